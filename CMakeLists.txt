@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.22)
+project(patchvet VERSION 0.1.0 LANGUAGES C CXX)
+
+option(PATCHVET_TESTS "Build the tests" OFF)
+option(PATCHVET_BENCH "Build the benchmarks" OFF)
+option(PATCHVET_WERROR "Treat compiler warnings as errors" OFF)
+set(PATCHVET_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefined")
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(Compiler)
+include(Dependencies)
+include(Layers)
+include(Embed)
+
+add_subdirectory(include/patchvet/v1)
+foreach(layer IN LISTS PATCHVET_LAYERS)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt")
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()
+
+if(PATCHVET_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,35 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+find_program(PATCHVET_CCACHE ccache)
+if(PATCHVET_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # With a base folder, every checkout of the project shares one cache.
+  set(launcher env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1 "${PATCHVET_CCACHE}")
+  set(CMAKE_C_COMPILER_LAUNCHER ${launcher})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${launcher})
+endif()
+
+# Warnings for all of the project's own code.
+add_library(patchvet_warnings INTERFACE)
+target_compile_options(patchvet_warnings INTERFACE
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+  # GCC 12 reports overlaps inside std::string that do not exist (GCC bug 105329).
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+  $<$<BOOL:${PATCHVET_WERROR}>:-Werror>)
+
+# Sanitizers for code that runs in the host. The static helper programs cannot take them.
+add_library(patchvet_sanitizers INTERFACE)
+if(PATCHVET_SANITIZE)
+  target_compile_options(patchvet_sanitizers INTERFACE
+    -fsanitize=${PATCHVET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(patchvet_sanitizers INTERFACE -fsanitize=${PATCHVET_SANITIZE})
+endif()

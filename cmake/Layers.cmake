@@ -1,0 +1,46 @@
+file(STRINGS "${PROJECT_SOURCE_DIR}/src/layers.txt" rows REGEX "^[a-z]")
+string(REPLACE " " ";" PATCHVET_LAYERS "${rows}")
+
+# patchvet_layer(NAME [USES target...] [SUBFOLDERS folder...])
+# The static library patchvet_NAME, from the sources in the current folder and in SUBFOLDERS.
+function(patchvet_layer name)
+  cmake_parse_arguments(arg "" "" "USES;SUBFOLDERS" ${ARGN})
+  list(TRANSFORM arg_SUBFOLDERS APPEND "/*.cc")
+  file(GLOB sources CONFIGURE_DEPENDS *.cc ${arg_SUBFOLDERS})
+  add_library(patchvet_${name} STATIC ${sources})
+  target_include_directories(patchvet_${name} PUBLIC
+    "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(patchvet_${name}
+    PUBLIC ${arg_USES} patchvet_sanitizers
+    PRIVATE patchvet_warnings)
+endfunction()
+
+# patchvet_helper_program(NAME source...)
+# A static executable that the library embeds and starts from memory.
+function(patchvet_helper_program name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_compile_options(${name} PRIVATE -O2 -ffunction-sections -fdata-sections)
+  target_link_options(${name} PRIVATE -static-pie -s -Wl,--gc-sections)
+  target_link_libraries(${name} PRIVATE patchvet_warnings)
+endfunction()
+
+# patchvet_protos(TARGET IMPORT_ROOT file...)
+# A static library of the messages in the given files, which are named from IMPORT_ROOT.
+function(patchvet_protos target root)
+  set(out "${PROJECT_BINARY_DIR}/generated")
+  file(MAKE_DIRECTORY "${out}")
+  set(sources)
+  foreach(proto IN LISTS ARGN)
+    file(RELATIVE_PATH name "${root}" "${proto}")
+    string(REGEX REPLACE "\\.proto$" ".pb" stem "${out}/${name}")
+    add_custom_command(OUTPUT "${stem}.cc" "${stem}.h"
+      COMMAND protobuf::protoc -I "${root}" -I "${PROJECT_SOURCE_DIR}/include"
+              --cpp_out "${out}" "${proto}"
+      DEPENDS ${ARGN} VERBATIM)
+    list(APPEND sources "${stem}.cc")
+  endforeach()
+  add_library(${target} STATIC ${sources})
+  target_include_directories(${target} SYSTEM PUBLIC "${out}")
+  target_link_libraries(${target} PUBLIC protobuf::libprotobuf patchvet_sanitizers)
+endfunction()

@@ -1,0 +1,75 @@
+#include "base/trees.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+
+namespace patchvet {
+
+MemoryTree::MemoryTree(Files files) : files_(std::move(files)) {
+  for (const auto& [path, file] : files_) paths_.push_back(path);
+}
+
+std::optional<FileMode> MemoryTree::Mode(std::string_view path) const {
+  if (const auto found = files_.find(path); found != files_.end()) return found->second.mode;
+  if (path.empty() || !PathsBelow(paths_, path).empty()) return FileMode::kFolder;
+  return std::nullopt;
+}
+
+absl::StatusOr<File> MemoryTree::Read(std::string_view path) const {
+  const auto found = files_.find(path);
+  if (found == files_.end()) return NotFound("no file {}", path);
+  return found->second;
+}
+
+std::optional<FileMode> PatchedTree::Mode(std::string_view path) const {
+  const FileChange* change = FindChange(changes_, path);
+  if (change != nullptr && change->after) return change->after->mode;
+  if (path.empty()) return FileMode::kFolder;
+
+  const std::string prefix = std::string(path) + '/';
+  size_t deleted_below = 0;
+  for (auto below = std::ranges::lower_bound(changes_, prefix, {}, &FileChange::path);
+       below != changes_.end() && below->path.starts_with(prefix); ++below) {
+    if (below->after) return FileMode::kFolder;
+    ++deleted_below;
+  }
+  const bool emptied = deleted_below > 0 && deleted_below == PathsBelow(base_.Paths(), path).size();
+  return change != nullptr || emptied ? std::nullopt : base_.Mode(path);
+}
+
+absl::StatusOr<File> PatchedTree::Read(std::string_view path) const {
+  const FileChange* change = FindChange(changes_, path);
+  if (change == nullptr) return base_.Read(path);
+  if (!change->after) return NotFound("no file {}", path);
+  return *change->after;
+}
+
+const std::vector<std::string>& PatchedTree::Paths() const {
+  std::call_once(listed_, [this] {
+    for (const std::string& path : base_.Paths()) {
+      if (FindChange(changes_, path) == nullptr) paths_.push_back(path);
+    }
+    const auto unchanged = std::ssize(paths_);
+    for (const FileChange& change : changes_) {
+      if (change.after) paths_.push_back(change.path);
+    }
+    std::ranges::inplace_merge(paths_, paths_.begin() + unchanged);
+  });
+  return paths_;
+}
+
+const FileChange* FindChange(const ChangeSet& changes, std::string_view path) {
+  const auto found = std::ranges::lower_bound(changes, path, std::less<>(), &FileChange::path);
+  return found != changes.end() && found->path == path ? &*found : nullptr;
+}
+
+std::span<const std::string> PathsBelow(const std::vector<std::string>& paths,
+                                        std::string_view folder) {
+  if (folder.empty()) return paths;
+  // '0' is the byte after '/'.
+  return {std::ranges::lower_bound(paths, std::string(folder) + '/'),
+          std::ranges::lower_bound(paths, std::string(folder) + '0')};
+}
+
+}  // namespace patchvet

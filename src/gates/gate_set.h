@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "patchvet/gates.h"
+
+namespace patchvet {
+
+// The built-in gates, cheapest first, and then the caller's. Safe to use from several threads.
+class GateSet {
+ public:
+  struct Patch {
+    const ChangeSet& changes;
+    const FileTree& base;
+    std::string_view project;
+    const v1::Settings& settings;
+    Tools& tools;
+  };
+
+  struct Report {
+    // With the severities of the settings applied. Paths start at the tree's root.
+    std::vector<v1::Finding> findings;
+    std::vector<v1::Stage> stages;  // One for each gate that ran.
+  };
+
+  explicit GateSet(std::vector<std::shared_ptr<Gate>> callers_gates = {});
+
+  // Errors are as for Gate::Check. `on_gate` is told each gate's name as it starts.
+  absl::StatusOr<Report> Check(const Patch& patch,
+                               const std::function<void(std::string_view)>& on_gate) const;
+
+ private:
+  std::vector<std::shared_ptr<Gate>> gates_;
+};
+
+}  // namespace patchvet

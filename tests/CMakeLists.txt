@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(patchvet_test_support STATIC ${support_sources})
+target_include_directories(patchvet_test_support PUBLIC .)
+target_compile_definitions(patchvet_test_support PRIVATE PATCHVET_SOURCE="${PROJECT_SOURCE_DIR}")
+target_link_libraries(patchvet_test_support PUBLIC
+  patchvet_base patchvet_warnings GTest::gmock GTest::gtest_main rapidcheck)
+
+# One executable, LAYER_test, for each folder that mirrors a layer.
+foreach(layer IN LISTS PATCHVET_LAYERS)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cc)
+  if(sources)
+    add_executable(${layer}_test ${sources})
+    target_link_libraries(${layer}_test PRIVATE patchvet_${layer} patchvet_test_support)
+    # Tests are many and short: compiling them takes longer than running them.
+    target_compile_options(${layer}_test PRIVATE -O0)
+    add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
+    set_tests_properties(${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 600)
+  endif()
+endforeach()

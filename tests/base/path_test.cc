@@ -1,0 +1,37 @@
+#include "base/path.h"
+
+#include <gtest/gtest.h>
+
+namespace patchvet {
+namespace {
+
+TEST(Path, WithinComparesWholeNames) {
+  EXPECT_TRUE(IsWithin("src/a.py", "src"));
+  EXPECT_TRUE(IsWithin("src", "src"));
+  EXPECT_TRUE(IsWithin("/usr", "/"));
+  EXPECT_FALSE(IsWithin("src2/a.py", "src"));
+  EXPECT_TRUE(HasComponent("a/.github/.git/x", ".git"));
+  EXPECT_FALSE(HasComponent("a/.github/x.git", ".git"));
+}
+
+TEST(Path, RelativeClimbsOutOfTheFolder) {
+  EXPECT_EQ(RelativePath("a/b/c", "a"), "b/c");
+  EXPECT_EQ(RelativePath("a/b", "a/b"), "");
+  EXPECT_EQ(RelativePath("x/y", "a/b"), "../../x/y");
+  EXPECT_EQ(RelativePath("/x/y", "/a"), "../x/y");
+  EXPECT_EQ(NormalPath("./a//b/../c/"), "a/c");
+}
+
+TEST(Path, GlobsReadAsInGitignore) {
+  EXPECT_TRUE(GlobMatches("*.py", "a/b/c.py"));
+  EXPECT_TRUE(GlobMatches("docs/", "docs/a/b.md"));
+  EXPECT_TRUE(GlobMatches("a/**/c", "a/c"));
+  EXPECT_TRUE(GlobMatches("a/**/c", "a/x/y/c"));
+  EXPECT_TRUE(GlobMatches("./a.py", "a.py"));
+  EXPECT_FALSE(GlobMatches("/a.py", "x/a.py"));
+  EXPECT_FALSE(GlobMatches("a/*.py", "a/b/c.py"));
+  EXPECT_FALSE(GlobMatches("", "a"));
+}
+
+}  // namespace
+}  // namespace patchvet
