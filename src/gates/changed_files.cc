@@ -1,0 +1,58 @@
+#include "gates/changed_files.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "base/trees.h"
+
+namespace patchvet {
+namespace {
+
+std::vector<LineRange> AddedLines(std::string_view before, std::string_view after) {
+  const std::vector<std::string_view> old_lines = Lines(before);
+  std::multiset<std::string_view> unmatched(old_lines.begin(), old_lines.end());
+  std::vector<LineRange> added;
+  uint32_t number = 0;
+  for (const std::string_view line : Lines(after)) {
+    ++number;
+    if (const auto found = unmatched.find(line); found != unmatched.end()) {
+      unmatched.erase(found);
+    } else if (!added.empty() && added.back().last + 1 == number) {
+      added.back().last = number;
+    } else {
+      added.push_back({number, number});
+    }
+  }
+  return added;
+}
+
+const File* FormerFile(const ChangeSet& changes, const FileChange& change) {
+  if (change.before) return &*change.before;
+  const FileChange* origin = FindChange(changes, change.renamed_from);
+  return origin != nullptr && origin->before ? &*origin->before : nullptr;
+}
+
+}  // namespace
+
+bool ChangedFile::Adds(uint32_t first_line, uint32_t last_line) const {
+  const auto range = std::ranges::lower_bound(added, first_line, {}, &LineRange::last);
+  return range != added.end() && range->first <= last_line;
+}
+
+std::vector<ChangedFile> DescribeChanges(const ChangeSet& changes) {
+  std::vector<ChangedFile> files;
+  files.reserve(changes.size());
+  for (const FileChange& change : changes) {
+    ChangedFile file{.path = change.path, .before = FormerFile(changes, change)};
+    if (change.after) {
+      file.after = &*change.after;
+      file.added = AddedLines(file.before != nullptr ? std::string_view(file.before->content) : "",
+                              file.after->content);
+    }
+    files.push_back(std::move(file));
+  }
+  return files;
+}
+
+}  // namespace patchvet

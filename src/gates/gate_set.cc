@@ -1,0 +1,131 @@
+#include "gates/gate_set.h"
+
+#include <algorithm>
+#include <chrono>
+#include <exception>
+#include <map>
+#include <utility>
+
+#include "base/finding.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "gates/built_in_gates.h"
+#include "gates/changed_files.h"
+#include "gates/severities.h"
+
+namespace patchvet {
+namespace {
+
+constexpr size_t kMostFindingsOfARule = 20;
+
+absl::Status CheckSettings(const v1::Settings& settings,
+                           const std::vector<std::shared_ptr<Gate>>& gates) {
+  if (settings.gates().severity().empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(CheckSeverityWords(settings));
+  // A caller's gate does not list its rules, so any name may be one of them.
+  if (gates.size() > BuiltInGates().size()) return absl::OkStatus();
+  std::vector<std::string> known;
+  for (size_t i = 0; i < gates.size(); ++i) {
+    known.emplace_back(gates[i]->Name());
+    std::ranges::move(BuiltInGates()[i].rule_names(settings), std::back_inserter(known));
+  }
+  return CheckRuleNames(settings, known);
+}
+
+absl::StatusOr<std::vector<v1::Finding>> RunGate(Gate& gate, const GateInput& input) {
+  try {
+    return gate.Check(input);
+  } catch (const std::exception& error) {
+    return Unavailable("the gate `{}` failed: {}", gate.Name(), error.what());
+  } catch (...) {
+    return Unavailable("the gate `{}` threw an exception", gate.Name());
+  }
+}
+
+// A rule's setting replaces its severity. A gate's setting is a ceiling for its other rules.
+void ApplySeverities(const v1::Settings& settings, std::string_view gate,
+                     std::vector<v1::Finding>& findings) {
+  const auto ceiling = ConfiguredSeverity(settings, gate).value_or(v1::Severity::ERROR);
+  for (v1::Finding& finding : findings) {
+    // A caller's gate may leave these out, which must not let the patch pass.
+    if (finding.severity() == v1::Severity::UNSPECIFIED) finding.set_severity(v1::Severity::ERROR);
+    if (finding.failure() == v1::Failure::UNSPECIFIED) finding.set_failure(v1::Failure::POLICY);
+    if (finding.rule().empty()) finding.set_rule(std::string(gate));
+    finding.set_severity(ConfiguredSeverity(settings, finding.rule())
+                             .value_or(std::min(finding.severity(), ceiling)));
+  }
+  std::erase_if(findings, [](const v1::Finding& finding) {
+    return finding.severity() == v1::Severity::UNSPECIFIED;
+  });
+}
+
+v1::Finding FitToShow(v1::Finding finding) {
+  for (std::string* text : {finding.mutable_rule(), finding.mutable_path(),
+                            finding.mutable_message(), finding.mutable_source_line()}) {
+    *text = ToValidUtf8(*text);
+  }
+  return finding;
+}
+
+// Severities are counted apart, so that a flood of notes cannot crowd out an error.
+void AppendBounded(std::vector<v1::Finding> findings, std::vector<v1::Finding>& out) {
+  std::map<std::pair<std::string, v1::Severity::Value>, size_t> counts;
+  for (v1::Finding& finding : findings) {
+    if (++counts[{finding.rule(), finding.severity()}] <= kMostFindingsOfARule) {
+      out.push_back(FitToShow(std::move(finding)));
+    }
+  }
+  for (const auto& [key, count] : counts) {
+    if (count <= kMostFindingsOfARule) continue;
+    out.push_back(
+        MakeFinding({.rule = key.first,
+                     .severity = v1::Severity::NOTE,
+                     .message = fmt::format("Only the first {} findings of this rule are shown.",
+                                            kMostFindingsOfARule)}));
+  }
+}
+
+bool IsError(const v1::Finding& finding) { return finding.severity() == v1::Severity::ERROR; }
+
+}  // namespace
+
+GateSet::GateSet(std::vector<std::shared_ptr<Gate>> callers_gates) {
+  for (const BuiltInGate& gate : BuiltInGates()) gates_.push_back(gate.make());
+  std::erase(callers_gates, nullptr);
+  std::ranges::move(callers_gates, std::back_inserter(gates_));
+}
+
+absl::StatusOr<GateSet::Report> GateSet::Check(
+    const Patch& patch, const std::function<void(std::string_view)>& on_gate) const {
+  RETURN_IF_ERROR(CheckSettings(patch.settings, gates_));
+  const std::vector<ChangedFile> files = DescribeChanges(patch.changes);
+  const PatchedTree patched(patch.base, patch.changes);
+  const GateInput input{.files = files,
+                        .base = patch.base,
+                        .patched = patched,
+                        .project = patch.project,
+                        .settings = patch.settings,
+                        .tools = patch.tools};
+
+  Report report;
+  for (size_t i = 0; i < gates_.size(); ++i) {
+    Gate& gate = *gates_[i];
+    const bool costly = i < BuiltInGates().size() && BuiltInGates()[i].costly;
+    if (IsOff(patch.settings, gate.Name())) continue;
+    if (costly && std::ranges::any_of(report.findings, IsError)) continue;
+
+    if (on_gate) on_gate(gate.Name());
+    const auto start = std::chrono::steady_clock::now();
+    ASSIGN_OR_RETURN(std::vector<v1::Finding> findings, RunGate(gate, input));
+    ApplySeverities(patch.settings, gate.Name(), findings);
+    AppendBounded(std::move(findings), report.findings);
+
+    v1::Stage& stage = report.stages.emplace_back();
+    stage.set_name(ToValidUtf8(gate.Name()));
+    stage.set_seconds(
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+  return report;
+}
+
+}  // namespace patchvet
