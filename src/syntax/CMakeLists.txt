@@ -1,0 +1,10 @@
+include(TreeSitter)
+
+file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.cc)
+patchvet_helper_program(patchvet_syntax_worker ${worker_sources})
+target_link_libraries(patchvet_syntax_worker PRIVATE patchvet_tree_sitter ${seccomp_STATIC_LDFLAGS})
+target_include_directories(patchvet_syntax_worker SYSTEM PRIVATE ${seccomp_INCLUDE_DIRS}
+  $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
+
+patchvet_layer(syntax SUBFOLDERS imports USES patchvet_base PkgConfig::re2)
+patchvet_embed(patchvet_syntax SyntaxWorker patchvet_syntax_worker)

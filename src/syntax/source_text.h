@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace patchvet::syntax {
+
+// Both from 1. Columns count code points.
+struct Position {
+  uint32_t line = 0;
+  uint32_t column = 0;
+
+  bool operator==(const Position&) const = default;
+};
+
+// Turns byte offsets into lines and columns. The text must outlive it.
+class SourceText {
+ public:
+  explicit SourceText(std::string_view text);
+
+  Position PositionOf(size_t offset) const;
+  uint32_t LineOf(size_t offset) const;
+
+  // Without its line end. Empty if there is no such line.
+  std::string_view Line(uint32_t line) const;
+  uint32_t line_count() const { return static_cast<uint32_t>(line_starts_.size()); }
+
+ private:
+  std::string_view text_;
+  std::vector<size_t> line_starts_;
+};
+
+std::string_view WithoutByteOrderMark(std::string_view text);
+
+}  // namespace patchvet::syntax
