@@ -2,5 +2,7 @@ patchvet_layer(gates
   SUBFOLDERS lexical dependencies linters syntax rules
   USES
     patchvet_base
+    patchvet_syntax
     nlohmann_json::nlohmann_json
     PkgConfig::re2)
+patchvet_embed(patchvet_gates PythonCompileServer syntax/compile_server.py)

@@ -1,12 +1,14 @@
 #include "gates/built_in_gates.h"
 
 #include "gates/lexical/lexical_gate.h"
+#include "gates/syntax/syntax_gate.h"
 
 namespace patchvet {
 
 std::span<const BuiltInGate> BuiltInGates() {
   static constexpr BuiltInGate kGates[] = {
       {.make = MakeLexicalGate, .rule_names = LexicalRuleNames},
+      {.make = MakeSyntaxGate, .rule_names = SyntaxRuleNames},
   };
   return kGates;
 }
