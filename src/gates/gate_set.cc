@@ -11,6 +11,7 @@
 #include "base/trees.h"
 #include "gates/built_in_gates.h"
 #include "gates/changed_files.h"
+#include "gates/lexical/secrets.h"
 #include "gates/severities.h"
 
 namespace patchvet {
@@ -64,6 +65,8 @@ v1::Finding FitToShow(v1::Finding finding) {
                             finding.mutable_message(), finding.mutable_source_line()}) {
     *text = ToValidUtf8(*text);
   }
+  finding.set_message(RedactSecrets(finding.message()));
+  finding.set_source_line(RedactSecrets(finding.source_line()));
   return finding;
 }
 
@@ -82,6 +85,19 @@ void AppendBounded(std::vector<v1::Finding> findings, std::vector<v1::Finding>& 
                      .severity = v1::Severity::NOTE,
                      .message = fmt::format("Only the first {} findings of this rule are shown.",
                                             kMostFindingsOfARule)}));
+  }
+}
+
+// A line from the middle of a key, or one that was cut short, is not recognised on its own.
+void HideSecretLines(std::vector<v1::Finding>& findings) {
+  for (const v1::Finding& secret : findings) {
+    if (secret.rule() != "secret") continue;
+    for (v1::Finding& other : findings) {
+      if (other.path() == secret.path() && other.line() >= secret.line() &&
+          other.line() <= secret.end_line()) {
+        other.clear_source_line();
+      }
+    }
   }
 }
 
@@ -125,6 +141,7 @@ absl::StatusOr<GateSet::Report> GateSet::Check(
     stage.set_seconds(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
+  HideSecretLines(report.findings);
   return report;
 }
 

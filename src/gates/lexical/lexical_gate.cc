@@ -1,8 +1,6 @@
 #include "gates/lexical/lexical_gate.h"
 
-#include "base/finding.h"
-#include "base/path.h"
-#include "base/status.h"
+#include "gates/lexical/lexical_rules.h"
 
 namespace patchvet {
 namespace {
@@ -13,16 +11,17 @@ class LexicalGate final : public Gate {
 
   absl::StatusOr<std::vector<v1::Finding>> Check(const GateInput& input) override {
     std::vector<v1::Finding> findings;
-    for (const ChangedFile& file : input.files) {
-      for (const std::string& glob : input.settings.gates().protected_()) {
-        if (!GlobMatches(glob, RelativePath(file.path, input.project))) continue;
-        findings.push_back(MakeFinding(
-            {.rule = "protected-path",
-             .path = file.path,
-             .message = fmt::format("This path is protected by `{}`. Leave it as it is.", glob)}));
-        break;
+    FindProtectedPaths(input, findings);
+    FindExcessSize(input, findings);
+    for (const ChangedFile& changed : input.files) {
+      if (!TextFile::Concerns(changed)) continue;
+      const TextFile file(changed, input.project);
+      for (const auto rule : {FindConflictMarkers, FindStrayFences, FindElidedCode, FindSecrets,
+                              FindHiddenCharacters}) {
+        rule(file, findings);
       }
     }
+    FindScratchFiles(input, findings);
     return findings;
   }
 };
@@ -32,7 +31,8 @@ class LexicalGate final : public Gate {
 std::unique_ptr<Gate> MakeLexicalGate() { return std::make_unique<LexicalGate>(); }
 
 std::vector<std::string> LexicalRuleNames(const v1::Settings& /*settings*/) {
-  return {"protected-path"};
+  return {"protected-path", "patch-size",     "conflict-marker",     "stray-fence", "elided-code",
+          "secret",         "bidi-character", "invisible-character", "scratch-file"};
 }
 
 }  // namespace patchvet
