@@ -1,0 +1,140 @@
+#include "edit/formats/reply.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "edit/formats/scanner.h"
+#include "edit/limits.h"
+
+namespace patchvet::edit {
+namespace {
+
+struct Format {
+  bool (*starts)(const Scanner&, size_t);
+  void (*read)(Scanner&);
+};
+
+constexpr std::array kFormats = {
+    Format{StartsMail, ReadMail},
+    Format{StartsUnifiedDiff, ReadUnifiedDiff},
+    Format{StartsSearchReplace, ReadSearchReplace},
+    Format{StartsBeginPatch, ReadBeginPatch},
+    Format{StartsWholeFile, ReadWholeFile},
+};
+
+// Drops `indent` from the lines, if all that are not blank have it.
+void Dedent(std::span<Line> lines, std::string_view indent) {
+  const auto has_it = [&](const Line& line) {
+    return line.text.starts_with(indent) || IsBlank(line.text);
+  };
+  if (indent.empty() || !std::ranges::all_of(lines, has_it)) return;
+  for (Line& line : lines) line.text.remove_prefix(std::min(indent.size(), line.text.size()));
+}
+
+// A fence in a list item is indented, and all that it holds with it.
+void DedentFence(Scanner& scanner, const Fence& fence) {
+  for (size_t i = scanner.at + 1; i < scanner.lines.size(); ++i) {
+    if (!scanner.Text(i).starts_with(fence.indent) && !IsBlank(scanner.Text(i))) return;
+    const std::optional<Fence> other = Fence::Parse(scanner.Text(i));
+    if (other && other->indent == fence.indent && fence.IsClosedBy(*other)) {
+      Dedent(std::span(scanner.lines).subspan(scanner.at, i + 1 - scanner.at), fence.indent);
+      return;
+    }
+  }
+}
+
+void SkipProseLine(Scanner& scanner) {
+  const std::optional<Fence> fence = Fence::Parse(scanner.Current());
+  if (fence && scanner.fence && scanner.fence->IsClosedBy(*fence)) {
+    scanner.fence.reset();
+  } else if (fence && (!scanner.fence || scanner.fence->IsRivalledBy(*fence))) {
+    scanner.fence = fence;
+    scanner.fence_start = scanner.at + 1;
+  }
+  ++scanner.at;
+}
+
+void CheckEnd(const Scanner& scanner) {
+  const std::string_view last = Trim(scanner.lines.back().text);
+  const auto is_begun = [&](std::string_view marker) {
+    return last.size() >= 4 && marker.starts_with(last);
+  };
+  // A lone bare fence at the very end more likely closes something than opens it.
+  const bool in_new_fence = scanner.fence && scanner.fence_start > scanner.prose_start &&
+                            (!scanner.fence->info.empty() ||
+                             scanner.SkipBlank(scanner.fence_start) < scanner.lines.size());
+  const bool ends_in_prose = scanner.prose_start < scanner.lines.size();
+  if (in_new_fence) {
+    scanner.RefuseAsCutOff("inside a code block that is never closed");
+  } else if (ends_in_prose && (is_begun("<<<<<<< SEARCH") || is_begun("*** Begin Patch") ||
+                               is_begun("diff --git ") || last.starts_with("--- a/"))) {
+    scanner.RefuseAsCutOff("at the start of an edit");
+  } else if (scanner.operations.empty()) {
+    scanner.report.Refuse(Refusal::kNoEdit, "",
+                          "The reply holds no edit. Send a unified diff, SEARCH/REPLACE blocks "
+                          "under the file's path, a `*** Begin Patch` block, or a whole file in a "
+                          "code fence under its path.");
+  }
+}
+
+}  // namespace
+
+Reply::Reply(std::string_view saved) : text_(DecodeSavedText(saved)) {
+  if (!Contains(TrimEnd(text_), "\n")) std::ranges::replace(text_, '\r', '\n');
+  stops_within_line_ = !text_.empty() && !text_.ends_with('\n');
+  if (stops_within_line_) text_ += '\n';
+}
+
+void Scanner::Add(Operation operation) {
+  operation.commit = commit;
+  operations.push_back(std::move(operation));
+}
+
+void Scanner::RefuseAsCutOff(std::string_view where) const {
+  report.Refuse(Refusal::kCutOff, "",
+                fmt::format("The reply was cut off: it stops {}. Send the whole edit again, and "
+                            "keep it short.",
+                            where));
+}
+
+void Scanner::RefuseAsMalformed(size_t index, std::string_view fault) const {
+  report.Refuse(Refusal::kMalformed, "",
+                fmt::format("Line {} of the reply, {}, {}.", index + 1, Quote(Text(index)), fault));
+}
+
+std::vector<Operation> ReadOperations(const Reply& reply, const FileTest& is_file, Report& report) {
+  if (IsBlank(reply.text())) {
+    report.Refuse(Refusal::kNoEdit, "", "The patch is empty.");
+    return {};
+  }
+  if (CountNewlines(reply.text()) > kMostLines) {
+    report.Refuse(Refusal::kTooLarge, "",
+                  fmt::format("The patch is too large: the limit is {} lines.", kMostLines));
+    return {};
+  }
+  Scanner scanner{.lines = SplitLines(reply.text()),
+                  .stops_within_line = reply.stops_within_line(),
+                  .is_file = is_file,
+                  .report = report};
+  Dedent(scanner.lines, IndentOf(scanner.Text(scanner.SkipBlank(0))));
+
+  while (!scanner.done() && !report.refused()) {
+    const std::optional<Fence> fence = Fence::Parse(scanner.Current());
+    if (fence && !fence->indent.empty() && !scanner.fence) DedentFence(scanner, *fence);
+    const auto* format = std::ranges::find_if(
+        kFormats, [&](const Format& row) { return row.starts(scanner, scanner.at); });
+    if (format == kFormats.end()) {
+      SkipProseLine(scanner);
+    } else {
+      format->read(scanner);
+      scanner.prose_start = scanner.at;
+    }
+  }
+  if (!report.refused()) CheckEnd(scanner);
+  return std::move(scanner.operations);
+}
+
+}  // namespace patchvet::edit

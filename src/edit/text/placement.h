@@ -1,0 +1,46 @@
+// Deciding where hunks go. A hunk with no place, or with more than one, is refused.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "edit/limits.h"
+#include "edit/operation.h"
+#include "edit/report.h"
+#include "edit/text/line_list.h"
+#include "edit/text/match.h"
+
+namespace patchvet::edit {
+
+// One file while an operation works on its text.
+struct OpenFile {
+  std::string_view path;
+  std::string_view original;
+  LineList lines;
+  SearchBudget& budget;
+  Report& report;
+};
+
+// The places that one hunk could go.
+struct Candidates {
+  const Hunk* hunk = nullptr;
+  Reading reading;
+  std::vector<Match> matches;  // Never empty.
+  bool drops_blank_lines = false;
+};
+
+// Uses all that the hunk itself says. `drift` is how far the hunk before it was from its stated
+// line. `name` is what messages call the hunk.
+std::optional<Candidates> FindCandidates(OpenFile& file, const Hunk& hunk, std::string_view name,
+                                         ptrdiff_t drift = 0);
+
+void RefuseAsAmbiguous(OpenFile& file, const Candidates& candidates, std::string_view name);
+void RefuseAsTooCostly(std::string_view path, Report& report);
+
+// For a file that has not been changed yet: one match for each hunk, from top to bottom, with
+// no two changing the same line.
+std::optional<std::vector<Candidates>> PlaceDiff(OpenFile& file, std::span<const Hunk> hunks);
+
+}  // namespace patchvet::edit
