@@ -23,8 +23,8 @@ struct SyntaxError {
 
 // Parses untrusted text in confined worker processes. Safe to use from several threads.
 //
-// Aborted means that this text cannot be parsed: it is larger than kLargestSource, or it crashed
-// the grammar or took too long. Any other error means that no worker could start.
+// Aborted means that this text cannot be parsed: it is past kLargestSource or kDeepestTree, or it
+// crashed the grammar or took too long. Any other error means that no worker could start.
 class Parser {
  public:
   // The one that all gates share, with its workers and recent trees. It lasts while it is held.

@@ -91,6 +91,9 @@ absl::StatusOr<std::shared_ptr<const Tree>> Tree::Decode(const Language& languag
     std::memcpy(tree->records_.data(), records.data(), tree->records_.size() * sizeof(NodeRecord));
   }
   if (!tree->IsWellFormed()) return absl::AbortedError("it gave a malformed tree");
+  if (tree->Depth() > kDeepestTree) {
+    return Error(absl::StatusCode::kAborted, "it reads at most {} levels of nesting", kDeepestTree);
+  }
   return tree;
 }
 
@@ -110,6 +113,14 @@ bool Tree::IsWellFormed() const {
     open = index;
   }
   return true;
+}
+
+uint32_t Tree::Depth() const {
+  std::vector<uint32_t> depths(records_.size());
+  for (size_t index = 1; index < records_.size(); ++index) {
+    depths[index] = depths[records_[index].parent] + 1;
+  }
+  return std::ranges::max(depths);
 }
 
 Node Tree::Find(uint32_t start, uint32_t end, uint32_t kind) const {

@@ -15,6 +15,9 @@
 
 namespace patchvet::syntax {
 
+// Far beyond real code. It bounds the cost of looking at a node's ancestors.
+inline constexpr uint32_t kDeepestTree = 2000;
+
 class Tree;
 
 // A place in a tree, which must outlive it. The null node has no kind, text or relatives, so
@@ -103,6 +106,7 @@ class Tree {
   friend class Node;
 
   bool IsWellFormed() const;
+  uint32_t Depth() const;
 
   const Language& language_;
   std::string source_;

@@ -18,7 +18,7 @@ enum class Request : uint32_t {
   // (grammar, query) -> a problem and its offset; or "", the capture names, and for each pattern
   // its offset and its predicate steps, each a Step and a text
   kCompile,
-  // (grammar, query, source, start, end) -> for each match its pattern and its captures, each a
+  // (grammar, query, source) -> for each match its pattern and its captures, each a
   // capture number and a node's start, end and kind
   kMatch,
   // (source) -> a problem, or "", with its line and column

@@ -52,11 +52,12 @@ TEST(Parser, GivesNodesWithFieldsAndRelatives) {
   EXPECT_FALSE(call.Child("nothing").parent().NextSibling().FirstChild());
 }
 
-TEST(Parser, ReadsTreesDeeperThanAStack) {
+TEST(Parser, RefusesTreesPastItsDepth) {
   Parser parser;
   const std::string source = std::string(100'000, '[') + std::string(100'000, ']');
-  ASSERT_OK_AND_ASSIGN(const auto tree, parser.Parse(*FindLanguage("javascript"), source));
-  EXPECT_TRUE(tree->Errors().empty());
+  const absl::Status status = parser.Parse(*FindLanguage("javascript"), source).status();
+  EXPECT_TRUE(absl::IsAborted(status));
+  EXPECT_THAT(status.ToString(), HasSubstr("levels of nesting"));
 }
 
 TEST(Parser, SurvivesTextThatCrashesAParser) {

@@ -94,11 +94,8 @@ void AnswerMatch(wire::Reader& in, wire::Writer& out) {
   const TSQuery* query = Compile(grammar, in.Text()).query.get();
   if (query == nullptr) std::abort();
   const TSNode root = ParseSource(grammar, in.Text());
-  const uint32_t start = in.Number();
-  const uint32_t end = in.Number();
 
   TSQueryCursor* cursor = ts_query_cursor_new();
-  ts_query_cursor_set_byte_range(cursor, start, end);
   ts_query_cursor_exec(cursor, query, root);
   for (TSQueryMatch match; ts_query_cursor_next_match(cursor, &match);) {
     out.Number(match.pattern_index).Number(match.capture_count);
