@@ -6,3 +6,4 @@ patchvet_layer(gates
     nlohmann_json::nlohmann_json
     PkgConfig::re2)
 patchvet_embed(patchvet_gates PythonCompileServer syntax/compile_server.py)
+include(rules/bundle.cmake)

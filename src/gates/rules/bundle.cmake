@@ -1,0 +1,12 @@
+# Joins queries/LANGUAGE/RULE.scm into one embedded text, each after a line ";;; LANGUAGE RULE".
+file(GLOB queries CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/queries/*/*.scm")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${queries})
+set(bundle "${CMAKE_CURRENT_BINARY_DIR}/rules.scm")
+file(WRITE "${bundle}.new" "")
+foreach(query IN LISTS queries)
+  string(REGEX REPLACE ".*/([^/]+)/([^/]+)\\.scm$" "\\1 \\2" title "${query}")
+  file(READ "${query}" text)
+  file(APPEND "${bundle}.new" ";;; ${title}\n${text}")
+endforeach()
+file(COPY_FILE "${bundle}.new" "${bundle}" ONLY_IF_DIFFERENT)
+patchvet_embed(patchvet_gates BuiltInRules "${bundle}")

@@ -1,0 +1,165 @@
+#include "gates/rules/rules_gate.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/finding.h"
+#include "base/path.h"
+#include "gates/rules/hits.h"
+#include "gates/rules/rule_book.h"
+#include "gates/syntax/file_roles.h"
+
+namespace patchvet {
+namespace {
+
+constexpr std::string_view kUncheckedRule = "rules-not-run";
+
+// How many hits of each identity the base has that no patched code has accounted for.
+using Credit = std::map<std::string, int>;
+
+void DropCredited(std::vector<Hit>& hits, Credit& credit) {
+  std::vector<Hit> rest;
+  for (Hit& hit : hits) {
+    const auto known = credit.find(hit.identity);
+    if (known == credit.end() || known->second == 0) {
+      rest.push_back(std::move(hit));
+    } else {
+      --known->second;
+    }
+  }
+  hits = std::move(rest);
+}
+
+// Compares the hits of one patch's two sides. Lines alone cannot tell what is new: code may only
+// have moved, and a changed import or a deleted line can make an untouched line a risk.
+class Comparison {
+ public:
+  Comparison(const GateInput& input, syntax::Parser& parser, RuleBook& book,
+             std::vector<RuleGroup> own_rules)
+      : input_(input), parser_(parser), book_(book), own_rules_(std::move(own_rules)) {}
+
+  absl::StatusOr<std::vector<v1::Finding>> Run() {
+    for (const ChangedFile& file : input_.files) RETURN_IF_ERROR(AddFile(file));
+    // What is left may have come from another file.
+    for (const ChangedFile* file : without_hits_) {
+      if (added_.empty()) break;
+      ASSIGN_OR_RETURN(const Credit credit, CreditOf(*file));
+      Spare(credit);
+    }
+    DropCredited(added_, spare_);
+    for (Hit& hit : added_) {
+      if (hit.finding.severity() == v1::Severity::UNSPECIFIED) continue;
+      findings_.push_back(std::move(hit.finding));
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  absl::Status AddFile(const ChangedFile& file) {
+    absl::StatusOr<std::vector<Hit>> hits = HitsIn(file, file.after);
+    if (absl::IsAborted(hits.status())) {
+      findings_.push_back(Unchecked(file, Message(hits.status())));
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(hits.status());
+    if (hits->empty()) {
+      without_hits_.push_back(&file);
+      return absl::OkStatus();
+    }
+    // Of equal hits, those on untouched lines are the old ones.
+    std::ranges::stable_partition(*hits, [&](const Hit& hit) {
+      return !file.Adds(hit.finding.line(), hit.finding.end_line());
+    });
+    ASSIGN_OR_RETURN(Credit credit, CreditOf(file));
+    DropCredited(*hits, credit);
+    std::ranges::move(*hits, std::back_inserter(added_));
+    Spare(credit);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Credit> CreditOf(const ChangedFile& file) {
+    Credit credit;
+    // A renamed file is credited under its old name, which may have been no code, or a test.
+    if (!input_.base.Mode(file.path)) return credit;
+    const absl::StatusOr<std::vector<Hit>> hits = HitsIn(file, file.before);
+    if (absl::IsAborted(hits.status())) return credit;
+    RETURN_IF_ERROR(hits.status());
+    for (const Hit& hit : *hits) ++credit[hit.identity];
+    return credit;
+  }
+
+  void Spare(const Credit& credit) {
+    for (const auto& [identity, count] : credit) spare_[identity] += count;
+  }
+
+  absl::StatusOr<std::vector<Hit>> HitsIn(const ChangedFile& file, const File* side) {
+    std::vector<Hit> hits;
+    if (!HoldsText(side)) return hits;
+    const syntax::Language* language = syntax::LanguageOf(file.path, side->content);
+    if (language == nullptr) return hits;
+    ASSIGN_OR_RETURN(const auto tree, parser_.Parse(*language, side->content));
+    HitSearch search{.tree = *tree, .path = file.path, .project = input_.project};
+    if (side == file.after && file.before != nullptr) search.before = file.before->content;
+
+    // Python's stub files hold no code that runs.
+    if (Extension(file.path) != ".pyi") {
+      ASSIGN_OR_RETURN(const RuleGroup built_in, book_.BuiltIn(*language));
+      ASSIGN_OR_RETURN(hits, FindHits(parser_, built_in, search));
+    }
+    for (const RuleGroup& group : own_rules_) {
+      if (group.language != language) continue;
+      ASSIGN_OR_RETURN(std::vector<Hit> more, FindHits(parser_, group, search));
+      std::ranges::move(more, std::back_inserter(hits));
+    }
+    return hits;
+  }
+
+  // Text that stops the parser must not be a way to hide code from the rules.
+  v1::Finding Unchecked(const ChangedFile& file, std::string_view why) const {
+    const bool is_test = IsPartOfTests(RelativePath(file.path, input_.project));
+    const bool is_unchanged = file.before != nullptr && file.before->content == file.after->content;
+    return MakeFinding(
+        {.rule = kUncheckedRule,
+         .severity = is_test || is_unchanged ? v1::Severity::WARNING : v1::Severity::REVIEW,
+         .path = file.path,
+         .message = fmt::format("The parser could not read this file ({}), so no rule has seen "
+                                "it. Split the file, or nest its code less deeply.",
+                                why)});
+  }
+
+  const GateInput& input_;
+  syntax::Parser& parser_;
+  RuleBook& book_;
+  const std::vector<RuleGroup> own_rules_;
+  std::vector<const ChangedFile*> without_hits_;
+  std::vector<Hit> added_;
+  Credit spare_;
+  std::vector<v1::Finding> findings_;
+};
+
+class RulesGate final : public Gate {
+ public:
+  std::string_view Name() const override { return "rules"; }
+
+  absl::StatusOr<std::vector<v1::Finding>> Check(const GateInput& input) override {
+    ASSIGN_OR_RETURN(std::vector<RuleGroup> own_rules, book_.FromSettings(input.settings));
+    return Comparison(input, *parser_, book_, std::move(own_rules)).Run();
+  }
+
+ private:
+  std::shared_ptr<syntax::Parser> parser_ = syntax::Parser::Shared();
+  RuleBook book_{*parser_};
+};
+
+}  // namespace
+
+std::unique_ptr<Gate> MakeRulesGate() { return std::make_unique<RulesGate>(); }
+
+std::vector<std::string> AstRuleNames(const v1::Settings& settings) {
+  std::vector<std::string> names = BuiltInRuleNames();
+  names.emplace_back(kUncheckedRule);
+  for (const v1::RuleSettings& rule : settings.rules()) names.push_back(rule.name());
+  return names;
+}
+
+}  // namespace patchvet
