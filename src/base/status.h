@@ -57,6 +57,8 @@ absl::Status Unavailable(fmt::format_string<Args...> format, Args&&... args) {
   return Error(absl::StatusCode::kUnavailable, format, std::forward<Args>(args)...);
 }
 
+inline absl::Status Cancelled() { return absl::CancelledError("the call was cancelled"); }
+
 // "`what`: <the text of `error`>": NotFound for ENOENT and ENOTDIR, else Unavailable.
 absl::Status SystemError(int error, std::string_view what);
 

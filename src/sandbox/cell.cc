@@ -1,0 +1,167 @@
+#include "sandbox/cell.h"
+
+#include <linux/magic.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+
+#include <csignal>
+
+#include "base/file_system.h"
+#include "base/hash.h"
+#include "base/numbers.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "embedded/Launcher.h"
+#include "sandbox/mount_plan.h"
+#include "sandbox/syscall_filter.h"
+
+namespace patchvet {
+namespace {
+
+constexpr auto kLauncherPatience = std::chrono::seconds(60);
+
+std::string_view Remedy(const protocol::Failed& failed) {
+  const auto is_set = [](const char* name, std::string_view value) {
+    return Trim(ReadFile(JoinPath("/proc/sys", name)).value_or("")) == value;
+  };
+  const bool denied = failed.error == EPERM || failed.error == EACCES;
+  if (failed.error == ENOSYS) return "Linux 5.12 or later is needed.";
+  if (denied && geteuid() != 0 && is_set("kernel/apparmor_restrict_unprivileged_userns", "1")) {
+    return "AppArmor restricts user namespaces here; allow them with "
+           "`sysctl kernel.apparmor_restrict_unprivileged_userns=0`.";
+  }
+  if (Contains(failed.step, "namespace") && failed.error == ENOSPC) {
+    return "No more namespaces are allowed; raise `sysctl user.max_user_namespaces`.";
+  }
+  if (Contains(failed.step, "namespace") && denied) {
+    return is_set("kernel/unprivileged_userns_clone", "0")
+               ? "Allow user namespaces with `sysctl kernel.unprivileged_userns_clone=1`."
+               : "This host forbids user namespaces. In Docker, allow them with `--security-opt "
+                 "seccomp=unconfined --security-opt apparmor=unconfined --security-opt "
+                 "systempaths=unconfined`.";
+  }
+  if (failed.step == "mount proc" && denied) {
+    return "Parts of /proc are masked. In Docker, use `--security-opt systempaths=unconfined`.";
+  }
+  if (failed.step == "mount overlay") {
+    return "Overlays need Linux 5.12 or later, and PATCHVET_HOME on a local file system.";
+  }
+  return "";
+}
+
+// Pids mean nothing outside their namespace, so names carry that too.
+std::string NamespacePrefix() {
+  const std::string pid_namespace = ReadLink("/proc/self/ns/pid").value_or("");
+  return fmt::format("patchvet-{}-", KeyBuilder().Add(pid_namespace).Key().substr(0, 8));
+}
+
+// Removes what was left when a host was killed together with its warden.
+void SweepAfterDeadHosts(const std::string& folder, const auto& remove) {
+  const std::string prefix = NamespacePrefix();
+  for (const std::string& name : ListFolder(folder)) {
+    if (!name.starts_with(prefix)) continue;
+    const auto pid = ParseNumber(Split(std::string_view(name).substr(prefix.size()), '-')[0]);
+    if (pid && kill(static_cast<pid_t>(*pid), 0) != 0 && errno == ESRCH) {
+      remove(JoinPath(folder, name));
+    }
+  }
+}
+
+bool CanBeUpperLayer(const std::string& folder) {
+  struct statfs info{};
+  return statfs(folder.c_str(), &info) == 0 && info.f_type != OVERLAYFS_SUPER_MAGIC &&
+         info.f_type != NFS_SUPER_MAGIC;
+}
+
+}  // namespace
+
+absl::StatusOr<wire::Packet> HearLauncher(int socket) {
+  if (!WaitReadable(socket, kLauncherPatience)) return Unavailable("the sandbox does not answer");
+  std::optional<wire::Packet> packet = wire::Receive(socket);
+  if (!packet) return Unavailable("the sandbox ended unexpectedly");
+  if (const auto failed = packet->As<protocol::Failed>()) {
+    const absl::Status cause = SystemError(failed->error, "the sandbox cannot " + failed->step);
+    return Unavailable("{}", Trim(fmt::format("{}. {}", Message(cause), Remedy(*failed))));
+  }
+  return *std::move(packet);
+}
+
+absl::StatusOr<std::shared_ptr<Cell>> Cell::Start(const HostView& view,
+                                                  const SandboxOptions& options) {
+  std::shared_ptr<Cell> cell(new Cell);
+  ASSIGN_OR_RETURN(cell->owner_, Sandbox::Owner());
+  if (options.use_cgroups) {
+    ASSIGN_OR_RETURN(cell->cgroups_, CgroupParents::Find(options.cgroup));
+  }
+  ASSIGN_OR_RETURN(const std::string layer_folder, RealPath(options.layer_folder));
+  ASSIGN_OR_RETURN(cell->scratch_folder_, RealPath(options.scratch_folder));
+  cell->disk_holds_overlay_ = CanBeUpperLayer(cell->scratch_folder_);
+  cell->name_prefix_ = fmt::format("{}{}-{}-", NamespacePrefix(), getpid(), RandomHex(4));
+
+  const absl::StatusOr<SyscallFilters>& filters = GetSyscallFilters();
+  RETURN_IF_ERROR(filters.status());
+  protocol::CellPlan plan{.uid = cell->owner_.uid,
+                          .gid = cell->owner_.gid,
+                          .layer_folder = layer_folder,
+                          .scratch_folder = cell->scratch_folder_,
+                          .report_pipe = std::string(kSandboxReportPipe),
+                          .name_prefix = cell->name_prefix_,
+                          .filter = filters->command,
+                          .server_filter = filters->fork_server};
+  if (cell->cgroups_) plan.cgroup_parents = cell->cgroups_->Distinct();
+  ASSIGN_OR_RETURN(plan.mounts, PlanMounts(view));
+  RETURN_IF_ERROR(cell->Launch(plan));
+
+  cell->chores().Add([parents = plan.cgroup_parents, scratch = plan.scratch_folder] {
+    for (const std::string& parent : parents) {
+      SweepAfterDeadHosts(parent, [](const std::string& path) { rmdir(path.c_str()); });
+    }
+    SweepAfterDeadHosts(scratch, [](const std::string& path) { RemoveTree(path).IgnoreError(); });
+  });
+  return cell;
+}
+
+absl::Status Cell::Launch(const protocol::CellPlan& plan) {
+  ASSIGN_OR_RETURN(const UniqueFd program,
+                   SealedMemoryFile("patchvet-launcher", embedded::Launcher(), true));
+  ASSIGN_OR_RETURN(FdPair sockets, SocketPair(SOCK_SEQPACKET));
+  const UniqueFd own_pidfd(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
+  if (!own_pidfd) return ErrnoError("the sandbox needs Linux 5.12 or later: pidfd_open");
+  auto warden =
+      ChildProcess::Start({.argv = {"patchvet-launcher"},
+                           .descriptors = {-1, -1, -1, sockets.theirs.get(), own_pidfd.get()},
+                           .executable = program.get()});
+  if (!warden.ok()) return Unavailable("{}", Message(warden.status()));
+  warden_.emplace(*std::move(warden));
+  socket_ = std::move(sockets.ours);
+  sockets.theirs.Reset();
+
+  if (!wire::Send(socket_.get(), plan)) return ErrnoError("cannot reach the sandbox's launcher");
+  ASSIGN_OR_RETURN(const wire::Packet answer, HearLauncher(socket_.get()));
+  const auto ready = answer.As<protocol::CellReady>();
+  if (!ready) return absl::InternalError("the launcher's answer is unreadable");
+  tmpfs_holds_overlay_ = ready->tmpfs_holds_overlay;
+  return absl::OkStatus();
+}
+
+Cell::~Cell() {
+  chores_.reset();
+  if (!warden_) return;
+  shutdown(socket_.get(), SHUT_RDWR);
+  warden_->WaitFor(kLauncherPatience);
+}
+
+absl::Status Cell::RequestBuild(const protocol::Build& build, std::vector<int> fds) const {
+  if (wire::Send(socket_.get(), build, std::move(fds))) return absl::OkStatus();
+  return ErrnoError("cannot reach the sandbox's launcher");
+}
+
+// The launcher says nothing more on this socket, so anything to read is its end.
+bool Cell::Alive() const { return !WaitReadable(socket_.get(), {}); }
+
+bool Cell::UsesDisk(uint64_t memory_limit, uint64_t disk_limit) const {
+  return disk_holds_overlay_ && (disk_limit > memory_limit || !tmpfs_holds_overlay_);
+}
+
+}  // namespace patchvet

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/background.h"
+#include "base/child_process.h"
+#include "patchvet/sandbox.h"
+#include "sandbox/cgroup.h"
+#include "sandbox/protocol.h"
+#include "sandbox/wire.h"
+
+namespace patchvet {
+
+// One running launcher. Destruction ends all its sandboxes and waits until nothing is left.
+class Cell {
+ public:
+  static absl::StatusOr<std::shared_ptr<Cell>> Start(const HostView& view,
+                                                     const SandboxOptions& options);
+  ~Cell();
+
+  absl::Status RequestBuild(const protocol::Build& build, std::vector<int> fds) const;
+  bool Alive() const;
+
+  // For a cgroup or a scratch folder. The warden removes whatever has such a name.
+  std::string NewName() { return name_prefix_ + std::to_string(next_name_++); }
+
+  // Whether a run with these limits keeps its files on disk, not in a tmpfs.
+  bool UsesDisk(uint64_t memory_limit, uint64_t disk_limit) const;
+
+  const std::optional<CgroupParents>& cgroups() const { return cgroups_; }
+  const std::string& scratch_folder() const { return scratch_folder_; }
+  Sandbox::User owner() const { return owner_; }
+  BackgroundQueue& chores() { return *chores_; }
+
+ private:
+  Cell() = default;
+  absl::Status Launch(const protocol::CellPlan& plan);
+
+  Sandbox::User owner_;
+  std::optional<CgroupParents> cgroups_;
+  std::string scratch_folder_;
+  std::string name_prefix_;
+  std::atomic<uint64_t> next_name_ = 0;
+  bool tmpfs_holds_overlay_ = false;
+  bool disk_holds_overlay_ = false;
+  std::optional<ChildProcess> warden_;
+  UniqueFd socket_;
+  std::optional<BackgroundQueue> chores_{std::in_place};
+};
+
+// Waits for the launcher's next message, and turns a Failed into an error that says what to do.
+absl::StatusOr<wire::Packet> HearLauncher(int socket);
+
+}  // namespace patchvet

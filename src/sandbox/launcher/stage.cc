@@ -1,0 +1,159 @@
+#include "sandbox/launcher/stage.h"
+
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include <algorithm>
+
+#include "sandbox/launcher/mount_calls.h"
+#include "sandbox/launcher/system.h"
+
+namespace patchvet::launcher {
+namespace {
+
+using Kind = protocol::Mount::Kind;
+
+constexpr unsigned long kPlain = MS_NOSUID | MS_NODEV;
+
+bool IsPerSandbox(Kind kind) { return kind >= Kind::kScratch; }
+
+// Whether `mount` lies in a folder that each sandbox gets afresh.
+bool IsLate(const protocol::CellPlan& plan, const protocol::Mount& mount) {
+  return std::ranges::any_of(plan.mounts, [&](const protocol::Mount& other) {
+    return IsPerSandbox(other.kind) && mount.target.starts_with(other.target + "/");
+  });
+}
+
+std::string LateSource(size_t index) { return "/late/" + std::to_string(index); }
+
+void MountNew(const char* type, const std::string& target, unsigned long flags,
+              const std::string& options) {
+  MakeFolders(target);
+  Check(mount(type, target.c_str(), type, flags, options.c_str()), std::string("mount ") + type);
+}
+
+void Bind(const std::string& source, const std::string& target) {
+  Check(mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr), "bind", target);
+}
+
+void MakeParents(const std::string& path) {
+  if (const size_t slash = path.rfind('/'); slash > 0) MakeFolders(path.substr(0, slash));
+}
+
+void MakeMountPoint(const std::string& target, int source) {
+  struct stat info{};
+  Check(fstat(source, &info), "inspect the source of", target);
+  if (S_ISDIR(info.st_mode)) return MakeFolders(target);
+  MakeParents(target);
+  Open(target, O_RDONLY | O_CREAT, 0644);
+}
+
+void Attach(const UniqueFd& mounts, const std::string& target) {
+  MakeMountPoint(target, mounts.get());
+  Check(AttachMounts(mounts.get(), target), "attach", target);
+}
+
+void Create(const protocol::Mount& mount, const std::string& target) {
+  MakeParents(target);
+  if (mount.kind == Kind::kSymlink) {
+    Check(symlink(mount.source.c_str(), target.c_str()), "create the link", mount.target);
+  } else {
+    WriteAll(Open(target, O_WRONLY | O_CREAT | O_EXCL, 0644).get(), mount.source, mount.target);
+  }
+}
+
+void MountOverlay(const std::string& target, const std::string& lower, const std::string& name) {
+  const std::string upper = "/scratch/" + name;
+  const std::string work = upper + ".work";
+  MakeFolders(upper);
+  MakeFolders(work);
+  // `volatile`, or the unmount would flush the host's whole file system to disk.
+  MountNew("overlay", target, kPlain,
+           "userxattr,volatile,lowerdir=" + lower + ",upperdir=" + upper + ",workdir=" + work);
+}
+
+void MountScratchSpace(const protocol::Build& build) {
+  if (!build.disk_folder.empty()) return Bind("/disk/" + build.disk_folder, "/scratch");
+  // An empty file costs the kernel about a kibibyte, which `size` does not count.
+  const uint64_t files = build.disk_limit / 1024 + 1024;
+  MountNew("tmpfs", "/scratch", kPlain,
+           "size=" + std::to_string(build.disk_limit) + ",nr_inodes=" + std::to_string(files));
+}
+
+void MountForSandbox(const protocol::Mount& mount, size_t index, const protocol::Build& build) {
+  const std::string target = "/root" + mount.target;
+  switch (mount.kind) {
+    case Kind::kScratch: {
+      const std::string folder = "/scratch/" + std::to_string(index);
+      MakeFolders(folder);
+      MakeFolders(target);
+      return Bind(folder, target);
+    }
+    case Kind::kThrowAway:
+      return MountOverlay(target, LateSource(index), std::to_string(index));
+    case Kind::kWorkspace: {
+      std::string lower;
+      for (const std::string& layer : build.layers) lower += ":/layers/" + layer;
+      return MountOverlay(target, lower.empty() ? "/empty" : lower.substr(1),
+                          protocol::kUpperFolder);
+    }
+    case Kind::kProc:
+      return MountNew("proc", target, kPlain | MS_NOEXEC, "");
+    case Kind::kTerminals:
+      return MountNew("devpts", target, MS_NOSUID | MS_NOEXEC, "ptmxmode=0666,mode=0620,max=256");
+    case Kind::kFile:
+    case Kind::kSymlink:
+      return Create(mount, target);
+    case Kind::kSystem:
+    case Kind::kReadOnly:
+    case Kind::kDevice:
+      MakeMountPoint(target, Open(LateSource(index), O_PATH).get());
+      return Bind(LateSource(index), target);
+  }
+}
+
+}  // namespace
+
+protocol::CellReady BuildStage(const protocol::CellPlan& plan, const HostPaths& paths) {
+  // Any folder that surely exists would do. The new root comes first, so that no symlink among
+  // the mounts can lead back to the host.
+  MountNew("tmpfs", "/tmp", kPlain, "mode=0755");
+  MountNew("proc", "/tmp/proc", kPlain | MS_NOEXEC, "");
+  EnterRoot("/tmp");
+
+  for (const char* folder : {"/root", "/scratch", "/empty"}) MakeFolders(folder);
+  Attach(paths.layers, "/layers");
+  Attach(paths.scratch, "/disk");
+  for (size_t i = 0; i < plan.mounts.size(); ++i) {
+    const protocol::Mount& mount = plan.mounts[i];
+    const bool late = IsLate(plan, mount);
+    const std::string target = "/root" + mount.target;
+    if (paths.mounts[i]) {
+      Attach(paths.mounts[i], late || IsPerSandbox(mount.kind) ? LateSource(i) : target);
+    } else if (!late && !IsPerSandbox(mount.kind)) {
+      Create(mount, target);
+    }
+    if (!late && IsPerSandbox(mount.kind)) MakeFolders(target);
+  }
+
+  // An overlay marks a removed folder by an attribute, which tmpfs holds only from Linux 6.6 on.
+  // Before that, it mounts well and fails at the first rmdir.
+  const bool holds_attributes = setxattr("/empty", "user.patchvet", "y", 1, 0) == 0;
+  Check(mount(nullptr, "/", nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY | kPlain, nullptr),
+        "make the root read-only");
+  return {.tmpfs_holds_overlay = holds_attributes};
+}
+
+UniqueFd EnterSandboxRoot(const protocol::CellPlan& plan, const protocol::Build& build) {
+  MountScratchSpace(build);
+  UniqueFd scratch = Open("/scratch", O_RDONLY | O_DIRECTORY);
+  Bind("/root", "/root");  // Only a mount can become the root.
+  for (size_t i = 0; i < plan.mounts.size(); ++i) {
+    const protocol::Mount& mount = plan.mounts[i];
+    if (IsPerSandbox(mount.kind) || IsLate(plan, mount)) MountForSandbox(mount, i, build);
+  }
+  EnterRoot("/root");
+  return scratch;
+}
+
+}  // namespace patchvet::launcher

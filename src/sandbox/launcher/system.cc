@@ -1,0 +1,99 @@
+#include "sandbox/launcher/system.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <csignal>
+
+#include "sandbox/wire.h"
+
+namespace patchvet::launcher {
+
+void RunAndExit(int socket, const std::function<void()>& work) {
+  try {
+    work();
+    _exit(0);
+  } catch (const StepFailed& failure) {
+    wire::Send(socket, protocol::Failed{failure.step, failure.error});
+  } catch (const std::exception& failure) {
+    wire::Send(socket, protocol::Failed{std::string("go on after ") + failure.what(), EIO});
+  }
+  _exit(1);
+}
+
+pid_t Clone(int flags, std::string_view step) {
+  return static_cast<pid_t>(Check(syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0), step));
+}
+
+UniqueFd Open(const std::string& path, int flags, mode_t mode) {
+  return UniqueFd(Check(open(path.c_str(), flags | O_CLOEXEC, mode), "open", path));
+}
+
+UniqueFd OpenPidfd(pid_t pid) {
+  return UniqueFd(static_cast<int>(Check(syscall(SYS_pidfd_open, pid, 0), "open a pidfd")));
+}
+
+void WriteAll(int fd, std::string_view bytes, std::string_view name) {
+  while (!bytes.empty()) {
+    bytes.remove_prefix(
+        static_cast<size_t>(Check(write(fd, bytes.data(), bytes.size()), "write", name)));
+  }
+}
+
+void WriteExisting(const std::string& path, std::string_view text) {
+  WriteAll(Open(path, O_WRONLY).get(), text, path);
+}
+
+void MakeFolders(const std::string& path) {
+  if (mkdir(path.c_str(), 0755) == 0 || errno == EEXIST) return;
+  if (errno == ENOENT) MakeFolders(path.substr(0, path.rfind('/')));
+  Check(mkdir(path.c_str(), 0755), "create the folder", path);
+}
+
+Pipe::Pipe() {
+  std::array<int, 2> ends{};
+  Check(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
+  reader.Reset(ends[0]);
+  writer.Reset(ends[1]);
+}
+
+void WriteIdMap(const std::string& proc_folder, const IdMap& map, bool deny_setgroups) {
+  const auto line = [](uint32_t inner, uint32_t outer) {
+    return std::to_string(inner) + " " + std::to_string(outer) + " 1";
+  };
+  if (deny_setgroups) WriteExisting(proc_folder + "/setgroups", "deny");
+  WriteExisting(proc_folder + "/uid_map", line(map.inner_uid, map.outer_uid));
+  WriteExisting(proc_folder + "/gid_map", line(map.inner_gid, map.outer_gid));
+}
+
+void EnterRoot(const std::string& folder) {
+  Check(chdir(folder.c_str()), "enter", folder);
+  // This stacks the old root on the new one, from where it can be unmounted.
+  Check(syscall(SYS_pivot_root, ".", "."), "change the root");
+  Check(umount2(".", MNT_DETACH), "unmount the old root");
+  Check(chdir("/"), "enter the new root");
+}
+
+void Confine(std::string_view filter) {
+  int capability = 0;
+  while (prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0) ++capability;
+  Check(errno == EINVAL ? 0 : -1, "drop the bounding set");
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  Check(syscall(SYS_capset, &header, none.data()), "drop capabilities");
+  Check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
+
+  const sock_fprog program{
+      .len = static_cast<unsigned short>(filter.size() / sizeof(sock_filter)),
+      .filter = reinterpret_cast<sock_filter*>(const_cast<char*>(filter.data()))};
+  Check(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program, 0, 0), "load the seccomp filter");
+}
+
+}  // namespace patchvet::launcher

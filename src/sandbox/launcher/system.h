@@ -1,0 +1,73 @@
+// System calls for the launcher. A failed step throws, and its process reports that and ends.
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/unique_fd.h"
+#include "sandbox/protocol.h"
+
+namespace patchvet::launcher {
+
+struct StepFailed : std::exception {
+  StepFailed(std::string failed_step, int failed_error)
+      : step(std::move(failed_step)), error(failed_error) {}
+
+  std::string step;
+  int error;
+};
+
+// Returns `result` unless it is negative. `step` and `object` complete "cannot ...".
+template <typename T>
+T Check(T result, std::string_view step, std::string_view object = "") {
+  if (result >= 0) return result;
+  const int error = errno;
+  throw StepFailed(std::string(step).append(object.empty() ? "" : " ").append(object), error);
+}
+
+// Runs `work` as the rest of this process's life, and sends Failed to `socket` if it throws.
+[[noreturn]] void RunAndExit(int socket, const std::function<void()>& work);
+
+// Like fork, into the new namespaces that `flags` names.
+pid_t Clone(int flags, std::string_view step);
+
+UniqueFd Open(const std::string& path, int flags, mode_t mode = 0);
+UniqueFd OpenPidfd(pid_t pid);
+void WriteAll(int fd, std::string_view bytes, std::string_view name);
+void WriteExisting(const std::string& path, std::string_view text);
+void MakeFolders(const std::string& path);
+
+void LowerLimit(auto resource, rlim_t value) {
+  rlimit limit{};
+  Check(getrlimit(resource, &limit), "read a resource limit");
+  limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, value);
+  Check(setrlimit(resource, &limit), "set a resource limit");
+}
+
+struct Pipe {
+  Pipe();
+
+  UniqueFd reader;
+  UniqueFd writer;
+};
+
+// Maps one user and one group into the user namespace of the process whose /proc folder is given.
+struct IdMap {
+  uint32_t inner_uid, outer_uid, inner_gid, outer_gid;
+};
+void WriteIdMap(const std::string& proc_folder, const IdMap& map, bool deny_setgroups);
+
+// Makes `folder` the root, and lets go of every mount outside it.
+void EnterRoot(const std::string& folder);
+
+// For good: no capabilities, no way to gain any, and only the system calls that `filter` allows.
+void Confine(std::string_view filter);
+
+}  // namespace patchvet::launcher

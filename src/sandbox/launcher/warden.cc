@@ -1,0 +1,97 @@
+// The launcher's first process. It stays outside the namespaces, with the host's rights, so that
+// it can still remove cgroups and scratch folders after the host was killed.
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/remove_tree.h"
+#include "sandbox/launcher/roles.h"
+#include "sandbox/launcher/system.h"
+#include "sandbox/wire.h"
+
+namespace patchvet::launcher {
+namespace {
+
+using protocol::kCellSocket;
+using protocol::kHostPidfd;
+
+// The same for every run, whatever the host has set for itself.
+void SetInheritedLimits() {
+  LowerLimit(RLIMIT_CORE, 1);  // Unlike 0, this also stops a dump to the host's crash handler.
+  LowerLimit(RLIMIT_NOFILE, 16384);
+  umask(022);
+}
+
+pid_t StartBuilder(const protocol::CellPlan& plan) {
+  const bool as_root = plan.uid != geteuid();
+  HostPaths paths{.mounts = std::vector<UniqueFd>(plan.mounts.size())};
+  if (as_root) CaptureAsRoot(plan, paths);
+
+  Pipe mapped;
+  const pid_t builder =
+      Clone(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID, "create a user namespace");
+  if (builder == 0) {
+    RunAndExit(kCellSocket, [&] {
+      mapped.writer.Reset();
+      char go = 0;
+      if (read(mapped.reader.get(), &go, 1) != 1) return;
+      mapped.reader.Reset();
+      RunBuilder(plan, std::move(paths), as_root);
+    });
+  }
+  WriteIdMap("/proc/" + std::to_string(builder),
+             {protocol::kInnerId, plan.uid, protocol::kInnerId, plan.gid}, !as_root);
+  WriteAll(mapped.writer.get(), "y", "to the builder");
+  return builder;
+}
+
+void RemoveLeftovers(const protocol::CellPlan& plan) {
+  const auto for_each_of_ours = [&](const std::string& path, auto remove) {
+    const UniqueFd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY));
+    for (const std::string& name : NamesIn(folder.get())) {
+      if (name.starts_with(plan.name_prefix)) remove(folder.get(), name);
+    }
+  };
+  for (const std::string& parent : plan.cgroup_parents) {
+    for_each_of_ours(parent, [](int folder, const std::string& name) {
+      unlinkat(folder, name.c_str(), AT_REMOVEDIR);
+    });
+  }
+  for_each_of_ours(plan.scratch_folder, RemoveTreeAt);
+}
+
+void RunWarden() {
+  prctl(PR_SET_NAME, "patchvet-warden");
+  const std::optional<wire::Packet> packet = wire::Receive(kCellSocket);
+  if (!packet) return;
+  const protocol::CellPlan plan = packet->As<protocol::CellPlan>().value();
+  Check(chdir("/"), "leave the host's folder");
+  SetInheritedLimits();
+  const pid_t builder = StartBuilder(plan);
+
+  // The pidfd matters when a fork of the host keeps the socket open.
+  const UniqueFd builder_pidfd = OpenPidfd(builder);
+  std::array<pollfd, 3> watched = {{{.fd = kCellSocket, .events = POLLRDHUP},
+                                    {.fd = kHostPidfd, .events = POLLIN},
+                                    {.fd = builder_pidfd.get(), .events = POLLIN}}};
+  TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1));
+  // The builder is PID 1 above every sandbox: once it is reaped, they are all gone.
+  kill(builder, SIGKILL);
+  waitpid(builder, nullptr, 0);
+  RemoveLeftovers(plan);
+}
+
+}  // namespace
+}  // namespace patchvet::launcher
+
+int main() {
+  patchvet::launcher::RunAndExit(patchvet::protocol::kCellSocket, patchvet::launcher::RunWarden);
+}

@@ -1,0 +1,28 @@
+// Measuring what a run uses.
+#pragma once
+
+#include <cstdint>
+
+namespace patchvet {
+
+struct Usage {
+  double cpu_seconds = 0;
+  uint64_t peak_memory = 0;
+  bool out_of_memory = false;
+  bool out_of_processes = false;
+};
+
+// For hosts without cgroups: adds up the processes in a sandbox's /proc, all but its init. Time of
+// children that no one waits for, and shared memory that no one maps, are not seen.
+// `other_memory` is added to what the processes hold.
+Usage MeasureProcesses(int proc, uint64_t memory_limit, uint64_t other_memory);
+
+struct DiskUsage {
+  uint64_t bytes = 0;
+  bool full = false;
+};
+
+DiskUsage MeasureTmpfs(int scratch);
+DiskUsage MeasureFolder(int scratch, uint64_t limit);
+
+}  // namespace patchvet

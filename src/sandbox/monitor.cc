@@ -1,0 +1,205 @@
+#include "sandbox/monitor.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/numbers.h"
+#include "sandbox/output_buffer.h"
+
+namespace patchvet {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Descriptor = Slot::Descriptor;
+using v1::StoppedBy;
+
+constexpr auto kShortestTick = std::chrono::milliseconds(20);
+
+class RunMonitor {
+ public:
+  RunMonitor(Slot& slot, const Limits& limits, std::string_view input, Clock::time_point launched,
+             const WaitOptions& options)
+      : slot_(slot),
+        limits_(limits),
+        options_(options),
+        launched_(launched),
+        input_(input),
+        output_(limits.output),
+        errors_(limits.output) {}
+
+  absl::StatusOr<v1::RunResult> Run() {
+    const UniqueFd cancelled(eventfd(0, EFD_CLOEXEC));
+    if (!cancelled) return ErrnoError("cannot watch the sandbox");
+    const std::stop_callback on_stop(options_.stop, [&] { eventfd_write(cancelled.get(), 1); });
+    for (const Descriptor pipe : {Descriptor::kInput, Descriptor::kOutput, Descriptor::kErrors}) {
+      fcntl(slot_.fd(pipe), F_SETFL, O_NONBLOCK);
+    }
+    FeedInput();
+
+    const absl::Status watched = WatchUntilTheEnd(cancelled.get());
+    const Clock::time_point ended = Clock::now();
+    if (!exited_) slot_.Kill();
+    RETURN_IF_ERROR(watched);
+    for (const Descriptor pipe : kPipes) {
+      while (Drain(pipe)) continue;
+    }
+    Measure();
+    MeasureDisk();
+    return Result(ended);
+  }
+
+ private:
+  static constexpr std::array kPipes = {Descriptor::kOutput, Descriptor::kErrors,
+                                        Descriptor::kReport};
+
+  absl::Status WatchUntilTheEnd(int cancelled) {
+    const Clock::time_point deadline = launched_ + limits_.wall;
+    Clock::time_point next_tick = Clock::now() + kShortestTick;
+    while (stopped_by_ == StoppedBy::NONE) {
+      std::array<pollfd, 6> watched = {{{slot_.fd(kPipes[0]), POLLIN},
+                                        {slot_.fd(kPipes[1]), POLLIN},
+                                        {slot_.fd(kPipes[2]), POLLIN},
+                                        {slot_.fd(Descriptor::kInput), POLLOUT},
+                                        {cancelled, POLLIN},
+                                        {slot_.socket(), POLLIN}}};
+      const auto pause = std::chrono::ceil<std::chrono::milliseconds>(
+          std::max(std::min(next_tick, deadline) - Clock::now(), Clock::duration::zero()));
+      if (poll(watched.data(), watched.size(), static_cast<int>(pause.count())) < 0 &&
+          errno != EINTR) {
+        return ErrnoError("cannot watch the sandbox");
+      }
+      for (size_t i = 0; i < kPipes.size(); ++i) {
+        if (watched[i].revents != 0) Drain(kPipes[i]);
+      }
+      if (watched[3].revents != 0) FeedInput();
+      if (watched[5].revents != 0) return HearExit();
+
+      const Clock::time_point now = Clock::now();
+      if (watched[4].revents != 0) Stop(StoppedBy::CANCELLED);
+      if (now >= deadline) Stop(StoppedBy::TIMEOUT);
+      if (now >= next_tick || stopped_by_ != StoppedBy::NONE) next_tick = Tick(now);
+    }
+    return absl::OkStatus();
+  }
+
+  // Measures, and returns when to do so next: measuring may take a tenth of the time at most.
+  Clock::time_point Tick(Clock::time_point now) {
+    const auto after_pause = [](Clock::time_point started) {
+      const Clock::time_point done = Clock::now();
+      return done + std::max<Clock::duration>(kShortestTick, (done - started) * 10);
+    };
+    Measure();
+    if (limits_.cpu && usage_.cpu_seconds > std::chrono::duration<double>(*limits_.cpu).count()) {
+      Stop(StoppedBy::CPU);
+    }
+    const Clock::time_point next = after_pause(now);
+    if (now >= next_disk_tick_) {
+      MeasureDisk();
+      next_disk_tick_ = after_pause(now);
+    }
+    return next;
+  }
+
+  absl::Status HearExit() {
+    ASSIGN_OR_RETURN(const wire::Packet packet, HearLauncher(slot_.socket()));
+    exited_ = packet.As<protocol::Exited>();
+    return exited_ ? absl::OkStatus() : absl::InternalError("the sandbox's answer is unreadable");
+  }
+
+  // The first cause is the one that is kept.
+  void Stop(StoppedBy::Value cause) {
+    if (stopped_by_ == StoppedBy::NONE) stopped_by_ = cause;
+  }
+
+  void Measure() {
+    const Usage now = slot_.Measure();
+    usage_.cpu_seconds = std::max(usage_.cpu_seconds, now.cpu_seconds);
+    usage_.peak_memory = std::max(usage_.peak_memory, now.peak_memory);
+    usage_.out_of_processes |= now.out_of_processes;
+    if (now.out_of_memory) Stop(StoppedBy::MEMORY);
+  }
+
+  void MeasureDisk() {
+    disk_full_ |= slot_.MeasureDisk().full;
+    // A tmpfs refuses further writes by itself.
+    if (disk_full_ && slot_.on_disk()) Stop(StoppedBy::VIOLATION);
+  }
+
+  void FeedInput() {
+    const ssize_t count =
+        input_.empty() ? 0 : write(slot_.fd(Descriptor::kInput), input_.data(), input_.size());
+    if (count > 0) input_.remove_prefix(static_cast<size_t>(count));
+    if (input_.empty()) slot_.Close(Descriptor::kInput);
+  }
+
+  // Whether there was anything to read.
+  bool Drain(Descriptor pipe) {
+    if (slot_.fd(pipe) < 0) return false;
+    std::array<char, 64 << 10> chunk;
+    const ssize_t count = TEMP_FAILURE_RETRY(read(slot_.fd(pipe), chunk.data(), chunk.size()));
+    if (count == 0) slot_.Close(pipe);
+    if (count <= 0) return false;
+    const std::string_view bytes(chunk.data(), static_cast<size_t>(count));
+    if (pipe == Descriptor::kOutput) output_.Append(bytes);
+    if (pipe == Descriptor::kErrors) errors_.Append(bytes);
+    if (pipe == Descriptor::kReport && options_.on_report) options_.on_report(bytes);
+    return true;
+  }
+
+  v1::RunResult Result(Clock::time_point ended) {
+    v1::RunResult result;
+    const int status = exited_ ? exited_->wait_status : SIGKILL;
+    result.set_signal(WIFSIGNALED(status) ? WTERMSIG(status) : 0);
+    result.set_exit_code(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+    result.set_stopped_by(stopped_by_);
+    result.set_stdout(output_.Text());
+    result.set_stderr(errors_.Text());
+    result.set_output_truncated(output_.truncated() || errors_.truncated());
+    result.set_seconds(std::chrono::duration<double>(ended - launched_).count());
+    if (exited_ && !slot_.has_cgroup()) {
+      usage_.cpu_seconds = std::max(usage_.cpu_seconds, exited_->cpu_seconds);
+      usage_.peak_memory = std::max(usage_.peak_memory, exited_->largest_process_bytes);
+    }
+    result.set_cpu_seconds(usage_.cpu_seconds);
+    result.set_peak_memory_mib(static_cast<double>(usage_.peak_memory) / (1 << 20));
+
+    const auto note = [&](const char* rule, std::string message) {
+      v1::Violation& violation = *result.add_violations();
+      violation.set_rule(rule);
+      violation.set_message(std::move(message));
+    };
+    if (disk_full_) note("disk", "reached the disk limit of " + FormatSize(slot_.shape().disk));
+    if (usage_.out_of_processes) {
+      note("processes", fmt::format("reached the limit of {} processes", limits_.processes));
+    }
+    *result.mutable_isolation() = slot_.Isolation();
+    return result;
+  }
+
+  Slot& slot_;
+  const Limits& limits_;
+  const WaitOptions& options_;
+  Clock::time_point launched_;
+  Clock::time_point next_disk_tick_;
+  std::string_view input_;
+  OutputBuffer output_;
+  OutputBuffer errors_;
+  Usage usage_;
+  bool disk_full_ = false;
+  StoppedBy::Value stopped_by_ = StoppedBy::NONE;
+  std::optional<protocol::Exited> exited_;
+};
+
+}  // namespace
+
+absl::StatusOr<v1::RunResult> Monitor(Slot& slot, const Limits& limits, std::string_view input,
+                                      Clock::time_point launched, const WaitOptions& options) {
+  return RunMonitor(slot, limits, input, launched, options).Run();
+}
+
+}  // namespace patchvet

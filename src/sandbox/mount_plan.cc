@@ -1,0 +1,151 @@
+#include "sandbox/mount_plan.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/file_system.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "embedded/ForkModule.h"
+
+namespace patchvet {
+namespace {
+
+using Kind = protocol::Mount::Kind;
+using Plan = std::map<std::string, protocol::Mount>;  // By target: a folder sorts before its files.
+
+// What programs read in /etc, and that holds no secret of the host.
+constexpr std::string_view kEtcFolders[] = {
+    "alternatives", "ssl/certs", "pki/ca-trust", "pki/tls/certs", "fonts", "terminfo",
+};
+constexpr std::string_view kEtcFiles[] = {
+    "ld.so.cache", "localtime",  "timezone",       "mime.types",      "protocols",
+    "services",    "os-release", "debian_version", "ssl/openssl.cnf", "maven/m2.conf",
+};
+constexpr std::string_view kEtcPrefixes[] = {"python3", "java-"};
+
+constexpr std::string_view kScratchFolders[] = {"/tmp", "/var/tmp", "/dev/shm", kSandboxHome,
+                                                kSandboxRunFolder};
+
+void Add(Plan& plan, Kind kind, std::string_view target, std::string_view source = "") {
+  plan[std::string(target)] = {kind, std::string(target), std::string(source)};
+}
+
+void AddSystem(Plan& plan) {
+  Add(plan, Kind::kSystem, "/usr", "/usr");
+  for (const char* path : {"/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}) {
+    if (const auto target = ReadLink(path); target.ok()) {
+      Add(plan, Kind::kSymlink, path, *target);
+    } else if (IsFolder(path)) {
+      Add(plan, Kind::kSystem, path, path);
+    }
+  }
+  for (const char* path :
+       {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
+    if (Exists(path)) Add(plan, Kind::kDevice, path, path);
+  }
+  Add(plan, Kind::kSymlink, "/dev/fd", "/proc/self/fd");
+  Add(plan, Kind::kSymlink, "/dev/stdin", "/proc/self/fd/0");
+  Add(plan, Kind::kSymlink, "/dev/stdout", "/proc/self/fd/1");
+  Add(plan, Kind::kSymlink, "/dev/stderr", "/proc/self/fd/2");
+  Add(plan, Kind::kSymlink, "/dev/ptmx", "pts/ptmx");
+  Add(plan, Kind::kTerminals, "/dev/pts");
+  Add(plan, Kind::kProc, "/proc");
+  for (const std::string_view path : kScratchFolders) {
+    Add(plan, Kind::kScratch, path);
+  }
+}
+
+void AddEtc(Plan& plan) {
+  const uint32_t id = protocol::kInnerId;
+  Add(plan, Kind::kFile, "/etc/passwd",
+      fmt::format("root:x:0:0:root:/root:/bin/sh\nsandbox:x:{0}:{0}:sandbox:{1}:/bin/sh\n"
+                  "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n",
+                  id, kSandboxHome));
+  Add(plan, Kind::kFile, "/etc/group",
+      fmt::format("root:x:0:\nsandbox:x:{}:\nnogroup:x:65534:\n", id));
+  Add(plan, Kind::kFile, "/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n");
+  Add(plan, Kind::kFile, "/etc/hostname", "sandbox\n");
+  Add(plan, Kind::kFile, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
+  Add(plan, Kind::kFile, "/etc/resolv.conf", "");
+  Add(plan, Kind::kSymlink, "/etc/mtab", "/proc/self/mounts");
+
+  // Files are copied, because every mount adds to the cost of every sandbox.
+  for (const std::string_view name : kEtcFiles) {
+    const std::string path = JoinPath("/etc", name);
+    if (const auto content = ReadFile(path); content.ok()) Add(plan, Kind::kFile, path, *content);
+  }
+  std::vector<std::string> folders(std::begin(kEtcFolders), std::end(kEtcFolders));
+  for (const std::string& name : ListFolder("/etc")) {
+    const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
+    if (std::ranges::any_of(kEtcPrefixes, starts)) folders.push_back(name);
+  }
+  for (const std::string& name : folders) {
+    const std::string path = JoinPath("/etc", name);
+    if (IsFolder(path)) Add(plan, Kind::kSystem, path, path);
+  }
+}
+
+// Whether the nearest mount at or above `path` already shows the host's own `path`.
+bool ShowsAlready(const Plan& plan, std::string_view path) {
+  for (; !path.empty(); path = Parent(path)) {
+    if (const auto found = plan.find(std::string(path)); found != plan.end()) {
+      const Kind kind = found->second.kind;
+      return kind != Kind::kScratch && kind != Kind::kWorkspace && kind != Kind::kFile;
+    }
+  }
+  return false;
+}
+
+absl::Status CheckPath(const std::string& path) {
+  if (!path.starts_with('/') || path != NormalPath(path) || Contains(path, {"\0", 1})) {
+    return InvalidArgument("the sandbox needs a plain absolute path, not `{}`", path);
+  }
+  if (path == "/" || path == "/dev" || IsWithin(path, "/proc") ||
+      IsWithin(kSandboxRunFolder, path)) {
+    return InvalidArgument("{} cannot be shown in the sandbox, which needs its own", path);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<protocol::Mount>> PlanMounts(const HostView& view) {
+  Plan plan;
+  AddSystem(plan);
+  AddEtc(plan);
+  Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, "patchvet_fork.py"),
+      embedded::ForkModule());
+  for (const auto& [name, content] : view.files) {
+    Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, name), content);
+  }
+  for (const auto& [name, target] : view.programs) {
+    Add(plan, Kind::kSymlink, JoinPath(kSandboxProgramFolder, name), target);
+  }
+
+  RETURN_IF_ERROR(CheckPath(view.workspace));
+  Add(plan, Kind::kWorkspace, view.workspace);
+  for (const std::string& path : view.throw_away) {
+    RETURN_IF_ERROR(CheckPath(path));
+    Add(plan, Kind::kThrowAway, path, path);
+  }
+  std::vector<std::string> read_only = view.read_only;
+  std::ranges::sort(read_only);
+  for (const std::string& path : read_only) {
+    RETURN_IF_ERROR(CheckPath(path));
+    if (!Exists(path)) return InvalidArgument("the read-only path {} does not exist", path);
+    if (path == view.workspace || ShowsAlready(plan, path)) continue;
+    // The host's folder takes the place of what we would have made in it.
+    std::erase_if(plan, [&](const auto& entry) {
+      return entry.second.kind < Kind::kScratch && IsWithin(entry.first, path);
+    });
+    Add(plan, Kind::kReadOnly, path, path);
+  }
+
+  std::vector<protocol::Mount> mounts;
+  mounts.reserve(plan.size());
+  for (auto& [target, mount] : plan) mounts.push_back(std::move(mount));
+  return mounts;
+}
+
+}  // namespace patchvet

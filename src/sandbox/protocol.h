@@ -1,0 +1,160 @@
+// What the library and the launcher say to each other.
+//
+//   host ── warden          keeps the host's rights; cleans up when the host goes
+//             └─ builder    PID 1 of the cell: holds the host view, and clones an init for each run
+//                  └─ init  PID 1 of one sandbox: mounts, writes the patch, reaps
+//                       └─ body   the command, forked ahead by init or by the fork server
+//
+// On the cell's socket:  CellPlan ->,  <- CellReady or Failed,  then Build -> for each sandbox.
+// On a sandbox's socket: <- Ready or Failed,  Launch ->,  <- Exited or Failed.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace patchvet::protocol {
+
+inline constexpr int kCellSocket = 3;
+inline constexpr int kHostPidfd = 4;
+
+// The user and group that sandboxed code is to itself.
+inline constexpr uint32_t kInnerId = 1000;
+
+// Within a sandbox's scratch space.
+inline constexpr const char* kUpperFolder = "upper";
+
+struct Mount {
+  enum class Kind : uint8_t {
+    // Made once, for all the cell's sandboxes.
+    kSystem,    // `source`, read-only, with the rights that any user has.
+    kReadOnly,  // `source`, read-only, with the rights of its owner.
+    kDevice,
+    kFile,     // `source` is the content.
+    kSymlink,  // `source` is the target.
+    // Made for each sandbox.
+    kScratch,
+    kThrowAway,  // `source` under an overlay.
+    kWorkspace,
+    kProc,
+    kTerminals,
+  };
+
+  Kind kind = Kind::kSystem;
+  std::string target;
+  std::string source;
+
+  void Fields(auto& visit) { visit(kind, target, source); }
+};
+
+struct CellPlan {
+  static constexpr char kType = 'P';
+
+  uint32_t uid = 0;  // The sandbox's user on the host.
+  uint32_t gid = 0;
+  std::vector<Mount> mounts;  // A folder comes before all that is in it.
+  std::string layer_folder;
+  std::string scratch_folder;
+  std::string report_pipe;
+  std::vector<std::string> cgroup_parents;
+  std::string name_prefix;  // Of the cell's cgroups and scratch folders.
+  std::string filter;
+  std::string server_filter;
+
+  void Fields(auto& visit) {
+    visit(uid, gid, mounts, layer_folder, scratch_folder, report_pipe, cgroup_parents, name_prefix,
+          filter, server_filter);
+  }
+};
+
+struct CellReady {
+  static constexpr char kType = 'C';
+
+  bool tmpfs_holds_overlay = false;
+
+  void Fields(auto& visit) { visit(tmpfs_holds_overlay); }
+};
+
+// Descriptors: the sandbox's socket; then a channel, unless the role is kCommand; then the
+// cgroup files to join.
+struct Build {
+  static constexpr char kType = 'B';
+
+  enum class Role : uint8_t {
+    kCommand,
+    kConsole,  // The channel is the command's standard input and output.
+    kServer,   // The channel is the fork server's descriptor 3.
+    kForked,   // The channel leads to the fork server.
+  };
+
+  Role role = Role::kCommand;
+  std::vector<std::string> layers;
+  std::string disk_folder;  // Within the scratch folder. Empty: use a tmpfs.
+  uint64_t disk_limit = 0;
+  uint32_t process_rlimit = 0;  // 0: a cgroup sees to it.
+
+  void Fields(auto& visit) { visit(role, layers, disk_folder, disk_limit, process_rlimit); }
+};
+
+struct Ready {
+  static constexpr char kType = 'R';
+
+  enum Descriptor : uint8_t {
+    kInitPidfd,
+    kProc,
+    kScratch,
+    kInput,
+    kInputReader,  // Kept open by the host, so that writing never raises SIGPIPE.
+    kOutput,
+    kErrors,
+    kReport,
+    kDescriptorCount,
+  };
+
+  void Fields(auto& /*visit*/) {}
+};
+
+struct Write {
+  std::string path;
+  uint32_t mode = 0;  // As in stat. 0 removes the path.
+  std::string content;
+
+  void Fields(auto& visit) { visit(path, mode, content); }
+};
+
+struct Launch {
+  static constexpr char kType = 'L';
+
+  std::vector<Write> writes;
+  // For the body, each ended by NUL: the folder, the number of arguments, the arguments and the
+  // environment.
+  std::string command;
+
+  void Fields(auto& visit) { visit(writes, command); }
+};
+
+// Sent once every process of the run has gone.
+struct Exited {
+  static constexpr char kType = 'E';
+
+  int32_t wait_status = 0;
+  double cpu_seconds = 0;
+  uint64_t largest_process_bytes = 0;
+
+  void Fields(auto& visit) { visit(wait_status, cpu_seconds, largest_process_bytes); }
+};
+
+struct Failed {
+  static constexpr char kType = 'F';
+
+  std::string step;
+  int32_t error = 0;
+
+  void Fields(auto& visit) { visit(step, error); }
+};
+
+// The packets that patchvet_fork.py sends and takes. Their payloads are plain text and bytes.
+inline constexpr char kGreeting = 'G';  // Server to host.
+inline constexpr char kFork = 'K';      // Init to server.
+
+}  // namespace patchvet::protocol

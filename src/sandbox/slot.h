@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandbox/cell.h"
+#include "sandbox/cgroup.h"
+#include "sandbox/meter.h"
+#include "sandbox/protocol.h"
+
+namespace patchvet {
+
+// All that is fixed when a sandbox is built. One built ahead serves only its own shape.
+struct Shape {
+  protocol::Build::Role role = protocol::Build::Role::kCommand;
+  std::vector<std::string> layers;
+  uint64_t memory = 0;
+  uint64_t disk = 0;
+  uint32_t processes = 0;
+
+  bool operator==(const Shape&) const = default;
+};
+
+// The host's hold on one single-use sandbox, from the request to build it to its removal.
+class Slot {
+ public:
+  using Descriptor = protocol::Ready::Descriptor;
+
+  // Returns at once; the launcher builds meanwhile. `channel` is as for protocol::Build.
+  static absl::StatusOr<std::unique_ptr<Slot>> Request(Cell& cell, const Shape& shape, int channel);
+
+  // Kills what still runs and waits for it, which takes a few milliseconds.
+  ~Slot();
+
+  absl::Status AwaitReady();
+  absl::Status Launch(protocol::Launch launch);
+
+  // Returns once every process of the run has ended.
+  void Kill();
+
+  Usage Measure() const;
+  DiskUsage MeasureDisk() const;
+  uint64_t AnonymousMemory() const;
+  v1::Isolation Isolation() const;
+
+  const Shape& shape() const { return shape_; }
+  bool on_disk() const { return !disk_folder_.empty(); }
+  bool has_cgroup() const { return cgroup_.has_value(); }
+  int socket() const { return socket_.get(); }
+  int fd(Descriptor which) const { return fds_[which].get(); }
+  void Close(Descriptor which) { fds_[which].Reset(); }
+
+ private:
+  explicit Slot(Shape shape) : shape_(std::move(shape)) {}
+
+  Shape shape_;
+  std::optional<Cgroup> cgroup_;
+  bool cgroup_v2_ = false;
+  double cpu_before_launch_ = 0;
+  std::string disk_folder_;
+  UniqueFd socket_;
+  std::vector<UniqueFd> fds_;  // Empty until the sandbox is ready.
+};
+
+}  // namespace patchvet

@@ -1,0 +1,1 @@
+patchvet_layer(toolchain USES patchvet_base)

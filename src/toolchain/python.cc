@@ -1,0 +1,173 @@
+#include "toolchain/python.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/file_system.h"
+#include "base/path.h"
+#include "base/text.h"
+
+namespace patchvet {
+namespace {
+
+constexpr size_t kLargestSmallFile = 64 << 10;
+
+std::string PrefixOf(std::string_view executable) {
+  return std::string(Parent(Parent(executable)));
+}
+
+// "PREFIX/lib/python3.X", preferring the version in the executable's own name.
+std::string FindStandardLibrary(const std::string& prefix, std::string_view executable_name) {
+  for (const char* lib : {"lib", "lib64"}) {
+    const std::string folder = JoinPath(prefix, lib);
+    const auto is_library = [&](std::string_view name) {
+      return (name.starts_with("python3.") || name.starts_with("pypy3")) &&
+             Exists(JoinPath(JoinPath(folder, name), "os.py"));
+    };
+    if (is_library(executable_name)) return JoinPath(folder, executable_name);
+    for (const std::string& name : ListFolder(folder)) {
+      if (is_library(name)) return JoinPath(folder, name);
+    }
+  }
+  return "";
+}
+
+std::string_view SettingIn(std::string_view config, std::string_view key) {
+  for (const std::string_view line : Lines(config)) {
+    const size_t equals = line.find('=');
+    if (equals != std::string_view::npos && Trim(line.substr(0, equals)) == key) {
+      return Trim(line.substr(equals + 1));
+    }
+  }
+  return "";
+}
+
+// Not the whole prefix, which may be a home folder or hold pip's and conda's credentials.
+void ShowPrefix(const std::string& prefix, Python& python) {
+  if (IsWithin(prefix, "/usr") || prefix == "/") return;
+  std::vector<const char*> parts = {"bin", "lib", "lib64", "include", "pyvenv.cfg"};
+  if (IsFolder(prefix + "/conda-meta")) parts.insert(parts.end(), {"share", "ssl", "libexec"});
+  for (const char* part : parts) {
+    if (std::string path = JoinPath(prefix, part); Exists(path)) {
+      python.host_paths.push_back(std::move(path));
+    }
+  }
+}
+
+// Each link on the way to the interpreter must be there too.
+void ShowLinks(std::string path, Python& python) {
+  constexpr int kMostLinks = 16;
+  for (int i = 0; i < kMostLinks; ++i) {
+    const absl::StatusOr<std::string> target = ReadLink(path);
+    if (!target.ok()) return;
+    path = NormalPath(target->starts_with('/') ? *target : JoinPath(Parent(path), *target));
+    const std::string prefix = PrefixOf(path);
+    if (Exists(prefix + "/pyvenv.cfg") || !FindStandardLibrary(prefix, BaseName(path)).empty()) {
+      ShowPrefix(prefix, python);
+    } else {
+      python.host_paths.push_back(path);
+    }
+  }
+}
+
+void AddPackageFolder(std::string folder, Python& python) {
+  if (IsFolder(folder)) python.package_folders.push_back(std::move(folder));
+}
+
+void AddSystemPackages(const std::string& prefix, Python& python) {
+  const std::string_view version = BaseName(python.standard_library);
+  const std::string user_base = JoinPath(HostVariable("HOME"), ".local");
+  const std::string user_packages = fmt::format("{}/lib/{}/site-packages", user_base, version);
+  if (user_base.starts_with('/') && IsFolder(user_packages)) {
+    python.package_folders.push_back(user_packages);
+    python.host_paths.push_back(user_packages);
+    python.env.push_back("PYTHONUSERBASE=" + user_base);
+  }
+  for (const char* lib : {"local/lib", "local/lib64", "lib", "lib64"}) {
+    for (const char* name : {"site-packages", "dist-packages"}) {
+      AddPackageFolder(fmt::format("{}/{}/{}/{}", prefix, lib, version, name), python);
+    }
+  }
+  AddPackageFolder(prefix + "/lib/python3/dist-packages", python);
+}
+
+std::vector<std::string> ChosenPyenvVersions(const std::string& pyenv, const std::string& project) {
+  std::string chosen = HostVariable("PYENV_VERSION");
+  std::ranges::replace(chosen, ':', '\n');
+  const auto read = [](const std::string& path) {
+    return ReadFile(path, kLargestSmallFile).value_or("");
+  };
+  for (std::string_view above = project; chosen.empty() && !above.empty(); above = Parent(above)) {
+    chosen = DecodeSavedText(read(JoinPath(above, ".python-version")));
+  }
+  // Also as a fallback: projects often name a version that only their CI has.
+  chosen += '\n' + read(pyenv + "/version");
+  std::vector<std::string> versions;
+  for (const std::string_view line : Lines(chosen)) versions.emplace_back(Trim(line));
+  return versions;
+}
+
+}  // namespace
+
+bool Python::HasPackage(std::string_view name) const {
+  return std::ranges::any_of(package_folders, [&](const std::string& folder) {
+    return IsFolder(JoinPath(folder, name)) || Exists(JoinPath(folder, name) + ".py");
+  });
+}
+
+bool IsPythonName(std::string_view name) {
+  const std::string_view stem = name.substr(0, name.find_first_of("0123456789"));
+  return (stem == "python" || stem == "pypy") &&
+         name.find_first_not_of("0123456789.t", stem.size()) == std::string_view::npos;
+}
+
+std::optional<Python> InspectPython(const std::string& executable) {
+  const absl::StatusOr<std::string> real = RealPath(executable);
+  if (!real.ok() || !IsExecutableFile(*real) || !IsPythonName(BaseName(*real))) return std::nullopt;
+  const std::string own_prefix = PrefixOf(executable);
+  const absl::StatusOr<std::string> config =
+      ReadFile(own_prefix + "/pyvenv.cfg", kLargestSmallFile);
+
+  Python python{.executable = executable};
+  std::string prefix = PrefixOf(*real);
+  python.standard_library = FindStandardLibrary(prefix, BaseName(*real));
+  if (python.standard_library.empty() && config.ok()) {  // It holds a copy, not a link.
+    prefix = Parent(NormalPath(SettingIn(*config, "home")));
+    if (prefix.starts_with('/')) python.standard_library = FindStandardLibrary(prefix, "");
+  }
+  if (python.standard_library.empty()) return std::nullopt;
+  ShowPrefix(prefix, python);
+
+  if (!config.ok()) {
+    if (own_prefix != prefix) python.executable = *real;
+    AddSystemPackages(prefix, python);
+    return python;
+  }
+  ShowPrefix(own_prefix, python);
+  ShowLinks(executable, python);
+  for (const std::string& version : ListFolder(own_prefix + "/lib")) {
+    AddPackageFolder(fmt::format("{}/lib/{}/site-packages", own_prefix, version), python);
+  }
+  if (SettingIn(*config, "include-system-site-packages") == "true")
+    AddSystemPackages(prefix, python);
+  return python;
+}
+
+std::optional<std::string> ResolvePyenvShim(const std::string& shim, const std::string& project) {
+  const std::string pyenv = PrefixOf(shim);
+  std::vector<std::string> installed = ListFolder(pyenv + "/versions");
+  std::ranges::sort(installed, [](const std::string& a, const std::string& b) {
+    return strverscmp(a.c_str(), b.c_str()) > 0;
+  });
+  for (const std::string& wanted : ChosenPyenvVersions(pyenv, project)) {
+    if (wanted == "system") break;
+    for (const std::string& version : installed) {
+      if (version != wanted && !version.starts_with(wanted + '.')) continue;
+      std::string program = fmt::format("{}/versions/{}/bin/{}", pyenv, version, BaseName(shim));
+      if (IsExecutableFile(program)) return program;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace patchvet

@@ -1,0 +1,244 @@
+#include "toolchain/toolchain.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/file_system.h"
+#include "base/hash.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "toolchain/installations.h"
+
+namespace patchvet {
+namespace {
+
+struct DependencyKind {
+  std::string_view name;
+  std::string_view programs;
+  bool is_virtualenv;
+};
+
+constexpr DependencyKind kDependencyKinds[] = {{".venv", "bin", true},
+                                               {"venv", "bin", true},
+                                               {"env", "bin", true},
+                                               {"node_modules", ".bin", false}};
+
+bool IsSystemPath(std::string_view path) {
+  return IsWithin(path, "/usr") || IsWithin(path, "/bin") || IsWithin(path, "/sbin");
+}
+
+std::vector<std::string> HostPath() {
+  std::vector<std::string> folders;
+  const std::string path = HostVariable("PATH");
+  for (const std::string_view folder : Split(path, ':')) {
+    if (folder.starts_with('/')) folders.push_back(NormalPath(folder));
+  }
+  folders.insert(folders.end(), {"/usr/local/bin", "/usr/bin", "/bin"});
+  return folders;
+}
+
+std::string FirstBytes(const std::string& path) {
+  std::array<char, 512> bytes{};
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return {bytes.data(),
+          static_cast<size_t>(std::max<ssize_t>(read(file.get(), bytes.data(), bytes.size()), 0))};
+}
+
+// The interpreter of a script as pip writes it: in "#!", or after "exec" where the path is odd.
+std::string PythonOfScript(std::string_view start) {
+  const std::vector<std::string_view> lines = Lines(start);
+  if (lines.empty() || !lines[0].starts_with("#!")) return "";
+  std::string_view named = Trim(lines[0].substr(2));
+  named = named.substr(0, named.find(' '));
+  constexpr std::string_view kExec = "'''exec' ";
+  if (lines.size() > 1 && lines[1].starts_with(kExec)) {
+    named = lines[1].substr(kExec.size(), lines[1].find(" \"$0\"") - kExec.size());
+    if (named.size() > 2 && !named.starts_with('/')) named = named.substr(1, named.size() - 2);
+  }
+  return named.starts_with('/') && IsPythonName(BaseName(named)) ? std::string(named) : "";
+}
+
+}  // namespace
+
+Toolchain::Toolchain(std::string root, const std::string& project_folder, const FileTree& tree)
+    : root_(std::move(root)), project_(JoinPath(root_, project_folder)) {
+  for (std::string_view folder = project_folder;; folder = Parent(folder)) {
+    AddDependencyFolder(std::string(folder), tree);
+    if (folder.empty()) break;
+  }
+}
+
+void Toolchain::AddDependencyFolder(const std::string& folder, const FileTree& tree) {
+  for (const DependencyKind& kind : kDependencyKinds) {
+    const std::string in_tree = JoinPath(folder, kind.name);
+    const std::string path = JoinPath(root_, in_tree);
+    if (!IsFolder(path) || tree.Mode(in_tree)) continue;
+    // It may be a link, which another commit could have pointed anywhere.
+    const std::string real = RealPath(path).value_or("");
+    if (kind.is_virtualenv ? !Exists(real + "/pyvenv.cfg") : BaseName(real) != kind.name) continue;
+    dependency_folders_.insert(path);
+    dependency_programs_.push_back(JoinPath(path, kind.programs));
+    watched_.insert({path, path + "/.package-lock.json"});
+  }
+}
+
+std::vector<std::string> Toolchain::Candidates(std::string_view name) const {
+  if (Contains(name, "/")) {
+    return {NormalPath(name.starts_with('/') ? std::string(name) : JoinPath(project_, name))};
+  }
+  std::vector<std::string> folders = dependency_programs_;
+  // An environment that is active, or else an interpreter already chosen, comes before the PATH.
+  folders.insert(folders.begin(), path_.begin(), path_.end());
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    if (const std::string active = HostVariable(variable); active.starts_with('/')) {
+      folders.push_back(NormalPath(active + "/bin"));
+    }
+  }
+  for (std::string& folder : HostPath()) folders.push_back(std::move(folder));
+
+  std::vector<std::string> found;
+  for (const std::string& folder : folders) {
+    std::optional<std::string> path = JoinPath(folder, name);
+    if (!IsExecutableFile(*path)) continue;
+    if (BaseName(folder) == "shims") path = ResolvePyenvShim(*path, project_);
+    if (path && std::ranges::count(found, *path) == 0) found.push_back(*std::move(path));
+  }
+  return found;
+}
+
+std::optional<std::string> Toolchain::Add(std::string_view program) {
+  if (program.empty()) return std::nullopt;
+  for (const std::string& path : Candidates(program)) {
+    if (std::optional<std::string> usable = Recognise(path)) {
+      watched_.insert(path);
+      return usable;
+    }
+  }
+  // Debian has no `python`, and projects' commands mostly mean Python 3 by it.
+  if (program != "python") return std::nullopt;
+  std::optional<std::string> python3 = Add("python3");
+  if (python3) links_["python"] = *python3;
+  return python3;
+}
+
+void Toolchain::AddPython(std::string_view package) {
+  if (python_) return;
+  std::optional<Python> first;
+  for (const std::string& path : Candidates("python3")) {
+    std::optional<Python> python = InspectPython(path);
+    if (python && (package.empty() || python->HasPackage(package)))
+      return UsePython(*std::move(python));
+    if (!first) first = std::move(python);
+  }
+  if (first) UsePython(*std::move(first));
+}
+
+std::optional<std::string> Toolchain::Recognise(const std::string& path) {
+  const bool in_project = IsWithin(path, root_) && !IsVisible(path);
+  const absl::StatusOr<std::string> real = RealPath(path);
+  if (!real.ok() || !IsExecutableFile(*real)) return std::nullopt;
+  if (IsPythonName(BaseName(path))) {
+    // An environment in the checkout under a name of its own. It is real, not a committed link.
+    const std::string prefix(Parent(Parent(path)));
+    if (std::optional<Python> python = InspectPython(path);
+        python && (!in_project || (prefix != root_ && RealPath(prefix).value_or("") == prefix &&
+                                   Exists(prefix + "/pyvenv.cfg") && IsFolder(prefix + "/lib")))) {
+      if (in_project) dependency_folders_.insert(prefix);
+      std::string executable = python->executable;
+      UsePython(*std::move(python));
+      return executable;
+    }
+  }
+  if (in_project) return std::nullopt;
+
+  const std::string start = FirstBytes(*real);
+  bool recognised = RecogniseInstallation(path, *real);
+  if (std::optional<Python> python = InspectPython(PythonOfScript(start))) {
+    UsePython(*std::move(python));
+    recognised = true;
+  }
+  // A compiled program on the user's own PATH is a tool. A script there may hold anything.
+  if (!recognised && start.starts_with("\177ELF")) {
+    recognised = std::ranges::count(HostPath(), Parent(path)) > 0;
+  }
+  if (!recognised && !IsVisible(*real)) return std::nullopt;
+  Show(*real);
+  if (!IsVisible(path)) {
+    links_[std::string(BaseName(path))] = *real;
+    return *real;
+  }
+  PutOnPath(Parent(path));
+  return path;
+}
+
+bool Toolchain::RecogniseInstallation(const std::string& path, const std::string& real) {
+  const std::optional<Installation> installation = FindInstallation(real);
+  if (!installation) return false;
+  // A link in a dependency folder is the user's own doing only if it stays in one.
+  if (IsWithin(real, root_) && !IsVisible(real)) return false;
+  for (const std::string& host_path : installation->host_paths) Show(host_path);
+  if (!installation->program_folder.empty()) PutOnPath(installation->program_folder);
+  env_.insert(installation->env.begin(), installation->env.end());
+  for (const std::string& needed : installation->needs) {
+    if (needed != BaseName(path)) Add(needed);
+  }
+  return true;
+}
+
+void Toolchain::UsePython(Python python) {
+  for (const std::string& path : python.host_paths) Show(path);
+  watched_.insert(python.executable);
+  watched_.insert(python.package_folders.begin(), python.package_folders.end());
+  if (python_) return;
+  env_.insert(python.env.begin(), python.env.end());
+  PutOnPath(Parent(python.executable));
+  // Or an interpreter in /usr/local/bin would win over this one.
+  if (IsSystemPath(python.executable)) links_["python3"] = python.executable;
+  python_ = std::move(python);
+}
+
+void Toolchain::Show(const std::string& path) {
+  // The checkout's own files come from the snapshot, where a link cannot lead to the host.
+  if (!IsVisible(path) && !IsWithin(path, root_)) read_only_.insert(path);
+}
+
+void Toolchain::PutOnPath(std::string_view folder) {
+  const bool standard = folder == "/usr/bin" || folder == "/usr/local/bin" || folder == "/bin";
+  if (!standard && std::ranges::count(path_, folder) == 0) path_.emplace_back(folder);
+}
+
+bool Toolchain::IsVisible(const std::string& path) const {
+  const auto holds = [&](const std::string& folder) { return IsWithin(path, folder); };
+  return (IsSystemPath(path) && !IsWithin(path, root_)) ||
+         std::ranges::any_of(dependency_folders_, holds) || std::ranges::any_of(read_only_, holds);
+}
+
+std::vector<std::string> Toolchain::Environment(std::string_view default_path) const {
+  std::vector<std::string> folders = path_;
+  const auto add = [&](const std::string& folder) {
+    if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
+  };
+  for (const std::string& folder : dependency_programs_) add(folder);
+  for (const std::string_view folder : Split(default_path, ':')) add(std::string(folder));
+  for (const std::string& folder : HostPath()) {
+    if (IsSystemPath(folder)) add(folder);
+  }
+  std::vector<std::string> env(env_.begin(), env_.end());
+  env.push_back("PATH=" + Join(folders, ":"));
+  return env;
+}
+
+std::string Toolchain::Fingerprint() const {
+  KeyBuilder key;
+  for (const std::string& path : watched_) {
+    struct stat info{};
+    stat(path.c_str(), &info);
+    key.Add(
+        fmt::format("{} {} {}.{}", path, info.st_ino, info.st_ctim.tv_sec, info.st_ctim.tv_nsec));
+  }
+  return key.Key();
+}
+
+}  // namespace patchvet

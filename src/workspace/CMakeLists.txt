@@ -1,0 +1,1 @@
+patchvet_layer(workspace USES patchvet_sandbox PkgConfig::git2)

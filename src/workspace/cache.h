@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "patchvet/files.h"
+#include "patchvet/sandbox.h"
+
+namespace patchvet {
+
+// Every file of a layer has this modification time, so that a patched file always looks newer,
+// to Python's bytecode check and to make, however soon after it is written.
+inline constexpr int64_t kLayerTime = 1'600'000'000;
+
+// Fills a layer that is not yet visible. Folders are made as needed, and no symlink is followed.
+class LayerWriter {
+ public:
+  LayerWriter(int root, Sandbox::User owner) : root_(root), owner_(owner) {}
+
+  absl::Status AddFile(std::string_view path, FileMode mode, std::string_view content);
+  absl::Status AddFolder(std::string_view path);
+  // Hides `path` of the layers below. Not every file system can hold that.
+  absl::Status AddWhiteout(std::string_view path);
+
+ private:
+  absl::StatusOr<int> OpenFolder(std::string_view path);
+
+  int root_;
+  Sandbox::User owner_;
+  std::string open_path_;
+  UniqueFd open_folder_;
+};
+
+// What Patchvet keeps between calls. Any number of threads and processes may share one: an entry
+// appears whole, by a rename, and never changes afterwards. All of it can be made again.
+class Cache {
+ public:
+  // An empty `home` means $PATCHVET_HOME, or else the XDG cache folder.
+  static absl::StatusOr<Cache> Open(const std::string& home);
+
+  const std::string& root() const { return root_; }
+  std::string LayerFolder() const { return root_ + "/layers"; }
+  std::string ScratchFolder() const { return root_ + "/scratch"; }
+  std::string ObjectFolder() const { return root_ + "/objects"; }
+
+  bool HasLayer(const std::string& name) const;
+  absl::Status AddLayer(const std::string& name,
+                        const std::function<absl::Status(LayerWriter&)>& fill) const;
+
+  // Small values by name. A later Put replaces the whole value.
+  std::optional<std::string> Get(const std::string& name) const;
+  absl::Status Put(const std::string& name, std::string_view value) const;
+
+  // Held by one caller at a time, across processes, until the descriptor is closed. It saves
+  // doing the same work twice; nothing is wrong without it.
+  absl::StatusOr<UniqueFd> Lock(const std::string& name, const std::stop_token& stop) const;
+
+ private:
+  explicit Cache(std::string root) : root_(std::move(root)) {}
+  void RemoveAbandonedDrafts() const;
+
+  std::string root_;
+};
+
+}  // namespace patchvet

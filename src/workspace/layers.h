@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "workspace/cache.h"
+#include "workspace/object_store.h"
+
+namespace patchvet {
+
+// The layers, topmost first, that together hold `tree`; they are made if the cache lacks them.
+// A tree close to the last whole one of the same `family` costs only its difference.
+absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const ObjectStore& store,
+                                                      const git_oid& tree,
+                                                      const std::string& family,
+                                                      const std::stop_token& stop);
+
+}  // namespace patchvet

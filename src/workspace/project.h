@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "workspace/cache.h"
+#include "workspace/snapshot.h"
+
+namespace patchvet {
+
+inline constexpr std::string_view kWorktree = "WORKTREE";
+
+// Where a project is. Finding that out costs a few stats.
+struct ProjectPlace {
+  std::string root;        // Of the checkout, the bare repository or the plain folder.
+  std::string folder;      // The project's folder within `root`; empty at the root.
+  std::string git_folder;  // Empty for a plain folder.
+  uint64_t inode = 0;      // Of `git_folder`: tells a repository from one made anew in its place.
+
+  static absl::StatusOr<ProjectPlace> Find(const std::string& path);
+
+  std::string Path() const;
+  bool IsBare() const { return root == git_folder; }
+  auto operator<=>(const ProjectPlace&) const = default;
+};
+
+// The user's files, which are only ever read. Safe to use from several threads.
+class Project {
+ public:
+  using SnapshotPtr = std::shared_ptr<const Snapshot>;
+
+  static absl::StatusOr<std::shared_ptr<Project>> Open(const ProjectPlace& place,
+                                                       const Cache& cache);
+
+  const ProjectPlace& place() const { return place_; }
+
+  // The last commit's files; null for a plain folder, or before the first commit.
+  absl::StatusOr<SnapshotPtr> Head();
+
+  // The files of a revision, or of kWorktree. Where there is no commit, "HEAD" is kWorktree.
+  absl::StatusOr<SnapshotPtr> Resolve(const std::string& revision, const std::stop_token& stop);
+
+  absl::StatusOr<SnapshotPtr> WithChanges(const Snapshot& snapshot, const ChangeSet& changes);
+
+  // The layers that hold `snapshot` and its submodules, topmost first.
+  absl::StatusOr<std::vector<std::string>> Layers(const Snapshot& snapshot,
+                                                  const std::stop_token& stop);
+
+ private:
+  Project(ProjectPlace place, Cache cache) : place_(std::move(place)), cache_(std::move(cache)) {}
+
+  absl::StatusOr<std::optional<git_oid>> FindTree(const std::string& revision);
+  absl::StatusOr<git_oid> ScanWorktree(const std::stop_token& stop);
+  absl::StatusOr<git_oid> WithSubmodules(const git_oid& tree, const std::string& checkout);
+  absl::StatusOr<SnapshotPtr> Remember(const git_oid& tree);
+
+  const ProjectPlace place_;
+  const Cache cache_;
+  std::shared_ptr<ObjectStore> store_;
+  std::mutex repository_mutex_;
+  git::Repository repository_;  // Null if there is none that libgit2 can open.
+  std::mutex recent_mutex_;
+  std::deque<SnapshotPtr> recent_;  // Kept for their lists of paths.
+};
+
+}  // namespace patchvet

@@ -1,0 +1,77 @@
+#include "workspace/snapshot.h"
+
+#include <algorithm>
+#include <map>
+
+namespace patchvet {
+
+using Entry = ObjectStore::Entry;
+
+absl::StatusOr<std::shared_ptr<const Snapshot>> Snapshot::Of(std::shared_ptr<ObjectStore> store,
+                                                             const git_oid& id) {
+  ASSIGN_OR_RETURN(git::Tree tree, store->ReadTree(id));
+  return std::shared_ptr<const Snapshot>(new Snapshot(std::move(store), std::move(tree)));
+}
+
+std::optional<Entry> Snapshot::Find(std::string_view path) const {
+  if (path.empty()) return Entry{FileMode::kFolder, id()};
+  git::TreeEntry entry;
+  if (git_tree_entry_bypath(entry.Out(), tree_.get(), std::string(path).c_str()) != 0) return {};
+  return ObjectStore::EntryOf(entry.get());
+}
+
+std::optional<FileMode> Snapshot::Mode(std::string_view path) const {
+  const std::optional<Entry> entry = Find(path);
+  return entry ? std::optional(entry->mode) : std::nullopt;
+}
+
+absl::StatusOr<File> Snapshot::Read(std::string_view path) const {
+  const std::optional<Entry> entry = Find(path);
+  if (!entry || entry->mode == FileMode::kFolder || entry->mode == FileMode::kSubmodule) {
+    return NotFound("no file {}", path);
+  }
+  ASSIGN_OR_RETURN(std::string content, store_->ReadBlob(entry->id));
+  return File{entry->mode, std::move(content)};
+}
+
+const std::vector<std::string>& Snapshot::Paths() const {
+  std::call_once(listed_, [this] {
+    // A tree that cannot be walked cannot become a layer either, and fails there with its reason.
+    store_
+        ->Walk("", {FileMode::kFolder, id()},
+               [this](const std::string& path, const Entry& entry) {
+                 if (entry.mode != FileMode::kSubmodule) paths_.push_back(path);
+                 return absl::OkStatus();
+               })
+        .IgnoreError();
+    std::ranges::sort(paths_);
+  });
+  return paths_;
+}
+
+absl::StatusOr<ChangeSet> Snapshot::ChangesTo(const Snapshot& other) const {
+  std::map<std::string, FileChange> by_path;
+  const auto record = [&](const std::string& top, const Entry* entry, auto side) -> absl::Status {
+    if (entry == nullptr) return absl::OkStatus();
+    return store_->Walk(top, *entry,
+                        [&](const std::string& path, const Entry& file) -> absl::Status {
+                          if (file.mode == FileMode::kSubmodule) return absl::OkStatus();
+                          ASSIGN_OR_RETURN(std::string content, store_->ReadBlob(file.id));
+                          by_path[path].*side = File{file.mode, std::move(content)};
+                          return absl::OkStatus();
+                        });
+  };
+  RETURN_IF_ERROR(store_->Compare(
+      id(), other.id(), [&](const std::string& path, const Entry* before, const Entry* after) {
+        const absl::Status status = record(path, before, &FileChange::before);
+        return status.ok() ? record(path, after, &FileChange::after) : status;
+      }));
+  ChangeSet changes;
+  for (auto& [path, change] : by_path) {
+    change.path = path;
+    changes.push_back(std::move(change));
+  }
+  return changes;
+}
+
+}  // namespace patchvet
