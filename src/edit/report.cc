@@ -13,43 +13,66 @@ constexpr size_t kMostRefusals = 5;
 
 std::string_view RuleName(Leniency leniency) {
   switch (leniency) {
-      // clang-format off
-    case Leniency::kShiftedLines: return "edit-shifted-lines";
-    case Leniency::kWrongCounts: return "edit-wrong-counts";
-    case Leniency::kMissingHeader: return "edit-missing-header";
-    case Leniency::kLostPrefix: return "edit-lost-prefix";
-    case Leniency::kTrailingSpace: return "edit-trailing-space";
-    case Leniency::kIndentation: return "edit-indentation";
-    case Leniency::kBlankLines: return "edit-blank-lines";
-    case Leniency::kLineEnds: return "edit-line-ends";
-    case Leniency::kEncoding: return "edit-encoding";
-    case Leniency::kReading: return "edit-reading";
-    case Leniency::kPathSpelling: return "edit-path-spelling";
-    case Leniency::kAppended: return "edit-appended";
-    case Leniency::kQuotation: return "edit-quotation";
-    case Leniency::kExcluded: return "edit-excluded";
-      // clang-format on
+    case Leniency::kShiftedLines:
+      return "edit-shifted-lines";
+    case Leniency::kWrongCounts:
+      return "edit-wrong-counts";
+    case Leniency::kMissingHeader:
+      return "edit-missing-header";
+    case Leniency::kLostPrefix:
+      return "edit-lost-prefix";
+    case Leniency::kTrailingSpace:
+      return "edit-trailing-space";
+    case Leniency::kIndentation:
+      return "edit-indentation";
+    case Leniency::kBlankLines:
+      return "edit-blank-lines";
+    case Leniency::kLineEnds:
+      return "edit-line-ends";
+    case Leniency::kEncoding:
+      return "edit-encoding";
+    case Leniency::kReading:
+      return "edit-reading";
+    case Leniency::kPathSpelling:
+      return "edit-path-spelling";
+    case Leniency::kAppended:
+      return "edit-appended";
+    case Leniency::kQuotation:
+      return "edit-quotation";
+    case Leniency::kExcluded:
+      return "edit-excluded";
   }
   return "edit";
 }
 
 std::string_view RuleName(Refusal refusal) {
   switch (refusal) {
-      // clang-format off
-    case Refusal::kNoEdit: return "edit-not-found";
-    case Refusal::kNoChange: return "edit-no-change";
-    case Refusal::kMalformed: return "edit-malformed";
-    case Refusal::kCutOff: return "edit-cut-off";
-    case Refusal::kNoMatch: return "edit-no-match";
-    case Refusal::kAmbiguous: return "edit-ambiguous";
-    case Refusal::kOverlap: return "edit-overlap";
-    case Refusal::kMissingFile: return "edit-missing-file";
-    case Refusal::kFileExists: return "edit-file-exists";
-    case Refusal::kForbiddenPath: return "edit-forbidden-path";
-    case Refusal::kBytecode: return "edit-bytecode";
-    case Refusal::kUnencodable: return "edit-unencodable";
-    case Refusal::kTooLarge: return "edit-too-large";
-      // clang-format on
+    case Refusal::kNoEdit:
+      return "edit-not-found";
+    case Refusal::kNoChange:
+      return "edit-no-change";
+    case Refusal::kMalformed:
+      return "edit-malformed";
+    case Refusal::kCutOff:
+      return "edit-cut-off";
+    case Refusal::kNoMatch:
+      return "edit-no-match";
+    case Refusal::kAmbiguous:
+      return "edit-ambiguous";
+    case Refusal::kOverlap:
+      return "edit-overlap";
+    case Refusal::kMissingFile:
+      return "edit-missing-file";
+    case Refusal::kFileExists:
+      return "edit-file-exists";
+    case Refusal::kForbiddenPath:
+      return "edit-forbidden-path";
+    case Refusal::kBytecode:
+      return "edit-bytecode";
+    case Refusal::kUnencodable:
+      return "edit-unencodable";
+    case Refusal::kTooLarge:
+      return "edit-too-large";
   }
   return "edit";
 }
@@ -65,6 +88,7 @@ void Report::Note(Leniency leniency, std::string_view path, std::string_view mes
 
 void Report::Refuse(Refusal refusal, std::string_view path, std::string_view message, size_t line) {
   if (full()) return;
+  last_refusal_ = refusal;
   refusals_.push_back({RuleName(refusal), std::string(path), line, std::string(message)});
 }
 

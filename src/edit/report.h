@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -55,6 +56,8 @@ class Report {
   void Refuse(Refusal refusal, std::string_view path, std::string_view message, size_t line = 0);
 
   bool refused() const { return !refusals_.empty(); }
+  std::optional<Refusal> last_refusal() const { return last_refusal_; }
+  void AddToLastRefusal(std::string_view text) { refusals_.back().message += text; }
 
   // Several refusals at once save the model a round each, but more would drown the first.
   bool full() const;
@@ -68,6 +71,7 @@ class Report {
  private:
   std::vector<Entry> notes_;
   std::vector<Entry> refusals_;
+  std::optional<Refusal> last_refusal_;
 };
 
 // Text from an edit or a file, in backquotes and short enough for a message.

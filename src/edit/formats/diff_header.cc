@@ -33,7 +33,7 @@ Names ParseGitNames(std::string_view text) {
     return {*std::move(before), PlainPath(Trim(text))};
   }
   size_t split = text.find(" \"");
-  const size_t searched = std::min(text.size(), 2 * kLongestPath);
+  const size_t searched = text.size() <= 3 * kLongestPath ? text.size() : 0;
   for (size_t at = text.find(' '); split == text.npos && at < searched;
        at = text.find(' ', at + 1)) {
     if (WithoutFirstFolder(text.substr(0, at)) == WithoutFirstFolder(text.substr(at + 1))) {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "edit/formats/diff_lines.h"
+#include "edit/formats/path_line.h"
 
 namespace patchvet::edit {
 namespace {
@@ -170,6 +171,15 @@ class Extent {
   std::optional<size_t> counted_end_;
 };
 
+// For the hunk with which the reply ends: its fence is open, it has no change yet, or the next
+// file's header has begun.
+bool IsPlainlyUnfinished(const Scanner& scanner, const Extent& extent) {
+  const std::optional<size_t> counted_end = extent.counted_end();
+  return scanner.fence || !extent.HasChanges(extent.begin(), extent.end()) ||
+         (counted_end && *counted_end + 2 >= scanner.lines.size() &&
+          scanner.Text(*counted_end).starts_with("--- "));
+}
+
 // For the hunk with which the reply ends, without a fence: only the counts can tell whether more
 // was to come. Returns false if it was.
 bool CheckLastHunk(const Scanner& scanner, const Extent& extent, Counts missing, bool from_git,
@@ -190,6 +200,15 @@ bool CheckLastHunk(const Scanner& scanner, const Extent& extent, Counts missing,
     }
   }
   return true;
+}
+
+// What follows the sure part of a hunk is read again as prose, for it may name the next file.
+size_t NextLineToRead(const Scanner& scanner, const Extent& extent, size_t sure_end) {
+  const bool names_file =
+      sure_end < extent.end() && scanner.is_file(Undecorated(scanner.Text(extent.end() - 1)));
+  if (IsHunkHeader(scanner.Text(extent.limit())) && !names_file) return extent.limit();
+  while (sure_end < extent.end() && scanner.Text(sure_end).starts_with(' ')) ++sure_end;
+  return sure_end;
 }
 
 // A context line that is a fence and lost its space seems to end the diff.
@@ -239,8 +258,9 @@ std::optional<Hunk> ReadDiffHunk(Scanner& scanner, const DiffHeader& file, bool&
   hunk.well_formed_git =
       counts_hold && file.operation.has_git_header && !marker.ending.starts_with('\r');
 
-  if (is_last && (scanner.fence || !extent.HasChanges(extent.begin(), extent.end()) ||
-                  (header.counts && counts_trusted && ends.size() == 1 &&
+  const bool can_count = header.counts && counts_trusted && ends.size() == 1;
+  if (is_last && (IsPlainlyUnfinished(scanner, extent) ||
+                  (can_count &&
                    !CheckLastHunk(scanner, extent, *header.counts, !file.new_id.empty(), hunk)))) {
     scanner.RefuseAsCutOff("inside a hunk for " + Quote(path));
     return std::nullopt;
@@ -268,10 +288,7 @@ std::optional<Hunk> ReadDiffHunk(Scanner& scanner, const DiffHeader& file, bool&
     scanner.report.Note(Leniency::kLostPrefix, path,
                         "Lines without a leading space were read as context.");
   }
-  // Prose before another hunk is skipped; before anything else it may hold a path.
-  scanner.at = IsHunkHeader(scanner.Text(extent.limit())) && ends.back() == extent.end()
-                   ? extent.limit()
-                   : ends.back();
+  scanner.at = NextLineToRead(scanner, extent, ends.back());
   return hunk;
 }
 

@@ -34,7 +34,9 @@ bool LooksLikePath(std::string_view word) {
     const std::string_view extension = name.substr(dot + 1);
     return std::ranges::any_of(extension, IsLetter) && !Contains(extension, ":");
   }
-  return name != word || std::ranges::count(kNamesWithoutExtension, name) > 0;
+  // A script in a folder has no extension, but "Input/Output" is a heading.
+  return (name != word && word == AsciiLower(word)) ||
+         std::ranges::count(kNamesWithoutExtension, name) > 0;
 }
 
 std::string_view WithoutLeadIn(std::string_view line) {

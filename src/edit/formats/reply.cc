@@ -12,6 +12,8 @@
 namespace patchvet::edit {
 namespace {
 
+constexpr std::string_view kInOpenFence = "inside a code block that is never closed";
+
 struct Format {
   bool (*starts)(const Scanner&, size_t);
   void (*read)(Scanner&);
@@ -34,16 +36,18 @@ void Dedent(std::span<Line> lines, std::string_view indent) {
   for (Line& line : lines) line.text.remove_prefix(std::min(indent.size(), line.text.size()));
 }
 
-// A fence in a list item is indented, and all that it holds with it.
-void DedentFence(Scanner& scanner, const Fence& fence) {
-  for (size_t i = scanner.at + 1; i < scanner.lines.size(); ++i) {
-    if (!scanner.Text(i).starts_with(fence.indent) && !IsBlank(scanner.Text(i))) return;
+// A fence in a list item is indented, and all that it holds with it. Returns how far it looked.
+size_t DedentFence(Scanner& scanner, const Fence& fence) {
+  size_t i = scanner.at + 1;
+  for (; i < scanner.lines.size(); ++i) {
+    if (!scanner.Text(i).starts_with(fence.indent) && !IsBlank(scanner.Text(i))) break;
     const std::optional<Fence> other = Fence::Parse(scanner.Text(i));
     if (other && other->indent == fence.indent && fence.IsClosedBy(*other)) {
       Dedent(std::span(scanner.lines).subspan(scanner.at, i + 1 - scanner.at), fence.indent);
-      return;
+      break;
     }
   }
+  return i;
 }
 
 void SkipProseLine(Scanner& scanner) {
@@ -57,20 +61,29 @@ void SkipProseLine(Scanner& scanner) {
   ++scanner.at;
 }
 
-void CheckEnd(const Scanner& scanner) {
+// Whether the last line is the first words of an edit, or the path above one.
+bool EndsAtStartOfEdit(const Scanner& scanner) {
+  if (scanner.prose_start == scanner.lines.size()) return false;
   const std::string_view last = Trim(scanner.lines.back().text);
+  if (last.empty()) return false;
   const auto is_begun = [&](std::string_view marker) {
-    return last.size() >= 4 && marker.starts_with(last);
+    return scanner.stops_within_line && marker.starts_with(last);
   };
+  const auto edits_it = [&](const Operation& operation) { return operation.path == last; };
+  return is_begun("<<<<<<< SEARCH") || is_begun("*** Begin Patch") || is_begun("diff --git") ||
+         is_begun("@@") || is_begun("``") || last.starts_with("--- a/") ||
+         (scanner.is_file(last) && std::ranges::none_of(scanner.operations, edits_it));
+}
+
+void CheckEnd(const Scanner& scanner) {
   // A lone bare fence at the very end more likely closes something than opens it.
   const bool in_new_fence = scanner.fence && scanner.fence_start > scanner.prose_start &&
                             (!scanner.fence->info.empty() ||
                              scanner.SkipBlank(scanner.fence_start) < scanner.lines.size());
-  const bool ends_in_prose = scanner.prose_start < scanner.lines.size();
+
   if (in_new_fence) {
-    scanner.RefuseAsCutOff("inside a code block that is never closed");
-  } else if (ends_in_prose && (is_begun("<<<<<<< SEARCH") || is_begun("*** Begin Patch") ||
-                               is_begun("diff --git ") || last.starts_with("--- a/"))) {
+    scanner.RefuseAsCutOff(kInOpenFence);
+  } else if (EndsAtStartOfEdit(scanner)) {
     scanner.RefuseAsCutOff("at the start of an edit");
   } else if (scanner.operations.empty()) {
     scanner.report.Refuse(Refusal::kNoEdit, "",
@@ -101,6 +114,11 @@ void Scanner::RefuseAsCutOff(std::string_view where) const {
 }
 
 void Scanner::RefuseAsMalformed(size_t index, std::string_view fault) const {
+  const auto is_fence = [](const Line& line) { return Fence::Parse(line.text).has_value(); };
+  if (fence && std::ranges::none_of(Slice(fence_start, lines.size()), is_fence)) {
+    RefuseAsCutOff(kInOpenFence);
+    return;
+  }
   report.Refuse(Refusal::kMalformed, "",
                 fmt::format("Line {} of the reply, {}, {}.", index + 1, Quote(Text(index)), fault));
 }
@@ -121,9 +139,12 @@ std::vector<Operation> ReadOperations(const Reply& reply, const FileTest& is_fil
                   .report = report};
   Dedent(scanner.lines, IndentOf(scanner.Text(scanner.SkipBlank(0))));
 
+  size_t dedented_to = 0;
   while (!scanner.done() && !report.refused()) {
     const std::optional<Fence> fence = Fence::Parse(scanner.Current());
-    if (fence && !fence->indent.empty() && !scanner.fence) DedentFence(scanner, *fence);
+    if (fence && !fence->indent.empty() && !scanner.fence && scanner.at >= dedented_to) {
+      dedented_to = DedentFence(scanner, *fence);
+    }
     const auto* format = std::ranges::find_if(
         kFormats, [&](const Format& row) { return row.starts(scanner, scanner.at); });
     if (format == kFormats.end()) {

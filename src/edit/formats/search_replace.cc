@@ -45,6 +45,13 @@ std::vector<size_t> Dividers(std::span<const Line> body, std::string_view indent
   return exact.empty() ? loose : exact;
 }
 
+// A divider repeated just before the closing marker is a slip, unless it underlines a heading.
+bool EndsInStrayDivider(std::span<const Line> body, const std::vector<size_t>& dividers) {
+  if (dividers.size() != 2 || dividers.back() + 1 != body.size()) return false;
+  const std::string_view above = body[body.size() - 2].text;
+  return above.empty() || !IsLetter(above.front()) || above.size() > kDivider.size();
+}
+
 // With several dividers, the file decides: the search text is the longest that it holds.
 Hunk HunkOf(std::span<const Line> body, const std::vector<size_t>& dividers) {
   Hunk hunk;
@@ -53,12 +60,9 @@ Hunk HunkOf(std::span<const Line> body, const std::vector<size_t>& dividers) {
     const std::span<const Line> replace = body.subspan(divider + 1);
     const bool is_empty = std::ranges::all_of(search, IsBlank, &Line::text);
     if (is_empty) search = {};
-    // A divider doubled before the closing marker is a slip, and not a line to add.
-    if (divider != dividers.back() && dividers.back() + 1 == body.size() && dividers.size() == 2) {
-      continue;
-    }
     Reading& reading = hunk.readings.emplace_back(ReadingOf(search, replace));
     hunk.at_end = is_empty;
+    if (EndsInStrayDivider(body, dividers)) break;
     if (dividers.size() > 1) {
       reading.assumption = "choosing among several `=======` lines by the file's text";
       if (divider != dividers.back()) reading.not_followed_by = kDivider;

@@ -23,10 +23,12 @@ bool IsBinaryRemark(std::string_view line) {
 // The first line in a ```diff fence that has changes, but no header of any kind.
 bool StartsBareLines(const Scanner& scanner, size_t index) {
   if (!scanner.fence || !scanner.fence->is_for_diff() || index != scanner.fence_start) return false;
+  constexpr int kMostFencesAsContext = 8;
+  int fences = 0;
   bool has_changes = false;
   for (size_t i = index; i < scanner.lines.size(); ++i) {
     const std::string_view line = scanner.Text(i);
-    if (!line.starts_with(' ') && Fence::Parse(line)) break;
+    if (Fence::Parse(line) && (!line.starts_with(' ') || ++fences > kMostFencesAsContext)) break;
     if (IsHunkHeader(line)) return has_changes;
     if (StartsDiffHeader(scanner, i) || StartsSearchReplace(scanner, i) ||
         StartsBeginPatch(scanner, i) || StartsMail(scanner, i)) {

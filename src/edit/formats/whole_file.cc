@@ -64,9 +64,8 @@ bool MayGoOn(const Scanner& scanner, size_t opener, size_t closer) {
   const Fence outer = *Fence::Parse(scanner.Text(opener));
   for (size_t i = closer + 1; i < scanner.lines.size(); ++i) {
     const std::optional<Fence> fence = Fence::Parse(scanner.Text(i));
-    if (fence && outer.IsRivalledBy(*fence)) {
-      return fence->info.empty() && LabelAbove(scanner, i).empty() && !HoldsEdit(scanner, i, "");
-    }
+    if (!fence) continue;
+    return outer.IsClosedBy(*fence) && LabelAbove(scanner, i).empty() && !HoldsEdit(scanner, i, "");
   }
   return false;
 }

@@ -11,28 +11,12 @@
 #include "edit/text/line.h"
 #include "edit/text/placement.h"
 #include "edit/tree/path_rules.h"
+#include "edit/tree/suggestions.h"
 
 namespace patchvet::edit {
 namespace {
 
 using Action = Operation::Action;
-
-// The files that a model most likely meant by one that does not exist.
-std::string Suggestion(const FileTree& base, std::string_view path, std::string_view start) {
-  constexpr size_t kMostSuggestions = 3;
-  std::vector<std::string> found;
-  std::vector<std::string_view> neighbours;
-  for (const std::string& real : base.Paths()) {
-    if (BaseName(real) == BaseName(path) && real != path && found.size() < kMostSuggestions) {
-      found.push_back(Quote(IsWithin(real, start) ? RelativePath(real, start) : real));
-    }
-    if (Parent(real) == Parent(path) && real != path) neighbours.push_back(BaseName(real));
-  }
-  if (const std::string_view name = ClosestWord(BaseName(path), neighbours); !name.empty()) {
-    found.push_back(Quote(RelativePath(JoinPath(Parent(path), name), start)));
-  }
-  return found.empty() ? "" : fmt::format(" Did you mean {}?", Join(found, " or "));
-}
 
 class Draft {
  public:
@@ -48,7 +32,6 @@ class Draft {
         if (const FileChange* entry = Load(source); entry != nullptr && entry->after) {
           copied_.try_emplace(source, *entry->after);
         }
-        if (stopped_) return;
       } else if (operation.has_git_header && !operation.source.empty()) {
         to_be_renamed_.insert(FullPath(operation.source));
       }
@@ -110,13 +93,16 @@ class Draft {
 
   bool RefuseAsMissing(const FileChange& entry) {
     const std::string& path = entry.path;
-    if (!CheckFoldersAbove(target_.base, path, report_)) return false;
-    const std::string cause =
-        entry.before ? "An earlier part of the edit deletes or renames this file."
-        : target_.base.Mode(path)
-            ? "This is a folder or a submodule, not a file."
-            : fmt::format("The file {} does not exist.{}", Quote(RelativePath(path, start_)),
-                          Suggestion(target_.base, path, start_));
+    if (!CheckFoldersAbove(target_.base, {}, path, report_)) return false;
+    std::string cause;
+    if (entry.before) {
+      cause = "An earlier part of the edit deletes or renames this file.";
+    } else if (target_.base.Mode(path)) {
+      cause = "This is a folder or a submodule, not a file.";
+    } else {
+      cause = fmt::format("The file {} does not exist.{}", Quote(RelativePath(path, start_)),
+                          SuggestByName(target_.base, path, start_));
+    }
     report_.Refuse(Refusal::kMissingFile, path, cause);
     return false;
   }
@@ -213,9 +199,14 @@ class Draft {
     if (!CheckSizes(path, file.content.size(), 0, report_)) return false;
     std::optional<std::string> content =
         ApplyContent(operation.content, path, file.content, budget_, report_);
-    if (!content) return false;
-    written_ +=
-        content->size() - (is_first_visit ? 0 : std::min(content->size(), file.content.size()));
+    if (!content) {
+      if (report_.last_refusal() == Refusal::kNoMatch) {
+        report_.AddToLastRefusal(SuggestByContent(target_.base, path, start_, operation.content));
+      }
+      return false;
+    }
+    written_ += content->size();
+    if (!is_first_visit) written_ -= std::min(written_, file.content.size());
     file.content = *std::move(content);
     stopped_ = !CheckSizes(path, file.content.size(), written_, report_);
     return !stopped_;

@@ -44,10 +44,11 @@ std::string SpellingFault(std::string_view path) {
 
 // Follows the link as the kernel would, through other links too.
 bool StaysInside(const FileTree& tree, std::string_view link) {
-  constexpr int kMostLinks = 40;
+  constexpr size_t kMostNames = 256;
   std::string place(Parent(link));
   std::vector<std::string> names_left = {std::string(BaseName(link))};
-  for (int links = 0; !names_left.empty();) {
+  for (size_t names_passed = 0; !names_left.empty(); ++names_passed) {
+    if (names_passed + names_left.size() > kMostNames) return false;
     const std::string name = std::move(names_left.back());
     names_left.pop_back();
     if (name.empty() || name == ".") continue;
@@ -63,7 +64,7 @@ bool StaysInside(const FileTree& tree, std::string_view link) {
       continue;
     }
     const absl::StatusOr<File> target = tree.Read(next);
-    if (!target.ok() || target->content.starts_with('/') || ++links > kMostLinks) return false;
+    if (!target.ok() || target->content.starts_with('/')) return false;
     const std::vector<std::string_view> names = Split(target->content, '/');
     names_left.insert(names_left.end(), names.rbegin(), names.rend());
   }
@@ -95,7 +96,7 @@ bool IsBytecode(std::string_view path) {
 
 bool CheckWrittenFile(const FileTree& base, const FileTree& patched, const ChangeSet& changes,
                       const FileChange& change, Report& report) {
-  if (!CheckFoldersAbove(patched, change.path, report)) return false;
+  if (!CheckFoldersAbove(base, changes, change.path, report)) return false;
   const std::optional<FileMode> was = base.Mode(change.path);
   if (was == FileMode::kSubmodule || change.after->mode == FileMode::kSubmodule) {
     report.Refuse(Refusal::kForbiddenPath, change.path, "An edit cannot change a submodule.");
@@ -127,10 +128,14 @@ bool CheckSpelling(std::string_view path, Report& report) {
   return false;
 }
 
-bool CheckFoldersAbove(const FileTree& tree, std::string_view path, Report& report) {
+bool CheckFoldersAbove(const FileTree& base, const ChangeSet& changes, std::string_view path,
+                       Report& report) {
   for (size_t slash = path.find('/'); slash != path.npos; slash = path.find('/', slash + 1)) {
     const std::string_view folder = path.substr(0, slash);
-    const std::optional<FileMode> mode = tree.Mode(folder);
+    const FileChange* change = FindChange(changes, folder);
+    if (change != nullptr && !change->after) continue;
+    const std::optional<FileMode> mode =
+        change != nullptr ? change->after->mode : base.Mode(folder);
     if (!mode || mode == FileMode::kFolder) continue;
     const std::string_view kind = mode == FileMode::kSymlink     ? "a symbolic link"
                                   : mode == FileMode::kSubmodule ? "a submodule"
@@ -174,7 +179,7 @@ bool CheckChanges(const FileTree& base, const ChangeSet& changes, Report& report
     if (report.full()) break;
     if (!CheckSpelling(change.path, report)) continue;
     if (!change.after) {
-      CheckFoldersAbove(base, change.path, report);
+      CheckFoldersAbove(base, {}, change.path, report);
       continue;
     }
     total_size += change.after->content.size();

@@ -13,8 +13,9 @@ namespace patchvet::edit {
 // The rules that need no tree: the path stays inside, out of .git, and can be created.
 bool CheckSpelling(std::string_view path, Report& report);
 
-// No link, submodule or file stands where `path` needs a folder.
-bool CheckFoldersAbove(const FileTree& tree, std::string_view path, Report& report);
+// After `changes`, no link, submodule or file stands where `path` needs a folder.
+bool CheckFoldersAbove(const FileTree& base, const ChangeSet& changes, std::string_view path,
+                       Report& report);
 
 bool CheckFileCount(size_t files, Report& report);
 bool CheckSizes(std::string_view path, size_t file_size, size_t total_size, Report& report);

@@ -103,11 +103,11 @@ class Transaction {
     return ErrnoError("cannot create the folder {}", path);
   }
 
-  absl::Status Rename(std::string_view from, std::string_view to) const {
+  absl::Status Rename(std::string_view from, std::string_view to, unsigned flags = 0) const {
     ASSIGN_OR_RETURN(const Place source, Open(from));
     ASSIGN_OR_RETURN(const Place target, Open(to));
-    if (renameat(source.folder.get(), source.name.c_str(), target.folder.get(),
-                 target.name.c_str()) != 0) {
+    if (renameat2(source.folder.get(), source.name.c_str(), target.folder.get(),
+                  target.name.c_str(), flags) != 0) {
       return ErrnoError("cannot move {} to {}", from, to);
     }
     return absl::OkStatus();
@@ -215,6 +215,13 @@ class Transaction {
                        std::vector<std::string>& set_aside) {
     const std::string& path = change.path;
     if (change.before) {
+      // Where the file system can swap two names, readers never find the file missing.
+      if (Rename(staged, path, RENAME_EXCHANGE).ok()) {
+        undo_.emplace_back(
+            [this, staged, path] { Rename(staged, path, RENAME_EXCHANGE).IgnoreError(); });
+        set_aside.push_back(staged);
+        return absl::OkStatus();
+      }
       ASSIGN_OR_RETURN(set_aside.emplace_back(), TemporaryPath(Parent(path)));
       RETURN_IF_ERROR(Move(path, set_aside.back()));
     } else if (Status(path)) {
