@@ -42,6 +42,9 @@ struct Hunk {
   bool at_end = false;                    // It claims to reach the end of the file.
   bool well_formed_git = false;           // It has a git header and true counts.
   bool may_be_cut_off = false;            // If it does not fit, that is the likely cause.
+  // The reply ends this many lines short of the hunk's count. It was cut off, unless the file
+  // ends sooner too and so shows the count to be wrong.
+  size_t old_lines_due = 0;
 };
 
 // Hunks that all describe the file as it was, from top to bottom.

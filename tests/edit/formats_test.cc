@@ -31,6 +31,8 @@ TEST(SearchReplace, ReadsMarkersAndDividers) {
   ExpectAccepted({
       {"miscounted",
        "shapes.py\n<<<<<< SEARCH\n" + kWrongLine + "======\n" + kRightLine + ">>>>>>>> REPLACE"},
+      {"lower case", Replaced(Block(kWrongLine, kRightLine), "SEARCH", "search")},
+      {"divider repeated", Block(kWrongLine, kRightLine + "=======\n", "a/shapes.py")},
       {"heading in both",
        Block("Title\n=======\nold\n", "Title\n=======\nnew\n", "f.rst"),
        "edit-reading",
@@ -41,6 +43,11 @@ TEST(SearchReplace, ReadsMarkersAndDividers) {
        "",
        page,
        {{"f.rst", "Title\n=======\nPart II\n=======\n"}}},
+      {"heading removed",
+       Block("Title\n=======\nold text\n", "", "f.rst"),
+       "",
+       {{"f.rst", "Title\n=======\nold text\n"}},
+       {{"f.rst", ""}}},
       {"conflict resolved",
        Block("<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n", "b\n", "f"),
        "",
@@ -76,6 +83,7 @@ TEST(BeginPatch, AnchorsChooseThePlace) {
   const Contents classes = {{"f", "class A:\n  def f():\n    x\nclass B:\n  def f():\n    x\n"}};
   ExpectAccepted({
       {"none needed", Envelope(kUpdate + kChange)},
+      {"with a diff's headers", Envelope(kUpdate + kDiff)},
       {"whole line", Envelope(kUpdate + "@@ def area(width, height):\n" + change), "", kShapesOnly,
        shapes("area")},
       {"first words", Envelope(kUpdate + "@@ def perimeter\n" + change), "", kShapesOnly,
@@ -133,6 +141,11 @@ TEST(WholeFile, NeedsAPathLineAndAClosedFence) {
       {"before and after", "shapes.py\n```\n" + kShapes + "```\nshapes.py\n" + fenced,
        "edit-quotation"},
       {"quoted, then edited", "shapes.py\n```\n" + kWrongLine + "```\n" + kDiff, "edit-quotation"},
+      {"much shorter",
+       "shapes.py\n```\nx\n```\n",
+       "12 lines became 1",
+       kShapesOnly,
+       {{"shapes.py", "x\n"}}},
       {"known name", "**Makefile**\n```\nall:\n```\n", "", {}, {{"Makefile", "all:\n"}}},
       {"empty", "p/__init__.py\n```\n```\n", "", {}, {{"p/__init__.py", ""}}},
       {"spaces", "`my notes.txt`\n```\na\n```\n", "", {}, {{"my notes.txt", "a\n"}}},
@@ -146,6 +159,7 @@ TEST(WholeFile, NeedsAPathLineAndAClosedFence) {
       {"unclear end", "a.md\n```\n" + bare_page + "```\n", "longer fence"},
       {"twice", "shapes.py\n" + fenced + "shapes.py\n```\nx\n```\n", "two different code blocks"},
       {"also edited", kDiff + "\nshapes.py\n```\nx\n```\n", "both edits this file"},
+      {"excerpt", "shapes.py\n```\n" + kRightLine + "```\n", "like an excerpt"},
       {"unchanged", "shapes.py\n```\n" + kShapes + "```\n", "edit-no-change"},
   });
 }

@@ -42,6 +42,7 @@ TEST(UnifiedDiff, NumbersMayBeWrongOrMissing) {
   ExpectAccepted({
       {"counts", kHeader + "@@ -1,9 +1,2 @@\n" + kBody, "edit-wrong-counts"},
       {"both too high", kHeader + "@@ -1,9 +1,12 @@\n" + kBody, "edit-wrong-counts"},
+      {"longer than the file", kHeader + "@@ -3,20 +3,22 @@\n" + kChange, "edit-wrong-counts"},
       {"line", kHeader + "@@ -40,5 +40,5 @@\n" + kBody, "edit-shifted-lines"},
       {"dots", kHeader + "@@ ... @@\n" + kBody, "edit-missing-header"},
       {"bare", kHeader + "@@\n" + kChange},
@@ -99,6 +100,10 @@ TEST(UnifiedDiff, StandsAmongProse) {
       {"here-document", "```sh\ngit apply <<'EOF'\n" + kDiff + "EOF\n```\n"},
       {"in a list", "1. Do:\n   ```diff\n   " + Replaced(kDiff, "\n", "\n   ") + "```\n"},
       {"all indented", "    " + Replaced(kDiff, "\n", "\n    ")},
+      {"quoted in a mail", "> " + Replaced(kDiff, "\n", "\n> ") + "\n"},
+      {"after drafts", "<think>\n" + Replaced(kDiff, "*", "/") + "</think>\n" + kDiff},
+      {"labelled as source", "shapes.py\n```python\n" + kBody + "```\n"},
+      {"stray blank lines", kGitHeader + "\n" + Replaced(kDiff, "\n-", "\n\n-"), "edit-reading"},
       {"blank lines around", "\n\n" + kDiff + "\n\n\n"},
       {"two fences",
        "```diff\n" + kDiff + "```\nAnd:\n```diff\n@@ -12 +12 @@\n" + kSecondChange + "```\n", "",
@@ -111,6 +116,9 @@ TEST(UnifiedDiff, ReadsTheSameHoweverItWasSaved) {
   ExpectAccepted({
       {"Notepad", "\xEF\xBB\xBF" + windows},
       {"PowerShell", Utf16(windows)},
+      {"UTF-16 without a mark", Utf16(kDiff).substr(2)},
+      {"padded", Replaced(kDiff, "\n", "  \n")},
+      {"coloured", "\x1B[1m" + Replaced(kDiff, "\n", "\x1B[m\n")},
       {"converted twice", Replaced(kDiff, "\n", "\r\r\n")},
       {"carriage returns", Replaced(kDiff, "\n", "\r")},
       {"new file",
@@ -151,6 +159,7 @@ TEST(UnifiedDiff, CreatesDeletesAndRenames) {
   });
   ExpectRefused({
       {"exists", "--- /dev/null\n+++ b/f\n@@ -0,0 +1 @@\n+b\n", "edit-file-exists", one},
+      {"exists, no /dev/null", "--- a/f\n+++ b/f\n@@ -0,0 +1 @@\n+b\n", "edit-ambiguous", one},
       {"partly deleted", "--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n", "`b`", {{"f", "a\nb\n"}}},
       {"renamed onto a file",
        "diff --git a/f b/g\nrename from f\nrename to g\n",
@@ -185,6 +194,9 @@ TEST(UnifiedDiff, WhatCannotBeReadIsNotSkipped) {
       {"empty", " \n", "The patch is empty"},
       {"prose", "I could not find the bug.\n", "edit-not-found"},
       {"no file", "@@ -1,5 +1,5 @@\n" + kBody, "no file is named"},
+      {"encoded mail",
+       "From " + std::string(40, 'a') + "\nContent-Transfer-Encoding: quoted-printable\n\n" + kDiff,
+       "mail is encoded"},
       {"merge", "diff --cc f\n" + kDiff, "combined diff"},
       {"context diff", "*** f\n--- f\n***************\n" + kDiff, "diff -u"},
       {"binary left out",

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "edit/formats/diff_hunk.h"
+#include "edit/formats/diff_header.h"
 #include "edit/formats/diff_lines.h"
 #include "edit/formats/path_line.h"
 #include "edit/formats/scanner.h"
@@ -72,6 +72,8 @@ void ReadSection(Scanner& scanner, Operation operation) {
     operation.source = std::exchange(operation.path, std::string(Undecorated(line)));
     ++scanner.at;
   }
+  if (IsFileLinePair(scanner, scanner.at) && IsHunkHeader(scanner.Text(scanner.at + 2)))
+    scanner.at += 2;
   if (Diff diff = ReadHunks(scanner); !diff.hunks.empty()) {
     operation.content = std::move(diff);
   } else if (operation.action == Action::kModify && operation.source.empty() && !scanner.done()) {

@@ -6,23 +6,11 @@
 
 #include "base/text.h"
 #include "edit/formats/diff_lines.h"
+#include "edit/formats/hunk_extent.h"
 #include "edit/formats/path_line.h"
 
 namespace patchvet::edit {
 namespace {
-
-struct Counts {
-  int64_t old_lines = 0;
-  int64_t new_lines = 0;
-
-  bool operator==(const Counts&) const = default;
-
-  void Deduct(std::string_view line) {
-    if (IsNewlineRemark(line)) return;
-    old_lines -= line.starts_with('+') ? 0 : 1;
-    new_lines -= line.starts_with('-') ? 0 : 1;
-  }
-};
 
 struct HunkHeader {
   std::optional<uint32_t> old_start;
@@ -57,123 +45,9 @@ HunkHeader ParseHunkHeader(std::string_view line) {
   return header;
 }
 
-// Where a hunk that starts at the scanner's line ends.
-class Extent {
- public:
-  Extent(const Scanner& scanner, const std::optional<Counts>& counts, bool has_git_header)
-      : scanner_(scanner), begin_(scanner.at), end_(begin_) {
-    Counts left = counts.value_or(Counts{-1, -1});
-    bool strict = true;
-    for (;; ++end_) {
-      const std::string_view line = scanner.Text(end_);
-      if (!counted_end_ && left == Counts{} && !IsNewlineRemark(line)) counted_end_ = end_;
-      // While the counts call for more, lines such as "--- x" are what their prefix says.
-      const bool expected = strict && !counted_end_ && left.old_lines >= 0 && left.new_lines >= 0;
-      if (end_ == scanner.lines.size() || EndsHunk(end_, expected, has_git_header)) break;
-      strict &= !LacksPrefix(line);
-      left.Deduct(line);
-    }
-    limit_ = end_;
-    while (end_ > counted_end_.value_or(begin_) && scanner.Text(end_ - 1).empty()) --end_;
-  }
-
-  size_t begin() const { return begin_; }
-  size_t end() const { return end_; }      // Without empty lines at the end.
-  size_t limit() const { return limit_; }  // The line that stopped it.
-  std::optional<size_t> counted_end() const { return counted_end_; }
-
-  // The places where the hunk may end, the latest first. What follows each could be prose.
-  std::vector<size_t> PossibleEnds() const {
-    constexpr size_t kMostEarlyEnds = 3;
-    const size_t earliest = StartOfProseLikeTail();
-    std::vector<size_t> ends;
-    if (counted_end_ && *counted_end_ >= earliest) {
-      ends.push_back(*counted_end_);
-      if (!HasChanges(*counted_end_, end_)) {
-        size_t context_end = *counted_end_;
-        while (context_end < end_ && scanner_.Text(context_end).starts_with(' ')) ++context_end;
-        if (context_end > *counted_end_) ends.insert(ends.begin(), context_end);
-        return ends;
-      }
-    } else if (!scanner_.fence) {
-      for (size_t i = earliest; i + 1 < end_ && ends.size() < kMostEarlyEnds; ++i) {
-        const std::string_view next = scanner_.Text(i + 1);
-        if (!scanner_.Text(i).empty() || next.empty() || next.starts_with(' ')) continue;
-        size_t end = i;
-        while (end > earliest && scanner_.Text(end - 1).empty()) --end;
-        ends.insert(ends.begin(), end);
-      }
-    }
-    ends.insert(ends.begin(), end_);
-    return ends;
-  }
-
-  bool HasChanges(size_t begin, size_t end) const {
-    return std::ranges::any_of(scanner_.Slice(begin, end), IsChangeLine, &Line::text);
-  }
-
- private:
-  bool EndsHunk(size_t index, bool expected, bool has_git_header) const {
-    const std::string_view line = scanner_.Text(index);
-    const std::string_view next = scanner_.Text(index + 1);
-    if (StartsDiffHeader(scanner_, index)) {
-      if (!expected || !IsChangeLine(line)) return true;
-      if (!IsFileLinePair(scanner_, index)) return false;
-      return line.starts_with("--- a/") || next.starts_with("+++ b/") ||
-             (!has_git_header && IsHunkHeader(scanner_.Text(index + 2)));
-    }
-    if (line == "-- " || line == "--") {  // A mail's signature.
-      const bool version_follows = !next.empty() && IsDigit(next[0]) && Contains(next, ".");
-      return version_follows || (counted_end_ == index && (next.empty() || LacksPrefix(next)));
-    }
-    if (!LacksPrefix(line)) return false;
-    if (const std::optional<Fence> fence = Fence::Parse(line)) {
-      return scanner_.fence ? scanner_.fence->IsRivalledBy(*fence) : line.starts_with('`');
-    }
-    const bool introduces_file =
-        (line.starts_with("diff ") && IsFileLinePair(scanner_, index + 1)) ||
-        (line.starts_with("Index: ") && next.starts_with("====")) || line.starts_with("Only in ") ||
-        line.starts_with("Binary files ");
-    return introduces_file || IsHunkHeader(line) || line == "</patch>" || line == "</diff>" ||
-           StartsMail(scanner_, index) || StartsSearchReplace(scanner_, index) ||
-           StartsBeginPatch(scanner_, index) || line.starts_with("*** End");
-  }
-
-  // The line after the last one that can only be a change. A list in prose also starts with '-',
-  // but only after an empty line or a sentence, and never inside the diff's fence.
-  size_t StartOfProseLikeTail() const {
-    size_t start = begin_;
-    bool after_gap = false;
-    bool after_sentence = false;
-    for (size_t i = begin_; i < end_; ++i) {
-      const std::string_view line = scanner_.Text(i);
-      after_gap |= line.empty() || LacksPrefix(line);
-      after_sentence |= LacksPrefix(line);
-      if (!IsChangeLine(line) && !IsNewlineRemark(line)) continue;
-      const bool is_item = line.size() > 2 && line[1] == ' ' && line[2] != ' ';
-      const bool like_prose =
-          line.starts_with('-')
-              ? after_gap && (is_item || line.starts_with("--") || line.starts_with("->"))
-              : after_sentence && is_item && !scanner_.Text(i - 1).starts_with('-');
-      const bool is_counted = counted_end_ && i < *counted_end_;
-      if (!like_prose || start == begin_ || is_counted || scanner_.fence) {
-        start = i + 1;
-        after_gap = after_sentence = false;
-      }
-    }
-    return start;
-  }
-
-  const Scanner& scanner_;
-  size_t begin_;
-  size_t end_;
-  size_t limit_ = 0;
-  std::optional<size_t> counted_end_;
-};
-
 // For the hunk with which the reply ends: its fence is open, it has no change yet, or the next
 // file's header has begun.
-bool IsPlainlyUnfinished(const Scanner& scanner, const Extent& extent) {
+bool IsPlainlyUnfinished(const Scanner& scanner, const HunkExtent& extent) {
   const std::optional<size_t> counted_end = extent.counted_end();
   return scanner.fence || !extent.HasChanges(extent.begin(), extent.end()) ||
          (counted_end && *counted_end + 2 >= scanner.lines.size() &&
@@ -182,13 +56,16 @@ bool IsPlainlyUnfinished(const Scanner& scanner, const Extent& extent) {
 
 // For the hunk with which the reply ends, without a fence: only the counts can tell whether more
 // was to come. Returns false if it was.
-bool CheckLastHunk(const Scanner& scanner, const Extent& extent, Counts missing, bool from_git,
+bool CheckLastHunk(const Scanner& scanner, const HunkExtent& extent, Counts missing, bool from_git,
                    Hunk& hunk) {
   for (const Line& line : scanner.Slice(extent.begin(), extent.end())) missing.Deduct(line.text);
   if (missing.old_lines < 0 || missing.new_lines < 0 || missing == Counts{}) return true;
   const std::string_view last = scanner.Text(extent.end() - 1);
   const bool ends_in_change = IsChangeLine(last) && extent.end() == extent.limit();
-  if (missing.old_lines != missing.new_lines && (ends_in_change || from_git)) return false;
+  if (missing.old_lines != missing.new_lines && (ends_in_change || from_git)) {
+    hunk.old_lines_due = static_cast<size_t>(missing.old_lines);
+    return missing.old_lines > 0 && !scanner.stops_within_line;
+  }
   hunk.may_be_cut_off = scanner.stops_within_line;
   if (ends_in_change && scanner.stops_within_line) {
     // It is whole only if trimming the reply took the missing lines, which were then blank.
@@ -203,7 +80,7 @@ bool CheckLastHunk(const Scanner& scanner, const Extent& extent, Counts missing,
 }
 
 // What follows the sure part of a hunk is read again as prose, for it may name the next file.
-size_t NextLineToRead(const Scanner& scanner, const Extent& extent, size_t sure_end) {
+size_t NextLineToRead(const Scanner& scanner, const HunkExtent& extent, size_t sure_end) {
   const bool names_file =
       sure_end < extent.end() && scanner.is_file(Undecorated(scanner.Text(extent.end() - 1)));
   if (IsHunkHeader(scanner.Text(extent.limit())) && !names_file) return extent.limit();
@@ -223,24 +100,52 @@ std::optional<size_t> StrayChangeAfterFence(const Scanner& scanner, size_t fence
   return std::nullopt;
 }
 
-}  // namespace
-
-bool IsHunkHeader(std::string_view line) {
-  return Consume(line, "@@") &&
-         (line.empty() || line[0] == ' ' || line[0] == '-' || line[0] == '.');
+// Empty lines are strays, and no part of the hunk, if its counts hold just without them.
+void AddReadingWithoutStrays(std::span<const Line> body, const Line& marker, Counts left,
+                             Hunk& hunk) {
+  const auto is_empty = [](const Line& line) { return line.text.empty(); };
+  if (std::ranges::none_of(body, is_empty)) return;
+  std::vector<Line> kept;
+  std::ranges::remove_copy_if(body, std::back_inserter(kept), is_empty);
+  for (const Line& line : kept) left.Deduct(line.text);
+  if (left == Counts{})
+    AddReadings(kept, marker, "ignoring empty lines that the hunk does not count", hunk);
 }
 
-std::optional<Hunk> ReadDiffHunk(Scanner& scanner, const DiffHeader& file, bool& counts_trusted) {
+void NoteLeniencies(const Scanner& scanner, std::string_view path, const HunkHeader& header,
+                    const HunkExtent& extent, size_t sure_end) {
+  if (!header.counts) {
+    scanner.report.Note(Leniency::kMissingHeader, path,
+                        "A hunk has no line numbers, and was placed by its lines.");
+  } else if (extent.counted_end() != sure_end) {
+    scanner.report.Note(Leniency::kWrongCounts, path,
+                        "The counts in a hunk's header are wrong. All of its lines were read.");
+  }
+  if (std::ranges::any_of(scanner.Slice(extent.begin(), sure_end), [](const Line& line) {
+        return line.text.empty() || LacksPrefix(line.text);
+      })) {
+    scanner.report.Note(Leniency::kLostPrefix, path,
+                        "Lines without a leading space were read as context.");
+  }
+}
+
+}  // namespace
+
+std::optional<Hunk> ReadDiffHunk(Scanner& scanner, const DiffHeader& file) {
   const std::string& path = file.operation.path;
   const Line& marker = scanner.lines[IsHunkHeader(scanner.Current()) ? scanner.at : scanner.at - 1];
   HunkHeader header;
   if (IsHunkHeader(scanner.Current())) header = ParseHunkHeader(scanner.lines[scanner.at++].text);
-  const Extent extent(scanner, header.counts, file.operation.has_git_header);
+  const HunkExtent extent(scanner, header.counts, file.operation.has_git_header);
   const std::vector<size_t> ends = extent.PossibleEnds();
   const bool counts_hold = extent.counted_end() == ends.back();
   const bool is_last = extent.limit() == scanner.lines.size();
 
   Hunk hunk{.heading = header.heading};
+  if (header.counts && extent.counted_end() != extent.end()) {
+    AddReadingWithoutStrays(scanner.Slice(extent.begin(), extent.end()), marker, *header.counts,
+                            hunk);
+  }
   for (const size_t end : ends) {
     const bool skips_changes = extent.HasChanges(end, extent.end());
     AddReadings(scanner.Slice(extent.begin(), end), marker,
@@ -258,11 +163,12 @@ std::optional<Hunk> ReadDiffHunk(Scanner& scanner, const DiffHeader& file, bool&
   hunk.well_formed_git =
       counts_hold && file.operation.has_git_header && !marker.ending.starts_with('\r');
 
-  const bool can_count = header.counts && counts_trusted && ends.size() == 1;
+  const bool can_count = header.counts && scanner.counts_trusted && ends.size() == 1;
   if (is_last && (IsPlainlyUnfinished(scanner, extent) ||
                   (can_count &&
                    !CheckLastHunk(scanner, extent, *header.counts, !file.new_id.empty(), hunk)))) {
-    scanner.RefuseAsCutOff("inside a hunk for " + Quote(path));
+    scanner.RefuseAsCutOff("inside a hunk for " + Quote(path) +
+                           (scanner.fence ? "" : ", short of what its `@@` line announces"));
     return std::nullopt;
   }
   if (scanner.fence && !counts_hold && Fence::Parse(scanner.Text(extent.limit()))) {
@@ -274,20 +180,8 @@ std::optional<Hunk> ReadDiffHunk(Scanner& scanner, const DiffHeader& file, bool&
     }
   }
 
-  if (!header.counts) {
-    scanner.report.Note(Leniency::kMissingHeader, path,
-                        "A hunk has no line numbers, and was placed by its lines.");
-  } else if (!counts_hold) {
-    counts_trusted = false;
-    scanner.report.Note(Leniency::kWrongCounts, path,
-                        "The counts in a hunk's header are wrong. All of its lines were read.");
-  }
-  if (std::ranges::any_of(scanner.Slice(extent.begin(), ends.back()), [](const Line& line) {
-        return line.text.empty() || LacksPrefix(line.text);
-      })) {
-    scanner.report.Note(Leniency::kLostPrefix, path,
-                        "Lines without a leading space were read as context.");
-  }
+  if (header.counts && !counts_hold) scanner.counts_trusted = false;
+  NoteLeniencies(scanner, path, header, extent, ends.back());
   scanner.at = NextLineToRead(scanner, extent, ends.back());
   return hunk;
 }

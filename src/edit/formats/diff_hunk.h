@@ -1,4 +1,4 @@
-// One hunk of a unified diff. Its counts are evidence of where it ends, and never cut it short.
+// One hunk of a unified diff.
 #pragma once
 
 #include <optional>
@@ -8,10 +8,7 @@
 
 namespace patchvet::edit {
 
-bool IsHunkHeader(std::string_view line);
-
-// Reads from a hunk's header, or from its first line if it has none. `counts_trusted` turns false
-// once a hunk's counts prove wrong. Empty if the hunk is refused.
-std::optional<Hunk> ReadDiffHunk(Scanner& scanner, const DiffHeader& file, bool& counts_trusted);
+// Reads from a hunk's header, or from its first line if it has none. Empty if the hunk is refused.
+std::optional<Hunk> ReadDiffHunk(Scanner& scanner, const DiffHeader& file);
 
 }  // namespace patchvet::edit

@@ -50,6 +50,11 @@ std::vector<HunkLine> ParseLines(std::span<const Line> body, size_t returns_from
 
 }  // namespace
 
+bool IsHunkHeader(std::string_view line) {
+  return Consume(line, "@@") &&
+         (line.empty() || line[0] == ' ' || line[0] == '-' || line[0] == '.');
+}
+
 void AddReadings(std::span<const Line> body, const Line& marker, std::string_view assumption,
                  Hunk& hunk) {
   const size_t returns = marker.ending.size() - 1;

@@ -10,6 +10,8 @@
 
 namespace patchvet::edit {
 
+bool IsHunkHeader(std::string_view line);
+
 inline bool IsChangeLine(std::string_view line) {
   return line.starts_with('+') || line.starts_with('-');
 }

@@ -16,8 +16,6 @@ struct Fence {
   // Whether `other` has enough of the same marks to end this fence.
   bool IsRivalledBy(const Fence& other) const { return other.marks.starts_with(marks); }
   bool IsClosedBy(const Fence& other) const { return IsRivalledBy(other) && other.info.empty(); }
-
-  bool is_for_diff() const { return info == "diff" || info == "patch" || info == "udiff"; }
 };
 
 }  // namespace patchvet::edit

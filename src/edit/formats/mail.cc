@@ -1,5 +1,6 @@
 // The wrapper of `git format-patch`: headers and a commit message, before the diff.
 
+#include "base/text.h"
 #include "edit/formats/scanner.h"
 
 namespace patchvet::edit {
@@ -17,6 +18,12 @@ void ReadMail(Scanner& scanner) {
   // Whatever the message quotes is no edit.
   for (size_t i = scanner.at; i < scanner.lines.size() && !StartsMail(scanner, i); ++i) {
     const std::string_view line = scanner.Text(i);
+    if (const std::string header = AsciiLower(line);
+        header == "content-transfer-encoding: quoted-printable" ||
+        header == "content-transfer-encoding: base64") {
+      scanner.RefuseAsMalformed(i, "says that the mail is encoded. Decode it first: git mailinfo");
+      return;
+    }
     if (line == "---" || line.starts_with("diff --git ")) {
       scanner.at = i;
       return;

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "edit/formats/saved_text.h"
 #include "edit/formats/scanner.h"
 #include "edit/limits.h"
 
@@ -20,21 +21,10 @@ struct Format {
 };
 
 constexpr std::array kFormats = {
-    Format{StartsMail, ReadMail},
-    Format{StartsUnifiedDiff, ReadUnifiedDiff},
-    Format{StartsSearchReplace, ReadSearchReplace},
-    Format{StartsBeginPatch, ReadBeginPatch},
-    Format{StartsWholeFile, ReadWholeFile},
+    Format{StartsReasoning, ReadReasoning},     Format{StartsMail, ReadMail},
+    Format{StartsUnifiedDiff, ReadUnifiedDiff}, Format{StartsSearchReplace, ReadSearchReplace},
+    Format{StartsBeginPatch, ReadBeginPatch},   Format{StartsWholeFile, ReadWholeFile},
 };
-
-// Drops `indent` from the lines, if all that are not blank have it.
-void Dedent(std::span<Line> lines, std::string_view indent) {
-  const auto has_it = [&](const Line& line) {
-    return line.text.starts_with(indent) || IsBlank(line.text);
-  };
-  if (indent.empty() || !std::ranges::all_of(lines, has_it)) return;
-  for (Line& line : lines) line.text.remove_prefix(std::min(indent.size(), line.text.size()));
-}
 
 // A fence in a list item is indented, and all that it holds with it. Returns how far it looked.
 size_t DedentFence(Scanner& scanner, const Fence& fence) {
@@ -43,7 +33,7 @@ size_t DedentFence(Scanner& scanner, const Fence& fence) {
     if (!scanner.Text(i).starts_with(fence.indent) && !IsBlank(scanner.Text(i))) break;
     const std::optional<Fence> other = Fence::Parse(scanner.Text(i));
     if (other && other->indent == fence.indent && fence.IsClosedBy(*other)) {
-      Dedent(std::span(scanner.lines).subspan(scanner.at, i + 1 - scanner.at), fence.indent);
+      DropMargin(std::span(scanner.lines).subspan(scanner.at, i + 1 - scanner.at), fence.indent);
       break;
     }
   }
@@ -95,8 +85,7 @@ void CheckEnd(const Scanner& scanner) {
 
 }  // namespace
 
-Reply::Reply(std::string_view saved) : text_(DecodeSavedText(saved)) {
-  if (!Contains(TrimEnd(text_), "\n")) std::ranges::replace(text_, '\r', '\n');
+Reply::Reply(std::string_view saved) : text_(PlainText(saved)) {
   stops_within_line_ = !text_.empty() && !text_.ends_with('\n');
   if (stops_within_line_) text_ += '\n';
 }
@@ -137,7 +126,7 @@ std::vector<Operation> ReadOperations(const Reply& reply, const FileTest& is_fil
                   .stops_within_line = reply.stops_within_line(),
                   .is_file = is_file,
                   .report = report};
-  Dedent(scanner.lines, IndentOf(scanner.Text(scanner.SkipBlank(0))));
+  DropCommonMargins(scanner.lines);
 
   size_t dedented_to = 0;
   while (!scanner.done() && !report.refused()) {

@@ -25,6 +25,7 @@ struct Scanner {
   std::optional<Fence> fence;  // The one that `at` is in.
   size_t fence_start = 0;      // The first line inside it.
   size_t commit = 0;
+  bool counts_trusted = true;  // No hunk so far has had wrong counts.
   std::vector<Operation> operations;
 
   bool done() const { return at >= lines.size(); }
@@ -56,11 +57,16 @@ struct Scanner {
 // Each format is two functions and a row of the table in reply.cc. `Starts` says whether it
 // begins at a line. `Read` is called there, and moves past at least that line or refuses.
 
+bool StartsReasoning(const Scanner& scanner, size_t index);
+void ReadReasoning(Scanner& scanner);
+
 bool StartsMail(const Scanner& scanner, size_t index);
 void ReadMail(Scanner& scanner);
 
 bool StartsUnifiedDiff(const Scanner& scanner, size_t index);
 void ReadUnifiedDiff(Scanner& scanner);
+// Whether the fence at `opener` holds the lines of a diff, by its language or by their look.
+bool HoldsDiffLines(const Scanner& scanner, size_t opener);
 
 bool StartsSearchReplace(const Scanner& scanner, size_t index);
 void ReadSearchReplace(Scanner& scanner);

@@ -21,15 +21,19 @@ std::optional<std::string_view> AfterMarks(std::string_view line, char mark) {
   return Trim(line.substr(count));
 }
 
+bool IsMarker(std::string_view line, char mark, std::string_view word) {
+  const std::optional<std::string_view> rest = AfterMarks(line, mark);
+  return rest && rest->size() == word.size() && AsciiLower(*rest) == word;
+}
+
 bool IsOpener(std::string_view line) {
-  const std::optional<std::string_view> word = AfterMarks(line, '<');
-  return word == "SEARCH" || word == "SEARCH>" || word == "ORIGINAL" ||
-         AfterMarks(line, '-') == "SEARCH";
+  return IsMarker(line, '<', "search") || IsMarker(line, '<', "search>") ||
+         IsMarker(line, '<', "original") || IsMarker(line, '-', "search");
 }
 
 bool IsCloser(std::string_view line) {
-  const std::optional<std::string_view> word = AfterMarks(line, '>');
-  return word == "REPLACE" || word == "UPDATED" || AfterMarks(line, '+') == "REPLACE";
+  return IsMarker(line, '>', "replace") || IsMarker(line, '>', "updated") ||
+         IsMarker(line, '+', "replace");
 }
 
 // The lines that may divide a block. Headings and merge conflicts have such lines too.
@@ -38,7 +42,7 @@ std::vector<size_t> Dividers(std::span<const Line> body, std::string_view indent
   std::vector<size_t> loose;
   for (size_t i = 0; i < body.size(); ++i) {
     std::string_view line = TrimEnd(body[i].text);
-    if (AfterMarks(line, '=') != "") continue;
+    if (!IsMarker(line, '=', "")) continue;
     Consume(line, indent);
     (line == kDivider ? exact : loose).push_back(i);
   }
@@ -57,12 +61,14 @@ Hunk HunkOf(std::span<const Line> body, const std::vector<size_t>& dividers) {
   Hunk hunk;
   for (const size_t divider : std::views::reverse(dividers)) {
     std::span<const Line> search = body.first(divider);
-    const std::span<const Line> replace = body.subspan(divider + 1);
+    std::span<const Line> replace = body.subspan(divider + 1);
+    if (!replace.empty() && EndsInStrayDivider(body, dividers))
+      replace = replace.first(replace.size() - 1);
     const bool is_empty = std::ranges::all_of(search, IsBlank, &Line::text);
     if (is_empty) search = {};
     Reading& reading = hunk.readings.emplace_back(ReadingOf(search, replace));
     hunk.at_end = is_empty;
-    if (EndsInStrayDivider(body, dividers)) break;
+
     if (dividers.size() > 1) {
       reading.assumption = "choosing among several `=======` lines by the file's text";
       if (divider != dividers.back()) reading.not_followed_by = kDivider;

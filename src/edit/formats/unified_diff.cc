@@ -20,9 +20,10 @@ bool IsBinaryRemark(std::string_view line) {
   return line.starts_with("Binary files ") && TrimEnd(line).ends_with(" differ");
 }
 
-// The first line in a ```diff fence that has changes, but no header of any kind.
+// The first line in a fence that has changes, but no header of any kind.
 bool StartsBareLines(const Scanner& scanner, size_t index) {
-  if (!scanner.fence || !scanner.fence->is_for_diff() || index != scanner.fence_start) return false;
+  if (!scanner.fence || index != scanner.fence_start || !HoldsDiffLines(scanner, index - 1))
+    return false;
   constexpr int kMostFencesAsContext = 8;
   int fences = 0;
   bool has_changes = false;
@@ -110,19 +111,21 @@ bool BareLinesFollow(const Scanner& scanner, const DiffHeader& header) {
 
 void ReadHunks(Scanner& scanner, DiffHeader header) {
   Diff diff;
-  bool counts_trusted = true;
+
   do {
-    std::optional<Hunk> hunk = ReadDiffHunk(scanner, header, counts_trusted);
+    std::optional<Hunk> hunk = ReadDiffHunk(scanner, header);
     if (!hunk) return;
     diff.hunks.push_back(*std::move(hunk));
   } while (IsHunkHeader(scanner.Current()));
 
   Operation& operation = header.operation;
-  const Hunk& first = diff.hunks.front();
+  Hunk& first = diff.hunks.front();
   if (operation.action == Action::kModify && diff.hunks.size() == 1 &&
       first.stated_index.value_or(0) == 0 &&
       std::ranges::none_of(first.readings.back().lines, &HunkLine::in_old)) {
     operation.action = Action::kCreateOrModify;
+    // If the file exists, a model may mean to replace its lines, and not to add above them.
+    if (!first.well_formed_git) first.stated_index.reset();
   }
   operation.content = std::move(diff);
   scanner.Add(std::move(operation));
@@ -168,6 +171,20 @@ std::string_view UnreadableKind(const Scanner& scanner, size_t index) {
 }
 
 }  // namespace
+
+bool HoldsDiffLines(const Scanner& scanner, size_t opener) {
+  const std::string language = AsciiLower(Fence::Parse(scanner.Text(opener))->info);
+  if (language == "diff" || language == "patch" || language == "udiff") return true;
+  bool removes = false;
+  bool adds = false;
+  for (size_t i = opener + 1; i < scanner.lines.size() && !Fence::Parse(scanner.Text(i)); ++i) {
+    const std::string_view line = scanner.Text(i);
+    if (LacksPrefix(line)) return false;
+    removes |= line.starts_with('-');
+    adds |= line.starts_with('+');
+  }
+  return removes && adds;
+}
 
 bool StartsUnifiedDiff(const Scanner& scanner, size_t index) {
   return StartsDiffHeader(scanner, index) || IsHunkHeader(scanner.Text(index)) ||

@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "edit/formats/diff_header.h"
-#include "edit/formats/diff_hunk.h"
+#include "edit/formats/diff_lines.h"
 #include "edit/formats/path_line.h"
 #include "edit/formats/scanner.h"
 
@@ -45,9 +45,8 @@ size_t FindCloser(const Scanner& scanner, size_t opener) {
 // Whether the fence holds an edit to the file, and not the file.
 bool HoldsEdit(const Scanner& scanner, size_t opener, std::string_view path) {
   const size_t first = scanner.SkipBlank(opener + 1);
-  if (!IsPatchFile(path) &&
-      (Fence::Parse(scanner.Text(opener))->is_for_diff() || StartsDiffHeader(scanner, first) ||
-       IsHunkHeader(scanner.Text(first)))) {
+  if (!IsPatchFile(path) && (HoldsDiffLines(scanner, opener) || StartsDiffHeader(scanner, first) ||
+                             IsHunkHeader(scanner.Text(first)))) {
     return true;
   }
   if (StartsBeginPatch(scanner, first)) return true;

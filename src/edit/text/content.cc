@@ -61,6 +61,11 @@ std::string WithEndings(std::string_view text, std::string_view ending) {
   return result;
 }
 
+bool StartsIndented(std::string_view text) {
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && first > 0 && text[first - 1] != '\n';
+}
+
 class ContentApplier {
  public:
   using Result = std::optional<std::string>;
@@ -115,6 +120,7 @@ class ContentApplier {
     if (encoding == Encoding::kWindows1252 && !IsValidUtf8(whole.text)) encoding = Encoding::kBytes;
     return InEncoding(encoding, [&](std::string_view text) -> Result {
       if (text.empty() || (!whole.fenced && Contains(whole.text, "\r"))) return whole.text;
+      if (whole.fenced && !CheckIsWhole(whole.text, text)) return std::nullopt;
       return ByLines(text, [&](OpenFile& file) {
         ReplaceAllLines(file, whole.text);
         if (!whole.fenced) file.lines.set_ends_in_newline(whole.text.ends_with('\n'));
@@ -127,6 +133,23 @@ class ContentApplier {
   Encoding EncodingFor(std::span<const Hunk> hunks) const {
     const Encoding encoding = DetectEncoding(bytes_);
     return QuotesBytes(hunks, encoding) ? Encoding::kBytes : encoding;
+  }
+
+  // A model may put a mere excerpt under a file's path.
+  bool CheckIsWhole(std::string_view block, std::string_view file) {
+    if (StartsIndented(block) && !StartsIndented(file)) {
+      report_.Refuse(Refusal::kAmbiguous, path_,
+                     "A code block under a path replaces the whole file, but this one starts "
+                     "indented, like an excerpt. Send all of the file, or a SEARCH/REPLACE block.");
+      return false;
+    }
+    if (2 * CountNewlines(block) < CountNewlines(file)) {
+      report_.Note(
+          Leniency::kReading, path_,
+          fmt::format("The code block under this path replaced the whole file: {} lines became {}.",
+                      CountNewlines(file), CountNewlines(block)));
+    }
+    return true;
   }
 
   template <typename Change>

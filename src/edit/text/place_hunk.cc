@@ -126,7 +126,7 @@ void RefuseAsUnmatched(OpenFile& file, const Hunk& hunk, std::string_view name) 
   }
   const NearMiss miss = FindNearMiss(file.original, reading);
   const bool applied = SeemsApplied(file, reading);
-  if (hunk.may_be_cut_off && !applied) {
+  if ((hunk.may_be_cut_off || hunk.old_lines_due > 0) && !applied) {
     file.report.Refuse(Refusal::kCutOff, file.path,
                        fmt::format("The reply seems cut off: it stops inside its last hunk, which "
                                    "does not match the file. Send the whole edit again. {}",
@@ -177,6 +177,12 @@ std::optional<Candidates> FindCandidates(OpenFile& file, const Hunk& hunk, std::
     RefuseMissingAnchor(file, hunk, name);
   } else if (found.matches.empty()) {
     RefuseAsUnmatched(file, hunk, name);
+  } else if (hunk.old_lines_due > 0 &&
+             found.matches.front().start + CountOldLines(found.reading) + hunk.old_lines_due <=
+                 file.lines.end()) {
+    file.report.Refuse(Refusal::kCutOff, file.path,
+                       "The reply was cut off: it stops inside its last hunk, short of what the "
+                       "`@@` line announces. Send the whole edit again.");
   } else {
     return found;
   }
