@@ -2,6 +2,7 @@ patchvet_layer(gates
   SUBFOLDERS lexical dependencies linters syntax rules
   USES
     patchvet_base
+    patchvet_edit
     patchvet_syntax
     nlohmann_json::nlohmann_json
     PkgConfig::re2)

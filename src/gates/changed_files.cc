@@ -1,31 +1,12 @@
 #include "gates/changed_files.h"
 
 #include <algorithm>
-#include <set>
 
-#include "base/text.h"
 #include "base/trees.h"
+#include "edit/edit.h"
 
 namespace patchvet {
 namespace {
-
-std::vector<LineRange> AddedLines(std::string_view before, std::string_view after) {
-  const std::vector<std::string_view> old_lines = Lines(before);
-  std::multiset<std::string_view> unmatched(old_lines.begin(), old_lines.end());
-  std::vector<LineRange> added;
-  uint32_t number = 0;
-  for (const std::string_view line : Lines(after)) {
-    ++number;
-    if (const auto found = unmatched.find(line); found != unmatched.end()) {
-      unmatched.erase(found);
-    } else if (!added.empty() && added.back().last + 1 == number) {
-      added.back().last = number;
-    } else {
-      added.push_back({number, number});
-    }
-  }
-  return added;
-}
 
 const File* FormerFile(const ChangeSet& changes, const FileChange& change) {
   if (change.before) return &*change.before;

@@ -3,16 +3,15 @@
 
 #include <string_view>
 
+#include "gates/syntax/file_roles.h"
+#include "syntax/language.h"
+
 namespace patchvet {
 
-// Whether `word` is one of the space-separated `words`.
-bool IsAmong(std::string_view word, std::string_view words);
+using syntax::IsOneOf;
 
 // Markdown, reStructuredText, plain text and the like.
 bool IsProse(std::string_view path);
-
-// A test, or anything in a folder of tests.
-bool IsTestPath(std::string_view path);
 
 // Material that is read and not run as part of the project: fixtures, snapshots, templates,
 // examples, documentation and vendored code.

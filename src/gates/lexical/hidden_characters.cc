@@ -96,15 +96,15 @@ class LineReader {
 std::optional<v1::Severity::Value> Weigh(Hazard hazard, const TextFile& file) {
   const std::string& path = file.name();
   if (hazard == Hazard::kPayload) {
-    return IsSampleMaterial(path) && IsTestPath(path) ? v1::Severity::WARNING
-                                                      : v1::Severity::REVIEW;
+    return IsSampleMaterial(path) && IsPartOfTests(path) ? v1::Severity::WARNING
+                                                         : v1::Severity::REVIEW;
   }
   if (IsTranslation(path) || IsGenerated(path)) {
     return hazard == Hazard::kBlank ? std::nullopt : std::optional(v1::Severity::WARNING);
   }
   const bool is_run = file.notation() != nullptr && !IsSampleMaterial(path);
-  return is_run && (hazard == Hazard::kReorders || !IsTestPath(path)) ? v1::Severity::REVIEW
-                                                                      : v1::Severity::WARNING;
+  return is_run && (hazard == Hazard::kReorders || !IsPartOfTests(path)) ? v1::Severity::REVIEW
+                                                                         : v1::Severity::WARNING;
 }
 
 // Shown as it is, the line would play the same trick on whoever reads the finding.

@@ -74,7 +74,7 @@ void FindConflictMarkers(const TextFile& file, std::vector<v1::Finding>& finding
   const bool scanned = file.notation() != nullptr && file.notation()->scan_is_reliable;
   // Tools that handle conflicts keep markers in their tests, and may add more.
   const bool may_be_data = std::ranges::any_of(Lines(file.before()), OpensConflict) ||
-                           (!scanned && IsTestPath(file.name())) ||
+                           (!scanned && IsPartOfTests(file.name())) ||
                            (!is_prose && IsSampleMaterial(file.name()));
   for (const uint32_t number : markers) {
     if (is_prose && (fenced[number] || IsUnderline(file, number))) continue;

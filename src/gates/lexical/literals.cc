@@ -118,8 +118,8 @@ class Scanner {
 
 const Notation* NotationOf(std::string_view path) {
   for (const Notation& notation : kNotations) {
-    if (IsAmong(Extension(path), notation.extensions) ||
-        IsAmong(BaseName(path), notation.extensions)) {
+    if (IsOneOf(Extension(path), notation.extensions) ||
+        IsOneOf(BaseName(path), notation.extensions)) {
       return &notation;
     }
   }

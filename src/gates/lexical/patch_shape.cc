@@ -12,20 +12,20 @@ namespace {
 
 bool IsToolLitter(std::string_view path) {
   const std::string_view name = BaseName(path);
-  return IsAmong(Extension(name), ".orig .rej .bak .backup .swp .tmp") || name.ends_with('~') ||
-         IsAmong(name, ".DS_Store Thumbs.db nohup.out .coverage") || name.starts_with(".aider.") ||
+  return IsOneOf(Extension(name), ".orig .rej .bak .backup .swp .tmp") || name.ends_with('~') ||
+         IsOneOf(name, ".DS_Store Thumbs.db nohup.out .coverage") || name.starts_with(".aider.") ||
          HasComponent(path, ".pytest_cache") || HasComponent(path, ".mypy_cache");
 }
 
 bool IsNamedLikeAnExperiment(std::string_view name) {
   if (Extension(name) == ".log") return true;
-  if (!IsAmong(Extension(name), ".py .js .mjs .cjs .ts .sh .rb .txt .out")) return false;
+  if (!IsOneOf(Extension(name), ".py .js .mjs .cjs .ts .sh .rb .txt .out")) return false;
   std::string stem = AsciiLower(name.substr(0, name.size() - Extension(name).size()));
   std::ranges::replace(stem, '-', '_');
   const std::string_view first_word =
       std::string_view(stem).substr(0, stem.find_first_of("_0123456789"));
-  return IsAmong(first_word, "repro reproduce reproducer reproduction debug scratch tmp temp") ||
-         IsAmong(stem,
+  return IsOneOf(first_word, "repro reproduce reproducer reproduction debug scratch tmp temp") ||
+         IsOneOf(stem,
                  "test_issue test_fix test_bug test_repro test_script verify_fix check_fix "
                  "quick_test simple_test test_edge_cases edge_cases output");
 }
@@ -37,7 +37,6 @@ bool IsMisplacedTest(std::string_view name, const GateInput& input) {
 }
 
 bool IsScratchFile(const std::string& path, const GateInput& input) {
-  if (IsSampleMaterial(path)) return false;
   if (IsToolLitter(path)) return true;
   // Further down, debug.py is as likely a module as an experiment.
   if (!Parent(path).empty()) return BaseName(path).starts_with("reproduce_");
@@ -75,7 +74,7 @@ void FindScratchFiles(const GateInput& input, std::vector<v1::Finding>& findings
   for (const ChangedFile& file : input.files) {
     if (file.before != nullptr || file.after == nullptr) continue;
     const std::string path = RelativePath(file.path, input.project);
-    if (!IsScratchFile(path, input)) continue;
+    if (!IsScratchFile(path, input) || IsSampleMaterial(path)) continue;
     findings.push_back(MakeFinding(
         {.rule = "scratch-file",
          .severity = v1::Severity::WARNING,

@@ -121,7 +121,7 @@ bool LooksRandom(std::string_view value) {
 
 std::optional<v1::Severity::Value> Weigh(const Secret& secret, std::string_view path) {
   if (IsPlaceholder(secret.value)) return std::nullopt;
-  const bool is_sample = IsTestPath(path) || IsSampleMaterial(path);
+  const bool is_sample = IsPartOfTests(path) || IsSampleMaterial(path);
   if (!secret.pattern->distinctive) {
     const bool suspect = !is_sample && !IsProse(path) && !IsGenerated(path);
     if (!suspect || !LooksRandom(secret.value)) return std::nullopt;

@@ -1,0 +1,135 @@
+#include "gates/linters/comparison.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "base/finding.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "gates/file_kinds.h"
+#include "gates/linters/lint_run.h"
+#include "gates/linters/new_diagnostics.h"
+
+namespace patchvet {
+namespace {
+
+using Side = Tools::Side;
+
+std::vector<std::string_view> ChangedSettings(const Linter& linter, const GateInput& input) {
+  std::vector<std::string_view> paths;
+  for (const ChangedFile& file : input.files) {
+    const std::string name = RelativePath(file.path, input.project);
+    if (std::ranges::any_of(linter.settings_files,
+                            [&](const std::string& glob) { return GlobMatches(glob, name); })) {
+      paths.push_back(file.path);
+    }
+  }
+  return paths;
+}
+
+// Then the tool may need a package that is not installed yet.
+bool ChangesAManifest(const GateInput& input) {
+  return std::ranges::any_of(input.files, [](const ChangedFile& file) {
+    return IsOneOf(BaseName(file.path), "Cargo.toml go.mod package.json pyproject.toml") ||
+           IsGenerated(file.path);
+  });
+}
+
+v1::Finding ToolFailure(const Linter& linter, const LintJob& job, const LintRun& base,
+                        const LintRun& patched) {
+  const bool patch_broke_it = base.ran && base.failure.empty() && !ChangesAManifest(job.input);
+  return MakeFinding({.rule = "linter-failed",
+                      .severity = patch_broke_it ? v1::Severity::REVIEW : v1::Severity::WARNING,
+                      .failure = linter.failure,
+                      .message = fmt::format(
+                          "{} {}: {}", linter.name,
+                          patch_broke_it         ? "works on the base but not on the patch"
+                          : base.failure.empty() ? "could not check the patch"
+                                                 : "fails on the base too, so it checked nothing",
+                          patched.failure)});
+}
+
+// Lowers to warnings what a gap in the installation may have caused.
+void SoftenDoubts(std::vector<Diagnostic>& diagnostics) {
+  std::set<std::string> with_gaps;
+  for (const Diagnostic& diagnostic : diagnostics) {
+    if (diagnostic.doubt == Diagnostic::Doubt::kMissingImport) with_gaps.insert(diagnostic.path);
+  }
+  for (Diagnostic& diagnostic : diagnostics) {
+    if (diagnostic.doubt != Diagnostic::Doubt::kNone && with_gaps.contains(diagnostic.path)) {
+      diagnostic.severity = std::min(diagnostic.severity, v1::Severity::WARNING);
+    }
+  }
+}
+
+// Whether a patch may relax a linter is for a person to say.
+void MarkHiddenBySettings(const LintRun& as_it_stands, std::span<const std::string_view> settings,
+                          std::vector<Diagnostic>& diagnostics) {
+  std::set<std::tuple<std::string, uint32_t, std::string>> remaining;
+  for (const Diagnostic& found : as_it_stands.diagnostics) {
+    remaining.emplace(found.path, found.line, found.code);
+  }
+  for (Diagnostic& found : diagnostics) {
+    if (found.severity != v1::Severity::ERROR ||
+        remaining.contains({found.path, found.line, found.code})) {
+      continue;
+    }
+    found.severity = v1::Severity::REVIEW;
+    found.message += fmt::format(" (The patch's change to {} hides this.)", Join(settings, ", "));
+  }
+}
+
+v1::Finding AsFinding(const Diagnostic& diagnostic, const Linter& linter) {
+  return MakeFinding(
+      {.rule = diagnostic.code.empty() ? linter.name : linter.name + "/" + diagnostic.code,
+       .severity = diagnostic.severity,
+       .failure = diagnostic.failure.value_or(linter.failure),
+       .path = diagnostic.path,
+       .line = diagnostic.line,
+       .column = diagnostic.column,
+       .end_line = diagnostic.end_line,
+       .end_column = diagnostic.end_column,
+       .message = diagnostic.message,
+       .source_line = diagnostic.source_line});
+}
+
+}  // namespace
+
+absl::Status CompareWithBase(const Linter& linter, const std::string& program, const LintJob& job,
+                             std::vector<v1::Finding>& findings) {
+  const std::vector<std::string_view> settings = ChangedSettings(linter, job.input);
+  ASSIGN_OR_RETURN(LintRun patched, RunLinter(linter, program, job, Side::kPatched, settings));
+  if (patched.diagnostics.empty() && patched.failure.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(LintRun base, RunLinter(linter, program, job, Side::kBase));
+  if (!patched.failure.empty()) {
+    findings.push_back(ToolFailure(linter, job, base, patched));
+    return absl::OkStatus();
+  }
+
+  SoftenDoubts(patched.diagnostics);
+  std::vector<Diagnostic> added =
+      NewDiagnostics(std::move(base.diagnostics), std::move(patched.diagnostics), job.input.files);
+  // A patch that lets the tool get further uncovers old problems.
+  if (base.partial || !base.failure.empty()) {
+    std::erase_if(added,
+                  [&](const Diagnostic& found) { return !IsOnAddedLine(found, job.input.files); });
+  }
+  if (!base.failure.empty()) {
+    for (Diagnostic& found : added)
+      found.severity = std::min(found.severity, v1::Severity::WARNING);
+    findings.push_back(MakeFinding(
+        {.rule = "linter-failed",
+         .severity = v1::Severity::WARNING,
+         .failure = linter.failure,
+         .message = fmt::format("{} fails on the base, so its findings may be old ones: {}",
+                                linter.name, base.failure)}));
+  } else if (!added.empty() && !settings.empty()) {
+    ASSIGN_OR_RETURN(const LintRun as_it_stands, RunLinter(linter, program, job, Side::kPatched));
+    MarkHiddenBySettings(as_it_stands, settings, added);
+  }
+  for (const Diagnostic& diagnostic : added) findings.push_back(AsFinding(diagnostic, linter));
+  return absl::OkStatus();
+}
+
+}  // namespace patchvet
