@@ -1,6 +1,8 @@
 #include "gates/built_in_gates.h"
 
+#include "gates/dependencies/dependency_gate.h"
 #include "gates/lexical/lexical_gate.h"
+#include "gates/linters/linter_gate.h"
 #include "gates/rules/rules_gate.h"
 #include "gates/syntax/syntax_gate.h"
 
@@ -11,6 +13,8 @@ std::span<const BuiltInGate> BuiltInGates() {
       {.make = MakeLexicalGate, .rule_names = LexicalRuleNames},
       {.make = MakeSyntaxGate, .rule_names = SyntaxRuleNames},
       {.make = MakeRulesGate, .rule_names = AstRuleNames},
+      {.make = MakeDependencyGate, .rule_names = DependencyRuleNames},
+      {.make = MakeLinterGate, .rule_names = LinterRuleNames, .costly = true},
   };
   return kGates;
 }
