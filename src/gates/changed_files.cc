@@ -2,11 +2,24 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "base/trees.h"
 #include "edit/edit.h"
+#include "syntax/source_text.h"
 
 namespace patchvet {
 namespace {
+
+// A change of line ends or of the byte-order mark writes no line.
+std::vector<LineRange> WrittenLines(std::string_view before, std::string_view after) {
+  before = syntax::WithoutByteOrderMark(before);
+  after = syntax::WithoutByteOrderMark(after);
+  if (!Contains(before, "\r\n") && !Contains(after, "\r\n")) return AddedLines(before, after);
+  const auto plain = [](std::string_view text) {
+    return text.empty() ? "" : Join(Lines(text), "\n") + "\n";
+  };
+  return AddedLines(plain(before), plain(after));
+}
 
 const File* FormerFile(const ChangeSet& changes, const FileChange& change) {
   if (change.before) return &*change.before;
@@ -28,8 +41,9 @@ std::vector<ChangedFile> DescribeChanges(const ChangeSet& changes) {
     ChangedFile file{.path = change.path, .before = FormerFile(changes, change)};
     if (change.after) {
       file.after = &*change.after;
-      file.added = AddedLines(file.before != nullptr ? std::string_view(file.before->content) : "",
-                              file.after->content);
+      file.added =
+          WrittenLines(file.before != nullptr ? std::string_view(file.before->content) : "",
+                       file.after->content);
     }
     files.push_back(std::move(file));
   }

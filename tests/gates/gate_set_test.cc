@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "base/finding.h"
+#include "gates/changed_files.h"
 #include "gates/gate_case.h"
 
 namespace patchvet::test {
@@ -81,6 +82,13 @@ TEST(GateSet, CallersGateRunsLastAndSeesTheAddedLines) {
                        CheckWith(body, "[gates.severity]\nwords = 'note'"));
   EXPECT_THAT(Brief(report.findings), ElementsAre("NOTE words/new a.txt:2"));
   EXPECT_EQ(report.stages.back().name(), "house-style");
+}
+
+TEST(GateSet, AChangeOfLineEndsAddsNoLine) {
+  const ChangeSet changes = {{.path = "a.txt",
+                              .before = File{.content = "one\ntwo\n"},
+                              .after = File{.content = "\xEF\xBB\xBFone\r\nnew\r\ntwo\r\n"}}};
+  EXPECT_THAT(DescribeChanges(changes)[0].added, ElementsAre(LineRange{2, 2}));
 }
 
 TEST(GateSet, AnEmptyFindingRejects) {

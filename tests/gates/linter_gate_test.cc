@@ -88,6 +88,8 @@ TEST(LinterGate, AMissingToolIsANote) {
 TEST(LinterGate, AFailingToolCountsOnlyIfThePatchBrokeIt) {
   const Contents base = {{"a.txt", "old\n"}};
   const Contents changed = {{"a.txt", "new\n"}};
+  EXPECT_THAT(Lint(base, changed, LinterTable("no-such-linter {files}")),
+              ElementsAre("NOTE linter-missing :0"));
   EXPECT_THAT(Lint(base, changed, LinterTable("no-such-linter")),
               ElementsAre("WARNING linter-failed :0"));
   EXPECT_THAT(Lint(base, changed, LinterTable("grep -q old a.txt")),

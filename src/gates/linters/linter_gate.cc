@@ -65,8 +65,13 @@ std::vector<LintJob> PlanJobs(const Linter& linter, const GateInput& input) {
   return jobs;
 }
 
-std::optional<std::string> FindProgram(const Linter& linter, Tools& tools) {
+// A package below the project's folder may have a version of its own.
+std::optional<std::string> FindProgram(const Linter& linter, const LintJob& job) {
+  Tools& tools = job.input.tools;
   for (const std::string_view name : Split(linter.programs, ' ')) {
+    const std::string own =
+        JoinPath(JoinPath(tools.Root(), job.folder), JoinPath("node_modules/.bin", name));
+    if (auto program = tools.Find(own)) return program;
     if (auto program = tools.Find(name)) return program;
   }
   return std::nullopt;
@@ -90,15 +95,13 @@ class LinterGate final : public Gate {
     std::vector<v1::Finding> findings;
     for (const Linter& linter : linters) {
       if (IsOff(input.settings, linter.name)) continue;
-      const std::vector<LintJob> jobs = PlanJobs(linter, input);
-      if (jobs.empty()) continue;
-      const std::optional<std::string> program = FindProgram(linter, input.tools);
-      if (!program) {
-        findings.push_back(NotInstalled(linter));
-        continue;
+      bool is_missing = false;
+      for (const LintJob& job : PlanJobs(linter, input)) {
+        const std::optional<std::string> program = FindProgram(linter, job);
+        if (program) RETURN_IF_ERROR(CompareWithBase(linter, *program, job, findings));
+        is_missing |= !program;
       }
-      for (const LintJob& job : jobs)
-        RETURN_IF_ERROR(CompareWithBase(linter, *program, job, findings));
+      if (is_missing) findings.push_back(NotInstalled(linter));
     }
     return findings;
   }
