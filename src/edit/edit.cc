@@ -9,6 +9,7 @@
 #include "edit/formats/reply.h"
 #include "edit/report.h"
 #include "edit/tree/draft.h"
+#include "edit/tree/merge.h"
 #include "edit/tree/path_rules.h"
 #include "edit/tree/quotations.h"
 #include "edit/tree/resolve.h"
@@ -43,6 +44,22 @@ ReadEdit Conclude(ChangeSet changes, const EditTarget& target, Report report) {
   return result;
 }
 
+ReadEdit CarryOutFrom(std::string_view start, const std::vector<Operation>& operations,
+                      const EditTarget& target, const Report& reading) {
+  const auto attempt = [&](const std::vector<Operation>& steps) {
+    Report report = reading.Below(start);
+    ChangeSet changes = edit::DraftChanges(steps, start, target, report);
+    return Conclude(std::move(changes), target, std::move(report));
+  };
+  const std::vector<Operation> merged = edit::MergeByFile(operations);
+  if (merged.empty()) return attempt(operations);
+  // Parts that do not fit side by side may build on each other, if they are few.
+  constexpr size_t kMostSuccessiveParts = 100;
+  ReadEdit result = attempt(merged);
+  const bool are_few = operations.size() - merged.size() <= kMostSuccessiveParts;
+  return result.refused() && are_few ? attempt(operations) : std::move(result);
+}
+
 ReadEdit CarryOut(std::vector<Operation> operations, const EditTarget& target, Report reading) {
   if (reading.refused() || !edit::NormalisePaths(operations, target, reading)) {
     return Conclude({}, target, std::move(reading));
@@ -51,15 +68,14 @@ ReadEdit CarryOut(std::vector<Operation> operations, const EditTarget& target, R
   edit::DropQuotations(operations, target.base, starts.front(), reading);
   ReadEdit first;
   for (const std::string_view start : starts) {
-    Report report = reading.Below(start);
+    Report report = reading;
     if (starts.size() > 1) {
       report.Note(edit::Leniency::kPathSpelling, "",
                   fmt::format("The paths exist both from the project's folder and from the "
                               "checkout's root. They were read from the {}.",
                               start.empty() ? "root" : "project's folder"));
     }
-    ChangeSet changes = edit::DraftChanges(operations, start, target, report);
-    ReadEdit result = Conclude(std::move(changes), target, std::move(report));
+    ReadEdit result = CarryOutFrom(start, operations, target, report);
     if (!result.refused()) return result;
     if (first.findings.empty()) first = std::move(result);
   }

@@ -43,6 +43,11 @@ TEST(Matching, UsesAllThatTheEditSaysAboutThePlace) {
       OnF("heading", kF + "@@ -9 +9 @@ two\n- x\n+ y\n", "one\n x\ntwo\n x\n",
           "one\n x\ntwo\n y\n"),
       OnF("git's nearest", kGitF + "@@ -6,2 +6,2 @@\n-x\n+y\n z\n", twice, second, "shifted"),
+      OnF("a header for each hunk",
+          kF + "@@ -1 +1,2 @@\n-a\n+a\n+b\n" + kF + "@@ -3 +4 @@\n-x\n+y\n", "a\nx\nx\n",
+          "a\nb\nx\ny\n"),
+      OnF("one diff after another", kF + "@@ -1 +1 @@\n-a\n+b\n" + kF + "@@ -1 +1 @@\n-b\n+c\n",
+          "a\n", "c\n"),
       OnF("no context", kF + "@@ -1,0 +2 @@\n+new\n", "a\nb\n", "a\nnew\nb\n"),
   });
   ExpectRefused({

@@ -133,7 +133,7 @@ void ReadHunks(Scanner& scanner, DiffHeader header) {
 
 void ReadHeaderlessHunks(Scanner& scanner) {
   DiffHeader header{.operation = {.path = FileMeantAt(scanner, scanner.at)}};
-  const std::string path = header.operation.path;
+  const std::string& path = header.operation.path;
   if (path.empty()) {
     scanner.RefuseAsMalformed(scanner.at,
                               "starts a hunk, but no file is named for it. Put "
@@ -143,16 +143,6 @@ void ReadHeaderlessHunks(Scanner& scanner) {
   scanner.report.Note(Leniency::kMissingHeader, path,
                       "A hunk has no file header; the file is the one named above it.");
   ReadHunks(scanner, std::move(header));
-  if (scanner.report.refused() || scanner.operations.size() < 2) return;
-
-  // Prose between two hunks leaves them parts of one diff, with the same line numbers.
-  Operation& previous = scanner.operations[scanner.operations.size() - 2];
-  auto* diff = std::get_if<Diff>(&previous.content);
-  if (diff != nullptr && previous.path == path && previous.action == Action::kModify) {
-    std::ranges::move(std::get<Diff>(scanner.operations.back().content).hunks,
-                      std::back_inserter(diff->hunks));
-    scanner.operations.pop_back();
-  }
 }
 
 // Diffs that must not be skipped as prose, or the rest would be applied without them.
