@@ -160,8 +160,9 @@ std::optional<Hunk> ReadDiffHunk(Scanner& scanner, const DiffHeader& file) {
     hunk.stated_index = header.old_start;
   }
   hunk.at_end = std::ranges::any_of(lines, [](const HunkLine& l) { return l.ending.empty(); });
-  hunk.well_formed_git =
-      counts_hold && file.operation.has_git_header && !marker.ending.starts_with('\r');
+  // Saved with carriage returns, only its old lines can tell which line ends it means.
+  const bool shows_line_ends = has_old_lines || !marker.ending.starts_with('\r');
+  hunk.well_formed_git = counts_hold && file.operation.has_git_header && shows_line_ends;
 
   const bool can_count = header.counts && scanner.counts_trusted && ends.size() == 1;
   if (is_last && (IsPlainlyUnfinished(scanner, extent) ||
