@@ -127,9 +127,35 @@ TEST(SyntaxGate, GofmtFindsWhatTheGrammarAccepts) {
   EXPECT_THAT(Add("a.go", "package a\nb := 1\n"), IsErrorAt("a.go", 2));
 }
 
-TEST(SyntaxGate, RustfmtOverrulesTheGrammar) {
-  SKIP_WITHOUT("rustfmt");
-  EXPECT_THAT(Add("a.rs", "pub macro twice($a:expr) { $a * 2 }\n"), IsEmpty());
+TEST(SyntaxGate, RustcOverrulesTheGrammar) {
+  SKIP_WITHOUT("rustc");
+  EXPECT_THAT(Add("a.rs", "pub auto trait Marker {}\nmod absent;\n"), IsEmpty());
+}
+
+TEST(SyntaxGate, KnowsWhereGrammarsMisreadValidCode) {
+  const std::vector<std::pair<std::string, std::string>> valid = {
+      {"a.ts", "export type * from './b'\n"},
+      {"a.ts", "interface Box<in out T> {}\n"},
+      {"a.ts", "interface F {\n  <A>(a: A): A\n  // Or:\n  <B>(b: B): B\n}\n"},
+      {"a.ts", "let a: import('b').C[] = await actual<typeof import('b')>()\n"},
+      {"a.ts", "interface A {\n  b?: B\n  in2?: B\n}\n"},
+      {"a.ts", "export { default } from './b.json' with { type: 'json' }\n"},
+      {"a.tsx", "f(<a href=\"?b=1&c=2\">Q&A & more</a>)\n"},
+      {"a.jsx", "f(<a href=\"?b=1&c=2\">Q&A & more</a>)\n"},
+      {"a.js", "if (a) {\n}\n[...b, ...(c ? d : [])].forEach(f)\n"},
+      {"a.rs", "unsafe extern \"C\" {\n    pub safe fn f();\n}\n"},
+      {"a.rs", "fn f() {\n    g(str![\"a\"]);\n}\n"},
+      {"a.go", "package a\n\nvar b = new(1 + 2)\n"},
+  };
+  for (const auto& [path, source] : valid) {
+    EXPECT_THAT(Add(path, source, Parsers::kNone), IsEmpty()) << source;
+  }
+}
+
+TEST(SyntaxGate, TypeScriptsOwnParserDecidesWhereTheGrammarFails) {
+  SKIP_WITHOUT("tsc");
+  EXPECT_THAT(Add("a.ts", "export type * from './b'\n"), IsEmpty());
+  EXPECT_THAT(Add("a.ts", "export type * from './b'\nlet c = (1;\n"), IsErrorAt("a.ts", 2));
 }
 
 TEST(SyntaxGate, BashOverrulesTheGrammar) {

@@ -1,4 +1,4 @@
-// The parsers that are started for each question: gofmt, rustfmt, javac, bash and C compilers.
+// The parsers that are started for each question: gofmt, rustc, javac, bash and C compilers.
 #include <re2/re2.h>
 
 #include "base/path.h"
@@ -11,6 +11,7 @@ namespace {
 struct Invocation {
   std::string_view program;
   std::vector<std::string> arguments;
+  std::vector<std::string> env;
   bool reads_input = false;  // Otherwise the file's path is the last argument.
   // Finds the first error in the output, as the groups `line`, `message` and perhaps `column`.
   // With a group `path`, an error in another file says nothing about this one.
@@ -45,7 +46,8 @@ absl::StatusOr<Opinion> Invoke(const ParserQuestion& question, const Invocation&
   if (!program || !(invocation.reads_input || is_there)) return Opinion{};
 
   const std::string path = JoinPath(tools.Root(), question.path);
-  Tools::Command command{.argv = {*program}, .env = {"LC_ALL=C"}};
+  Tools::Command command{.argv = {*program}, .env = invocation.env};
+  command.env.emplace_back("LC_ALL=C.UTF-8");
   command.argv.insert(command.argv.end(), invocation.arguments.begin(), invocation.arguments.end());
   if (invocation.reads_input) {
     command.input = question.content;
@@ -99,16 +101,17 @@ absl::StatusOr<Opinion> AskGofmt(const ParserQuestion& question) {
   return opinion;
 }
 
-absl::StatusOr<Opinion> AskRustfmt(const ParserQuestion& question) {
+absl::StatusOr<Opinion> AskRustc(const ParserQuestion& question) {
   static const RE2 error(
-      R"((?m)^error(?:\[\w+\])?: (?P<message>.*)\n *--> <stdin>:(?P<line>\d+):(?P<column>\d+))");
+      R"((?m)^error(?:\[\w+\])?: (?P<message>.*)\n *--> <anon>:(?P<line>\d+):(?P<column>\d+))");
   Opinion first;
   // Each edition takes some words away from the one before, and adds some syntax.
   for (const char* edition : {"2021", "2024", "2015"}) {
     ASSIGN_OR_RETURN(const Opinion opinion,
-                     Invoke(question, {.program = "rustfmt",
-                                       .arguments = {"--color=never", "--edition", edition},
-                                       .reads_input = true,
+                     Invoke(question, {.program = "rustc",
+ .arguments = {"-Zunpretty=normal", "--edition", edition, "-"},
+ .env = {"RUSTC_BOOTSTRAP=1"},  // Only a -Z option stops after the parse.
+.reads_input = true,
                                        .error = error}));
     if (opinion.kind == Opinion::kValid) return opinion;
     if (first.kind == Opinion::kNone) first = opinion;

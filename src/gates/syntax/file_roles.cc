@@ -30,7 +30,7 @@ bool HoldsText(const File* file) {
 
 bool IsPartOfTests(std::string_view path) {
   static const RE2 folder(
-      R"((?i)(^|/)(_*([\w.-]+[_-])?(tests?|specs?|e2e|mocks|fixtures?)_*|testing|test[_-]?(data|suite|utils?))/)");
+      R"((?i)(^|/)(_*([\w.-]+[_-])?(tests?|specs?|e2e|bench(es|marks?)?|mocks|fixtures?)_*|testing|test[_-]?(data|suite|utils?))/)");
   return Has(path, folder) || IsNamedAsATest(path);
 }
 
@@ -43,7 +43,7 @@ bool IsTestData(std::string_view path) {
       R"(baselines|expected|format|functional)/)");
   static const RE2 telling_name(
       R"((?i)(^|[/_.-])(invalid|bad|broken|malformed|corrupt|fail|unparse?able|syntax[_-]?error))");
-  if (Has(path, anywhere)) return !IsNamedAsATest(path) || HasComponent(path, "testdata");
+  if (Has(path, anywhere)) return true;
   return IsPartOfTests(path) && !IsNamedAsATest(path) &&
          (Has(path, among_tests) || Has(path, telling_name));
 }

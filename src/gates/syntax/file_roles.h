@@ -10,7 +10,7 @@ namespace patchvet {
 // A regular file, and neither binary nor a pointer to content that is kept elsewhere.
 bool HoldsText(const File* file);
 
-// Tests, with their helpers and data. The path starts at the project's folder.
+// Tests and benchmarks, with their helpers and data. The path starts at the project's folder.
 bool IsPartOfTests(std::string_view path);
 
 // Input for tests, which may be invalid on purpose.

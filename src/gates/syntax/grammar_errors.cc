@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "gates/syntax/grammar_gaps.h"
 
 namespace patchvet {
 namespace {
@@ -64,12 +65,16 @@ absl::StatusOr<GrammarReport> CompareByGrammar(syntax::Parser& parser,
   std::set<std::string> old_shapes;
   for (const Node error : old_errors) old_shapes.insert(Shape(error));
   const syntax::SourceText& lines = (*after)->lines();
-  const auto added = std::ranges::find_if(errors, [&](Node error) {
-    return old_errors.empty() ||
-           (file.Adds(lines.LineOf(error.start()), lines.LineOf(error.end())) &&
-            !old_shapes.contains(Shape(error)));
-  });
-  if (added != errors.end()) report.added = Describe(**after, *added, file);
+  for (const Node error : errors) {
+    const bool is_new = old_errors.empty() ||
+                        (file.Adds(lines.LineOf(error.start()), lines.LineOf(error.end())) &&
+                         !old_shapes.contains(Shape(error)));
+    if (!is_new) continue;
+    // Errors after a gap may only be the grammar finding its way back, so the first decides.
+    report.added = Describe(**after, error, file);
+    report.is_gap = IsGrammarGap(**after, error);
+    break;
+  }
   return report;
 }
 

@@ -13,6 +13,8 @@ namespace patchvet {
 struct GrammarReport {
   // The first error that the base does not have.
   std::optional<syntax::SyntaxError> added;
+  // It is at valid code that the grammar is known to misread.
+  bool is_gap = false;
   // Counted only if the patched file has errors.
   size_t errors_on_base = 0;
 };

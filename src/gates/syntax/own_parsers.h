@@ -34,7 +34,7 @@ absl::StatusOr<Opinion> AskPython(const ParserQuestion& question);
 absl::StatusOr<Opinion> AskNode(const ParserQuestion& question);
 absl::StatusOr<Opinion> AskTypeScript(const ParserQuestion& question);
 absl::StatusOr<Opinion> AskGofmt(const ParserQuestion& question);
-absl::StatusOr<Opinion> AskRustfmt(const ParserQuestion& question);
+absl::StatusOr<Opinion> AskRustc(const ParserQuestion& question);
 absl::StatusOr<Opinion> AskJavac(const ParserQuestion& question);
 absl::StatusOr<Opinion> AskCCompiler(const ParserQuestion& question);
 absl::StatusOr<Opinion> AskBash(const ParserQuestion& question);

@@ -1,6 +1,7 @@
 // Weighs the word of a language's own parser against that of its grammar.
 #include <algorithm>
 #include <array>
+#include <future>
 
 #include "gates/syntax/fault.h"
 #include "gates/syntax/grammar_errors.h"
@@ -28,7 +29,7 @@ constexpr auto kOwnParsers = std::to_array<OwnParser>({
     {"bash", AskBash},
     {.language = "typescript", .ask = AskTypeScript, .only_to_confirm = true},
     {.language = "tsx", .ask = AskTypeScript, .only_to_confirm = true},
-    {.language = "rust", .ask = AskRustfmt, .only_to_confirm = true},
+    {.language = "rust", .ask = AskRustc, .only_to_confirm = true},
     {.language = "java", .ask = AskJavac, .only_to_confirm = true},
     {.language = "c", .ask = AskCCompiler, .only_to_confirm = true, .grammar_suffices = false},
     {.language = "cpp", .ask = AskCCompiler, .only_to_confirm = true, .grammar_suffices = false},
@@ -54,7 +55,7 @@ class SourceCheck {
       const absl::StatusOr<GrammarReport> grammar = CompareByGrammar(parser_, language_, file_);
       if (grammar.ok() && !grammar->added) return std::nullopt;
     }
-    ASSIGN_OR_RETURN(const Opinion patched, Ask(Tools::Side::kPatched, file_.after));
+    ASSIGN_OR_RETURN(const Opinion patched, AskAboutPatched());
     if (patched.kind == Opinion::kValid) return std::nullopt;
     if (patched.kind == Opinion::kNone) return ByGrammar();
 
@@ -64,6 +65,15 @@ class SourceCheck {
   }
 
  private:
+  // The rules will want this file's tree, which the worker can make in the meantime.
+  absl::StatusOr<Opinion> AskAboutPatched() const {
+    std::future<void> parsed;
+    if (!own_.only_to_confirm) {
+      parsed = std::async([&] { parser_.Parse(language_, file_.after->content).IgnoreError(); });
+    }
+    return Ask(Tools::Side::kPatched, file_.after);
+  }
+
   absl::StatusOr<Opinion> Ask(Tools::Side side, const File* file) const {
     if (file == nullptr) return Opinion{.kind = Opinion::kValid};
     if (own_.ask == nullptr) return Opinion{};
@@ -91,7 +101,7 @@ class SourceCheck {
       return Blame({.message = std::string(Message(grammar.status()))}, Fault::kUnparsed);
     }
     RETURN_IF_ERROR(grammar.status());
-    if (!grammar->added || grammar->errors_on_base > kMostErrorsOfABrokenBase) return std::nullopt;
+    if (!grammar->added || grammar->is_gap || grammar->errors_on_base > kMostErrorsOfABrokenBase) return std::nullopt;
     if (own_.grammar_suffices) return Blame(*grammar->added);
     if (file_.before == nullptr || grammar->errors_on_base > 0) return std::nullopt;
     return Blame(*grammar->added, Fault::kDoubtful);

@@ -21,10 +21,12 @@ using wire::NodeRecord;
 constexpr size_t kKeptTrees = 4;
 constexpr size_t kLargestKeptSource = 256 << 10;
 
+using OwnedTree = std::unique_ptr<TSTree, decltype(&ts_tree_delete)>;
+
 struct Parsed {
   const TSLanguage* grammar;
   std::string source;
-  std::unique_ptr<TSTree, decltype(&ts_tree_delete)> tree;
+  OwnedTree tree;
 };
 
 uint32_t Flags(TSNode node) {
@@ -68,6 +70,57 @@ std::vector<NodeRecord> Flatten(TSNode root) {
   }
 }
 
+TSPoint PointAt(std::string_view text, size_t offset) {
+  const std::string_view before = text.substr(0, offset);
+  return {static_cast<uint32_t>(std::ranges::count(before, '\n')),
+          static_cast<uint32_t>(offset - (before.rfind('\n') + 1))};
+}
+
+// A copy of the tree of `old`, told how `source` differs. Null unless much of the text is shared.
+OwnedTree EditedTree(const Parsed& old, std::string_view source) {
+  const std::string_view before = old.source;
+  const size_t head = std::ranges::mismatch(before, source).in1 - before.begin();
+  const std::string_view old_rest = before.substr(head);
+  const std::string_view new_rest = source.substr(head);
+  const size_t tail =
+      std::mismatch(old_rest.rbegin(), old_rest.rend(), new_rest.rbegin(), new_rest.rend()).first -
+      old_rest.rbegin();
+  if (head + tail < source.size() / 4) return {nullptr, ts_tree_delete};
+
+  const TSInputEdit edit{.start_byte = static_cast<uint32_t>(head),
+                         .old_end_byte = static_cast<uint32_t>(before.size() - tail),
+                         .new_end_byte = static_cast<uint32_t>(source.size() - tail),
+                         .start_point = PointAt(before, head),
+                         .old_end_point = PointAt(before, before.size() - tail),
+                         .new_end_point = PointAt(source, source.size() - tail)};
+  OwnedTree tree(ts_tree_copy(old.tree.get()), ts_tree_delete);
+  ts_tree_edit(tree.get(), &edit);
+  return tree;
+}
+
+bool HasError(const OwnedTree& tree) { return ts_node_has_error(ts_tree_root_node(tree.get())); }
+
+// One file comes in many versions: the base's and each attempt's. Reusing a tree saves most of the
+// parse. Recovery from errors depends on what is reused, so a tree with errors is made afresh.
+OwnedTree Parse(const TSLanguage* grammar, std::string_view source, const std::list<Parsed>& recent) {
+  static TSParser* const parser = ts_parser_new();
+  if (!ts_parser_set_language(parser, grammar)) std::abort();
+  const auto parse = [&](const TSTree* old) {
+    TSTree* tree =
+        ts_parser_parse_string(parser, old, source.data(), static_cast<uint32_t>(source.size()));
+    if (tree == nullptr) std::abort();
+    return OwnedTree(tree, ts_tree_delete);
+  };
+  for (const Parsed& old : recent) {
+    if (old.grammar != grammar || HasError(old.tree)) continue;
+    if (const OwnedTree edited = EditedTree(old, source)) {
+      if (OwnedTree tree = parse(edited.get()); !HasError(tree)) return tree;
+      break;
+    }
+  }
+  return parse(nullptr);
+}
+
 }  // namespace
 
 const TSLanguage* Grammar(std::string_view name) {
@@ -79,7 +132,6 @@ const TSLanguage* Grammar(std::string_view name) {
 }
 
 TSNode ParseSource(const TSLanguage* grammar, std::string_view source) {
-  static TSParser* const parser = ts_parser_new();
   static std::list<Parsed> recent;
   const auto known = std::ranges::find_if(recent, [&](const Parsed& parsed) {
     return parsed.grammar == grammar && parsed.source == source;
@@ -89,11 +141,7 @@ TSNode ParseSource(const TSLanguage* grammar, std::string_view source) {
   } else {
     recent.remove_if([](const Parsed& old) { return old.source.size() > kLargestKeptSource; });
     if (recent.size() == kKeptTrees) recent.pop_back();
-    if (!ts_parser_set_language(parser, grammar)) std::abort();
-    TSTree* tree = ts_parser_parse_string(parser, nullptr, source.data(),
-                                          static_cast<uint32_t>(source.size()));
-    if (tree == nullptr) std::abort();
-    recent.push_front({grammar, std::string(source), {tree, ts_tree_delete}});
+    recent.push_front({grammar, std::string(source), Parse(grammar, source, recent)});
   }
   return ts_tree_root_node(recent.front().tree.get());
 }
