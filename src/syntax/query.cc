@@ -1,10 +1,13 @@
 #include "syntax/query.h"
 
 #include <algorithm>
+#include <chrono>
 #include <span>
 
 namespace patchvet::syntax {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 struct Operand {
   bool is_capture;
@@ -100,10 +103,12 @@ absl::StatusOr<std::vector<Query::Match>> Query::Run(Parser& parser, const Tree&
   ASSIGN_OR_RETURN(const std::string answer, parser.workers_.Ask(request.bytes()));
 
   const absl::Status malformed = absl::AbortedError("it gave a malformed match");
+  const auto deadline = Clock::now() + std::chrono::seconds(wire::kSecondsForARequest);
   FileFacts facts(tree);
   std::vector<Match> matches;
   Match match;
   for (wire::Reader in(answer); !in.done();) {
+    if (Clock::now() > deadline) return absl::AbortedError("it took too long");
     const uint32_t pattern = in.Number();
     if (pattern >= patterns_.size()) return malformed;
     match.pattern = &patterns_[pattern];

@@ -2,9 +2,16 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-
 namespace patchvet::syntax {
+namespace {
+
+constexpr size_t kStride = 256;
+
+size_t CountStarts(std::string_view bytes) {
+  return std::ranges::count_if(bytes, [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+}  // namespace
 
 SourceText::SourceText(std::string_view text) : text_(text) {
   line_starts_.push_back(text.size() - WithoutByteOrderMark(text).size());
@@ -12,6 +19,15 @@ SourceText::SourceText(std::string_view text) : text_(text) {
        end = text.find('\n', end + 1)) {
     line_starts_.push_back(end + 1);
   }
+  for (size_t at = 0, count = 0; at <= text.size(); at += kStride) {
+    code_points_.push_back(count);
+    count += CountStarts(text.substr(at, kStride));
+  }
+}
+
+size_t SourceText::CodePointsBefore(size_t offset) const {
+  const size_t rest = offset % kStride;
+  return code_points_[offset / kStride] + CountStarts(text_.substr(offset - rest, rest));
 }
 
 uint32_t SourceText::LineOf(size_t offset) const {
@@ -22,8 +38,8 @@ uint32_t SourceText::LineOf(size_t offset) const {
 Position SourceText::PositionOf(size_t offset) const {
   const uint32_t line = LineOf(offset);
   const size_t start = line_starts_[line - 1];
-  const std::string_view before = Line(line).substr(0, std::max(offset, start) - start);
-  return {line, static_cast<uint32_t>(CountCodePoints(ToValidUtf8(before))) + 1};
+  const size_t end = std::clamp(offset, start, start + Line(line).size());
+  return {line, static_cast<uint32_t>(CodePointsBefore(end) - CodePointsBefore(start)) + 1};
 }
 
 std::string_view SourceText::Line(uint32_t line) const {

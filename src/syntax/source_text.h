@@ -28,8 +28,12 @@ class SourceText {
   uint32_t line_count() const { return static_cast<uint32_t>(line_starts_.size()); }
 
  private:
+  size_t CodePointsBefore(size_t offset) const;
+
   std::string_view text_;
   std::vector<size_t> line_starts_;
+  // Running counts at fixed steps: minified code has many findings on one very long line.
+  std::vector<size_t> code_points_;
 };
 
 std::string_view WithoutByteOrderMark(std::string_view text);

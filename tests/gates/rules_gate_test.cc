@@ -77,6 +77,22 @@ TEST(RulesGate, TextThatStopsTheParserHidesNothing) {
               ElementsAre("REVIEW rules-not-run a.js:0"));
 }
 
+TEST(RulesGate, SkipsBinaryFormatsButNotCodeWithOddBytes) {
+  const std::string packet = "G@" + std::string(186, '\xFF');
+  EXPECT_THAT(Check({.changed = {{"clip.ts", packet + packet + "\neval(t)"}}}), IsEmpty());
+  EXPECT_THAT(Check({.changed = {{"a.js", std::string("/*\0\xFF*/\neval(t);\n", 16)}}}),
+              ElementsAre("REVIEW dynamic-evaluation a.js:2"));
+}
+
+TEST(RulesGate, CountsColumnsOnAVeryLongLine) {
+  std::string line = "f('";
+  for (int i = 0; i < 1000; ++i) line += "é";
+  const auto findings =
+      Findings(Rules(), {.changed = {{"a.js", "'é';\n" + line + "', eval(t));"}}});
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].column(), 1007);
+}
+
 TEST(RulesGate, EndsOnVariablesThatFeedEachOther) {
   std::string source = "a = b\nb = a\ndef f():\n    a()\nc = 'x'\n";
   for (int i = 0; i < 500; ++i) source += "c = c + c\n";

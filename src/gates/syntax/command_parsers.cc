@@ -107,12 +107,13 @@ absl::StatusOr<Opinion> AskRustc(const ParserQuestion& question) {
   Opinion first;
   // Each edition takes some words away from the one before, and adds some syntax.
   for (const char* edition : {"2021", "2024", "2015"}) {
-    ASSIGN_OR_RETURN(const Opinion opinion,
-                     Invoke(question, {.program = "rustc",
- .arguments = {"-Zunpretty=normal", "--edition", edition, "-"},
- .env = {"RUSTC_BOOTSTRAP=1"},  // Only a -Z option stops after the parse.
-.reads_input = true,
-                                       .error = error}));
+    ASSIGN_OR_RETURN(
+        const Opinion opinion,
+        Invoke(question, {.program = "rustc",
+                          .arguments = {"-Zunpretty=normal", "--edition", edition, "-"},
+                          .env = {"RUSTC_BOOTSTRAP=1"},  // Only a -Z option stops after the parse.
+                          .reads_input = true,
+                          .error = error}));
     if (opinion.kind == Opinion::kValid) return opinion;
     if (first.kind == Opinion::kNone) first = opinion;
     if (first.kind == Opinion::kNone) break;

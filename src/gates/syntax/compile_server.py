@@ -28,7 +28,8 @@ def opinion(source: bytes) -> str:
         if not place[0] and b"\0" in source:
             place[0] = source.count(b"\n", 0, source.index(b"\0")) + 1
         version = f"{sys.version_info.major}.{sys.version_info.minor}"
-        return " ".join(map(str, ["invalid", *place, version, getattr(error, "msg", error)]))
+        message = getattr(error, "msg", error)
+        return " ".join(map(str, ["invalid", *place, version, message]))
     except (MemoryError, OverflowError, RecursionError):
         return "unknown"
     return "valid"

@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include "base/path.h"
-#include "base/text.h"
 
 namespace patchvet {
 namespace {
@@ -22,10 +21,13 @@ bool HoldsText(const File* file) {
   if (file == nullptr || file->mode == FileMode::kSymlink || file->mode == FileMode::kSubmodule) {
     return false;
   }
-  // Source code with a stray NUL is still source code, and may well run.
-  const std::string_view start = std::string_view(file->content).substr(0, 64);
-  const bool binary = Contains(start, {"\0", 1}) && !IsValidUtf8(file->content);
-  return !binary && !start.starts_with("version https://git-lfs.");
+  // Known formats only: code with a NUL in a comment still runs, and must not escape the gates.
+  static const RE2 other_format(
+      R"((?s)^(\x00|\xFF\xFE|\xFE\xFF)|^G[\x00\x1F\x40].{186}G|)"  // G: MPEG's .ts packets.
+      R"(^version https://git-lfs\S+\s+oid \S+\s+size \d+\s*$)",
+      RE2::Latin1);
+  constexpr size_t kHeader = 400;
+  return !Has(std::string_view(file->content).substr(0, kHeader), other_format);
 }
 
 bool IsPartOfTests(std::string_view path) {

@@ -66,9 +66,9 @@ absl::StatusOr<GrammarReport> CompareByGrammar(syntax::Parser& parser,
   for (const Node error : old_errors) old_shapes.insert(Shape(error));
   const syntax::SourceText& lines = (*after)->lines();
   for (const Node error : errors) {
-    const bool is_new = old_errors.empty() ||
-                        (file.Adds(lines.LineOf(error.start()), lines.LineOf(error.end())) &&
-                         !old_shapes.contains(Shape(error)));
+    const bool is_new =
+        old_errors.empty() || (file.Adds(lines.LineOf(error.start()), lines.LineOf(error.end())) &&
+                               !old_shapes.contains(Shape(error)));
     if (!is_new) continue;
     // Errors after a gap may only be the grammar finding its way back, so the first decides.
     report.added = Describe(**after, error, file);

@@ -14,7 +14,7 @@ struct Gap {
 };
 
 const auto& Gaps() {
-  static const std::array<Gap, 10> gaps = {{
+  static const std::array<Gap, 11> gaps = {{
       {"typescript tsx", {R"(\bexport\s+type\s+\*)"}},
       // Variance: `interface Box<in out T>`.
       {"typescript tsx", {R"((^|[<,])\s*(in|out|in out) +[A-Z_]\w*\s*([,=>]|extends\b|$))"}},
@@ -26,6 +26,8 @@ const auto& Gaps() {
       {"typescript tsx javascript", {R"(\bimport (defer|source) |\bfrom\s*['"].*['"]\s*with\b)"}},
       // A statement that starts with an array, after a block.
       {"typescript tsx javascript", {R"(^\s*\[\.\.\..*\]\.)"}},
+      // In JSX, an ampersand that starts no entity.
+      {"tsx javascript", {R"(\w="[^"]*&[^"]*"|<\w[^<]*>[^<{&]*&[^&])"}},
       {"rust", {R"(~const\b|\[const\]|\bmacro \w|\bsafe (fn|static)\b|\bunsafe extern\b)"}},
       {"rust", {R"(\b(str|bool|char)!)"}},
       {"go", {R"(\bnew\()"}},
@@ -36,7 +38,7 @@ const auto& Gaps() {
 }  // namespace
 
 bool IsGrammarGap(const syntax::Tree& tree, syntax::Node error) {
-  // JSX allows an ampersand that starts no entity.
+  // An ampersand in JSX text, on a line that shows nothing of the element around it.
   if (error.text().starts_with('&') && error.parent().Is("jsx_element string")) return true;
 
   // The grammar may notice at the end of the code before the gap.

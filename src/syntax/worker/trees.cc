@@ -102,7 +102,8 @@ bool HasError(const OwnedTree& tree) { return ts_node_has_error(ts_tree_root_nod
 
 // One file comes in many versions: the base's and each attempt's. Reusing a tree saves most of the
 // parse. Recovery from errors depends on what is reused, so a tree with errors is made afresh.
-OwnedTree Parse(const TSLanguage* grammar, std::string_view source, const std::list<Parsed>& recent) {
+OwnedTree Parse(const TSLanguage* grammar, std::string_view source,
+                const std::list<Parsed>& recent) {
   static TSParser* const parser = ts_parser_new();
   if (!ts_parser_set_language(parser, grammar)) std::abort();
   const auto parse = [&](const TSTree* old) {
