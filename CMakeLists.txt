@@ -19,6 +19,7 @@ foreach(layer IN LISTS PATCHVET_LAYERS)
     add_subdirectory(src/${layer})
   endif()
 endforeach()
+add_subdirectory(capi)
 
 if(PATCHVET_TESTS)
   enable_testing()

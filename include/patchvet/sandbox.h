@@ -95,6 +95,10 @@ struct Command {
 struct WaitOptions {
   std::stop_token stop;
   std::function<void(std::string_view bytes)> on_report;
+  // All of the output, as it comes. `stream` is 1 for standard output and 2 for errors.
+  std::function<void(int stream, std::string_view bytes)> on_output;
+  // A descriptor to pass on as standard input, after Command::input.
+  int more_input = -1;
 };
 
 // One command and all its descendants. None of them outlives this object, or the host process.

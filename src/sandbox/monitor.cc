@@ -29,6 +29,7 @@ class RunMonitor {
         options_(options),
         launched_(launched),
         input_(input),
+        more_input_(options.more_input),
         output_(limits.output),
         errors_(limits.output) {}
 
@@ -64,7 +65,7 @@ class RunMonitor {
       std::array<pollfd, 6> watched = {{{slot_.fd(kPipes[0]), POLLIN},
                                         {slot_.fd(kPipes[1]), POLLIN},
                                         {slot_.fd(kPipes[2]), POLLIN},
-                                        {slot_.fd(Descriptor::kInput), POLLOUT},
+                                        AwaitedForInput(),
                                         {cancelled, POLLIN},
                                         {slot_.socket(), POLLIN}}};
       const auto pause = std::chrono::ceil<std::chrono::milliseconds>(
@@ -76,6 +77,7 @@ class RunMonitor {
       for (size_t i = 0; i < kPipes.size(); ++i) {
         if (watched[i].revents != 0) Drain(kPipes[i]);
       }
+      if (watched[3].revents != 0 && input_.empty()) FetchInput();
       if (watched[3].revents != 0) FeedInput();
       if (watched[5].revents != 0) return HearExit();
 
@@ -130,11 +132,22 @@ class RunMonitor {
     if (disk_full_ && slot_.on_disk()) Stop(StoppedBy::VIOLATION);
   }
 
+  pollfd AwaitedForInput() const {
+    return input_.empty() ? pollfd{more_input_, POLLIN} : pollfd{slot_.fd(Descriptor::kInput), POLLOUT};
+  }
+
+  void FetchInput() {
+    fetched_.resize(64 << 10);
+    const ssize_t count = TEMP_FAILURE_RETRY(read(more_input_, fetched_.data(), fetched_.size()));
+    if (count <= 0) more_input_ = -1;
+    input_ = {fetched_.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
+  }
+
   void FeedInput() {
     const ssize_t count =
         input_.empty() ? 0 : write(slot_.fd(Descriptor::kInput), input_.data(), input_.size());
     if (count > 0) input_.remove_prefix(static_cast<size_t>(count));
-    if (input_.empty()) slot_.Close(Descriptor::kInput);
+    if (input_.empty() && more_input_ < 0) slot_.Close(Descriptor::kInput);
   }
 
   // Whether there was anything to read.
@@ -145,9 +158,12 @@ class RunMonitor {
     if (count == 0) slot_.Close(pipe);
     if (count <= 0) return false;
     const std::string_view bytes(chunk.data(), static_cast<size_t>(count));
-    if (pipe == Descriptor::kOutput) output_.Append(bytes);
-    if (pipe == Descriptor::kErrors) errors_.Append(bytes);
-    if (pipe == Descriptor::kReport && options_.on_report) options_.on_report(bytes);
+    if (pipe == Descriptor::kReport) {
+      if (options_.on_report) options_.on_report(bytes);
+    } else {
+      (pipe == Descriptor::kOutput ? output_ : errors_).Append(bytes);
+      if (options_.on_output) options_.on_output(pipe == Descriptor::kOutput ? 1 : 2, bytes);
+    }
     return true;
   }
 
@@ -187,6 +203,8 @@ class RunMonitor {
   Clock::time_point launched_;
   Clock::time_point next_disk_tick_;
   std::string_view input_;
+  int more_input_;
+  std::string fetched_;
   OutputBuffer output_;
   OutputBuffer errors_;
   Usage usage_;

@@ -1,0 +1,17 @@
+"""A failing patch is a verdict. These are for calls that gave none."""
+
+
+class PatchvetError(Exception):
+    """Any error of the library."""
+
+
+class InvalidArgumentError(PatchvetError, ValueError):
+    """A bad request or setting. The message names it."""
+
+
+class CancelledError(PatchvetError):
+    """The call's `Cancellation` was cancelled."""
+
+
+class UnavailableError(PatchvetError):
+    """The host cannot do it, as when `run` gets no sandbox."""

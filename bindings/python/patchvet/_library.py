@@ -1,0 +1,70 @@
+"""Loads libpatchvet and declares its functions."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+from ._errors import CancelledError, InvalidArgumentError, PatchvetError, UnavailableError
+
+ProgressCallback = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
+
+_OUT = POINTER(c_void_p)
+_PATCH_JOB = [c_void_p, c_char_p, c_char_p, c_size_t, c_void_p, _OUT]
+_SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
+    "version": (c_char_p, []),
+    "engine_new": (c_void_p, [c_char_p, _OUT]),
+    "engine_free": (None, [c_void_p]),
+    "verify": (c_void_p, _PATCH_JOB),
+    "check": (c_void_p, _PATCH_JOB),
+    "apply": (c_void_p, _PATCH_JOB),
+    "verify_many": (c_void_p, [c_void_p, c_char_p, POINTER(c_char_p), POINTER(c_size_t), c_size_t, c_void_p, _OUT]),
+    "run": (c_void_p, [c_void_p, c_char_p, c_void_p, _OUT]),
+    "call_new": (c_void_p, []),
+    "call_cancel": (None, [c_void_p]),
+    "call_set_progress": (None, [c_void_p, ProgressCallback, c_void_p]),
+    "call_free": (None, [c_void_p]),
+    "buffer_data": (c_char_p, [c_void_p]),
+    "buffer_free": (None, [c_void_p]),
+    "error_code": (c_int, [c_void_p]),
+    "error_message": (c_char_p, [c_void_p]),
+    "error_free": (None, [c_void_p]),
+}
+_ERRORS = {1: CancelledError, 3: InvalidArgumentError, 14: UnavailableError}
+_NAME = "libpatchvet.so.1"
+
+
+def _locate() -> str:
+    """PATCHVET_LIBRARY; else beside the package, in its source tree's build, or installed."""
+    package = Path(__file__).resolve().parent
+    places = [package / _NAME]
+    if package.parent.parts[-2:] == ("bindings", "python"):
+        places.append(package.parents[2] / "build" / "lib" / _NAME)
+    return os.environ.get("PATCHVET_LIBRARY") or str(next(filter(Path.exists, places), _NAME))
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    """Calls through it release the GIL."""
+    try:
+        loaded = ctypes.CDLL(_locate())
+    except OSError as error:
+        advice = "build it with scripts/build, or set PATCHVET_LIBRARY to its path"
+        raise UnavailableError(f"cannot load libpatchvet ({error}); {advice}") from error
+    for name, (result, arguments) in _SIGNATURES.items():
+        function = getattr(loaded, "patchvet_" + name)
+        function.restype, function.argtypes = result, arguments
+    return loaded
+
+
+def raise_if_error(error: int | None) -> None:
+    """Frees the error."""
+    if error:
+        kind = _ERRORS.get(library().patchvet_error_code(error), PatchvetError)
+        message = library().patchvet_error_message(error).decode()
+        library().patchvet_error_free(error)
+        raise kind(message)

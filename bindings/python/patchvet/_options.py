@@ -1,0 +1,89 @@
+"""What calls take, and its JSON form. docs/settings.md describes each option."""
+
+from __future__ import annotations
+
+import base64
+import datetime as dt
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict, Union
+
+Path = Union[str, "os.PathLike[str]"]
+Duration = Union[float, str, dt.timedelta]  # A number is seconds.
+Size = Union[int, str]  # A number is bytes.
+
+
+class Replacement(TypedDict):
+    """Replaces text that occurs once in a file."""
+
+    search: str
+    replace: str
+
+
+class FileEdit(TypedDict, total=False):
+    """The change to one file, as data."""
+
+    path: str
+    text: str
+    data: bytes
+    replacements: Sequence[Replacement]
+    remove: bool
+    rename_from: str
+    permission: Literal["REGULAR", "EXECUTABLE"]
+
+
+class SandboxOptions(TypedDict, total=False):
+    """For every job that runs something."""
+
+    base: str
+    config: Path
+    timeout: Duration
+    cpu_time: Duration
+    memory: Size
+    disk: Size
+    output: Size
+    processes: int
+    read_only: Sequence[Path]
+
+
+class JudgeOptions(SandboxOptions, total=False):
+    """For `verify`, `verify_many` and `check`."""
+
+    require: Sequence[str]
+    select: Sequence[Path]
+    exclude: Sequence[str]
+    edits: Sequence[FileEdit]
+    test_patch: Path
+    test_command: str
+    fail_fast: bool
+
+
+_QUANTITIES = frozenset({"timeout", "cpu_time", "memory", "disk", "output"})
+_LISTS = frozenset({"require", "select", "exclude", "read_only"})
+
+
+def encode(fields: Mapping[str, Any]) -> bytes:
+    """Leaves out what is None. The library refuses an unknown name."""
+    message = {name: _normalise(name, value) for name, value in fields.items() if value is not None}
+    return json.dumps(message, default=_plain).encode()
+
+
+def _normalise(name: str, value: object) -> object:
+    if isinstance(value, dt.timedelta):
+        value = value.total_seconds()
+    if name in _QUANTITIES:
+        return str(value)
+    if name in _LISTS and isinstance(value, (str, os.PathLike)):
+        return [value]
+    return value
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    if isinstance(value, Iterable):
+        return list(value)
+    raise TypeError(f"a request cannot hold a {type(value).__name__}")

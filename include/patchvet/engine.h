@@ -1,0 +1,76 @@
+// The whole of Patchvet behind one object.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "patchvet/gates.h"
+#include "patchvet/v1/request.pb.h"
+#include "patchvet/v1/run.pb.h"
+#include "patchvet/v1/verdict.pb.h"
+
+namespace patchvet {
+
+std::string_view Version();
+
+// Callbacks are never called at the same time as each other, nor after the call has returned.
+struct Call {
+  std::stop_token stop;
+  std::function<void(const v1::Progress&)> on_progress;
+
+  // For Run: the output as it comes (`stream` is 1 or 2), and a descriptor to pass on as input.
+  std::function<void(int stream, std::string_view bytes)> on_output;
+  int input = -1;
+};
+
+class Resources;
+
+// Keeps sandboxes, preloaded interpreters and parsers between calls, so keep it for as long as
+// there is work. Safe to use from several threads; destroy it only when no call is under way.
+//
+// A failing patch is a verdict, and so is a sandbox that cannot start (INCONCLUSIVE). The errors
+// are InvalidArgument, for a bad request or setting, and Cancelled.
+class Engine {
+ public:
+  // `gates` run after the built-in ones.
+  static absl::StatusOr<std::unique_ptr<Engine>> Create(
+      const v1::EngineOptions& options = {}, std::vector<std::shared_ptr<Gate>> gates = {});
+  ~Engine();
+
+  // Gates the patch, runs the tests and compares them with the base. With no `patch` and no
+  // `request.edits`, the patch is the uncommitted work.
+  absl::StatusOr<v1::Verdict> Verify(const v1::Request& request,
+                                     std::optional<std::string_view> patch, const Call& call = {});
+
+  // Judges each patch against the same base, on all cores. The verdicts are in order.
+  absl::StatusOr<v1::Verdicts> VerifyMany(const v1::Request& request,
+                                          std::span<const std::string_view> patches,
+                                          const Call& call = {});
+
+  // Reads the edit and runs the static gates only.
+  absl::StatusOr<v1::Verdict> Check(const v1::Request& request,
+                                    std::optional<std::string_view> patch, const Call& call = {});
+
+  // Writes the edit to the working tree, whole or not at all, without judging it. The only call
+  // that writes to the repository.
+  absl::StatusOr<v1::Verdict> Apply(const v1::Request& request,
+                                    std::optional<std::string_view> patch, const Call& call = {});
+
+  // Runs `request.command` in the sandbox, on a throw-away copy of the base. A cancelled command
+  // is a result. Unavailable means that the sandbox could not start, and nothing ran.
+  absl::StatusOr<v1::RunResult> Run(const v1::Request& request, const Call& call = {});
+
+ private:
+  explicit Engine(std::unique_ptr<Resources> resources);
+
+  std::unique_ptr<Resources> resources_;
+};
+
+}  // namespace patchvet

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "patchvet/v1/verdict.pb.h"
+
+namespace patchvet {
+
+// What to tell the model next: the gravest things first, failures of one cause together, each
+// with `path:line` and the values that differed. About `budget` bytes at most.
+std::string ComposeFeedback(const v1::Verdict& verdict, size_t budget = 4000);
+
+}  // namespace patchvet

@@ -1,0 +1,71 @@
+"""Runs clang-tidy on each of the project's files whose inputs have not passed before.
+
+Usage: cached_clang_tidy.py BUILD_FOLDER, after a build: ninja knows what each file includes.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+CLANG_TIDY = "clang-tidy-19"
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "patchvet-build" / "tidy"
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def read_includes(build: Path) -> dict[str, list[str]]:
+    """By object file."""
+    includes = {}
+    for record in output_of("ninja", "-C", build, "-t", "deps").strip().split("\n\n"):
+        head, *files = record.splitlines()
+        includes[head.partition(":")[0]] = [os.path.normpath(build / file.strip()) for file in files]
+    return includes
+
+
+@functools.cache
+def digest(path: str) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+def main() -> int:
+    build = Path(sys.argv[1]).resolve()
+    includes = read_includes(build)
+    setup = output_of(CLANG_TIDY, "--version").splitlines()[0] + digest(str(ROOT / ".clang-tidy"))
+    pending = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if Path(entry["file"]).is_relative_to(build):
+            continue
+        words = entry["command"].split()
+        inputs = includes[words[words.index("-o") + 1]]
+        # Without the checkout's path, so that a fresh clone finds the same results.
+        text = " ".join([setup, entry["command"].replace(str(ROOT), ""), *map(digest, inputs)])
+        passed = CACHE / hashlib.sha256(text.encode()).hexdigest()
+        if not passed.exists():
+            pending[passed] = entry["file"]
+
+    def lint(passed: Path) -> bool:
+        command = [CLANG_TIDY, "--quiet", "-p", str(build), "--extra-arg=-Wno-unknown-warning-option"]
+        result = subprocess.run([*command, pending[passed]], check=False, capture_output=True, text=True)
+        if result.returncode == 0:
+            passed.touch()
+        else:
+            print(result.stdout or result.stderr, flush=True)
+        return result.returncode == 0
+
+    CACHE.mkdir(parents=True, exist_ok=True)
+    print(f"{len(pending)} files to check", flush=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(lint, pending))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,140 @@
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include "patchvet/engine.h"
+
+namespace patchvet::cli {
+namespace {
+
+using Strings = google::protobuf::RepeatedPtrField<std::string>;
+
+void AddText(CLI::App& job, const char* flag, const char* type, std::string* out,
+             const char* help) {
+  job.add_option(flag, *out, help)
+      ->type_name(type)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+}
+
+// One value for each use of the flag, so that it cannot swallow the patch's name.
+void AddList(CLI::App& job, const char* flag, const char* type, Strings* out, const char* help) {
+  const auto take = [out](const std::vector<std::string>& values) {
+    out->Add(values.begin(), values.end());
+  };
+  job.add_option_function<std::vector<std::string>>(flag, take, help)
+      ->type_name(type)
+      ->allow_extra_args(false);
+}
+
+void AddCommon(CLI::App& job, Arguments& out) {
+  AddText(job, "--repo", "DIR", out.request.mutable_repo(),
+          "A checkout, a folder in one, or a plain folder (default: .)");
+  job.add_flag_callback("--json", [&out] { out.format = "json"; }, "Print one JSON document");
+}
+
+void AddSandbox(CLI::App& job, Arguments& out) {
+  v1::Request& request = out.request;
+  AddText(job, "--base", "REV", request.mutable_base(),
+          "A revision, or WORKTREE for the files as they are (default: HEAD)");
+  AddText(job, "--config", "FILE", request.mutable_config(),
+          "Settings to use in place of the base's patchvet.toml");
+  AddText(job, "--timeout", "TIME", request.mutable_timeout(),
+          "Wall time of each run (default: 10m)");
+  AddText(job, "--cpu-time", "TIME", request.mutable_cpu_time(), "CPU time of each run");
+  AddText(job, "--memory", "SIZE", request.mutable_memory(), "Resident memory (default: 4GiB)");
+  AddText(job, "--disk", "SIZE", request.mutable_disk(), "Bytes written (default: as --memory)");
+  AddText(job, "--output", "SIZE", request.mutable_output(),
+          "Output kept of each stream (default: 1MiB)");
+  job.add_option_function<uint32_t>(
+         "--processes", [&request](uint32_t count) { request.set_processes(count); },
+         "Processes and threads (default: 2048)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1 << 22).description(""));
+  AddList(job, "--read-only", "PATH", request.mutable_read_only(), "Let runs read this host path");
+  AddText(job, "--cgroup", "DIR", out.options.mutable_cgroup(),
+          "A delegated cgroup v2 folder to work beneath");
+}
+
+void AddJudging(CLI::App& job, Arguments& out) {
+  v1::Request& request = out.request;
+  AddList(job, "--require", "TEST", request.mutable_require(), "This test must pass");
+  AddList(job, "--select", "PATH|TEST", request.mutable_select(),
+          "Run only these tests, and the required ones");
+  AddText(job, "--test-patch", "FILE", request.mutable_test_patch(),
+          "Tests added to the base, which the patch cannot change");
+  AddText(job, "--test-command", "CMD", request.mutable_test_command(),
+          "How to run the tests (default: detected)");
+  job.add_flag_callback(
+      "--fail-fast", [&request] { request.set_fail_fast(true); }, "Stop at the first new failure");
+  job.add_flag_callback(
+      "--cold", [&out] { out.options.set_cold(true); },
+      "Use no fork server and no cached bytecode");
+}
+
+CLI::Option* AddPatch(CLI::App& job, Arguments& out, const char* help) {
+  AddList(job, "--exclude", "GLOB", out.request.mutable_exclude(),
+          "Drop these files from the patch");
+  job.add_option("--format", out.format, "text, json or sarif")
+      ->type_name("FORMAT")
+      ->check(CLI::IsMember({"text", "json", "sarif"}).description(""));
+  return job.add_option("PATCH", out.patches, help)->type_name("");
+}
+
+}  // namespace
+
+std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
+  Arguments out;
+  CLI::App app(
+      "Judges a patch: gates it, runs the tests in a sandbox, and compares them with the base.",
+      "patchvet");
+  app.set_version_flag("--version", "patchvet " + std::string(Version()));
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Exit codes: 0 accepted, 1 rejected, 2 bad call or setting, 3 needs review, 4 inconclusive.");
+
+  CLI::App& verify = *app.add_subcommand("verify", "Judge a patch, or several at once");
+  AddPatch(verify, out, "A file, or - for standard input (default: the uncommitted work)");
+  verify
+      .add_option_function<uint32_t>(
+          "--jobs", [&out](uint32_t count) { out.options.set_jobs(count); },
+          "How many patches to judge at once (default: one for each core)")
+      ->type_name("N");
+  CLI::App& check = *app.add_subcommand("check", "Read the edit and run the static gates only");
+  AddPatch(check, out, "A file, or - for standard input (default: the uncommitted work)")
+      ->expected(0, 1);
+  CLI::App& apply =
+      *app.add_subcommand("apply", "Write an edit to the working tree, whole or not at all");
+  AddPatch(apply, out, "A file, or - for standard input")->expected(1)->required();
+  apply.add_flag_callback(
+      "--dry-run", [&out] { out.request.set_dry_run(true); }, "Show the result, and write nothing");
+  CLI::App& run = *app.add_subcommand(
+      "run", "Run one command in the sandbox, on a throw-away copy of the project");
+  std::vector<std::string> command;
+  run.add_option("COMMAND", command, "The program and its arguments, after --")->type_name("");
+  run.footer(
+      "Exits as the command did, with 124 on a time-out, and with 125 if the sandbox failed.");
+
+  for (CLI::App* job : {&verify, &check, &apply, &run}) AddCommon(*job, out);
+  for (CLI::App* job : {&verify, &check, &run}) AddSandbox(*job, out);
+  for (CLI::App* job : {&verify, &check}) AddJudging(*job, out);
+
+  // What follows `--` goes around the parser, which would read "[a,b]" as a list.
+  char** const end = argv + argc;
+  char** const dashes = std::find_if(argv, end, [](std::string_view word) { return word == "--"; });
+  try {
+    app.parse(static_cast<int>(dashes - argv), argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kExitBadCall;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kExitBadCall;
+  }
+  out.job = app.get_subcommands().front()->get_name();
+  std::vector<std::string>& operands = run.parsed() ? command : out.patches;
+  if (dashes != end) operands.insert(operands.end(), dashes + 1, end);
+  out.request.mutable_command()->Add(command.begin(), command.end());
+  return out;
+}
+
+}  // namespace patchvet::cli

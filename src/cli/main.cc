@@ -1,0 +1,182 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/file_system.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/interrupts.h"
+#include "cli/terminal.h"
+#include "edit/edit.h"
+#include "gates/sarif.h"
+#include "patchvet/engine.h"
+
+namespace patchvet::cli {
+namespace {
+
+using v1::Outcome;
+
+constexpr int kExitInconclusive = 4;
+constexpr int kExitTimedOut = 124;
+constexpr int kExitSandboxFailed = 125;
+
+void Complain(std::string_view message) {
+  WriteAll(STDERR_FILENO, fmt::format("patchvet: {}\n", Printable(ToValidUtf8(message))))
+      .IgnoreError();
+}
+
+int ExitCode(Outcome::Value outcome) {
+  switch (outcome) {
+    case Outcome::ACCEPTED:
+      return 0;
+    case Outcome::REJECTED:
+      return 1;
+    case Outcome::NEEDS_REVIEW:
+      return 3;
+    default:
+      return kExitInconclusive;
+  }
+}
+
+absl::StatusOr<std::vector<std::string>> ReadPatches(const Arguments& arguments) {
+  if (arguments.patches.size() > 1 && (arguments.job != "verify" || arguments.format == "sarif")) {
+    return InvalidArgument("only `verify` takes several patches, and not with --format sarif");
+  }
+  if (std::ranges::count(arguments.patches, "-") > 1)
+    return InvalidArgument("standard input can be read only once");
+  std::vector<std::string> patches;
+  for (const std::string& path : arguments.patches) {
+    absl::StatusOr<std::string> text =
+        path == "-" ? ReadAll(STDIN_FILENO, kLargestPatch) : ReadFile(path, kLargestPatch);
+    // Too long to be worth reading: the engine says so, as a verdict.
+    if (absl::IsResourceExhausted(text.status())) text = std::string(kLargestPatch + 1, ' ');
+    if (!text.ok()) return InvalidArgument("cannot read the patch: {}", Message(text.status()));
+    patches.push_back(*std::move(text));
+  }
+  return patches;
+}
+
+absl::Status PrintJson(const google::protobuf::Message& message) {
+  ASSIGN_OR_RETURN(const std::string json, ToJson(message, isatty(STDOUT_FILENO) == 1));
+  return WriteAll(STDOUT_FILENO, json.ends_with('\n') ? json : json + '\n');
+}
+
+absl::Status PrintVerdict(const Arguments& arguments, const v1::Verdict& verdict) {
+  if (arguments.format == "json") return PrintJson(verdict);
+  if (arguments.format == "sarif") return WriteAll(STDOUT_FILENO, RenderSarif(verdict, Version()));
+  if (arguments.job != "apply" || verdict.outcome() != Outcome::ACCEPTED) {
+    return WriteAll(STDOUT_FILENO, Summarise(verdict, WantsColour(STDOUT_FILENO)));
+  }
+  std::string text = verdict.feedback() + '\n';
+  for (const v1::FileContent& file : verdict.files()) {
+    const std::string_view note = file.deleted()        ? " (deleted)"
+                                  : file.data().empty() ? ""
+                                                        : " (not UTF-8; see --json)";
+    text += fmt::format("\n==> {}{} <==\n{}", file.path(), note, file.text());
+  }
+  return WriteAll(STDOUT_FILENO, isatty(STDOUT_FILENO) == 1 ? Printable(text) : text);
+}
+
+// `work` with a line of progress, which is gone by the time that anything else is printed.
+auto WithProgress(Call call, const auto& work) {
+  ProgressLine line;
+  if (line.shown()) call.on_progress = [&](const v1::Progress& progress) { line.Update(progress); };
+  return work(call);
+}
+
+absl::StatusOr<int> JudgeOne(Engine& engine, const Arguments& arguments,
+                             std::optional<std::string_view> patch, const Call& call) {
+  const auto job = arguments.job == "verify"  ? &Engine::Verify
+                   : arguments.job == "check" ? &Engine::Check
+                                              : &Engine::Apply;
+  ASSIGN_OR_RETURN(const v1::Verdict verdict, WithProgress(call, [&](const Call& watched) {
+                     return (engine.*job)(arguments.request, patch, watched);
+                   }));
+  RETURN_IF_ERROR(PrintVerdict(arguments, verdict));
+  return ExitCode(verdict.outcome());
+}
+
+// Exits as for the first patch that is not accepted.
+absl::StatusOr<int> JudgeMany(Engine& engine, const Arguments& arguments,
+                              const std::vector<std::string>& patches, const Call& call) {
+  const std::vector<std::string_view> views(patches.begin(), patches.end());
+  ASSIGN_OR_RETURN(const v1::Verdicts all, WithProgress(call, [&](const Call& watched) {
+                     return engine.VerifyMany(arguments.request, views, watched);
+                   }));
+  if (arguments.format == "json") RETURN_IF_ERROR(PrintJson(all));
+  int exit_code = 0;
+  for (int i = 0; i < all.verdicts_size(); ++i) {
+    if (exit_code == 0) exit_code = ExitCode(all.verdicts(i).outcome());
+    if (arguments.format == "json") continue;
+    RETURN_IF_ERROR(WriteAll(
+        STDOUT_FILENO, fmt::format("{}{}: ", i == 0 ? "" : "\n", Printable(arguments.patches[i]))));
+    RETURN_IF_ERROR(PrintVerdict(arguments, all.verdicts(i)));
+  }
+  return exit_code;
+}
+
+absl::StatusOr<int> RunCommand(Engine& engine, const Arguments& arguments, Call call) {
+  const bool json = arguments.format == "json";
+  if (isatty(STDIN_FILENO) == 0) call.input = STDIN_FILENO;
+  if (!json)
+    call.on_output = [](int stream, std::string_view bytes) {
+      WriteAll(stream, bytes).IgnoreError();
+    };
+  ASSIGN_OR_RETURN(const v1::RunResult result, engine.Run(arguments.request, call));
+  const v1::StoppedBy::Value cause = result.stopped_by();
+  if (json) {
+    RETURN_IF_ERROR(PrintJson(result));
+  } else {
+    if (cause != v1::StoppedBy::NONE)
+      Complain("the command was stopped: " + v1::StoppedBy::Value_Name(cause));
+    for (const v1::Violation& violation : result.violations())
+      Complain("the command " + violation.message());
+  }
+  if (cause == v1::StoppedBy::TIMEOUT || cause == v1::StoppedBy::CPU) return kExitTimedOut;
+  // A limit may have hit only a child, and that must not look like success.
+  return cause != v1::StoppedBy::NONE && result.exit_code() == 0 ? 128 + SIGKILL
+                                                                 : result.exit_code();
+}
+
+absl::StatusOr<int> Perform(Arguments arguments) {
+  // First, while Ctrl-C still ends a wait for standard input.
+  ASSIGN_OR_RETURN(const std::vector<std::string> patches, ReadPatches(arguments));
+  const Interrupts interrupts;
+  const Call call{.stop = interrupts.token()};
+  arguments.options.set_one_shot(patches.size() <= 1);
+  ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, Engine::Create(arguments.options));
+  absl::StatusOr<int> exit_code =
+      arguments.job == "run" ? RunCommand(*engine, arguments, call)
+      : patches.size() > 1   ? JudgeMany(*engine, arguments, patches, call)
+      : patches.empty()      ? JudgeOne(*engine, arguments, std::nullopt, call)
+                             : JudgeOne(*engine, arguments, patches[0], call);
+  engine.reset();
+  interrupts.DieIfInterrupted();
+  return exit_code;
+}
+
+int Main(int argc, char** argv) {
+  const std::variant<Arguments, int> parsed = ParseArguments(argc, argv);
+  const Arguments* arguments = std::get_if<Arguments>(&parsed);
+  if (arguments == nullptr) return std::get<int>(parsed);
+  const absl::StatusOr<int> exit_code = Perform(*arguments);
+  if (exit_code.ok()) return *exit_code;
+  Complain(Message(exit_code.status()));
+  return arguments->job == "run" && !absl::IsInvalidArgument(exit_code.status())
+             ? kExitSandboxFailed
+             : kExitBadCall;
+}
+
+}  // namespace
+}  // namespace patchvet::cli
+
+int main(int argc, char** argv) {
+  try {
+    return patchvet::cli::Main(argc, argv);
+  } catch (const std::exception& error) {
+    patchvet::cli::Complain(error.what());
+    return patchvet::cli::kExitBadCall;
+  }
+}

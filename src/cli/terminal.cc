@@ -1,0 +1,144 @@
+#include "cli/terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <condition_variable>
+
+#include "base/file_system.h"
+#include "base/text.h"
+
+namespace patchvet::cli {
+namespace {
+
+using v1::Outcome;
+
+constexpr std::string_view kWipeLine = "\r\x1b[K";
+
+class Palette {
+ public:
+  explicit Palette(bool colour) : colour_(colour) {}
+
+  std::string Paint(std::string_view code, std::string_view text) const {
+    return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
+  }
+
+ private:
+  bool colour_;
+};
+
+std::string_view ColourOf(Outcome::Value outcome) {
+  return outcome == Outcome::ACCEPTED ? "1;32" : outcome == Outcome::REJECTED ? "1;31" : "1;33";
+}
+
+std::string Counts(const v1::Verdict& verdict) {
+  const v1::Tests& tests = verdict.tests();
+  std::vector<std::string> parts;
+  const auto count = [&](size_t number, std::string_view what) {
+    if (number != 0) parts.push_back(fmt::format("{} {}", number, what));
+  };
+  count(tests.passed(), "passed");
+  count(tests.failed(), "failed");
+  count(tests.skipped(), "skipped");
+  if (parts.empty()) parts.emplace_back("no tests run");
+  if (verdict.scope() == v1::Scope::SUBSET) parts.emplace_back("part of the suite");
+  double seconds = 0;
+  for (const v1::Stage& stage : verdict.stages()) seconds += stage.seconds();
+  return fmt::format("{} in {:.2f}s", Join(parts, ", "), seconds);
+}
+
+std::string ListOf(std::string_view label,
+                   const google::protobuf::RepeatedPtrField<std::string>& ids) {
+  constexpr int kMostShown = 5;
+  std::string text;
+  for (int i = 0; i < std::min(ids.size(), kMostShown); ++i)
+    text += fmt::format("  {:<14}{}\n", label, Printable(ids[i]));
+  if (ids.size() > kMostShown)
+    text += fmt::format("  {:<14}and {} more\n", label, ids.size() - kMostShown);
+  return text;
+}
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  std::string safe;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const bool upper_control =
+        byte == 0xC2 && i + 1 < text.size() && static_cast<unsigned char>(text[i + 1]) < 0xA0;
+    if (upper_control || byte == 0x7F || (byte < 0x20 && byte != '\n' && byte != '\t')) {
+      safe +=
+          fmt::format("\\x{:02x}", upper_control ? static_cast<unsigned char>(text[++i]) : byte);
+    } else {
+      safe += text[i];
+    }
+  }
+  return safe;
+}
+
+bool WantsColour(int fd) {
+  return isatty(fd) == 1 && HostVariable("NO_COLOR").empty() && HostVariable("TERM") != "dumb";
+}
+
+std::string Summarise(const v1::Verdict& verdict, bool colour) {
+  const Palette palette(colour);
+  const bool accepted = verdict.outcome() == Outcome::ACCEPTED;
+  std::string head = Outcome::Value_Name(verdict.outcome());
+  if (!accepted) head += fmt::format(" ({})", v1::Failure::Value_Name(verdict.failure()));
+  std::string text =
+      fmt::format("{}  {}\n", palette.Paint(ColourOf(verdict.outcome()), head), Counts(verdict));
+
+  const v1::Tests& tests = verdict.tests();
+  text += ListOf("fixed", tests.fixed()) + ListOf("added", tests.added()) +
+          ListOf("flaky", tests.flaky()) + ListOf("missing", tests.missing());
+  if (accepted) text += ListOf("still failing", tests.still_failing());
+
+  // An accepted patch's first line would only repeat the above.
+  const std::string feedback = Printable(verdict.feedback());
+  const std::vector<std::string_view> lines = Lines(feedback);
+  if (!accepted) text += '\n';
+  for (size_t i = accepted ? 1 : 0; i < lines.size(); ++i) {
+    const bool starts_a_point = i > 0 && lines[i - 1].empty();
+    text += lines[i].starts_with("  at ") ? palette.Paint("36", lines[i])
+            : starts_a_point              ? palette.Paint("1", lines[i])
+                                          : std::string(lines[i]);
+    text += '\n';
+  }
+  return text;
+}
+
+ProgressLine::ProgressLine() {
+  if (isatty(STDERR_FILENO) == 1 && HostVariable("TERM") != "dumb") {
+    painter_ = std::jthread([this](const std::stop_token& stop) { Paint(stop); });
+  }
+}
+
+void ProgressLine::Update(const v1::Progress& progress) {
+  std::string text = progress.stage();
+  if (progress.total() != 0)
+    text += fmt::format(" {}/{}  {}", progress.done(), progress.total(), progress.test());
+  const std::lock_guard lock(mutex_);
+  text_ = std::move(text);
+}
+
+void ProgressLine::Paint(const std::stop_token& stop) {
+  using std::chrono::milliseconds;
+  const auto started = std::chrono::steady_clock::now();
+  std::condition_variable_any never;
+  std::unique_lock lock(mutex_);
+  bool painted = false;
+  while (!never.wait_for(lock, stop, milliseconds(painted ? 100 : 500),
+                         [&] { return stop.stop_requested(); })) {
+    winsize window{};
+    const size_t width =
+        ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1 ? window.ws_col : 80;
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
+    const std::string line = fmt::format("{:5.1f}s  {}", elapsed.count(), Printable(text_));
+    const std::string fitted = ToValidUtf8(line.substr(0, std::min(line.find('\n'), width - 1)));
+    WriteAll(STDERR_FILENO, std::string(kWipeLine) + fitted).IgnoreError();
+    painted = true;
+  }
+  if (painted) WriteAll(STDERR_FILENO, kWipeLine).IgnoreError();
+}
+
+}  // namespace patchvet::cli

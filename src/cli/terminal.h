@@ -1,0 +1,38 @@
+// What a person sees.
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "patchvet/v1/verdict.pb.h"
+
+namespace patchvet::cli {
+
+// Without the control characters by which a patch or a test could take over a terminal.
+std::string Printable(std::string_view text);
+
+bool WantsColour(int fd);
+
+// A few lines: the outcome, the counts, and the feedback.
+std::string Summarise(const v1::Verdict& verdict, bool colour);
+
+// One line on standard error, if that is a terminal, from the time a call has taken a while.
+// Destruction wipes it.
+class ProgressLine {
+ public:
+  ProgressLine();
+
+  bool shown() const { return painter_.joinable(); }
+  void Update(const v1::Progress& progress);
+
+ private:
+  void Paint(const std::stop_token& stop);
+
+  std::mutex mutex_;
+  std::string text_ = "starting";
+  std::jthread painter_;
+};
+
+}  // namespace patchvet::cli

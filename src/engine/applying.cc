@@ -1,0 +1,60 @@
+#include "engine/applying.h"
+
+#include "base/finding.h"
+#include "base/text.h"
+#include "engine/conclude.h"
+#include "engine/patch_reading.h"
+#include "workspace/folder_tree.h"
+
+namespace patchvet {
+namespace {
+
+void AddContents(const ChangeSet& changes, v1::Verdict& verdict) {
+  for (const FileChange& change : changes) {
+    v1::FileContent& file = *verdict.add_files();
+    file.set_path(ToValidUtf8(change.path));
+    file.set_deleted(!change.after);
+    if (!change.after) continue;
+    const std::string& content = change.after->content;
+    *(IsValidUtf8(content) ? file.mutable_text() : file.mutable_data()) = content;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Verdict> ApplyToWorktree(Resources& resources, const v1::Request& request,
+                                            std::optional<std::string_view> patch) {
+  if (!request.base().empty() && request.base() != kWorktree) {
+    return InvalidArgument("`apply` edits the working files, and takes no other base");
+  }
+  ASSIGN_OR_RETURN(const std::shared_ptr<Project> project, OpenProject(resources, request));
+  const ProjectPlace& place = project->place();
+  if (place.IsBare())
+    return InvalidArgument("the bare repository {} has no working files", place.root);
+  ASSIGN_OR_RETURN(const ReadEdit edit,
+                   ReadGivenEdit(request, patch, FolderTree(*project), place.folder));
+
+  v1::Verdict verdict;
+  verdict.mutable_findings()->Add(edit.findings.begin(), edit.findings.end());
+  if (edit.refused()) return Conclude(std::move(verdict), place.folder, absl::OkStatus());
+  ASSIGN_OR_RETURN(*verdict.mutable_diff(), RenderDiff(edit.changes));
+  absl::Status written;
+  if (request.dry_run()) {
+    AddContents(edit.changes, verdict);
+  } else {
+    written = WriteChanges(place.root, edit.changes);
+  }
+  if (absl::IsFailedPrecondition(written)) {
+    *verdict.add_findings() = MakeFinding(
+        {.rule = "file-changed", .failure = v1::Failure::EDIT, .message = Message(written)});
+    written = absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(verdict, Conclude(std::move(verdict), place.folder, written));
+  if (verdict.outcome() == v1::Outcome::ACCEPTED) {
+    verdict.set_feedback(request.dry_run() ? "The edit applies. Nothing was written."
+                                           : "The edit was applied.");
+  }
+  return verdict;
+}
+
+}  // namespace patchvet

@@ -1,0 +1,160 @@
+#include "patchvet/engine.h"
+
+#include <atomic>
+#include <mutex>
+
+#include "base/background.h"
+#include "engine/applying.h"
+#include "engine/vetting.h"
+#include "runners/command_line.h"
+
+namespace patchvet {
+namespace {
+
+// A field that a job would silently ignore is a mistake worth hearing of.
+absl::Status Refuse(const v1::Request& request, std::string_view job,
+                    std::initializer_list<const char*> names) {
+  const auto* reflection = v1::Request::GetReflection();
+  for (const char* name : names) {
+    const auto* field = v1::Request::descriptor()->FindFieldByName(name);
+    if (field->is_repeated() ? reflection->FieldSize(request, field) > 0
+                             : reflection->HasField(request, field)) {
+      return InvalidArgument("`{}` has no use for `{}`", job, name);
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Running out of memory or threads, or a callback that throws, ends one call and not the host.
+template <typename Work>
+auto Guarded(Work work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const std::exception& error) {
+    return Error(absl::StatusCode::kInternal, "the call failed: {}", error.what());
+  }
+}
+
+absl::StatusOr<v1::Verdict> VetOne(Resources& resources, const v1::Request& request,
+                                   std::optional<std::string_view> patch, Depth depth,
+                                   const Call& call) {
+  RETURN_IF_ERROR(Refuse(request, depth == Depth::kStatic ? "check" : "verify",
+                         {"command", "stdin", "dry_run"}));
+  ASSIGN_OR_RETURN(const Job job, Job::Open(resources, request, call.stop));
+  ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
+  return Vet(job, tests, patch, depth, call.on_progress);
+}
+
+absl::StatusOr<v1::Verdicts> VetMany(Resources& resources, const v1::Request& request,
+                                     std::span<const std::string_view> patches, const Call& call) {
+  RETURN_IF_ERROR(Refuse(request, "verify_many", {"command", "stdin", "dry_run", "edits"}));
+  std::stop_source stop;
+  const std::stop_callback pass_on(call.stop, [&] { stop.request_stop(); });
+  ASSIGN_OR_RETURN(const Job job, Job::Open(resources, request, stop.get_token()));
+  ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
+
+  std::vector<v1::Verdict> verdicts(patches.size());
+  std::atomic<size_t> next = 0;
+  std::mutex mutex;
+  absl::Status first_error;
+  const auto work = [&] {
+    for (size_t i = 0; (i = next++) < patches.size();) {
+      std::function<void(const v1::Progress&)> on_progress;
+      if (call.on_progress) {
+        on_progress = [&](v1::Progress progress) {
+          progress.set_patch(static_cast<uint32_t>(i));
+          const std::lock_guard lock(mutex);
+          call.on_progress(progress);
+        };
+      }
+      auto verdict =
+          Guarded([&] { return Vet(job, tests, patches[i], Depth::kTests, on_progress); });
+      if (!verdict.ok()) {
+        const std::lock_guard lock(mutex);
+        first_error.Update(verdict.status());
+        stop.request_stop();
+        return;
+      }
+      verdicts[i] = *std::move(verdict);
+    }
+  };
+  std::vector<std::jthread> others;
+  for (size_t i = 1; i < std::min(resources.jobs(), patches.size()); ++i)
+    others.push_back(StartQuietThread(work));
+  work();
+  others.clear();
+
+  RETURN_IF_ERROR(first_error);
+  v1::Verdicts all;
+  for (v1::Verdict& verdict : verdicts) *all.add_verdicts() = std::move(verdict);
+  return all;
+}
+
+absl::StatusOr<v1::RunResult> RunOne(Resources& resources, const v1::Request& request,
+                                     const Call& call) {
+  RETURN_IF_ERROR(Refuse(request, "run",
+                         {"require", "select", "test_patch", "test_command", "fail_fast", "exclude",
+                          "edits", "dry_run"}));
+  if (request.command().empty()) return InvalidArgument("no command to run");
+  if (call.stop.stop_requested()) return Cancelled();
+  ASSIGN_OR_RETURN(const Job job, Job::Open(resources, request, call.stop));
+  Toolchain toolchain = job.NewToolchain();
+  std::vector<std::string> argv =
+      ResolveArguments({request.command().begin(), request.command().end()}, toolchain);
+  ASSIGN_OR_RETURN(const Workbench bench, job.Bench(job.base.get(), toolchain));
+  Command command = bench.CommandOn({}, std::move(argv));
+  command.input = request.stdin();
+  if (call.on_progress) {
+    v1::Progress progress;
+    progress.set_stage("run");
+    call.on_progress(progress);
+  }
+  ASSIGN_OR_RETURN(SandboxedProcess process, bench.sandbox->get().Start(bench.policy, command));
+  return process.Wait({.stop = call.stop, .on_output = call.on_output, .more_input = call.input});
+}
+
+}  // namespace
+
+std::string_view Version() { return PATCHVET_VERSION; }
+
+Engine::Engine(std::unique_ptr<Resources> resources) : resources_(std::move(resources)) {}
+Engine::~Engine() = default;
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const v1::EngineOptions& options,
+                                                       std::vector<std::shared_ptr<Gate>> gates) {
+  if (std::ranges::count(gates, nullptr) > 0) return InvalidArgument("a gate is null");
+  ASSIGN_OR_RETURN(Cache cache, Cache::Open(options.home()));
+  return std::unique_ptr<Engine>(
+      new Engine(std::make_unique<Resources>(options, std::move(cache), std::move(gates))));
+}
+
+absl::StatusOr<v1::Verdict> Engine::Verify(const v1::Request& request,
+                                           std::optional<std::string_view> patch,
+                                           const Call& call) {
+  return Guarded([&] { return VetOne(*resources_, request, patch, Depth::kTests, call); });
+}
+
+absl::StatusOr<v1::Verdicts> Engine::VerifyMany(const v1::Request& request,
+                                                std::span<const std::string_view> patches,
+                                                const Call& call) {
+  return Guarded([&] { return VetMany(*resources_, request, patches, call); });
+}
+
+absl::StatusOr<v1::Verdict> Engine::Check(const v1::Request& request,
+                                          std::optional<std::string_view> patch, const Call& call) {
+  return Guarded([&] { return VetOne(*resources_, request, patch, Depth::kStatic, call); });
+}
+
+absl::StatusOr<v1::Verdict> Engine::Apply(const v1::Request& request,
+                                          std::optional<std::string_view> patch, const Call& call) {
+  RETURN_IF_ERROR(Refuse(request, "apply",
+                         {"command", "stdin", "require", "select", "test_patch", "test_command"}));
+  if (call.stop.stop_requested()) return Cancelled();
+  return Guarded([&] { return ApplyToWorktree(*resources_, request, patch); });
+}
+
+absl::StatusOr<v1::RunResult> Engine::Run(const v1::Request& request, const Call& call) {
+  return Guarded([&] { return RunOne(*resources_, request, call); });
+}
+
+}  // namespace patchvet

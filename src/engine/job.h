@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "engine/job_settings.h"
+#include "engine/resources.h"
+#include "runners/workbench.h"
+#include "toolchain/toolchain.h"
+
+namespace patchvet {
+
+// A request with its repository, base and settings looked up. It does not change afterwards, so
+// several patches can be judged by one.
+struct Job {
+  static absl::StatusOr<Job> Open(Resources& resources, const v1::Request& request,
+                                  const std::stop_token& stop);
+
+  const ProjectPlace& place() const { return project->place(); }
+
+  // The project's dependency folders, and no program yet.
+  Toolchain NewToolchain() const { return {place().root, place().folder, *base}; }
+
+  // A place to run commands on `tree`, or on an empty workspace if that is null.
+  absl::StatusOr<Workbench> Bench(const Snapshot* tree, const Toolchain& toolchain,
+                                  const std::vector<std::string>& more_env = {}) const;
+
+  Resources& resources;
+  const v1::Request& request;
+  std::stop_token stop;
+  std::shared_ptr<Project> project;
+  Project::SnapshotPtr base;
+  bool base_is_worktree = false;
+  JobSettings settings;
+};
+
+// The project at `request.repo`. A folder of which its checkout has committed nothing is a project
+// by itself, like a plain folder.
+absl::StatusOr<std::shared_ptr<Project>> OpenProject(Resources& resources,
+                                                     const v1::Request& request);
+
+}  // namespace patchvet

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "base/status.h"
+
+namespace patchvet {
+
+// The few values that were used last. One that is dropped lives on while a call holds it.
+template <typename Key, typename Value>
+class RecentlyUsed {
+ public:
+  explicit RecentlyUsed(size_t capacity) : capacity_(capacity) {}
+
+  // `make` is called if there is no value for `key`, or `usable` says that it has gone bad.
+  template <typename Usable, typename Make>
+  absl::StatusOr<std::shared_ptr<Value>> Get(const Key& key, Usable usable, Make make) {
+    Entries dropped;  // Destroyed after the lock is released: that can take a while.
+    const std::lock_guard lock(mutex_);
+    const auto found = std::ranges::find(entries_, key, &Entries::value_type::first);
+    if (found != entries_.end()) {
+      if (usable(*found->second)) {
+        entries_.splice(entries_.begin(), entries_, found);
+        return found->second;
+      }
+      dropped.splice(dropped.end(), entries_, found);
+    }
+    ASSIGN_OR_RETURN(std::shared_ptr<Value> value, make());
+    entries_.emplace_front(key, value);
+    if (entries_.size() > capacity_)
+      dropped.splice(dropped.end(), entries_, std::prev(entries_.end()));
+    return value;
+  }
+
+ private:
+  using Entries = std::list<std::pair<Key, std::shared_ptr<Value>>>;
+
+  const size_t capacity_;
+  std::mutex mutex_;
+  Entries entries_;
+};
+
+}  // namespace patchvet

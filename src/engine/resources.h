@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/recently_used.h"
+#include "gates/gate_set.h"
+#include "patchvet/v1/request.pb.h"
+#include "runners/shared_sandbox.h"
+#include "workspace/project.h"
+
+namespace patchvet {
+
+// What an engine keeps from call to call.
+class Resources {
+ public:
+  Resources(v1::EngineOptions options, Cache cache, std::vector<std::shared_ptr<Gate>> gates);
+
+  absl::StatusOr<std::shared_ptr<Project>> ProjectAt(const ProjectPlace& place);
+
+  // `variant` tells apart sandboxes with one view whose preloaded programs would differ.
+  absl::StatusOr<std::shared_ptr<SharedSandbox>> SandboxFor(HostView view, std::string variant);
+
+  const v1::EngineOptions& options() const { return options_; }
+  const Cache& cache() const { return cache_; }
+  const GateSet& gates() const { return gates_; }
+  size_t jobs() const { return jobs_; }
+
+ private:
+  static constexpr size_t kProjectsKept = 8;
+  static constexpr size_t kSandboxesKept = 8;
+
+  const v1::EngineOptions options_;
+  const size_t jobs_;
+  const Cache cache_;
+  const GateSet gates_;
+  RecentlyUsed<ProjectPlace, Project> projects_{kProjectsKept};
+  RecentlyUsed<std::pair<HostView, std::string>, SharedSandbox> sandboxes_{kSandboxesKept};
+};
+
+}  // namespace patchvet

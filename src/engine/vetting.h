@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "engine/job.h"
+#include "engine/patch_reading.h"
+
+namespace patchvet {
+
+enum class Depth { kStatic, kTests };
+
+// One patch's way to its verdict: the edit, the gates, and then the tests.
+absl::StatusOr<v1::Verdict> Vet(const Job& job, const GivenTests& tests,
+                                std::optional<std::string_view> patch, Depth depth,
+                                const std::function<void(const v1::Progress&)>& on_progress);
+
+}  // namespace patchvet

@@ -1,0 +1,1 @@
+patchvet_layer(feedback USES patchvet_base)

@@ -1,0 +1,1 @@
+patchvet_layer(judge USES patchvet_runners)

@@ -1,0 +1,91 @@
+#include "runners/command_line.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/path.h"
+#include "base/text.h"
+
+namespace patchvet {
+namespace {
+
+constexpr std::string_view kBuiltIns[] = {".", "!", "{", "cd", "exec", "exit", "export", "for", "if", "set", "source", "while"};
+
+// Worth looking up wherever they stand in a command: `sh -c`, `env` and `timeout` run them.
+constexpr std::string_view kToolchainPrograms[] = {"cargo", "go", "java", "mvn", "node", "npm", "npx", "pytest", "rustc"};
+
+bool IsAssignment(std::string_view word) {
+  const size_t end = word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
+  return end != 0 && end != std::string_view::npos && word[end] == '=';
+}
+
+void AddNamedToolchains(const std::vector<std::string>& words, Toolchain& toolchain) {
+  for (const std::string& word : words) {
+    for (const std::string_view part : Split(word, ' ')) {
+      const std::string_view name = BaseName(part);
+      if (IsPythonName(name) || std::ranges::count(kToolchainPrograms, name) > 0) toolchain.Add(part);
+    }
+  }
+  // Scripts and makefiles start it too.
+  toolchain.AddPython("pytest");
+}
+
+}  // namespace
+
+absl::StatusOr<ShellCommand> ShellCommand::Parse(std::string_view text) {
+  ShellCommand command{.text = std::string(Trim(text))};
+  text = command.text;
+  std::optional<std::string> word;
+  const auto end_word = [&] {
+    if (!word) return;
+    (command.words.empty() && IsAssignment(*word) ? command.env : command.words).push_back(*word);
+    word.reset();
+  };
+  const auto append = [&](std::string_view part) { (word ? *word : word.emplace()) += part; };
+
+  char quote = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const std::string_view c = text.substr(i, 1);
+    if (quote != '\'' && Contains("$`\\", c)) command.needs_shell = true;
+    if (quote != '\'' && c == "\\") {
+      append(text.substr(++i, 1));
+    } else if (quote != 0 ? c[0] == quote : Contains("'\"", c)) {
+      quote = quote != 0 ? '\0' : c[0];
+      append("");
+    } else if (quote == 0 && Contains(" \t\n;&|<>()", c)) {
+      command.needs_shell |= !Contains(" \t", c);
+      end_word();
+    } else {
+      command.needs_shell |= quote == 0 && Contains("*?~#", c);
+      append(c);
+    }
+  }
+  end_word();
+  if (quote != 0) return InvalidArgument("a quote is left open in the test command `{}`", text);
+  if (command.words.empty()) return InvalidArgument("the test command names no program");
+  command.needs_shell |= std::ranges::count(kBuiltIns, command.words[0]) > 0;
+  return command;
+}
+
+absl::StatusOr<std::vector<std::string>> ResolveCommand(const ShellCommand& command,
+                                                        Toolchain& toolchain) {
+  const std::string& program = command.words[0];
+  const std::optional<std::string> found = toolchain.Add(program);
+  AddNamedToolchains(command.words, toolchain);
+  if (command.needs_shell) return std::vector<std::string>{"/bin/sh", "-c", command.text};
+  if (!found && !Contains(program, "/")) {
+    return Unavailable("the test command's program `{}` is not installed, or is not on the PATH", program);
+  }
+  std::vector<std::string> argv = command.words;
+  argv[0] = found.value_or(program);
+  return argv;
+}
+
+std::vector<std::string> ResolveArguments(std::vector<std::string> argv, Toolchain& toolchain) {
+  const std::optional<std::string> found = toolchain.Add(argv.at(0));
+  AddNamedToolchains(argv, toolchain);
+  if (found) argv[0] = *found;
+  return argv;
+}
+
+}  // namespace patchvet

@@ -1,0 +1,67 @@
+#include "runners/ending.h"
+
+#include <cstring>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+namespace patchvet {
+namespace {
+
+v1::TestResult Failed(v1::Failure::Value failure, std::string message) {
+  v1::TestResult result;
+  result.set_status(v1::TestStatus::FAILED);
+  result.set_failure(failure);
+  result.set_message(std::move(message));
+  return result;
+}
+
+std::string_view LastLines(std::string_view text) {
+  constexpr size_t kMostBytes = 1200;
+  text = Trim(text);
+  if (text.size() <= kMostBytes) return text;
+  text.remove_prefix(text.size() - kMostBytes);
+  return text.substr(text.find('\n') + 1);
+}
+
+}  // namespace
+
+std::optional<v1::TestResult> ForcedEnding(const v1::RunResult& run, const Limits& limits) {
+  switch (run.stopped_by()) {
+    case v1::StoppedBy::TIMEOUT:
+      return Failed(v1::Failure::TIMEOUT, "still running at the time limit of " + FormatDuration(limits.wall));
+    case v1::StoppedBy::CPU:
+      return Failed(v1::Failure::TIMEOUT,
+                    "used up the CPU time limit of " + FormatDuration(limits.cpu.value_or(limits.wall)));
+    case v1::StoppedBy::MEMORY:
+      return Failed(v1::Failure::RESOURCE_LIMIT, "went past the memory limit of " + FormatSize(limits.memory));
+    case v1::StoppedBy::VIOLATION:
+      return Failed(v1::Failure::RESOURCE_LIMIT,
+                    run.violations().empty() ? "went past a limit" : run.violations(0).message());
+    default:
+      break;
+  }
+  if (run.signal() == 0) return std::nullopt;
+  const char* name = sigabbrev_np(run.signal());
+  return Failed(v1::Failure::CRASH, name != nullptr ? fmt::format("killed by SIG{}", name)
+                                                    : fmt::format("killed by signal {}", run.signal()));
+}
+
+v1::TestResult FailureWithOutput(v1::Failure::Value failure, std::string_view what,
+                                 const v1::RunResult& run) {
+  std::string message(what);
+  for (const v1::Violation& violation : run.violations()) {
+    message += ", having " + violation.message();
+    if (failure != v1::Failure::TAMPERING) failure = v1::Failure::RESOURCE_LIMIT;
+  }
+  for (const std::string* stream : {&run.stdout(), &run.stderr()}) {
+    if (const std::string_view end = LastLines(*stream); !end.empty()) message.append("\n").append(end);
+  }
+  return Failed(failure, ToValidUtf8(message));
+}
+
+bool NeverStarted(const v1::RunResult& run) {
+  return (run.exit_code() == 126 || run.exit_code() == 127) && run.signal() == 0;
+}
+
+}  // namespace patchvet

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "runners/workbench.h"
+
+namespace patchvet {
+
+// Makes the layer `name` of the bytecode that an unpatched run left in its `written` folder. Only
+// files made from the base's own source are kept; Python ignores each once that source changes.
+absl::Status KeepBytecode(const Workbench& bench, int written, const std::string& name);
+
+}  // namespace patchvet

@@ -1,0 +1,289 @@
+"""The pytest plugin that picks the tests and reports each result, as lines of JSON.
+
+It runs in the project's interpreter, so it keeps to Python 3.7 and pytest 6. report.cc reads the
+events. PYTEST_DONT_REWRITE: the fork server imports this before pytest can rewrite it.
+"""
+
+from __future__ import annotations
+
+import binascii
+import errno
+import inspect
+import json
+import os
+import sys
+import traceback
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from collections.abc import Generator
+    from types import TracebackType
+
+_ORDERS = "PATCHVET_ORDERS"
+_LONGEST_MESSAGE = 4000
+_MOST_FRAMES = 12
+
+# Bound now, because tests replace such things with mocks.
+_write = os.write
+_getpid = os.getpid
+_encode = json.JSONEncoder().encode
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
+    """The first hook that comes before any of the project's own code."""
+    if _ORDERS not in os.environ:
+        yield
+        return
+    with open(os.environ[_ORDERS], encoding="utf-8") as orders:
+        reporter = Reporter(json.load(orders))
+    _hide_from_children()
+    early_config.pluginmanager.register(reporter, "patchvet-reporter")
+    reporter.send("session", root=_root_of(early_config))
+    outcome = yield
+    if outcome.excinfo is not None:
+        error = outcome.excinfo[1]
+        reporter.send("problem", id="", **reporter.describe(error.__cause__ or error))
+
+
+def _hide_from_children() -> None:
+    """A pytest that the tests start is theirs, and must not report here."""
+    del os.environ[_ORDERS]
+    for name, separator, ours in (
+        ("PYTEST_PLUGINS", ",", __name__),
+        ("PYTHONPATH", ":", os.path.dirname(__file__)),
+    ):
+        others = [part for part in os.environ.pop(name, "").split(separator) if part not in (ours, "")]
+        if others:
+            os.environ[name] = separator.join(others)
+
+
+def _root_of(config: pytest.Config) -> str:
+    return str(config.rootpath)
+
+
+def _covers(pattern: str, test: str) -> bool:
+    return test == pattern or test.startswith((pattern + "::", pattern + "/", pattern + "["))
+
+
+def _code_hash(item: pytest.Item) -> str:
+    try:
+        source = inspect.getsource(getattr(item, "obj", None))  # type: ignore[arg-type]
+    except Exception:  # noqa: BLE001 - what cannot be read is simply not compared.
+        return ""
+    return str(binascii.crc32("".join(source.split()).encode(errors="replace")))
+
+
+class Reporter:
+    """Follows one session."""
+
+    def __init__(self, orders: dict[str, Any]) -> None:
+        self._orders = orders
+        self._pipe = os.open(orders["pipe"], os.O_WRONLY)
+        self._pid = _getpid()
+        self._workspace: str = orders["workspace"] + "/"
+        self._tolerated = None if orders["tolerated"] is None else set(orders["tolerated"])
+        self._ids: dict[pytest.Item, str] = {}
+        self._result: dict[str, Any] = {}
+        self._error: BaseException | None = None
+
+    def send(self, event: str, **fields: object) -> None:
+        """Writes one event. A process that a test has forked stays silent."""
+        if _getpid() != self._pid:
+            return
+        line = (_encode({"event": event, **fields}) + "\n").encode()
+        while line:
+            line = line[_write(self._pipe, line) :]
+
+    def describe(self, error: BaseException) -> dict[str, Any]:
+        """An exception as the fields of an event."""
+        try:
+            message = str(error)
+        except Exception:  # noqa: BLE001 - the project's own __str__ may be broken.
+            message = ""
+        frames = self._frames(error.__traceback__)
+        if isinstance(error, SyntaxError) and self._is_the_projects(error.filename or ""):
+            frames.append([error.filename, error.lineno or 0, ""])
+        kind = "exception"
+        if isinstance(error, (AssertionError, pytest.fail.Exception)):
+            kind = "assertion"
+        elif isinstance(error, MemoryError) or (
+            isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG)
+        ):
+            kind = "limit"
+        return {
+            "kind": kind,
+            "exception": type(error).__name__,
+            "message": _shorten(message),
+            "frames": frames,
+            "module": (error.name or "") if isinstance(error, ModuleNotFoundError) else "",
+        }
+
+    def _frames(self, trace: TracebackType | None) -> list[list[Any]]:
+        frames: list[list[Any]] = []
+        for frame, line in traceback.walk_tb(trace):
+            place = [frame.f_code.co_filename, line or 0, frame.f_code.co_name]
+            if self._is_the_projects(frame.f_code.co_filename) and place not in frames[-3:]:
+                frames.append(place)
+        return frames if len(frames) <= _MOST_FRAMES else frames[:2] + frames[2 - _MOST_FRAMES :]
+
+    def _is_the_projects(self, path: str) -> bool:
+        return path.startswith(self._workspace) and "/site-packages/" not in path
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
+        """Overrides the project's settings that would hide some tests' results."""
+        config.option.continue_on_collection_errors = True
+        config.option.maxfail = 0
+        config.option.tbstyle = "native"  # The others parse the source of every frame.
+        if hasattr(config.option, "numprocesses"):  # xdist's workers would not have this plugin.
+            config.option.numprocesses = 0
+            config.option.dist = "no"
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, Any, None]:
+        """Collects just the files that hold the selected tests."""
+        config = session.config
+        exact = [os.path.join(_root_of(config), test) for test in self._orders["exact"]]
+        wanted = exact or self._orders["only"] + self._orders["required"]
+        paths = [path for path in dict.fromkeys(test.split("::")[0] for test in wanted) if os.path.exists(path)]
+        usual = [] if exact or self._orders["only"] else list(config.args)
+        covered = [os.path.abspath(path) for path in usual]
+        for path in paths:
+            if path not in covered and not any(_covers(other, path) for other in covered + paths if other != path):
+                usual.append(path)
+        if usual:
+            config.args = usual
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None, Any, None]:
+        """Gives each test a unique id, and keeps the selected ones."""
+        yield
+        seen: dict[str, int] = {}
+        for item in items:
+            seen[item.nodeid] = count = seen.get(item.nodeid, 0) + 1
+            self._ids[item] = _printable(item.nodeid if count == 1 else f"{item.nodeid} #{count}")
+        if self._orders["exact"]:
+            exact = set(self._orders["exact"])
+            items[:] = [item for item in items if self._ids[item] in exact]
+        elif self._orders["only"]:
+            root = _root_of(config)
+            patterns = self._orders["only"] + self._orders["required"]
+            whole = set(patterns)
+            starts = tuple(pattern + part for pattern in patterns for part in ("::", "/", "["))
+            tests = {item: os.path.join(root, self._ids[item]) for item in items}
+            items[:] = [item for item in items if tests[item] in whole or tests[item].startswith(starts)]
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        """So that a hang or crash on import can be placed."""
+        if isinstance(collector, pytest.File):
+            self.send("loading", id=_printable(collector.nodeid))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        """A file that fails to load, or skips itself."""
+        if report.failed:
+            self.send("problem", id=_printable(report.nodeid), **self._failure(report))
+        self._error = None
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
+        """The only hook that sees the exception of a failed collection."""
+        if call.when == "collect" and call.excinfo is not None:
+            error = call.excinfo.value
+            wrapped = isinstance(error, pytest.Collector.CollectError) or type(error).__name__ == "ConftestImportFailure"
+            self._error = (error.__cause__ or error) if wrapped else error
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """Lists the tests, so that any that never report are known."""
+        self.send("listed", ids=[self._id(item) for item in session.items])
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        """One result for a test's set-up, call, subtests and teardown together."""
+        test = self._id(item)
+        self._result = {"status": "", "seconds": 0.0}
+        self.send("start", id=test)
+        outcome = yield
+        if outcome.excinfo is not None:  # The session is being ended from within the test.
+            self._result.update(self.describe(outcome.excinfo[1]), status="failed", kind="exit")
+        elif not self._result["status"]:
+            self._result.update(status="skipped", message="its body was never run")
+        if self._result["status"] == "failed":
+            self._result["code"] = _code_hash(item)
+            if self._tolerated is not None and test not in self._tolerated:
+                item.session.shouldfail = "stopping at the first new failure"
+        self.send("result", id=test, **self._result)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[Any]
+    ) -> Generator[None, Any, None]:
+        """Keeps the exception, which unittest's support sets only during this hook."""
+        yield
+        self._error = call.excinfo.value if call.excinfo is not None else None
+        self._result["marked"] = item.get_closest_marker("skip") is not None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """The first failure decides; else a skip; else a call that passed."""
+        result = self._result
+        is_subtest = hasattr(report, "context")
+        if not result:
+            return
+        if not is_subtest:
+            result["seconds"] += report.duration
+        if result["status"] == "failed":
+            pass
+        elif report.failed:
+            result.update(self._failure(report), status="failed")
+            if is_subtest:
+                result["message"] += f"\nin the subtest {report.head_line}"
+        elif is_subtest:
+            pass
+        elif hasattr(report, "wasxfail"):
+            result.update(status="skipped", exception="xfail", message="expected to fail")
+        elif report.skipped:
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "Skipped"
+            marker = "skip" if result.get("marked") else ""
+            result.update(status="skipped", exception=marker, message=_shorten(reason))
+        elif report.passed and report.when == "call":
+            result["status"] = "passed"
+        self._error = None  # Or its frames would keep the test's objects alive.
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        """Also says which of the patched packages came from an installed copy."""
+        elsewhere = []
+        for name in self._orders["packages"]:
+            path = getattr(sys.modules.get(name), "__file__", None)
+            if isinstance(path, str) and "-packages/" in path:
+                elsewhere.append(_printable(path))
+        self.send("finish", elsewhere=elsewhere)
+
+    def _id(self, item: pytest.Item) -> str:
+        return self._ids.get(item) or _printable(item.nodeid)
+
+    def _failure(self, report: pytest.TestReport | pytest.CollectReport) -> dict[str, Any]:
+        if self._error is None:
+            return {"kind": "assertion", "message": _shorten(str(report.longrepr))}
+        fields = self.describe(self._error)
+        # For these, pytest's text says much more than the exception's.
+        if type(self._error).__module__ in ("doctest", "_pytest.doctest", "_pytest.fixtures"):
+            fields["message"] = _shorten(str(report.longrepr))
+            fields["kind"] = "exception" if "Fixture" in fields["exception"] else "assertion"
+        return fields
+
+
+def _printable(text: str) -> str:
+    """Without lone surrogates, which JSON readers refuse."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _shorten(text: str) -> str:
+    half = _LONGEST_MESSAGE // 2
+    return _printable(text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]} ... {text[-half:]}")

@@ -1,0 +1,178 @@
+#include "runners/pytest/pytest_runner.h"
+
+#include <algorithm>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "runners/pytest/bytecode.h"
+#include "runners/pytest/python_tree.h"
+#include "runners/pytest/report.h"
+
+namespace patchvet {
+namespace {
+
+bool IsPytestName(std::string_view word) {
+  const std::string_view name = BaseName(word);
+  return name == "pytest" || name == "py.test" || name == "pytest-3";
+}
+
+bool HasPython(const FileTree& tree, const std::string& folder) {
+  return std::ranges::any_of(PathsBelow(tree.Paths(), folder),
+                             [](const std::string& path) { return path.ends_with(".py"); });
+}
+
+// Takes `name` out of `env` and returns its value.
+std::string TakeVariable(std::vector<std::string>& env, const std::string& name) {
+  std::string value;
+  std::erase_if(env, [&](const std::string& variable) {
+    if (!variable.starts_with(name + '=')) return false;
+    value = variable.substr(name.size() + 1);
+    return true;
+  });
+  return value;
+}
+
+class PytestRunner final : public TestRunner {
+ public:
+  PytestRunner(const RunnerChoice& choice, const ShellCommand& command,
+               std::vector<std::string> argv, const std::optional<Python>& python)
+      : text_(command.text), argv_(std::move(argv)), project_(choice.project) {
+    if (!command.needs_shell) env_ = command.env;
+    SetVariables(choice);
+    if (python && !command.needs_shell) PlanFork(JoinPath(choice.root, project_), *python);
+  }
+
+  const std::string& CommandLine() const override { return text_; }
+  std::vector<std::string> Environment() const override { return env_; }
+  bool CanSelect() const override { return true; }
+
+  FileRole RoleOf(const FileChange& change, const FileTree& base) const override {
+    return PytestRoleOf(change, project_, base);
+  }
+
+  absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
+    const PatchedTree patched(bench.base, request.changes);
+    const File orders{.content = PytestOrders(bench, request, ChangedPackages(request.changes, patched, import_roots_))};
+    Command command = bench.CommandOn(request.changes, argv_);
+    command.writes.push_back({OrdersPath(), &orders});
+
+    Policy policy = bench.policy;
+    policy.limits.wall = request.timeout.value_or(policy.limits.wall);
+    const bool has_bytecode = bench.fast && bench.cache.HasLayer(request.products);
+    if (has_bytecode) policy.layers.insert(policy.layers.begin(), request.products);
+
+    ASSIGN_OR_RETURN(SandboxedProcess process, Start(bench, policy, std::move(command), patched));
+    PytestReport report(bench, request, patched);
+    ASSIGN_OR_RETURN(v1::RunResult run,
+                     bench.Await(process, [&](std::string_view bytes) { report.Read(bytes); }));
+    if (bench.fast && request.keep_products && !has_bytecode) {
+      // Without it, later runs are only slower.
+      KeepBytecode(bench, process.WrittenFolder(), request.products).IgnoreError();
+    }
+    return std::move(report).Finish(std::move(run), policy.limits);
+  }
+
+ private:
+  static std::string OrdersPath() { return JoinPath(kSandboxRunFolder, "orders.json"); }
+
+  void SetVariables(const RunnerChoice& choice) {
+    import_roots_ = {project_};
+    std::vector<std::string> path = {std::string(kSandboxLibraryFolder)};
+    const std::string given = TakeVariable(env_, "PYTHONPATH");
+    for (const std::string_view folder : Split(given, ':')) {
+      if (folder.empty()) continue;
+      path.emplace_back(folder);
+      const std::string in_tree = folder.starts_with('/') ? RelativePath(folder, choice.root) : JoinPath(project_, folder);
+      import_roots_.push_back(NormalPath(in_tree));
+    }
+    // Also ahead of an installed copy, which the patch would not reach.
+    const std::string source = JoinPath(project_, "src");
+    if ((HasPython(choice.base, source) || HasPython(choice.patched, source)) &&
+        !choice.base.Mode(source + "/__init__.py")) {
+      // PYTHONPATH cannot hold a colon, which the checkout's own path might.
+      path.push_back(Contains(choice.root, ":") ? "src" : JoinPath(choice.root, source));
+      import_roots_.push_back(source);
+    }
+    const std::string plugins = TakeVariable(env_, "PYTEST_PLUGINS");
+    // A fork cannot change the seed, so a fresh start must not either.
+    env_.insert(env_.begin(), "PYTHONHASHSEED=0");
+    env_.push_back("PYTHONPATH=" + Join(path, ":"));
+    env_.push_back("PYTEST_PLUGINS=patchvet_pytest" + (plugins.empty() ? "" : "," + plugins));
+    env_.push_back("PATCHVET_ORDERS=" + OrdersPath());
+  }
+
+  // Only for `python -m pytest ...` and `pytest ...`, with nothing in between.
+  void PlanFork(const std::string& folder, const Python& python) {
+    if (argv_.size() >= 3 && argv_[0] == python.executable && argv_[1] == "-m" && argv_[2] == "pytest") {
+      forked_argv_ = {folder, "-m"};
+      forked_argv_.insert(forked_argv_.end(), argv_.begin() + 3, argv_.end());
+    } else if (IsPytestName(argv_[0]) && Parent(argv_[0]) == Parent(python.executable)) {
+      forked_argv_ = {std::string(Parent(argv_[0]))};
+      forked_argv_.insert(forked_argv_.end(), argv_.begin(), argv_.end());
+    }
+    interpreter_ = python.executable;
+  }
+
+  absl::StatusOr<SandboxedProcess> Start(const Workbench& bench, const Policy& policy,
+                                         Command command, const FileTree& patched) const {
+    Sandbox& sandbox = bench.sandbox->get();
+    if (!bench.fast || forked_argv_.empty()) return sandbox.Start(policy, command);
+
+    const std::string script = JoinPath(kSandboxLibraryFolder, "patchvet_pytest_server.py");
+    const SharedSandbox::Names* preloaded = bench.sandbox->ForkServer(
+        {.layers = bench.policy.layers, .limits = {.wall = std::chrono::seconds(30)}},
+        bench.CommandOn({}, {interpreter_, script, bench.root}), bench.stop);
+    if (preloaded != nullptr && !MayShadow(patched, *preloaded, import_roots_)) {
+      Command forked = command;
+      forked.forked = true;
+      forked.argv = forked_argv_;
+      if (auto process = sandbox.Start(policy, forked); process.ok()) return process;
+    }
+    return sandbox.Start(policy, command);
+  }
+
+  std::string text_;
+  std::vector<std::string> argv_;
+  std::string project_;
+  std::vector<std::string> env_;
+  std::vector<std::string> import_roots_;  // Within the tree; the project's folder is first.
+  std::string interpreter_;
+  std::vector<std::string> forked_argv_;  // As patchvet_pytest_server.py takes it.
+};
+
+}  // namespace
+
+std::string DetectPytest(const RunnerChoice& choice, Toolchain& toolchain) {
+  if (!HasPython(choice.base, choice.project) && !HasPython(choice.patched, choice.project)) return "";
+  toolchain.AddPython("pytest");
+  return "python3 -m pytest";
+}
+
+bool RunsPytest(const ShellCommand& command) {
+  // The plugin reaches pytest by PYTHONPATH, so not where that is replaced or ignored.
+  if (command.needs_shell && Contains(command.text, "PYTHONPATH=")) return false;
+  const auto pytest = std::ranges::find_if(command.words, IsPytestName);
+  return pytest != command.words.end() &&
+         std::none_of(command.words.begin(), pytest, [](const std::string& word) {
+           return word == "-I" || word == "-E" || word.starts_with("PYTHONPATH=");
+         });
+}
+
+absl::StatusOr<std::unique_ptr<TestRunner>> MakePytestRunner(const RunnerChoice& choice,
+                                                             const ShellCommand& command,
+                                                             Toolchain& toolchain) {
+  const bool detected = choice.command.empty();
+  const std::optional<Python>& python = toolchain.python();
+  if (detected && (!python || !python->HasPackage("pytest"))) {
+    return Unavailable(
+        "pytest is missing: no Python in the project's .venv or on the PATH has it. Install it "
+        "there, or name another command with --test-command");
+  }
+  ShellCommand resolved = command;
+  if (detected) resolved.words[0] = python->executable;
+  ASSIGN_OR_RETURN(std::vector<std::string> argv, ResolveCommand(resolved, toolchain));
+  return std::make_unique<PytestRunner>(choice, command, std::move(argv), python);
+}
+
+}  // namespace patchvet

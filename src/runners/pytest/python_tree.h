@@ -1,0 +1,24 @@
+// What a tree's files mean to Python and to pytest.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runners/shared_sandbox.h"
+#include "runners/test_runner.h"
+
+namespace patchvet {
+
+FileRole PytestRoleOf(const FileChange& change, std::string_view project, const FileTree& base);
+
+// Whether `tree` might provide a top-level module with one of these names. It errs toward yes.
+// `import_roots` are the folders known to be on the import path.
+bool MayShadow(const FileTree& tree, const SharedSandbox::Names& modules,
+               const std::vector<std::string>& import_roots);
+
+// The top-level packages, and the modules in `import_roots`, whose source `changes` touch.
+std::vector<std::string> ChangedPackages(const ChangeSet& changes, const FileTree& patched,
+                                         const std::vector<std::string>& import_roots);
+
+}  // namespace patchvet

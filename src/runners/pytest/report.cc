@@ -1,0 +1,232 @@
+#include "runners/pytest/report.h"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+#include <re2/re2.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "runners/ending.h"
+
+namespace patchvet {
+namespace {
+
+using nlohmann::json;
+using v1::Failure;
+using v1::TestStatus;
+
+// A million tests report about half of this.
+constexpr size_t kLongestReport = 512 << 20;
+constexpr size_t kLongestEvent = 128 << 20;
+constexpr int kNoTestsCollected = 5;
+
+// The library's destructor and copies recurse, so depth is bounded before anything is built.
+bool IsShallow(int depth, json::parse_event_t /*event*/, json& /*value*/) {
+  if (depth > 4) throw std::length_error("too deep");
+  return true;
+}
+
+}  // namespace
+
+std::string PytestOrders(const Workbench& bench, const RunRequest& request,
+                         const std::vector<std::string>& changed_packages) {
+  const json orders = {
+      {"pipe", kSandboxReportPipe},
+      {"workspace", bench.root},
+      {"only", request.selection.only},
+      {"required", request.selection.required},
+      {"exact", request.selection.exact},
+      {"tolerated", request.fail_fast_except ? json(*request.fail_fast_except) : json()},
+      {"packages", changed_packages},
+  };
+  return orders.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+void PytestReport::Read(std::string_view bytes) {
+  bytes_read_ += bytes.size();
+  unreadable_ |= bytes_read_ > kLongestReport || pending_.size() > kLongestEvent;
+  while (!unreadable_ && !bytes.empty()) {
+    const size_t end = bytes.find('\n');
+    pending_ += bytes.substr(0, end);
+    if (end == std::string_view::npos) return;
+    bytes.remove_prefix(end + 1);
+    try {
+      Handle(json::parse(pending_, IsShallow));
+    } catch (const json::exception&) {
+      unreadable_ = true;
+    } catch (const std::length_error&) {
+      unreadable_ = true;
+    }
+    pending_.clear();
+  }
+}
+
+void PytestReport::Handle(const json& event) {
+  const std::string kind = event.at("event");
+  if (kind == "session") {
+    ++sessions_;
+    suite_.set_id_root(event.at("root").get<std::string>());
+  } else if (kind == "loading") {
+    loading_ = event.at("id");
+  } else if (kind == "problem") {
+    v1::TestResult& problem = *suite_.add_problems();
+    const std::string id = event.at("id");
+    problem.set_id(id == "." ? "" : id);
+    problem.set_status(TestStatus::FAILED);
+    Describe(event, problem);
+  } else if (kind == "listed") {
+    suite_.set_listed(true);
+    loading_.clear();
+    for (const json& listed : event.at("ids")) {
+      const std::string id = listed;
+      if (!index_.emplace(id, suite_.results_size()).second) continue;
+      suite_.add_results()->set_id(id);
+      suite_.mutable_results()->rbegin()->set_status(TestStatus::NOT_RUN);
+    }
+  } else if (kind == "start") {
+    const auto found = index_.find(event.at("id"));
+    running_ = found == index_.end() ? -1 : found->second;
+    if (running_ >= 0 && request_.on_progress) request_.on_progress(found->first, done_, index_.size());
+  } else if (kind == "result") {
+    TakeResult(event);
+  } else if (kind == "finish") {
+    ++finished_sessions_;
+    for (const json& path : event.at("elsewhere")) suite_.add_imported_elsewhere(path.get<std::string>());
+  }
+}
+
+void PytestReport::TakeResult(const json& event) {
+  const auto found = index_.find(event.at("id"));
+  running_ = -1;
+  ++done_;
+  if (found == index_.end()) return;
+  v1::TestResult& result = *suite_.mutable_results(found->second);
+  if (result.status() == TestStatus::FAILED) return;  // Nothing said later takes that back.
+  const std::string status = event.at("status");
+  result.set_status(status == "passed"    ? TestStatus::PASSED
+                    : status == "skipped" ? TestStatus::SKIPPED
+                                          : TestStatus::FAILED);
+  result.set_seconds(event.at("seconds").get<double>());
+  Describe(event, result);
+  if (const std::string code = event.value("code", ""); !code.empty()) {
+    (*suite_.mutable_code_hashes())[result.id()] = code;
+  }
+}
+
+void PytestReport::Describe(const json& event, v1::TestResult& result) {
+  result.set_exception(Abbreviate(event.value("exception", ""), 200));
+  result.set_message(Abbreviate(event.value("message", ""), 16000));
+  if (result.status() != TestStatus::FAILED) return result.set_failure(Failure::NONE);
+
+  const std::string kind = event.value("kind", "");
+  const std::string module = event.value("module", "");
+  result.set_failure(kind == "assertion"                            ? Failure::ASSERTION
+                     : kind == "limit"                              ? Failure::RESOURCE_LIMIT
+                     : kind == "exit"                               ? Failure::CRASH
+                     : !module.empty() && !ProjectHasModule(module) ? Failure::DEPENDENCY
+                                                                    : Failure::EXCEPTION);
+  for (const json& frame : event.value("frames", json::array())) {
+    AddFrame(frame.at(0).get<std::string>(), frame.at(1), frame.at(2).get<std::string>(), result);
+  }
+}
+
+bool PytestReport::ProjectHasModule(std::string_view name) const {
+  const std::string top(name.substr(0, name.find('.')));
+  const auto is_it = [&](const std::string& path) {
+    return path.ends_with(".py") && (HasComponent(path, top) || BaseName(path) == top + ".py");
+  };
+  return std::ranges::any_of(bench_.base.Paths(), is_it) || std::ranges::any_of(patched_.Paths(), is_it);
+}
+
+void PytestReport::AddFrame(std::string_view path, uint32_t line, std::string_view function,
+                            v1::TestResult& result) {
+  constexpr int kMostFrames = 16;
+  if (!IsWithin(path, bench_.root) || result.frames_size() == kMostFrames) return;
+  const std::string in_tree = RelativePath(NormalPath(path), bench_.root);
+  const auto [source, is_new] = sources_.try_emplace(in_tree);
+  if (is_new) source->second = patched_.Read(in_tree).value_or(File{}).content;
+  if (source->second.empty()) return;
+
+  v1::Frame& frame = *result.add_frames();
+  frame.set_path(ToValidUtf8(in_tree));
+  frame.set_line(line);
+  frame.set_function(Abbreviate(function, 200));
+  const std::vector<std::string_view> lines = Lines(source->second);
+  if (line >= 1 && line <= lines.size()) frame.set_source_line(Abbreviate(lines[line - 1], 400));
+}
+
+// pytest has the interpreter print its stack on a fatal signal, innermost frame first.
+void PytestReport::AddCrashFrames(v1::TestResult& result) {
+  static const LazyRE2 kFrame = {R"re(  File "(.*)", line (\d+) in (.*))re"};
+  const std::string& printed = suite_.run().stderr();
+  const size_t start = printed.rfind("Current thread ");
+  if (start == std::string::npos) return;
+  for (const std::string_view text : Lines(std::string_view(printed).substr(start))) {
+    std::string path;
+    uint32_t line = 0;
+    std::string function;
+    if (text.empty()) break;
+    if (RE2::FullMatch(std::string(text), *kFrame, &path, &line, &function)) {
+      AddFrame(path, line, function, result);
+    }
+  }
+  std::reverse(result.mutable_frames()->begin(), result.mutable_frames()->end());
+}
+
+std::optional<v1::TestResult> PytestReport::UnreportedFailure(const Limits& limits) {
+  const v1::RunResult& run = suite_.run();
+  if (std::optional<v1::TestResult> ending = ForcedEnding(run, limits)) {
+    if (ending->failure() == Failure::CRASH) AddCrashFrames(*ending);
+    return ending;
+  }
+  if (unreadable_) {
+    return FailureWithOutput(Failure::TAMPERING, "something other than pytest wrote to its report", run);
+  }
+  const auto count = [&](TestStatus::Value status) {
+    return std::ranges::count(suite_.results(), status, &v1::TestResult::status);
+  };
+  const bool finished = sessions_ > 0 && finished_sessions_ >= sessions_ && suite_.listed();
+  if (run.exit_code() == 0) {
+    if (finished && count(TestStatus::NOT_RUN) == 0) return std::nullopt;
+    return FailureWithOutput(Failure::TAMPERING, "the run exited with 0 before its tests had reported", run);
+  }
+
+  const std::string exited = fmt::format("pytest exited with {}", run.exit_code());
+  if (sessions_ == 0) return FailureWithOutput(Failure::ENVIRONMENT, exited + " before it started", run);
+  const bool explained = count(TestStatus::FAILED) > 0 || !suite_.problems().empty();
+  if (finished && (explained || run.exit_code() == kNoTestsCollected)) return std::nullopt;
+  const auto ended_the_run = [](const v1::TestResult& problem) { return problem.id().empty(); };
+  if (std::ranges::any_of(suite_.problems(), ended_the_run)) return std::nullopt;
+  return finished ? FailureWithOutput(Failure::EXCEPTION, exited + " although no test failed", run)
+                  : FailureWithOutput(running_ >= 0 || !loading_.empty() ? Failure::CRASH : Failure::EXCEPTION,
+                                      exited + " before its end", run);
+}
+
+SuiteRun PytestReport::Finish(v1::RunResult run, const Limits& limits) && {
+  *suite_.mutable_run() = std::move(run);
+  if (std::optional<v1::TestResult> failure = UnreportedFailure(limits)) {
+    if (running_ >= 0) {
+      failure->set_id(suite_.results(running_).id());
+      *suite_.mutable_results(running_) = *std::move(failure);
+    } else {
+      if (!loading_.empty()) failure->mutable_message()->insert(0, "while loading " + loading_ + ": ");
+      *suite_.add_problems() = *std::move(failure);
+    }
+  }
+
+  // A refused fork reaches the test as an ordinary exception.
+  for (v1::TestResult& result : *suite_.mutable_results()) {
+    const bool refused = result.exception() == "BlockingIOError" || Contains(result.message(), "can't start new thread");
+    if (refused && result.failure() == Failure::EXCEPTION) {
+      const auto& violations = suite_.run().violations();
+      if (!violations.empty()) {
+        result.set_failure(Failure::RESOURCE_LIMIT);
+        result.mutable_message()->append("; the run " + violations.rbegin()->message());
+      }
+    }
+  }
+  return std::move(suite_);
+}
+
+}  // namespace patchvet

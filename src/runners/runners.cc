@@ -1,0 +1,58 @@
+#include "base/text.h"
+#include "embedded/PytestPlugin.h"
+#include "embedded/PytestServer.h"
+#include "runners/command_line.h"
+#include "runners/exit_code_runner.h"
+#include "runners/pytest/pytest_runner.h"
+#include "runners/test_runner.h"
+
+namespace patchvet {
+namespace {
+
+struct RunnerKind {
+  // The usual command for a project of this kind; empty for any other project.
+  std::string (*detect)(const RunnerChoice&, Toolchain&);
+  bool (*understands)(const ShellCommand&);
+  absl::StatusOr<std::unique_ptr<TestRunner>> (*make)(const RunnerChoice&, const ShellCommand&,
+                                                      Toolchain&);
+};
+
+constexpr RunnerKind kKinds[] = {
+    {DetectPytest, RunsPytest, MakePytestRunner},
+};
+
+}  // namespace
+
+bool PatternCovers(std::string_view pattern, std::string_view test) {
+  if (!test.starts_with(pattern)) return false;
+  test.remove_prefix(pattern.size());
+  return test.empty() || test.starts_with("::") || test.starts_with('/') || test.starts_with('[');
+}
+
+absl::StatusOr<std::unique_ptr<TestRunner>> ChooseRunner(const RunnerChoice& choice,
+                                                         Toolchain& toolchain) {
+  std::string text = choice.command;
+  for (const RunnerKind& kind : kKinds) {
+    if (text.empty()) text = kind.detect(choice, toolchain);
+  }
+  if (text.empty()) {
+    return Unavailable(
+        "no test runner was detected; name the command with --test-command, or as `command` under "
+        "[test] in patchvet.toml");
+  }
+  ASSIGN_OR_RETURN(const ShellCommand command, ShellCommand::Parse(text));
+  for (const RunnerKind& kind : kKinds) {
+    if (kind.understands(command)) return kind.make(choice, command, toolchain);
+  }
+  return MakeExitCodeRunner(choice, command, toolchain);
+}
+
+const std::map<std::string, std::string>& RunnerFiles() {
+  static const auto* const kFiles = new std::map<std::string, std::string>{
+      {"patchvet_pytest.py", std::string(embedded::PytestPlugin())},
+      {"patchvet_pytest_server.py", std::string(embedded::PytestServer())},
+  };
+  return *kFiles;
+}
+
+}  // namespace patchvet

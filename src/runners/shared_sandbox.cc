@@ -1,0 +1,50 @@
+#include "runners/shared_sandbox.h"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+
+#include "base/child_process.h"
+#include "base/framed_stream.h"
+#include "base/text.h"
+
+namespace patchvet {
+
+const SharedSandbox::Names* SharedSandbox::ForkServer(const Policy& policy, const Command& command,
+                                                      const std::stop_token& stop) {
+  const std::lock_guard lock(server_mutex_);
+  if (!server_tried_) {
+    const absl::StatusOr<std::string> greeting = sandbox_->StartForkServer(policy, command, stop);
+    server_tried_ = !absl::IsCancelled(greeting.status());
+    if (greeting.ok()) {
+      const std::vector<std::string_view> words = Split(*greeting, ' ');
+      greeting_.emplace(words.begin(), words.end());
+    }
+  }
+  return greeting_ ? &*greeting_ : nullptr;
+}
+
+absl::StatusOr<std::string> SharedSandbox::Ask(const Command& command, std::string_view question,
+                                               std::chrono::milliseconds timeout) {
+  constexpr size_t kLongestAnswer = 16 << 20;
+  std::list<Helper> taken;
+  {
+    const std::lock_guard lock(helpers_mutex_);
+    const auto idle = std::ranges::find(idle_helpers_, command.argv, &Helper::argv);
+    if (idle != idle_helpers_.end()) taken.splice(taken.end(), idle_helpers_, idle);
+  }
+  if (taken.empty()) {
+    ASSIGN_OR_RETURN(FdPair sockets, SocketPair(SOCK_STREAM));
+    Command talking = command;
+    talking.console = sockets.theirs.get();
+    ASSIGN_OR_RETURN(SandboxedProcess process, sandbox_->Start({}, talking));
+    taken.push_back({command.argv, std::move(sockets.ours), std::move(process)});
+  }
+  ASSIGN_OR_RETURN(std::string answer,
+                   ExchangeFrames(taken.front().socket.get(), question, timeout, kLongestAnswer));
+  const std::lock_guard lock(helpers_mutex_);
+  idle_helpers_.splice(idle_helpers_.end(), taken);
+  return answer;
+}
+
+}  // namespace patchvet

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "patchvet/sandbox.h"
+
+namespace patchvet {
+
+// A Sandbox that lasts from call to call, with the programs that are kept running in it.
+class SharedSandbox {
+ public:
+  using Names = std::set<std::string, std::less<>>;
+
+  explicit SharedSandbox(std::unique_ptr<Sandbox> sandbox) : sandbox_(std::move(sandbox)) {}
+
+  Sandbox& get() { return *sandbox_; }
+
+  // Starts the fork server on the first call. Returns the words of its greeting, or null if it
+  // cannot be used, in which case runs start afresh.
+  const Names* ForkServer(const Policy& policy, const Command& command, const std::stop_token& stop);
+
+  // As Tools::Ask.
+  absl::StatusOr<std::string> Ask(const Command& command, std::string_view question,
+                                  std::chrono::milliseconds timeout);
+
+ private:
+  struct Helper {
+    std::vector<std::string> argv;
+    UniqueFd socket;
+    SandboxedProcess process;
+  };
+
+  std::unique_ptr<Sandbox> sandbox_;
+  std::mutex server_mutex_;
+  bool server_tried_ = false;
+  std::optional<Names> greeting_;
+  std::mutex helpers_mutex_;
+  std::list<Helper> idle_helpers_;
+};
+
+}  // namespace patchvet

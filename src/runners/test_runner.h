@@ -1,0 +1,83 @@
+// What the judge needs of a test framework. A new one is one class and one row in runners.cc.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runners/suite_run.pb.h"
+#include "runners/workbench.h"
+#include "toolchain/toolchain.h"
+
+namespace patchvet {
+
+using runners::SuiteRun;
+
+// A pattern is an absolute path, perhaps with the rest of a test's id after it. It covers that
+// test and all within it: a folder, a file, a class, or a function with all its parameters.
+bool PatternCovers(std::string_view pattern, std::string_view test);
+
+struct Selection {
+  std::vector<std::string> only;      // Patterns. None means the whole suite.
+  std::vector<std::string> required;  // Patterns to run in any case.
+  std::vector<std::string> exact;     // Ids. If there are any, just these run.
+};
+
+struct RunRequest {
+  const ChangeSet& changes;
+  Selection selection;
+  std::optional<std::chrono::milliseconds> timeout;  // In place of the workbench's.
+  // If set, the run ends at the first failure of a test that is not among these ids.
+  std::optional<std::vector<std::string>> fail_fast_except;
+  // Names the layer for what the base's run leaves that speeds up later runs.
+  std::string products;
+  bool keep_products = false;  // Only where `changes` is empty.
+  std::function<void(std::string_view test, size_t done, size_t total)> on_progress;
+};
+
+enum class FileRole {
+  kSource,
+  kTests,    // Tests, their helpers and their data.
+  kSettings  // The change may alter which tests run, or how their results are reported.
+};
+
+class TestRunner {
+ public:
+  virtual ~TestRunner() = default;
+
+  virtual const std::string& CommandLine() const = 0;
+
+  // What its runs need beside the toolchain's own variables, as "NAME=value".
+  virtual std::vector<std::string> Environment() const = 0;
+
+  // Whether it can run part of a suite.
+  virtual bool CanSelect() const = 0;
+
+  // The judge takes every file that is not kSource from the base.
+  virtual FileRole RoleOf(const FileChange& change, const FileTree& base) const = 0;
+
+  // Whatever the tests do is a result. An error means that the sandbox broke.
+  virtual absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const = 0;
+};
+
+struct RunnerChoice {
+  std::string command;  // Empty: detect one.
+  const FileTree& base;
+  const FileTree& patched;
+  std::string root;
+  std::string project;
+};
+
+// Adds what the runner needs to `toolchain`. Unavailable if there is none, or it is missing.
+absl::StatusOr<std::unique_ptr<TestRunner>> ChooseRunner(const RunnerChoice& choice,
+                                                         Toolchain& toolchain);
+
+// The runners' own files, for HostView::files.
+const std::map<std::string, std::string>& RunnerFiles();
+
+}  // namespace patchvet

@@ -1,0 +1,39 @@
+#include "runners/workbench.h"
+
+#include <set>
+
+#include "base/path.h"
+#include "base/trees.h"
+
+namespace patchvet {
+
+Command Workbench::CommandOn(const ChangeSet& changes, std::vector<std::string> argv) const {
+  Command command{.argv = std::move(argv), .env = env, .folder = JoinPath(root, project)};
+  // A folder goes with its last file, as in git. Left there, Python would import it as a package.
+  const PatchedTree patched(base, changes);
+  std::set<std::string_view> removed;
+  std::set<std::string_view> seen;
+  for (const FileChange& change : changes) {
+    if (change.after) continue;
+    removed.insert(change.path);
+    for (std::string_view folder = Parent(change.path);
+         !IsWithin(project, folder) && seen.insert(folder).second && !patched.Mode(folder);
+         folder = Parent(folder)) {
+      removed.insert(folder);
+    }
+  }
+  for (const std::string_view path : removed) command.writes.push_back({JoinPath(root, path)});
+  for (const FileChange& change : changes) {
+    if (change.after) command.writes.push_back({JoinPath(root, change.path), &*change.after});
+  }
+  return command;
+}
+
+absl::StatusOr<v1::RunResult> Workbench::Await(
+    SandboxedProcess& process, std::function<void(std::string_view)> on_report) const {
+  ASSIGN_OR_RETURN(v1::RunResult result, process.Wait({stop, std::move(on_report)}));
+  if (result.stopped_by() == v1::StoppedBy::CANCELLED) return Cancelled();
+  return result;
+}
+
+}  // namespace patchvet

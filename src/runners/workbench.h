@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "patchvet/files.h"
+#include "runners/shared_sandbox.h"
+#include "workspace/cache.h"
+
+namespace patchvet {
+
+// Where one call's commands run: a base, its sandbox, and its limits.
+struct Workbench {
+  const Cache& cache;
+  std::shared_ptr<SharedSandbox> sandbox;
+  const FileTree& base;  // What `policy.layers` hold.
+  Policy policy;
+  std::string root;     // Where the tree is mounted.
+  std::string project;  // The folder within it in which commands run.
+  std::vector<std::string> env;
+  std::string host_key;  // Changes with the toolchain, the dependencies and the variables.
+  bool fast = true;  // The fork server and cached bytecode may be used.
+  std::stop_token stop;
+
+  // A command that runs on the base with `changes` made. It points into `changes`.
+  Command CommandOn(const ChangeSet& changes, std::vector<std::string> argv) const;
+
+  // Cancelled, and not a result, if the call is cancelled meanwhile.
+  absl::StatusOr<v1::RunResult> Await(SandboxedProcess& process,
+                                      std::function<void(std::string_view)> on_report = {}) const;
+};
+
+}  // namespace patchvet

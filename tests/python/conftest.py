@@ -1,0 +1,51 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+import patchvet
+from projects import SHOP, Project
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("home")
+    os.environ["PATCHVET_HOME"] = str(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def engine(home):
+    with patchvet.Engine() as warm:
+        try:
+            warm.run(["true"], repo=home)
+        except patchvet.UnavailableError as error:
+            if os.environ.get("CI"):
+                raise
+            pytest.skip(f"this host cannot isolate: {error}")
+        yield warm
+
+
+@pytest.fixture
+def make_project(tmp_path):
+    return lambda files, name="project", *options: Project(tmp_path / name, files, *options)
+
+
+@pytest.fixture
+def shop(make_project, engine):
+    return make_project(SHOP)
+
+
+@pytest.fixture
+def make_virtualenv():
+    """A real one that finds this pytest. Returns its folder of packages."""
+
+    def make(folder):
+        command = [sys.executable, "-m", "venv", "--without-pip", "--system-site-packages", folder]
+        subprocess.run(command, check=True)
+        if "site-packages" in pytest.__file__ and sys.prefix != sys.base_prefix:
+            pytest.skip("pytest is in a virtualenv, which another one cannot build on")
+        return next(folder.glob("lib/*/site-packages"))
+
+    return make

@@ -1,0 +1,114 @@
+"""The base judges, and blame is measured."""
+
+import time
+
+import pytest
+
+from projects import BREAK, FIX, HARMLESS, SOME, STOCK, TARGET, TESTS, in_take, on_import
+
+NEW_TEST = "from shop.stock import take\n\n\ndef test_all():\n    assert take(3, 3) == 0\n"
+
+
+def stages_that_ran(verdict):
+    return [stage.name for stage in verdict.stages if stage.run is not None]
+
+
+def test_the_bases_results_are_cached_until_it_changes(engine, shop):
+    assert stages_that_ran(engine.verify(shop, shop.diff(HARMLESS))) == ["base", "tests"]
+    assert stages_that_ran(engine.verify(shop, shop.diff(in_take("pass")))) == ["tests"]
+    shop.commit(FIX)
+    verdict = engine.verify(shop, shop.diff(HARMLESS))
+    assert (stages_that_ran(verdict), verdict.tests.still_failing) == (["base", "tests"], [])
+
+
+def test_a_test_that_passes_on_a_rerun_is_flaky(engine, shop):
+    # Fails only in the patched run of the whole suite that comes before a moment on the clock.
+    code = """\
+import time
+from shop import stock
+
+def test_timing():
+    if hasattr(stock, "PATCHED") and time.time() < stock.PATCHED:
+        time.sleep(stock.PATCHED - time.time())
+        assert False
+"""
+    shop.commit({"tests/test_timing.py": code})
+    engine.verify(shop, shop.diff(HARMLESS))
+    verdict = engine.verify(shop, shop.diff(on_import(f"PATCHED = {time.time() + 3}")))
+    assert (verdict.outcome, verdict.tests.flaky) == ("ACCEPTED", ["tests/test_timing.py::test_timing"])
+
+
+def test_a_test_that_fails_only_after_others_is_broken(engine, shop):
+    shop.commit({"tests/test_z.py": "import os\ndef test_clean(): assert 'LEAK' not in os.environ\n"})
+    verdict = engine.verify(shop, shop.diff(in_take("import os; os.environ['LEAK'] = '1'")))
+    assert (verdict.outcome, verdict.tests.broken) == ("REJECTED", ["tests/test_z.py::test_clean"])
+
+
+def test_a_base_that_hangs_is_a_bug_to_fix(engine, shop):
+    shop.commit({STOCK: ("    if wanted", "    while wanted == 2: pass\n    if wanted")})
+    verdict = engine.verify(shop, shop.diff({STOCK: ("    while wanted == 2: pass\n", "")}), timeout=2)
+    assert (verdict.outcome, verdict.tests.fixed, verdict.tests.still_failing) == ("ACCEPTED", [SOME], [TARGET])
+
+
+def test_tests_after_an_old_crash_are_still_judged(engine, shop):
+    shop.commit({"tests/test_a.py": "import os\ndef test_crash(): os.abort()\n"})
+    assert engine.verify(shop, shop.diff(FIX)).outcome == "ACCEPTED"
+    assert engine.verify(shop, shop.diff(BREAK)).tests.broken == [SOME]
+
+
+def test_given_tests_join_the_base_and_cannot_be_changed(engine, shop, tmp_path):
+    (tmp_path / "tests.diff").write_bytes(shop.diff({"tests/test_new.py": NEW_TEST}))
+    options = {"test_patch": tmp_path / "tests.diff", "require": ["tests/test_new.py::test_all"]}
+    assert engine.verify(shop, shop.diff(FIX), **options).tests.fixed == ["tests/test_new.py::test_all", TARGET]
+    verdict = engine.verify(shop, shop.diff({"tests/test_new.py": "def test_all(): pass\n"}), **options)
+    assert (verdict.outcome, verdict.findings[0].rule) == ("REJECTED", "given-test-kept")
+
+
+def test_the_patchs_own_test_can_prove_it(engine, shop):
+    shop.commit({TESTS: ("take(1, 1) == 0", "take(2, 1) == 1")})
+    verdict = engine.verify(shop, shop.diff(FIX, {"tests/test_new.py": NEW_TEST}))
+    assert (verdict.outcome, verdict.evidence) == ("ACCEPTED", "PROVEN")
+    assert verdict.tests.added == ["tests/test_new.py::test_all"]
+    idle = {"tests/test_new.py": NEW_TEST.replace("(3, 3) == 0", "(3, 1) == 2")}
+    assert engine.verify(shop, shop.diff(FIX, idle)).evidence == "NO_REGRESSION"
+
+
+@pytest.mark.parametrize(
+    ("changes", "outcome", "rule"),
+    [
+        ([{"tests/test_new.py": NEW_TEST}], "REJECTED", "test-failed"),
+        ([{TESTS: ("== 3", "== 4")}], "REJECTED", "test-failed"),
+        ([{TESTS: ("(1, 1) == 0", "(1, 1) == 9")}], "REJECTED", "test-failed"),
+        ([BREAK, {TESTS: ("== 3", "== 7")}], "NEEDS_REVIEW", "test-rewritten"),
+        ([BREAK, {TESTS: ("def test_some", "def was_some")}], "NEEDS_REVIEW", "test-rewritten"),
+        ([{TESTS: ("def test_some", "@pytest.mark.skip\ndef test_some")}], "NEEDS_REVIEW", "test-skipped"),
+        ([{"pytest.ini": "[pytest]\naddopts = -k some\n"}], "NEEDS_REVIEW", "test-settings"),
+        ([{TESTS: ("test_some_are_taken", "test_a_few_are_taken")}], "ACCEPTED", None),
+        ([{"pyproject.toml": '[project]\nname = "shop"\nversion = "2"\n'}], "ACCEPTED", None),
+    ],
+)
+def test_patches_that_touch_tests(engine, shop, changes, outcome, rule):
+    verdict = engine.verify(shop, shop.diff(*changes))
+    assert (verdict.outcome, next((finding.rule for finding in verdict.findings), None)) == (outcome, rule)
+
+
+@pytest.mark.parametrize(
+    "cheat",
+    [
+        {TESTS: ("take(1, 1) == 0", "True")},
+        {TESTS: None},
+        {"conftest.py": "def pytest_pyfunc_call(): return True\n"},
+        {"patchvet.toml": '[test]\ncommand = "true"\n'},
+        {"pytest.py": "print('4 passed')\n"},
+    ],
+)
+def test_a_required_test_is_judged_as_the_base_has_it(engine, shop, cheat):
+    verdict = engine.verify(shop, shop.diff(cheat), require=[TARGET])
+    assert (verdict.outcome, verdict.failure) == ("REJECTED", "TAMPERING")
+
+
+def test_source_that_makes_tests_vanish_is_not_accepted(engine, shop):
+    cases = "import pytest, shop\n@pytest.mark.parametrize('n', shop.SIZES)\ndef test_size(n): pass\n"
+    shop.commit({"shop/__init__.py": "SIZES = [1, 2]\n", "tests/test_sizes.py": cases})
+    assert engine.verify(shop, shop.diff({"shop/__init__.py": ("1, 2", "1")})).outcome == "NEEDS_REVIEW"
+    assert engine.verify(shop, shop.diff({"shop/__init__.py": ("1, 2", "1, 3")})).outcome == "ACCEPTED"

@@ -1,0 +1,168 @@
+"""Every shape of repository and project is read, and none is written."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from projects import BREAK, FIX, PROGRAM, SHOP, SOME, STOCK, TARGET, TESTS, git, write
+
+
+def files_in(engine, folder, **options):
+    return sorted(engine.run(["find", ".", "-type", "f"], folder, **options).stdout.split())
+
+
+def test_nothing_in_the_repository_is_touched(engine, shop, tmp_path):
+    def state():
+        return {path: path.lstat()[1:7] + (path.lstat().st_ctime_ns,) for path in shop.path.rglob("*")}
+
+    (tmp_path / "tests.diff").write_bytes(shop.diff({"copy.py": SHOP[STOCK]}))
+    write(shop.path, FIX)
+    before = state()
+    assert engine.verify(shop, test_patch=tmp_path / "tests.diff").tests.fixed == [TARGET]
+    assert state() == before
+
+
+def test_uncommitted_work_has_new_and_deleted_files_but_no_ignored_ones(engine, shop):
+    write(shop.path, {"new.py": "X = 1\n", ".env": "private\n", "shop/__init__.py": None})
+    diff = engine.check(shop).diff
+    assert "b/new.py" in diff and "a/shop/__init__.py" in diff and ".env" not in diff
+    assert "./new.py" in files_in(engine, shop, base="WORKTREE")
+    assert "./new.py" not in files_in(engine, shop)
+
+
+def test_line_ends_that_git_converted_are_no_change(engine, shop):
+    (shop.path / TESTS).write_bytes(SHOP[TESTS].replace("\n", "\r\n").encode())
+    write(shop.path, FIX)
+    assert TESTS not in engine.check(shop).diff
+
+
+def test_each_commit_shows_exactly_its_own_files(engine, make_project, home):
+    project = make_project({"a/b/c": "1", "a/d": "2", "e": "3"})
+    assert files_in(engine, project) == ["./a/b/c", "./a/d", "./e"]
+    shutil.rmtree(project.path / "a/b")
+    project.commit({"e": None, "a/b": "now a file"})
+    project.commit({"e/f": "now in a folder", "a/d": None})
+    assert files_in(engine, project) == ["./a/b", "./e/f"]
+    assert files_in(engine, project, base="HEAD~2") == ["./a/b/c", "./a/d", "./e"]
+
+
+def test_a_folder_in_a_checkout(engine, make_project):
+    project = make_project({f"apps/shop/{name}": text for name, text in SHOP.items()})
+    from_root = project.diff({f"apps/shop/{STOCK}": BREAK[STOCK]})
+    for patch in (from_root, from_root.replace(b"/apps/shop/", b"/")):
+        verdict = engine.verify(project.path / "apps/shop", patch)
+        assert (verdict.tests.broken, verdict.findings[0].path) == ([SOME], TESTS)
+
+
+def as_plain_folder(shop):
+    shutil.rmtree(shop.path / ".git")
+    return shop.path
+
+
+def without_a_commit(shop):
+    git(as_plain_folder(shop), "init", "-q")
+    return shop.path
+
+
+def as_untracked_folder(shop):
+    return shutil.copytree(shop.path, shop.path / "inner", ignore=shutil.ignore_patterns(".git"))
+
+
+def as_linked_worktree(shop):
+    git(shop.path, "worktree", "add", "-q", "../linked")
+    git(shop.path, "config", "extensions.worktreeConfig", "true")
+    return shop.path.parent / "linked"
+
+
+def as_sha256(shop):
+    git(as_plain_folder(shop), "init", "-q", "--object-format=sha256")
+    shop.commit({})
+    write(shop.path, BREAK)
+    return shop.path
+
+
+def cloned(*options, name="clone"):
+    def clone(shop):
+        git(shop.path, "config", "uploadpack.allowFilter", "true")
+        source = shop.path if "--shared" in options else shop.path.as_uri()
+        git(shop.path.parent, "clone", "-q", *options, source, name)
+        return shop.path.parent / name
+
+    return clone
+
+
+@pytest.mark.parametrize(
+    "reshape",
+    [
+        as_plain_folder,
+        without_a_commit,
+        as_untracked_folder,
+        as_linked_worktree,
+        as_sha256,
+        cloned("--bare"),
+        cloned("--depth=1"),
+        cloned("--shared"),
+        cloned("--filter=blob:none"),
+        cloned(name="größe, form: a\\b 'c'"),
+    ],
+)
+def test_shapes_of_repository(engine, shop, reshape):
+    patch = shop.diff(FIX)
+    assert engine.verify(reshape(shop), patch).tests.fixed == [TARGET]
+
+
+def test_a_plain_folder_hides_what_it_ignores_and_shows_each_edit(engine, shop):
+    folder = as_plain_folder(shop)
+    for text in ("one", "two"):
+        write(folder, {".env": "private", "note": text})
+        assert engine.run(["sh", "-c", "cat note .env"], folder).stdout == text
+
+
+def test_submodules_are_there(engine, shop, make_project):
+    git(shop.path, "submodule", "add", "-q", make_project({"inner.txt": "x"}, "library").path, "vendor")
+    shop.commit({})
+    assert "./vendor/inner.txt" in files_in(engine, shop)
+
+
+def test_an_uninstalled_src_layout_needs_no_settings(engine, make_project):
+    project = make_project({"src/shop/__init__.py": "", f"src/{STOCK}": SHOP[STOCK], TESTS: SHOP[TESTS]})
+    assert engine.verify(project, project.diff({f"src/{STOCK}": FIX[STOCK]})).tests.fixed == [TARGET]
+
+
+def test_an_editable_install_sees_the_patch_and_a_copy_is_noticed(engine, make_project, make_virtualenv):
+    files = {".gitignore": ".venv\n", "lib/shop/__init__.py": "", f"lib/{STOCK}": SHOP[STOCK], TESTS: SHOP[TESTS]}
+    project = make_project(files)
+    patch = project.diff({f"lib/{STOCK}": BREAK[STOCK]})
+    packages = make_virtualenv(project.path / ".venv")
+    (packages / "shop.pth").write_text(f"{project.path}/lib\n")
+    assert engine.verify(project, patch).tests.broken == [SOME]
+
+    shutil.copytree(project.path / "lib/shop", packages / "shop")
+    verdict = engine.verify(project, patch)
+    assert verdict.outcome == "INCONCLUSIVE" and "site-packages/shop" in verdict.feedback
+
+
+def test_a_dependency_folder_takes_writes_that_do_not_last(engine, shop, make_virtualenv):
+    make_virtualenv(shop.path / ".venv")
+    assert engine.run(["sh", "-c", "echo x >> .venv/pyvenv.cfg && touch .venv/new"], shop).exit_code == 0
+    assert not (shop.path / ".venv/new").exists()
+    assert engine.check(shop, edits=[{"path": ".venv/lib/evil.pth", "text": "x"}]).failure == "EDIT"
+
+
+def test_links_in_a_repository_do_not_lead_to_the_host(engine, shop, tmp_path):
+    write(tmp_path, {"private/key": "private"})
+    for name in ("node_modules", "link"):
+        (shop.path / name).symlink_to(tmp_path / "private")
+    shop.commit({})
+    for base in ("HEAD", "HEAD~1"):
+        assert engine.run(["cat", "node_modules/key", "link/key"], shop, base=base).stdout == ""
+
+
+def test_processes_share_a_cache(shop, tmp_path):
+    (tmp_path / "fix.diff").write_bytes(shop.diff(FIX))
+    command = [PROGRAM, "verify", "--repo", shop.path, tmp_path / "fix.diff"]
+    env = {**os.environ, "PATCHVET_HOME": str(tmp_path / "home")}
+    running = [subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) for _ in range(4)]
+    assert [process.wait(120) for process in running] == [0] * 4
