@@ -197,6 +197,7 @@ TEST(UnifiedDiff, WhatCannotBeReadIsNotSkipped) {
       {"encoded mail",
        "From " + std::string(40, 'a') + "\nContent-Transfer-Encoding: quoted-printable\n\n" + kDiff,
        "mail is encoded"},
+      {"ends before it begins", "shapes.py\n```diff\n</diff>\n" + kChange + "```\n", "`</diff>`"},
       {"merge", "diff --cc f\n" + kDiff, "combined diff"},
       {"context diff", "*** f\n--- f\n***************\n" + kDiff, "diff -u"},
       {"binary left out",

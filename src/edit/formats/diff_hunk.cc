@@ -133,10 +133,15 @@ void NoteLeniencies(const Scanner& scanner, std::string_view path, const HunkHea
 
 std::optional<Hunk> ReadDiffHunk(Scanner& scanner, const DiffHeader& file) {
   const std::string& path = file.operation.path;
-  const Line& marker = scanner.lines[IsHunkHeader(scanner.Current()) ? scanner.at : scanner.at - 1];
+  const bool is_bare = !IsHunkHeader(scanner.Current());
+  const Line& marker = scanner.lines[is_bare ? scanner.at - 1 : scanner.at];
   HunkHeader header;
-  if (IsHunkHeader(scanner.Current())) header = ParseHunkHeader(scanner.lines[scanner.at++].text);
+  if (!is_bare) header = ParseHunkHeader(scanner.lines[scanner.at++].text);
   const HunkExtent extent(scanner, header.counts, file.operation.has_git_header);
+  if (is_bare && !extent.HasChanges(extent.begin(), extent.end())) {
+    scanner.RefuseAsMalformed(extent.limit(), "stands before the changes, where `@@` belongs");
+    return std::nullopt;
+  }
   const std::vector<size_t> ends = extent.PossibleEnds();
   const bool counts_hold = extent.counted_end() == ends.back();
   const bool is_last = extent.limit() == scanner.lines.size();
