@@ -8,3 +8,5 @@ target_include_directories(patchvet_syntax_worker SYSTEM PRIVATE ${seccomp_INCLU
 
 patchvet_layer(syntax SUBFOLDERS imports USES patchvet_base PkgConfig::re2)
 patchvet_embed(patchvet_syntax SyntaxWorker patchvet_syntax_worker)
+# GCC 12 believes that wire::Reader reads past the end of an empty string.
+target_compile_options(patchvet_syntax PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
