@@ -1,0 +1,127 @@
+/* The C ABI, used from C, on examples/search. */
+#define _XOPEN_SOURCE 700 /* NOLINT(bugprone-reserved-identifier) */
+
+#include <ftw.h>
+#include <patchvet/patchvet.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REPO "{\"repo\": \"" PATCHVET_EXAMPLE "\", \"base\": \"WORKTREE\""
+
+enum { kSkipped = 77 };
+
+static int failures = 0;
+
+static void Expect(int holds, int line, const char* seen) {
+  if (!holds) fprintf(stderr, "line %d: unexpected: %s\n", line, seen);
+  failures += !holds;
+}
+
+/* Both free what they are given. */
+static void ExpectAnswer(patchvet_error* error, patchvet_buffer** out, const char* part, int line) {
+  const char* json = patchvet_buffer_data(*out);
+  Expect(error == NULL, line, patchvet_error_message(error));
+  Expect(strstr(json, part) != NULL && strlen(json) == patchvet_buffer_size(*out), line, json);
+  patchvet_error_free(error);
+  patchvet_buffer_free(*out);
+}
+
+static void ExpectError(patchvet_error* error, int code, const char* part, int line) {
+  const char* message = patchvet_error_message(error);
+  Expect(patchvet_error_code(error) == code && strstr(message, part) != NULL, line, message);
+  patchvet_error_free(error);
+}
+
+#define ANSWERS(call, part) ExpectAnswer((call), &out, (part), __LINE__)
+#define REFUSES(call, part) ExpectError((call), PATCHVET_INVALID_ARGUMENT, (part), __LINE__)
+
+typedef struct {
+  char bytes[4096];
+  size_t size;
+} Patch;
+
+static Patch Load(const char* path) {
+  Patch patch = {0};
+  FILE* file = fopen(path, "rb");
+  if (file == NULL) abort();
+  patch.size = fread(patch.bytes, 1, sizeof patch.bytes, file);
+  fclose(file);
+  return patch;
+}
+
+static void CancelAtTheTests(void* call, const char* progress_json) {
+  if (strstr(progress_json, "\"stage\":\"tests\"") != NULL) patchvet_call_cancel(call);
+}
+
+static void TestJobs(patchvet_engine* engine) {
+  const Patch right = Load(PATCHVET_EXAMPLE "/right.patch");
+  const Patch wrong = Load(PATCHVET_EXAMPLE "/wrong.patch");
+  patchvet_buffer* out = NULL;
+  ANSWERS(patchvet_verify(engine, REPO "}", right.bytes, right.size, NULL, &out), "\"outcome\":\"ACCEPTED\"");
+  ANSWERS(patchvet_verify(engine, REPO "}", "\xff\0\1", 3, NULL, &out), "\"failure\":\"EDIT\"");
+  ANSWERS(patchvet_check(engine, REPO "}", wrong.bytes, wrong.size, NULL, &out), "\"scope\":\"STATIC\"");
+  ANSWERS(patchvet_apply(engine, REPO ", \"dry_run\": true}", right.bytes, right.size, NULL, &out), "\"files\":[{");
+  ANSWERS(patchvet_run(engine, REPO ", \"command\": [\"ls\"]}", NULL, &out), "search.py");
+
+  const void* patches[] = {right.bytes, wrong.bytes};
+  const size_t sizes[] = {right.size, wrong.size};
+  ANSWERS(patchvet_verify_many(engine, REPO "}", patches, sizes, 2, NULL, &out), "},{\"outcome\":\"REJECTED\"");
+
+  patchvet_call* call = patchvet_call_new();
+  patchvet_call_set_progress(call, CancelAtTheTests, call);
+  ExpectError(patchvet_verify(engine, REPO "}", right.bytes, right.size, call, &out), PATCHVET_CANCELLED, "cancelled", __LINE__);
+  Expect(out == NULL, __LINE__, "a result beside an error");
+  patchvet_call_free(call);
+}
+
+static void TestBadArguments(patchvet_engine* engine) {
+  patchvet_buffer* out = NULL;
+  patchvet_engine* other = NULL;
+  REFUSES(patchvet_engine_new(NULL, NULL), "NULL");
+  REFUSES(patchvet_engine_new("{\"hoem\": \"x\"}", &other), "hoem");
+  REFUSES(patchvet_verify(NULL, "{}", "x", 1, NULL, &out), "engine");
+  REFUSES(patchvet_verify(engine, NULL, "x", 1, NULL, &out), "request");
+  REFUSES(patchvet_verify(engine, "{}", "x", 1, NULL, NULL), "result");
+  REFUSES(patchvet_verify(engine, "{}", NULL, 1, NULL, &out), "patch");
+  REFUSES(patchvet_verify(engine, "{\"repo\": ", "x", 1, NULL, &out), "request");
+  REFUSES(patchvet_verify(engine, "[]", "x", 1, NULL, &out), "object");
+  REFUSES(patchvet_verify(engine, "{\"repo\": \"\xff\"}", "x", 1, NULL, &out), "UTF-8");
+  REFUSES(patchvet_verify(engine, "{\"repo\": 3}", "x", 1, NULL, &out), "repo");
+  REFUSES(patchvet_verify(engine, "{\"requier\": []}", "x", 1, NULL, &out), "requier");
+  REFUSES(patchvet_verify_many(engine, "{}", NULL, NULL, 2, NULL, &out), "NULL");
+  REFUSES(patchvet_run(engine, REPO "}", NULL, &out), "command");
+  patchvet_engine_free(NULL);
+  patchvet_call_cancel(NULL);
+  patchvet_call_free(NULL);
+}
+
+static int Remove(const char* path, const struct stat* info, int type, struct FTW* place) {
+  (void)info, (void)type, (void)place;
+  return remove(path);
+}
+
+int main(void) {
+  char home[] = "/tmp/patchvet-capi-XXXXXX";
+  char options[64];
+  if (mkdtemp(home) == NULL) return 1;
+  snprintf(options, sizeof options, "{\"home\": \"%s\"}", home);
+  patchvet_engine* engine = NULL;
+  ExpectError(patchvet_engine_new(options, &engine), PATCHVET_OK, "", __LINE__);
+  Expect(strchr(patchvet_version(), '.') != NULL, __LINE__, patchvet_version());
+  TestBadArguments(engine);
+
+  patchvet_buffer* out = NULL;
+  patchvet_error* error = patchvet_run(engine, REPO ", \"command\": [\"true\"]}", NULL, &out);
+  const int can_isolate = patchvet_error_code(error) != PATCHVET_UNAVAILABLE;
+  if (can_isolate) {
+    TestJobs(engine);
+  } else {
+    printf("jobs: Skipped\n%s\n", patchvet_error_message(error));
+  }
+  patchvet_error_free(error);
+  patchvet_buffer_free(out);
+  patchvet_engine_free(engine);
+  nftw(home, Remove, 16, FTW_DEPTH | FTW_PHYS); /* NOLINT(concurrency-mt-unsafe) */
+  return failures != 0 ? 1 : can_isolate ? 0 : kSkipped;
+}

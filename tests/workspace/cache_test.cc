@@ -1,0 +1,62 @@
+#include "workspace/cache.h"
+
+#include <csignal>
+
+#include <gmock/gmock.h>
+
+#include "base/file_system.h"
+#include "support/scratch.h"
+#include "workspace/project.h"
+
+namespace patchvet {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+TEST(Cache, AKillLeavesNoLayerAndItsDraftIsSweptUp) {
+  const test::ScratchFolder home;
+  ASSERT_OK_AND_ASSIGN(const Cache cache, Cache::Open(home.path()));
+  const auto die_halfway = [](LayerWriter& layer) {
+    layer.AddFile("a/b", FileMode::kRegular, "x").IgnoreError();
+    std::raise(SIGKILL);
+    return absl::OkStatus();
+  };
+  EXPECT_EXIT(cache.AddLayer("half", die_halfway).IgnoreError(), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_FALSE(cache.HasLayer("half"));
+
+  home.Shell("touch -c -d '1 minute ago' */drafts/*; test -n \"$(ls */drafts)\"");
+  ASSERT_OK(Cache::Open(home.path()).status());
+  EXPECT_THAT(ListFolder(cache.root() + "/drafts"), IsEmpty());
+}
+
+TEST(Cache, ALayerIsNotWrittenThroughALink) {
+  const test::ScratchFolder home;
+  ASSERT_OK_AND_ASSIGN(const Cache cache, Cache::Open(home.path()));
+  const absl::Status added = cache.AddLayer("evil", [&](LayerWriter& layer) {
+    RETURN_IF_ERROR(layer.AddFile("link", FileMode::kSymlink, home.path()));
+    return layer.AddFile("link/escaped", FileMode::kRegular, "x");
+  });
+  EXPECT_FALSE(added.ok());
+  EXPECT_FALSE(Exists(home.path() + "/escaped"));
+}
+
+TEST(Project, SnapshotsHaveGitsHashesAndALaterCommitCostsItsDifference) {
+  const test::ScratchFolder home;
+  const test::ScratchFolder repository;
+  repository.Commit({{"kept", "1"}, {"sub/changed", "1"}});
+  ASSERT_OK_AND_ASSIGN(const Cache cache, Cache::Open(home.path()));
+  ASSERT_OK_AND_ASSIGN(const auto project, Project::Open(ProjectPlace::Find(repository.path()).value(), cache));
+  ASSERT_OK_AND_ASSIGN(const auto first, project->Layers(*project->Head().value(), {}));
+
+  repository.Write({{"sub/changed", "2"}});
+  ASSERT_OK_AND_ASSIGN(const auto worktree, project->Resolve("WORKTREE", {}));
+  repository.Commit({});
+  EXPECT_EQ(git::Hex(worktree->id()) + '\n', repository.Shell("git rev-parse HEAD^{tree}"));
+  ASSERT_OK_AND_ASSIGN(const auto second, project->Layers(*worktree, {}));
+  ASSERT_THAT(second, ElementsAre(testing::_, first[0]));
+  EXPECT_THAT(ListFolder(cache.LayerFolder() + "/" + second[0]), ElementsAre("sub"));
+}
+
+}  // namespace
+}  // namespace patchvet
