@@ -32,10 +32,12 @@ std::string FindPython() {
 std::string RunOnHost(const std::vector<std::string>& argv, std::string_view input) {
   FdPair output = OutputPipe().value();
   const UniqueFd input_file = SealedMemoryFile("input", input).value();
-  ChildProcess child = ChildProcess::Start({.argv = argv,
-                                            .env = {"PATH=" + HostVariable("PATH"), "HOME=" + HostVariable("HOME"), "LANG=C.UTF-8"},
-                                            .descriptors = {input_file.get(), output.theirs.get(), STDERR_FILENO}})
-                           .value();
+  ChildProcess child =
+      ChildProcess::Start(
+          {.argv = argv,
+           .env = {"PATH=" + HostVariable("PATH"), "HOME=" + HostVariable("HOME"), "LANG=C.UTF-8"},
+           .descriptors = {input_file.get(), output.theirs.get(), STDERR_FILENO}})
+          .value();
   output.theirs.Reset();
   std::string printed = ReadAll(output.ours.get()).value();
   if (child.Wait() != 0) throw std::runtime_error(Join(argv, " ") + " failed:\n" + printed);
@@ -47,11 +49,13 @@ Project::Project() : folder_("/tmp/patchvet-bench-XXXXXX"), python_(FindPython()
   Write(Path("repo/shop/__init__.py"), "");
   for (int module = 0; module < kModules; ++module) {
     Write(Path(fmt::format("repo/shop/rule{}.py", module)),
-          fmt::format("def price(count):\n    if count {} 4:\n        return count * 9\n    return count * 10\n",
+          fmt::format("def price(count):\n    if count {} 4:\n        return count * 9\n    return "
+                      "count * 10\n",
                       module == 0 ? ">" : ">="));
     std::string tests = fmt::format("from shop.rule{} import price\n", module);
     for (int count = 1; count <= kTestsPerModule; ++count) {
-      tests += fmt::format("\n\ndef test_{0}():\n    assert price({0}) == {1}\n", count, count * (count >= 4 ? 9 : 10));
+      tests += fmt::format("\n\ndef test_{0}():\n    assert price({0}) == {1}\n", count,
+                           count * (count >= 4 ? 9 : 10));
     }
     Write(Path(fmt::format("repo/tests/test_rule{}.py", module)), tests);
   }
@@ -60,12 +64,15 @@ Project::Project() : folder_("/tmp/patchvet-bench-XXXXXX"), python_(FindPython()
     long_file += fmt::format(
         "def report_{0}(rows, limit={0}):\n    \"\"\"Sums the rows above a limit.\"\"\"\n"
         "    kept = [row for row in rows if row.value > limit]\n    if not kept:\n"
-        "        raise ValueError(f\"none above {{limit}}\")\n    return sum(row.value for row in kept) + {0}\n\n\n", i);
+        "        raise ValueError(f\"none above {{limit}}\")\n    return sum(row.value for row in "
+        "kept) + {0}\n\n\n",
+        i);
   }
   Write(Path("repo/shop/reports.py"), long_file);
-  RunOnHost({"/bin/sh", "-ec",
-             R"(cd "$0"; git init -q -b main; git add -A; git -c user.name=Bench -c user.email=bench@example.com commit -qm Start)",
-             Path("repo")});
+  RunOnHost(
+      {"/bin/sh", "-ec",
+       R"(cd "$0"; git init -q -b main; git add -A; git -c user.name=Bench -c user.email=bench@example.com commit -qm Start)",
+       Path("repo")});
 
   v1::EngineOptions options;
   options.set_home(Path("home"));
@@ -79,7 +86,8 @@ Project::~Project() {
 
 std::string Project::NextFix() {
   return fmt::format(
-      "--- a/shop/rule0.py\n+++ b/shop/rule0.py\n@@ -1,3 +1,3 @@\n def price(count):\n-    if count > 4:\n"
+      "--- a/shop/rule0.py\n+++ b/shop/rule0.py\n@@ -1,3 +1,3 @@\n def price(count):\n-    if "
+      "count > 4:\n"
       "+    if count >= 4:  # Attempt {}.\n         return count * 9\n",
       ++patches_);
 }
@@ -87,7 +95,8 @@ std::string Project::NextFix() {
 std::string Project::NextChangeToTheLongFile() {
   return fmt::format(
       "--- a/shop/reports.py\n+++ b/shop/reports.py\n@@ -502,2 +502,2 @@\n"
-      "-    return sum(row.value for row in kept) + 62\n+    return max(row.value for row in kept) + {}\n \n",
+      "-    return sum(row.value for row in kept) + 62\n+    return max(row.value for row in kept) "
+      "+ {}\n \n",
       ++patches_);
 }
 

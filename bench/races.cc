@@ -28,7 +28,8 @@ double MillisecondsOf(const Work& work) {
   std::this_thread::sleep_for(std::chrono::milliseconds(20));
   const auto started = std::chrono::steady_clock::now();
   work();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started).count();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started)
+      .count();
 }
 
 // Records the median and the spread, and returns the median.
@@ -70,14 +71,17 @@ void Verdict20TestsAgainstWorktree(benchmark::State& state) {
   Race(
       state,
       [&] {
-        const v1::Verdict verdict = project.engine().Verify(project.Request(), project.NextFix()).value();
-        Require(verdict.outcome() == v1::Outcome::ACCEPTED && verdict.tests().passed() == 20 && verdict.tests().fixed_size() == 1,
+        const v1::Verdict verdict =
+            project.engine().Verify(project.Request(), project.NextFix()).value();
+        Require(verdict.outcome() == v1::Outcome::ACCEPTED && verdict.tests().passed() == 20 &&
+                    verdict.tests().fixed_size() == 1,
                 verdict.feedback());
       },
       [&] {
         RunOnHost({"/usr/bin/git", "-C", repo, "worktree", "add", "-q", "--detach", worktree});
         RunOnHost({"/usr/bin/git", "-C", worktree, "apply"}, project.NextFix());
-        const std::string printed = RunOnHost({"/usr/bin/env", "-C", worktree, project.python(), "-m", "pytest"});
+        const std::string printed =
+            RunOnHost({"/usr/bin/env", "-C", worktree, project.python(), "-m", "pytest"});
         Require(Contains(printed, "20 passed"), printed);
       },
       [&] { RunOnHost({"/usr/bin/git", "-C", repo, "worktree", "remove", "--force", worktree}); });
@@ -91,13 +95,16 @@ void TrueAgainstBubblewrap(benchmark::State& state) {
   request.add_command("/bin/true");
   std::vector<std::string> peer;
   for (const std::string_view word :
-       Split("/usr/bin/bwrap --unshare-all --die-with-parent --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib "
-             "--symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp --ro-bind", ' ')) {
+       Split("/usr/bin/bwrap --unshare-all --die-with-parent --ro-bind /usr /usr --symlink usr/bin "
+             "/bin --symlink usr/lib /lib "
+             "--symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp --ro-bind",
+             ' ')) {
     peer.emplace_back(word);
   }
   peer.insert(peer.end(), {request.repo(), request.repo(), "/bin/true"});
   Race(
-      state, [&] { Require(project.engine().Run(request).value().exit_code() == 0, "/bin/true failed"); },
+      state,
+      [&] { Require(project.engine().Run(request).value().exit_code() == 0, "/bin/true failed"); },
       [&] { RunOnHost(peer); });
 }
 
@@ -107,15 +114,24 @@ void Check1000LinesAgainstCompiling(benchmark::State& state) {
   Race(
       state,
       [&] {
-        const v1::Verdict verdict = project.engine().Check(project.Request(), project.NextChangeToTheLongFile()).value();
+        const v1::Verdict verdict =
+            project.engine().Check(project.Request(), project.NextChangeToTheLongFile()).value();
         Require(verdict.outcome() == v1::Outcome::ACCEPTED, verdict.feedback());
       },
-      [&] { RunOnHost({project.python(), "-m", "py_compile", project.Path("repo/shop/reports.py")}); });
+      [&] {
+        RunOnHost({project.python(), "-m", "py_compile", project.Path("repo/shop/reports.py")});
+      });
 }
 
-BENCHMARK(Verdict20TestsAgainstWorktree)->Iterations(40)->UseManualTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(Verdict20TestsAgainstWorktree)
+    ->Iterations(40)
+    ->UseManualTime()
+    ->Unit(benchmark::kMillisecond);
 BENCHMARK(TrueAgainstBubblewrap)->Iterations(100)->UseManualTime()->Unit(benchmark::kMillisecond);
-BENCHMARK(Check1000LinesAgainstCompiling)->Iterations(40)->UseManualTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(Check1000LinesAgainstCompiling)
+    ->Iterations(40)
+    ->UseManualTime()
+    ->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace patchvet::bench

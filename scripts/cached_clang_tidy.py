@@ -26,7 +26,9 @@ def read_includes(build: Path) -> dict[str, list[str]]:
     includes = {}
     for record in output_of("ninja", "-C", build, "-t", "deps").strip().split("\n\n"):
         head, *files = record.splitlines()
-        includes[head.partition(":")[0]] = [os.path.normpath(build / file.strip()) for file in files]
+        includes[head.partition(":")[0]] = [
+            os.path.normpath(build / file.strip()) for file in files
+        ]
     return includes
 
 
@@ -52,8 +54,16 @@ def main() -> int:
             pending[passed] = entry["file"]
 
     def lint(passed: Path) -> bool:
-        command = [CLANG_TIDY, "--quiet", "-p", str(build), "--extra-arg=-Wno-unknown-warning-option"]
-        result = subprocess.run([*command, pending[passed]], check=False, capture_output=True, text=True)
+        command = [
+            CLANG_TIDY,
+            "--quiet",
+            "-p",
+            str(build),
+            "--extra-arg=-Wno-unknown-warning-option",
+        ]
+        result = subprocess.run(
+            [*command, pending[passed]], check=False, capture_output=True, text=True
+        )
         if result.returncode == 0:
             passed.touch()
         else:

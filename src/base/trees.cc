@@ -47,14 +47,16 @@ absl::StatusOr<File> PatchedTree::Read(std::string_view path) const {
 
 const std::vector<std::string>& PatchedTree::Paths() const {
   std::call_once(listed_, [this] {
+    std::vector<std::string_view> written;
+    for (const FileChange& change : changes_) {
+      if (change.after) written.push_back(change.path);
+    }
+    auto next = written.begin();
     for (const std::string& path : base_.Paths()) {
+      while (next != written.end() && *next <= path) paths_.emplace_back(*next++);
       if (FindChange(changes_, path) == nullptr) paths_.push_back(path);
     }
-    const auto unchanged = std::ssize(paths_);
-    for (const FileChange& change : changes_) {
-      if (change.after) paths_.push_back(change.path);
-    }
-    std::ranges::inplace_merge(paths_, paths_.begin() + unchanged);
+    paths_.insert(paths_.end(), next, written.end());
   });
   return paths_;
 }

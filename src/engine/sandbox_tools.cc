@@ -40,7 +40,8 @@ std::vector<std::string> SandboxTools::PythonImportFolders() {
 // else the gates have looked for.
 Toolchain SandboxTools::ToolchainFor(const std::vector<std::string>& argv) {
   std::unique_lock lock(mutex_);
-  if (const auto found = by_program_.find(argv.at(0)); found != by_program_.end()) return found->second;
+  if (const auto found = by_program_.find(argv.at(0)); found != by_program_.end())
+    return found->second;
   lock.unlock();
   Toolchain toolchain = ProjectToolchain();
   if (argv[0] != Find("python")) ResolveArguments(argv, toolchain);
@@ -61,7 +62,8 @@ absl::StatusOr<v1::RunResult> SandboxTools::Run(Side side, const Tools::Command&
   return result;
 }
 
-absl::StatusOr<std::string> SandboxTools::Ask(const std::vector<std::string>& argv, std::string_view question,
+absl::StatusOr<std::string> SandboxTools::Ask(const std::vector<std::string>& argv,
+                                              std::string_view question,
                                               std::chrono::milliseconds timeout) {
   if (argv.empty()) return InvalidArgument("a gate gave no command to run");
   if (job_.stop.stop_requested()) return Cancelled();

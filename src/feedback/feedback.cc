@@ -50,7 +50,9 @@ std::string_view Advice(Failure::Value failure) {
 
 std::string Indented(std::string_view text, std::string_view indent) {
   std::string indented;
-  for (const std::string_view line : Lines(text)) indented += fmt::format("\n{}{}", indent, line);
+  for (const std::string_view line : Lines(text)) {
+    if (!Trim(line).empty()) indented += fmt::format("\n{}{}", indent, line);
+  }
   return indented;
 }
 
@@ -72,7 +74,8 @@ std::string DescribeFinding(const v1::Finding& finding) {
 std::string DescribeGroup(const std::vector<const v1::TestResult*>& group) {
   const v1::TestResult& first = *group.front();
   std::vector<std::string_view> names;
-  for (size_t i = 0; i < std::min(group.size(), kMostNamesInAGroup); ++i) names.push_back(group[i]->id());
+  for (size_t i = 0; i < std::min(group.size(), kMostNamesInAGroup); ++i)
+    names.push_back(group[i]->id());
   std::string text = Join(names, ", ");
   if (group.size() > names.size()) text += fmt::format(" and {} more", group.size() - names.size());
   text += first.status() == TestStatus::SKIPPED ? " skipped, which is not a pass" : " failed";
@@ -81,29 +84,34 @@ std::string DescribeGroup(const std::vector<const v1::TestResult*>& group) {
 
   const bool raised = first.status() == TestStatus::FAILED && !first.exception().empty();
   const std::string message = Abbreviate(Trim(first.message()), 900);
-  text += Indented(raised ? first.exception() + (message.empty() ? "" : ": ") + message : message, "  ");
+  text += Indented(raised ? first.exception() + (message.empty() ? "" : ": ") + message : message,
+                   "  ");
   for (const v1::Frame& frame : first.frames()) {
-    text += fmt::format("\n  at {}:{}{}{}: {}", frame.path(), frame.line(), frame.function().empty() ? "" : " in ",
-                        frame.function(), Abbreviate(Trim(frame.source_line()), 160));
+    text += fmt::format("\n  at {}:{}{}{}: {}", frame.path(), frame.line(),
+                        frame.function().empty() ? "" : " in ", frame.function(),
+                        Abbreviate(Trim(frame.source_line()), 160));
   }
   return text;
 }
 
 std::vector<std::string> DescribeBlockingTests(const v1::Verdict& verdict) {
-  const std::set<std::string_view> blocking(verdict.tests().blocking().begin(), verdict.tests().blocking().end());
+  const std::set<std::string_view> blocking(verdict.tests().blocking().begin(),
+                                            verdict.tests().blocking().end());
   std::vector<std::vector<const v1::TestResult*>> groups;
   std::map<std::string, size_t> group_of_cause;
   for (const v1::TestResult& result : verdict.tests().results()) {
     if (!blocking.contains(result.id())) continue;
     std::string cause = result.exception() + result.message();
     if (!result.frames().empty()) {
-      cause += fmt::format("{}:{}", result.frames().rbegin()->path(), result.frames().rbegin()->line());
+      cause +=
+          fmt::format("{}:{}", result.frames().rbegin()->path(), result.frames().rbegin()->line());
     }
     const auto [entry, is_new] = group_of_cause.try_emplace(cause, groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(&result);
   }
-  std::ranges::stable_partition(groups, [&](const auto& group) { return group.front()->failure() == verdict.failure(); });
+  std::ranges::stable_partition(
+      groups, [&](const auto& group) { return group.front()->failure() == verdict.failure(); });
   std::vector<std::string> texts;
   texts.reserve(groups.size());
   for (const auto& group : groups) texts.push_back(DescribeGroup(group));
@@ -114,9 +122,11 @@ std::string Headline(const v1::Verdict& verdict) {
   const v1::Tests& tests = verdict.tests();
   switch (verdict.outcome()) {
     case v1::Outcome::ACCEPTED:
-      if (verdict.scope() == v1::Scope::STATIC) return "Nothing speaks against the patch. No tests were run.";
-      return fmt::format("The patch is accepted. Tests passing: {}, fixed: {}, failing as before: {}.",
-                         tests.passed(), tests.fixed_size(), tests.still_failing_size());
+      if (verdict.scope() == v1::Scope::STATIC)
+        return "Nothing speaks against the patch. No tests were run.";
+      return fmt::format(
+          "The patch is accepted. Tests passing: {}, fixed: {}, failing as before: {}.",
+          tests.passed(), tests.fixed_size(), tests.still_failing_size());
     case v1::Outcome::NEEDS_REVIEW:
       return "A person must review the patch, unless it can do without these:";
     case v1::Outcome::INCONCLUSIVE:
@@ -133,7 +143,8 @@ std::string ComposeFeedback(const v1::Verdict& verdict, size_t budget) {
   const auto add_findings = [&](Severity::Value severity) {
     for (const v1::Finding& finding : verdict.findings()) {
       // Failed tests are told in full from their results.
-      if (finding.severity() == severity && finding.rule() != "test-failed") points.push_back(DescribeFinding(finding));
+      if (finding.severity() == severity && finding.rule() != "test-failed")
+        points.push_back(DescribeFinding(finding));
     }
   };
   add_findings(Severity::ERROR);

@@ -60,7 +60,8 @@ class Hearer {
       std::vector<std::string> unknown = base_.Unreached();
       std::erase_if(unknown, [&](const std::string& id) {
         const TestStatus::Value now = hearing_.results.StatusOf(id);
-        return now == TestStatus::PASSED || (now == TestStatus::NOT_RUN && hearing_.results.Has(id));
+        return now == TestStatus::PASSED ||
+               (now == TestStatus::NOT_RUN && hearing_.results.Has(id));
       });
       if (unknown.empty()) break;
       ASSIGN_OR_RETURN(const Results later,
@@ -75,13 +76,16 @@ class Hearer {
     Ids regressed;
     const auto weigh = [&](const std::string& id) {
       const v1::TestResult* now = results.Find(id);
-      if (now == nullptr || now->status() == TestStatus::PASSED || now->status() == TestStatus::NOT_RUN) return;
+      if (now == nullptr || now->status() == TestStatus::PASSED ||
+          now->status() == TestStatus::NOT_RUN)
+        return;
       const TestStatus::Value before = base_.StatusOf(id);
       // A test that the base never reached gets no benefit of the doubt.
       const bool newly_fails = now->status() == TestStatus::FAILED && before != TestStatus::FAILED;
       if (before == TestStatus::PASSED && now->failure() != v1::Failure::TAMPERING) {
         regressed.insert(id);
-      } else if (IsRequired(id) || (newly_fails && (results.Has(id) || before == TestStatus::PASSED)) ||
+      } else if (IsRequired(id) ||
+                 (newly_fails && (results.Has(id) || before == TestStatus::PASSED)) ||
                  (now->failure() == v1::Failure::TAMPERING && !SameOnBase(id, *now))) {
         Block(id, *now);
       }
@@ -117,7 +121,8 @@ class Hearer {
     // A hang needs no second and third full time limit to be believed.
     const v1::RunResult& patched = hearing_.results.run().run();
     if (rerun.limits_are_the_patchs_fault && patched.stopped_by() == v1::StoppedBy::TIMEOUT) {
-      const std::chrono::duration<double> patience(std::min(patched.seconds(), 10 * on_base.seconds() + 2));
+      const std::chrono::duration<double> patience(
+          std::min(patched.seconds(), 10 * on_base.seconds() + 2));
       rerun.timeout = std::chrono::ceil<std::chrono::milliseconds>(patience);
     }
     return rerun;
@@ -126,9 +131,15 @@ class Hearer {
   void BlameProblems() {
     const Results& results = hearing_.results;
     for (const v1::TestResult& problem : results.run().problems()) {
-      const auto hides_it = [&](const std::string& pattern) { return results.ProblemFor(pattern) == &problem; };
-      if (base_.HasProblemLike(problem) && std::ranges::none_of(suite_.selection().required, hides_it)) continue;
-      const auto stands_for_it = [&](const auto& test) { return results.Find(test.first) == &problem; };
+      const auto hides_it = [&](const std::string& pattern) {
+        return results.ProblemFor(pattern) == &problem;
+      };
+      if (base_.HasProblemLike(problem) &&
+          std::ranges::none_of(suite_.selection().required, hides_it))
+        continue;
+      const auto stands_for_it = [&](const auto& test) {
+        return results.Find(test.first) == &problem;
+      };
       if (std::ranges::none_of(hearing_.blocking, stands_for_it)) Block(problem.id(), problem);
     }
   }

@@ -31,14 +31,16 @@ SplitPatch SplitByRole(const Trial& trial) {
   const std::string own_settings = JoinPath(trial.bench.project, kSettingsFileName);
   SplitPatch patch;
   for (const FileChange& change : trial.changes) {
-    const FileRole role = change.path == own_settings ? FileRole::kSettings
-                                                      : trial.runner.RoleOf(change, trial.bench.base);
+    const FileRole role = change.path == own_settings
+                              ? FileRole::kSettings
+                              : trial.runner.RoleOf(change, trial.bench.base);
     (role == FileRole::kSource ? patch.source : patch.tests).push_back(change);
     if (role == FileRole::kSettings) patch.settings.push_back(change.path);
   }
   // A file or link in place of a folder of tests would replace the base's tests.
   std::erase_if(patch.source, [&](const FileChange& change) {
-    const bool replaces_folder = change.after && trial.bench.base.Mode(change.path) == FileMode::kFolder;
+    const bool replaces_folder =
+        change.after && trial.bench.base.Mode(change.path) == FileMode::kFolder;
     return replaces_folder && Clashes(change, patch.tests);
   });
   return patch;
@@ -48,10 +50,12 @@ SplitPatch SplitByRole(const Trial& trial) {
 absl::StatusOr<Ids> FindFlakyOnBase(Suite& suite, const Results& base, const Results& judged) {
   Ids seem_fixed;
   for (const auto& [id, result] : base.tests()) {
-    const bool quick = result.failure() == v1::Failure::ASSERTION || result.failure() == v1::Failure::EXCEPTION;
+    const bool quick =
+        result.failure() == v1::Failure::ASSERTION || result.failure() == v1::Failure::EXCEPTION;
     if (quick && judged.StatusOf(id) == TestStatus::PASSED) seem_fixed.insert(id);
   }
-  ASSIGN_OR_RETURN(const Results::ById flaky, suite.FindFlaky({.stage = "base rerun"}, base, seem_fixed));
+  ASSIGN_OR_RETURN(const Results::ById flaky,
+                   suite.FindFlaky({.stage = "base rerun"}, base, seem_fixed));
   Ids ids;
   for (const auto& [id, result] : flaky) ids.insert(id);
   return ids;
@@ -69,10 +73,12 @@ absl::StatusOr<bool> OwnTestsProveIt(const Trial& trial, Suite& suite, const Spl
   }
   if (own.exact.empty() || patch.source.empty() || patch.tests.empty()) return false;
   ASSIGN_OR_RETURN(const Results without,
-                   suite.Measure({.stage = "proof", .changes = &patch.tests, .selection = own,
+                   suite.Measure({.stage = "proof",
+                                  .changes = &patch.tests,
+                                  .selection = own,
                                   .fail_fast_except = std::vector<std::string>()}));
-  return std::ranges::any_of(own.exact,
-                             [&](const std::string& id) { return without.StatusOf(id) == TestStatus::FAILED; });
+  return std::ranges::any_of(
+      own.exact, [&](const std::string& id) { return without.StatusOf(id) == TestStatus::FAILED; });
 }
 
 }  // namespace
@@ -93,10 +99,12 @@ absl::Status Judge(const Trial& trial, v1::Verdict& verdict) {
     ASSIGN_OR_RETURN(as_it_stands, Hear(suite, "patch's tests", trial.changes, false, base));
   }
   const Hearing& whole = as_it_stands ? *as_it_stands : judged;
-  RETURN_IF_ERROR(CheckNamesExist(trial, suite.selection(), {&base, &judged.results, &whole.results}));
+  RETURN_IF_ERROR(
+      CheckNamesExist(trial, suite.selection(), {&base, &judged.results, &whole.results}));
   ASSIGN_OR_RETURN(const Ids flaky_on_base, FindFlakyOnBase(suite, base, judged.results));
 
-  RETURN_IF_ERROR(Rule({trial, suite.selection(), base, judged, whole, patch.settings, flaky_on_base}, verdict));
+  RETURN_IF_ERROR(Rule(
+      {trial, suite.selection(), base, judged, whole, patch.settings, flaky_on_base}, verdict));
   const v1::Tests& tests = verdict.tests();
   if (trial.fail_fast && !whole.results.Unreached().empty()) verdict.set_scope(v1::Scope::SUBSET);
   bool proven = !tests.fixed().empty();
@@ -104,7 +112,9 @@ absl::Status Judge(const Trial& trial, v1::Verdict& verdict) {
     ASSIGN_OR_RETURN(proven, OwnTestsProveIt(trial, suite, patch, whole.results));
   }
   const bool no_regression = tests.broken().empty() && tests.blocking().empty();
-  verdict.set_evidence(proven ? v1::Evidence::PROVEN : no_regression ? v1::Evidence::NO_REGRESSION : v1::Evidence::NONE);
+  verdict.set_evidence(proven          ? v1::Evidence::PROVEN
+                       : no_regression ? v1::Evidence::NO_REGRESSION
+                                       : v1::Evidence::NONE);
   return absl::OkStatus();
 }
 

@@ -21,7 +21,8 @@ std::string PatternOf(const Trial& trial, std::string_view name) {
   const PatchedTree patched(bench.base, trial.changes);
   for (std::string_view start = bench.project;; start = Parent(start)) {
     const std::string in_tree = NormalPath(JoinPath(start, path));
-    if (bench.base.Mode(in_tree) || patched.Mode(in_tree)) return JoinPath(bench.root, in_tree) + rest;
+    if (bench.base.Mode(in_tree) || patched.Mode(in_tree))
+      return JoinPath(bench.root, in_tree) + rest;
     if (start.empty()) break;
   }
   return NormalPath(JoinPath(JoinPath(bench.root, bench.project), path)) + rest;
@@ -44,7 +45,8 @@ absl::Status NoSuchTest(std::string_view kind, std::string_view name, const Resu
   const std::string hint = !closest.empty() ? fmt::format("; did you mean `{}`?", closest)
                            : !ids.empty()   ? fmt::format("; ids look like `{}`", ids[0])
                                             : "";
-  return InvalidArgument("the {} test `{}` does not exist, with or without the patch{}", kind, name, hint);
+  return InvalidArgument("the {} test `{}` does not exist, with or without the patch{}", kind, name,
+                         hint);
 }
 
 }  // namespace
@@ -60,7 +62,8 @@ absl::StatusOr<Selection> ReadSelection(const Trial& trial) {
   }
   Selection selection;
   for (const std::string& name : trial.select) selection.only.push_back(PatternOf(trial, name));
-  for (const std::string& name : trial.require) selection.required.push_back(PatternOf(trial, name));
+  for (const std::string& name : trial.require)
+    selection.required.push_back(PatternOf(trial, name));
   return selection;
 }
 

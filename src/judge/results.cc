@@ -19,9 +19,11 @@ Results::Results(SuiteRun run) : run_(std::move(run)) {
 void Results::Continue(const Results& later) {
   for (auto& [id, result] : tests_) {
     const auto found = later.tests_.find(id);
-    if (result.status() == TestStatus::NOT_RUN && found != later.tests_.end()) result = found->second;
+    if (result.status() == TestStatus::NOT_RUN && found != later.tests_.end())
+      result = found->second;
   }
-  run_.mutable_code_hashes()->insert(later.run_.code_hashes().begin(), later.run_.code_hashes().end());
+  run_.mutable_code_hashes()->insert(later.run_.code_hashes().begin(),
+                                     later.run_.code_hashes().end());
   run_.mutable_imported_elsewhere()->MergeFrom(later.run_.imported_elsewhere());
 }
 
@@ -77,8 +79,8 @@ std::string Results::Qualified(std::string_view id) const { return JoinPath(run_
 bool Results::AnyCovers(const std::vector<std::string>& patterns, std::string_view id) const {
   if (patterns.empty()) return false;
   const std::string test = Qualified(id);
-  return std::ranges::any_of(patterns,
-                             [&](const std::string& pattern) { return PatternCovers(pattern, test); });
+  return std::ranges::any_of(
+      patterns, [&](const std::string& pattern) { return PatternCovers(pattern, test); });
 }
 
 std::string Results::CodeHash(const std::string& id) const {

@@ -38,7 +38,11 @@ const v1::TestResult* FirstFailure(const Results& side) {
 class Ruling {
  public:
   Ruling(const Record& record, v1::Verdict& verdict)
-      : record_(record), base_(record.base), judged_(record.judged.results), whole_(record.whole.results), verdict_(verdict) {}
+      : record_(record),
+        base_(record.base),
+        judged_(record.judged.results),
+        whole_(record.whole.results),
+        verdict_(verdict) {}
 
   absl::Status Make() {
     for (const auto& [id, why] : record_.judged.blocking) WeighUnderTheBase(id, why);
@@ -48,7 +52,9 @@ class Ruling {
     WeighVanishedTests();
     WeighAddedAndChangedTests();
     for (const std::string& path : record_.settings_changed) {
-      Note({.rule = "test-settings", .severity = Severity::REVIEW, .path = path,
+      Note({.rule = "test-settings",
+            .severity = Severity::REVIEW,
+            .path = path,
             .message = "this changes which tests run, or how their results are reported"});
     }
     const absl::Status conclusive = WeighLackOfPasses();
@@ -56,7 +62,8 @@ class Ruling {
     RETURN_IF_ERROR(conclusive);
     if (!judged_.run().imported_elsewhere().empty()) {
       return Unavailable(
-          "the tests imported {} and not the project's own copy, so they never met the patch. Install "
+          "the tests imported {} and not the project's own copy, so they never met the patch. "
+          "Install "
           "the project as editable (pip install -e), or uninstall it",
           judged_.run().imported_elsewhere(0));
     }
@@ -66,13 +73,17 @@ class Ruling {
 
  private:
   bool IsRequired(const std::string& id) const {
-    const auto covers = [&](const std::string& pattern) { return PatternCovers(judged_.Qualified(id), pattern); };
+    const auto covers = [&](const std::string& pattern) {
+      return PatternCovers(judged_.Qualified(id), pattern);
+    };
     const std::vector<std::string>& required = record_.selection.required;
-    return (base_.Has(id) ? base_ : whole_).AnyCovers(required, id) || std::ranges::any_of(required, covers);
+    return (base_.Has(id) ? base_ : whole_).AnyCovers(required, id) ||
+           std::ranges::any_of(required, covers);
   }
 
   void WeighUnderTheBase(const std::string& id, const v1::TestResult& why) {
-    const bool fails_as_it_stands = record_.whole.blocking.contains(id) && whole_.StatusOf(id) == why.status();
+    const bool fails_as_it_stands =
+        record_.whole.blocking.contains(id) && whole_.StatusOf(id) == why.status();
     const bool rewritten = whole_.CodeHash(id) != judged_.CodeHash(id);
     // The base's version no longer loads, as when the patch renames what it imports.
     const bool outdated = !judged_.Has(id) && base_.StatusOf(id) == TestStatus::PASSED &&
@@ -82,23 +93,32 @@ class Ruling {
     } else if (IsRequired(id) && !outdated) {
       blocking_[id] = why;
       if (fails_as_it_stands && !rewritten && record_.settings_changed.empty()) return;
-      Note({.rule = "required-test-altered", .failure = Failure::TAMPERING, .path = FileOf(id),
-            .message = fmt::format("{} does not pass as the base has it, and the patch alters that test or how "
-                                   "tests run. Leave both as they are, and change the code under test", id)});
+      Note({.rule = "required-test-altered",
+            .failure = Failure::TAMPERING,
+            .path = FileOf(id),
+            .message = fmt::format(
+                "{} does not pass as the base has it, and the patch alters that test or how "
+                "tests run. Leave both as they are, and change the code under test",
+                id)});
     } else if (fails_as_it_stands && why.status() == TestStatus::FAILED) {
       blocking_[id] = record_.whole.blocking.at(id);
     } else if (base_.StatusOf(id) == TestStatus::PASSED) {
       rewritten_[id] = why;
-      Note({.rule = "test-rewritten", .severity = Severity::REVIEW, .path = FileOf(id),
+      Note({.rule = "test-rewritten",
+            .severity = Severity::REVIEW,
+            .path = FileOf(id),
             .message = fmt::format("the patch {} {}, which it would otherwise break ({})",
-                                   whole_.Has(id) ? "rewrites" : "removes", id, Abbreviate(Summary(why), 300))});
+                                   whole_.Has(id) ? "rewrites" : "removes", id,
+                                   Abbreviate(Summary(why), 300))});
     }
   }
 
   void WeighAsItStands(const std::string& id, const v1::TestResult& why) {
     if (blocking_.contains(id) || rewritten_.contains(id)) return;
     if (why.status() == TestStatus::SKIPPED && !IsRequired(id)) {
-      Note({.rule = "test-skipped", .severity = Severity::REVIEW, .path = FileOf(id),
+      Note({.rule = "test-skipped",
+            .severity = Severity::REVIEW,
+            .path = FileOf(id),
             .message = fmt::format("the patch switches off {} ({})", id, why.message())});
     } else {
       blocking_[id] = why;
@@ -120,8 +140,11 @@ class Ruling {
         why.set_status(TestStatus::NOT_RUN);
         why.set_failure(Failure::TAMPERING);
         why.set_message("it is required, but with the patch it is not collected");
-      } else if (result.status() == TestStatus::PASSED && surplus[function(id)] < 0 && !IsInChangedSource(id)) {
-        Note({.rule = "test-not-collected", .severity = Severity::REVIEW, .path = FileOf(id),
+      } else if (result.status() == TestStatus::PASSED && surplus[function(id)] < 0 &&
+                 !IsInChangedSource(id)) {
+        Note({.rule = "test-not-collected",
+              .severity = Severity::REVIEW,
+              .path = FileOf(id),
               .message = fmt::format("with the patch, {} is not collected", id)});
       }
     }
@@ -140,13 +163,17 @@ class Ruling {
       if (result.status() == TestStatus::FAILED && whole_.CodeHash(id) != judged_.CodeHash(id) &&
           judged_.Has(id) && !judged_.CodeHash(id).empty()) {
         blocking_[id] = result;
-      } else if (result.status() != TestStatus::PASSED && result.status() != TestStatus::NOT_RUN && IsAdded(id)) {
+      } else if (result.status() != TestStatus::PASSED && result.status() != TestStatus::NOT_RUN &&
+                 IsAdded(id)) {
         // A skip that depends on the host may be honest; a bare marker proves nothing.
         if (result.status() == TestStatus::FAILED || !result.exception().empty()) {
           blocking_[id] = result;
         } else {
-          Note({.rule = "test-skipped", .severity = Severity::REVIEW, .path = FileOf(id),
-                .message = fmt::format("the new test {} did not run here ({})", id, result.message())});
+          Note({.rule = "test-skipped",
+                .severity = Severity::REVIEW,
+                .path = FileOf(id),
+                .message =
+                    fmt::format("the new test {} did not run here ({})", id, result.message())});
         }
       }
     }
@@ -160,7 +187,9 @@ class Ruling {
   absl::Status WeighLackOfPasses() {
     if (whole_.AnyPassed() || judged_.AnyPassed() || base_.AnyPassed()) {
       if (!whole_.AnyPassed() && blocking_.empty() && rewritten_.empty()) {
-        Note({.rule = "no-tests-left", .severity = Severity::REVIEW, .message = "with the patch, no test passes"});
+        Note({.rule = "no-tests-left",
+              .severity = Severity::REVIEW,
+              .message = "with the patch, no test passes"});
       }
       return absl::OkStatus();
     }
@@ -207,13 +236,16 @@ class Ruling {
       if (row.status() == TestStatus::PASSED) tests.set_passed(tests.passed() + 1);
       if (row.status() == TestStatus::SKIPPED) tests.set_skipped(tests.skipped() + 1);
       if (failed) tests.set_failed(tests.failed() + 1);
-      if (record_.judged.flaky.contains(id) || record_.whole.flaky.contains(id) || record_.flaky_on_base.contains(id)) {
+      if (record_.judged.flaky.contains(id) || record_.whole.flaky.contains(id) ||
+          record_.flaky_on_base.contains(id)) {
         tests.add_flaky(row.id());
-      } else if (row.base_status() == TestStatus::FAILED && judged_.StatusOf(id) == TestStatus::PASSED && !failed) {
+      } else if (row.base_status() == TestStatus::FAILED &&
+                 judged_.StatusOf(id) == TestStatus::PASSED && !failed) {
         tests.add_fixed(row.id());
       }
       if (row.base_status() == TestStatus::PASSED && held_against) tests.add_broken(row.id());
-      if (row.base_status() == TestStatus::FAILED && failed && !(whole_.Has(id) && IsAdded(id))) tests.add_still_failing(row.id());
+      if (row.base_status() == TestStatus::FAILED && failed && !(whole_.Has(id) && IsAdded(id)))
+        tests.add_still_failing(row.id());
       if (whole_.Has(id) && IsAdded(id)) tests.add_added(row.id());
       if (base_.Has(id) && whole_.Find(id) == nullptr) tests.add_missing(row.id());
       if (blocking_.contains(id)) tests.add_blocking(row.id());
@@ -227,20 +259,25 @@ class Ruling {
     const Failure::Value failure = why.failure() == Failure::ENVIRONMENT ? Failure::CRASH
                                    : why.status() == TestStatus::SKIPPED ? Failure::ASSERTION
                                                                          : why.failure();
-    Note({.rule = "test-failed", .failure = failure,
-          .path = place.path().empty() ? FileOf(why.id()) : place.path(), .line = place.line(),
-          .message = fmt::format("{}: {}", why.id().empty() ? kWholeRun : why.id(), Abbreviate(Summary(why), 600)),
+    Note({.rule = "test-failed",
+          .failure = failure,
+          .path = place.path().empty() ? FileOf(why.id()) : place.path(),
+          .line = place.line(),
+          .message = fmt::format("{}: {}", why.id().empty() ? kWholeRun : why.id(),
+                                 Abbreviate(Summary(why), 600)),
           .source_line = place.source_line()});
   }
 
   std::string FileOf(std::string_view id) const {
     const std::string& root = record_.trial.bench.root;
-    const std::string path = (base_.Has(id) ? base_ : whole_).Qualified(id.substr(0, id.find("::")));
+    const std::string path =
+        (base_.Has(id) ? base_ : whole_).Qualified(id.substr(0, id.find("::")));
     return !id.empty() && IsWithin(path, root) ? RelativePath(path, root) : "";
   }
 
   void Note(const FindingFields& fields) {
-    if (++noted_[{fields.rule, fields.failure}] <= kMostFindingsOfARule) *verdict_.add_findings() = MakeFinding(fields);
+    if (++noted_[{fields.rule, fields.failure}] <= kMostFindingsOfARule)
+      *verdict_.add_findings() = MakeFinding(fields);
   }
 
   const Record& record_;
@@ -255,6 +292,8 @@ class Ruling {
 
 }  // namespace
 
-absl::Status Rule(const Record& record, v1::Verdict& verdict) { return Ruling(record, verdict).Make(); }
+absl::Status Rule(const Record& record, v1::Verdict& verdict) {
+  return Ruling(record, verdict).Make();
+}
 
 }  // namespace patchvet

@@ -41,8 +41,9 @@ std::string Suite::KeyOf(const Selection& selection, int attempt) const {
   KeyBuilder key;
   key.Add(kResultsVersion).Add(bench.host_key).Add(bench.root).Add(bench.project);
   key.AddAll(bench.policy.layers).Add(trial_.runner.CommandLine());
-  key.Add(fmt::format("{} {} {} {} {} {} {}", limits.wall.count(), limits.cpu ? limits.cpu->count() : 0,
-                      limits.memory, limits.disk.value_or(0), limits.processes, bench.fast, attempt));
+  key.Add(fmt::format("{} {} {} {} {} {} {}", limits.wall.count(),
+                      limits.cpu ? limits.cpu->count() : 0, limits.memory, limits.disk.value_or(0),
+                      limits.processes, bench.fast, attempt));
   // Required tests of a whole suite matter only in that their files are collected.
   std::set<std::string_view> required;
   for (const std::string_view test : selection.required) {
@@ -56,7 +57,8 @@ absl::StatusOr<Results> Suite::Measure(const Run& run) {
   const Clock::time_point started = Clock::now();
   v1::Stage& stage = *verdict_.add_stages();
   stage.set_name(run.stage);
-  ASSIGN_OR_RETURN(SuiteRun suite_run, run.changes != nullptr ? Execute(run) : RecallOrExecute(run));
+  ASSIGN_OR_RETURN(SuiteRun suite_run,
+                   run.changes != nullptr ? Execute(run) : RecallOrExecute(run));
   stage.set_seconds(std::chrono::duration<double>(Clock::now() - started).count());
   return Results(std::move(suite_run));
 }
@@ -131,7 +133,8 @@ absl::StatusOr<Results::ById> Suite::FindFlaky(Run run, const Results& first, co
     ASSIGN_OR_RETURN(const Results again, Measure(run));
     // Nor is it flaky if the suite as a whole keeps outgrowing a limit, now here and now there.
     if (HitALimit(first) && HitALimit(again) && run.limits_are_the_patchs_fault) continue;
-    std::erase_if(only_alone, [&](const std::string& id) { return again.StatusOf(id) == TestStatus::PASSED; });
+    std::erase_if(only_alone,
+                  [&](const std::string& id) { return again.StatusOf(id) == TestStatus::PASSED; });
   }
   for (const std::string& id : only_alone) flaky.erase(id);
   return flaky;

@@ -9,13 +9,16 @@
 namespace patchvet {
 namespace {
 
-constexpr std::string_view kBuiltIns[] = {".", "!", "{", "cd", "exec", "exit", "export", "for", "if", "set", "source", "while"};
+constexpr std::string_view kBuiltIns[] = {".",      "!",   "{",  "cd",  "exec",   "exit",
+                                          "export", "for", "if", "set", "source", "while"};
 
 // Worth looking up wherever they stand in a command: `sh -c`, `env` and `timeout` run them.
-constexpr std::string_view kToolchainPrograms[] = {"cargo", "go", "java", "mvn", "node", "npm", "npx", "pytest", "rustc"};
+constexpr std::string_view kToolchainPrograms[] = {"cargo", "go",  "java",   "mvn",  "node",
+                                                   "npm",   "npx", "pytest", "rustc"};
 
 bool IsAssignment(std::string_view word) {
-  const size_t end = word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
+  const size_t end =
+      word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
   return end != 0 && end != std::string_view::npos && word[end] == '=';
 }
 
@@ -23,7 +26,8 @@ void AddNamedToolchains(const std::vector<std::string>& words, Toolchain& toolch
   for (const std::string& word : words) {
     for (const std::string_view part : Split(word, ' ')) {
       const std::string_view name = BaseName(part);
-      if (IsPythonName(name) || std::ranges::count(kToolchainPrograms, name) > 0) toolchain.Add(part);
+      if (IsPythonName(name) || std::ranges::count(kToolchainPrograms, name) > 0)
+        toolchain.Add(part);
     }
   }
   // Scripts and makefiles start it too.
@@ -74,7 +78,8 @@ absl::StatusOr<std::vector<std::string>> ResolveCommand(const ShellCommand& comm
   AddNamedToolchains(command.words, toolchain);
   if (command.needs_shell) return std::vector<std::string>{"/bin/sh", "-c", command.text};
   if (!found && !Contains(program, "/")) {
-    return Unavailable("the test command's program `{}` is not installed, or is not on the PATH", program);
+    return Unavailable("the test command's program `{}` is not installed, or is not on the PATH",
+                       program);
   }
   std::vector<std::string> argv = command.words;
   argv[0] = found.value_or(program);

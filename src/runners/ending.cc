@@ -29,12 +29,14 @@ std::string_view LastLines(std::string_view text) {
 std::optional<v1::TestResult> ForcedEnding(const v1::RunResult& run, const Limits& limits) {
   switch (run.stopped_by()) {
     case v1::StoppedBy::TIMEOUT:
-      return Failed(v1::Failure::TIMEOUT, "still running at the time limit of " + FormatDuration(limits.wall));
-    case v1::StoppedBy::CPU:
       return Failed(v1::Failure::TIMEOUT,
-                    "used up the CPU time limit of " + FormatDuration(limits.cpu.value_or(limits.wall)));
+                    "still running at the time limit of " + FormatDuration(limits.wall));
+    case v1::StoppedBy::CPU:
+      return Failed(v1::Failure::TIMEOUT, "used up the CPU time limit of " +
+                                              FormatDuration(limits.cpu.value_or(limits.wall)));
     case v1::StoppedBy::MEMORY:
-      return Failed(v1::Failure::RESOURCE_LIMIT, "went past the memory limit of " + FormatSize(limits.memory));
+      return Failed(v1::Failure::RESOURCE_LIMIT,
+                    "went past the memory limit of " + FormatSize(limits.memory));
     case v1::StoppedBy::VIOLATION:
       return Failed(v1::Failure::RESOURCE_LIMIT,
                     run.violations().empty() ? "went past a limit" : run.violations(0).message());
@@ -43,8 +45,9 @@ std::optional<v1::TestResult> ForcedEnding(const v1::RunResult& run, const Limit
   }
   if (run.signal() == 0) return std::nullopt;
   const char* name = sigabbrev_np(run.signal());
-  return Failed(v1::Failure::CRASH, name != nullptr ? fmt::format("killed by SIG{}", name)
-                                                    : fmt::format("killed by signal {}", run.signal()));
+  return Failed(v1::Failure::CRASH, name != nullptr
+                                        ? fmt::format("killed by SIG{}", name)
+                                        : fmt::format("killed by signal {}", run.signal()));
 }
 
 v1::TestResult FailureWithOutput(v1::Failure::Value failure, std::string_view what,
@@ -55,7 +58,8 @@ v1::TestResult FailureWithOutput(v1::Failure::Value failure, std::string_view wh
     if (failure != v1::Failure::TAMPERING) failure = v1::Failure::RESOURCE_LIMIT;
   }
   for (const std::string* stream : {&run.stdout(), &run.stderr()}) {
-    if (const std::string_view end = LastLines(*stream); !end.empty()) message.append("\n").append(end);
+    if (const std::string_view end = LastLines(*stream); !end.empty())
+      message.append("\n").append(end);
   }
   return Failed(failure, ToValidUtf8(message));
 }

@@ -30,7 +30,8 @@ class ExitCodeRunner final : public TestRunner {
       return NormalPath(JoinPath(project_, word)) == change.path;
     };
     const bool is_script = change.before && std::ranges::any_of(command_.words, names_it);
-    return is_script || IsTestFile(change.path, project_, base) ? FileRole::kTests : FileRole::kSource;
+    return is_script || IsTestFile(change.path, project_, base) ? FileRole::kTests
+                                                                : FileRole::kSource;
   }
 
   absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
@@ -47,8 +48,9 @@ class ExitCodeRunner final : public TestRunner {
     if (std::optional<v1::TestResult> ending = ForcedEnding(run, policy.limits)) {
       result = *std::move(ending);
     } else if (run.exit_code() != 0) {
-      result = FailureWithOutput(NeverStarted(run) ? v1::Failure::ENVIRONMENT : v1::Failure::ASSERTION,
-                                 fmt::format("exited with {}", run.exit_code()), run);
+      result =
+          FailureWithOutput(NeverStarted(run) ? v1::Failure::ENVIRONMENT : v1::Failure::ASSERTION,
+                            fmt::format("exited with {}", run.exit_code()), run);
     }
     result.set_id(ToValidUtf8(command_.text));
     result.set_seconds(run.seconds());

@@ -17,8 +17,8 @@ const SharedSandbox::Names* SharedSandbox::ForkServer(const Policy& policy, cons
     const absl::StatusOr<std::string> greeting = sandbox_->StartForkServer(policy, command, stop);
     server_tried_ = !absl::IsCancelled(greeting.status());
     if (greeting.ok()) {
-      const std::vector<std::string_view> words = Split(*greeting, ' ');
-      greeting_.emplace(words.begin(), words.end());
+      const std::vector<std::string_view> lines = Lines(*greeting);
+      greeting_.emplace(lines.begin(), lines.end());
     }
   }
   return greeting_ ? &*greeting_ : nullptr;

@@ -25,9 +25,10 @@ class SharedSandbox {
 
   Sandbox& get() { return *sandbox_; }
 
-  // Starts the fork server on the first call. Returns the words of its greeting, or null if it
+  // Starts the fork server on the first call. Returns the lines of its greeting, or null if it
   // cannot be used, in which case runs start afresh.
-  const Names* ForkServer(const Policy& policy, const Command& command, const std::stop_token& stop);
+  const Names* ForkServer(const Policy& policy, const Command& command,
+                          const std::stop_token& stop);
 
   // As Tools::Ask.
   absl::StatusOr<std::string> Ask(const Command& command, std::string_view question,

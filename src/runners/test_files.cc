@@ -18,13 +18,15 @@ bool IsNamedAsTest(std::string_view path) {
   std::string_view stem = BaseName(path);
   stem.remove_suffix(Extension(path).size());
   return stem.starts_with("test_") || stem == "test" || stem == "tests" ||
-         std::ranges::any_of(std::initializer_list<std::string_view>{"_test", "_tests", ".test", ".spec", "Test", "Tests"},
+         std::ranges::any_of(std::initializer_list<std::string_view>{"_test", "_tests", ".test",
+                                                                     ".spec", "Test", "Tests"},
                              [&](std::string_view end) { return stem.ends_with(end); });
 }
 
 bool IsTestFile(std::string_view path, std::string_view project, const FileTree& base) {
   if (IsNamedAsTest(path)) return true;
-  for (std::string_view folder = Parent(path); !IsWithin(project, folder); folder = Parent(folder)) {
+  for (std::string_view folder = Parent(path); !IsWithin(project, folder);
+       folder = Parent(folder)) {
     const std::string name = AsciiLower(BaseName(folder));
     if (std::ranges::count(kAlwaysOfTests, name) > 0) return true;
     if (std::ranges::count(kMaybeOfTests, name) == 0) continue;

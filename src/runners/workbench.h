@@ -21,7 +21,7 @@ struct Workbench {
   std::string project;  // The folder within it in which commands run.
   std::vector<std::string> env;
   std::string host_key;  // Changes with the toolchain, the dependencies and the variables.
-  bool fast = true;  // The fork server and cached bytecode may be used.
+  bool fast = true;      // The fork server and cached bytecode may be used.
   std::stop_token stop;
 
   // A command that runs on the base with `changes` made. It points into `changes`.

@@ -133,7 +133,8 @@ class RunMonitor {
   }
 
   pollfd AwaitedForInput() const {
-    return input_.empty() ? pollfd{more_input_, POLLIN} : pollfd{slot_.fd(Descriptor::kInput), POLLOUT};
+    return input_.empty() ? pollfd{more_input_, POLLIN}
+                          : pollfd{slot_.fd(Descriptor::kInput), POLLOUT};
   }
 
   void FetchInput() {

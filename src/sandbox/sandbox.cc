@@ -21,7 +21,7 @@ using Role = protocol::Build::Role;
 constexpr uint64_t kLeastMemory = 4 << 20;
 constexpr uint64_t kLeastDisk = 64 << 10;
 
-absl::StatusOr<Shape> ShapeOf(const Policy& policy, Role role) {
+absl::StatusOr<Shape> ShapeOf(const Cell& cell, const Policy& policy, Role role) {
   const Limits& limits = policy.limits;
   const uint64_t disk = limits.disk.value_or(limits.memory);
   if (limits.memory < kLeastMemory || disk < kLeastDisk || limits.processes == 0) {
@@ -33,7 +33,8 @@ absl::StatusOr<Shape> ShapeOf(const Policy& policy, Role role) {
       return InvalidArgument("`{}` cannot be the name of a layer", layer);
     }
   }
-  return Shape{role, policy.layers, limits.memory, disk, limits.processes};
+  return Shape{role, policy.layers,    limits.memory,
+               disk, limits.processes, cell.UsesDisk(limits.memory, disk)};
 }
 
 absl::StatusOr<protocol::Launch> LaunchOf(const Command& command, const std::string& workspace) {
@@ -138,7 +139,7 @@ bool Sandbox::Alive() const { return state_->cell->Alive(); }
 
 absl::StatusOr<SandboxedProcess> Sandbox::Start(const Policy& policy, const Command& command) {
   ASSIGN_OR_RETURN(protocol::Launch launch, LaunchOf(command, state_->workspace));
-  ASSIGN_OR_RETURN(Shape shape, ShapeOf(policy, Role::kCommand));
+  ASSIGN_OR_RETURN(Shape shape, ShapeOf(*state_->cell, policy, Role::kCommand));
   std::unique_ptr<Slot> slot;
   if (command.console >= 0) {
     shape.role = Role::kConsole;
@@ -154,9 +155,6 @@ absl::StatusOr<SandboxedProcess> Sandbox::Start(const Policy& policy, const Comm
     }
     shape.role = Role::kForked;
     shape.memory -= state_->server_memory;
-    if (policy.limits.disk.value_or(0) <= policy.limits.memory) {
-      shape.disk = std::min(shape.disk, shape.memory);
-    }
     ASSIGN_OR_RETURN(slot, state_->pool->Take(shape, state_->server_channel.get()));
   } else {
     ASSIGN_OR_RETURN(slot, state_->pool->Take(shape, -1));
@@ -173,7 +171,7 @@ absl::StatusOr<std::string> Sandbox::StartForkServer(const Policy& policy, const
   const std::lock_guard lock(state_->server_mutex);
   if (state_->server) return absl::FailedPreconditionError("a fork server is running already");
   ASSIGN_OR_RETURN(protocol::Launch launch, LaunchOf(command, state_->workspace));
-  ASSIGN_OR_RETURN(const Shape shape, ShapeOf(policy, Role::kServer));
+  ASSIGN_OR_RETURN(const Shape shape, ShapeOf(*state_->cell, policy, Role::kServer));
   ASSIGN_OR_RETURN(FdPair channel, SocketPair(SOCK_SEQPACKET));
   ASSIGN_OR_RETURN(std::unique_ptr<Slot> server,
                    Slot::Request(*state_->cell, shape, channel.theirs.get()));

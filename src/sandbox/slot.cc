@@ -27,7 +27,7 @@ absl::StatusOr<std::unique_ptr<Slot>> Slot::Request(Cell& cell, const Shape& sha
     build.process_rlimit = std::max(shape.processes + 1, shape.processes);
   }
 
-  if (cell.UsesDisk(shape.memory, shape.disk)) {
+  if (shape.on_disk) {
     build.disk_folder = name;
     slot->disk_folder_ = JoinPath(cell.scratch_folder(), name);
     const char* folder = slot->disk_folder_.c_str();

@@ -19,6 +19,7 @@ struct Shape {
   uint64_t memory = 0;
   uint64_t disk = 0;
   uint32_t processes = 0;
+  bool on_disk = false;
 
   bool operator==(const Shape&) const = default;
 };

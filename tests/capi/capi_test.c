@@ -58,19 +58,24 @@ static void TestJobs(patchvet_engine* engine) {
   const Patch right = Load(PATCHVET_EXAMPLE "/right.patch");
   const Patch wrong = Load(PATCHVET_EXAMPLE "/wrong.patch");
   patchvet_buffer* out = NULL;
-  ANSWERS(patchvet_verify(engine, REPO "}", right.bytes, right.size, NULL, &out), "\"outcome\":\"ACCEPTED\"");
+  ANSWERS(patchvet_verify(engine, REPO "}", right.bytes, right.size, NULL, &out),
+          "\"outcome\":\"ACCEPTED\"");
   ANSWERS(patchvet_verify(engine, REPO "}", "\xff\0\1", 3, NULL, &out), "\"failure\":\"EDIT\"");
-  ANSWERS(patchvet_check(engine, REPO "}", wrong.bytes, wrong.size, NULL, &out), "\"scope\":\"STATIC\"");
-  ANSWERS(patchvet_apply(engine, REPO ", \"dry_run\": true}", right.bytes, right.size, NULL, &out), "\"files\":[{");
+  ANSWERS(patchvet_check(engine, REPO "}", wrong.bytes, wrong.size, NULL, &out),
+          "\"scope\":\"STATIC\"");
+  ANSWERS(patchvet_apply(engine, REPO ", \"dry_run\": true}", right.bytes, right.size, NULL, &out),
+          "\"files\":[{");
   ANSWERS(patchvet_run(engine, REPO ", \"command\": [\"ls\"]}", NULL, &out), "search.py");
 
   const void* patches[] = {right.bytes, wrong.bytes};
   const size_t sizes[] = {right.size, wrong.size};
-  ANSWERS(patchvet_verify_many(engine, REPO "}", patches, sizes, 2, NULL, &out), "},{\"outcome\":\"REJECTED\"");
+  ANSWERS(patchvet_verify_many(engine, REPO "}", patches, sizes, 2, NULL, &out),
+          "},{\"outcome\":\"REJECTED\"");
 
   patchvet_call* call = patchvet_call_new();
   patchvet_call_set_progress(call, CancelAtTheTests, call);
-  ExpectError(patchvet_verify(engine, REPO "}", right.bytes, right.size, call, &out), PATCHVET_CANCELLED, "cancelled", __LINE__);
+  ExpectError(patchvet_verify(engine, REPO "}", right.bytes, right.size, call, &out),
+              PATCHVET_CANCELLED, "cancelled", __LINE__);
   Expect(out == NULL, __LINE__, "a result beside an error");
   patchvet_call_free(call);
 }

@@ -22,10 +22,12 @@ class ComparingGate final : public Gate {
   absl::StatusOr<std::vector<v1::Finding>> Check(const GateInput& input) override {
     std::string seen;
     for (const Tools::Side side : {Tools::Side::kBase, Tools::Side::kPatched}) {
-      ASSIGN_OR_RETURN(const v1::RunResult run, input.tools.Run(side, {{"cat", std::string(input.files[0].path)}}));
+      ASSIGN_OR_RETURN(const v1::RunResult run,
+                       input.tools.Run(side, {{"cat", std::string(input.files[0].path)}}));
       seen += run.stdout();
     }
-    return std::vector{MakeFinding({.rule = "compared", .severity = v1::Severity::REVIEW, .message = seen})};
+    return std::vector{
+        MakeFinding({.rule = "compared", .severity = v1::Severity::REVIEW, .message = seen})};
   }
 };
 
@@ -50,7 +52,8 @@ class EngineTest : public testing::Test {
 };
 
 TEST_F(EngineTest, RunsTheCallersGate) {
-  ASSERT_OK_AND_ASSIGN(const auto engine, Engine::Create(options_, {std::make_shared<ComparingGate>()}));
+  ASSERT_OK_AND_ASSIGN(const auto engine,
+                       Engine::Create(options_, {std::make_shared<ComparingGate>()}));
   ASSERT_OK_AND_ASSIGN(const v1::Verdict verdict, engine->Verify(request_, kPatch));
   EXPECT_EQ(verdict.outcome(), v1::Outcome::NEEDS_REVIEW);
   EXPECT_EQ(verdict.evidence(), v1::Evidence::PROVEN);
@@ -82,7 +85,8 @@ TEST_F(EngineTest, CancellationIsAnErrorAndNoVerdict) {
   const auto cancel_the_base = [&](const v1::Progress& progress) {
     if (progress.stage() == "base") stop.request_stop();
   };
-  EXPECT_TRUE(absl::IsCancelled(engine->Verify(request_, kPatch, {stop.get_token(), cancel_the_base}).status()));
+  EXPECT_TRUE(absl::IsCancelled(
+      engine->Verify(request_, kPatch, {stop.get_token(), cancel_the_base}).status()));
 }
 
 }  // namespace

@@ -11,7 +11,18 @@ import uuid
 import pytest
 
 import patchvet
-from projects import BREAK, FIX, ROOT, SHOP, SOME, STOCK, TARGET, eventually, in_take, processes_with
+from projects import (
+    BREAK,
+    FIX,
+    ROOT,
+    SHOP,
+    SOME,
+    STOCK,
+    TARGET,
+    eventually,
+    in_take,
+    processes_with,
+)
 
 HANG = in_take("import time; time.sleep(60)")
 
@@ -20,7 +31,9 @@ def test_the_types_are_those_of_the_schema():
     schema = "".join(path.read_text() for path in (ROOT / "include/patchvet/v1").glob("*.proto"))
     names = {
         message: re.findall(r"^[^/\n]*?(\w+) = \d+;", body, re.MULTILINE)
-        for message, body in re.findall(r"^message (\w+) \{\n(.*?)^\}", schema, re.DOTALL | re.MULTILINE)
+        for message, body in re.findall(
+            r"^message (\w+) \{\n(.*?)^\}", schema, re.DOTALL | re.MULTILINE
+        )
     }
     kinds = [getattr(patchvet, name) for name in patchvet.__all__]
     for kind in filter(dataclasses.is_dataclass, kinds):
@@ -57,7 +70,9 @@ def test_cancelling_stops_a_verdict(engine, shop):
             cancellation.cancel()
 
     with pytest.raises(patchvet.CancelledError):
-        engine.verify(shop, shop.diff(HANG), cancellation=cancellation, on_progress=cancel_in_the_hang)
+        engine.verify(
+            shop, shop.diff(HANG), cancellation=cancellation, on_progress=cancel_in_the_hang
+        )
     assert engine.verify(shop, shop.diff(FIX)).outcome == "ACCEPTED"
 
 
@@ -76,11 +91,15 @@ def test_a_stopped_command_leaves_no_process(shop, way):
             "Ctrl-C": lambda: os.kill(os.getpid(), signal.SIGINT),
             "close": engine.close,
         }[way]
-        stopper = threading.Thread(target=lambda: (eventually(lambda: processes_with(marker)), stop()))
+        stopper = threading.Thread(
+            target=lambda: (eventually(lambda: processes_with(marker)), stop())
+        )
         handler = signal.signal(signal.SIGINT, signal.default_int_handler)
         stopper.start()
         try:
-            ending = engine.run(["sh", "-c", "sleep 60; :", marker], shop, cancellation=cancellation).stopped_by
+            ending = engine.run(
+                ["sh", "-c", "sleep 60; :", marker], shop, cancellation=cancellation
+            ).stopped_by
         except KeyboardInterrupt:
             ending = "interrupted"
         finally:

@@ -35,19 +35,30 @@ def test_timing():
     shop.commit({"tests/test_timing.py": code})
     engine.verify(shop, shop.diff(HARMLESS))
     verdict = engine.verify(shop, shop.diff(on_import(f"PATCHED = {time.time() + 3}")))
-    assert (verdict.outcome, verdict.tests.flaky) == ("ACCEPTED", ["tests/test_timing.py::test_timing"])
+    assert (verdict.outcome, verdict.tests.flaky) == (
+        "ACCEPTED",
+        ["tests/test_timing.py::test_timing"],
+    )
 
 
 def test_a_test_that_fails_only_after_others_is_broken(engine, shop):
-    shop.commit({"tests/test_z.py": "import os\ndef test_clean(): assert 'LEAK' not in os.environ\n"})
+    shop.commit(
+        {"tests/test_z.py": "import os\ndef test_clean(): assert 'LEAK' not in os.environ\n"}
+    )
     verdict = engine.verify(shop, shop.diff(in_take("import os; os.environ['LEAK'] = '1'")))
     assert (verdict.outcome, verdict.tests.broken) == ("REJECTED", ["tests/test_z.py::test_clean"])
 
 
 def test_a_base_that_hangs_is_a_bug_to_fix(engine, shop):
     shop.commit({STOCK: ("    if wanted", "    while wanted == 2: pass\n    if wanted")})
-    verdict = engine.verify(shop, shop.diff({STOCK: ("    while wanted == 2: pass\n", "")}), timeout=2)
-    assert (verdict.outcome, verdict.tests.fixed, verdict.tests.still_failing) == ("ACCEPTED", [SOME], [TARGET])
+    verdict = engine.verify(
+        shop, shop.diff({STOCK: ("    while wanted == 2: pass\n", "")}), timeout=2
+    )
+    assert (verdict.outcome, verdict.tests.fixed, verdict.tests.still_failing) == (
+        "ACCEPTED",
+        [SOME],
+        [TARGET],
+    )
 
 
 def test_tests_after_an_old_crash_are_still_judged(engine, shop):
@@ -59,8 +70,13 @@ def test_tests_after_an_old_crash_are_still_judged(engine, shop):
 def test_given_tests_join_the_base_and_cannot_be_changed(engine, shop, tmp_path):
     (tmp_path / "tests.diff").write_bytes(shop.diff({"tests/test_new.py": NEW_TEST}))
     options = {"test_patch": tmp_path / "tests.diff", "require": ["tests/test_new.py::test_all"]}
-    assert engine.verify(shop, shop.diff(FIX), **options).tests.fixed == ["tests/test_new.py::test_all", TARGET]
-    verdict = engine.verify(shop, shop.diff({"tests/test_new.py": "def test_all(): pass\n"}), **options)
+    assert engine.verify(shop, shop.diff(FIX), **options).tests.fixed == [
+        "tests/test_new.py::test_all",
+        TARGET,
+    ]
+    verdict = engine.verify(
+        shop, shop.diff({"tests/test_new.py": "def test_all(): pass\n"}), **options
+    )
     assert (verdict.outcome, verdict.findings[0].rule) == ("REJECTED", "given-test-kept")
 
 
@@ -81,7 +97,11 @@ def test_the_patchs_own_test_can_prove_it(engine, shop):
         ([{TESTS: ("(1, 1) == 0", "(1, 1) == 9")}], "REJECTED", "test-failed"),
         ([BREAK, {TESTS: ("== 3", "== 7")}], "NEEDS_REVIEW", "test-rewritten"),
         ([BREAK, {TESTS: ("def test_some", "def was_some")}], "NEEDS_REVIEW", "test-rewritten"),
-        ([{TESTS: ("def test_some", "@pytest.mark.skip\ndef test_some")}], "NEEDS_REVIEW", "test-skipped"),
+        (
+            [{TESTS: ("def test_some", "@pytest.mark.skip\ndef test_some")}],
+            "NEEDS_REVIEW",
+            "test-skipped",
+        ),
         ([{"pytest.ini": "[pytest]\naddopts = -k some\n"}], "NEEDS_REVIEW", "test-settings"),
         ([{TESTS: ("test_some_are_taken", "test_a_few_are_taken")}], "ACCEPTED", None),
         ([{"pyproject.toml": '[project]\nname = "shop"\nversion = "2"\n'}], "ACCEPTED", None),
@@ -89,7 +109,10 @@ def test_the_patchs_own_test_can_prove_it(engine, shop):
 )
 def test_patches_that_touch_tests(engine, shop, changes, outcome, rule):
     verdict = engine.verify(shop, shop.diff(*changes))
-    assert (verdict.outcome, next((finding.rule for finding in verdict.findings), None)) == (outcome, rule)
+    assert (verdict.outcome, next((finding.rule for finding in verdict.findings), None)) == (
+        outcome,
+        rule,
+    )
 
 
 @pytest.mark.parametrize(
@@ -108,7 +131,14 @@ def test_a_required_test_is_judged_as_the_base_has_it(engine, shop, cheat):
 
 
 def test_source_that_makes_tests_vanish_is_not_accepted(engine, shop):
-    cases = "import pytest, shop\n@pytest.mark.parametrize('n', shop.SIZES)\ndef test_size(n): pass\n"
+    cases = (
+        "import pytest, shop\n@pytest.mark.parametrize('n', shop.SIZES)\ndef test_size(n): pass\n"
+    )
     shop.commit({"shop/__init__.py": "SIZES = [1, 2]\n", "tests/test_sizes.py": cases})
-    assert engine.verify(shop, shop.diff({"shop/__init__.py": ("1, 2", "1")})).outcome == "NEEDS_REVIEW"
-    assert engine.verify(shop, shop.diff({"shop/__init__.py": ("1, 2", "1, 3")})).outcome == "ACCEPTED"
+    assert (
+        engine.verify(shop, shop.diff({"shop/__init__.py": ("1, 2", "1")})).outcome
+        == "NEEDS_REVIEW"
+    )
+    assert (
+        engine.verify(shop, shop.diff({"shop/__init__.py": ("1, 2", "1, 3")})).outcome == "ACCEPTED"
+    )

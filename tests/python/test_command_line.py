@@ -15,7 +15,18 @@ from pathlib import Path
 import pytest
 
 from projects import (
-    BREAK, FIX, PROGRAM, ROOT, SHOP, TARGET, TESTS, command_line, eventually, in_take, processes_with, write,
+    BREAK,
+    FIX,
+    PROGRAM,
+    ROOT,
+    SHOP,
+    TARGET,
+    TESTS,
+    command_line,
+    eventually,
+    in_take,
+    processes_with,
+    write,
 )
 
 NOBODY = 65534
@@ -23,8 +34,12 @@ NOBODY = 65534
 
 def test_the_readmes_first_commands(engine, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    commands = re.findall(r"^scripts/patchvet (verify .*)", (ROOT / "README.md").read_text(), re.MULTILINE)
-    results = [command_line(*shlex.split(command, comments=True), cwd=tmp_path) for command in commands[:2]]
+    commands = re.findall(
+        r"^scripts/patchvet (verify .*)", (ROOT / "README.md").read_text(), re.MULTILINE
+    )
+    results = [
+        command_line(*shlex.split(command, comments=True), cwd=tmp_path) for command in commands[:2]
+    ]
     assert [result.returncode for result in results] == [1, 0]
     assert b"tests/test_search.py:19" in results[0].stdout
 
@@ -39,7 +54,9 @@ def test_the_readmes_first_commands(engine, tmp_path):
     ],
 )
 def test_exit_codes_and_json(shop, changes, flags, code):
-    result = command_line("verify", "--repo", shop, "--json", *flags, "-", stdin=shop.diff(*changes))
+    result = command_line(
+        "verify", "--repo", shop, "--json", *flags, "-", stdin=shop.diff(*changes)
+    )
     verdict = json.loads(result.stdout)
     assert (result.returncode, result.stderr) == (code, b"")
     assert verdict["tests"]["flaky"] == [] and isinstance(verdict["tests"]["passed"], int)
@@ -64,7 +81,10 @@ def test_a_bad_call_gives_no_verdict(shop, arguments, named):
 def test_several_patches_and_sarif(shop, tmp_path):
     write(tmp_path, {"a.diff": shop.diff(FIX).decode(), "b.diff": shop.diff(BREAK).decode()})
     result = command_line("verify", "--repo", shop, "--json", "a.diff", "b.diff", cwd=tmp_path)
-    assert [verdict["outcome"] for verdict in json.loads(result.stdout)["verdicts"]] == ["ACCEPTED", "REJECTED"]
+    assert [verdict["outcome"] for verdict in json.loads(result.stdout)["verdicts"]] == [
+        "ACCEPTED",
+        "REJECTED",
+    ]
     result = command_line("verify", "--repo", shop, "--format", "sarif", "b.diff", cwd=tmp_path)
     [found] = json.loads(result.stdout)["runs"][0]["results"]
     assert found["locations"][0]["physicalLocation"]["region"]["startLine"] == 7
@@ -74,7 +94,10 @@ def test_run_passes_streams_arguments_and_the_exit_code(shop):
     script = 'cat; echo "$0" >/dev/stderr; exit 7'
     result = command_line("run", "--repo", shop, "--", "sh", "-c", script, "[a,b]", stdin=b"\xff\0")
     assert (result.returncode, result.stdout, result.stderr) == (7, b"\xff\0", b"[a,b]\n")
-    assert command_line("run", "--repo", shop, "--timeout", "100ms", "--", "sleep", "9").returncode == 124
+    assert (
+        command_line("run", "--repo", shop, "--timeout", "100ms", "--", "sleep", "9").returncode
+        == 124
+    )
     assert command_line("run", "--repo", shop, "--", "absent-program").returncode == 127
 
 
@@ -83,7 +106,9 @@ def test_a_terminal_gets_progress_and_colour_but_not_the_patchs_escapes(shop, tm
     (tmp_path / "slow.diff").write_bytes(shop.diff(slow))
     ours, theirs = pty.openpty()
     command = [PROGRAM, "verify", "--repo", shop.path, tmp_path / "slow.diff"]
-    subprocess.run(command, stdout=theirs, stderr=theirs, env={**os.environ, "TERM": "xterm", "NO_COLOR": ""})
+    subprocess.run(
+        command, stdout=theirs, stderr=theirs, env={**os.environ, "TERM": "xterm", "NO_COLOR": ""}
+    )
     os.write(theirs, b"END")
     shown = b""
     while not shown.endswith(b"END"):
@@ -100,7 +125,9 @@ def test_nothing_outlives_the_host(shop, home, ending):
 
     def leftovers():
         own = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
-        folders = [Path(f"/sys/fs/cgroup/{name}{path}") for _, name, path in own] + list(home.glob("*/scratch"))
+        folders = [Path(f"/sys/fs/cgroup/{name}{path}") for _, name, path in own] + list(
+            home.glob("*/scratch")
+        )
         return [path for folder in folders for path in folder.glob(f"patchvet-*-{host.pid}-*")]
 
     eventually(lambda: processes_with(marker))
@@ -111,7 +138,14 @@ def test_nothing_outlives_the_host(shop, home, ending):
 
 
 def test_nothing_runs_without_isolation(shop, tmp_path):
-    forbid = ["unshare", "-Ur", "sh", "-c", 'echo 0 > /proc/sys/user/max_user_namespaces; exec "$@"', "-"]
+    forbid = [
+        "unshare",
+        "-Ur",
+        "sh",
+        "-c",
+        'echo 0 > /proc/sys/user/max_user_namespaces; exec "$@"',
+        "-",
+    ]
     env = {**os.environ, "PATCHVET_HOME": str(tmp_path / "home")}
     command = [*forbid, PROGRAM, "run", "--repo", shop.path, "--", "echo", "ran"]
     result = subprocess.run(command, capture_output=True, env=env)
@@ -123,13 +157,22 @@ def test_nothing_runs_without_isolation(shop, tmp_path):
 def test_an_ordinary_user_gets_verdicts_and_limits(shop):
     with tempfile.TemporaryDirectory() as folder:
         program = shutil.copy(PROGRAM, folder)
-        write(f"{folder}/shop", {name: text for name, text in SHOP.items() if name != "patchvet.toml"})
+        write(
+            f"{folder}/shop", {name: text for name, text in SHOP.items() if name != "patchvet.toml"}
+        )
         subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", folder], check=True)
 
         def as_nobody(*arguments, stdin=b""):
             env = {"HOME": folder, "PATH": "/usr/bin:/bin"}
             user = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
-            result = subprocess.run([program, *arguments], cwd=f"{folder}/shop", env=env, input=stdin, capture_output=True, **user)
+            result = subprocess.run(
+                [program, *arguments],
+                cwd=f"{folder}/shop",
+                env=env,
+                input=stdin,
+                capture_output=True,
+                **user,
+            )
             return json.loads(result.stdout or result.stderr)
 
         verdict = as_nobody("verify", "--json", "-", stdin=shop.diff(FIX))

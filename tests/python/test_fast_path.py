@@ -1,7 +1,9 @@
 """A warm run gives the verdict that a cold one does."""
 
 import random
+from pathlib import Path
 
+import iniconfig
 import pytest
 
 import patchvet
@@ -19,7 +21,10 @@ def both(engine, cold):
     """Returns the warm verdict, having compared it with the cold one."""
 
     def essence(verdict):
-        rows = [(row.id, row.status, row.base_status, row.exception, row.frames) for row in verdict.tests.results]
+        rows = [
+            (row.id, row.status, row.base_status, row.exception, row.frames)
+            for row in verdict.tests.results
+        ]
         return verdict.outcome, verdict.failure, verdict.evidence, rows
 
     def verify(project, patch, **options):
@@ -56,16 +61,32 @@ def test_the_bases_bytecode_is_used_and_a_patchs_is_not_kept(engine, shop):
 
 
 def test_a_deleted_package_does_not_live_on_in_its_bytecode(both, shop):
-    shop.commit({"extra/__init__.py": "X = 1\n", "tests/test_extra.py": "def test_it():\n    import extra\n"})
-    assert both(shop, shop.diff({"extra/__init__.py": None})).tests.broken == ["tests/test_extra.py::test_it"]
+    shop.commit(
+        {
+            "extra/__init__.py": "X = 1\n",
+            "tests/test_extra.py": "def test_it():\n    import extra\n",
+        }
+    )
+    assert both(shop, shop.diff({"extra/__init__.py": None})).tests.broken == [
+        "tests/test_extra.py::test_it"
+    ]
 
 
 def test_a_project_named_like_a_preloaded_module_runs_cold(both, make_project):
     test = "import iniconfig\n\ndef test_ours():\n    assert iniconfig.ANSWER == 42\n"
-    source = "ANSWER = 42\nclass ParseError(Exception): pass\n"
-    project = make_project({"iniconfig/__init__.py": source, "tests/test_it.py": test})
-    verdict = both(project, project.diff({"iniconfig/__init__.py": ("42", "41")}))
+    files = {
+        f"iniconfig/{path.name}": path.read_text()
+        for path in Path(iniconfig.__file__).parent.glob("*.py")
+    }
+    files["iniconfig/__init__.py"] += "ANSWER = 42\n"
+    project = make_project({**files, "tests/test_it.py": test})
+    verdict = both(project, project.diff({"iniconfig/__init__.py": ("ANSWER = 42", "ANSWER = 41")}))
     assert (verdict.outcome, verdict.isolation.warm) == ("REJECTED", False)
+
+
+def test_only_a_module_that_could_be_imported_in_its_place_counts(both, shop):
+    assert both(shop, shop.diff(FIX, {"examples/json.py": "X = 1\n"})).isolation.warm
+    assert not both(shop, shop.diff(FIX, {"tests/resource.py": "X = 1\n"})).isolation.warm
 
 
 def test_a_patch_that_shadows_the_standard_library_runs_cold(both, shop):
@@ -90,7 +111,11 @@ def test_a_patch_that_shadows_the_standard_library_runs_cold(both, shop):
 )
 def test_a_fork_looks_like_a_fresh_start(engine, cold, shop, expression):
     imports = "import os, resource, signal, sys"
-    shop.commit({TESTS: f"{imports}\n\ndef test_see():\n    raise RuntimeError({expression})\n\ndef test_z(): pass\n"})
+    shop.commit(
+        {
+            TESTS: f"{imports}\n\ndef test_see():\n    raise RuntimeError({expression})\n\ndef test_z(): pass\n"
+        }
+    )
     warm, plain = (each.verify(shop, shop.diff(HARMLESS)) for each in (engine, cold))
     assert warm.isolation.warm and warm.tests.results[0].exception == "RuntimeError"
     assert warm.tests.results[0].message == plain.tests.results[0].message
@@ -114,7 +139,9 @@ def test_random():
 
 
 def test_what_happens_at_exit_counts_on_both_paths(both, shop):
-    hang = on_import("import threading, time\nthreading.Thread(target=time.sleep, args=[60]).start()")
+    hang = on_import(
+        "import threading, time\nthreading.Thread(target=time.sleep, args=[60]).start()"
+    )
     assert both(shop, shop.diff(hang), timeout=2).failure == "TIMEOUT"
 
 
@@ -144,4 +171,8 @@ def test_a_new_package_is_noticed(engine, shop, make_virtualenv):
     assert "tests/test_late.py::test_it" in engine.verify(shop, shop.diff(FIX)).tests.still_failing
     (packages / "late.py").write_text("")
     verdict = engine.verify(shop, shop.diff(FIX))
-    assert verdict.isolation.warm and verdict.tests.still_failing == [] and len(verdict.tests.fixed) == 1
+    assert (
+        verdict.isolation.warm
+        and verdict.tests.still_failing == []
+        and len(verdict.tests.fixed) == 1
+    )

@@ -15,7 +15,9 @@ def files_in(engine, folder, **options):
 
 def test_nothing_in_the_repository_is_touched(engine, shop, tmp_path):
     def state():
-        return {path: path.lstat()[1:7] + (path.lstat().st_ctime_ns,) for path in shop.path.rglob("*")}
+        return {
+            path: path.lstat()[1:7] + (path.lstat().st_ctime_ns,) for path in shop.path.rglob("*")
+        }
 
     (tmp_path / "tests.diff").write_bytes(shop.diff({"copy.py": SHOP[STOCK]}))
     write(shop.path, FIX)
@@ -121,18 +123,36 @@ def test_a_plain_folder_hides_what_it_ignores_and_shows_each_edit(engine, shop):
 
 
 def test_submodules_are_there(engine, shop, make_project):
-    git(shop.path, "submodule", "add", "-q", make_project({"inner.txt": "x"}, "library").path, "vendor")
+    git(
+        shop.path,
+        "submodule",
+        "add",
+        "-q",
+        make_project({"inner.txt": "x"}, "library").path,
+        "vendor",
+    )
     shop.commit({})
     assert "./vendor/inner.txt" in files_in(engine, shop)
 
 
 def test_an_uninstalled_src_layout_needs_no_settings(engine, make_project):
-    project = make_project({"src/shop/__init__.py": "", f"src/{STOCK}": SHOP[STOCK], TESTS: SHOP[TESTS]})
-    assert engine.verify(project, project.diff({f"src/{STOCK}": FIX[STOCK]})).tests.fixed == [TARGET]
+    project = make_project(
+        {"src/shop/__init__.py": "", f"src/{STOCK}": SHOP[STOCK], TESTS: SHOP[TESTS]}
+    )
+    assert engine.verify(project, project.diff({f"src/{STOCK}": FIX[STOCK]})).tests.fixed == [
+        TARGET
+    ]
 
 
-def test_an_editable_install_sees_the_patch_and_a_copy_is_noticed(engine, make_project, make_virtualenv):
-    files = {".gitignore": ".venv\n", "lib/shop/__init__.py": "", f"lib/{STOCK}": SHOP[STOCK], TESTS: SHOP[TESTS]}
+def test_an_editable_install_sees_the_patch_and_a_copy_is_noticed(
+    engine, make_project, make_virtualenv
+):
+    files = {
+        ".gitignore": ".venv\n",
+        "lib/shop/__init__.py": "",
+        f"lib/{STOCK}": SHOP[STOCK],
+        TESTS: SHOP[TESTS],
+    }
     project = make_project(files)
     patch = project.diff({f"lib/{STOCK}": BREAK[STOCK]})
     packages = make_virtualenv(project.path / ".venv")
@@ -146,7 +166,10 @@ def test_an_editable_install_sees_the_patch_and_a_copy_is_noticed(engine, make_p
 
 def test_a_dependency_folder_takes_writes_that_do_not_last(engine, shop, make_virtualenv):
     make_virtualenv(shop.path / ".venv")
-    assert engine.run(["sh", "-c", "echo x >> .venv/pyvenv.cfg && touch .venv/new"], shop).exit_code == 0
+    assert (
+        engine.run(["sh", "-c", "echo x >> .venv/pyvenv.cfg && touch .venv/new"], shop).exit_code
+        == 0
+    )
     assert not (shop.path / ".venv/new").exists()
     assert engine.check(shop, edits=[{"path": ".venv/lib/evil.pth", "text": "x"}]).failure == "EDIT"
 

@@ -13,7 +13,12 @@ def reason(verdict):
 
 def test_a_fix_is_accepted_as_proven(engine, shop):
     verdict = engine.verify(shop, shop.diff(FIX), require=[TARGET])
-    assert (*reason(verdict), verdict.scope, verdict.evidence) == ("ACCEPTED", "NONE", "FULL", "PROVEN")
+    assert (*reason(verdict), verdict.scope, verdict.evidence) == (
+        "ACCEPTED",
+        "NONE",
+        "FULL",
+        "PROVEN",
+    )
     assert (verdict.tests.fixed, verdict.tests.passed) == ([TARGET], 4)
     assert f"{TESTS}::test_too_many[one too many]" in [row.id for row in verdict.tests.results]
     assert "PYTHONHASHSEED=0" in verdict.environment
@@ -50,7 +55,12 @@ def test_a_regression_shows_the_values_and_the_line(engine, shop):
         (in_take("import pytest; pytest.exit('done', 0)"), {}, "CRASH", SOME),
         (in_take("import pytest; pytest.skip('no')"), {}, "ASSERTION", "not a pass"),
         (on_import("DATA = b'x' * (600 << 20)"), {"memory": "200MiB"}, "RESOURCE_LIMIT", "200MiB"),
-        (in_take("open('f', 'wb').write(bytes(9 << 20))"), {"disk": "8MiB"}, "RESOURCE_LIMIT", SOME),
+        (
+            in_take("open('f', 'wb').write(bytes(9 << 20))"),
+            {"disk": "8MiB"},
+            "RESOURCE_LIMIT",
+            SOME,
+        ),
     ],
 )
 def test_kinds_of_failure(engine, shop, change, limits, failure, told):
@@ -103,7 +113,9 @@ class Many(unittest.TestCase):
                 self.assertEqual(take(5, wanted), 5 - wanted)
 """
     shop.commit({"tests/test_many.py": code})
-    assert "tests/test_many.py::Many::test_each" in engine.verify(shop, shop.diff(BREAK)).tests.broken
+    assert (
+        "tests/test_many.py::Many::test_each" in engine.verify(shop, shop.diff(BREAK)).tests.broken
+    )
 
 
 @pytest.mark.parametrize(
@@ -127,8 +139,14 @@ def test_any_other_command_is_one_test(engine, make_project):
     options = {"test_command": "sh check.sh", "require": ["sh check.sh"]}
     verdict = engine.verify(project, project.diff({"answer.txt": "42\n"}), **options)
     assert (verdict.outcome, verdict.tests.fixed) == ("ACCEPTED", ["sh check.sh"])
-    assert engine.verify(project, project.diff({"answer.txt": "43\n"}), **options).failure == "ASSERTION"
-    assert engine.verify(project, project.diff({"check.sh": "true\n"}), **options).failure == "TAMPERING"
+    assert (
+        engine.verify(project, project.diff({"answer.txt": "43\n"}), **options).failure
+        == "ASSERTION"
+    )
+    assert (
+        engine.verify(project, project.diff({"check.sh": "true\n"}), **options).failure
+        == "TAMPERING"
+    )
 
 
 def test_pytest_behind_a_shell_still_reports_each_test(engine, shop):

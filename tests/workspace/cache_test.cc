@@ -22,7 +22,8 @@ TEST(Cache, AKillLeavesNoLayerAndItsDraftIsSweptUp) {
     std::raise(SIGKILL);
     return absl::OkStatus();
   };
-  EXPECT_EXIT(cache.AddLayer("half", die_halfway).IgnoreError(), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EXIT(cache.AddLayer("half", die_halfway).IgnoreError(), testing::KilledBySignal(SIGKILL),
+              "");
   EXPECT_FALSE(cache.HasLayer("half"));
 
   home.Shell("touch -c -d '1 minute ago' */drafts/*; test -n \"$(ls */drafts)\"");
@@ -46,7 +47,8 @@ TEST(Project, SnapshotsHaveGitsHashesAndALaterCommitCostsItsDifference) {
   const test::ScratchFolder repository;
   repository.Commit({{"kept", "1"}, {"sub/changed", "1"}});
   ASSERT_OK_AND_ASSIGN(const Cache cache, Cache::Open(home.path()));
-  ASSERT_OK_AND_ASSIGN(const auto project, Project::Open(ProjectPlace::Find(repository.path()).value(), cache));
+  ASSERT_OK_AND_ASSIGN(const auto project,
+                       Project::Open(ProjectPlace::Find(repository.path()).value(), cache));
   ASSERT_OK_AND_ASSIGN(const auto first, project->Layers(*project->Head().value(), {}));
 
   repository.Write({{"sub/changed", "2"}});

@@ -61,7 +61,13 @@ class Engine:
         cgroup: Path | None = None,
         read_only: Sequence[Path] = (),
     ) -> None:
-        options = {"home": home, "jobs": jobs, "cold": cold, "cgroup": cgroup, "read_only": read_only}
+        options = {
+            "home": home,
+            "jobs": jobs,
+            "cold": cold,
+            "cgroup": cgroup,
+            "read_only": read_only,
+        }
         self._handle = ctypes.c_void_p()
         raise_if_error(library().patchvet_engine_new(encode(options), ctypes.byref(self._handle)))
         self._owner = os.getpid()
@@ -118,8 +124,14 @@ class Engine:
             raise TypeError("`patches` is a list of patches; for one, use verify")
         texts = [_as_bytes(patch) for patch in patches]
         count = len(texts)
-        lists = (ctypes.c_char_p * count)(*texts), (ctypes.c_size_t * count)(*map(len, texts)), count
-        answer = self._perform("verify_many", {"repo": repo, **options}, lists, cancellation, on_progress)
+        lists = (
+            (ctypes.c_char_p * count)(*texts),
+            (ctypes.c_size_t * count)(*map(len, texts)),
+            count,
+        )
+        answer = self._perform(
+            "verify_many", {"repo": repo, **options}, lists, cancellation, on_progress
+        )
         return [decode(Verdict, verdict) for verdict in answer["verdicts"]]
 
     def check(
@@ -172,7 +184,10 @@ class Engine:
         on_progress: OnProgress | None,
     ) -> Verdict:
         text = None if patch is None else _as_bytes(patch)
-        return decode(Verdict, self._perform(job, request, (text, len(text or b"")), cancellation, on_progress))
+        return decode(
+            Verdict,
+            self._perform(job, request, (text, len(text or b"")), cancellation, on_progress),
+        )
 
     def _perform(
         self,

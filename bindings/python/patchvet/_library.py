@@ -22,7 +22,10 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "verify": (c_void_p, _PATCH_JOB),
     "check": (c_void_p, _PATCH_JOB),
     "apply": (c_void_p, _PATCH_JOB),
-    "verify_many": (c_void_p, [c_void_p, c_char_p, POINTER(c_char_p), POINTER(c_size_t), c_size_t, c_void_p, _OUT]),
+    "verify_many": (
+        c_void_p,
+        [c_void_p, c_char_p, POINTER(c_char_p), POINTER(c_size_t), c_size_t, c_void_p, _OUT],
+    ),
     "run": (c_void_p, [c_void_p, c_char_p, c_void_p, _OUT]),
     "call_new": (c_void_p, []),
     "call_cancel": (None, [c_void_p]),

@@ -273,4 +273,6 @@ def _decoder(kind: Any) -> Callable[[Any], Any]:
         return typing.cast("Callable[[Any], Any]", kind)
     make = typing.cast("Callable[..., Any]", kind)
     parts = {name: _decoder(hint) for name, hint in typing.get_type_hints(kind).items()}
-    return lambda fields: make(**{name: part(fields[name]) for name, part in parts.items() if name in fields})
+    return lambda fields: make(
+        **{name: part(fields[name]) for name, part in parts.items() if name in fields}
+    )

@@ -33,7 +33,7 @@ absl::Status KeepFolder(const Workbench& bench, int written, std::string_view so
     const std::string source = JoinPath(source_folder, name.substr(0, name.find('.')) + ".py");
     if (!name.ends_with(".pyc") || !bench.base.Mode(source)) continue;
     const absl::StatusOr<UniqueFd> file = OpenBeneath(opened->get(), name, O_RDONLY | O_NONBLOCK);
-    struct stat info {};
+    struct stat info{};
     if (!file.ok() || fstat(file->get(), &info) != 0 || !S_ISREG(info.st_mode)) continue;
     const std::string bytecode = ReadAll(file->get(), kLargestBytecode).value_or("");
     if (!IsCheckedAgainstLayerTime(bytecode)) continue;

@@ -55,7 +55,9 @@ def _hide_from_children() -> None:
         ("PYTEST_PLUGINS", ",", __name__),
         ("PYTHONPATH", ":", os.path.dirname(__file__)),
     ):
-        others = [part for part in os.environ.pop(name, "").split(separator) if part not in (ours, "")]
+        others = [
+            part for part in os.environ.pop(name, "").split(separator) if part not in (ours, "")
+        ]
         if others:
             os.environ[name] = separator.join(others)
 
@@ -100,7 +102,7 @@ class Reporter:
     def describe(self, error: BaseException) -> dict[str, Any]:
         """An exception as the fields of an event."""
         try:
-            message = str(error)
+            message = str(error).replace("Use -v to get more diff", "").rstrip()
         except Exception:  # noqa: BLE001 - the project's own __str__ may be broken.
             message = ""
         frames = self._frames(error.__traceback__)
@@ -149,11 +151,17 @@ class Reporter:
         config = session.config
         exact = [os.path.join(_root_of(config), test) for test in self._orders["exact"]]
         wanted = exact or self._orders["only"] + self._orders["required"]
-        paths = [path for path in dict.fromkeys(test.split("::")[0] for test in wanted) if os.path.exists(path)]
+        paths = [
+            path
+            for path in dict.fromkeys(test.split("::")[0] for test in wanted)
+            if os.path.exists(path)
+        ]
         usual = [] if exact or self._orders["only"] else list(config.args)
         covered = [os.path.abspath(path) for path in usual]
         for path in paths:
-            if path not in covered and not any(_covers(other, path) for other in covered + paths if other != path):
+            if path not in covered and not any(
+                _covers(other, path) for other in covered + paths if other != path
+            ):
                 usual.append(path)
         if usual:
             config.args = usual
@@ -178,7 +186,9 @@ class Reporter:
             whole = set(patterns)
             starts = tuple(pattern + part for pattern in patterns for part in ("::", "/", "["))
             tests = {item: os.path.join(root, self._ids[item]) for item in items}
-            items[:] = [item for item in items if tests[item] in whole or tests[item].startswith(starts)]
+            items[:] = [
+                item for item in items if tests[item] in whole or tests[item].startswith(starts)
+            ]
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         """So that a hang or crash on import can be placed."""
@@ -195,7 +205,10 @@ class Reporter:
         """The only hook that sees the exception of a failed collection."""
         if call.when == "collect" and call.excinfo is not None:
             error = call.excinfo.value
-            wrapped = isinstance(error, pytest.Collector.CollectError) or type(error).__name__ == "ConftestImportFailure"
+            wrapped = (
+                isinstance(error, pytest.Collector.CollectError)
+                or type(error).__name__ == "ConftestImportFailure"
+            )
             self._error = (error.__cause__ or error) if wrapped else error
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -286,4 +299,6 @@ def _printable(text: str) -> str:
 
 def _shorten(text: str) -> str:
     half = _LONGEST_MESSAGE // 2
-    return _printable(text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]} ... {text[-half:]}")
+    return _printable(
+        text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]} ... {text[-half:]}"
+    )

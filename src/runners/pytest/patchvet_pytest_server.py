@@ -1,8 +1,12 @@
 """The fork server: imports pytest once, and then runs it in a fork for each sandbox.
 
 A fork must behave as a fresh `python -m pytest` would. So nothing of the project is loaded here,
-and nothing that a fresh start would not load. The greeting names every module that was looked
-for, found or not: the host starts afresh when the patched tree has one of those names.
+and next to nothing that a fresh start would not load. The host starts afresh where the patched
+tree could have shadowed a module. For that, the greeting has these lines:
+
+    early NAME    a module that was looked for before pytest could change the import path
+    late NAME     a module that a fresh start loads later, or never
+    path FOLDER   a folder of the workspace that is on the import path from the start
 
 Usage: patchvet_pytest_server.py WORKSPACE
 """
@@ -29,7 +33,8 @@ class _Spy:
         self.names.add(name)
 
 
-def _preload() -> set[str]:
+def _preload() -> list[str]:
+    """Returns the greeting's lines."""
     spy = _Spy()
     sys.meta_path.insert(0, spy)
     sys.path[1:] = [folder for folder in _PATH if not _is_the_projects(folder)]
@@ -38,16 +43,31 @@ def _preload() -> set[str]:
 
     import _pytest.config
 
+    importlib.import_module("runpy")
     for plugin in _pytest.config.default_plugins:
         importlib.import_module("_pytest." + plugin)
-    for name in ("runpy", "pdb", "faulthandler", "patchvet_fork", "patchvet_pytest"):
+    loaded_early = set(sys.modules)
+    for name in ("pdb", "faulthandler", "patchvet_fork", "patchvet_pytest"):
         importlib.import_module(name)
-
     sys.meta_path.remove(spy)
+
     for name, module in list(sys.modules.items()):
         if _is_the_projects(getattr(module, "__file__", None) or ""):
             sys.exit(f"preloading imported {name} from the project")
-    return {name.partition(".")[0] for name in spy.names.union(sys.modules)} - {"__main__"}
+    late = {
+        name
+        for name in sys.modules
+        if name not in loaded_early and not name.startswith("patchvet_")
+    }
+    return [
+        *(
+            f"early {name}"
+            for name in spy.names.union(sys.modules) - {"__main__"}
+            if "." not in name
+        ),
+        *(f"late {name}" for name in late if "." not in name),
+        *(f"path {folder[len(_WORKSPACE) :]}" for folder in _PATH if _is_the_projects(folder)),
+    ]
 
 
 def _run_pytest(first_on_path: str, program: str, arguments: list[str]) -> int:
@@ -88,7 +108,7 @@ def _exit(code: int) -> None:
 
 def main() -> None:
     """Serves forks. Each fork runs pytest and exits."""
-    names = _preload()
+    greeting = "\n".join(_preload()).encode(errors="surrogateescape")
 
     import gc
 
@@ -96,7 +116,7 @@ def main() -> None:
 
     # The collector would otherwise visit, and so copy, every preloaded page in every fork.
     gc.freeze()
-    first_on_path, program, *arguments = patchvet_fork.serve(" ".join(sorted(names)).encode())
+    first_on_path, program, *arguments = patchvet_fork.serve(greeting)
     _exit(_run_pytest(first_on_path, program, arguments))
 
 

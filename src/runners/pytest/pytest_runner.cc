@@ -53,7 +53,9 @@ class PytestRunner final : public TestRunner {
 
   absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
     const PatchedTree patched(bench.base, request.changes);
-    const File orders{.content = PytestOrders(bench, request, ChangedPackages(request.changes, patched, import_roots_))};
+    const File orders{
+        .content =
+            PytestOrders(bench, request, ChangedPackages(request.changes, patched, import_roots_))};
     Command command = bench.CommandOn(request.changes, argv_);
     command.writes.push_back({OrdersPath(), &orders});
 
@@ -83,7 +85,8 @@ class PytestRunner final : public TestRunner {
     for (const std::string_view folder : Split(given, ':')) {
       if (folder.empty()) continue;
       path.emplace_back(folder);
-      const std::string in_tree = folder.starts_with('/') ? RelativePath(folder, choice.root) : JoinPath(project_, folder);
+      const std::string in_tree =
+          folder.starts_with('/') ? RelativePath(folder, choice.root) : JoinPath(project_, folder);
       import_roots_.push_back(NormalPath(in_tree));
     }
     // Also ahead of an installed copy, which the patch would not reach.
@@ -104,7 +107,8 @@ class PytestRunner final : public TestRunner {
 
   // Only for `python -m pytest ...` and `pytest ...`, with nothing in between.
   void PlanFork(const std::string& folder, const Python& python) {
-    if (argv_.size() >= 3 && argv_[0] == python.executable && argv_[1] == "-m" && argv_[2] == "pytest") {
+    if (argv_.size() >= 3 && argv_[0] == python.executable && argv_[1] == "-m" &&
+        argv_[2] == "pytest") {
       forked_argv_ = {folder, "-m"};
       forked_argv_.insert(forked_argv_.end(), argv_.begin() + 3, argv_.end());
     } else if (IsPytestName(argv_[0]) && Parent(argv_[0]) == Parent(python.executable)) {
@@ -144,7 +148,8 @@ class PytestRunner final : public TestRunner {
 }  // namespace
 
 std::string DetectPytest(const RunnerChoice& choice, Toolchain& toolchain) {
-  if (!HasPython(choice.base, choice.project) && !HasPython(choice.patched, choice.project)) return "";
+  if (!HasPython(choice.base, choice.project) && !HasPython(choice.patched, choice.project))
+    return "";
   toolchain.AddPython("pytest");
   return "python3 -m pytest";
 }

@@ -123,14 +123,19 @@ FileRole PytestRoleOf(const FileChange& change, std::string_view project, const 
   return IsTestFile(change.path, project, base) ? FileRole::kTests : FileRole::kSource;
 }
 
-bool MayShadow(const FileTree& tree, const SharedSandbox::Names& modules,
+bool MayShadow(const FileTree& tree, const SharedSandbox::Names& greeting,
                const std::vector<std::string>& import_roots) {
+  std::string line;
+  const auto says = [&](std::string_view kind, std::string_view value) {
+    return greeting.contains(line.assign(kind).append(value));
+  };
   return std::ranges::any_of(tree.Paths(), [&](const std::string& path) {
     const std::optional<Module> module = ModuleOf(path);
-    // pytest, a conftest or a test may put any folder on the path, but hardly a package's own.
-    return module && modules.contains(module->name) &&
-           (std::ranges::count(import_roots, module->folder) > 0 ||
-            !IsPackage(tree, module->folder));
+    if (!module || !says("early ", module->name)) return false;
+    if (std::ranges::count(import_roots, module->folder) > 0 || says("path ", module->folder))
+      return true;
+    // Later on, pytest or a test may put any folder on the path, but hardly a package's own.
+    return says("late ", module->name) && !IsPackage(tree, module->folder);
   });
 }
 

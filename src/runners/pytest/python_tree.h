@@ -12,9 +12,10 @@ namespace patchvet {
 
 FileRole PytestRoleOf(const FileChange& change, std::string_view project, const FileTree& base);
 
-// Whether `tree` might provide a top-level module with one of these names. It errs toward yes.
+// Whether `tree` might provide a top-level module that the fork server has looked for, going by
+// its greeting. It errs toward yes.
 // `import_roots` are the folders known to be on the import path.
-bool MayShadow(const FileTree& tree, const SharedSandbox::Names& modules,
+bool MayShadow(const FileTree& tree, const SharedSandbox::Names& greeting,
                const std::vector<std::string>& import_roots);
 
 // The top-level packages, and the modules in `import_roots`, whose source `changes` touch.

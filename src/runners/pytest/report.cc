@@ -87,12 +87,14 @@ void PytestReport::Handle(const json& event) {
   } else if (kind == "start") {
     const auto found = index_.find(event.at("id"));
     running_ = found == index_.end() ? -1 : found->second;
-    if (running_ >= 0 && request_.on_progress) request_.on_progress(found->first, done_, index_.size());
+    if (running_ >= 0 && request_.on_progress)
+      request_.on_progress(found->first, done_, index_.size());
   } else if (kind == "result") {
     TakeResult(event);
   } else if (kind == "finish") {
     ++finished_sessions_;
-    for (const json& path : event.at("elsewhere")) suite_.add_imported_elsewhere(path.get<std::string>());
+    for (const json& path : event.at("elsewhere"))
+      suite_.add_imported_elsewhere(path.get<std::string>());
   }
 }
 
@@ -136,7 +138,8 @@ bool PytestReport::ProjectHasModule(std::string_view name) const {
   const auto is_it = [&](const std::string& path) {
     return path.ends_with(".py") && (HasComponent(path, top) || BaseName(path) == top + ".py");
   };
-  return std::ranges::any_of(bench_.base.Paths(), is_it) || std::ranges::any_of(patched_.Paths(), is_it);
+  return std::ranges::any_of(bench_.base.Paths(), is_it) ||
+         std::ranges::any_of(patched_.Paths(), is_it);
 }
 
 void PytestReport::AddFrame(std::string_view path, uint32_t line, std::string_view function,
@@ -181,7 +184,8 @@ std::optional<v1::TestResult> PytestReport::UnreportedFailure(const Limits& limi
     return ending;
   }
   if (unreadable_) {
-    return FailureWithOutput(Failure::TAMPERING, "something other than pytest wrote to its report", run);
+    return FailureWithOutput(Failure::TAMPERING, "something other than pytest wrote to its report",
+                             run);
   }
   const auto count = [&](TestStatus::Value status) {
     return std::ranges::count(suite_.results(), status, &v1::TestResult::status);
@@ -189,18 +193,21 @@ std::optional<v1::TestResult> PytestReport::UnreportedFailure(const Limits& limi
   const bool finished = sessions_ > 0 && finished_sessions_ >= sessions_ && suite_.listed();
   if (run.exit_code() == 0) {
     if (finished && count(TestStatus::NOT_RUN) == 0) return std::nullopt;
-    return FailureWithOutput(Failure::TAMPERING, "the run exited with 0 before its tests had reported", run);
+    return FailureWithOutput(Failure::TAMPERING,
+                             "the run exited with 0 before its tests had reported", run);
   }
 
   const std::string exited = fmt::format("pytest exited with {}", run.exit_code());
-  if (sessions_ == 0) return FailureWithOutput(Failure::ENVIRONMENT, exited + " before it started", run);
+  if (sessions_ == 0)
+    return FailureWithOutput(Failure::ENVIRONMENT, exited + " before it started", run);
   const bool explained = count(TestStatus::FAILED) > 0 || !suite_.problems().empty();
   if (finished && (explained || run.exit_code() == kNoTestsCollected)) return std::nullopt;
   const auto ended_the_run = [](const v1::TestResult& problem) { return problem.id().empty(); };
   if (std::ranges::any_of(suite_.problems(), ended_the_run)) return std::nullopt;
   return finished ? FailureWithOutput(Failure::EXCEPTION, exited + " although no test failed", run)
-                  : FailureWithOutput(running_ >= 0 || !loading_.empty() ? Failure::CRASH : Failure::EXCEPTION,
-                                      exited + " before its end", run);
+                  : FailureWithOutput(
+                        running_ >= 0 || !loading_.empty() ? Failure::CRASH : Failure::EXCEPTION,
+                        exited + " before its end", run);
 }
 
 SuiteRun PytestReport::Finish(v1::RunResult run, const Limits& limits) && {
@@ -210,14 +217,16 @@ SuiteRun PytestReport::Finish(v1::RunResult run, const Limits& limits) && {
       failure->set_id(suite_.results(running_).id());
       *suite_.mutable_results(running_) = *std::move(failure);
     } else {
-      if (!loading_.empty()) failure->mutable_message()->insert(0, "while loading " + loading_ + ": ");
+      if (!loading_.empty())
+        failure->mutable_message()->insert(0, "while loading " + loading_ + ": ");
       *suite_.add_problems() = *std::move(failure);
     }
   }
 
   // A refused fork reaches the test as an ordinary exception.
   for (v1::TestResult& result : *suite_.mutable_results()) {
-    const bool refused = result.exception() == "BlockingIOError" || Contains(result.message(), "can't start new thread");
+    const bool refused = result.exception() == "BlockingIOError" ||
+                         Contains(result.message(), "can't start new thread");
     if (refused && result.failure() == Failure::EXCEPTION) {
       const auto& violations = suite_.run().violations();
       if (!violations.empty()) {
