@@ -136,6 +136,13 @@ void Toolchain::AddPython(std::string_view package) {
 }
 
 std::optional<std::string> Toolchain::Recognise(const std::string& path) {
+  // The packages of a folder further down, if they are really there and not behind a link.
+  if (const std::string packages(Parent(Parent(path)));
+      IsWithin(packages, root_) && Parent(path).ends_with("/node_modules/.bin") &&
+      !IsVisible(packages) && RealPath(packages).value_or("") == packages) {
+    dependency_folders_.insert(packages);
+    watched_.insert({packages, packages + "/.package-lock.json"});
+  }
   const bool in_project = IsWithin(path, root_) && !IsVisible(path);
   const absl::StatusOr<std::string> real = RealPath(path);
   if (!real.ok() || !IsExecutableFile(*real)) return std::nullopt;
