@@ -47,7 +47,8 @@ std::u32string Decode(std::string_view bytes) {
     if ((byte & 0xC0) == 0x80) {
       text.back() = text.back() << 6 | (byte & 0x3F);
     } else {
-      text += byte & (byte >= 0xF0 ? 0x07 : byte >= 0xE0 ? 0x0F : byte >= 0xC0 ? 0x1F : 0x7F);
+      const char32_t mask = byte >= 0xF0 ? 0x07 : byte >= 0xE0 ? 0x0F : byte >= 0xC0 ? 0x1F : 0x7F;
+      text.push_back(byte & mask);
     }
   }
   return text;

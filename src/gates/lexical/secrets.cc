@@ -83,7 +83,9 @@ std::vector<Secret> SecretsIn(std::string_view text) {
       found.push_back({pattern, {value.data(), value.size()}});
     }
   }
-  std::ranges::stable_sort(found, {}, [](const Secret& secret) { return secret.value.data(); });
+  std::ranges::sort(found, {}, [](const Secret& secret) {
+    return std::pair(secret.value.begin(), secret.pattern);
+  });
   std::vector<Secret> apart;
   for (const Secret& secret : found) {
     if (apart.empty() || apart.back().value.end() <= secret.value.begin()) apart.push_back(secret);

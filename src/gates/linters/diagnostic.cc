@@ -76,9 +76,9 @@ std::vector<Diagnostic> ParseDiagnosticLines(std::string_view output) {
   for (const std::string_view text : Lines(plain)) {
     Diagnostic found;
     std::string line, column, other_line, other_column, level, code_before;
-    if (!RE2::FullMatch({text.data(), std::min(text.size(), kLongestLine)}, kLine, &found.path,
-                        &line, &column, &other_line, &other_column, &level, &code_before,
-                        &found.message, &found.code) ||
+    if (!RE2::FullMatch(text.substr(0, kLongestLine), kLine, &found.path, &line, &column,
+                        &other_line, &other_column, &level, &code_before, &found.message,
+                        &found.code) ||
         level == "note") {
       continue;
     }

@@ -84,7 +84,6 @@ std::vector<Diagnostic> Located(std::vector<Diagnostic> printed, const Linter& l
     const auto line = [&](uint32_t number) {
       return number >= 1 && number <= lines.size() ? lines[number - 1] : "";
     };
-    std::ranges::stable_sort(diagnostics, {}, &Diagnostic::line);
     for (Diagnostic& found : diagnostics) {
       found.path = path;
       found.end_line = std::max(found.end_line, found.line);

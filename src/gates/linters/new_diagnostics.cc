@@ -98,11 +98,11 @@ std::vector<Diagnostic> NewDiagnostics(std::vector<Diagnostic> base,
                                        std::span<const ChangedFile> files) {
   FollowRenames(files, base);
   // Of several that are alike, the one left over should be the one that the patch wrote.
-  std::ranges::stable_partition(
+  std::ranges::partition(
       patched, [&](const Diagnostic& diagnostic) { return !IsOnAddedLine(diagnostic, files); });
   for (const Likeness& likeness : kFromStrictToLoose) RemovePairs(likeness, base, patched);
-  std::ranges::stable_sort(patched, {}, [](const Diagnostic& diagnostic) {
-    return std::tie(diagnostic.path, diagnostic.line);
+  std::ranges::sort(patched, {}, [](const Diagnostic& diagnostic) {
+    return std::tie(diagnostic.path, diagnostic.line, diagnostic.column, diagnostic.message);
   });
   return patched;
 }
