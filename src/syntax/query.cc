@@ -54,6 +54,8 @@ absl::Status MistakeAt(std::string_view query, uint32_t offset, std::string_view
   return InvalidArgument("{}:{}: {}", place.line, place.column, problem);
 }
 
+absl::Status Malformed() { return absl::AbortedError("it gave a malformed match"); }
+
 // As in tree-sitter's own tools, a condition must hold for each node of a repeated capture.
 bool Holds(const Query::Match& match, FileFacts& facts) {
   for (const auto& [left, right, equal] : match.pattern->comparisons) {
@@ -102,7 +104,6 @@ absl::StatusOr<std::vector<Query::Match>> Query::Run(Parser& parser, const Tree&
   request.Text(tree.language().name).Text(text_).Text(tree.source());
   ASSIGN_OR_RETURN(const std::string answer, parser.workers_.Ask(request.bytes()));
 
-  const absl::Status malformed = absl::AbortedError("it gave a malformed match");
   const auto deadline = Clock::now() + std::chrono::seconds(wire::kSecondsForARequest);
   FileFacts facts(tree);
   std::vector<Match> matches;
@@ -110,7 +111,7 @@ absl::StatusOr<std::vector<Query::Match>> Query::Run(Parser& parser, const Tree&
   for (wire::Reader in(answer); !in.done();) {
     if (Clock::now() > deadline) return absl::AbortedError("it took too long");
     const uint32_t pattern = in.Number();
-    if (pattern >= patterns_.size()) return malformed;
+    if (pattern >= patterns_.size()) return Malformed();
     match.pattern = &patterns_[pattern];
     match.captures.clear();
     for (uint32_t left = in.Number(); left > 0; --left) {
@@ -118,7 +119,7 @@ absl::StatusOr<std::vector<Query::Match>> Query::Run(Parser& parser, const Tree&
       const uint32_t start = in.Number();
       const uint32_t end = in.Number();
       const Node node = tree.Find(start, end, in.Number());
-      if (!in.ok() || !node || capture >= capture_names_.size()) return malformed;
+      if (!in.ok() || !node || capture >= capture_names_.size()) return Malformed();
       match.captures.push_back({capture_names_[capture], node});
     }
     if (Holds(match, facts)) matches.push_back(match);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "base/finding.h"
 #include "base/path.h"
@@ -67,8 +68,9 @@ class Comparison {
       return absl::OkStatus();
     }
     // Of equal hits, those on untouched lines are the old ones.
-    std::ranges::stable_partition(*hits, [&](const Hit& hit) {
-      return !file.Adds(hit.finding.line(), hit.finding.end_line());
+    std::ranges::sort(*hits, {}, [&](const Hit& hit) {
+      const v1::Finding& place = hit.finding;
+      return std::tuple(file.Adds(place.line(), place.end_line()), place.line(), place.column());
     });
     ASSIGN_OR_RETURN(Credit credit, CreditOf(file));
     DropCredited(*hits, credit);

@@ -81,7 +81,7 @@ absl::StatusOr<Opinion> Compile(const ParserQuestion& question, bool as_c) {
   arguments.emplace_back(as_c ? "c" : "c++");
   if (!as_c) arguments.emplace_back("-std=gnu++20");
   ASSIGN_OR_RETURN(
-      const Opinion opinion,
+      Opinion opinion,
       Invoke(question, {.program = as_c ? "cc" : "c++", .arguments = arguments, .error = error}));
   if (opinion.kind == Opinion::kInvalid && !IsCertain(question, opinion.error)) return Opinion{};
   return opinion;
@@ -108,7 +108,7 @@ absl::StatusOr<Opinion> AskRustc(const ParserQuestion& question) {
   // Each edition takes some words away from the one before, and adds some syntax.
   for (const char* edition : {"2021", "2024", "2015"}) {
     ASSIGN_OR_RETURN(
-        const Opinion opinion,
+        Opinion opinion,
         Invoke(question, {.program = "rustc",
                           .arguments = {"-Zunpretty=normal", "--edition", edition, "-"},
                           .env = {"RUSTC_BOOTSTRAP=1"},  // Only a -Z option stops after the parse.
@@ -126,7 +126,7 @@ absl::StatusOr<Opinion> AskJavac(const ParserQuestion& question) {
       R"((?m)^(?P<path>.*?):(?P<line>\d+): error: (?P<message>.*)\n.*\n(?P<before_caret> *))");
   static const RE2 too_new("preview feature|not supported in|unmappable character");
   ASSIGN_OR_RETURN(
-      const Opinion opinion,
+      Opinion opinion,
       Invoke(question,
              {.program = "javac",
               .arguments = {"-J-XX:TieredStopAtLevel=1", "-proc:none", "-encoding", "UTF-8",
@@ -136,7 +136,7 @@ absl::StatusOr<Opinion> AskJavac(const ParserQuestion& question) {
 }
 
 absl::StatusOr<Opinion> AskCCompiler(const ParserQuestion& question) {
-  ASSIGN_OR_RETURN(const Opinion opinion, Compile(question, question.language.name == "c"));
+  ASSIGN_OR_RETURN(Opinion opinion, Compile(question, question.language.name == "c"));
   if (opinion.kind == Opinion::kValid || Extension(question.path) != ".h") return opinion;
   ASSIGN_OR_RETURN(const Opinion as_c, Compile(question, /*as_c=*/true));
   return as_c.kind == Opinion::kValid ? as_c : opinion;
