@@ -50,10 +50,9 @@ bool IsUnderline(const TextFile& file, uint32_t number) {
   return !Contains(line, " ") && CountCodePoints(file.Line(number - 1)) == line.size();
 }
 
-bool IsFirstOrLastLine(const TextFile& file, uint32_t number) {
-  const std::string_view line = Trim(file.Line(number));
-  const std::string_view whole = Trim(file.text());
-  return line.begin() == whole.begin() || line.end() == whole.end();
+// `whole` is the trimmed text that `line` points into.
+bool IsFirstOrLastLine(std::string_view line, std::string_view whole) {
+  return Trim(line).begin() == whole.begin() || Trim(line).end() == whole.end();
 }
 
 }  // namespace
@@ -93,12 +92,13 @@ void FindConflictMarkers(const TextFile& file, std::vector<v1::Finding>& finding
 
 void FindStrayFences(const TextFile& file, std::vector<v1::Finding>& findings) {
   if (file.notation() == nullptr) return;
+  const std::string_view whole = Trim(file.text());
   for (const uint32_t number : file.added()) {
     const std::string_view line = file.Line(number);
     if (!IsFence(line)) continue;
     const bool stray = file.notation()->scan_is_reliable
                            ? !file.ContinuesLiteral(number)
-                           : line.starts_with('`') && IsFirstOrLastLine(file, number);
+                           : line.starts_with('`') && IsFirstOrLastLine(line, whole);
     if (!stray) continue;
     findings.push_back(file.Report(
         {.rule = "stray-fence",
