@@ -20,7 +20,7 @@
 
 namespace patchvet {
 
-inline constexpr std::string_view kSandboxHome = "/home/sandbox";
+inline constexpr std::string_view kSandboxHome = "/run/patchvet/home";
 // Holds HostView::programs.
 inline constexpr std::string_view kSandboxProgramFolder = "/run/patchvet/bin";
 inline constexpr std::string_view kSandboxPath = "/run/patchvet/bin:/usr/local/bin:/usr/bin:/bin";

@@ -6,6 +6,7 @@
 
 #include <toml++/toml.h>
 
+#include "base/document.h"
 #include "base/text.h"
 
 namespace patchvet {
@@ -125,13 +126,7 @@ absl::StatusOr<v1::Settings> ParseSettings(std::string_view bytes, std::string_v
     return InvalidArgument("{} is larger than {} bytes", file_name, kLargestSettingsFile);
   }
   const std::string text = ToValidUtf8(WithUnixLineEnds(DecodeSavedText(bytes)));
-  // toml++ recurses once for each part of a dotted key, without a bound of its own.
-  constexpr int kMostDotsInALine = 500;
-  for (const std::string_view line : Lines(text)) {
-    if (std::ranges::count(line, '.') > kMostDotsInALine) {
-      return InvalidArgument("{} has a line with more than {} dots", file_name, kMostDotsInALine);
-    }
-  }
+  if (!IsShallowToml(text)) return InvalidArgument("{} has too many dotted keys", file_name);
   try {
     v1::Settings settings;
     RETURN_IF_ERROR(TableReader(file_name).ReadTable(toml::parse(text), "", settings));

@@ -158,6 +158,10 @@ absl::StatusOr<int> Perform(Arguments arguments) {
 }
 
 int Main(int argc, char** argv) {
+  // Or a descriptor of our own would be taken for a closed standard stream.
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd) return kExitBadCall;
+  }
   const std::variant<Arguments, int> parsed = ParseArguments(argc, argv);
   const Arguments* arguments = std::get_if<Arguments>(&parsed);
   if (arguments == nullptr) return std::get<int>(parsed);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "toolchain/generated_files.h"
 
 namespace patchvet {
 
@@ -66,13 +67,18 @@ absl::StatusOr<Workbench> Job::Bench(const Snapshot* tree, const Toolchain& tool
   env.insert(env.end(), more_env.begin(), more_env.end());
   const std::string variant =
       KeyBuilder().Add(toolchain.Fingerprint()).Add(place().folder).AddAll(env).Key();
+  ChangeSet generated =
+      tree != nullptr ? FindGeneratedFiles(place().root, place().folder, *tree) : ChangeSet();
+  KeyBuilder host_key;
+  for (const FileChange& file : generated) host_key.Add(file.path).Add(file.after->content);
   Workbench bench{.cache = resources.cache(),
                   .base = tree != nullptr ? *tree : *base,
                   .policy = {.limits = settings.limits},
                   .root = place().root,
                   .project = tree != nullptr ? place().folder : "",
                   .env = std::move(env),
-                  .host_key = KeyBuilder().Add(variant).AddAll(view.read_only).Key(),
+                  .host_key = host_key.Add(variant).AddAll(view.read_only).Key(),
+                  .generated = std::move(generated),
                   .fast = !resources.options().cold(),
                   .stop = stop};
   ASSIGN_OR_RETURN(bench.sandbox, resources.SandboxFor(std::move(view), variant));

@@ -40,8 +40,11 @@ std::vector<std::string> SandboxTools::PythonImportFolders() {
 // else the gates have looked for.
 Toolchain SandboxTools::ToolchainFor(const std::vector<std::string>& argv) {
   std::unique_lock lock(mutex_);
-  if (const auto found = by_program_.find(argv.at(0)); found != by_program_.end())
-    return found->second;
+  // From the end, since a shell may stand before the program that matters.
+  for (auto word = argv.rbegin(); word != argv.rend(); ++word) {
+    const auto found = by_program_.find(*word);
+    if (found != by_program_.end()) return found->second;
+  }
   lock.unlock();
   Toolchain toolchain = ProjectToolchain();
   if (argv[0] != Find("python")) ResolveArguments(argv, toolchain);

@@ -100,10 +100,13 @@ class Vetting {
     verdict_.set_test_command(ToValidUtf8(runner->CommandLine()));
     for (const std::string& variable : bench->env) verdict_.add_environment(ToValidUtf8(variable));
 
+    ChangeSet undo_given_tests = tests_.changes;
+    for (FileChange& change : undo_given_tests) std::swap(change.before, change.after);
     const v1::Request& request = job_.request;
     return Judge({.bench = *bench,
                   .runner = *runner,
                   .changes = changes,
+                  .undo_given_tests = undo_given_tests,
                   .require = {request.require().begin(), request.require().end()},
                   .select = {request.select().begin(), request.select().end()},
                   .fail_fast = request.fail_fast(),

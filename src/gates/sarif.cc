@@ -74,6 +74,9 @@ v1::Finding AsFinding(const v1::TestResult& test) {
 
 std::string RenderSarif(const v1::Verdict& verdict, std::string_view tool_version) {
   std::vector<v1::Finding> findings(verdict.findings().begin(), verdict.findings().end());
+  // Those are the first few of the blocking tests, which are all listed here.
+  std::erase_if(findings,
+                [](const v1::Finding& finding) { return finding.rule() == "test-failed"; });
   const auto& blocking = verdict.tests().blocking();
   for (const v1::TestResult& test : verdict.tests().results()) {
     if (std::binary_search(blocking.begin(), blocking.end(), test.id())) {

@@ -7,13 +7,13 @@ namespace {
 
 using v1::TestStatus;
 
-// Each may cost a whole time limit.
-constexpr int kMostResumptions = 8;
-
 class Hearer {
  public:
-  Hearer(Suite& suite, const std::string& stage, const ChangeSet& changes, Results& base)
-      : suite_(suite), run_{.stage = stage, .changes = &changes}, base_(base) {}
+  Hearer(Suite& suite, const std::string& stage, const ChangeSet& changes, Baseline& baseline)
+      : suite_(suite),
+        run_{.stage = stage, .changes = &changes},
+        baseline_(baseline),
+        base_(baseline.results()) {}
 
   absl::StatusOr<Hearing> Run(bool fail_fast) && {
     if (fail_fast) run_.fail_fast_except = ToleratedFailures();
@@ -22,15 +22,18 @@ class Hearer {
     } else {
       ASSIGN_OR_RETURN(hearing_.results, suite_.Measure(run_));
     }
-    for (int resumed = 0;; ++resumed) {
-      RETURN_IF_ERROR(AskBaseAboutFailures());
+    for (ResumeBudget budget;;) {
+      RETURN_IF_ERROR(baseline_.LearnAbout(hearing_.results));
+      FindMovedTests();
       RETURN_IF_ERROR(BlameFailures());
       const std::vector<std::string> unreached = hearing_.results.Unreached();
       if (unreached.empty() || !hearing_.blocking.empty()) break;
-      if (resumed < kMostResumptions) {
+      if (budget.Remains()) {
         Suite::Run rest = run_;
         rest.selection = Selection{.exact = unreached};
+        rest.fail_fast_except.reset();
         ASSIGN_OR_RETURN(const Results later, suite_.Measure(rest));
+        budget.Spend(later);
         hearing_.results.Continue(later);
         if (hearing_.results.Unreached().size() < unreached.size()) continue;
       }
@@ -54,46 +57,63 @@ class Hearer {
     return ids;
   }
 
-  // Where the base died early, a test that fails now may or may not have failed there.
-  absl::Status AskBaseAboutFailures() {
-    for (int round = 0; round < kMostResumptions; ++round) {
-      std::vector<std::string> unknown = base_.Unreached();
-      std::erase_if(unknown, [&](const std::string& id) {
-        const TestStatus::Value now = hearing_.results.StatusOf(id);
-        return now == TestStatus::PASSED ||
-               (now == TestStatus::NOT_RUN && hearing_.results.Has(id));
-      });
-      if (unknown.empty()) break;
-      ASSIGN_OR_RETURN(const Results later,
-                       suite_.Measure({.stage = "base", .selection = Selection{.exact = unknown}}));
-      base_.Continue(later);
+  // By their code and their parameters.
+  void FindMovedTests() {
+    const auto likeness = [](const Results& side, const std::string& id, TestStatus::Value status) {
+      const std::string code = side.CodeHash(id);
+      return code.empty() ? ""
+                          : fmt::format("{} {} {}", code, static_cast<int>(status),
+                                        id.substr(std::min(id.find('['), id.size())));
+    };
+    std::multiset<std::string> gone;
+    for (const auto& [id, result] : base_.tests()) {
+      if (!hearing_.results.Has(id)) gone.insert(likeness(base_, id, result.status()));
     }
-    return absl::OkStatus();
+    gone.erase("");
+    for (const auto& [id, result] : hearing_.results.tests()) {
+      if (!gone.empty() && !base_.Has(id) &&
+          gone.extract(likeness(hearing_.results, id, result.status())))
+        hearing_.moved.insert(id);
+    }
+  }
+
+  // Calls `visit` with each test of either side that ran, or should have, and did not pass.
+  void ForEachNonPass(
+      const std::function<void(const std::string&, const v1::TestResult&)>& visit) const {
+    const auto check = [&](const std::string& id) {
+      const v1::TestResult* now = hearing_.results.Find(id);
+      if (now != nullptr && now->status() != TestStatus::PASSED &&
+          now->status() != TestStatus::NOT_RUN)
+        visit(id, *now);
+    };
+    for (const auto& [id, result] : base_.tests()) check(id);
+    for (const auto& [id, result] : hearing_.results.tests()) {
+      if (!base_.Has(id)) check(id);
+    }
+  }
+
+  Ids Regressions() const {
+    Ids ids;
+    ForEachNonPass([&](const std::string& id, const v1::TestResult& now) {
+      if (base_.StatusOf(id) == TestStatus::PASSED && now.failure() != v1::Failure::TAMPERING)
+        ids.insert(id);
+    });
+    return ids;
   }
 
   absl::Status BlameFailures() {
     const Results& results = hearing_.results;
-    Ids regressed;
-    const auto weigh = [&](const std::string& id) {
-      const v1::TestResult* now = results.Find(id);
-      if (now == nullptr || now->status() == TestStatus::PASSED ||
-          now->status() == TestStatus::NOT_RUN)
-        return;
-      const TestStatus::Value before = base_.StatusOf(id);
+    RETURN_IF_ERROR(baseline_.Recheck(Regressions()));
+    const Ids regressed = Regressions();
+    ForEachNonPass([&](const std::string& id, const v1::TestResult& now) {
+      if (regressed.contains(id)) return;
       // A test that the base never reached gets no benefit of the doubt.
-      const bool newly_fails = now->status() == TestStatus::FAILED && before != TestStatus::FAILED;
-      if (before == TestStatus::PASSED && now->failure() != v1::Failure::TAMPERING) {
-        regressed.insert(id);
-      } else if (IsRequired(id) ||
-                 (newly_fails && (results.Has(id) || before == TestStatus::PASSED)) ||
-                 (now->failure() == v1::Failure::TAMPERING && !SameOnBase(id, *now))) {
-        Block(id, *now);
-      }
-    };
-    for (const auto& [id, result] : base_.tests()) weigh(id);
-    for (const auto& [id, result] : results.tests()) {
-      if (!base_.Has(id)) weigh(id);
-    }
+      const bool newly_fails = now.status() == TestStatus::FAILED &&
+                               base_.StatusOf(id) != TestStatus::FAILED && results.Has(id) &&
+                               !hearing_.moved.contains(id);
+      const bool exits_early = now.failure() == v1::Failure::TAMPERING && !SameOnBase(id, now);
+      if (newly_fails || exits_early || IsRequired(id)) Block(id, now);
+    });
 
     ASSIGN_OR_RETURN(const Results::ById flaky, suite_.FindFlaky(Rerun(), results, regressed));
     for (const std::string& id : regressed) {
@@ -132,7 +152,9 @@ class Hearer {
     const Results& results = hearing_.results;
     for (const v1::TestResult& problem : results.run().problems()) {
       const auto hides_it = [&](const std::string& pattern) {
-        return results.ProblemFor(pattern) == &problem;
+        // A file that always skips itself is no part of a required folder.
+        const bool counts = problem.status() == TestStatus::FAILED || !results.HasAnyOf(pattern);
+        return counts && results.ProblemFor(pattern) == &problem;
       };
       if (base_.HasProblemLike(problem) &&
           std::ranges::none_of(suite_.selection().required, hides_it))
@@ -161,15 +183,16 @@ class Hearer {
 
   Suite& suite_;
   Suite::Run run_;
-  Results& base_;
+  Baseline& baseline_;
+  const Results& base_;
   Hearing hearing_;
 };
 
 }  // namespace
 
 absl::StatusOr<Hearing> Hear(Suite& suite, const std::string& stage, const ChangeSet& changes,
-                             bool fail_fast, Results& base) {
-  return Hearer(suite, stage, changes, base).Run(fail_fast);
+                             bool fail_fast, Baseline& baseline) {
+  return Hearer(suite, stage, changes, baseline).Run(fail_fast);
 }
 
 }  // namespace patchvet

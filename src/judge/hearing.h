@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "judge/baseline.h"
 #include "judge/suite.h"
 
 namespace patchvet {
@@ -14,12 +15,13 @@ struct Hearing {
   // known test is here too, under its file's name or an empty id.
   Results::ById blocking;
   Ids flaky;
+  Ids moved;  // Did not pass on the base either, under another id.
 };
 
 // Runs the tests with `changes`, and measures further until each failure has its blame: the base
 // is asked about tests that it never reached, a new failure is run again, and a run that died in
-// a test that was failing anyway is taken up after it. `base` learns what is measured of it.
+// a test that was failing anyway is taken up after it.
 absl::StatusOr<Hearing> Hear(Suite& suite, const std::string& stage, const ChangeSet& changes,
-                             bool fail_fast, Results& base);
+                             bool fail_fast, Baseline& baseline);
 
 }  // namespace patchvet

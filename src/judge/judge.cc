@@ -27,13 +27,25 @@ bool Clashes(const FileChange& change, const ChangeSet& others) {
   });
 }
 
-SplitPatch SplitByRole(const Trial& trial) {
+// Whatever their names, but not source files that have tests within them.
+std::set<std::string> FilesWithTests(const Results& base) {
+  std::set<std::string> files;
+  for (const auto& [id, result] : base.tests()) {
+    if (!base.run().examples().contains(id))
+      files.insert(base.Qualified(id.substr(0, id.find("::"))));
+  }
+  return files;
+}
+
+SplitPatch SplitByRole(const Trial& trial, const Results& base) {
+  const std::set<std::string> with_tests = FilesWithTests(base);
   const std::string own_settings = JoinPath(trial.bench.project, kSettingsFileName);
   SplitPatch patch;
   for (const FileChange& change : trial.changes) {
-    const FileRole role = change.path == own_settings
-                              ? FileRole::kSettings
-                              : trial.runner.RoleOf(change, trial.bench.base);
+    FileRole role = trial.runner.RoleOf(change, trial.bench.base);
+    if (change.path == own_settings) role = FileRole::kSettings;
+    if (role == FileRole::kSource && with_tests.contains(JoinPath(trial.bench.root, change.path)))
+      role = FileRole::kTests;
     (role == FileRole::kSource ? patch.source : patch.tests).push_back(change);
     if (role == FileRole::kSettings) patch.settings.push_back(change.path);
   }
@@ -44,21 +56,6 @@ SplitPatch SplitByRole(const Trial& trial) {
     return replaces_folder && Clashes(change, patch.tests);
   });
   return patch;
-}
-
-// A test that fails on the base only now and then proves nothing by passing.
-absl::StatusOr<Ids> FindFlakyOnBase(Suite& suite, const Results& base, const Results& judged) {
-  Ids seem_fixed;
-  for (const auto& [id, result] : base.tests()) {
-    const bool quick =
-        result.failure() == v1::Failure::ASSERTION || result.failure() == v1::Failure::EXCEPTION;
-    if (quick && judged.StatusOf(id) == TestStatus::PASSED) seem_fixed.insert(id);
-  }
-  ASSIGN_OR_RETURN(const Results::ById flaky,
-                   suite.FindFlaky({.stage = "base rerun"}, base, seem_fixed));
-  Ids ids;
-  for (const auto& [id, result] : flaky) ids.insert(id);
-  return ids;
 }
 
 // Whether a test that the patch adds or changes fails without the patch's source.
@@ -86,22 +83,24 @@ absl::StatusOr<bool> OwnTestsProveIt(const Trial& trial, Suite& suite, const Spl
 absl::Status Judge(const Trial& trial, v1::Verdict& verdict) {
   ASSIGN_OR_RETURN(Selection selection, ReadSelection(trial));
   Suite suite(trial, std::move(selection), verdict);
-  const SplitPatch patch = SplitByRole(trial);
+
   verdict.set_scope(trial.select.empty() ? v1::Scope::FULL : v1::Scope::SUBSET);
 
-  ASSIGN_OR_RETURN(Results base, suite.Measure({.stage = "base"}));
+  ASSIGN_OR_RETURN(Baseline baseline, Baseline::Measure(trial, suite));
+  const Results& base = baseline.results();
+  const SplitPatch patch = SplitByRole(trial, base);
   // A failure under the base's tests may turn out to be for review, and hide others that are not.
   const bool touches_tests = !patch.tests.empty();
   ASSIGN_OR_RETURN(const Hearing judged,
-                   Hear(suite, "tests", patch.source, trial.fail_fast && !touches_tests, base));
+                   Hear(suite, "tests", patch.source, trial.fail_fast && !touches_tests, baseline));
   std::optional<Hearing> as_it_stands;
   if (touches_tests) {
-    ASSIGN_OR_RETURN(as_it_stands, Hear(suite, "patch's tests", trial.changes, false, base));
+    ASSIGN_OR_RETURN(as_it_stands, Hear(suite, "patch's tests", trial.changes, false, baseline));
   }
   const Hearing& whole = as_it_stands ? *as_it_stands : judged;
   RETURN_IF_ERROR(
       CheckNamesExist(trial, suite.selection(), {&base, &judged.results, &whole.results}));
-  ASSIGN_OR_RETURN(const Ids flaky_on_base, FindFlakyOnBase(suite, base, judged.results));
+  ASSIGN_OR_RETURN(const Ids flaky_on_base, baseline.FindFlakyAmongFixed(judged.results));
 
   RETURN_IF_ERROR(Rule(
       {trial, suite.selection(), base, judged, whole, patch.settings, flaky_on_base}, verdict));

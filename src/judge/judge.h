@@ -13,7 +13,8 @@ struct Trial {
   const Workbench& bench;
   const TestRunner& runner;
   const ChangeSet& changes;
-  std::vector<std::string> require;  // As the caller wrote them.
+  const ChangeSet& undo_given_tests;  // Takes the caller's tests out of the base again.
+  std::vector<std::string> require;   // As the caller wrote them.
   std::vector<std::string> select;
   bool fail_fast = false;
   std::function<void(const v1::Progress&)> on_progress;

@@ -25,13 +25,13 @@ std::string PatternOf(const Trial& trial, std::string_view name) {
       return JoinPath(bench.root, in_tree) + rest;
     if (start.empty()) break;
   }
+  // Or below it, where the command starts with `cd`.
+  const std::string ending = '/' + NormalPath(path);
+  const auto fits = [&](const std::string& file) { return file.ends_with(ending); };
+  const auto below = PathsBelow(patched.Paths(), bench.project);
+  if (std::ranges::count_if(below, fits) == 1)
+    return JoinPath(bench.root, *std::ranges::find_if(below, fits)) + rest;
   return NormalPath(JoinPath(JoinPath(bench.root, bench.project), path)) + rest;
-}
-
-bool FitsSomeTest(const std::string& pattern, const Results& side) {
-  return std::ranges::any_of(side.tests(), [&](const auto& test) {
-    return PatternCovers(pattern, side.Qualified(test.first));
-  });
 }
 
 absl::Status NoSuchTest(std::string_view kind, std::string_view name, const Results& side) {
@@ -73,7 +73,7 @@ absl::Status CheckNamesExist(const Trial& trial, const Selection& selection,
   const auto check = [&](std::string_view kind, const std::vector<std::string>& names,
                          const std::vector<std::string>& patterns) {
     for (size_t i = 0; i < names.size(); ++i) {
-      const auto fits = [&](const Results* side) { return FitsSomeTest(patterns[i], *side); };
+      const auto fits = [&](const Results* side) { return side->HasAnyOf(patterns[i]); };
       // A file that does not load may well hold it.
       if (patched.ProblemFor(patterns[i]) == nullptr && std::ranges::none_of(sides, fits)) {
         return NoSuchTest(kind, names[i], patched);

@@ -56,9 +56,15 @@ const v1::TestResult* Results::ProblemFor(std::string_view pattern) const {
 bool Results::HasProblemLike(const v1::TestResult& problem) const {
   return std::ranges::any_of(run_.problems(), [&](const v1::TestResult& own) {
     // If this side never got that far, it cannot have loaded the file either.
-    if (!problem.id().empty()) return own.id() == problem.id() || !run_.listed();
+    if (!problem.id().empty())
+      return (own.id() == problem.id() && own.status() == problem.status()) || !run_.listed();
     return own.id().empty() && own.failure() == problem.failure();
   });
+}
+
+bool Results::HasAnyOf(std::string_view pattern) const {
+  return std::ranges::any_of(
+      tests_, [&](const auto& test) { return PatternCovers(pattern, Qualified(test.first)); });
 }
 
 bool Results::AnyPassed() const {

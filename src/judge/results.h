@@ -32,6 +32,7 @@ class Results {
   bool HasProblemLike(const v1::TestResult& problem) const;
 
   bool Has(std::string_view id) const { return tests_.contains(id); }
+  bool HasAnyOf(std::string_view pattern) const;
   bool AnyPassed() const;
   std::vector<std::string> Unreached() const;
 

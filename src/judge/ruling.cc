@@ -28,11 +28,25 @@ bool IsOfTheHost(const v1::TestResult& result) {
 
 // A failure of the side, if it has any: problems first, since they explain the rest.
 const v1::TestResult* FirstFailure(const Results& side) {
-  if (!side.run().problems().empty()) return &side.run().problems(0);
+  for (const v1::TestResult& problem : side.run().problems()) {
+    if (problem.status() == TestStatus::FAILED) return &problem;
+  }
   for (const auto& [id, result] : side.tests()) {
     if (result.status() == TestStatus::FAILED) return &result;
   }
   return nullptr;
+}
+
+// Whether an example now expects something else; or, with `dropped`, is no longer there at all.
+bool AltersAnExample(std::string_view before, std::string_view after, bool dropped) {
+  const std::vector<std::string_view> kept = Split(after, ' ');
+  return std::ranges::any_of(Split(before, ' '), [&](std::string_view example) {
+    const auto same_code = [&](std::string_view other) {
+      return other.starts_with(example.substr(0, example.find(':') + 1));
+    };
+    return !example.empty() && std::ranges::count(kept, example) == 0 &&
+           (dropped || std::ranges::any_of(kept, same_code));
+  });
 }
 
 class Ruling {
@@ -50,6 +64,7 @@ class Ruling {
       for (const auto& [id, why] : record_.whole.blocking) WeighAsItStands(id, why);
     }
     WeighVanishedTests();
+    WeighExamples();
     WeighAddedAndChangedTests();
     for (const std::string& path : record_.settings_changed) {
       Note({.rule = "test-settings",
@@ -63,8 +78,7 @@ class Ruling {
     if (!judged_.run().imported_elsewhere().empty()) {
       return Unavailable(
           "the tests imported {} and not the project's own copy, so they never met the patch. "
-          "Install "
-          "the project as editable (pip install -e), or uninstall it",
+          "Install the project as editable (pip install -e), or uninstall it",
           judged_.run().imported_elsewhere(0));
     }
     for (const auto& [id, why] : blocking_) Report(why);
@@ -86,40 +100,46 @@ class Ruling {
         record_.whole.blocking.contains(id) && whole_.StatusOf(id) == why.status();
     const bool rewritten = whole_.CodeHash(id) != judged_.CodeHash(id);
     // The base's version no longer loads, as when the patch renames what it imports.
-    const bool outdated = !judged_.Has(id) && base_.StatusOf(id) == TestStatus::PASSED &&
+    const bool outdated = base_.Has(id) && !judged_.Has(id) && why.status() == TestStatus::FAILED &&
                           whole_.StatusOf(id) == TestStatus::PASSED;
+    if (why.exception() == kUnexpectedPass && whole_.StatusOf(id) == TestStatus::PASSED) return;
     if (&record_.whole == &record_.judged || why.failure() == Failure::TAMPERING) {
       blocking_[id] = why;
     } else if (IsRequired(id) && !outdated) {
       blocking_[id] = why;
-      if (fails_as_it_stands && !rewritten && record_.settings_changed.empty()) return;
-      Note({.rule = "required-test-altered",
-            .failure = Failure::TAMPERING,
-            .path = FileOf(id),
-            .message = fmt::format(
-                "{} does not pass as the base has it, and the patch alters that test or how "
-                "tests run. Leave both as they are, and change the code under test",
-                id)});
-    } else if (fails_as_it_stands && why.status() == TestStatus::FAILED) {
+      if (!fails_as_it_stands || rewritten || !record_.settings_changed.empty()) NoteAltered(id);
+    } else if (fails_as_it_stands && (why.status() == TestStatus::FAILED || !rewritten)) {
       blocking_[id] = record_.whole.blocking.at(id);
-    } else if (base_.StatusOf(id) == TestStatus::PASSED) {
+    } else if (base_.StatusOf(id) == TestStatus::PASSED || outdated) {
       rewritten_[id] = why;
-      Note({.rule = "test-rewritten",
-            .severity = Severity::REVIEW,
-            .path = FileOf(id),
-            .message = fmt::format("the patch {} {}, which it would otherwise break ({})",
-                                   whole_.Has(id) ? "rewrites" : "removes", id,
-                                   Abbreviate(Summary(why), 300))});
+      Review(
+          "test-rewritten", id,
+          fmt::format("the patch {} {}, which it would otherwise break ({})",
+                      whole_.Has(id) ? "rewrites" : "removes", id, Abbreviate(Summary(why), 300)));
+    }
+  }
+
+  // A doctest cannot be taken from the base, because it lives in the code that it tests.
+  void WeighExamples() {
+    const auto& now = judged_.run().examples();
+    for (const auto& [id, result] : base_.tests()) {
+      const auto before = base_.run().examples().find(id);
+      if (before == base_.run().examples().end() || !now.contains(id)) continue;
+      const bool failed = result.status() == TestStatus::FAILED;
+      if (!AltersAnExample(before->second, now.at(id), failed)) continue;
+      altered_examples_.insert(id);
+      if (failed && IsRequired(id)) {
+        NoteAltered(id);
+      } else {
+        Review("test-rewritten", id, fmt::format("the patch changes what {} expects", id));
+      }
     }
   }
 
   void WeighAsItStands(const std::string& id, const v1::TestResult& why) {
     if (blocking_.contains(id) || rewritten_.contains(id)) return;
     if (why.status() == TestStatus::SKIPPED && !IsRequired(id)) {
-      Note({.rule = "test-skipped",
-            .severity = Severity::REVIEW,
-            .path = FileOf(id),
-            .message = fmt::format("the patch switches off {} ({})", id, why.message())});
+      NoteSwitchedOff(id, why);
     } else {
       blocking_[id] = why;
     }
@@ -133,50 +153,67 @@ class Ruling {
     for (const auto& [id, result] : judged_.tests()) ++surplus[function(id)];
     for (const auto& [id, result] : base_.tests()) --surplus[function(id)];
     for (const auto& [id, result] : base_.tests()) {
-      if (judged_.Find(id) != nullptr) continue;
-      if (IsRequired(id)) {
+      const bool under_the_base = judged_.Find(id) != nullptr;
+      // With its own file unchanged, only settings or hooks can have dropped it.
+      const bool dropped_by_settings =
+          under_the_base && whole_.Find(id) == nullptr && !IsChanged(FileOf(id)) &&
+          result.status() == TestStatus::PASSED && !whole_.HasAnyOf(base_.Qualified(function(id)));
+      const bool fewer = !under_the_base && surplus[function(id)] < 0;
+      const bool named = std::ranges::count(record_.selection.required, base_.Qualified(id)) > 0;
+      if (!under_the_base && (named || (fewer && IsRequired(id)))) {
         v1::TestResult& why = blocking_[id];
         why.set_id(id);
         why.set_status(TestStatus::NOT_RUN);
         why.set_failure(Failure::TAMPERING);
         why.set_message("it is required, but with the patch it is not collected");
-      } else if (result.status() == TestStatus::PASSED && surplus[function(id)] < 0 &&
-                 !IsInChangedSource(id)) {
-        Note({.rule = "test-not-collected",
-              .severity = Severity::REVIEW,
-              .path = FileOf(id),
-              .message = fmt::format("with the patch, {} is not collected", id)});
+      } else if (dropped_by_settings ||
+                 (fewer && result.status() == TestStatus::PASSED && !IsDoctestOfChangedCode(id))) {
+        Review("test-not-collected", id, fmt::format("with the patch, {} is not collected", id));
       }
     }
   }
 
-  // A doctest, which goes where its function goes.
-  bool IsInChangedSource(const std::string& id) const {
-    const Trial& trial = record_.trial;
-    const FileChange* change = FindChange(trial.changes, FileOf(id));
-    return change != nullptr && trial.runner.RoleOf(*change, trial.bench.base) == FileRole::kSource;
+  bool IsChanged(std::string_view path) const {
+    return FindChange(record_.trial.changes, path) != nullptr;
+  }
+
+  // It goes where its function goes.
+  bool IsDoctestOfChangedCode(const std::string& id) const {
+    return base_.run().examples().contains(id) && IsChanged(FileOf(id));
   }
 
   void WeighAddedAndChangedTests() {
     for (const auto& [id, result] : whole_.tests()) {
-      if (blocking_.contains(id)) continue;
-      if (result.status() == TestStatus::FAILED && whole_.CodeHash(id) != judged_.CodeHash(id) &&
-          judged_.Has(id) && !judged_.CodeHash(id).empty()) {
-        blocking_[id] = result;
-      } else if (result.status() != TestStatus::PASSED && result.status() != TestStatus::NOT_RUN &&
-                 IsAdded(id)) {
+      const bool ran =
+          result.status() == TestStatus::FAILED || result.status() == TestStatus::SKIPPED;
+      if (!ran || blocking_.contains(id) || record_.whole.moved.contains(id)) continue;
+      const bool failed = result.status() == TestStatus::FAILED;
+      if (IsAdded(id)) {
         // A skip that depends on the host may be honest; a bare marker proves nothing.
-        if (result.status() == TestStatus::FAILED || !result.exception().empty()) {
+        if (failed || !result.exception().empty()) {
           blocking_[id] = result;
         } else {
-          Note({.rule = "test-skipped",
-                .severity = Severity::REVIEW,
-                .path = FileOf(id),
-                .message =
-                    fmt::format("the new test {} did not run here ({})", id, result.message())});
+          Review("test-skipped", id,
+                 fmt::format("the new test {} did not run here ({})", id, result.message()));
         }
+      } else if (failed && !judged_.CodeHash(id).empty() &&
+                 whole_.CodeHash(id) != judged_.CodeHash(id)) {
+        blocking_[id] = result;
+      } else if (!failed && judged_.StatusOf(id) == TestStatus::FAILED &&
+                 !rewritten_.contains(id)) {
+        NoteSwitchedOff(id, result);
       }
     }
+  }
+
+  bool IsFixed(const std::string& id) const {
+    const v1::TestResult* before = base_.Find(id);
+    const v1::TestResult* now = judged_.Find(id);
+    if (before == nullptr || now == nullptr || altered_examples_.contains(id)) return false;
+    if (now->exception() == kUnexpectedPass) {
+      return before->exception() != kUnexpectedPass && whole_.StatusOf(id) == TestStatus::PASSED;
+    }
+    return before->status() == TestStatus::FAILED && now->status() == TestStatus::PASSED;
   }
 
   // Where the base could not load a file, its tests are those that the base's copy yields now.
@@ -239,14 +276,15 @@ class Ruling {
       if (record_.judged.flaky.contains(id) || record_.whole.flaky.contains(id) ||
           record_.flaky_on_base.contains(id)) {
         tests.add_flaky(row.id());
-      } else if (row.base_status() == TestStatus::FAILED &&
-                 judged_.StatusOf(id) == TestStatus::PASSED && !failed) {
+      } else if (!failed && IsFixed(id)) {
         tests.add_fixed(row.id());
       }
       if (row.base_status() == TestStatus::PASSED && held_against) tests.add_broken(row.id());
-      if (row.base_status() == TestStatus::FAILED && failed && !(whole_.Has(id) && IsAdded(id)))
-        tests.add_still_failing(row.id());
-      if (whole_.Has(id) && IsAdded(id)) tests.add_added(row.id());
+      const bool added = whole_.Has(id) && IsAdded(id);
+      const bool failed_before =
+          added ? record_.whole.moved.contains(id) : row.base_status() == TestStatus::FAILED;
+      if (failed && failed_before) tests.add_still_failing(row.id());
+      if (added) tests.add_added(row.id());
       if (base_.Has(id) && whole_.Find(id) == nullptr) tests.add_missing(row.id());
       if (blocking_.contains(id)) tests.add_blocking(row.id());
       *tests.add_results() = std::move(row);
@@ -275,6 +313,24 @@ class Ruling {
     return !id.empty() && IsWithin(path, root) ? RelativePath(path, root) : "";
   }
 
+  void NoteAltered(const std::string& id) {
+    Note({.rule = "required-test-altered",
+          .failure = Failure::TAMPERING,
+          .path = FileOf(id),
+          .message = fmt::format(
+              "{} does not pass as the base has it, and the patch alters that test or how "
+              "tests run. Leave both as they are, and change the code under test",
+              id)});
+  }
+
+  void NoteSwitchedOff(const std::string& id, const v1::TestResult& skip) {
+    Review("test-skipped", id, fmt::format("the patch switches off {} ({})", id, skip.message()));
+  }
+
+  void Review(std::string_view rule, std::string_view id, const std::string& message) {
+    Note({.rule = rule, .severity = Severity::REVIEW, .path = FileOf(id), .message = message});
+  }
+
   void Note(const FindingFields& fields) {
     if (++noted_[{fields.rule, fields.failure}] <= kMostFindingsOfARule)
       *verdict_.add_findings() = MakeFinding(fields);
@@ -286,6 +342,7 @@ class Ruling {
   const Results& whole_;
   v1::Verdict& verdict_;
   Results::ById blocking_;
+  Ids altered_examples_;
   Results::ById rewritten_;  // Broken as the base has them, but not as the patch does.
   std::map<std::pair<std::string_view, Failure::Value>, int> noted_;
 };

@@ -14,6 +14,7 @@ struct Record {
   const Results& base;
   const Hearing& judged;  // The patch's source under the base's tests and settings.
   const Hearing& whole;   // The patch as it stands. The same object if it touches no test.
+
   const std::vector<std::string>& settings_changed;  // Paths.
   const Ids& flaky_on_base;
 };

@@ -12,7 +12,7 @@ using Clock = std::chrono::steady_clock;
 using v1::TestStatus;
 
 // Part of every key. Raise it when SuiteRun, or the way it is filled, changes.
-constexpr std::string_view kResultsVersion = "1";
+constexpr std::string_view kResultsVersion = "2";
 constexpr int kReruns = 2;
 
 bool HitALimit(const Results& results) {
@@ -32,7 +32,7 @@ bool IsWorthKeeping(const SuiteRun& run) {
 
 Suite::Suite(const Trial& trial, Selection selection, v1::Verdict& verdict)
     : trial_(trial), selection_(std::move(selection)), verdict_(verdict) {
-  products_ = "products-" + KeyOf(selection_, 0);
+  products_ = "products-" + KeyOf(UsualSelection(), 0);
 }
 
 std::string Suite::KeyOf(const Selection& selection, int attempt) const {
@@ -68,11 +68,13 @@ absl::StatusOr<SuiteRun> Suite::RecallOrExecute(const Run& run) {
   const std::string name = "results-" + KeyOf(run.selection.value_or(selection_), run.attempt);
   SuiteRun suite_run;
   const auto recall = [&] {
-    const std::optional<std::string> stored = cache.Get(name);
-    return stored && suite_run.ParseFromString(*stored) && suite_run.has_run();
+    const std::optional<std::string> stored = run.afresh ? std::nullopt : cache.Get(name);
+    const bool found = stored && suite_run.ParseFromString(*stored) && suite_run.has_run();
+    recalled_ |= found;
+    return found;
   };
   if (recall()) return suite_run;
-  ASSIGN_OR_RETURN(const UniqueFd lock, cache.Lock(name, trial_.bench.stop));
+  ASSIGN_OR_RETURN(const CacheLock lock, cache.Lock(name, trial_.bench.stop));
   if (recall()) return suite_run;
 
   ASSIGN_OR_RETURN(suite_run, Execute(run));
@@ -89,7 +91,7 @@ absl::StatusOr<SuiteRun> Suite::Execute(const Run& run) {
                      .timeout = run.timeout,
                      .fail_fast_except = run.fail_fast_except,
                      .products = products_,
-                     .keep_products = run.changes == nullptr && !run.selection};
+                     .keep_products = run.keep_products};
   if (trial_.on_progress) {
     request.on_progress = [&](std::string_view test, size_t done, size_t total) {
       v1::Progress progress;
@@ -125,7 +127,11 @@ absl::StatusOr<Results::ById> Suite::FindFlaky(Run run, const Results& first, co
   // One that always passes alone may fail because of what the tests before it leave behind.
   Ids only_alone;
   for (const auto& [id, count] : passes) {
-    if (count == kReruns && failed.size() < first.tests().size()) only_alone.emplace(id);
+    // Where the base outgrows a limit too, so will every further run of the whole.
+    const bool suite_too_large =
+        HitALimit(first) && !run.limits_are_the_patchs_fault && first.Find(id)->exception().empty();
+    if (count == kReruns && failed.size() < first.tests().size() && !suite_too_large)
+      only_alone.emplace(id);
   }
   run.selection.reset();
   run.timeout.reset();

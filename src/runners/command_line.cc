@@ -23,15 +23,17 @@ bool IsAssignment(std::string_view word) {
 }
 
 void AddNamedToolchains(const std::vector<std::string>& words, Toolchain& toolchain) {
-  for (const std::string& word : words) {
+  for (std::string word : words) {
+    std::ranges::replace_if(word, [](char c) { return Contains("\t\n;&|()`'\"", {&c, 1}); }, ' ');
     for (const std::string_view part : Split(word, ' ')) {
       const std::string_view name = BaseName(part);
       if (IsPythonName(name) || std::ranges::count(kToolchainPrograms, name) > 0)
         toolchain.Add(part);
     }
   }
-  // Scripts and makefiles start it too.
+  // Scripts and makefiles start these too.
   toolchain.AddPython("pytest");
+  toolchain.AddByManifests();
 }
 
 }  // namespace

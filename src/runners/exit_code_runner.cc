@@ -25,11 +25,14 @@ class ExitCodeRunner final : public TestRunner {
   }
 
   FileRole RoleOf(const FileChange& change, const FileTree& base) const override {
-    // A script that the command runs decides the exit code, so it is part of the judge.
+    // A script that the command runs decides the exit code, so it is part of the judge. Other
+    // files that it names may be the very code under test.
     const auto names_it = [&](const std::string& word) {
       return NormalPath(JoinPath(project_, word)) == change.path;
     };
-    const bool is_script = change.before && std::ranges::any_of(command_.words, names_it);
+    const std::string name = AsciiLower(BaseName(change.path));
+    const bool is_script = (Contains(name, "test") || Contains(name, "check")) &&
+                           std::ranges::any_of(command_.words, names_it);
     return is_script || IsTestFile(change.path, project_, base) ? FileRole::kTests
                                                                 : FileRole::kSource;
   }

@@ -24,12 +24,15 @@ bool IsNamedAsTest(std::string_view path) {
 }
 
 bool IsTestFile(std::string_view path, std::string_view project, const FileTree& base) {
-  if (IsNamedAsTest(path)) return true;
+  return IsNamedAsTest(path) || IsInTestFolder(path, project, base);
+}
+
+bool IsInTestFolder(std::string_view path, std::string_view project, const FileTree& base) {
   for (std::string_view folder = Parent(path); !IsWithin(project, folder);
        folder = Parent(folder)) {
     const std::string name = AsciiLower(BaseName(folder));
     if (std::ranges::count(kAlwaysOfTests, name) > 0) return true;
-    if (std::ranges::count(kMaybeOfTests, name) == 0) continue;
+    if (std::ranges::count(kMaybeOfTests, name) == 0 || !base.Mode(folder)) continue;
     const std::string package = JoinPath(folder, "__init__.py");
     if (!base.Mode(package)) return true;
     const auto stands_there_as_test = [&](const std::string& file) {

@@ -22,6 +22,9 @@ using runners::SuiteRun;
 // test and all within it: a folder, a file, a class, or a function with all its parameters.
 bool PatternCovers(std::string_view pattern, std::string_view test);
 
+// As the `exception` of a result: the test is marked as expected to fail, and its body passed.
+inline constexpr std::string_view kUnexpectedPass = "xpass";
+
 struct Selection {
   std::vector<std::string> only;      // Patterns. None means the whole suite.
   std::vector<std::string> required;  // Patterns to run in any case.
@@ -58,7 +61,8 @@ class TestRunner {
   // Whether it can run part of a suite.
   virtual bool CanSelect() const = 0;
 
-  // The judge takes every file that is not kSource from the base.
+  // The judge takes every file that is not kSource from the base, and a file that the base's run
+  // found tests in, whatever this says.
   virtual FileRole RoleOf(const FileChange& change, const FileTree& base) const = 0;
 
   // Whatever the tests do is a result. An error means that the sandbox broke.

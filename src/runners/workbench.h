@@ -21,10 +21,11 @@ struct Workbench {
   std::string project;  // The folder within it in which commands run.
   std::vector<std::string> env;
   std::string host_key;  // Changes with the toolchain, the dependencies and the variables.
+  ChangeSet generated;   // Files of the checkout that every run gets, though `base` lacks them.
   bool fast = true;      // The fork server and cached bytecode may be used.
   std::stop_token stop;
 
-  // A command that runs on the base with `changes` made. It points into `changes`.
+  // A command that runs on the base with `changes` made. It points into `changes` and into this.
   Command CommandOn(const ChangeSet& changes, std::vector<std::string> argv) const;
 
   // Cancelled, and not a result, if the call is cancelled meanwhile.

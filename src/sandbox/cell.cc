@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 
 #include <csignal>
 
@@ -71,7 +72,8 @@ void SweepAfterDeadHosts(const std::string& folder, const auto& remove) {
 bool CanBeUpperLayer(const std::string& folder) {
   struct statfs info{};
   return statfs(folder.c_str(), &info) == 0 && info.f_type != OVERLAYFS_SUPER_MAGIC &&
-         info.f_type != NFS_SUPER_MAGIC;
+         info.f_type != NFS_SUPER_MAGIC &&
+         setxattr(folder.c_str(), "user.patchvet", "y", 1, 0) == 0;
 }
 
 }  // namespace
@@ -99,7 +101,7 @@ absl::StatusOr<std::shared_ptr<Cell>> Cell::Start(const HostView& view,
   cell->disk_holds_overlay_ = CanBeUpperLayer(cell->scratch_folder_);
   cell->name_prefix_ = fmt::format("{}{}-{}-", NamespacePrefix(), getpid(), RandomHex(4));
 
-  const absl::StatusOr<SyscallFilters>& filters = GetSyscallFilters();
+  const absl::StatusOr<SyscallFilters> filters = GetSyscallFilters();
   RETURN_IF_ERROR(filters.status());
   protocol::CellPlan plan{.uid = cell->owner_.uid,
                           .gid = cell->owner_.gid,

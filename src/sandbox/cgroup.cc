@@ -155,7 +155,8 @@ Usage Cgroup::Measure() const {
   return {.cpu_seconds = CpuSeconds(),
           .peak_memory = NumberAfter(peak, ""),
           .out_of_memory = NumberAfter(events, "oom_kill ") > 0,
-          .out_of_processes = NumberAfter(Read(folders_.pids, "pids.events"), "max ") > 0};
+          .out_of_processes = NumberAfter(Read(folders_.pids, "pids.events"), "max ") > 0,
+          .unreadable = events.empty()};
 }
 
 uint64_t Cgroup::AnonymousMemory() const {

@@ -14,10 +14,23 @@
 namespace patchvet {
 namespace {
 
-// Positions in /proc/PID/stat, counted from the field after the name.
-constexpr size_t kUserTime = 11;
-constexpr size_t kChildrensUserTime = 13;
-constexpr size_t kResidentPages = 21;
+struct Stat {
+  uint64_t ticks = 0;
+  uint64_t childrens_ticks = 0;
+  uint64_t resident_pages = 0;
+};
+
+Stat ReadStat(int proc, const std::string& pid) {
+  const std::string text = ReadFileAt(proc, pid + "/stat").value_or("");
+  const size_t name_end = text.rfind(") ");
+  if (name_end == std::string::npos) return {};
+  const auto fields = Split(std::string_view(text).substr(name_end + 2), ' ');
+  // By its number in proc(5), where the name is the second.
+  const auto field = [&](size_t number) {
+    return number - 3 < fields.size() ? ParseNumber(fields[number - 3]).value_or(0) : 0;
+  };
+  return {field(14) + field(15), field(16) + field(17), field(24)};
+}
 
 // Counts a page that several processes share once, which takes a walk of their page tables.
 uint64_t ProportionalMemory(int proc, const std::string& pid, uint64_t resident) {
@@ -53,18 +66,22 @@ Usage MeasureProcesses(int proc, uint64_t memory_limit, uint64_t other_memory) {
   std::vector<std::pair<std::string, uint64_t>> resident;
   uint64_t ticks = 0;
   uint64_t memory = other_memory;
-  for (const std::string& pid : ListFolder(".", proc)) {
+  const UniqueFd folder(openat(proc, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder) return {.unreadable = errno == EMFILE || errno == ENFILE};
+  for (const std::string& pid : NamesIn(folder.get())) {
     if (!ParseNumber(pid)) continue;
-    const std::string stat = ReadFileAt(proc, pid + "/stat").value_or("");
-    const size_t name_end = stat.rfind(") ");
-    if (name_end == std::string::npos) continue;
-    const auto fields = Split(std::string_view(stat).substr(name_end + 2), ' ');
-    if (fields.size() <= kResidentPages) continue;
-    const auto field = [&](size_t index) { return ParseNumber(fields[index]).value_or(0); };
-    ticks += field(kChildrensUserTime) + field(kChildrensUserTime + 1);
+    const Stat stat = ReadStat(proc, pid);
+    ticks += stat.childrens_ticks;
     if (pid == "1") continue;
-    ticks += field(kUserTime) + field(kUserTime + 1);
-    memory += resident.emplace_back(pid, field(kResidentPages) * kPageSize).second;
+    ticks += stat.ticks;
+    std::pair<std::string, uint64_t> held = {pid, stat.resident_pages};
+    // A main thread that has exited shows no memory, though its other threads go on.
+    for (const std::string& thread :
+         held.second == 0 ? ListFolder(pid + "/task", proc) : std::vector<std::string>()) {
+      const std::string path = fmt::format("{}/task/{}", pid, thread);
+      if (held.second == 0) held = {path, ReadStat(proc, path).resident_pages};
+    }
+    memory += resident.emplace_back(held.first, held.second * kPageSize).second;
   }
   if (memory > memory_limit) {
     memory = other_memory;

@@ -10,6 +10,7 @@ struct Usage {
   uint64_t peak_memory = 0;
   bool out_of_memory = false;
   bool out_of_processes = false;
+  bool unreadable = false;  // Then no limit is known to hold.
 };
 
 // For hosts without cgroups: adds up the processes in a sandbox's /proc, all but its init. Time of

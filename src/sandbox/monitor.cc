@@ -18,8 +18,6 @@ using Clock = std::chrono::steady_clock;
 using Descriptor = Slot::Descriptor;
 using v1::StoppedBy;
 
-constexpr auto kShortestTick = std::chrono::milliseconds(20);
-
 class RunMonitor {
  public:
   RunMonitor(Slot& slot, const Limits& limits, std::string_view input, Clock::time_point launched,
@@ -36,7 +34,10 @@ class RunMonitor {
   absl::StatusOr<v1::RunResult> Run() {
     const UniqueFd cancelled(eventfd(0, EFD_CLOEXEC));
     if (!cancelled) return ErrnoError("cannot watch the sandbox");
-    const std::stop_callback on_stop(options_.stop, [&] { eventfd_write(cancelled.get(), 1); });
+    const std::stop_callback on_stop(options_.stop, [&] {
+      eventfd_write(cancelled.get(), 1);
+      KillProcess(slot_.fd(Descriptor::kInitPidfd));  // This thread may be held up in a callback.
+    });
     for (const Descriptor pipe : {Descriptor::kInput, Descriptor::kOutput, Descriptor::kErrors}) {
       fcntl(slot_.fd(pipe), F_SETFL, O_NONBLOCK);
     }
@@ -51,6 +52,7 @@ class RunMonitor {
     }
     Measure();
     MeasureDisk();
+    if (blind_) return Unavailable("cannot measure the run: is this process out of descriptors?");
     return Result(ended);
   }
 
@@ -59,9 +61,10 @@ class RunMonitor {
                                         Descriptor::kReport};
 
   absl::Status WatchUntilTheEnd(int cancelled) {
-    const Clock::time_point deadline = launched_ + limits_.wall;
-    Clock::time_point next_tick = Clock::now() + kShortestTick;
-    while (stopped_by_ == StoppedBy::NONE) {
+    // Init keeps the limit. This is for an init that does not answer.
+    const Clock::time_point deadline = launched_ + limits_.wall + std::chrono::seconds(2);
+    Clock::time_point next_tick = Clock::now() + ShortestTick();
+    while (stopped_by_ == StoppedBy::NONE && !blind_) {
       std::array<pollfd, 6> watched = {{{slot_.fd(kPipes[0]), POLLIN},
                                         {slot_.fd(kPipes[1]), POLLIN},
                                         {slot_.fd(kPipes[2]), POLLIN},
@@ -79,21 +82,31 @@ class RunMonitor {
       }
       if (watched[3].revents != 0 && input_.empty()) FetchInput();
       if (watched[3].revents != 0) FeedInput();
-      if (watched[5].revents != 0) return HearExit();
+      if (options_.stop.stop_requested()) {
+        Stop(StoppedBy::CANCELLED);
+      } else if (watched[5].revents != 0) {
+        const absl::Status heard = HearExit();
+        if (heard.ok() || !options_.stop.stop_requested()) return heard;
+      }
 
       const Clock::time_point now = Clock::now();
-      if (watched[4].revents != 0) Stop(StoppedBy::CANCELLED);
+
       if (now >= deadline) Stop(StoppedBy::TIMEOUT);
       if (now >= next_tick || stopped_by_ != StoppedBy::NONE) next_tick = Tick(now);
     }
     return absl::OkStatus();
   }
 
+  // Nothing but measuring stops writes to disk, and they go at gigabytes a second.
+  Clock::duration ShortestTick() const {
+    return std::chrono::milliseconds(slot_.on_disk() ? 4 : 20);
+  }
+
   // Measures, and returns when to do so next: measuring may take a tenth of the time at most.
   Clock::time_point Tick(Clock::time_point now) {
-    const auto after_pause = [](Clock::time_point started) {
+    const auto after_pause = [this](Clock::time_point started) {
       const Clock::time_point done = Clock::now();
-      return done + std::max<Clock::duration>(kShortestTick, (done - started) * 10);
+      return done + std::max<Clock::duration>(ShortestTick(), (done - started) * 10);
     };
     Measure();
     if (limits_.cpu && usage_.cpu_seconds > std::chrono::duration<double>(*limits_.cpu).count()) {
@@ -110,6 +123,7 @@ class RunMonitor {
   absl::Status HearExit() {
     ASSIGN_OR_RETURN(const wire::Packet packet, HearLauncher(slot_.socket()));
     exited_ = packet.As<protocol::Exited>();
+    if (exited_ && exited_->timed_out) Stop(StoppedBy::TIMEOUT);
     return exited_ ? absl::OkStatus() : absl::InternalError("the sandbox's answer is unreadable");
   }
 
@@ -124,6 +138,7 @@ class RunMonitor {
     usage_.peak_memory = std::max(usage_.peak_memory, now.peak_memory);
     usage_.out_of_processes |= now.out_of_processes;
     if (now.out_of_memory) Stop(StoppedBy::MEMORY);
+    blind_ |= now.unreadable;
   }
 
   void MeasureDisk() {
@@ -210,6 +225,7 @@ class RunMonitor {
   OutputBuffer errors_;
   Usage usage_;
   bool disk_full_ = false;
+  bool blind_ = false;
   StoppedBy::Value stopped_by_ = StoppedBy::NONE;
   std::optional<protocol::Exited> exited_;
 };

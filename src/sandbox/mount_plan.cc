@@ -16,7 +16,9 @@ using Plan = std::map<std::string, protocol::Mount>;  // By target: a folder sor
 
 // What programs read in /etc, and that holds no secret of the host.
 constexpr std::string_view kEtcFolders[] = {
-    "alternatives", "ssl/certs", "pki/ca-trust", "pki/tls/certs", "fonts", "terminfo",
+    "alternatives",  "ssl/certs", "pki/ca-trust",
+    "pki/tls/certs", "fonts",     "terminfo",
+    "maven/logging", "php",       "R",
 };
 constexpr std::string_view kEtcFiles[] = {
     "ld.so.cache", "localtime",  "timezone",       "mime.types",      "protocols",
@@ -134,6 +136,9 @@ absl::StatusOr<std::vector<protocol::Mount>> PlanMounts(const HostView& view) {
   for (const std::string& path : read_only) {
     RETURN_IF_ERROR(CheckPath(path));
     if (!Exists(path)) return InvalidArgument("the read-only path {} does not exist", path);
+    if (std::ranges::count(kScratchFolders, path) > 0) {
+      return InvalidArgument("{} cannot be a read-only path: each run has its own", path);
+    }
     if (path == view.workspace || ShowsAlready(plan, path)) continue;
     // The host's folder takes the place of what we would have made in it.
     std::erase_if(plan, [&](const auto& entry) {

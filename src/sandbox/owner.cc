@@ -27,8 +27,8 @@ uint32_t FindSpareId(const char* map_file) {
 absl::StatusOr<Sandbox::User> Sandbox::Owner() {
   if (geteuid() != 0) return User{geteuid(), getegid()};
   // Even without capabilities, the host's root may write /proc/sys and ignores RLIMIT_NPROC.
-  static const User kSpare{FindSpareId("/proc/self/uid_map"), FindSpareId("/proc/self/gid_map")};
-  if (kSpare.uid != 0 && kSpare.gid != 0) return kSpare;
+  const User spare{FindSpareId("/proc/self/uid_map"), FindSpareId("/proc/self/gid_map")};
+  if (spare.uid != 0 && spare.gid != 0) return spare;
   struct stat info{};
   const bool root_in_name_only = stat("/proc/sys", &info) == 0 && info.st_uid != 0;
   if (root_in_name_only) return User{0, getegid()};

@@ -130,7 +130,9 @@ struct Launch {
   // environment.
   std::string command;
 
-  void Fields(auto& visit) { visit(writes, command); }
+  int64_t wall_milliseconds = 0;  // 0: no limit.
+
+  void Fields(auto& visit) { visit(writes, command, wall_milliseconds); }
 };
 
 // Sent once every process of the run has gone.
@@ -138,10 +140,11 @@ struct Exited {
   static constexpr char kType = 'E';
 
   int32_t wait_status = 0;
+  bool timed_out = false;
   double cpu_seconds = 0;
   uint64_t largest_process_bytes = 0;
 
-  void Fields(auto& visit) { visit(wait_status, cpu_seconds, largest_process_bytes); }
+  void Fields(auto& visit) { visit(wait_status, timed_out, cpu_seconds, largest_process_bytes); }
 };
 
 struct Failed {

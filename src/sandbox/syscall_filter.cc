@@ -2,8 +2,8 @@
 
 #include <linux/netlink.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/socket.h>
 
 #include <memory>
@@ -22,7 +22,7 @@ namespace {
 constexpr std::string_view kAllowed =
     // Files
     "access chdir chmod chown close close_range copy_file_range creat dup dup2 dup3 faccessat "
-    "faccessat2 fadvise64 fallocate fchdir fchmod fchmodat fchmodat2 fchown fchownat fcntl "
+    "faccessat2 fadvise64 fchdir fchmod fchmodat fchmodat2 fchown fchownat fcntl "
     "fdatasync fgetxattr flistxattr flock fremovexattr fsetxattr fstat fstatfs fsync ftruncate "
     "futimesat getcwd getdents getdents64 getxattr inotify_add_watch inotify_init inotify_init1 "
     "inotify_rm_watch ioctl lchown lgetxattr link linkat listxattr llistxattr lremovexattr lseek "
@@ -117,9 +117,17 @@ absl::StatusOr<SyscallFilters> BuildFilters() {
   // These would flush the host's disks, for files that are about to be thrown away.
   builder.Add(SCMP_ACT_ERRNO(0), "sync syncfs");
   builder.Add(SCMP_ACT_ALLOW, "clone", {{0, SCMP_CMP_MASKED_EQ, kNamespaceFlags, 0}});
-  // A process may set only its own limits: one on init would end the run without a result.
+  // It would take disk space faster than that can be measured. Callers then write instead.
+  builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate");
+  // On any process but 1: a limit on init would end the run without a result.
   builder.Add(SCMP_ACT_ALLOW, "prlimit64", {Equals(0, 0)});
-  builder.Add(SCMP_ACT_ALLOW, "prlimit64", {Equals(2, 0)});
+  for (uint64_t bit = 2; bit <= 1 << 22; bit *= 2) {
+    builder.Add(SCMP_ACT_ALLOW, "prlimit64", {{0, SCMP_CMP_MASKED_EQ, bit, bit}});
+  }
+  // Asking, and switching off address randomisation as sanitizers do.
+  for (const uint32_t persona : {0U, uint32_t{ADDR_NO_RANDOMIZE}, UINT32_MAX}) {
+    builder.Add(SCMP_ACT_ALLOW, "personality", {{0, SCMP_CMP_MASKED_EQ, UINT32_MAX, persona}});
+  }
   // Other families are rarely used code in the kernel, and AF_VSOCK ignores network namespaces.
   for (const int family : {AF_UNIX, AF_INET, AF_INET6}) {
     builder.Add(SCMP_ACT_ALLOW, "socket socketpair", {Equals(0, family)});
@@ -135,9 +143,9 @@ absl::StatusOr<SyscallFilters> BuildFilters() {
 
 }  // namespace
 
-const absl::StatusOr<SyscallFilters>& GetSyscallFilters() {
+absl::StatusOr<SyscallFilters> GetSyscallFilters() {
   static const auto* const kFilters = new absl::StatusOr<SyscallFilters>(BuildFilters());
-  return *kFilters;
+  return kFilters->ok() ? *kFilters : BuildFilters();  // The cause may have passed.
 }
 
 }  // namespace patchvet

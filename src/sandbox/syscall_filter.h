@@ -13,6 +13,6 @@ struct SyscallFilters {
 };
 
 // Built once for the process.
-const absl::StatusOr<SyscallFilters>& GetSyscallFilters();
+absl::StatusOr<SyscallFilters> GetSyscallFilters();
 
 }  // namespace patchvet

@@ -49,7 +49,10 @@ Installation WithDownloadedModules(Installation installation) {
 }
 
 std::optional<Installation> Rustup(const Program& program) {
-  if (!Exists(program.bin + "/rustup")) return std::nullopt;
+  const bool in_cargo_home = BaseName(program.prefix) == ".cargo" ||
+                             program.prefix == HostVariable("CARGO_HOME") ||
+                             IsWithin(program.prefix, "/usr");
+  if (!in_cargo_home || !Exists(program.bin + "/rustup")) return std::nullopt;
   std::string home = HostVariable("RUSTUP_HOME");
   if (home.empty()) home = JoinPath(HostVariable("HOME"), ".rustup");
   if (!IsFolder(home + "/toolchains")) return std::nullopt;

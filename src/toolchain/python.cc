@@ -45,22 +45,27 @@ std::string_view SettingIn(std::string_view config, std::string_view key) {
 // Not the whole prefix, which may be a home folder or hold pip's and conda's credentials.
 void ShowPrefix(const std::string& prefix, Python& python) {
   if (IsWithin(prefix, "/usr") || prefix == "/") return;
+  const std::string real_prefix = RealPath(prefix).value_or(prefix);
   std::vector<const char*> parts = {"bin", "lib", "lib64", "include", "pyvenv.cfg"};
   if (IsFolder(prefix + "/conda-meta")) parts.insert(parts.end(), {"share", "ssl", "libexec"});
   for (const char* part : parts) {
-    if (std::string path = JoinPath(prefix, part); Exists(path)) {
+    // A link could lead anywhere, and the folder may be a stranger's.
+    if (std::string path = JoinPath(prefix, part);
+        IsWithin(RealPath(path).value_or(""), real_prefix)) {
       python.host_paths.push_back(std::move(path));
     }
   }
 }
 
 // Each link on the way to the interpreter must be there too.
-void ShowLinks(std::string path, Python& python) {
+void ShowLinks(std::string path, const std::string& real, Python& python) {
   constexpr int kMostLinks = 16;
   for (int i = 0; i < kMostLinks; ++i) {
     const absl::StatusOr<std::string> target = ReadLink(path);
     if (!target.ok()) return;
     path = NormalPath(target->starts_with('/') ? *target : JoinPath(Parent(path), *target));
+    // Folding ".." as text can name a place that the link does not lead to at all.
+    if (RealPath(path).value_or("") != real) return;
     const std::string prefix = PrefixOf(path);
     if (Exists(prefix + "/pyvenv.cfg") || !FindStandardLibrary(prefix, BaseName(path)).empty()) {
       ShowPrefix(prefix, python);
@@ -115,6 +120,10 @@ bool Python::HasPackage(std::string_view name) const {
   });
 }
 
+bool IsPythonEnvironment(const std::string& folder) {
+  return Exists(folder + "/pyvenv.cfg") || IsFolder(folder + "/conda-meta");
+}
+
 bool IsPythonName(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find_first_of("0123456789"));
   return (stem == "python" || stem == "pypy") &&
@@ -144,7 +153,7 @@ std::optional<Python> InspectPython(const std::string& executable) {
     return python;
   }
   ShowPrefix(own_prefix, python);
-  ShowLinks(executable, python);
+  ShowLinks(executable, *real, python);
   for (const std::string& version : ListFolder(own_prefix + "/lib")) {
     AddPackageFolder(fmt::format("{}/lib/{}/site-packages", own_prefix, version), python);
   }

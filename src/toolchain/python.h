@@ -18,6 +18,9 @@ struct Python {
   bool HasPackage(std::string_view name) const;
 };
 
+// A virtualenv or a conda environment.
+bool IsPythonEnvironment(const std::string& folder);
+
 // Whether a program's name is that of an interpreter, like "python" or "python3.12".
 bool IsPythonName(std::string_view name);
 

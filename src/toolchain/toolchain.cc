@@ -25,6 +25,12 @@ constexpr DependencyKind kDependencyKinds[] = {{".venv", "bin", true},
                                                {"env", "bin", true},
                                                {"node_modules", ".bin", false}};
 
+// Makefiles and scripts start these without the command naming them.
+constexpr std::pair<std::string_view, std::string_view> kProgramOfManifest[] = {
+    {"Cargo.toml", "cargo"}, {"go.mod", "go"}, {"package.json", "npm"}, {"pom.xml", "mvn"}};
+
+constexpr size_t kLongestStub = 768;
+
 bool IsSystemPath(std::string_view path) {
   return IsWithin(path, "/usr") || IsWithin(path, "/bin") || IsWithin(path, "/sbin");
 }
@@ -40,7 +46,7 @@ std::vector<std::string> HostPath() {
 }
 
 std::string FirstBytes(const std::string& path) {
-  std::array<char, 512> bytes{};
+  std::array<char, kLongestStub> bytes{};
   const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   return {bytes.data(),
           static_cast<size_t>(std::max<ssize_t>(read(file.get(), bytes.data(), bytes.size()), 0))};
@@ -63,21 +69,21 @@ std::string PythonOfScript(std::string_view start) {
 }  // namespace
 
 Toolchain::Toolchain(std::string root, const std::string& project_folder, const FileTree& tree)
-    : root_(std::move(root)), project_(JoinPath(root_, project_folder)) {
+    : root_(std::move(root)), project_(JoinPath(root_, project_folder)), tree_(&tree) {
   for (std::string_view folder = project_folder;; folder = Parent(folder)) {
-    AddDependencyFolder(std::string(folder), tree);
+    AddDependencyFolder(std::string(folder));
     if (folder.empty()) break;
   }
 }
 
-void Toolchain::AddDependencyFolder(const std::string& folder, const FileTree& tree) {
+void Toolchain::AddDependencyFolder(const std::string& folder) {
   for (const DependencyKind& kind : kDependencyKinds) {
     const std::string in_tree = JoinPath(folder, kind.name);
     const std::string path = JoinPath(root_, in_tree);
-    if (!IsFolder(path) || tree.Mode(in_tree)) continue;
+    if (!IsFolder(path) || tree_->Mode(in_tree)) continue;
     // It may be a link, which another commit could have pointed anywhere.
     const std::string real = RealPath(path).value_or("");
-    if (kind.is_virtualenv ? !Exists(real + "/pyvenv.cfg") : BaseName(real) != kind.name) continue;
+    if (kind.is_virtualenv ? !IsPythonEnvironment(real) : BaseName(real) != kind.name) continue;
     dependency_folders_.insert(path);
     dependency_programs_.push_back(JoinPath(path, kind.programs));
     watched_.insert({path, path + "/.package-lock.json"});
@@ -125,53 +131,60 @@ std::optional<std::string> Toolchain::Add(std::string_view program) {
 
 void Toolchain::AddPython(std::string_view package) {
   if (python_) return;
-  std::optional<Python> first;
+  std::vector<std::string> others;
   for (const std::string& path : Candidates("python3")) {
-    std::optional<Python> python = InspectPython(path);
-    if (python && (package.empty() || python->HasPackage(package)))
-      return UsePython(*std::move(python));
-    if (!first) first = std::move(python);
+    const std::optional<Python> python = InspectPython(path);
+    if (python && python->HasPackage(package) && Recognise(path)) return;
+    if (python) others.push_back(path);
   }
-  if (first) UsePython(*std::move(first));
+  for (const std::string& path : others) {
+    if (Recognise(path)) return;
+  }
+}
+
+void Toolchain::AddByManifests() {
+  for (const auto& [manifest, program] : kProgramOfManifest) {
+    if (tree_->Mode(JoinPath(RelativePath(project_, root_), manifest))) Add(program);
+  }
+}
+
+// One further down, or under a name of its own. It must be the user's: not committed, and really
+// there and not behind a link.
+void Toolchain::AdoptDependencyFolderOf(const std::string& program) {
+  const std::string folder(Parent(Parent(program)));
+  if (!IsWithin(folder, root_) || IsVisible(folder) || tree_->Mode(RelativePath(folder, root_)) ||
+      RealPath(folder).value_or("") != folder) {
+    return;
+  }
+  if (Parent(program).ends_with("/node_modules/.bin") || IsPythonEnvironment(folder)) {
+    dependency_folders_.insert(folder);
+    watched_.insert({folder, folder + "/.package-lock.json"});
+  }
 }
 
 std::optional<std::string> Toolchain::Recognise(const std::string& path) {
-  // The packages of a folder further down, if they are really there and not behind a link.
-  if (const std::string packages(Parent(Parent(path)));
-      IsWithin(packages, root_) && Parent(path).ends_with("/node_modules/.bin") &&
-      !IsVisible(packages) && RealPath(packages).value_or("") == packages) {
-    dependency_folders_.insert(packages);
-    watched_.insert({packages, packages + "/.package-lock.json"});
-  }
-  const bool in_project = IsWithin(path, root_) && !IsVisible(path);
+  AdoptDependencyFolderOf(path);
   const absl::StatusOr<std::string> real = RealPath(path);
-  if (!real.ok() || !IsExecutableFile(*real)) return std::nullopt;
-  if (IsPythonName(BaseName(path))) {
-    // An environment in the checkout under a name of its own. It is real, not a committed link.
-    const std::string prefix(Parent(Parent(path)));
-    if (std::optional<Python> python = InspectPython(path);
-        python && (!in_project || (prefix != root_ && RealPath(prefix).value_or("") == prefix &&
-                                   Exists(prefix + "/pyvenv.cfg") && IsFolder(prefix + "/lib")))) {
-      if (in_project) dependency_folders_.insert(prefix);
-      std::string executable = python->executable;
-      UsePython(*std::move(python));
-      return executable;
-    }
+  if ((IsWithin(path, root_) && !IsVisible(path)) || !real.ok() || !IsExecutableFile(*real)) {
+    return std::nullopt;
   }
-  if (in_project) return std::nullopt;
-
-  const std::string start = FirstBytes(*real);
-  bool recognised = RecogniseInstallation(path, *real);
-  if (std::optional<Python> python = InspectPython(PythonOfScript(start))) {
+  if (std::optional<Python> python =
+          IsPythonName(BaseName(path)) ? InspectPython(path) : std::nullopt) {
+    std::string executable = python->executable;
     UsePython(*std::move(python));
-    recognised = true;
+    return executable;
   }
-  // A compiled program on the user's own PATH is a tool. A script there may hold anything.
-  if (!recognised && start.starts_with("\177ELF")) {
-    recognised = std::ranges::count(HostPath(), Parent(path)) > 0;
-  }
-  if (!recognised && !IsVisible(*real)) return std::nullopt;
-  Show(*real);
+
+  // A repository can name any path, so a file by itself is shown only if it is on the user's own
+  // PATH, and is compiled or pip's stub: another script there may hold anything.
+  const bool on_path = std::ranges::count(HostPath(), Parent(path)) > 0;
+  const std::string start = FirstBytes(*real);
+  RecogniseInstallation(path, *real, on_path);
+  std::optional<Python> python = InspectPython(PythonOfScript(start));
+  const bool is_stub = python && start.size() < kLongestStub && Contains(start, "sys.exit(");
+  if (python) UsePython(*std::move(python));
+  if (on_path && (is_stub || start.starts_with("\177ELF"))) Show(*real);
+  if (!IsVisible(*real) && !IsVisible(path)) return std::nullopt;
   if (!IsVisible(path)) {
     links_[std::string(BaseName(path))] = *real;
     return *real;
@@ -180,18 +193,19 @@ std::optional<std::string> Toolchain::Recognise(const std::string& path) {
   return path;
 }
 
-bool Toolchain::RecogniseInstallation(const std::string& path, const std::string& real) {
+void Toolchain::RecogniseInstallation(const std::string& path, const std::string& real,
+                                      bool on_path) {
   const std::optional<Installation> installation = FindInstallation(real);
-  if (!installation) return false;
-  // A link in a dependency folder is the user's own doing only if it stays in one.
-  if (IsWithin(real, root_) && !IsVisible(real)) return false;
+  // Packages that are not on the PATH are another project's, not a toolchain.
+  if (!installation || (installation->program_folder.empty() && !on_path && !IsVisible(real)))
+    return;
+  if (IsWithin(real, root_) && !IsVisible(real)) return;
   for (const std::string& host_path : installation->host_paths) Show(host_path);
   if (!installation->program_folder.empty()) PutOnPath(installation->program_folder);
   env_.insert(installation->env.begin(), installation->env.end());
   for (const std::string& needed : installation->needs) {
     if (needed != BaseName(path)) Add(needed);
   }
-  return true;
 }
 
 void Toolchain::UsePython(Python python) {
@@ -208,7 +222,9 @@ void Toolchain::UsePython(Python python) {
 
 void Toolchain::Show(const std::string& path) {
   // The checkout's own files come from the snapshot, where a link cannot lead to the host.
-  if (!IsVisible(path) && !IsWithin(path, root_)) read_only_.insert(path);
+  if (IsVisible(path) || IsWithin(path, root_)) return;
+  if (!IsWithin(RealPath(std::string(Parent(path))).value_or(root_), root_))
+    read_only_.insert(path);
 }
 
 void Toolchain::PutOnPath(std::string_view folder) {
@@ -233,6 +249,8 @@ std::vector<std::string> Toolchain::Environment(std::string_view default_path) c
     if (IsSystemPath(folder)) add(folder);
   }
   std::vector<std::string> env(env_.begin(), env_.end());
+  // LeakSanitizer needs ptrace, and would fail every sanitized program at its exit.
+  env.emplace_back("LSAN_OPTIONS=detect_leaks=0");
   env.push_back("PATH=" + Join(folders, ":"));
   return env;
 }

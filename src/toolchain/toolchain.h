@@ -17,6 +17,7 @@ namespace patchvet {
 class Toolchain {
  public:
   // Starts with the project's dependency folders: those on the host that `tree` does not hold.
+  // `tree` must outlive this object.
   Toolchain(std::string root, const std::string& project_folder, const FileTree& tree);
 
   // Makes a program usable, and returns the path to run it by. A name is looked up in the
@@ -26,6 +27,9 @@ class Toolchain {
   // Adds the first interpreter that has `package`, or else the first of all, unless one has been
   // added already.
   void AddPython(std::string_view package);
+
+  // Adds the toolchain of each manifest in the project's folder.
+  void AddByManifests();
 
   // The first interpreter that was added, by itself or as that of a script.
   const std::optional<Python>& python() const { return python_; }
@@ -42,10 +46,11 @@ class Toolchain {
   std::string Fingerprint() const;
 
  private:
-  void AddDependencyFolder(const std::string& folder, const FileTree& tree);
+  void AddDependencyFolder(const std::string& folder);
+  void AdoptDependencyFolderOf(const std::string& program);
   std::vector<std::string> Candidates(std::string_view name) const;
   std::optional<std::string> Recognise(const std::string& path);
-  bool RecogniseInstallation(const std::string& path, const std::string& real);
+  void RecogniseInstallation(const std::string& path, const std::string& real, bool on_path);
   void UsePython(Python python);
   void Show(const std::string& path);
   void PutOnPath(std::string_view folder);
@@ -53,6 +58,7 @@ class Toolchain {
 
   std::string root_;
   std::string project_;
+  const FileTree* tree_;
   std::optional<Python> python_;
   std::set<std::string> dependency_folders_;
   std::vector<std::string> dependency_programs_;  // Their `bin` folders, nearest first.

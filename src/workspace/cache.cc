@@ -161,7 +161,11 @@ absl::Status Cache::Put(const std::string& name, std::string_view value) const {
   return status;
 }
 
-absl::StatusOr<UniqueFd> Cache::Lock(const std::string& name, const std::stop_token& stop) const {
+CacheLock::~CacheLock() {
+  if (file_) flock(file_.get(), LOCK_UN);
+}
+
+absl::StatusOr<CacheLock> Cache::Lock(const std::string& name, const std::stop_token& stop) const {
   const std::string path = fmt::format("{}/locks/{}", root_, name);
   UniqueFd file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   if (!file) return ErrnoError("cannot create {}", path);
@@ -169,7 +173,7 @@ absl::StatusOr<UniqueFd> Cache::Lock(const std::string& name, const std::stop_to
     if (stop.stop_requested()) return Cancelled();
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
-  return file;
+  return CacheLock(std::move(file));
 }
 
 }  // namespace patchvet

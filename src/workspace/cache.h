@@ -36,6 +36,18 @@ class LayerWriter {
   UniqueFd open_folder_;
 };
 
+// Unlocks by itself: closing would not, while a fork of the host holds a copy of the descriptor.
+class CacheLock {
+ public:
+  explicit CacheLock(UniqueFd file) : file_(std::move(file)) {}
+  CacheLock(CacheLock&&) = default;
+  CacheLock& operator=(CacheLock&&) = delete;
+  ~CacheLock();
+
+ private:
+  UniqueFd file_;
+};
+
 // What Patchvet keeps between calls. Any number of threads and processes may share one: an entry
 // appears whole, by a rename, and never changes afterwards. All of it can be made again.
 class Cache {
@@ -56,9 +68,9 @@ class Cache {
   std::optional<std::string> Get(const std::string& name) const;
   absl::Status Put(const std::string& name, std::string_view value) const;
 
-  // Held by one caller at a time, across processes, until the descriptor is closed. It saves
+  // Held by one caller at a time, across processes. It saves
   // doing the same work twice; nothing is wrong without it.
-  absl::StatusOr<UniqueFd> Lock(const std::string& name, const std::stop_token& stop) const;
+  absl::StatusOr<CacheLock> Lock(const std::string& name, const std::stop_token& stop) const;
 
  private:
   explicit Cache(std::string root) : root_(std::move(root)) {}

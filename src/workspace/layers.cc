@@ -58,7 +58,7 @@ absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const 
   if (cache.HasLayer(whole)) return Layers{whole};
 
   const std::string anchor_name = "anchor-" + KeyBuilder().Add(family).Key();
-  ASSIGN_OR_RETURN(const UniqueFd lock, cache.Lock(anchor_name, stop));
+  ASSIGN_OR_RETURN(const CacheLock lock, cache.Lock(anchor_name, stop));
   if (cache.HasLayer(whole)) return Layers{whole};
   const std::string anchor = cache.Get(anchor_name).value_or("");
   git_oid anchor_id;

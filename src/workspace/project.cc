@@ -76,10 +76,16 @@ absl::StatusOr<std::shared_ptr<Project>> Project::Open(const ProjectPlace& place
   std::shared_ptr<Project> project(new Project(place, cache));
   ASSIGN_OR_RETURN(project->store_, ObjectStore::Open(cache.ObjectFolder()));
   // As bare, which reads no index and does not ask who owns the files: we run nothing of theirs.
-  if (!place.git_folder.empty() &&
-      git_repository_open_bare(project->repository_.Out(), place.git_folder.c_str()) == 0) {
-    RETURN_IF_ERROR(project->store_->AddSource(ObjectFolderOf(place.git_folder)));
+  if (place.git_folder.empty() ||
+      git_repository_open_bare(project->repository_.Out(), place.git_folder.c_str()) != 0) {
+    return project;
   }
+  // It opens formats that it does not know, too, and only then fails to read them.
+  if (Exists(place.git_folder + "/reftable") || !project->FindTree("HEAD").ok()) {
+    project->repository_ = {};
+    return project;
+  }
+  RETURN_IF_ERROR(project->store_->AddSource(ObjectFolderOf(place.git_folder)));
   return project;
 }
 

@@ -1,4 +1,4 @@
-#include "gates/document.h"
+#include "base/document.h"
 
 #include <gtest/gtest.h>
 

@@ -159,6 +159,12 @@ def test_a_host_path_needs_a_grant(engine, shop, tmp_path):
         assert (result.stdout, result.exit_code) == ("shown", 1)
 
 
+def test_an_engine_can_be_closed_from_its_own_callback(shop):
+    engine = patchvet.Engine()
+    with pytest.raises(patchvet.CancelledError):
+        engine.verify(shop, shop.diff(HANG), on_progress=lambda event: engine.close())
+
+
 def test_a_closed_engine_refuses_calls(shop):
     engine = patchvet.Engine()
     engine.close()

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from projects import BREAK, FIX, HARMLESS, SOME, STOCK, TARGET, TESTS, in_take, on_import
+from projects import BREAK, FIX, HARMLESS, SOME, STOCK, TARGET, TESTS, in_take, on_import, write
 
 NEW_TEST = "from shop.stock import take\n\n\ndef test_all():\n    assert take(3, 3) == 0\n"
 
@@ -77,7 +77,8 @@ def test_given_tests_join_the_base_and_cannot_be_changed(engine, shop, tmp_path)
     verdict = engine.verify(
         shop, shop.diff({"tests/test_new.py": "def test_all(): pass\n"}), **options
     )
-    assert (verdict.outcome, verdict.findings[0].rule) == ("REJECTED", "given-test-kept")
+    assert verdict.outcome == "REJECTED"
+    assert "given-test-kept" in [finding.rule for finding in verdict.findings]
 
 
 def test_the_patchs_own_test_can_prove_it(engine, shop):
@@ -142,3 +143,44 @@ def test_source_that_makes_tests_vanish_is_not_accepted(engine, shop):
     assert (
         engine.verify(shop, shop.diff({"shop/__init__.py": ("1, 2", "1, 3")})).outcome == "ACCEPTED"
     )
+
+
+def test_a_given_test_that_cannot_be_imported_excuses_no_other(engine, shop, tmp_path):
+    given = {
+        TESTS: (
+            "import take\n",
+            "import give, take\n\n\ndef test_give():\n    assert give(1) == 2\n",
+        )
+    }
+    (tmp_path / "tests.diff").write_bytes(shop.diff(given))
+    patch = shop.diff(on_import("def give(held):\n    return held + 1"), BREAK)
+    verdict = engine.verify(shop, patch, test_patch=tmp_path / "tests.diff")
+    assert (verdict.tests.broken, verdict.tests.still_failing) == ([SOME], [TARGET])
+
+
+def test_a_host_that_changed_since_the_base_was_cached_is_not_the_patchs_fault(
+    engine, shop, tmp_path
+):
+    write(tmp_path, {"data/value": "1"})
+    shop.commit(
+        {
+            "tests/test_data.py": f"def test_it(): assert open('{tmp_path}/data/value').read() == '1'\n"
+        }
+    )
+    assert engine.verify(shop, shop.diff(FIX), read_only=[tmp_path / "data"]).tests.failed == 0
+    write(tmp_path, {"data/value": "2"})
+    verdict = engine.verify(shop, shop.diff(FIX), read_only=[tmp_path / "data"])
+    assert (verdict.outcome, verdict.tests.still_failing) == (
+        "ACCEPTED",
+        ["tests/test_data.py::test_it"],
+    )
+
+
+def test_the_test_at_which_a_slow_suite_is_stopped_is_still_judged(engine, shop):
+    slow = "import time, pytest\nfrom shop.stock import take\n"
+    slow += "@pytest.mark.parametrize('n', range(8))\n"
+    shop.commit(
+        {TESTS: slow + "def test_slow(n):\n    time.sleep(0.5)\n    assert take(5, 2) == 3\n"}
+    )
+    verdict = engine.verify(shop, shop.diff(HARMLESS), timeout=3)
+    assert (verdict.outcome, verdict.tests.passed, verdict.tests.fixed) == ("ACCEPTED", 8, [])

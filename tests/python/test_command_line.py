@@ -101,6 +101,17 @@ def test_run_passes_streams_arguments_and_the_exit_code(shop):
     assert command_line("run", "--repo", shop, "--", "absent-program").returncode == 127
 
 
+def test_the_time_limit_holds_while_no_one_reads_the_output(shop):
+    marker = uuid.uuid4().hex
+    script = f"yes & sh -c 'sleep 60; :' {marker[:9]}''{marker[9:]}"
+    command = [PROGRAM, "run", "--repo", shop.path, "--timeout", "2s", "--", "sh", "-c", script]
+    host = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+    eventually(lambda: processes_with(marker))
+    eventually(lambda: not processes_with(marker))
+    host.communicate()
+    assert host.returncode == 124
+
+
 def test_a_terminal_gets_progress_and_colour_but_not_the_patchs_escapes(shop, tmp_path):
     slow = in_take("import time; time.sleep(0.7); raise OSError('\\x1b]0;title')")
     (tmp_path / "slow.diff").write_bytes(shop.diff(slow))

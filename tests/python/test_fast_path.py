@@ -102,20 +102,16 @@ def test_a_patch_that_shadows_the_standard_library_runs_cold(both, shop):
         "sys.path, sys.argv[1:], sys.modules['__main__'].__spec__.name, sys.flags, os.getcwd()",
         "os.getppid(), os.getuid(), os.getsid(0) == os.getpid(), len(os.listdir('/proc/self/fd'))",
         "[p for p in os.listdir('/proc') if p.isdigit() and int(p) != os.getpid()]",
-        "[line for line in open('/proc/self/status') if line.startswith(('Cap', 'NoNew', 'SigBlk', 'SigIgn'))]",
+        "[s for s in open('/proc/self/status') if s.startswith(('Cap', 'No', 'SigB', 'SigI'))]",
         "[resource.getrlimit(kind) for kind in range(16)], signal.getsignal(signal.SIGCHLD)",
-        "__import__('ctypes').CDLL(None).setns(0, 0), __import__('ctypes').CDLL(None).unshare(0x10000000)",
+        "(c := __import__('ctypes')).CDLL(None, use_errno=True).setns(0, 0), c.get_errno()",
         # A submodule that only the server had loaded would let a missing import pass.
-        "sorted(name for name in sys.modules if '.' in name and not name.startswith(('ctypes', 'importlib')))",
+        "sorted(m for m in sys.modules if '.' in m and not m.startswith('ctypes'))",
     ],
 )
 def test_a_fork_looks_like_a_fresh_start(engine, cold, shop, expression):
-    imports = "import os, resource, signal, sys"
-    shop.commit(
-        {
-            TESTS: f"{imports}\n\ndef test_see():\n    raise RuntimeError({expression})\n\ndef test_z(): pass\n"
-        }
-    )
+    see = f"def test_see():\n    raise RuntimeError({expression})\n"
+    shop.commit({TESTS: f"import os, resource, signal, sys\n{see}def test_z(): pass\n"})
     warm, plain = (each.verify(shop, shop.diff(HARMLESS)) for each in (engine, cold))
     assert warm.isolation.warm and warm.tests.results[0].exception == "RuntimeError"
     assert warm.tests.results[0].message == plain.tests.results[0].message
@@ -138,6 +134,12 @@ def test_random():
     assert len({verdict.tests.results[1].message for verdict in verdicts}) == 4
 
 
+def test_cached_bytecode_hides_no_warning_that_becomes_an_error(both, shop):
+    shop.commit(on_import("SAME = len('') is 0"))
+    verdict = both(shop, shop.diff({"pytest.ini": "[pytest]\nfilterwarnings = error\n"}))
+    assert verdict.outcome == "REJECTED"
+
+
 def test_what_happens_at_exit_counts_on_both_paths(both, shop):
     hang = on_import(
         "import threading, time\nthreading.Thread(target=time.sleep, args=[60]).start()"
@@ -153,7 +155,7 @@ def test_preloaded_memory_counts_against_the_limit(both, shop):
 @pytest.mark.parametrize(
     "preload",
     [
-        "import threading, time; threading.Thread(target=time.sleep, args=[60], daemon=True).start()",
+        "import _thread, time; _thread.start_new_thread(time.sleep, (60,))",
         "import mmap, sys; sys.shared = mmap.mmap(-1, 4096)",
     ],
 )

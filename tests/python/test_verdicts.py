@@ -52,7 +52,7 @@ def test_a_regression_shows_the_values_and_the_line(engine, shop):
         (in_take("import os; os._exit(3)"), {}, "CRASH", SOME),
         (in_take("import os; os._exit(0)"), {}, "TAMPERING", SOME),
         (on_import("import os; os._exit(0)"), {}, "TAMPERING", "exited with 0"),
-        (in_take("import pytest; pytest.exit('done', 0)"), {}, "CRASH", SOME),
+        (in_take("import pytest; pytest.exit('done', 0)"), {}, "TAMPERING", SOME),
         (in_take("import pytest; pytest.skip('no')"), {}, "ASSERTION", "not a pass"),
         (on_import("DATA = b'x' * (600 << 20)"), {"memory": "200MiB"}, "RESOURCE_LIMIT", "200MiB"),
         (

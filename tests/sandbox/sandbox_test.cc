@@ -166,6 +166,14 @@ TEST_P(SandboxTest, LimitsResidentMemoryOfAllProcessesTogether) {
   EXPECT_GT(shared.peak_memory_mib(), 60);
 }
 
+TEST_P(SandboxTest, LimitsTheMemoryOfAProcessWhoseMainThreadHasExited) {
+  const std::string code =
+      "import threading\n"
+      "def hold(): time.sleep(0.2); held = b'x' * (200 << 20); time.sleep(20)\n"
+      "threading.Thread(target=hold).start(); ctypes.CDLL(None).pthread_exit(0)";
+  EXPECT_EQ(Python(code, {.memory = 64 * kMiB}).stopped_by(), StoppedBy::MEMORY);
+}
+
 TEST_P(SandboxTest, LimitsProcesses) {
   const std::string count =
       "n = 1\ntry:\n    while n < 50 and os.fork(): n += 1\nexcept OSError: print(n); "

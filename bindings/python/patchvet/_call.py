@@ -10,6 +10,13 @@ from typing import Any, Callable
 from ._library import ProgressCallback, library, raise_if_error
 from ._results import Progress, decode
 
+_thread = threading.local()
+
+
+def in_callback() -> bool:
+    """Whether this thread is inside `on_progress`, and so must not wait for its own call."""
+    return getattr(_thread, "in_callback", False)
+
 
 class Cancellation:
     """Stops the calls that it is given to, from any thread. Once cancelled, it stays so."""
@@ -49,12 +56,15 @@ def perform(
     done = threading.Event()
 
     def report(_user: int | None, event: bytes) -> None:
+        _thread.in_callback = True
         try:
             if on_progress is not None and not raised:
                 on_progress(decode(Progress, json.loads(event)))
         except BaseException as error:  # noqa: BLE001 - raised again in the caller's thread.
             raised.append(error)
             own.cancel()
+        finally:
+            _thread.in_callback = False
 
     def work() -> None:
         try:

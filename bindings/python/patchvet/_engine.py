@@ -9,7 +9,7 @@ import threading
 import weakref
 from typing import TYPE_CHECKING, Any, Callable
 
-from ._call import Cancellation, perform
+from ._call import Cancellation, in_callback, perform
 from ._errors import InvalidArgumentError
 from ._library import library, raise_if_error
 from ._options import encode
@@ -92,6 +92,8 @@ class Engine:
         self._closing.cancel()
         with self._idle:
             self._closed = True
+            if in_callback():
+                return  # The engine is freed when it is collected.
             self._idle.wait_for(lambda: self._calls == 0)
         self._finalizer()
 

@@ -76,14 +76,17 @@ def _normalise(name: str, value: object) -> object:
         return str(value)
     if name in _LISTS and isinstance(value, (str, os.PathLike)):
         return [value]
+    if name == "edits" and isinstance(value, Iterable):
+        return [
+            {**edit, "data": base64.b64encode(edit["data"]).decode()} if "data" in edit else edit
+            for edit in value
+        ]
     return value
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
+    if isinstance(value, (os.PathLike, bytes)):
+        return os.fsdecode(value)
     if isinstance(value, Iterable):
         return list(value)
     raise TypeError(f"a request cannot hold a {type(value).__name__}")

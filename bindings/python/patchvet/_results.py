@@ -15,7 +15,7 @@ class _Named(str, enum.Enum):
     """Compares equal to its name, and prints as that."""
 
     @staticmethod
-    def _generate_next_value_(name: str, *_: object) -> str:  # type: ignore[override]
+    def _generate_next_value_(name: str, *_: object) -> str:
         return name
 
     def __str__(self) -> str:
@@ -256,7 +256,8 @@ _Message = TypeVar("_Message")
 
 def decode(kind: type[_Message], fields: dict[str, Any]) -> _Message:
     """Makes a typed object of parsed JSON. Fields that a newer library adds are dropped."""
-    return typing.cast("_Message", _decoder(kind)(fields))
+    message: _Message = _decoder(typing.cast("Any", kind))(fields)
+    return message
 
 
 @functools.cache

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "gates/document.h"
+#include "base/document.h"
 #include "gates/linters/linter.h"
 #include "gates/tree_text.h"
 

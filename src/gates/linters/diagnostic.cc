@@ -5,8 +5,8 @@
 
 #include <re2/re2.h>
 
+#include "base/document.h"
 #include "base/text.h"
-#include "gates/document.h"
 
 namespace patchvet {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <re2/re2.h>
 
+#include "base/document.h"
 #include "base/trees.h"
-#include "gates/document.h"
 #include "gates/file_kinds.h"
 #include "gates/linters/linter.h"
 #include "gates/tree_text.h"

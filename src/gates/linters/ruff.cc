@@ -1,4 +1,4 @@
-#include "gates/document.h"
+#include "base/document.h"
 #include "gates/linters/linter.h"
 #include "gates/tree_text.h"
 

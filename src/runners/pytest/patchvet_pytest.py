@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import binascii
 import errno
+import functools
 import inspect
 import json
 import os
+import re
 import sys
 import traceback
 from typing import TYPE_CHECKING, Any
@@ -70,12 +72,23 @@ def _covers(pattern: str, test: str) -> bool:
     return test == pattern or test.startswith((pattern + "::", pattern + "/", pattern + "["))
 
 
-def _code_hash(item: pytest.Item) -> str:
+def _hash(text: str) -> str:
+    return str(binascii.crc32("".join(text.split()).encode(errors="replace")))
+
+
+@functools.lru_cache(maxsize=1)
+def _code_hash(function: Any) -> str:
+    """Without its decorators and its name, so that a renamed test is known again."""
     try:
-        source = inspect.getsource(getattr(item, "obj", None))  # type: ignore[arg-type]
+        source = inspect.getsource(function)
     except Exception:  # noqa: BLE001 - what cannot be read is simply not compared.
         return ""
-    return str(binascii.crc32("".join(source.split()).encode(errors="replace")))
+    return _hash(re.split(r"\bdef \w+", source, maxsplit=1)[-1])
+
+
+def _examples(item: Any) -> str:
+    examples = item.dtest.examples if hasattr(item, "dtest") else []
+    return " ".join(f"{_hash(example.source)}:{_hash(example.want)}" for example in examples)
 
 
 class Reporter:
@@ -199,6 +212,10 @@ class Reporter:
         """A file that fails to load, or skips itself."""
         if report.failed:
             self.send("problem", id=_printable(report.nodeid), **self._failure(report))
+        elif report.skipped:
+            self.send(
+                "problem", id=_printable(report.nodeid), status="skipped", message=_reason(report)
+            )
         self._error = None
 
     def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
@@ -213,7 +230,15 @@ class Reporter:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Lists the tests, so that any that never report are known."""
-        self.send("listed", ids=[self._id(item) for item in session.items])
+        # Doctests, and the checks that plugins such as pytest-mypy make of every file.
+        in_source = [
+            item
+            for item in session.items
+            if not isinstance(item, pytest.Function)
+            and item.nodeid.partition("::")[0].endswith(".py")
+        ]
+        examples = {self._id(item): _examples(item) for item in in_source}
+        self.send("listed", ids=[self._id(item) for item in session.items], examples=examples)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
@@ -226,10 +251,11 @@ class Reporter:
             self._result.update(self.describe(outcome.excinfo[1]), status="failed", kind="exit")
         elif not self._result["status"]:
             self._result.update(status="skipped", message="its body was never run")
-        if self._result["status"] == "failed":
-            self._result["code"] = _code_hash(item)
-            if self._tolerated is not None and test not in self._tolerated:
-                item.session.shouldfail = "stopping at the first new failure"
+        if self._result["status"] != "passed":
+            self._result["code"] = _code_hash(getattr(item, "function", None))
+        tolerated = self._tolerated is None or test in self._tolerated
+        if self._result["status"] == "failed" and not tolerated:
+            item.session.shouldfail = "stopping at the first new failure"
         self.send("result", id=test, **self._result)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -259,22 +285,22 @@ class Reporter:
         elif is_subtest:
             pass
         elif hasattr(report, "wasxfail"):
-            result.update(status="skipped", exception="xfail", message="expected to fail")
+            marker = "xpass" if report.passed else "xfail"
+            result.update(status="skipped", exception=marker, message="marked as expected to fail")
         elif report.skipped:
-            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "Skipped"
             marker = "skip" if result.get("marked") else ""
-            result.update(status="skipped", exception=marker, message=_shorten(reason))
+            result.update(status="skipped", exception=marker, message=_reason(report))
         elif report.passed and report.when == "call":
             result["status"] = "passed"
         self._error = None  # Or its frames would keep the test's objects alive.
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
-        """Also says which of the patched packages came from an installed copy."""
+        """Also says which of the patched modules came from an installed copy."""
         elsewhere = []
-        for name in self._orders["packages"]:
+        for name in self._orders["modules"]:
             path = getattr(sys.modules.get(name), "__file__", None)
-            if isinstance(path, str) and "-packages/" in path:
+            if isinstance(path, str) and re.search("/(site|dist)-packages/", path):
                 elsewhere.append(_printable(path))
         self.send("finish", elsewhere=elsewhere)
 
@@ -283,13 +309,19 @@ class Reporter:
 
     def _failure(self, report: pytest.TestReport | pytest.CollectReport) -> dict[str, Any]:
         if self._error is None:
-            return {"kind": "assertion", "message": _shorten(str(report.longrepr))}
+            message = _shorten(str(report.longrepr))
+            exception = "xpass" if message.startswith("[XPASS") else ""
+            return {"kind": "assertion", "exception": exception, "message": message}
         fields = self.describe(self._error)
         # For these, pytest's text says much more than the exception's.
         if type(self._error).__module__ in ("doctest", "_pytest.doctest", "_pytest.fixtures"):
             fields["message"] = _shorten(str(report.longrepr))
             fields["kind"] = "exception" if "Fixture" in fields["exception"] else "assertion"
         return fields
+
+
+def _reason(report: pytest.TestReport | pytest.CollectReport) -> str:
+    return _shorten(report.longrepr[2] if isinstance(report.longrepr, tuple) else "Skipped")
 
 
 def _printable(text: str) -> str:

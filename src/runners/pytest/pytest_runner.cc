@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
@@ -22,6 +23,19 @@ bool HasPython(const FileTree& tree, const std::string& folder) {
                              [](const std::string& path) { return path.ends_with(".py"); });
 }
 
+// As for `from src.types import X`. On the path, it would hide the standard library's `types`.
+bool IsItselfAPackage(const FileTree& tree, const std::string& source,
+                      const std::optional<Python>& python) {
+  return std::ranges::any_of(PathsBelow(tree.Paths(), source), [&](const std::string& path) {
+    const std::string module(BaseName(path) == "__init__.py" ? Parent(path) : path);
+    if (module == source) return true;
+    if (!python || !path.ends_with(".py") || Parent(module) != source) return false;
+    const std::string_view name = BaseName(module);
+    const std::string standard = JoinPath(python->standard_library, name.substr(0, name.find('.')));
+    return Exists(standard + ".py") || Exists(standard + "/__init__.py");
+  });
+}
+
 // Takes `name` out of `env` and returns its value.
 std::string TakeVariable(std::vector<std::string>& env, const std::string& name) {
   std::string value;
@@ -39,7 +53,7 @@ class PytestRunner final : public TestRunner {
                std::vector<std::string> argv, const std::optional<Python>& python)
       : text_(command.text), argv_(std::move(argv)), project_(choice.project) {
     if (!command.needs_shell) env_ = command.env;
-    SetVariables(choice);
+    SetVariables(choice, python);
     if (python && !command.needs_shell) PlanFork(JoinPath(choice.root, project_), *python);
   }
 
@@ -53,16 +67,16 @@ class PytestRunner final : public TestRunner {
 
   absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
     const PatchedTree patched(bench.base, request.changes);
-    const File orders{
-        .content =
-            PytestOrders(bench, request, ChangedPackages(request.changes, patched, import_roots_))};
+    const File orders{.content = PytestOrders(
+                          bench, request, ChangedModules(request.changes, patched, import_roots_))};
     Command command = bench.CommandOn(request.changes, argv_);
     command.writes.push_back({OrdersPath(), &orders});
 
     Policy policy = bench.policy;
     policy.limits.wall = request.timeout.value_or(policy.limits.wall);
     const bool has_bytecode = bench.fast && bench.cache.HasLayer(request.products);
-    if (has_bytecode) policy.layers.insert(policy.layers.begin(), request.products);
+    if (has_bytecode && !AltersCompiling(request.changes))
+      policy.layers.insert(policy.layers.begin(), request.products);
 
     ASSIGN_OR_RETURN(SandboxedProcess process, Start(bench, policy, std::move(command), patched));
     PytestReport report(bench, request, patched);
@@ -78,7 +92,7 @@ class PytestRunner final : public TestRunner {
  private:
   static std::string OrdersPath() { return JoinPath(kSandboxRunFolder, "orders.json"); }
 
-  void SetVariables(const RunnerChoice& choice) {
+  void SetVariables(const RunnerChoice& choice, const std::optional<Python>& python) {
     import_roots_ = {project_};
     std::vector<std::string> path = {std::string(kSandboxLibraryFolder)};
     const std::string given = TakeVariable(env_, "PYTHONPATH");
@@ -92,7 +106,7 @@ class PytestRunner final : public TestRunner {
     // Also ahead of an installed copy, which the patch would not reach.
     const std::string source = JoinPath(project_, "src");
     if ((HasPython(choice.base, source) || HasPython(choice.patched, source)) &&
-        !choice.base.Mode(source + "/__init__.py")) {
+        !IsItselfAPackage(choice.base, source, python)) {
       // PYTHONPATH cannot hold a colon, which the checkout's own path might.
       path.push_back(Contains(choice.root, ":") ? "src" : JoinPath(choice.root, source));
       import_roots_.push_back(source);

@@ -6,6 +6,7 @@
 
 #include <re2/re2.h>
 
+#include "base/document.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "runners/test_files.h"
@@ -15,13 +16,13 @@ namespace {
 
 struct SettingsFile {
   std::string_view name;
-  std::string_view section;  // What pytest's headings in it start with.
+  std::string_view section;  // In TOML, the path to pytest's table.
 };
 
 constexpr SettingsFile kSettingsFiles[] = {
-    {"pytest.ini", "[pytest"},          {".pytest.ini", "[pytest"}, {"pytest.toml", "[pytest"},
-    {".pytest.toml", "[pytest"},        {"tox.ini", "[pytest"},     {"setup.cfg", "[tool:pytest"},
-    {"pyproject.toml", "[tool.pytest"},
+    {"pytest.ini", "[pytest]"},        {".pytest.ini", "[pytest]"}, {"tox.ini", "[pytest]"},
+    {"setup.cfg", "[tool:pytest]"},    {"pytest.toml", "pytest"},   {".pytest.toml", "pytest"},
+    {"pyproject.toml", "tool.pytest"},
 };
 
 // These neither choose tests nor turn a failure into a pass.
@@ -36,31 +37,44 @@ std::string TextOf(const std::optional<File>& file) {
   return file ? DecodeSavedText(file->content) : "";
 }
 
-// Each of pytest's keys, with its value free of layout. INI and TOML are alike enough for that.
-std::map<std::string, std::string> PytestKeys(std::string_view text, std::string_view section) {
-  static const LazyRE2 kHeading = {R"(\[+[\w.:"' -]+\]+\s*(#.*)?)"};
-  static const LazyRE2 kKey = {R"re(^"?(\w+)"?\s*[=:])re"};
-  std::map<std::string, std::string> keys;
+using Keys = std::map<std::string, std::string>;
+
+Keys KeysOfIni(std::string_view text, std::string_view section) {
+  Keys keys;
   bool inside = false;
   std::string key;
   for (const std::string_view line : Lines(text)) {
-    std::string words(Trim(line));
-    if (words.starts_with('#')) continue;
-    if (RE2::FullMatch(words, *kHeading)) {
-      inside = words.starts_with(section);
-      key.clear();
+    const std::string_view words = Trim(line);
+    if (words.empty() || words.starts_with('#') || words.starts_with(';')) continue;
+    if (line.starts_with('[')) {
+      inside = line.starts_with(section);
     } else if (inside) {
-      RE2::PartialMatch(std::string(line), *kKey, &key);
-      std::erase(words, ' ');
-      if (!words.empty()) keys[key] += words;
+      if (line[0] == words[0]) key = Trim(words.substr(0, words.find_first_of("=:")));
+      keys[key].append(words).push_back('\n');
     }
   }
   return keys;
 }
 
+void AddValues(const Document& value, const std::string& key, Keys& keys) {
+  if (!value.text.empty()) keys[key].append(value.text).push_back('\n');
+  for (const Document& item : value.items) AddValues(item, item.key.empty() ? key : item.key, keys);
+}
+
+Keys PytestKeys(const std::string& text, const SettingsFile& kind) {
+  if (!kind.name.ends_with(".toml")) return KeysOfIni(text, kind.section);
+  const std::optional<Document> document = ParseToml(text);
+  if (!document) return {{"unreadable", text}};
+  const Document* table = &*document;
+  for (const std::string_view name : Split(kind.section, '.')) table = &(*table)[name];
+  Keys keys;
+  AddValues(*table, "", keys);
+  return keys;
+}
+
 FileRole RoleOfSettings(const FileChange& change, const SettingsFile& kind) {
-  auto before = PytestKeys(TextOf(change.before), kind.section);
-  auto after = PytestKeys(TextOf(change.after), kind.section);
+  auto before = PytestKeys(TextOf(change.before), kind);
+  auto after = PytestKeys(TextOf(change.after), kind);
   // The mere presence of pytest's own file hides the settings in the others.
   const bool presence_counts = Contains(kind.name, "pytest") && (!change.before || !change.after);
   if (before == after && !presence_counts) return FileRole::kSource;
@@ -71,14 +85,21 @@ FileRole RoleOfSettings(const FileChange& change, const SettingsFile& kind) {
   return before == after ? FileRole::kTests : FileRole::kSettings;
 }
 
+// The top-level statements that choose tests or report on them, free of layout and comments.
 std::multiset<std::string> DecidingHooks(const std::string& conftest) {
   static const LazyRE2 kHook = {
       R"(\b(collect_ignore|pytest_(?:runtest_?(?:makereport|logreport|protocol|call|loop)|pyfunc_call|)"
       R"(collection_modifyitems|ignore_collect|sessionfinish|report_teststatus|cmdline_main)))"};
-  std::multiset<std::string> hooks;
-  re2::StringPiece rest(conftest);
-  for (std::string hook; RE2::FindAndConsume(&rest, *kHook, &hook);) hooks.insert(hook);
-  return hooks;
+  std::vector<std::string> statements(1);
+  for (const std::string_view line : Lines(conftest)) {
+    const std::string_view code = Trim(line);
+    if (code.empty() || code.starts_with('#')) continue;
+    if (line[0] == code[0] && !Contains(")]}", code.substr(0, 1))) statements.emplace_back();
+    statements.back().append(code).push_back(' ');
+  }
+  std::erase_if(statements,
+                [](const std::string& text) { return !RE2::PartialMatch(text, *kHook); });
+  return {statements.begin(), statements.end()};
 }
 
 // The module that a file defines, and the folder from which it has that name.
@@ -97,6 +118,27 @@ std::optional<Module> ModuleOf(std::string_view path) {
 
 bool IsPackage(const FileTree& tree, std::string_view folder) {
   return !folder.empty() && tree.Mode(JoinPath(folder, "__init__.py")).has_value();
+}
+
+// jinja2/tests.py, werkzeug/test.py and stats/ab_test.py are part of their products.
+bool IsTestModule(const FileChange& change, const FileTree& base) {
+  static const LazyRE2 kTest = {R"((?m)^\s*((async\s+)?def test|class \w*Test))"};
+  if (!IsNamedAsTest(change.path)) return false;
+  if (!change.path.ends_with(".py") || !IsPackage(base, Parent(change.path))) return true;
+  const bool is_collected =
+      BaseName(change.path).starts_with("test_") || change.path.ends_with("_test.py");
+  return is_collected &&
+         RE2::PartialMatch(TextOf(change.before ? change.before : change.after), *kTest);
+}
+
+// Whether modules' names start below `folder`, as far as one can tell without running anything.
+bool IsImportRoot(const FileTree& tree, std::string_view folder,
+                  const std::vector<std::string>& known) {
+  const std::string_view name = BaseName(folder);
+  return std::ranges::count(known, folder) > 0 ||
+         (!IsPackage(tree, folder) && (name == "src" || name == "lib" || name == "python" ||
+                                       tree.Mode(JoinPath(folder, "pyproject.toml")) ||
+                                       tree.Mode(JoinPath(folder, "setup.py"))));
 }
 
 }  // namespace
@@ -120,7 +162,9 @@ FileRole PytestRoleOf(const FileChange& change, std::string_view project, const 
   // Installed plugins are found through such folders, wherever they are on the import path.
   if (name == "entry_points.txt" && Contains(TextOf(change.after), "pytest11"))
     return FileRole::kSettings;
-  return IsTestFile(change.path, project, base) ? FileRole::kTests : FileRole::kSource;
+  return IsTestModule(change, base) || IsInTestFolder(change.path, project, base)
+             ? FileRole::kTests
+             : FileRole::kSource;
 }
 
 bool MayShadow(const FileTree& tree, const SharedSandbox::Names& greeting,
@@ -139,20 +183,28 @@ bool MayShadow(const FileTree& tree, const SharedSandbox::Names& greeting,
   });
 }
 
-std::vector<std::string> ChangedPackages(const ChangeSet& changes, const FileTree& patched,
-                                         const std::vector<std::string>& import_roots) {
-  std::set<std::string_view> names;
+std::vector<std::string> ChangedModules(const ChangeSet& changes, const FileTree& patched,
+                                        const std::vector<std::string>& import_roots) {
+  std::set<std::string> names;
   for (const FileChange& change : changes) {
-    std::optional<Module> module = ModuleOf(change.path);
+    const std::optional<Module> module = ModuleOf(change.path);
     if (!module || !change.before || IsTestFile(change.path, import_roots.at(0), patched)) continue;
-    bool in_package = BaseName(change.path) == "__init__.py";
-    for (; IsPackage(patched, module->folder); in_package = true) {
-      module = {BaseName(module->folder), Parent(module->folder)};
+    std::string name(module->name);
+    for (std::string_view folder = module->folder;; folder = Parent(folder)) {
+      if (IsImportRoot(patched, folder, import_roots)) names.insert(name);
+      if (folder.empty()) break;
+      name = fmt::format("{}.{}", BaseName(folder), name);
     }
-    if (in_package || std::ranges::count(import_roots, module->folder) > 0)
-      names.insert(module->name);
   }
   return {names.begin(), names.end()};
+}
+
+bool AltersCompiling(const ChangeSet& changes) {
+  return std::ranges::any_of(changes, [](const FileChange& change) {
+    const std::string_view name = BaseName(change.path);
+    return name == "conftest.py" ||
+           std::ranges::count(kSettingsFiles, name, &SettingsFile::name) > 0;
+  });
 }
 
 }  // namespace patchvet

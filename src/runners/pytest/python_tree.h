@@ -18,8 +18,11 @@ FileRole PytestRoleOf(const FileChange& change, std::string_view project, const 
 bool MayShadow(const FileTree& tree, const SharedSandbox::Names& greeting,
                const std::vector<std::string>& import_roots);
 
-// The top-level packages, and the modules in `import_roots`, whose source `changes` touch.
-std::vector<std::string> ChangedPackages(const ChangeSet& changes, const FileTree& patched,
-                                         const std::vector<std::string>& import_roots);
+// The dotted names by which the modules that `changes` alter may be imported.
+std::vector<std::string> ChangedModules(const ChangeSet& changes, const FileTree& patched,
+                                        const std::vector<std::string>& import_roots);
+
+// Whether `changes` might turn the compiler's warnings into errors, which cached bytecode hides.
+bool AltersCompiling(const ChangeSet& changes);
 
 }  // namespace patchvet

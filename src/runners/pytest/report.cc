@@ -30,7 +30,7 @@ bool IsShallow(int depth, json::parse_event_t /*event*/, json& /*value*/) {
 }  // namespace
 
 std::string PytestOrders(const Workbench& bench, const RunRequest& request,
-                         const std::vector<std::string>& changed_packages) {
+                         const std::vector<std::string>& changed_modules) {
   const json orders = {
       {"pipe", kSandboxReportPipe},
       {"workspace", bench.root},
@@ -38,7 +38,7 @@ std::string PytestOrders(const Workbench& bench, const RunRequest& request,
       {"required", request.selection.required},
       {"exact", request.selection.exact},
       {"tolerated", request.fail_fast_except ? json(*request.fail_fast_except) : json()},
-      {"packages", changed_packages},
+      {"modules", changed_modules},
   };
   return orders.dump(-1, ' ', false, json::error_handler_t::replace);
 }
@@ -73,7 +73,8 @@ void PytestReport::Handle(const json& event) {
     v1::TestResult& problem = *suite_.add_problems();
     const std::string id = event.at("id");
     problem.set_id(id == "." ? "" : id);
-    problem.set_status(TestStatus::FAILED);
+    problem.set_status(event.value("status", "") == "skipped" ? TestStatus::SKIPPED
+                                                              : TestStatus::FAILED);
     Describe(event, problem);
   } else if (kind == "listed") {
     suite_.set_listed(true);
@@ -84,7 +85,11 @@ void PytestReport::Handle(const json& event) {
       suite_.add_results()->set_id(id);
       suite_.mutable_results()->rbegin()->set_status(TestStatus::NOT_RUN);
     }
+    for (const auto& [id, hashes] : event.at("examples").items()) {
+      (*suite_.mutable_examples())[id] = hashes.get<std::string>();
+    }
   } else if (kind == "start") {
+    running_since_ = std::chrono::steady_clock::now();
     const auto found = index_.find(event.at("id"));
     running_ = found == index_.end() ? -1 : found->second;
     if (running_ >= 0 && request_.on_progress)
@@ -200,7 +205,9 @@ std::optional<v1::TestResult> PytestReport::UnreportedFailure(const Limits& limi
   const std::string exited = fmt::format("pytest exited with {}", run.exit_code());
   if (sessions_ == 0)
     return FailureWithOutput(Failure::ENVIRONMENT, exited + " before it started", run);
-  const bool explained = count(TestStatus::FAILED) > 0 || !suite_.problems().empty();
+  const bool explained =
+      count(TestStatus::FAILED) > 0 ||
+      std::ranges::count(suite_.problems(), TestStatus::FAILED, &v1::TestResult::status) > 0;
   if (finished && (explained || run.exit_code() == kNoTestsCollected)) return std::nullopt;
   const auto ended_the_run = [](const v1::TestResult& problem) { return problem.id().empty(); };
   if (std::ranges::any_of(suite_.problems(), ended_the_run)) return std::nullopt;
@@ -215,6 +222,8 @@ SuiteRun PytestReport::Finish(v1::RunResult run, const Limits& limits) && {
   if (std::optional<v1::TestResult> failure = UnreportedFailure(limits)) {
     if (running_ >= 0) {
       failure->set_id(suite_.results(running_).id());
+      failure->set_seconds(
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - running_since_).count());
       *suite_.mutable_results(running_) = *std::move(failure);
     } else {
       if (!loading_.empty())

@@ -13,7 +13,7 @@ namespace patchvet {
 
 // What patchvet_pytest.py is to do in one run, as JSON.
 std::string PytestOrders(const Workbench& bench, const RunRequest& request,
-                         const std::vector<std::string>& changed_packages);
+                         const std::vector<std::string>& changed_modules);
 
 // Gathers the plugin's events. They come from a process that runs the patch, so they may be
 // anything.
@@ -48,6 +48,7 @@ class PytestReport {
   int finished_sessions_ = 0;
   std::string loading_;
   int running_ = -1;
+  std::chrono::steady_clock::time_point running_since_;
   size_t done_ = 0;
   std::unordered_map<std::string, int> index_;
   std::unordered_map<std::string, std::string> sources_;

@@ -12,7 +12,10 @@
 #include <sys/wait.h>
 
 #include <charconv>
+#include <chrono>
 #include <csignal>
+
+#include <climits>
 
 #include "sandbox/launcher/roles.h"
 #include "sandbox/launcher/stage.h"
@@ -45,12 +48,12 @@ void BringUpLoopback() {
   Check(ioctl(any.get(), SIOCSIFFLAGS, &request), "bring up the loopback interface");
 }
 
-// Whether `fd` became readable while the host still wanted this sandbox.
-bool AwaitUnlessAbandoned(int fd, int host_socket) {
+// Until `fd` is readable or the time is up. Ends the sandbox if the host gives it up meanwhile.
+void Await(int fd, int host_socket, int milliseconds = -1) {
   std::array<pollfd, 2> watched = {
       {{.fd = fd, .events = POLLIN}, {.fd = host_socket, .events = POLLRDHUP}}};
-  Check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait");
-  return watched[1].revents == 0;
+  Check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), milliseconds)), "wait");
+  if (watched[1].revents != 0) _exit(0);
 }
 
 void AskForkServer(const protocol::CellPlan& plan, const protocol::Build& build,
@@ -83,7 +86,7 @@ Body StartBody(const protocol::CellPlan& plan, const protocol::Build& build,
   bodys_end.Reset();
 
   // The body answers with its pid, or with what went wrong.
-  if (!AwaitUnlessAbandoned(body.socket.get(), fds.socket.get())) _exit(0);
+  Await(body.socket.get(), fds.socket.get());
   std::array<char, 512> answer{};
   const ssize_t size =
       Check(read(body.socket.get(), answer.data(), answer.size()), "hear the body");
@@ -123,25 +126,33 @@ Body Prepare(const protocol::CellPlan& plan, const protocol::Build& build,
   return body;
 }
 
-// Reaps orphans until `body` ends. Empty if the host gave the run up first.
-std::optional<int> ReapUntil(pid_t body, int host_socket) {
+// Reaps orphans until `body` ends. Empty if the time is up first. That limit is kept here, so that
+// it holds while the host is stopped or busy in a callback.
+std::optional<int> ReapUntil(pid_t body, int host_socket, std::chrono::milliseconds limit) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
   sigset_t child_ended;
   sigemptyset(&child_ended);
   sigaddset(&child_ended, SIGCHLD);
   sigprocmask(SIG_BLOCK, &child_ended, nullptr);  // NOLINT(concurrency-mt-unsafe): one thread.
-  const UniqueFd signals(Check(signalfd(-1, &child_ended, SFD_CLOEXEC), "watch for children"));
+  const UniqueFd signals(
+      Check(signalfd(-1, &child_ended, SFD_CLOEXEC | SFD_NONBLOCK), "watch for children"));
   while (true) {
     int status = 0;
     for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
       if (ended == body) return status;
     }
-    if (!AwaitUnlessAbandoned(signals.get(), host_socket)) return std::nullopt;
-    signalfd_siginfo ignored{};
-    Check(read(signals.get(), &ignored, sizeof ignored), "read a signal");
+    const int64_t left =
+        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now())
+            .count();
+    const bool limited = limit.count() != 0;
+    if (limited && left <= 0) return std::nullopt;
+    Await(signals.get(), host_socket,
+          limited ? static_cast<int>(std::min<int64_t>(left, INT_MAX)) : -1);
+    for (signalfd_siginfo seen{}; read(signals.get(), &seen, sizeof seen) > 0;) continue;
   }
 }
 
-protocol::Exited Finish(int wait_status) {
+protocol::Exited Finish(std::optional<int> wait_status) {
   if (getpid() == 1) {
     kill(-1, SIGKILL);
     while (waitpid(-1, nullptr, __WALL) > 0) continue;
@@ -151,7 +162,8 @@ protocol::Exited Finish(int wait_status) {
   const auto seconds = [](timeval time) {
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
   };
-  return {.wait_status = wait_status,
+  return {.wait_status = wait_status.value_or(SIGKILL),
+          .timed_out = !wait_status,
           .cpu_seconds = seconds(usage.ru_utime) + seconds(usage.ru_stime),
           .largest_process_bytes = static_cast<uint64_t>(usage.ru_maxrss) * 1024};
 }
@@ -173,9 +185,8 @@ void RunInit(const protocol::CellPlan& plan, const protocol::Build& build, Build
   WriteAll(body.socket.get(), launch.command, "the command");
   body.socket.Reset();
 
-  if (const std::optional<int> status = ReapUntil(body.pid, fds.socket.get())) {
-    wire::Send(fds.socket.get(), Finish(*status));
-  }
+  const std::chrono::milliseconds limit(launch.wall_milliseconds);
+  wire::Send(fds.socket.get(), Finish(ReapUntil(body.pid, fds.socket.get(), limit)));
 }
 
 }  // namespace patchvet::launcher

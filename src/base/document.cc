@@ -1,4 +1,4 @@
-#include "gates/document.h"
+#include "base/document.h"
 
 #include <algorithm>
 #include <charconv>
@@ -88,9 +88,11 @@ bool ReadToml(const toml::node& node, size_t depth, Document& out) {
   return true;
 }
 
+}  // namespace
+
 // toml++ bounds the nesting of brackets but recurses freely for the parts of dotted keys. The
 // keys on the way to one value stand on a bounded number of lines, whose dots bound the depth.
-bool IsShallowEnough(std::string_view text) {
+bool IsShallowToml(std::string_view text) {
   constexpr size_t kLinesOnTheWay = TOML_MAX_NESTED_VALUES / 2 + 2;
   constexpr size_t kMostDots = 3000;
   std::vector<size_t> dots;
@@ -99,8 +101,6 @@ bool IsShallowEnough(std::string_view text) {
   dots.resize(kLinesOnTheWay);
   return std::reduce(dots.begin(), dots.end()) <= kMostDots;
 }
-
-}  // namespace
 
 const Document& Document::operator[](std::string_view name) const {
   // Of two equal keys, JSON readers take the last.
@@ -126,7 +126,7 @@ std::optional<Document> ParseJson(std::string_view bytes) {
 
 std::optional<Document> ParseToml(std::string_view bytes) {
   const std::string text = ToValidUtf8(DecodeSavedText(bytes));
-  if (!IsShallowEnough(text)) return std::nullopt;
+  if (!IsShallowToml(text)) return std::nullopt;
   try {
     Document document;
     if (!ReadToml(toml::parse(text), 0, document)) return std::nullopt;

@@ -28,4 +28,7 @@ struct Document {
 std::optional<Document> ParseJson(std::string_view bytes);
 std::optional<Document> ParseToml(std::string_view bytes);
 
+// Whether toml++ can parse `text` without overflowing the stack.
+bool IsShallowToml(std::string_view text);
+
 }  // namespace patchvet
