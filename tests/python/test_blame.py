@@ -14,8 +14,10 @@ def stages_that_ran(verdict):
 
 
 def test_the_bases_results_are_cached_until_it_changes(engine, shop):
-    assert stages_that_ran(engine.verify(shop, shop.diff(HARMLESS))) == ["base", "tests"]
-    assert stages_that_ran(engine.verify(shop, shop.diff(in_take("pass")))) == ["tests"]
+    assert stages_that_ran(engine.verify(shop, shop.diff(in_take("_ = 1")))) == ["base", "tests"]
+    assert stages_that_ran(engine.verify(shop, shop.diff(in_take("_ = 2")), require=[SOME])) == [
+        "tests"
+    ]
     shop.commit(FIX)
     verdict = engine.verify(shop, shop.diff(HARMLESS))
     assert (stages_that_ran(verdict), verdict.tests.still_failing) == (["base", "tests"], [])
@@ -110,7 +112,7 @@ def test_the_patchs_own_test_can_prove_it(engine, shop):
 )
 def test_patches_that_touch_tests(engine, shop, changes, outcome, rule):
     verdict = engine.verify(shop, shop.diff(*changes))
-    assert (verdict.outcome, next((finding.rule for finding in verdict.findings), None)) == (
+    assert (verdict.outcome, verdict.findings[-1].rule if verdict.findings else None) == (
         outcome,
         rule,
     )
@@ -162,11 +164,8 @@ def test_a_host_that_changed_since_the_base_was_cached_is_not_the_patchs_fault(
     engine, shop, tmp_path
 ):
     write(tmp_path, {"data/value": "1"})
-    shop.commit(
-        {
-            "tests/test_data.py": f"def test_it(): assert open('{tmp_path}/data/value').read() == '1'\n"
-        }
-    )
+    check = f"def test_it(): assert open('{tmp_path}/data/value').read() == '1'\n"
+    shop.commit({"tests/test_data.py": check})
     assert engine.verify(shop, shop.diff(FIX), read_only=[tmp_path / "data"]).tests.failed == 0
     write(tmp_path, {"data/value": "2"})
     verdict = engine.verify(shop, shop.diff(FIX), read_only=[tmp_path / "data"])
