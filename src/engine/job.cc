@@ -70,6 +70,7 @@ absl::StatusOr<Workbench> Job::Bench(const Snapshot* tree, const Toolchain& tool
   ChangeSet generated =
       tree != nullptr ? FindGeneratedFiles(place().root, place().folder, *tree) : ChangeSet();
   KeyBuilder host_key;
+  host_key.Add(toolchain.SystemFingerprint());
   for (const FileChange& file : generated) host_key.Add(file.path).Add(file.after->content);
   Workbench bench{.cache = resources.cache(),
                   .base = tree != nullptr ? *tree : *base,

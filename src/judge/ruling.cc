@@ -241,7 +241,12 @@ class Ruling {
     const bool of_the_host = before != nullptr && IsOfTheHost(*before) && IsOfTheHost(*after);
     const bool died = after->failure() == Failure::TIMEOUT || after->failure() == Failure::CRASH ||
                       after->failure() == Failure::RESOURCE_LIMIT;
-    if (of_the_host || (blocking_.empty() && !died)) {
+    // A new test that fails among nothing but failures says no more than the others.
+    const bool blamed = std::ranges::any_of(blocking_, [&](const auto& test) {
+      return before == nullptr || IsRequired(test.first) ||
+             test.second.failure() == Failure::TAMPERING;
+    });
+    if (of_the_host || (!blamed && !died)) {
       blocking_.clear();
       return Unavailable("no test passes, before or after the patch. `{}` gave{}{}: {}",
                          record_.trial.runner.CommandLine(), after->id().empty() ? "" : " for ",

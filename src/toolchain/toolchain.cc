@@ -66,6 +66,17 @@ std::string PythonOfScript(std::string_view start) {
   return named.starts_with('/') && IsPythonName(BaseName(named)) ? std::string(named) : "";
 }
 
+std::string FingerprintOf(const std::set<std::string>& paths) {
+  KeyBuilder key;
+  for (const std::string& path : paths) {
+    struct stat info{};
+    stat(path.c_str(), &info);
+    key.Add(
+        fmt::format("{} {} {}.{}", path, info.st_ino, info.st_ctim.tv_sec, info.st_ctim.tv_nsec));
+  }
+  return key.Key();
+}
+
 }  // namespace
 
 Toolchain::Toolchain(std::string root, const std::string& project_folder, const FileTree& tree)
@@ -118,7 +129,7 @@ std::optional<std::string> Toolchain::Add(std::string_view program) {
   if (program.empty()) return std::nullopt;
   for (const std::string& path : Candidates(program)) {
     if (std::optional<std::string> usable = Recognise(path)) {
-      watched_.insert(path);
+      (IsSystemPath(path) ? system_programs_ : watched_).insert(path);
       return usable;
     }
   }
@@ -255,15 +266,8 @@ std::vector<std::string> Toolchain::Environment(std::string_view default_path) c
   return env;
 }
 
-std::string Toolchain::Fingerprint() const {
-  KeyBuilder key;
-  for (const std::string& path : watched_) {
-    struct stat info{};
-    stat(path.c_str(), &info);
-    key.Add(
-        fmt::format("{} {} {}.{}", path, info.st_ino, info.st_ctim.tv_sec, info.st_ctim.tv_nsec));
-  }
-  return key.Key();
-}
+std::string Toolchain::Fingerprint() const { return FingerprintOf(watched_); }
+
+std::string Toolchain::SystemFingerprint() const { return FingerprintOf(system_programs_); }
 
 }  // namespace patchvet

@@ -44,6 +44,8 @@ class Toolchain {
 
   // Changes when a program or package is installed, upgraded or removed.
   std::string Fingerprint() const;
+  // The same for programs in /usr, which every sandbox shows as they are now.
+  std::string SystemFingerprint() const;
 
  private:
   void AddDependencyFolder(const std::string& folder);
@@ -67,6 +69,7 @@ class Toolchain {
   std::vector<std::string> path_;
   std::set<std::string> env_;
   std::set<std::string> watched_;
+  std::set<std::string> system_programs_;
 };
 
 }  // namespace patchvet

@@ -134,6 +134,12 @@ def test_what_is_not_the_patchs_fault(engine, shop, changes, options, told):
     assert reason(verdict) == ("INCONCLUSIVE", "ENVIRONMENT") and told in verdict.feedback
 
 
+def test_a_new_test_is_not_blamed_where_nothing_passes(engine, shop):
+    shop.commit({"conftest.py": "def pytest_runtest_setup():\n    raise OSError('no display')\n"})
+    verdict = engine.verify(shop, shop.diff(FIX, {"tests/test_new.py": "def test_new(): assert 1\n"}))
+    assert verdict.outcome == "INCONCLUSIVE" and "no display" in verdict.feedback
+
+
 def test_any_other_command_is_one_test(engine, make_project):
     project = make_project({"answer.txt": "41\n", "check.sh": "grep -x 42 answer.txt\n"})
     options = {"test_command": "sh check.sh", "require": ["sh check.sh"]}
