@@ -1,6 +1,7 @@
 // The C ABI over the C++ API. No logic lives here.
 #include "patchvet/patchvet.h"
 
+#include <functional>
 #include <new>
 
 #include "base/json.h"
@@ -89,8 +90,9 @@ patchvet_error* Perform(patchvet_engine* engine, const char* request_json,
 auto OnPatch(decltype(&Engine::Verify) job, const void* patch, size_t size) {
   return [=](Engine& engine, const v1::Request& request,
              const Call& call) -> absl::StatusOr<v1::Verdict> {
-    if (patch != nullptr)
+    if (patch != nullptr) {
       return (engine.*job)(request, std::string_view(static_cast<const char*>(patch), size), call);
+    }
     if (size != 0) return InvalidArgument("the patch is NULL, but its size is {}", size);
     return (engine.*job)(request, std::nullopt, call);
   };
@@ -113,8 +115,9 @@ patchvet_error* patchvet_engine_new(const char* options_json, patchvet_engine** 
     if (out == nullptr) return InvalidArgument("the pointer for the engine is NULL");
     *out = nullptr;
     patchvet::v1::EngineOptions options;
-    if (options_json != nullptr)
+    if (options_json != nullptr) {
       RETURN_IF_ERROR(patchvet::FromJson(options_json, "the options' text", options));
+    }
     ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, Engine::Create(options));
     *out = new patchvet_engine{std::move(engine)};
     return absl::OkStatus();
@@ -165,10 +168,17 @@ patchvet_error* patchvet_verify_many(patchvet_engine* engine, const char* reques
 
 patchvet_error* patchvet_run(patchvet_engine* engine, const char* request_json, patchvet_call* call,
                              patchvet_buffer** out_result_json) {
-  return Perform(engine, request_json, call, out_result_json,
-                 [](Engine& inner, const auto& request, const auto& inner_call) {
-                   return inner.Run(request, inner_call);
-                 });
+  return Perform(engine, request_json, call, out_result_json, std::mem_fn(&Engine::Run));
+}
+
+patchvet_error* patchvet_doctor(patchvet_engine* engine, const char* request_json,
+                                patchvet_call* call, patchvet_buffer** out_diagnosis_json) {
+  return Perform(engine, request_json, call, out_diagnosis_json, std::mem_fn(&Engine::Doctor));
+}
+
+patchvet_error* patchvet_trust(patchvet_engine* engine, const char* request_json,
+                               patchvet_call* call, patchvet_buffer** out_grant_json) {
+  return Perform(engine, request_json, call, out_grant_json, std::mem_fn(&Engine::Trust));
 }
 
 patchvet_call* patchvet_call_new(void) {

@@ -12,6 +12,7 @@
 #include <absl/status/statusor.h>
 
 #include "patchvet/gates.h"
+#include "patchvet/v1/host.pb.h"
 #include "patchvet/v1/request.pb.h"
 #include "patchvet/v1/run.pb.h"
 #include "patchvet/v1/verdict.pb.h"
@@ -66,6 +67,14 @@ class Engine {
   // Runs `request.command` in the sandbox, on a throw-away copy of the base. A cancelled command
   // is a result. Unavailable means that the sandbox could not start, and nothing ran.
   absl::StatusOr<v1::RunResult> Run(const v1::Request& request, const Call& call = {});
+
+  // Tries the real sandbox, and says what it enforces and what was detected of the project. It
+  // runs none of the project's code.
+  absl::StatusOr<v1::Diagnosis> Doctor(const v1::Request& request, const Call& call = {});
+
+  // Grants what the base's patchvet.toml asks of the host, until that file changes; or, with
+  // `request.revoke`, takes the grant back. This is the user's decision, never a model's.
+  absl::StatusOr<v1::Grant> Trust(const v1::Request& request, const Call& call = {});
 
  private:
   explicit Engine(std::unique_ptr<Resources> resources);

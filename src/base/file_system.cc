@@ -136,4 +136,13 @@ std::string HostVariable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+std::string UserFolder(const char* variable, std::string_view in_home) {
+  if (std::string own = HostVariable("PATCHVET_HOME"); !own.empty()) return own;
+  if (const std::string xdg = HostVariable(variable); xdg.starts_with('/')) {
+    return JoinPath(xdg, "patchvet");
+  }
+  const std::string home = HostVariable("HOME");
+  return home.empty() ? "" : JoinPath(JoinPath(home, in_home), "patchvet");
+}
+
 }  // namespace patchvet

@@ -54,4 +54,8 @@ bool IsExecutableFile(const std::string& path);
 // A variable of the host's environment; empty if it is not set.
 std::string HostVariable(const char* name);
 
+// $PATCHVET_HOME; or else Patchvet's folder in the XDG folder that `variable` names, whose default
+// is `in_home`. Empty if the user has no home.
+std::string UserFolder(const char* variable, std::string_view in_home);
+
 }  // namespace patchvet

@@ -51,6 +51,8 @@ void AddSandbox(CLI::App& job, Arguments& out) {
       ->type_name("N")
       ->check(CLI::Range(1, 1 << 22).description(""));
   AddList(job, "--read-only", "PATH", request.mutable_read_only(), "Let runs read this host path");
+  AddList(job, "--env", "NAME[=VALUE]", request.mutable_env(),
+          "Give runs this variable; with no value, the host's own");
   AddText(job, "--cgroup", "DIR", out.options.mutable_cgroup(),
           "A delegated cgroup v2 folder to work beneath");
 }
@@ -114,8 +116,19 @@ std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
   run.footer(
       "Exits as the command did, with 124 on a time-out, and with 125 if the sandbox failed.");
 
-  for (CLI::App* job : {&verify, &check, &apply, &run}) AddCommon(*job, out);
-  for (CLI::App* job : {&verify, &check, &run}) AddSandbox(*job, out);
+  CLI::App& doctor =
+      *app.add_subcommand("doctor", "Show what this host can enforce, and what was detected");
+  AddText(doctor, "--test-command", "CMD", out.request.mutable_test_command(),
+          "How to run the tests (default: detected)");
+  CLI::App& trust = *app.add_subcommand(
+      "trust", "Grant what the project's patchvet.toml asks for, until it changes");
+  AddText(trust, "--base", "REV", out.request.mutable_base(),
+          "The revision that has the file (default: HEAD)");
+  trust.add_flag_callback(
+      "--revoke", [&out] { out.request.set_revoke(true); }, "Take the grant back");
+
+  for (CLI::App* job : {&verify, &check, &apply, &run, &doctor, &trust}) AddCommon(*job, out);
+  for (CLI::App* job : {&verify, &check, &run, &doctor}) AddSandbox(*job, out);
   for (CLI::App* job : {&verify, &check}) AddJudging(*job, out);
 
   // What follows `--` goes around the parser, which would read "[a,b]" as a list.

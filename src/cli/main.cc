@@ -44,8 +44,9 @@ absl::StatusOr<std::vector<std::string>> ReadPatches(const Arguments& arguments)
   if (arguments.patches.size() > 1 && (arguments.job != "verify" || arguments.format == "sarif")) {
     return InvalidArgument("only `verify` takes several patches, and not with --format sarif");
   }
-  if (std::ranges::count(arguments.patches, "-") > 1)
+  if (std::ranges::count(arguments.patches, "-") > 1) {
     return InvalidArgument("standard input can be read only once");
+  }
   std::vector<std::string> patches;
   for (const std::string& path : arguments.patches) {
     absl::StatusOr<std::string> text =
@@ -120,24 +121,58 @@ absl::StatusOr<int> JudgeMany(Engine& engine, const Arguments& arguments,
 absl::StatusOr<int> RunCommand(Engine& engine, const Arguments& arguments, Call call) {
   const bool json = arguments.format == "json";
   if (isatty(STDIN_FILENO) == 0) call.input = STDIN_FILENO;
-  if (!json)
+  if (!json) {
     call.on_output = [](int stream, std::string_view bytes) {
       WriteAll(stream, bytes).IgnoreError();
     };
+  }
   ASSIGN_OR_RETURN(const v1::RunResult result, engine.Run(arguments.request, call));
   const v1::StoppedBy::Value cause = result.stopped_by();
   if (json) {
     RETURN_IF_ERROR(PrintJson(result));
   } else {
-    if (cause != v1::StoppedBy::NONE)
+    if (cause != v1::StoppedBy::NONE) {
       Complain("the command was stopped: " + v1::StoppedBy::Value_Name(cause));
-    for (const v1::Violation& violation : result.violations())
+    }
+    for (const v1::Violation& violation : result.violations()) {
       Complain("the command " + violation.message());
+    }
   }
   if (cause == v1::StoppedBy::TIMEOUT || cause == v1::StoppedBy::CPU) return kExitTimedOut;
   // A limit may have hit only a child, and that must not look like success.
   return cause != v1::StoppedBy::NONE && result.exit_code() == 0 ? 128 + SIGKILL
                                                                  : result.exit_code();
+}
+
+absl::StatusOr<int> Doctor(Engine& engine, const Arguments& arguments, const Call& call) {
+  ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, engine.Doctor(arguments.request, call));
+  RETURN_IF_ERROR(arguments.format == "json"
+                      ? PrintJson(diagnosis)
+                      : WriteAll(STDOUT_FILENO, Summarise(diagnosis, WantsColour(STDOUT_FILENO))));
+  return diagnosis.health() == v1::Health::FAILED ? kExitInconclusive : 0;
+}
+
+absl::StatusOr<int> Trust(Engine& engine, const Arguments& arguments, const Call& call) {
+  ASSIGN_OR_RETURN(const v1::Grant grant, engine.Trust(arguments.request, call));
+  const std::string text = grant.granted()
+                               ? fmt::format("Until its patchvet.toml changes, {} may:\n  {}\n",
+                                             grant.project(), Join(grant.asks(), "\n  "))
+                           : arguments.request.revoke()
+                               ? fmt::format("Nothing is granted to {}.\n", grant.project())
+                               : fmt::format("The base of {} asks for nothing.\n", grant.project());
+  RETURN_IF_ERROR(arguments.format == "json" ? PrintJson(grant)
+                                             : WriteAll(STDOUT_FILENO, Printable(text)));
+  return 0;
+}
+
+absl::StatusOr<int> Dispatch(Engine& engine, const Arguments& arguments,
+                             const std::vector<std::string>& patches, const Call& call) {
+  if (arguments.job == "run") return RunCommand(engine, arguments, call);
+  if (arguments.job == "doctor") return Doctor(engine, arguments, call);
+  if (arguments.job == "trust") return Trust(engine, arguments, call);
+  if (patches.size() > 1) return JudgeMany(engine, arguments, patches, call);
+  if (patches.empty()) return JudgeOne(engine, arguments, std::nullopt, call);
+  return JudgeOne(engine, arguments, patches[0], call);
 }
 
 absl::StatusOr<int> Perform(Arguments arguments) {
@@ -147,11 +182,7 @@ absl::StatusOr<int> Perform(Arguments arguments) {
   const Call call{.stop = interrupts.token()};
   arguments.options.set_one_shot(patches.size() <= 1);
   ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, Engine::Create(arguments.options));
-  absl::StatusOr<int> exit_code =
-      arguments.job == "run" ? RunCommand(*engine, arguments, call)
-      : patches.size() > 1   ? JudgeMany(*engine, arguments, patches, call)
-      : patches.empty()      ? JudgeOne(*engine, arguments, std::nullopt, call)
-                             : JudgeOne(*engine, arguments, patches[0], call);
+  absl::StatusOr<int> exit_code = Dispatch(*engine, arguments, patches, call);
   engine.reset();
   interrupts.DieIfInterrupted();
   return exit_code;

@@ -51,10 +51,12 @@ std::string ListOf(std::string_view label,
                    const google::protobuf::RepeatedPtrField<std::string>& ids) {
   constexpr int kMostShown = 5;
   std::string text;
-  for (int i = 0; i < std::min(ids.size(), kMostShown); ++i)
+  for (int i = 0; i < std::min(ids.size(), kMostShown); ++i) {
     text += fmt::format("  {:<14}{}\n", label, Printable(ids[i]));
-  if (ids.size() > kMostShown)
+  }
+  if (ids.size() > kMostShown) {
     text += fmt::format("  {:<14}and {} more\n", label, ids.size() - kMostShown);
+  }
   return text;
 }
 
@@ -107,6 +109,21 @@ std::string Summarise(const v1::Verdict& verdict, bool colour) {
   return text;
 }
 
+std::string Summarise(const v1::Diagnosis& diagnosis, bool colour) {
+  std::string text;
+  for (const v1::Probe& probe : diagnosis.probes()) {
+    const std::string_view code = probe.health() == v1::Health::OK        ? "32"
+                                  : probe.health() == v1::Health::LIMITED ? "33"
+                                                                          : "1;31";
+    const std::string health =
+        fmt::format("{:<9}", AsciiLower(v1::Health::Value_Name(probe.health())));
+    text += fmt::format("{}{:<14}{}\n", Palette(colour).Paint(code, health), probe.name(),
+                        Printable(probe.detail()));
+    if (!probe.remedy().empty()) text += fmt::format("{:<23}{}\n", "", probe.remedy());
+  }
+  return text;
+}
+
 ProgressLine::ProgressLine() {
   if (isatty(STDERR_FILENO) == 1 && HostVariable("TERM") != "dumb") {
     painter_ = std::jthread([this](const std::stop_token& stop) { Paint(stop); });
@@ -115,8 +132,9 @@ ProgressLine::ProgressLine() {
 
 void ProgressLine::Update(const v1::Progress& progress) {
   std::string text = progress.stage();
-  if (progress.total() != 0)
+  if (progress.total() != 0) {
     text += fmt::format(" {}/{}  {}", progress.done(), progress.total(), progress.test());
+  }
   const std::lock_guard lock(mutex_);
   text_ = std::move(text);
 }

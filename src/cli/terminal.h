@@ -6,6 +6,7 @@
 #include <string_view>
 #include <thread>
 
+#include "patchvet/v1/host.pb.h"
 #include "patchvet/v1/verdict.pb.h"
 
 namespace patchvet::cli {
@@ -17,6 +18,7 @@ bool WantsColour(int fd);
 
 // A few lines: the outcome, the counts, and the feedback.
 std::string Summarise(const v1::Verdict& verdict, bool colour);
+std::string Summarise(const v1::Diagnosis& diagnosis, bool colour);
 
 // One line on standard error, if that is a terminal, from the time a call has taken a while.
 // Destruction wipes it.

@@ -29,8 +29,9 @@ absl::StatusOr<v1::Verdict> ApplyToWorktree(Resources& resources, const v1::Requ
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<Project> project, OpenProject(resources, request));
   const ProjectPlace& place = project->place();
-  if (place.IsBare())
+  if (place.IsBare()) {
     return InvalidArgument("the bare repository {} has no working files", place.root);
+  }
   ASSIGN_OR_RETURN(const ReadEdit edit,
                    ReadGivenEdit(request, patch, FolderTree(*project), place.folder));
 

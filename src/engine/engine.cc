@@ -4,7 +4,10 @@
 #include <mutex>
 
 #include "base/background.h"
+#include "base/text.h"
 #include "engine/applying.h"
+#include "engine/doctor.h"
+#include "engine/trust_store.h"
 #include "engine/vetting.h"
 #include "runners/command_line.h"
 
@@ -79,8 +82,9 @@ absl::StatusOr<v1::Verdicts> VetMany(Resources& resources, const v1::Request& re
     }
   };
   std::vector<std::jthread> others;
-  for (size_t i = 1; i < std::min(resources.jobs(), patches.size()); ++i)
+  for (size_t i = 1; i < std::min(resources.jobs(), patches.size()); ++i) {
     others.push_back(StartQuietThread(work));
+  }
   work();
   others.clear();
 
@@ -111,6 +115,25 @@ absl::StatusOr<v1::RunResult> RunOne(Resources& resources, const v1::Request& re
   }
   ASSIGN_OR_RETURN(SandboxedProcess process, bench.sandbox->get().Start(bench.policy, command));
   return process.Wait({.stop = call.stop, .on_output = call.on_output, .more_input = call.input});
+}
+
+absl::StatusOr<v1::Grant> TrustOne(Resources& resources, const v1::Request& request,
+                                   const Call& call) {
+  RETURN_IF_ERROR(Refuse(request, "trust", {"config"}));
+  const TrustStore store(resources.options().home());
+  ASSIGN_OR_RETURN(const std::shared_ptr<Project> project, OpenProject(resources, request));
+  const std::string folder = project->place().Path();
+  v1::Grant grant;
+  grant.set_project(ToValidUtf8(folder));
+  if (request.revoke()) {
+    RETURN_IF_ERROR(store.Revoke(folder));
+    return grant;
+  }
+  ASSIGN_OR_RETURN(const Job job, Job::OpenUngranted(resources, request, call.stop));
+  for (const std::string& ask : job.settings.asks) grant.add_asks(ToValidUtf8(ask));
+  grant.set_granted(!job.settings.asks.empty());
+  if (grant.granted()) RETURN_IF_ERROR(store.Record(folder, job.settings.trust_key));
+  return grant;
 }
 
 }  // namespace
@@ -155,6 +178,14 @@ absl::StatusOr<v1::Verdict> Engine::Apply(const v1::Request& request,
 
 absl::StatusOr<v1::RunResult> Engine::Run(const v1::Request& request, const Call& call) {
   return Guarded([&] { return RunOne(*resources_, request, call); });
+}
+
+absl::StatusOr<v1::Diagnosis> Engine::Doctor(const v1::Request& request, const Call& call) {
+  return Guarded([&] { return Diagnose(*resources_, request, call.stop); });
+}
+
+absl::StatusOr<v1::Grant> Engine::Trust(const v1::Request& request, const Call& call) {
+  return Guarded([&] { return TrustOne(*resources_, request, call); });
 }
 
 }  // namespace patchvet

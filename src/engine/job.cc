@@ -26,6 +26,13 @@ absl::StatusOr<std::shared_ptr<Project>> OpenProject(Resources& resources,
 
 absl::StatusOr<Job> Job::Open(Resources& resources, const v1::Request& request,
                               const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(Job job, OpenUngranted(resources, request, stop));
+  RETURN_IF_ERROR(job.settings.refusal);
+  return job;
+}
+
+absl::StatusOr<Job> Job::OpenUngranted(Resources& resources, const v1::Request& request,
+                                       const std::stop_token& stop) {
   Job job{resources, request, stop};
   ASSIGN_OR_RETURN(job.project, OpenProject(resources, request));
   const std::string revision = request.base().empty() ? "HEAD" : request.base();
@@ -43,6 +50,16 @@ absl::StatusOr<Job> Job::Open(Resources& resources, const v1::Request& request,
   ASSIGN_OR_RETURN(job.settings,
                    ReadJobSettings(request, resources.options(), job.place(), *job.base));
   return job;
+}
+
+RunnerChoice Job::RunnerChoiceFor(const FileTree& tree, const FileTree& patched) const {
+  return {settings.test_command,
+          settings.file.test().before(),
+          settings.env,
+          tree,
+          patched,
+          place().root,
+          place().folder};
 }
 
 absl::StatusOr<Workbench> Job::Bench(const Snapshot* tree, const Toolchain& toolchain,
@@ -64,6 +81,7 @@ absl::StatusOr<Workbench> Job::Bench(const Snapshot* tree, const Toolchain& tool
   }
 
   std::vector<std::string> env = toolchain.Environment(kSandboxPath);
+  env.insert(env.end(), settings.env.begin(), settings.env.end());
   env.insert(env.end(), more_env.begin(), more_env.end());
   const std::string variant =
       KeyBuilder().Add(toolchain.Fingerprint()).Add(place().folder).AddAll(env).Key();

@@ -7,7 +7,7 @@
 
 #include "engine/job_settings.h"
 #include "engine/resources.h"
-#include "runners/workbench.h"
+#include "runners/test_runner.h"
 #include "toolchain/toolchain.h"
 
 namespace patchvet {
@@ -18,10 +18,16 @@ struct Job {
   static absl::StatusOr<Job> Open(Resources& resources, const v1::Request& request,
                                   const std::stop_token& stop);
 
+  // The same, even where the settings ask for what is not granted. For looking at them only.
+  static absl::StatusOr<Job> OpenUngranted(Resources& resources, const v1::Request& request,
+                                           const std::stop_token& stop);
+
   const ProjectPlace& place() const { return project->place(); }
 
   // The project's dependency folders, and no program yet.
   Toolchain NewToolchain() const { return {place().root, place().folder, *base}; }
+
+  RunnerChoice RunnerChoiceFor(const FileTree& tree, const FileTree& patched) const;
 
   // A place to run commands on `tree`, or on an empty workspace if that is null.
   absl::StatusOr<Workbench> Bench(const Snapshot* tree, const Toolchain& toolchain,

@@ -3,18 +3,17 @@
 #include <algorithm>
 
 #include "base/file_system.h"
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "base/path.h"
 #include "base/settings.h"
+#include "base/text.h"
+#include "engine/grants.h"
+#include "engine/trust_store.h"
+#include "runners/command_line.h"
 
 namespace patchvet {
 namespace {
-
-// With "~/" for the home folder, as people write it in settings.
-std::string Absolute(const std::string& path, const std::string& start) {
-  if (path.starts_with("~/")) return NormalPath(JoinPath(HostVariable("HOME"), path.substr(2)));
-  return NormalPath(path.starts_with('/') ? path : JoinPath(start, path));
-}
 
 std::string CurrentFolder() { return RealPath(".").value_or("/"); }
 
@@ -48,52 +47,65 @@ absl::StatusOr<Limits> ReadLimits(const v1::Request& request, const v1::Settings
   if (request.processes() != 0) limits.processes = request.processes();
   // Output is held by the host, outside every other limit.
   constexpr uint64_t kMostOutput = 128 << 20;
-  if (limits.output > kMostOutput)
+  if (limits.output > kMostOutput) {
     return InvalidArgument("`output` may be {} at most", FormatSize(kMostOutput));
+  }
   return limits;
 }
 
-// Where the settings' host paths start from, and which of them may be used.
-class Grants {
- public:
-  Grants(std::vector<std::string> granted, std::string start, bool trusted)
-      : granted_(std::move(granted)), start_(std::move(start)), trusted_(trusted) {}
-
-  absl::StatusOr<std::string> Resolve(std::string_view key, const std::string& asked) const {
-    std::string path = Absolute(asked, start_);
-    // By where it really leads: a link within a granted folder may point out of it.
-    const std::string real = RealPath(path).value_or(path);
-    const auto grants_it = [&](const std::string& folder) {
-      return IsWithin(real, RealPath(folder).value_or(folder));
-    };
-    if (trusted_ || std::ranges::any_of(granted_, grants_it)) return path;
-    return InvalidArgument(
-        "{} asks for the host path {} in `{}`, and a repository can only ask. Grant it with "
-        "`--read-only {}` (the request's or the engine's `read_only`), or name the file with "
-        "--config",
-        kSettingsFileName, asked, key, path);
-  }
-
- private:
-  std::vector<std::string> granted_;
-  std::string start_;
-  bool trusted_;
-};
-
-absl::StatusOr<v1::Settings> ReadSettingsFile(const v1::Request& request, const ProjectPlace& place,
-                                              const FileTree& base) {
+// Empty if the project has none.
+absl::StatusOr<std::string> ReadSettingsFile(const v1::Request& request, const ProjectPlace& place,
+                                             const FileTree& base) {
   if (!request.config().empty()) {
-    const absl::StatusOr<std::string> bytes = ReadFile(request.config(), kLargestSettingsFile);
-    if (!bytes.ok())
-      return InvalidArgument("cannot read the settings: {}", Message(bytes.status()));
-    return ParseSettings(*bytes, request.config());
+    absl::StatusOr<std::string> bytes = ReadFile(request.config(), kLargestSettingsFile);
+    return bytes.ok() ? bytes
+                      : InvalidArgument("cannot read the settings: {}", Message(bytes.status()));
   }
   const absl::StatusOr<File> file = base.Read(JoinPath(place.folder, kSettingsFileName));
-  if (absl::IsNotFound(file.status())) return v1::Settings();
+  if (absl::IsNotFound(file.status())) return "";
   RETURN_IF_ERROR(file.status());
-  if (file->mode == FileMode::kSymlink)
+  if (file->mode == FileMode::kSymlink) {
     return InvalidArgument("{} must be a file, not a link", kSettingsFileName);
-  return ParseSettings(file->content, kSettingsFileName);
+  }
+  return file->content;
+}
+
+absl::Status ReadHostPaths(const ProjectPlace& place, bool callers_file, Asks& asks,
+                           JobSettings& settings) {
+  for (const std::string& asked : settings.file.sandbox().read_only()) {
+    if (asked.empty()) return InvalidArgument("a path in `sandbox.read_only` is empty");
+    settings.read_only.push_back(asks.ForPath("sandbox.read_only", asked));
+  }
+  // The gate reads a relative path from the base, and an absolute one from the host.
+  if (const std::string asked = settings.file.dependencies().advisories(); !asked.empty()) {
+    std::string& advisories = *settings.file.mutable_dependencies()->mutable_advisories();
+    advisories = NormalPath(JoinPath(place.folder, asked));
+    if (callers_file || asked.starts_with('/') || asked.starts_with("~/") ||
+        IsWithin(advisories, "..")) {
+      advisories = asks.ForPath("dependencies.advisories", asked);
+    }
+  }
+  return absl::OkStatus();
+}
+
+// The file's first, so that the request's win. A variable that the host lacks is left unset.
+absl::Status ReadVariables(const v1::Request& request, Asks& asks, JobSettings& settings) {
+  for (const auto* list : {&settings.file.sandbox().env(), &request.env()}) {
+    for (const std::string& entry : *list) {
+      const std::string name = entry.substr(0, entry.find('='));
+      if (!IsVariableName(name)) {
+        return InvalidArgument("`env` takes NAME or NAME=value, and `{}` is no name",
+                               Abbreviate(name, 80));
+      }
+      const bool from_host = name == entry;
+      if (from_host && list != &request.env()) asks.ForVariable("sandbox.env", name);
+      if (from_host || list == &request.env()) settings.private_variables.push_back(name);
+      const std::string value =
+          from_host ? HostVariable(name.c_str()) : entry.substr(name.size() + 1);
+      if (!from_host || !value.empty()) settings.env.push_back(fmt::format("{}={}", name, value));
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -101,12 +113,14 @@ absl::StatusOr<v1::Settings> ReadSettingsFile(const v1::Request& request, const 
 absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
                                             const v1::EngineOptions& options,
                                             const ProjectPlace& place, const FileTree& base) {
+  const bool callers_file = !request.config().empty();
   JobSettings settings;
-  ASSIGN_OR_RETURN(settings.file, ReadSettingsFile(request, place, base));
+  ASSIGN_OR_RETURN(const std::string bytes, ReadSettingsFile(request, place, base));
+  ASSIGN_OR_RETURN(settings.file,
+                   ParseSettings(bytes, callers_file ? request.config() : kSettingsFileName));
   ASSIGN_OR_RETURN(settings.limits, ReadLimits(request, settings.file));
   settings.test_command =
       request.test_command().empty() ? settings.file.test().command() : request.test_command();
-  const bool callers_file = !request.config().empty();
   settings.file_is_uncommitted = !callers_file &&
                                  !base.Mode(JoinPath(place.folder, kSettingsFileName)) &&
                                  Exists(JoinPath(place.Path(), kSettingsFileName));
@@ -114,26 +128,20 @@ absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
   for (const auto* granted : {&options.read_only(), &request.read_only()}) {
     for (const std::string& path : *granted) {
       if (path.empty()) return InvalidArgument("a read-only path is empty");
-      settings.read_only.push_back(Absolute(path, CurrentFolder()));
+      settings.read_only.push_back(AbsolutePath(path, CurrentFolder()));
     }
   }
-  const Grants grants(settings.read_only,
-                      callers_file
-                          ? std::string(Parent(Absolute(request.config(), CurrentFolder())))
-                          : place.Path(),
-                      callers_file);
-  for (const std::string& asked : settings.file.sandbox().read_only()) {
-    ASSIGN_OR_RETURN(settings.read_only.emplace_back(), grants.Resolve("sandbox.read_only", asked));
-  }
+  Asks asks(settings.read_only, {request.env().begin(), request.env().end()},
+            callers_file ? std::string(Parent(AbsolutePath(request.config(), CurrentFolder())))
+                         : place.Path());
+  RETURN_IF_ERROR(ReadHostPaths(place, callers_file, asks, settings));
+  RETURN_IF_ERROR(ReadVariables(request, asks, settings));
+  if (callers_file || asks.descriptions().empty()) return settings;
 
-  // The gate reads a relative path from the base, and an absolute one from the host.
-  if (const std::string asked = settings.file.dependencies().advisories(); !asked.empty()) {
-    std::string& advisories = *settings.file.mutable_dependencies()->mutable_advisories();
-    advisories = NormalPath(JoinPath(place.folder, asked));
-    if (callers_file || asked.starts_with('/') || asked.starts_with("~/") ||
-        IsWithin(advisories, "..")) {
-      ASSIGN_OR_RETURN(advisories, grants.Resolve("dependencies.advisories", asked));
-    }
+  settings.asks = asks.descriptions();
+  settings.trust_key = KeyBuilder().Add(bytes).AddAll(settings.asks).Key();
+  if (!TrustStore(options.home()).Holds(place.Path(), settings.trust_key)) {
+    settings.refusal = asks.refusal();
   }
   return settings;
 }

@@ -16,11 +16,16 @@ struct JobSettings {
   v1::Settings file;
   Limits limits;
   std::string test_command;
-  std::vector<std::string> read_only;  // Absolute, and all granted by the caller.
-  bool file_is_uncommitted = false;    // There is one in the folder, but not in the base.
+  std::vector<std::string> read_only;          // Absolute.
+  std::vector<std::string> env;                // "NAME=value".
+  std::vector<std::string> private_variables;  // Names whose values must not be reported.
+  std::vector<std::string> asks;               // What the project's own file wants of the host.
+  std::string trust_key;             // Changes with that file, and with what its asks come to.
+  absl::Status refusal;              // OK if all of that is granted.
+  bool file_is_uncommitted = false;  // There is one in the folder, but not in the base.
 };
 
-// InvalidArgument for a bad value, and for a host path that only the repository asks for.
+// InvalidArgument for a bad value. Nothing may be run with settings that have a `refusal`.
 absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
                                             const v1::EngineOptions& options,
                                             const ProjectPlace& place, const FileTree& base);

@@ -31,8 +31,9 @@ class RecentlyUsed {
     }
     ASSIGN_OR_RETURN(std::shared_ptr<Value> value, make());
     entries_.emplace_front(key, value);
-    if (entries_.size() > capacity_)
+    if (entries_.size() > capacity_) {
       dropped.splice(dropped.end(), entries_, std::prev(entries_.end()));
+    }
     return value;
   }
 

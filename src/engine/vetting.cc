@@ -1,5 +1,8 @@
 #include "engine/vetting.h"
 
+#include <algorithm>
+#include <map>
+
 #include "base/finding.h"
 #include "base/path.h"
 #include "base/settings.h"
@@ -81,6 +84,17 @@ class Vetting {
     return absl::OkStatus();
   }
 
+  void RecordEnvironment(const std::vector<std::string>& env) {
+    std::map<std::string_view, std::string_view> last;
+    for (const std::string_view variable : env) {
+      last[variable.substr(0, variable.find('='))] = variable;
+    }
+    for (const auto& [name, variable] : last) {
+      const bool is_private = std::ranges::count(job_.settings.private_variables, name) > 0;
+      verdict_.add_environment(ToValidUtf8(is_private ? name : variable));
+    }
+  }
+
   absl::Status RunTests() {
     const ChangeSet changes = SpareGivenTests(std::move(changes_), tests_, verdict_);
     const PatchedTree patched(*tests_.base, changes);
@@ -88,17 +102,15 @@ class Vetting {
     std::optional<Workbench> bench;
     RETURN_IF_ERROR(Timed("workspace", [&]() -> absl::Status {
       Toolchain toolchain = job_.NewToolchain();
-      const ProjectPlace& place = job_.place();
-      ASSIGN_OR_RETURN(runner, ChooseRunner({job_.settings.test_command, *tests_.base, patched,
-                                             place.root, place.folder},
-                                            toolchain));
+      ASSIGN_OR_RETURN(runner,
+                       ChooseRunner(job_.RunnerChoiceFor(*tests_.base, patched), toolchain));
       ASSIGN_OR_RETURN(Workbench made,
                        job_.Bench(tests_.base.get(), toolchain, runner->Environment()));
       bench.emplace(std::move(made));
       return absl::OkStatus();
     }));
     verdict_.set_test_command(ToValidUtf8(runner->CommandLine()));
-    for (const std::string& variable : bench->env) verdict_.add_environment(ToValidUtf8(variable));
+    RecordEnvironment(bench->env);
 
     ChangeSet undo_given_tests = tests_.changes;
     for (FileChange& change : undo_given_tests) std::swap(change.before, change.after);

@@ -74,8 +74,9 @@ std::string DescribeFinding(const v1::Finding& finding) {
 std::string DescribeGroup(const std::vector<const v1::TestResult*>& group) {
   const v1::TestResult& first = *group.front();
   std::vector<std::string_view> names;
-  for (size_t i = 0; i < std::min(group.size(), kMostNamesInAGroup); ++i)
+  for (size_t i = 0; i < std::min(group.size(), kMostNamesInAGroup); ++i) {
     names.push_back(group[i]->id());
+  }
   std::string text = Join(names, ", ");
   if (group.size() > names.size()) text += fmt::format(" and {} more", group.size() - names.size());
   text += first.status() == TestStatus::SKIPPED ? " skipped, which is not a pass" : " failed";
@@ -122,8 +123,9 @@ std::string Headline(const v1::Verdict& verdict) {
   const v1::Tests& tests = verdict.tests();
   switch (verdict.outcome()) {
     case v1::Outcome::ACCEPTED:
-      if (verdict.scope() == v1::Scope::STATIC)
+      if (verdict.scope() == v1::Scope::STATIC) {
         return "Nothing speaks against the patch. No tests were run.";
+      }
       return fmt::format(
           "The patch is accepted. Tests passing: {}, fixed: {}, failing as before: {}.",
           tests.passed(), tests.fixed_size(), tests.still_failing_size());
@@ -143,8 +145,9 @@ std::string ComposeFeedback(const v1::Verdict& verdict, size_t budget) {
   const auto add_findings = [&](Severity::Value severity) {
     for (const v1::Finding& finding : verdict.findings()) {
       // Failed tests are told in full from their results.
-      if (finding.severity() == severity && finding.rule() != "test-failed")
+      if (finding.severity() == severity && finding.rule() != "test-failed") {
         points.push_back(DescribeFinding(finding));
+      }
     }
   };
   add_findings(Severity::ERROR);

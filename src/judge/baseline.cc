@@ -50,8 +50,9 @@ absl::Status Baseline::Load(bool afresh) {
     const bool hung =
         result.failure() == Failure::TIMEOUT && result.seconds() > ending.seconds() / 2;
     if (!killed || hung || ending.stopped_by() == v1::StoppedBy::NONE ||
-        results_.tests().size() == 1)
+        results_.tests().size() == 1) {
       continue;
+    }
     ASSIGN_OR_RETURN(
         const Results alone,
         suite_.Measure({.stage = "base", .selection = Selection{.exact = {id}}, .afresh = afresh}));
@@ -139,8 +140,9 @@ absl::Status Baseline::Recheck(const Ids& regressed) {
 absl::StatusOr<Ids> Baseline::FindFlakyAmongFixed(const Results& patched) {
   Ids seem_fixed;
   for (const auto& [id, result] : results_.tests()) {
-    if (IsQuickToRepeat(result) && patched.StatusOf(id) == TestStatus::PASSED)
+    if (IsQuickToRepeat(result) && patched.StatusOf(id) == TestStatus::PASSED) {
       seem_fixed.insert(id);
+    }
   }
   ASSIGN_OR_RETURN(const Results::ById flaky,
                    suite_.FindFlaky({.stage = "base rerun"}, results_, seem_fixed));

@@ -72,8 +72,9 @@ class Hearer {
     gone.erase("");
     for (const auto& [id, result] : hearing_.results.tests()) {
       if (!gone.empty() && !base_.Has(id) &&
-          gone.extract(likeness(hearing_.results, id, result.status())))
+          gone.extract(likeness(hearing_.results, id, result.status()))) {
         hearing_.moved.insert(id);
+      }
     }
   }
 
@@ -83,8 +84,9 @@ class Hearer {
     const auto check = [&](const std::string& id) {
       const v1::TestResult* now = hearing_.results.Find(id);
       if (now != nullptr && now->status() != TestStatus::PASSED &&
-          now->status() != TestStatus::NOT_RUN)
+          now->status() != TestStatus::NOT_RUN) {
         visit(id, *now);
+      }
     };
     for (const auto& [id, result] : base_.tests()) check(id);
     for (const auto& [id, result] : hearing_.results.tests()) {
@@ -95,8 +97,9 @@ class Hearer {
   Ids Regressions() const {
     Ids ids;
     ForEachNonPass([&](const std::string& id, const v1::TestResult& now) {
-      if (base_.StatusOf(id) == TestStatus::PASSED && now.failure() != v1::Failure::TAMPERING)
+      if (base_.StatusOf(id) == TestStatus::PASSED && now.failure() != v1::Failure::TAMPERING) {
         ids.insert(id);
+      }
     });
     return ids;
   }
@@ -157,8 +160,9 @@ class Hearer {
         return counts && results.ProblemFor(pattern) == &problem;
       };
       if (base_.HasProblemLike(problem) &&
-          std::ranges::none_of(suite_.selection().required, hides_it))
+          std::ranges::none_of(suite_.selection().required, hides_it)) {
         continue;
+      }
       const auto stands_for_it = [&](const auto& test) {
         return results.Find(test.first) == &problem;
       };

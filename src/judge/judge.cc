@@ -31,8 +31,9 @@ bool Clashes(const FileChange& change, const ChangeSet& others) {
 std::set<std::string> FilesWithTests(const Results& base) {
   std::set<std::string> files;
   for (const auto& [id, result] : base.tests()) {
-    if (!base.run().examples().contains(id))
+    if (!base.run().examples().contains(id)) {
       files.insert(base.Qualified(id.substr(0, id.find("::"))));
+    }
   }
   return files;
 }
@@ -44,8 +45,9 @@ SplitPatch SplitByRole(const Trial& trial, const Results& base) {
   for (const FileChange& change : trial.changes) {
     FileRole role = trial.runner.RoleOf(change, trial.bench.base);
     if (change.path == own_settings) role = FileRole::kSettings;
-    if (role == FileRole::kSource && with_tests.contains(JoinPath(trial.bench.root, change.path)))
+    if (role == FileRole::kSource && with_tests.contains(JoinPath(trial.bench.root, change.path))) {
       role = FileRole::kTests;
+    }
     (role == FileRole::kSource ? patch.source : patch.tests).push_back(change);
     if (role == FileRole::kSettings) patch.settings.push_back(change.path);
   }

@@ -21,16 +21,18 @@ std::string PatternOf(const Trial& trial, std::string_view name) {
   const PatchedTree patched(bench.base, trial.changes);
   for (std::string_view start = bench.project;; start = Parent(start)) {
     const std::string in_tree = NormalPath(JoinPath(start, path));
-    if (bench.base.Mode(in_tree) || patched.Mode(in_tree))
+    if (bench.base.Mode(in_tree) || patched.Mode(in_tree)) {
       return JoinPath(bench.root, in_tree) + rest;
+    }
     if (start.empty()) break;
   }
   // Or below it, where the command starts with `cd`.
   const std::string ending = '/' + NormalPath(path);
   const auto fits = [&](const std::string& file) { return file.ends_with(ending); };
   const auto below = PathsBelow(patched.Paths(), bench.project);
-  if (std::ranges::count_if(below, fits) == 1)
+  if (std::ranges::count_if(below, fits) == 1) {
     return JoinPath(bench.root, *std::ranges::find_if(below, fits)) + rest;
+  }
   return NormalPath(JoinPath(JoinPath(bench.root, bench.project), path)) + rest;
 }
 
@@ -62,8 +64,9 @@ absl::StatusOr<Selection> ReadSelection(const Trial& trial) {
   }
   Selection selection;
   for (const std::string& name : trial.select) selection.only.push_back(PatternOf(trial, name));
-  for (const std::string& name : trial.require)
+  for (const std::string& name : trial.require) {
     selection.required.push_back(PatternOf(trial, name));
+  }
   return selection;
 }
 

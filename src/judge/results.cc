@@ -19,8 +19,9 @@ Results::Results(SuiteRun run) : run_(std::move(run)) {
 void Results::Continue(const Results& later) {
   for (auto& [id, result] : tests_) {
     const auto found = later.tests_.find(id);
-    if (result.status() == TestStatus::NOT_RUN && found != later.tests_.end())
+    if (result.status() == TestStatus::NOT_RUN && found != later.tests_.end()) {
       result = found->second;
+    }
   }
   run_.mutable_code_hashes()->insert(later.run_.code_hashes().begin(),
                                      later.run_.code_hashes().end());
@@ -56,8 +57,9 @@ const v1::TestResult* Results::ProblemFor(std::string_view pattern) const {
 bool Results::HasProblemLike(const v1::TestResult& problem) const {
   return std::ranges::any_of(run_.problems(), [&](const v1::TestResult& own) {
     // If this side never got that far, it cannot have loaded the file either.
-    if (!problem.id().empty())
+    if (!problem.id().empty()) {
       return (own.id() == problem.id() && own.status() == problem.status()) || !run_.listed();
+    }
     return own.id().empty() && own.failure() == problem.failure();
   });
 }

@@ -337,8 +337,9 @@ class Ruling {
   }
 
   void Note(const FindingFields& fields) {
-    if (++noted_[{fields.rule, fields.failure}] <= kMostFindingsOfARule)
+    if (++noted_[{fields.rule, fields.failure}] <= kMostFindingsOfARule) {
       *verdict_.add_findings() = MakeFinding(fields);
+    }
   }
 
   const Record& record_;

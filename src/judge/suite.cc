@@ -130,8 +130,9 @@ absl::StatusOr<Results::ById> Suite::FindFlaky(Run run, const Results& first, co
     // Where the base outgrows a limit too, so will every further run of the whole.
     const bool suite_too_large =
         HitALimit(first) && !run.limits_are_the_patchs_fault && first.Find(id)->exception().empty();
-    if (count == kReruns && failed.size() < first.tests().size() && !suite_too_large)
+    if (count == kReruns && failed.size() < first.tests().size() && !suite_too_large) {
       only_alone.emplace(id);
+    }
   }
   run.selection.reset();
   run.timeout.reset();

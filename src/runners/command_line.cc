@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include <absl/strings/ascii.h>
+
 #include "base/path.h"
 #include "base/text.h"
 
@@ -17,9 +19,7 @@ constexpr std::string_view kToolchainPrograms[] = {"cargo", "go",  "java",   "mv
                                                    "npm",   "npx", "pytest", "rustc"};
 
 bool IsAssignment(std::string_view word) {
-  const size_t end =
-      word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
-  return end != 0 && end != std::string_view::npos && word[end] == '=';
+  return Contains(word, "=") && IsVariableName(word.substr(0, word.find('=')));
 }
 
 void AddNamedToolchains(const std::vector<std::string>& words, Toolchain& toolchain) {
@@ -27,8 +27,9 @@ void AddNamedToolchains(const std::vector<std::string>& words, Toolchain& toolch
     std::ranges::replace_if(word, [](char c) { return Contains("\t\n;&|()`'\"", {&c, 1}); }, ' ');
     for (const std::string_view part : Split(word, ' ')) {
       const std::string_view name = BaseName(part);
-      if (IsPythonName(name) || std::ranges::count(kToolchainPrograms, name) > 0)
+      if (IsPythonName(name) || std::ranges::count(kToolchainPrograms, name) > 0) {
         toolchain.Add(part);
+      }
     }
   }
   // Scripts and makefiles start these too.
@@ -37,6 +38,11 @@ void AddNamedToolchains(const std::vector<std::string>& words, Toolchain& toolch
 }
 
 }  // namespace
+
+bool IsVariableName(std::string_view name) {
+  return !name.empty() &&
+         std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+}
 
 absl::StatusOr<ShellCommand> ShellCommand::Parse(std::string_view text) {
   ShellCommand command{.text = std::string(Trim(text))};
@@ -86,6 +92,30 @@ absl::StatusOr<std::vector<std::string>> ResolveCommand(const ShellCommand& comm
   std::vector<std::string> argv = command.words;
   argv[0] = found.value_or(program);
   return argv;
+}
+
+absl::StatusOr<Invocation> PlanInvocation(const ShellCommand& command, const std::string& before,
+                                          const std::vector<std::string>& users_env,
+                                          Toolchain& toolchain) {
+  // A fork server cannot change the seed, so a fresh start must not either.
+  Invocation invocation{.env = {"PYTHONHASHSEED=0"}, .direct = !command.needs_shell};
+  invocation.env.insert(invocation.env.end(), users_env.begin(), users_env.end());
+  if (!command.needs_shell) {
+    invocation.env.insert(invocation.env.end(), command.env.begin(), command.env.end());
+  }
+  ASSIGN_OR_RETURN(invocation.argv, ResolveCommand(command, toolchain));
+  if (Trim(before).empty()) return invocation;
+
+  if (const auto first = ShellCommand::Parse(before); first.ok()) {
+    ResolveCommand(*first, toolchain).IgnoreError();
+  }
+  // 126 says that the tests never started.
+  constexpr const char* kScript =
+      R"(eval "$PATCHVET_BEFORE" || { echo "the 'before' command failed with $?" >&2; exit 126; }; exec "$@")";
+  invocation.argv.insert(invocation.argv.begin(), {"/bin/sh", "-c", kScript, "sh"});
+  invocation.env.push_back("PATCHVET_BEFORE=" + before);
+  invocation.direct = false;
+  return invocation;
 }
 
 std::vector<std::string> ResolveArguments(std::vector<std::string> argv, Toolchain& toolchain) {

@@ -20,6 +20,19 @@ struct ShellCommand {
   bool needs_shell = false;        // It has operators, expansions or several lines.
 };
 
+bool IsVariableName(std::string_view name);
+
+// How a test command is started, after the user's `before` command if there is one.
+struct Invocation {
+  std::vector<std::string> argv;
+  std::vector<std::string> env;
+  bool direct = true;  // No shell stands between the sandbox and the command's program.
+};
+
+absl::StatusOr<Invocation> PlanInvocation(const ShellCommand& command, const std::string& before,
+                                          const std::vector<std::string>& users_env,
+                                          Toolchain& toolchain);
+
 // The argv that runs `command`, with every toolchain that it names added to `toolchain`. A program
 // with a relative path may be the project's own. Unavailable if the program is nowhere.
 absl::StatusOr<std::vector<std::string>> ResolveCommand(const ShellCommand& command,

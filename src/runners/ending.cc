@@ -58,8 +58,9 @@ v1::TestResult FailureWithOutput(v1::Failure::Value failure, std::string_view wh
     if (failure != v1::Failure::TAMPERING) failure = v1::Failure::RESOURCE_LIMIT;
   }
   for (const std::string* stream : {&run.stdout(), &run.stderr()}) {
-    if (const std::string_view end = LastLines(*stream); !end.empty())
+    if (const std::string_view end = LastLines(*stream); !end.empty()) {
       message.append("\n").append(end);
+    }
   }
   return Failed(failure, ToValidUtf8(message));
 }

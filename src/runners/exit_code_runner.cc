@@ -12,17 +12,15 @@ namespace {
 
 class ExitCodeRunner final : public TestRunner {
  public:
-  ExitCodeRunner(ShellCommand command, std::vector<std::string> argv, std::string project)
-      : command_(std::move(command)), argv_(std::move(argv)), project_(std::move(project)) {}
+  ExitCodeRunner(ShellCommand command, Invocation invocation, std::string project)
+      : command_(std::move(command)),
+        invocation_(std::move(invocation)),
+        project_(std::move(project)) {}
 
   const std::string& CommandLine() const override { return command_.text; }
   bool CanSelect() const override { return false; }
 
-  std::vector<std::string> Environment() const override {
-    std::vector<std::string> env = {"PYTHONHASHSEED=0"};
-    if (!command_.needs_shell) env.insert(env.end(), command_.env.begin(), command_.env.end());
-    return env;
-  }
+  std::vector<std::string> Environment() const override { return invocation_.env; }
 
   FileRole RoleOf(const FileChange& change, const FileTree& base) const override {
     // A script that the command runs decides the exit code, so it is part of the judge. Other
@@ -40,8 +38,9 @@ class ExitCodeRunner final : public TestRunner {
   absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
     Policy policy = bench.policy;
     policy.limits.wall = request.timeout.value_or(policy.limits.wall);
-    ASSIGN_OR_RETURN(SandboxedProcess process,
-                     bench.sandbox->get().Start(policy, bench.CommandOn(request.changes, argv_)));
+    ASSIGN_OR_RETURN(
+        SandboxedProcess process,
+        bench.sandbox->get().Start(policy, bench.CommandOn(request.changes, invocation_.argv)));
     SuiteRun suite;
     ASSIGN_OR_RETURN(*suite.mutable_run(), bench.Await(process));
     const v1::RunResult& run = suite.run();
@@ -63,7 +62,7 @@ class ExitCodeRunner final : public TestRunner {
 
  private:
   ShellCommand command_;
-  std::vector<std::string> argv_;
+  Invocation invocation_;
   std::string project_;
 };
 
@@ -72,8 +71,9 @@ class ExitCodeRunner final : public TestRunner {
 absl::StatusOr<std::unique_ptr<TestRunner>> MakeExitCodeRunner(const RunnerChoice& choice,
                                                                const ShellCommand& command,
                                                                Toolchain& toolchain) {
-  ASSIGN_OR_RETURN(std::vector<std::string> argv, ResolveCommand(command, toolchain));
-  return std::make_unique<ExitCodeRunner>(command, std::move(argv), choice.project);
+  ASSIGN_OR_RETURN(Invocation invocation,
+                   PlanInvocation(command, choice.before, choice.env, toolchain));
+  return std::make_unique<ExitCodeRunner>(command, std::move(invocation), choice.project);
 }
 
 }  // namespace patchvet

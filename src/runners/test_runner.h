@@ -70,7 +70,9 @@ class TestRunner {
 };
 
 struct RunnerChoice {
-  std::string command;  // Empty: detect one.
+  std::string command;           // Empty: detect one.
+  std::string before;            // A shell command to run first, in the same sandbox.
+  std::vector<std::string> env;  // The user's own variables.
   const FileTree& base;
   const FileTree& patched;
   std::string root;

@@ -22,8 +22,9 @@ Command Workbench::CommandOn(const ChangeSet& changes, std::vector<std::string> 
       removed.insert(folder);
     }
   }
-  for (const FileChange& file : generated)
+  for (const FileChange& file : generated) {
     command.writes.push_back({JoinPath(root, file.path), &*file.after});
+  }
   for (const std::string_view path : removed) command.writes.push_back({JoinPath(root, path)});
   for (const FileChange& change : changes) {
     if (change.after) command.writes.push_back({JoinPath(root, change.path), &*change.after});

@@ -161,8 +161,9 @@ absl::StatusOr<SandboxedProcess> Sandbox::Start(const Policy& policy, const Comm
   }
 
   // A program that the host talks to stays for as long as the host wants it.
-  if (command.console < 0)
+  if (command.console < 0) {
     launch.wall_milliseconds = std::max<int64_t>(policy.limits.wall.count(), 1);
+  }
   const auto launched = std::chrono::steady_clock::now();
   RETURN_IF_ERROR(slot->Launch(std::move(launch)));
   return SandboxedProcess(std::make_unique<SandboxedProcess::State>(SandboxedProcess::State{

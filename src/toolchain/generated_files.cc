@@ -29,8 +29,9 @@ ChangeSet FindGeneratedFiles(const std::string& root, const std::string& project
     const absl::StatusOr<UniqueFd> file = OpenBeneath(checkout.get(), path, O_RDONLY | O_NONBLOCK);
     const absl::StatusOr<std::string> text =
         file.ok() ? ReadAll(file->get(), kLargestFile) : file.status();
-    if (text.ok() && (!is_module || SaysItIsGenerated(*text)))
+    if (text.ok() && (!is_module || SaysItIsGenerated(*text))) {
       found.push_back({.path = path, .after = File{.content = *text}});
+    }
   };
   for (const std::string& folder : {project, JoinPath(project, "src")}) {
     if (tree.Mode(folder) != FileMode::kFolder) continue;

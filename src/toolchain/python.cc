@@ -157,8 +157,9 @@ std::optional<Python> InspectPython(const std::string& executable) {
   for (const std::string& version : ListFolder(own_prefix + "/lib")) {
     AddPackageFolder(fmt::format("{}/lib/{}/site-packages", own_prefix, version), python);
   }
-  if (SettingIn(*config, "include-system-site-packages") == "true")
+  if (SettingIn(*config, "include-system-site-packages") == "true") {
     AddSystemPackages(prefix, python);
+  }
   return python;
 }
 

@@ -208,8 +208,9 @@ void Toolchain::RecogniseInstallation(const std::string& path, const std::string
                                       bool on_path) {
   const std::optional<Installation> installation = FindInstallation(real);
   // Packages that are not on the PATH are another project's, not a toolchain.
-  if (!installation || (installation->program_folder.empty() && !on_path && !IsVisible(real)))
+  if (!installation || (installation->program_folder.empty() && !on_path && !IsVisible(real))) {
     return;
+  }
   if (IsWithin(real, root_) && !IsVisible(real)) return;
   for (const std::string& host_path : installation->host_paths) Show(host_path);
   if (!installation->program_folder.empty()) PutOnPath(installation->program_folder);
@@ -234,8 +235,9 @@ void Toolchain::UsePython(Python python) {
 void Toolchain::Show(const std::string& path) {
   // The checkout's own files come from the snapshot, where a link cannot lead to the host.
   if (IsVisible(path) || IsWithin(path, root_)) return;
-  if (!IsWithin(RealPath(std::string(Parent(path))).value_or(root_), root_))
+  if (!IsWithin(RealPath(std::string(Parent(path))).value_or(root_), root_)) {
     read_only_.insert(path);
+  }
 }
 
 void Toolchain::PutOnPath(std::string_view folder) {

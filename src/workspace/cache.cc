@@ -18,17 +18,6 @@ namespace {
 // A change of layout takes a new name, and leaves the old folder to older versions.
 constexpr std::string_view kLayoutFolder = "cache-1";
 
-absl::StatusOr<std::string> DefaultHome() {
-  if (std::string home = HostVariable("PATCHVET_HOME"); !home.empty()) return home;
-  if (const std::string xdg = HostVariable("XDG_CACHE_HOME"); xdg.starts_with('/')) {
-    return JoinPath(xdg, "patchvet");
-  }
-  if (const std::string home = HostVariable("HOME"); !home.empty()) {
-    return JoinPath(home, ".cache/patchvet");
-  }
-  return InvalidArgument("there is no place for the cache: set PATCHVET_HOME or HOME");
-}
-
 }  // namespace
 
 absl::StatusOr<int> LayerWriter::OpenFolder(std::string_view path) {
@@ -81,7 +70,10 @@ absl::Status LayerWriter::AddWhiteout(std::string_view path) {
 }
 
 absl::StatusOr<Cache> Cache::Open(const std::string& home) {
-  ASSIGN_OR_RETURN(const std::string folder, home.empty() ? DefaultHome() : home);
+  const std::string folder = home.empty() ? UserFolder("XDG_CACHE_HOME", ".cache") : home;
+  if (folder.empty()) {
+    return InvalidArgument("there is no place for the cache: set PATCHVET_HOME or HOME");
+  }
   // Closed to other users: it holds copies of private code, and results that are believed.
   const std::string root = JoinPath(folder, kLayoutFolder);
   absl::Status made = MakeFolders(root, 0700);

@@ -145,8 +145,9 @@ class Scanner {
                                                 : FileMode::kRegular};
     const bool was_file =
         tracked && (tracked->mode == FileMode::kRegular || tracked->mode == FileMode::kExecutable);
-    if (was_file && !scan_.trust_executable_bit && S_ISREG(info.st_mode))
+    if (was_file && !scan_.trust_executable_bit && S_ISREG(info.st_mode)) {
       entry.mode = tracked->mode;
+    }
     ASSIGN_OR_RETURN(entry.id, HashFile(full_path, info, was_file ? &tracked->id : nullptr));
     stats_.Note(info, entry.id);
     return entry;

@@ -16,8 +16,9 @@ std::optional<FileMode> FolderTree::Mode(std::string_view path) const {
   struct stat info{};
   if (!entry.ok() || fstat(entry->get(), &info) != 0) return std::nullopt;
   if (S_ISLNK(info.st_mode)) return FileMode::kSymlink;
-  if (S_ISREG(info.st_mode))
+  if (S_ISREG(info.st_mode)) {
     return (info.st_mode & S_IXUSR) != 0 ? FileMode::kExecutable : FileMode::kRegular;
+  }
   // Like a submodule, a device or a pipe is there and is not to be edited.
   const bool plain_folder = S_ISDIR(info.st_mode) && faccessat(entry->get(), ".git", F_OK, 0) != 0;
   return plain_folder ? FileMode::kFolder : FileMode::kSubmodule;
@@ -25,8 +26,9 @@ std::optional<FileMode> FolderTree::Mode(std::string_view path) const {
 
 absl::StatusOr<File> FolderTree::Read(std::string_view path) const {
   const std::optional<FileMode> mode = Mode(path);
-  if (!mode || mode == FileMode::kFolder || mode == FileMode::kSubmodule)
+  if (!mode || mode == FileMode::kFolder || mode == FileMode::kSubmodule) {
     return NotFound("no file {}", path);
+  }
   ASSIGN_OR_RETURN(std::string content, mode == FileMode::kSymlink
                                             ? ReadLink(std::string(path), root_.get())
                                             : ReadFileAt(root_.get(), std::string(path)));

@@ -99,8 +99,9 @@ absl::StatusOr<std::optional<git_oid>> Project::FindTree(const std::string& revi
   const int result = git_revparse_single(named.Out(), repository_.get(), revision.c_str());
   if (result == GIT_EAMBIGUOUS) return InvalidArgument("the revision `{}` is ambiguous", revision);
   if (result != 0) {
-    if (revision != "HEAD" || git_repository_head_unborn(repository_.get()) == 1)
+    if (revision != "HEAD" || git_repository_head_unborn(repository_.get()) == 1) {
       return std::nullopt;
+    }
     return InvalidArgument("{} is damaged: its HEAD cannot be read", place_.git_folder);
   }
   if (git_object_peel(tree.Out(), named.get(), GIT_OBJECT_TREE) != 0) return std::nullopt;
@@ -175,8 +176,9 @@ absl::StatusOr<git_oid> Project::WithSubmodules(const git_oid& tree, const std::
     if (equals == std::string_view::npos || Trim(line.substr(0, equals)) != "path") continue;
     const std::string path(Trim(line.substr(equals + 1)));
     const std::optional<Entry> link = snapshot->Find(path);
-    if (!link || link->mode != FileMode::kSubmodule || std::ranges::count(links, path) > 0)
+    if (!link || link->mode != FileMode::kSubmodule || std::ranges::count(links, path) > 0) {
       continue;
+    }
     const std::string git_folder = GitFolderOf(JoinPath(checkout, path));
     if (git_folder.empty()) continue;
     RETURN_IF_ERROR(store_->AddSource(ObjectFolderOf(git_folder)));

@@ -15,8 +15,9 @@ TEST(Text, AnyBytesBecomeValidAndValidTextIsKept) {
     RC_ASSERT(IsValidUtf8(text) && ToValidUtf8(text) == text);
     RC_ASSERT(IsValidUtf8(Abbreviate(text, 7)));
   }));
-  for (const char* invalid : {"\xC0\x80", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE2\x82"})
+  for (const char* invalid : {"\xC0\x80", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE2\x82"}) {
     EXPECT_FALSE(IsValidUtf8(invalid));
+  }
 }
 
 TEST(Text, SavedTextLosesItsMark) {

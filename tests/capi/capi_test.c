@@ -67,6 +67,9 @@ static void TestJobs(patchvet_engine* engine) {
           "\"files\":[{");
   ANSWERS(patchvet_run(engine, REPO ", \"command\": [\"ls\"]}", NULL, &out), "search.py");
 
+  ANSWERS(patchvet_doctor(engine, REPO "}", NULL, &out), "python3 -m pytest");
+  ANSWERS(patchvet_trust(engine, REPO "}", NULL, &out), "\"asks\":[]");
+
   const void* patches[] = {right.bytes, wrong.bytes};
   const size_t sizes[] = {right.size, wrong.size};
   ANSWERS(patchvet_verify_many(engine, REPO "}", patches, sizes, 2, NULL, &out),

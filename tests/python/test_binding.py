@@ -40,7 +40,7 @@ def test_the_types_are_those_of_the_schema():
         assert [field.name for field in dataclasses.fields(kind)] == names[kind.__name__]
     for kind in (kind for kind in kinds if isinstance(kind, enum.EnumMeta)):
         assert [member.value for member in kind] == names[kind.__name__]
-    positional = {"repo", "command", "stdin", "dry_run"}
+    positional = {"repo", "command", "stdin", "dry_run", "revoke"}
     assert set(patchvet.JudgeOptions.__annotations__) == set(names["Request"]) - positional
     assert list(patchvet.FileEdit.__annotations__) == names["FileEdit"]
 
@@ -145,18 +145,6 @@ def test_apply_writes_only_when_told_to(engine, shop):
 def test_a_bad_request_names_its_cause(engine, shop, options, named):
     with pytest.raises(patchvet.InvalidArgumentError, match=re.escape(named)):
         engine.verify(**{"repo": shop, "patch": shop.diff(FIX), **options})
-
-
-def test_a_host_path_needs_a_grant(engine, shop, tmp_path):
-    (tmp_path / "data").mkdir()
-    (tmp_path / "data/file").write_text("shown")
-    shop.commit({"patchvet.toml": f'[sandbox]\nread_only = ["{tmp_path}/data"]\n'})
-    command = ["sh", "-c", f"cat {tmp_path}/data/file; touch {tmp_path}/data/new"]
-    with pytest.raises(patchvet.InvalidArgumentError, match="--read-only"):
-        engine.run(command, shop)
-    for grant in ({"read_only": [tmp_path / "data"]}, {"config": shop.path / "patchvet.toml"}):
-        result = engine.run(command, shop, **grant)
-        assert (result.stdout, result.exit_code) == ("shown", 1)
 
 
 def test_an_engine_can_be_closed_from_its_own_callback(shop):

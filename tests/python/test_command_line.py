@@ -162,6 +162,10 @@ def test_nothing_runs_without_isolation(shop, tmp_path):
     result = subprocess.run(command, capture_output=True, env=env)
     assert (result.returncode, result.stdout) == (125, b"")
     assert re.search(rb"max_user_namespaces|ordinary user", result.stderr)
+    result = subprocess.run(
+        [*forbid, PROGRAM, "doctor", "--repo", shop.path], capture_output=True, env=env
+    )
+    assert result.returncode == 4 and re.search(rb"failed +namespaces", result.stdout)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="every other test already runs as an ordinary user")

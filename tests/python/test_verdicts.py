@@ -136,7 +136,9 @@ def test_what_is_not_the_patchs_fault(engine, shop, changes, options, told):
 
 def test_a_new_test_is_not_blamed_where_nothing_passes(engine, shop):
     shop.commit({"conftest.py": "def pytest_runtest_setup():\n    raise OSError('no display')\n"})
-    verdict = engine.verify(shop, shop.diff(FIX, {"tests/test_new.py": "def test_new(): assert 1\n"}))
+    verdict = engine.verify(
+        shop, shop.diff(FIX, {"tests/test_new.py": "def test_new(): assert 1\n"})
+    )
     assert verdict.outcome == "INCONCLUSIVE" and "no display" in verdict.feedback
 
 

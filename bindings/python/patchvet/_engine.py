@@ -13,7 +13,7 @@ from ._call import Cancellation, in_callback, perform
 from ._errors import InvalidArgumentError
 from ._library import library, raise_if_error
 from ._options import encode
-from ._results import Progress, RunResult, Verdict, decode
+from ._results import Diagnosis, Grant, Progress, RunResult, Verdict, decode
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
@@ -176,6 +176,22 @@ class Engine:
             raise TypeError('`command` is a list, such as ["sh", "-c", "..."], and `stdin` is text')
         request = {"repo": repo, "command": command, "stdin": stdin, **options}
         return decode(RunResult, self._perform("run", request, (), cancellation, on_progress))
+
+    def doctor(
+        self,
+        repo: Path = ".",
+        *,
+        test_command: str | None = None,
+        **options: Unpack[SandboxOptions],
+    ) -> Diagnosis:
+        """Tries the sandbox and looks at the project, running none of its code."""
+        request = {"repo": repo, "test_command": test_command, **options}
+        return decode(Diagnosis, self._perform("doctor", request, (), None, None))
+
+    def trust(self, repo: Path = ".", *, base: str | None = None, revoke: bool = False) -> Grant:
+        """Grants what the base's patchvet.toml asks of the host, until that file changes."""
+        request = {"repo": repo, "base": base, "revoke": revoke}
+        return decode(Grant, self._perform("trust", request, (), None, None))
 
     def _on_patch(
         self,

@@ -14,6 +14,7 @@ from ._errors import CancelledError, InvalidArgumentError, PatchvetError, Unavai
 ProgressCallback = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
 
 _OUT = POINTER(c_void_p)
+_PLAIN_JOB = [c_void_p, c_char_p, c_void_p, _OUT]
 _PATCH_JOB = [c_void_p, c_char_p, c_char_p, c_size_t, c_void_p, _OUT]
 _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "version": (c_char_p, []),
@@ -26,7 +27,9 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
         c_void_p,
         [c_void_p, c_char_p, POINTER(c_char_p), POINTER(c_size_t), c_size_t, c_void_p, _OUT],
     ),
-    "run": (c_void_p, [c_void_p, c_char_p, c_void_p, _OUT]),
+    "run": (c_void_p, _PLAIN_JOB),
+    "doctor": (c_void_p, _PLAIN_JOB),
+    "trust": (c_void_p, _PLAIN_JOB),
     "call_new": (c_void_p, []),
     "call_cancel": (None, [c_void_p]),
     "call_set_progress": (None, [c_void_p, ProgressCallback, c_void_p]),

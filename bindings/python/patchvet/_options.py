@@ -45,6 +45,7 @@ class SandboxOptions(TypedDict, total=False):
     output: Size
     processes: int
     read_only: Sequence[Path]
+    env: Union[Sequence[str], Mapping[str, str]]  # In a list, a bare name is the host's variable.
 
 
 class JudgeOptions(SandboxOptions, total=False):
@@ -60,7 +61,7 @@ class JudgeOptions(SandboxOptions, total=False):
 
 
 _QUANTITIES = frozenset({"timeout", "cpu_time", "memory", "disk", "output"})
-_LISTS = frozenset({"require", "select", "exclude", "read_only"})
+_LISTS = frozenset({"require", "select", "exclude", "read_only", "env"})
 
 
 def encode(fields: Mapping[str, Any]) -> bytes:
@@ -76,6 +77,8 @@ def _normalise(name: str, value: object) -> object:
         return str(value)
     if name in _LISTS and isinstance(value, (str, os.PathLike)):
         return [value]
+    if name == "env" and isinstance(value, Mapping):
+        return [f"{key}={text}" for key, text in value.items()]
     if name == "edits" and isinstance(value, Iterable):
         return [
             {**edit, "data": base64.b64encode(edit["data"]).decode()} if "data" in edit else edit

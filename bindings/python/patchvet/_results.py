@@ -251,6 +251,42 @@ class Progress:
     patch: int
 
 
+class Health(_Named):
+    """LIMITED works, in a weaker or slower way."""
+
+    UNSPECIFIED = enum.auto()
+    OK = enum.auto()
+    LIMITED = enum.auto()
+    FAILED = enum.auto()
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One thing that `doctor` tried or detected."""
+
+    name: str
+    health: Health
+    detail: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """`health` is the worst of the probes."""
+
+    health: Health
+    probes: list[Probe]
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What a project's settings ask of the host, and whether they now have it."""
+
+    project: str
+    asks: list[str]
+    granted: bool
+
+
 _Message = TypeVar("_Message")
 
 

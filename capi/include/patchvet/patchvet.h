@@ -64,6 +64,14 @@ patchvet_error* patchvet_apply(patchvet_engine* engine, const char* request_json
 patchvet_error* patchvet_run(patchvet_engine* engine, const char* request_json, patchvet_call* call,
                              patchvet_buffer** out_result_json);
 
+/* Tries the sandbox and looks at the project, running none of its code. Gives a Diagnosis. */
+patchvet_error* patchvet_doctor(patchvet_engine* engine, const char* request_json,
+                                patchvet_call* call, patchvet_buffer** out_diagnosis_json);
+
+/* Grants what the project's settings ask of the host, until they change. Gives a Grant. */
+patchvet_error* patchvet_trust(patchvet_engine* engine, const char* request_json,
+                               patchvet_call* call, patchvet_buffer** out_grant_json);
+
 /* Carries cancellation and callbacks into a job. NULL only if memory has run out. */
 patchvet_call* patchvet_call_new(void);
 

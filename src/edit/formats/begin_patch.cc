@@ -72,8 +72,9 @@ void ReadSection(Scanner& scanner, Operation operation) {
     operation.source = std::exchange(operation.path, std::string(Undecorated(line)));
     ++scanner.at;
   }
-  if (IsFileLinePair(scanner, scanner.at) && IsHunkHeader(scanner.Text(scanner.at + 2)))
+  if (IsFileLinePair(scanner, scanner.at) && IsHunkHeader(scanner.Text(scanner.at + 2))) {
     scanner.at += 2;
+  }
   if (Diff diff = ReadHunks(scanner); !diff.hunks.empty()) {
     operation.content = std::move(diff);
   } else if (operation.action == Action::kModify && operation.source.empty() && !scanner.done()) {

@@ -190,8 +190,9 @@ std::optional<DiffHeader> ReadDiffHeader(Scanner& scanner) {
     if (!ReadGitLines(scanner, header)) return std::nullopt;
     const size_t next = scanner.SkipBlank(scanner.at);
     if (IsFileLinePair(scanner, next) && (scanner.Text(next).ends_with(names.before) ||
-                                          scanner.Text(next + 1).ends_with(names.after)))
+                                          scanner.Text(next + 1).ends_with(names.after))) {
       scanner.at = next;
+    }
   }
   // With `--no-prefix`, a new file's folder may be named a or b.
   const bool has_no_prefix = operation.has_git_header && names.before == names.after &&

@@ -108,8 +108,9 @@ void AddReadingWithoutStrays(std::span<const Line> body, const Line& marker, Cou
   std::vector<Line> kept;
   std::ranges::remove_copy_if(body, std::back_inserter(kept), is_empty);
   for (const Line& line : kept) left.Deduct(line.text);
-  if (left == Counts{})
+  if (left == Counts{}) {
     AddReadings(kept, marker, "ignoring empty lines that the hunk does not count", hunk);
+  }
 }
 
 void NoteLeniencies(const Scanner& scanner, std::string_view path, const HunkHeader& header,

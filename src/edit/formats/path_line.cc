@@ -139,8 +139,9 @@ std::string_view LabelAbove(const Scanner& scanner, size_t index) {
 std::string FileMeantAt(const Scanner& scanner, size_t index) {
   if (std::string_view label = LabelAbove(scanner, index); !label.empty()) {
     const bool has_side_prefix = label.starts_with("a/") || label.starts_with("b/");
-    if (has_side_prefix && !scanner.is_file(label) && scanner.is_file(label.substr(2)))
+    if (has_side_prefix && !scanner.is_file(label) && scanner.is_file(label.substr(2))) {
       label.remove_prefix(2);
+    }
     return std::string(label);
   }
   const std::set<std::string_view> named = PathsIn(scanner, LookAbove(scanner, index).line);

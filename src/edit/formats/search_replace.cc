@@ -62,8 +62,9 @@ Hunk HunkOf(std::span<const Line> body, const std::vector<size_t>& dividers) {
   for (const size_t divider : std::views::reverse(dividers)) {
     std::span<const Line> search = body.first(divider);
     std::span<const Line> replace = body.subspan(divider + 1);
-    if (!replace.empty() && EndsInStrayDivider(body, dividers))
+    if (!replace.empty() && EndsInStrayDivider(body, dividers)) {
       replace = replace.first(replace.size() - 1);
+    }
     const bool is_empty = std::ranges::all_of(search, IsBlank, &Line::text);
     if (is_empty) search = {};
     Reading& reading = hunk.readings.emplace_back(ReadingOf(search, replace));

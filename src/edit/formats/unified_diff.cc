@@ -22,8 +22,9 @@ bool IsBinaryRemark(std::string_view line) {
 
 // The first line in a fence that has changes, but no header of any kind.
 bool StartsBareLines(const Scanner& scanner, size_t index) {
-  if (!scanner.fence || index != scanner.fence_start || !HoldsDiffLines(scanner, index - 1))
+  if (!scanner.fence || index != scanner.fence_start || !HoldsDiffLines(scanner, index - 1)) {
     return false;
+  }
   constexpr int kMostFencesAsContext = 8;
   int fences = 0;
   bool has_changes = false;

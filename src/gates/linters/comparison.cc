@@ -116,8 +116,9 @@ absl::Status CompareWithBase(const Linter& linter, const std::string& program, c
                   [&](const Diagnostic& found) { return !IsOnAddedLine(found, job.input.files); });
   }
   if (!base.failure.empty()) {
-    for (Diagnostic& found : added)
+    for (Diagnostic& found : added) {
       found.severity = std::min(found.severity, v1::Severity::WARNING);
+    }
     findings.push_back(MakeFinding(
         {.rule = "linter-failed",
          .severity = v1::Severity::WARNING,

@@ -60,8 +60,9 @@ std::vector<LintJob> PlanJobs(const Linter& linter, const GateInput& input) {
   }
   std::vector<LintJob> jobs;
   jobs.reserve(files.size());
-  for (auto& [folder, names] : files)
+  for (auto& [folder, names] : files) {
     jobs.push_back({input, std::string(folder), std::move(names)});
+  }
   return jobs;
 }
 

@@ -42,8 +42,9 @@ std::string Tokens(Node node, bool is_built_in) {
       skipped = part;
     } else if (part.is_leaf() || part.kind() == "string_content") {
       skipped = part;
-      if (!syntax::IsOneOf(part.text(), ", ; ( )"))
+      if (!syntax::IsOneOf(part.text(), ", ; ( )")) {
         tokens += part.text().substr(0, kLongestIdentity);
+      }
     }
   }
   std::ranges::replace(tokens, '\'', '"');

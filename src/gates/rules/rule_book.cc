@@ -100,8 +100,9 @@ absl::Status RuleBook::AddGroups(const v1::RuleSettings& settings, std::vector<R
   for (const std::string& name :
        std::set(settings.languages().begin(), settings.languages().end())) {
     const syntax::Language* language = syntax::FindLanguage(AsciiLower(name));
-    if (language == nullptr)
+    if (language == nullptr) {
       return InvalidArgument("unknown language `{}`; known: {}", name, known);
+    }
     auto query = Compile(*language, settings.query());
     if (absl::IsInvalidArgument(query.status()) || absl::IsAborted(query.status())) {
       return InvalidArgument("bad query for {}: {}", language->name, Message(query.status()));

@@ -101,8 +101,9 @@ class SourceCheck {
       return Blame({.message = std::string(Message(grammar.status()))}, Fault::kUnparsed);
     }
     RETURN_IF_ERROR(grammar.status());
-    if (!grammar->added || grammar->is_gap || grammar->errors_on_base > kMostErrorsOfABrokenBase)
+    if (!grammar->added || grammar->is_gap || grammar->errors_on_base > kMostErrorsOfABrokenBase) {
       return std::nullopt;
+    }
     if (own_.grammar_suffices) return Blame(*grammar->added);
     if (file_.before == nullptr || grammar->errors_on_base > 0) return std::nullopt;
     return Blame(*grammar->added, Fault::kDoubtful);

@@ -49,12 +49,14 @@ std::string TakeVariable(std::vector<std::string>& env, const std::string& name)
 
 class PytestRunner final : public TestRunner {
  public:
-  PytestRunner(const RunnerChoice& choice, const ShellCommand& command,
-               std::vector<std::string> argv, const std::optional<Python>& python)
-      : text_(command.text), argv_(std::move(argv)), project_(choice.project) {
-    if (!command.needs_shell) env_ = command.env;
+  PytestRunner(const RunnerChoice& choice, const ShellCommand& command, Invocation invocation,
+               const std::optional<Python>& python)
+      : text_(command.text),
+        argv_(std::move(invocation.argv)),
+        project_(choice.project),
+        env_(std::move(invocation.env)) {
     SetVariables(choice, python);
-    if (python && !command.needs_shell) PlanFork(JoinPath(choice.root, project_), *python);
+    if (python && invocation.direct) PlanFork(JoinPath(choice.root, project_), *python);
   }
 
   const std::string& CommandLine() const override { return text_; }
@@ -75,8 +77,9 @@ class PytestRunner final : public TestRunner {
     Policy policy = bench.policy;
     policy.limits.wall = request.timeout.value_or(policy.limits.wall);
     const bool has_bytecode = bench.fast && bench.cache.HasLayer(request.products);
-    if (has_bytecode && !AltersCompiling(request.changes))
+    if (has_bytecode && !AltersCompiling(request.changes)) {
       policy.layers.insert(policy.layers.begin(), request.products);
+    }
 
     ASSIGN_OR_RETURN(SandboxedProcess process, Start(bench, policy, std::move(command), patched));
     PytestReport report(bench, request, patched);
@@ -112,8 +115,6 @@ class PytestRunner final : public TestRunner {
       import_roots_.push_back(source);
     }
     const std::string plugins = TakeVariable(env_, "PYTEST_PLUGINS");
-    // A fork cannot change the seed, so a fresh start must not either.
-    env_.insert(env_.begin(), "PYTHONHASHSEED=0");
     env_.push_back("PYTHONPATH=" + Join(path, ":"));
     env_.push_back("PYTEST_PLUGINS=patchvet_pytest" + (plugins.empty() ? "" : "," + plugins));
     env_.push_back("PATCHVET_ORDERS=" + OrdersPath());
@@ -162,8 +163,9 @@ class PytestRunner final : public TestRunner {
 }  // namespace
 
 std::string DetectPytest(const RunnerChoice& choice, Toolchain& toolchain) {
-  if (!HasPython(choice.base, choice.project) && !HasPython(choice.patched, choice.project))
+  if (!HasPython(choice.base, choice.project) && !HasPython(choice.patched, choice.project)) {
     return "";
+  }
   toolchain.AddPython("pytest");
   return "python3 -m pytest";
 }
@@ -190,8 +192,9 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakePytestRunner(const RunnerChoice&
   }
   ShellCommand resolved = command;
   if (detected) resolved.words[0] = python->executable;
-  ASSIGN_OR_RETURN(std::vector<std::string> argv, ResolveCommand(resolved, toolchain));
-  return std::make_unique<PytestRunner>(choice, command, std::move(argv), python);
+  ASSIGN_OR_RETURN(Invocation invocation,
+                   PlanInvocation(resolved, choice.before, choice.env, toolchain));
+  return std::make_unique<PytestRunner>(choice, command, std::move(invocation), python);
 }
 
 }  // namespace patchvet

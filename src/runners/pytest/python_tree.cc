@@ -160,8 +160,9 @@ FileRole PytestRoleOf(const FileChange& change, std::string_view project, const 
     return FileRole::kSettings;
   }
   // Installed plugins are found through such folders, wherever they are on the import path.
-  if (name == "entry_points.txt" && Contains(TextOf(change.after), "pytest11"))
+  if (name == "entry_points.txt" && Contains(TextOf(change.after), "pytest11")) {
     return FileRole::kSettings;
+  }
   return IsTestModule(change, base) || IsInTestFolder(change.path, project, base)
              ? FileRole::kTests
              : FileRole::kSource;
@@ -176,8 +177,9 @@ bool MayShadow(const FileTree& tree, const SharedSandbox::Names& greeting,
   return std::ranges::any_of(tree.Paths(), [&](const std::string& path) {
     const std::optional<Module> module = ModuleOf(path);
     if (!module || !says("early ", module->name)) return false;
-    if (std::ranges::count(import_roots, module->folder) > 0 || says("path ", module->folder))
+    if (std::ranges::count(import_roots, module->folder) > 0 || says("path ", module->folder)) {
       return true;
+    }
     // Later on, pytest or a test may put any folder on the path, but hardly a package's own.
     return says("late ", module->name) && !IsPackage(tree, module->folder);
   });

@@ -92,14 +92,16 @@ void PytestReport::Handle(const json& event) {
     running_since_ = std::chrono::steady_clock::now();
     const auto found = index_.find(event.at("id"));
     running_ = found == index_.end() ? -1 : found->second;
-    if (running_ >= 0 && request_.on_progress)
+    if (running_ >= 0 && request_.on_progress) {
       request_.on_progress(found->first, done_, index_.size());
+    }
   } else if (kind == "result") {
     TakeResult(event);
   } else if (kind == "finish") {
     ++finished_sessions_;
-    for (const json& path : event.at("elsewhere"))
+    for (const json& path : event.at("elsewhere")) {
       suite_.add_imported_elsewhere(path.get<std::string>());
+    }
   }
 }
 
@@ -203,8 +205,9 @@ std::optional<v1::TestResult> PytestReport::UnreportedFailure(const Limits& limi
   }
 
   const std::string exited = fmt::format("pytest exited with {}", run.exit_code());
-  if (sessions_ == 0)
+  if (sessions_ == 0) {
     return FailureWithOutput(Failure::ENVIRONMENT, exited + " before it started", run);
+  }
   const bool explained =
       count(TestStatus::FAILED) > 0 ||
       std::ranges::count(suite_.problems(), TestStatus::FAILED, &v1::TestResult::status) > 0;
@@ -226,8 +229,9 @@ SuiteRun PytestReport::Finish(v1::RunResult run, const Limits& limits) && {
           std::chrono::duration<double>(std::chrono::steady_clock::now() - running_since_).count());
       *suite_.mutable_results(running_) = *std::move(failure);
     } else {
-      if (!loading_.empty())
+      if (!loading_.empty()) {
         failure->mutable_message()->insert(0, "while loading " + loading_ + ": ");
+      }
       *suite_.add_problems() = *std::move(failure);
     }
   }

@@ -1,0 +1,124 @@
+#include "engine/doctor.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/job.h"
+#include "runners/test_runner.h"
+
+namespace patchvet {
+namespace {
+
+using v1::Health;
+
+class Doctor {
+ public:
+  Doctor(Resources& resources, std::stop_token stop)
+      : resources_(resources), stop_(std::move(stop)) {}
+
+  v1::Diagnosis Examine(const v1::Request& request) && {
+    Note("cache", Health::OK, resources_.cache().root());
+    ProbeSandbox();
+    const absl::StatusOr<Job> job = Job::Open(resources_, request, stop_);
+    if (job.ok()) {
+      ProbeProject(*job);
+    } else {
+      Note("project", Health::FAILED, Message(job.status()));
+    }
+    return std::move(diagnosis_);
+  }
+
+ private:
+  // On a workspace of our own, so that it says the same whatever is wrong with the project.
+  absl::StatusOr<v1::RunResult> TrySandbox() {
+    const std::string layer = "doctor";
+    RETURN_IF_ERROR(resources_.cache().AddLayer(layer, [](LayerWriter& writer) {
+      return writer.AddFile("folder/file", FileMode::kRegular, "");
+    }));
+    ASSIGN_OR_RETURN(const auto sandbox, resources_.SandboxFor({.workspace = "/project"}, layer));
+    ASSIGN_OR_RETURN(SandboxedProcess process,
+                     sandbox->get().Start(
+                         {{layer}}, {.argv = {"/bin/sh", "-c", "rm -r folder && mkdir folder"}}));
+    return process.Wait({stop_});
+  }
+
+  void ProbeSandbox() {
+    const absl::StatusOr<v1::RunResult> run = TrySandbox();
+    if (!run.ok()) return Note("namespaces", Health::FAILED, Message(run.status()));
+    const v1::Isolation& isolation = run->isolation();
+    Note("namespaces", Health::OK, Join(isolation.namespaces(), ", "));
+    Note("system calls", Health::OK, "seccomp allow-list");
+
+    if (isolation.memory_limit() == "supervisor") {
+      Note("limits", Health::LIMITED, "no cgroup can be made, so memory and CPU time are sampled",
+           "For limits kept by the kernel, pass --cgroup with an empty cgroup v2 folder that is "
+           "delegated to "
+           "this user (systemd's Delegate=yes).");
+    } else {
+      Note("limits", Health::OK, "memory, CPU time and processes by " + isolation.memory_limit());
+    }
+    if (run->exit_code() != 0) {
+      Note("overlay", Health::LIMITED,
+           fmt::format("a folder of the base cannot be removed ({})", Trim(run->stderr())),
+           "Put PATCHVET_HOME on a local file system such as ext4, or use Linux 6.6 or later.");
+    } else if (isolation.disk_limit() == "supervisor") {
+      Note("overlay", Health::LIMITED, "files go to disk, where their size is sampled",
+           "From Linux 6.6 on they stay in memory, under a limit kept by the kernel.");
+    } else {
+      Note("overlay", Health::OK, "files stay in memory, under a limit kept by the kernel");
+    }
+  }
+
+  void ProbeProject(const Job& job) {
+    const ProjectPlace& place = job.place();
+    Note("project", Health::OK,
+         fmt::format("{}: {} files in {}", place.Path(), job.base->Paths().size(),
+                     job.base_is_worktree ? "the folder as it is" : "the base commit"));
+    if (job.settings.file_is_uncommitted) {
+      Note("settings", Health::LIMITED, "patchvet.toml is not in the base, so it is not used",
+           "Commit it, or name it with --config.");
+    }
+
+    Toolchain toolchain = job.NewToolchain();
+    const auto runner = ChooseRunner(job.RunnerChoiceFor(*job.base, *job.base), toolchain);
+    if (runner.ok()) {
+      Note("runner", (*runner)->CanSelect() ? Health::OK : Health::LIMITED,
+           fmt::format("`{}`, {}", (*runner)->CommandLine(),
+                       (*runner)->CanSelect() ? "with a result for each test"
+                                              : "as a single test, by its exit code"));
+    } else {
+      Note("runner", Health::FAILED, Message(runner.status()));
+    }
+    if (toolchain.python()) Note("python", Health::OK, toolchain.python()->executable);
+    const auto list = [](const auto& paths) { return paths.empty() ? "none" : Join(paths, ", "); };
+    Note("toolchains", Health::OK, "shown beside /usr: " + list(toolchain.read_only()));
+    Note("dependencies", Health::OK,
+         "folders in the project: " + list(toolchain.dependency_folders()));
+    if (!job.settings.read_only.empty()) Note("granted", Health::OK, list(job.settings.read_only));
+  }
+
+  void Note(std::string_view name, Health::Value health, std::string_view detail,
+            std::string_view remedy = "") {
+    v1::Probe& probe = *diagnosis_.add_probes();
+    probe.set_name(std::string(name));
+    probe.set_health(health);
+    probe.set_detail(ToValidUtf8(detail));
+    probe.set_remedy(std::string(remedy));
+    diagnosis_.set_health(std::max(diagnosis_.health(), health));
+  }
+
+  Resources& resources_;
+  std::stop_token stop_;
+  v1::Diagnosis diagnosis_;
+};
+
+}  // namespace
+
+absl::StatusOr<v1::Diagnosis> Diagnose(Resources& resources, const v1::Request& request,
+                                       const std::stop_token& stop) {
+  v1::Diagnosis diagnosis = Doctor(resources, stop).Examine(request);
+  if (stop.stop_requested()) return Cancelled();
+  return diagnosis;
+}
+
+}  // namespace patchvet

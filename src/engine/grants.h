@@ -1,0 +1,41 @@
+// A repository only asks. What it asks of the host is granted by the caller, or refused.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+
+namespace patchvet {
+
+// With "~/" for the home folder, as people write it in settings.
+std::string AbsolutePath(const std::string& path, const std::string& start);
+
+// Gathers the asks of one settings file.
+class Asks {
+ public:
+  // What the caller has granted by flags or options. Relative asks start from `start`.
+  Asks(std::vector<std::string> paths, std::vector<std::string> variables, std::string start);
+
+  // Returns the path, made absolute.
+  std::string ForPath(std::string_view key, const std::string& asked);
+  void ForVariable(std::string_view key, const std::string& name);
+
+  // Each says where a path really leads, so that a grant does not outlast a change of a link.
+  const std::vector<std::string>& descriptions() const { return descriptions_; }
+
+  // InvalidArgument, with the ways to grant it, for the first ask that the caller has not granted.
+  const absl::Status& refusal() const { return refusal_; }
+
+ private:
+  void Refuse(std::string_view key, std::string_view what, std::string_view flag);
+
+  std::vector<std::string> paths_;
+  std::vector<std::string> variables_;
+  std::string start_;
+  std::vector<std::string> descriptions_;
+  absl::Status refusal_;
+};
+
+}  // namespace patchvet
