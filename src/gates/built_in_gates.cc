@@ -12,7 +12,7 @@ std::span<const BuiltInGate> BuiltInGates() {
   static constexpr BuiltInGate kGates[] = {
       {.make = MakeLexicalGate, .rule_names = LexicalRuleNames},
       {.make = MakeSyntaxGate, .rule_names = SyntaxRuleNames},
-      {.make = MakeRulesGate, .rule_names = AstRuleNames, .starts_early = true},
+      {.make = MakeRulesGate, .rule_names = AstRuleNames},
       {.make = MakeDependencyGate, .rule_names = DependencyRuleNames},
       {.make = MakeLinterGate, .rule_names = LinterRuleNames, .costly = true},
   };

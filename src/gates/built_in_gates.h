@@ -16,7 +16,6 @@ struct BuiltInGate {
   std::vector<std::string> (*rule_names)(const v1::Settings& settings);
   // A costly gate is not run on a patch that is already rejected.
   bool costly = false;
-  bool starts_early = false;  // It waits on another process than the gates before it.
 };
 
 // Cheapest first.

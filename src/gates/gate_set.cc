@@ -6,7 +6,6 @@
 #include <map>
 #include <utility>
 
-#include "base/background.h"
 #include "base/finding.h"
 #include "base/text.h"
 #include "base/trees.h"
@@ -43,22 +42,6 @@ absl::StatusOr<std::vector<v1::Finding>> RunGate(Gate& gate, const GateInput& in
     return Unavailable("the gate `{}` threw an exception", gate.Name());
   }
 }
-
-// A gate that runs beside the ones before it.
-class HeadStart {
- public:
-  HeadStart(Gate& gate, const GateInput& input)
-      : thread_(StartQuietThread([this, &gate, &input] { findings_ = RunGate(gate, input); })) {}
-
-  absl::StatusOr<std::vector<v1::Finding>> Finish() {
-    thread_.join();
-    return std::move(findings_);
-  }
-
- private:
-  absl::StatusOr<std::vector<v1::Finding>> findings_;
-  std::jthread thread_;
-};
 
 // A rule's setting replaces its severity. A gate's setting is a ceiling for its other rules.
 void ApplySeverities(const v1::Settings& settings, std::string_view gate,
@@ -140,13 +123,6 @@ absl::StatusOr<GateSet::Report> GateSet::Check(
                         .settings = patch.settings,
                         .tools = patch.tools};
 
-  std::map<size_t, HeadStart> started;
-  for (size_t i = 0; i < BuiltInGates().size(); ++i) {
-    if (BuiltInGates()[i].starts_early && !IsOff(patch.settings, gates_[i]->Name())) {
-      started.try_emplace(i, *gates_[i], input);
-    }
-  }
-
   Report report;
   for (size_t i = 0; i < gates_.size(); ++i) {
     Gate& gate = *gates_[i];
@@ -156,8 +132,7 @@ absl::StatusOr<GateSet::Report> GateSet::Check(
 
     if (on_gate) on_gate(gate.Name());
     const auto start = std::chrono::steady_clock::now();
-    ASSIGN_OR_RETURN(std::vector<v1::Finding> findings,
-                     started.contains(i) ? started.at(i).Finish() : RunGate(gate, input));
+    ASSIGN_OR_RETURN(std::vector<v1::Finding> findings, RunGate(gate, input));
     ApplySeverities(patch.settings, gate.Name(), findings);
     AppendBounded(std::move(findings), report.findings);
 
