@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "engine/applying.h"
 #include "engine/doctor.h"
+#include "engine/git_layer.h"
 #include "engine/trust_store.h"
 #include "engine/vetting.h"
 #include "runners/command_line.h"
@@ -105,7 +106,8 @@ absl::StatusOr<v1::RunResult> RunOne(Resources& resources, const v1::Request& re
   Toolchain toolchain = job.NewToolchain();
   std::vector<std::string> argv =
       ResolveArguments({request.command().begin(), request.command().end()}, toolchain);
-  ASSIGN_OR_RETURN(const Workbench bench, job.Bench(job.base.get(), toolchain));
+  ASSIGN_OR_RETURN(Workbench bench, job.Bench(job.base.get(), toolchain));
+  RETURN_IF_ERROR(AddGitIfNeeded(bench, Join(argv, " ")));
   Command command = bench.CommandOn({}, std::move(argv));
   command.input = request.stdin();
   if (call.on_progress) {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/trees.h"
 #include "engine/conclude.h"
+#include "engine/git_layer.h"
 #include "engine/sandbox_tools.h"
 #include "judge/judge.h"
 
@@ -107,7 +108,8 @@ class Vetting {
       ASSIGN_OR_RETURN(Workbench made,
                        job_.Bench(tests_.base.get(), toolchain, runner->Environment()));
       bench.emplace(std::move(made));
-      return absl::OkStatus();
+      return AddGitIfNeeded(*bench,
+                            runner->CommandLine() + '\n' + job_.settings.file.test().before());
     }));
     verdict_.set_test_command(ToValidUtf8(runner->CommandLine()));
     RecordEnvironment(bench->env);

@@ -220,6 +220,18 @@ def test_a_generated_version_module_is_there(engine, shop):
     assert [name for name in files_in(engine, shop) if "version" in name] == ["./shop/_version.py"]
 
 
+def test_tests_that_need_git_get_one_commit_and_no_history(engine, shop):
+    ask = "subprocess.check_output(['git', 'rev-list', '--all', '--count'])"
+    shop.commit(
+        {"tests/test_git.py": f"import subprocess\ndef test_it(): assert int({ask}) == 1\n"}
+    )
+    assert engine.verify(shop, shop.diff(FIX)).tests.failed == 0
+    script = "echo >> shop/stock.py; git status --short; git fsck --strict"
+    result = engine.run(["sh", "-ec", script], shop, base="HEAD~1")
+    assert (result.stdout, result.exit_code) == (" M shop/stock.py\n", 0)
+    assert engine.run(["test", "-e", ".git"], shop, base="HEAD~1").exit_code == 1
+
+
 def test_processes_share_a_cache(shop, tmp_path):
     (tmp_path / "fix.diff").write_bytes(shop.diff(FIX))
     command = [PROGRAM, "verify", "--repo", shop.path, tmp_path / "fix.diff"]
