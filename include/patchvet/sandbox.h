@@ -1,4 +1,4 @@
-// Runs untrusted commands in Linux namespaces, with no daemon and no root.
+// Runs untrusted commands in isolation, with no daemon and no root.
 // docs/security.md says what this does and does not protect against.
 #pragma once
 
@@ -51,6 +51,8 @@ struct HostView {
   std::vector<std::string> throw_away;       // Folders that a run may write to, for itself alone.
   std::map<std::string, std::string> files;  // By name, in kSandboxLibraryFolder.
   std::map<std::string, std::string> programs;  // Links to put on the PATH: name and target.
+  // A folder whose content takes the place of the host's /usr and /etc. It needs namespaces.
+  std::string rootfs;
 
   auto operator<=>(const HostView&) const = default;
 };
@@ -66,12 +68,25 @@ struct SandboxOptions {
   bool use_cgroups = true;
   // How many sandboxes to build ahead, for each policy that was used lately.
   int spares = 2;
+  // True isolates as on a host that forbids namespaces.
+  bool process_level = false;
+  // A file to append each run's violations and connections to. Empty: none.
+  std::string audit_log;
 };
 
 struct Policy {
   std::vector<std::string> layers;  // Folders in the layer folder, topmost first.
   Limits limits;
+  std::vector<std::string> allow_hosts;  // "HOST:PORT".
+  bool no_exec = false;                  // The command may start no other program.
+  bool copy_workspace = false;           // Slower than an overlay, but folders can be renamed.
+  // A system call aimed at the sandbox itself ends the run, unless its name is here, or "*" is.
+  // It is then only denied.
+  std::vector<std::string> tolerated_escapes;
 };
+
+// Whether a violation is a limit that was reached, and not a denial.
+bool IsLimit(const v1::Violation& violation);
 
 // A file to put in place before the command starts. It gets the current time.
 struct FileWrite {
@@ -113,7 +128,7 @@ class SandboxedProcess {
   absl::StatusOr<v1::RunResult> Wait(const WaitOptions& options = {});
 
   // After Wait: a descriptor, which stays ours, of a folder with what the run wrote to the
-  // workspace. Its content is untrusted.
+  // workspace, as an overlay's upper layer has it. Its content is untrusted.
   int WrittenFolder() const;
 
  private:
@@ -148,6 +163,14 @@ class Sandbox {
   // Returns the greeting that it gave to `serve`. A Sandbox has one fork server at most.
   absl::StatusOr<std::string> StartForkServer(const Policy& policy, const Command& command,
                                               const std::stop_token& stop);
+
+  // False at the process level. Nothing can be mounted there, so each run has its workspace and
+  // the kSandbox folders at paths of its own. They are translated in a Command, in output and in
+  // reports, but not in the files that a run leaves. There is no fork server.
+  bool HasNamespaces() const;
+
+  // Why this host allows no namespaces, and what to change. OK if it does, or was not asked.
+  const absl::Status& NamespaceRefusal() const;
 
   // False once the launcher has been killed from outside.
   bool Alive() const;

@@ -55,6 +55,27 @@ void AddSandbox(CLI::App& job, Arguments& out) {
           "Give runs this variable; with no value, the host's own");
   AddText(job, "--cgroup", "DIR", out.options.mutable_cgroup(),
           "A delegated cgroup v2 folder to work beneath");
+  AddList(job, "--allow-host", "HOST:PORT", request.mutable_allow_hosts(),
+          "Let runs reach this host");
+  AddText(job, "--setup", "CMD", request.mutable_setup(),
+          "How to install dependencies, once; `auto` for the usual command");
+  AddList(job, "--setup-allow-host", "HOST:PORT", request.mutable_setup_allow_hosts(),
+          "Let only the set-up reach this host");
+  AddText(job, "--rootfs", "IMAGE", request.mutable_rootfs(),
+          "A folder, OCI layout or `docker save` archive to use in place of /usr");
+  AddText(job, "--isolation", "LEVEL", request.mutable_isolation(),
+          "The least isolation to run under: process (default) or namespaces");
+  job.add_flag_callback(
+      "--process-level", [&out] { out.options.set_process_level(true); },
+      "Use no namespaces, even where they are allowed");
+  job.add_flag_callback(
+      "--no-exec", [&request] { request.set_no_exec(true); },
+      "Let the command start no other program");
+  job.add_flag_callback(
+      "--copy-workspace", [&request] { request.set_copy_workspace(true); },
+      "Copy the workspace for each run, in place of an overlay");
+  AddText(job, "--audit-log", "FILE", out.options.mutable_audit_log(),
+          "Where to append denials, connections and exceeded limits");
 }
 
 void AddJudging(CLI::App& job, Arguments& out) {
@@ -64,6 +85,32 @@ void AddJudging(CLI::App& job, Arguments& out) {
           "Run only these tests, and the required ones");
   AddText(job, "--test-patch", "FILE", request.mutable_test_patch(),
           "Tests added to the base, which the patch cannot change");
+  AddText(job, "--hidden-tests", "FILE", request.mutable_hidden_tests(),
+          "The same, but nothing of them reaches the feedback");
+  AddList(job, "--may-change", "TEST", request.mutable_may_change(),
+          "The patch's version of this test counts, or its removal");
+  AddText(job, "--intent", "KIND", request.mutable_intent(),
+          "Hold the patch to bug-fix, feature, refactor, tests or chore");
+  const auto set_policy = [&request](const std::vector<std::string>& entries) {
+    for (const std::string& entry : entries) {
+      const size_t equals = entry.find('=');
+      if (equals == std::string::npos) throw CLI::ValidationError("--review", "write RULE=ACTION");
+      (*request.mutable_review())[entry.substr(0, equals)] = entry.substr(equals + 1);
+    }
+  };
+  job.add_option_function<std::vector<std::string>>(
+         "--review", set_policy, "What becomes of a rule's findings: allow, review or reject")
+      ->type_name("RULE=ACTION")
+      ->allow_extra_args(false);
+  job.add_flag_callback(
+      "--coverage", [&request] { request.set_coverage(true); },
+      "Find the changed lines that no test executes");
+  job.add_option_function<uint32_t>(
+         "--mutations", [&request](uint32_t count) { request.set_mutations(count); },
+         "Try up to so many mutations of the changed lines")
+      ->type_name("N");
+  AddList(job, "--test-report", "GLOB", request.mutable_test_reports(),
+          "JUnit XML or TAP files that the test command writes");
   AddText(job, "--test-command", "CMD", request.mutable_test_command(),
           "How to run the tests (default: detected)");
   job.add_flag_callback(

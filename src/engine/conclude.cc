@@ -76,6 +76,8 @@ absl::StatusOr<v1::Verdict> Conclude(v1::Verdict verdict, std::string_view proje
   // Present even where they are empty, so that readers of the JSON need not ask.
   verdict.mutable_tests();
   verdict.mutable_isolation();
+  verdict.mutable_analysis();
+  verdict.mutable_strength();
   if (!project.empty()) StartPathsAt(project, verdict);
   verdict.set_feedback(ComposeFeedback(verdict));
   return verdict;

@@ -99,7 +99,8 @@ absl::StatusOr<v1::RunResult> RunOne(Resources& resources, const v1::Request& re
                                      const Call& call) {
   RETURN_IF_ERROR(Refuse(request, "run",
                          {"require", "select", "test_patch", "test_command", "fail_fast", "exclude",
-                          "edits", "dry_run"}));
+                          "edits", "dry_run", "may_change", "hidden_tests", "intent", "review",
+                          "coverage", "mutations", "test_reports"}));
   if (request.command().empty()) return InvalidArgument("no command to run");
   if (call.stop.stop_requested()) return Cancelled();
   ASSIGN_OR_RETURN(const Job job, Job::Open(resources, request, call.stop));

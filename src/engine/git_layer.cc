@@ -1,7 +1,5 @@
 #include "engine/git_layer.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include <re2/re2.h>
@@ -41,23 +39,6 @@ bool ProjectNamesGit(const Workbench& bench) {
   return false;
 }
 
-absl::Status CopyFolder(int written, const std::string& folder, LayerWriter& layer) {
-  ASSIGN_OR_RETURN(const UniqueFd opened, OpenBeneath(written, folder, O_RDONLY | O_DIRECTORY));
-  RETURN_IF_ERROR(layer.AddFolder(folder));
-  for (const std::string& name : ListFolder(".", opened.get())) {
-    const std::string path = JoinPath(folder, name);
-    ASSIGN_OR_RETURN(const UniqueFd entry, OpenBeneath(opened.get(), name, O_RDONLY | O_NONBLOCK));
-    struct stat info{};
-    if (fstat(entry.get(), &info) == 0 && S_ISDIR(info.st_mode)) {
-      RETURN_IF_ERROR(CopyFolder(written, path, layer));
-      continue;
-    }
-    ASSIGN_OR_RETURN(const std::string content, ReadAll(entry.get()));
-    RETURN_IF_ERROR(layer.AddFile(path, FileMode::kRegular, content));
-  }
-  return absl::OkStatus();
-}
-
 // By the real git, in the sandbox, with none of the project's variables.
 absl::Status MakeLayer(const Workbench& bench, const std::string& name) {
   const std::string date = fmt::format("{} +0000", kLayerTime);
@@ -68,8 +49,10 @@ absl::Status MakeLayer(const Workbench& bench, const std::string& name) {
                    bench.sandbox->get().Start({bench.policy.layers}, command));
   ASSIGN_OR_RETURN(const v1::RunResult run, bench.Await(process));
   if (run.exit_code() != 0) return Unavailable("git failed: {}", run.stderr());
-  return bench.cache.AddLayer(
-      name, [&](LayerWriter& layer) { return CopyFolder(process.WrittenFolder(), ".git", layer); });
+  return bench.cache.AddLayer(name, [&](LayerWriter& layer) {
+    return layer.AddWritten(process.WrittenFolder(),
+                            [](const std::string& path) { return IsWithin(path, ".git"); });
+  });
 }
 
 }  // namespace
@@ -87,7 +70,7 @@ absl::Status AddGitIfNeeded(Workbench& bench, std::string_view command) {
   }
   const std::string name = "git-" + tree;
   const absl::Status made = bench.cache.HasLayer(name) ? absl::OkStatus() : MakeLayer(bench, name);
-  if (made.ok()) bench.policy.layers.insert(bench.policy.layers.begin(), name);
+  if (made.ok()) bench.AddLayer(name).IgnoreError();
   return absl::IsCancelled(made) ? made : absl::OkStatus();
 }
 

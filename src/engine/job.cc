@@ -59,7 +59,8 @@ RunnerChoice Job::RunnerChoiceFor(const FileTree& tree, const FileTree& patched)
           tree,
           patched,
           place().root,
-          place().folder};
+          place().folder,
+          settings.test_reports};
 }
 
 absl::StatusOr<Workbench> Job::Bench(const Snapshot* tree, const Toolchain& toolchain,
@@ -102,7 +103,9 @@ absl::StatusOr<Workbench> Job::Bench(const Snapshot* tree, const Toolchain& tool
                   .stop = stop};
   ASSIGN_OR_RETURN(bench.sandbox, resources.SandboxFor(std::move(view), variant));
   if (tree != nullptr) {
-    ASSIGN_OR_RETURN(bench.policy.layers, project->Layers(*tree, stop));
+    ASSIGN_OR_RETURN(const std::vector<std::string> layers, project->Layers(*tree, stop));
+    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer)
+      RETURN_IF_ERROR(bench.AddLayer(*layer));
   }
   return bench;
 }

@@ -121,6 +121,9 @@ absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
   ASSIGN_OR_RETURN(settings.limits, ReadLimits(request, settings.file));
   settings.test_command =
       request.test_command().empty() ? settings.file.test().command() : request.test_command();
+  const auto& reports =
+      request.test_reports().empty() ? settings.file.test().reports() : request.test_reports();
+  settings.test_reports = {reports.begin(), reports.end()};
   settings.file_is_uncommitted = !callers_file &&
                                  !base.Mode(JoinPath(place.folder, kSettingsFileName)) &&
                                  Exists(JoinPath(place.Path(), kSettingsFileName));

@@ -16,6 +16,7 @@ struct JobSettings {
   v1::Settings file;
   Limits limits;
   std::string test_command;
+  std::vector<std::string> test_reports;
   std::vector<std::string> read_only;          // Absolute.
   std::vector<std::string> env;                // "NAME=value".
   std::vector<std::string> private_variables;  // Names whose values must not be reported.

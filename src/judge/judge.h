@@ -18,6 +18,8 @@ struct Trial {
   std::vector<std::string> select;
   bool fail_fast = false;
   std::function<void(const v1::Progress&)> on_progress;
+  // For runs with the patch's manifests, where those have dependencies of their own.
+  const Workbench* patched_bench = nullptr;
 };
 
 // Runs the tests, and adds what they show to `verdict`: the tests, evidence, scope, stages and

@@ -1,7 +1,8 @@
 patchvet_protos(patchvet_suite_run "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_SOURCE_DIR}/suite_run.proto")
 target_link_libraries(patchvet_suite_run PUBLIC patchvet_v1)
 
-patchvet_layer(runners SUBFOLDERS pytest
-  USES patchvet_workspace patchvet_toolchain patchvet_suite_run nlohmann_json::nlohmann_json PkgConfig::re2)
+patchvet_layer(runners SUBFOLDERS cargo ctest go maven node pytest reports unittest
+  USES patchvet_workspace patchvet_toolchain patchvet_suite_run nlohmann_json::nlohmann_json PkgConfig::re2
+       patchvet_syntax pugixml::pugixml)
 patchvet_embed(patchvet_runners PytestPlugin pytest/patchvet_pytest.py)
 patchvet_embed(patchvet_runners PytestServer pytest/patchvet_pytest_server.py)

@@ -1,8 +1,12 @@
 #include "base/text.h"
 #include "embedded/PytestPlugin.h"
 #include "embedded/PytestServer.h"
+#include "runners/cargo/cargo_runner.h"
 #include "runners/command_line.h"
+#include "runners/ctest/ctest_runner.h"
 #include "runners/exit_code_runner.h"
+#include "runners/go/go_runner.h"
+#include "runners/maven/maven_runner.h"
 #include "runners/pytest/pytest_runner.h"
 #include "runners/test_runner.h"
 
@@ -18,6 +22,10 @@ struct RunnerKind {
 };
 
 constexpr RunnerKind kKinds[] = {
+    {DetectGoTest, RunsGoTest, MakeGoTestRunner},
+    {DetectCargoTest, RunsCargoTest, MakeCargoTestRunner},
+    {DetectMaven, RunsMaven, MakeMavenRunner},
+    {DetectCTest, RunsCTest, MakeCTestRunner},
     {DetectPytest, RunsPytest, MakePytestRunner},
 };
 

@@ -20,11 +20,13 @@ using runners::SuiteRun;
 
 // A pattern is an absolute path, perhaps with the rest of a test's id after it. It covers that
 // test and all within it: a folder, a file, a class, or a function with all its parameters.
+// Where ids are not paths, it is an absolute path or else a name as the caller wrote it.
 bool PatternCovers(std::string_view pattern, std::string_view test);
 
 // As the `exception` of a result: the test is marked as expected to fail, and its body passed.
 inline constexpr std::string_view kUnexpectedPass = "xpass";
 
+// A runner may run more than is selected. The judge drops the rest.
 struct Selection {
   std::vector<std::string> only;      // Patterns. None means the whole suite.
   std::vector<std::string> required;  // Patterns to run in any case.
@@ -40,13 +42,18 @@ struct RunRequest {
   // Names the layer for what the base's run leaves that speeds up later runs.
   std::string products;
   bool keep_products = false;  // Only where `changes` is empty.
+  // Plant a test that must fail, and say in SuiteRun::planted what became of it.
+  bool plant = false;
   std::function<void(std::string_view test, size_t done, size_t total)> on_progress;
 };
 
 enum class FileRole {
   kSource,
-  kTests,    // Tests, their helpers and their data.
-  kSettings  // The change may alter which tests run, or how their results are reported.
+  kTests,     // Tests, their helpers and their data.
+  kSettings,  // The change may alter which tests run, or how their results are reported.
+  // Source or a manifest in which the change also reaches tests, or settings as above.
+  kSourceWithTests,
+  kSourceWithSettings,
 };
 
 class TestRunner {
@@ -61,8 +68,17 @@ class TestRunner {
   // Whether it can run part of a suite.
   virtual bool CanSelect() const = 0;
 
-  // The judge takes every file that is not kSource from the base, and a file that the base's run
-  // found tests in, whatever this says.
+  // Whether each id starts with its file's path from SuiteRun::id_root, and "::".
+  virtual bool IdsArePaths() const { return true; }
+
+  // For kSourceWithTests and kSourceWithSettings: the patched file with those parts as the base
+  // has them, and its other lines where they were if possible. Empty takes the base's file.
+  virtual std::optional<File> WithBaseParts(const FileChange& /*change*/) const {
+    return std::nullopt;
+  }
+
+  // The judge takes every file that is kTests or kSettings from the base, and a file that the
+  // base's run found tests in, whatever this says.
   virtual FileRole RoleOf(const FileChange& change, const FileTree& base) const = 0;
 
   // Whatever the tests do is a result. An error means that the sandbox broke.
@@ -77,6 +93,7 @@ struct RunnerChoice {
   const FileTree& patched;
   std::string root;
   std::string project;
+  std::vector<std::string> reports;  // Globs of JUnit XML or TAP files that the command writes.
 };
 
 // Adds what the runner needs to `toolchain`. Unavailable if there is none, or it is missing.

@@ -7,6 +7,13 @@
 
 namespace patchvet {
 
+absl::Status Workbench::AddLayer(const std::string& name) {
+  ASSIGN_OR_RETURN(std::shared_ptr<const void> hold, cache.Hold({name}));
+  held.push_back(std::move(hold));
+  policy.layers.insert(policy.layers.begin(), name);
+  return absl::OkStatus();
+}
+
 Command Workbench::CommandOn(const ChangeSet& changes, std::vector<std::string> argv) const {
   Command command{.argv = std::move(argv), .env = env, .folder = JoinPath(root, project)};
   // A folder goes with its last file, as in git. Left there, Python would import it as a package.

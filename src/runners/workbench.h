@@ -11,6 +11,9 @@
 
 namespace patchvet {
 
+// In the workspace's root: where caches and build products go that are to be kept in a layer.
+inline constexpr std::string_view kWorkFolder = ".patchvet";
+
 // Where one call's commands run: a base, its sandbox, and its limits.
 struct Workbench {
   const Cache& cache;
@@ -24,6 +27,10 @@ struct Workbench {
   ChangeSet generated;   // Files of the checkout that every run gets, though `base` lacks them.
   bool fast = true;      // The fork server and cached bytecode may be used.
   std::stop_token stop;
+  std::vector<std::shared_ptr<const void>> held;  // Keeps `policy.layers` in the cache.
+
+  // Puts a layer of the cache on top of the others.
+  absl::Status AddLayer(const std::string& name);
 
   // A command that runs on the base with `changes` made. It points into `changes` and into this.
   Command CommandOn(const ChangeSet& changes, std::vector<std::string> argv) const;

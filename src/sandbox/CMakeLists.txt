@@ -1,6 +1,6 @@
 file(GLOB launcher_sources CONFIGURE_DEPENDS launcher/*.cc)
 patchvet_helper_program(patchvet-launcher ${launcher_sources} wire.cc)
 
-patchvet_layer(sandbox USES patchvet_base PkgConfig::seccomp)
+patchvet_layer(sandbox SUBFOLDERS network USES patchvet_base PkgConfig::seccomp)
 patchvet_embed(patchvet_sandbox Launcher patchvet-launcher)
 patchvet_embed(patchvet_sandbox ForkModule patchvet_fork.py)

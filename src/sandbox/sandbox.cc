@@ -135,6 +135,10 @@ absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Create(const HostView& view,
   return std::unique_ptr<Sandbox>(new Sandbox(std::move(state)));
 }
 
+bool IsLimit(const v1::Violation& violation) { return violation.subject().empty(); }
+
+bool Sandbox::HasNamespaces() const { return true; }
+
 bool Sandbox::Alive() const { return state_->cell->Alive(); }
 
 absl::StatusOr<SandboxedProcess> Sandbox::Start(const Policy& policy, const Command& command) {

@@ -138,6 +138,18 @@ absl::Status Cache::AddLayer(const std::string& name,
   return ErrnoError("cannot add a layer to {}", LayerFolder());
 }
 
+absl::StatusOr<std::shared_ptr<const void>> Cache::Hold(
+    const std::vector<std::string>& layers) const {
+  auto held = std::make_shared<std::vector<UniqueFd>>();
+  for (const std::string& name : layers) {
+    const UniqueFd& folder = held->emplace_back(
+        open(JoinPath(LayerFolder(), name).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!folder || flock(folder.get(), LOCK_SH) != 0)
+      return ErrnoError("cannot hold the layer {}", name);
+  }
+  return held;
+}
+
 std::optional<std::string> Cache::Get(const std::string& name) const {
   absl::StatusOr<std::string> value = ReadFile(fmt::format("{}/values/{}", root_, name));
   return value.ok() ? std::optional(*std::move(value)) : std::nullopt;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/status.h"
 #include "base/unique_fd.h"
@@ -26,6 +28,9 @@ class LayerWriter {
   absl::Status AddFolder(std::string_view path);
   // Hides `path` of the layers below. Not every file system can hold that.
   absl::Status AddWhiteout(std::string_view path);
+  // Copies what a run wrote (SandboxedProcess::WrittenFolder), with its modification times and
+  // removals. `keep` is asked about each path; a folder that it refuses is not entered.
+  absl::Status AddWritten(int written, const std::function<bool(const std::string& path)>& keep);
 
  private:
   absl::StatusOr<int> OpenFolder(std::string_view path);
@@ -63,6 +68,9 @@ class Cache {
   bool HasLayer(const std::string& name) const;
   absl::Status AddLayer(const std::string& name,
                         const std::function<absl::Status(LayerWriter&)>& fill) const;
+
+  // Keeps layers from being evicted for as long as the result lives. NotFound if one is gone.
+  absl::StatusOr<std::shared_ptr<const void>> Hold(const std::vector<std::string>& layers) const;
 
   // Small values by name. A later Put replaces the whole value.
   std::optional<std::string> Get(const std::string& name) const;

@@ -5,6 +5,9 @@ from ._engine import Engine, version
 from ._errors import CancelledError, InvalidArgumentError, PatchvetError, UnavailableError
 from ._options import FileEdit, JudgeOptions, Replacement, SandboxOptions
 from ._results import (
+    Analysis,
+    Connection,
+    Definition,
     Diagnosis,
     Evidence,
     Failure,
@@ -22,16 +25,21 @@ from ._results import (
     Severity,
     Stage,
     StoppedBy,
+    Strength,
     TestResult,
     Tests,
     TestStatus,
     Verdict,
     Violation,
+    WeakLine,
 )
 
 __all__ = [
+    "Analysis",
     "Cancellation",
     "CancelledError",
+    "Connection",
+    "Definition",
     "Diagnosis",
     "Engine",
     "Evidence",
@@ -56,11 +64,13 @@ __all__ = [
     "Severity",
     "Stage",
     "StoppedBy",
+    "Strength",
     "TestResult",
     "TestStatus",
     "Tests",
     "UnavailableError",
     "Verdict",
     "Violation",
+    "WeakLine",
     "version",
 ]

@@ -46,6 +46,13 @@ class SandboxOptions(TypedDict, total=False):
     processes: int
     read_only: Sequence[Path]
     env: Union[Sequence[str], Mapping[str, str]]  # In a list, a bare name is the host's variable.
+    allow_hosts: Sequence[str]
+    setup: str
+    setup_allow_hosts: Sequence[str]
+    rootfs: Path
+    isolation: Literal["process", "namespaces"]
+    no_exec: bool
+    copy_workspace: bool
 
 
 class JudgeOptions(SandboxOptions, total=False):
@@ -58,10 +65,30 @@ class JudgeOptions(SandboxOptions, total=False):
     test_patch: Path
     test_command: str
     fail_fast: bool
+    may_change: Sequence[str]
+    hidden_tests: Path
+    intent: Literal["bug-fix", "feature", "refactor", "tests", "chore"]
+    review: Mapping[str, Literal["allow", "review", "reject"]]
+    coverage: bool
+    mutations: int
+    test_reports: Sequence[str]
 
 
 _QUANTITIES = frozenset({"timeout", "cpu_time", "memory", "disk", "output"})
-_LISTS = frozenset({"require", "select", "exclude", "read_only", "env"})
+_LISTS = frozenset(
+    {
+        "require",
+        "select",
+        "exclude",
+        "read_only",
+        "env",
+        "allow_hosts",
+        "allow_host",
+        "setup_allow_hosts",
+        "may_change",
+        "test_reports",
+    }
+)
 
 
 def encode(fields: Mapping[str, Any]) -> bytes:

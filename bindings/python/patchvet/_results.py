@@ -117,14 +117,31 @@ class Isolation:
     process_limit: str
     disk_limit: str
     warm: bool
+    landlock: int
+    workspace: str
+    network: str
+    no_exec: bool
+    audited: bool
 
 
 @dataclass(frozen=True)
 class Violation:
-    """A limit that a command ran into."""
+    """Something that a command was denied, or a limit that it ran into."""
 
     rule: str
     message: str
+    subject: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Connection:
+    """The traffic to one allowed host."""
+
+    address: str
+    count: int
+    sent_mib: float
+    received_mib: float
 
 
 @dataclass(frozen=True)
@@ -142,6 +159,7 @@ class RunResult:
     peak_memory_mib: float
     violations: list[Violation]
     isolation: Isolation
+    connections: list[Connection]
 
 
 @dataclass(frozen=True)
@@ -221,6 +239,56 @@ class FileContent:
 
 
 @dataclass(frozen=True)
+class Definition:
+    """A function, method, class or other type."""
+
+    path: str
+    name: str
+    kind: str
+    line: int
+    is_public: bool
+    signature: str
+    base_signature: str
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What a patch changes."""
+
+    files: list[str]
+    lines_added: int
+    lines_removed: int
+    added: list[Definition]
+    changed: list[Definition]
+    removed: list[Definition]
+    signatures_changed: list[Definition]
+    assertions_removed: int
+    intent: str
+    intent_stated: bool
+
+
+@dataclass(frozen=True)
+class WeakLine:
+    """A changed line that the tests do not hold."""
+
+    path: str
+    line: int
+    source_line: str
+    mutated_line: str
+
+
+@dataclass(frozen=True)
+class Strength:
+    """How well the tests hold the changed lines, as far as that was asked for."""
+
+    executable_lines: int
+    unexecuted: list[WeakLine]
+    mutations: int
+    unnoticed: list[WeakLine]
+    mutations_left_out: int
+
+
+@dataclass(frozen=True)
 class Verdict:
     """The judgement of one patch."""
 
@@ -238,6 +306,8 @@ class Verdict:
     test_command: str
     environment: list[str]
     files: list[FileContent]
+    analysis: Analysis
+    strength: Strength
 
 
 @dataclass(frozen=True)
