@@ -80,6 +80,8 @@ struct GateInput {
   std::string_view project;  // The project's folder within the tree; empty at the root.
   const v1::Settings& settings;
   Tools& tools;
+  // The tests that the caller adds to `base`. They may be hidden, so no finding may quote them.
+  std::span<const FileChange> given_tests;
 };
 
 // One kind of check. It blames only what the patch adds. An engine calls its gates from several

@@ -121,7 +121,8 @@ absl::StatusOr<GateSet::Report> GateSet::Check(
                         .patched = patched,
                         .project = patch.project,
                         .settings = patch.settings,
-                        .tools = patch.tools};
+                        .tools = patch.tools,
+                        .given_tests = patch.given_tests};
 
   Report report;
   for (size_t i = 0; i < gates_.size(); ++i) {

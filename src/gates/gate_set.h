@@ -19,12 +19,14 @@ class GateSet {
     std::string_view project;
     const v1::Settings& settings;
     Tools& tools;
+    std::span<const FileChange> given_tests;
   };
 
   struct Report {
     // With the severities of the settings applied. Paths start at the tree's root.
     std::vector<v1::Finding> findings;
     std::vector<v1::Stage> stages;  // One for each gate that ran.
+    v1::Analysis analysis;          // All but the intent.
   };
 
   explicit GateSet(std::vector<std::shared_ptr<Gate>> callers_gates = {});
