@@ -5,16 +5,24 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/settings.h"
+#include "base/text.h"
 
 namespace patchvet {
+namespace {
+
+bool Lists(const std::vector<std::string>& hosts, const std::string& host) {
+  return std::ranges::count(hosts, AsciiLower(host), AsciiLower) > 0;
+}
+
+}  // namespace
 
 std::string AbsolutePath(const std::string& path, const std::string& start) {
   if (path.starts_with("~/")) return NormalPath(JoinPath(HostVariable("HOME"), path.substr(2)));
   return NormalPath(path.starts_with('/') ? path : JoinPath(start, path));
 }
 
-Asks::Asks(std::vector<std::string> paths, std::vector<std::string> variables, std::string start)
-    : paths_(std::move(paths)), variables_(std::move(variables)), start_(std::move(start)) {}
+Asks::Asks(Granted granted, std::string start)
+    : granted_(std::move(granted)), start_(std::move(start)) {}
 
 std::string Asks::ForPath(std::string_view key, const std::string& asked) {
   std::string path = AbsolutePath(asked, start_);
@@ -24,7 +32,7 @@ std::string Asks::ForPath(std::string_view key, const std::string& asked) {
   const auto grants_it = [&](const std::string& folder) {
     return IsWithin(real, RealPath(folder).value_or(folder));
   };
-  if (std::ranges::none_of(paths_, grants_it)) {
+  if (std::ranges::none_of(granted_.paths, grants_it)) {
     Refuse(key, "the host path " + real, "--read-only " + real);
   }
   return path;
@@ -35,9 +43,32 @@ void Asks::ForVariable(std::string_view key, const std::string& name) {
   const auto grants_it = [&](const std::string& given) {
     return given == name || given.starts_with(name + '=');
   };
-  if (std::ranges::none_of(variables_, grants_it)) {
+  if (std::ranges::none_of(granted_.variables, grants_it)) {
     Refuse(key, "the host's variable " + name, "--env " + name);
   }
+}
+
+void Asks::ForHost(const std::string& host) {
+  descriptions_.push_back("reach " + host);
+  if (!Lists(granted_.hosts, host)) {
+    Refuse("sandbox.allow_hosts", "the host " + host, "--allow-host " + host);
+  }
+}
+
+void Asks::ForSetupHost(const std::string& host, bool is_usual) {
+  descriptions_.push_back(fmt::format("reach {} while setting up", host));
+  if (Lists(granted_.hosts, host) || Lists(granted_.setup_hosts, host)) return;
+  if (is_usual) return Refuse("setup", "the host " + host, "--setup-allow-host auto");
+  Refuse("setup.allow_hosts", "the host " + host,
+         fmt::format("--setup-allow-host {0}` or `--allow-host {0}", host));
+}
+
+std::string Asks::ForImage(const std::string& asked) {
+  std::string path = AbsolutePath(asked, start_);
+  const std::string real = RealPath(path).value_or(path);
+  descriptions_.push_back("run in the image " + real);
+  Refuse("sandbox.rootfs", "the base image " + real, "--rootfs " + real);
+  return path;
 }
 
 void Asks::Refuse(std::string_view key, std::string_view what, std::string_view flag) {

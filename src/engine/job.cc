@@ -1,9 +1,7 @@
 #include "engine/job.h"
 
-#include "base/hash.h"
-#include "base/path.h"
 #include "base/text.h"
-#include "toolchain/generated_files.h"
+#include "engine/bench.h"
 
 namespace patchvet {
 
@@ -52,6 +50,14 @@ absl::StatusOr<Job> Job::OpenUngranted(Resources& resources, const v1::Request& 
   return job;
 }
 
+absl::StatusOr<Job> Job::With(const v1::Request& other, const std::stop_token& other_stop) const {
+  Job job{resources, other, other_stop, project, base, base_is_worktree};
+  ASSIGN_OR_RETURN(job.settings, ReadJobSettings(other, resources.options(), place(), *base));
+  RETURN_IF_ERROR(job.settings.refusal);
+  job.layered_folders = layered_folders;
+  return job;
+}
+
 RunnerChoice Job::RunnerChoiceFor(const FileTree& tree, const FileTree& patched) const {
   return {settings.test_command,
           settings.file.test().before(),
@@ -65,49 +71,12 @@ RunnerChoice Job::RunnerChoiceFor(const FileTree& tree, const FileTree& patched)
 
 absl::StatusOr<Workbench> Job::Bench(const Snapshot* tree, const Toolchain& toolchain,
                                      const std::vector<std::string>& more_env) const {
-  HostView view{
-      .workspace = place().root,
-      .read_only = settings.read_only,
-      .throw_away = {toolchain.dependency_folders().begin(), toolchain.dependency_folders().end()},
-      .programs = toolchain.links()};
-  view.read_only.insert(view.read_only.end(), toolchain.read_only().begin(),
-                        toolchain.read_only().end());
-  // Within the workspace, the host's copy would hide the patched one.
-  for (const std::string& path : settings.read_only) {
-    if (path == place().root ||
-        (IsWithin(path, place().root) && base->Mode(RelativePath(path, place().root)))) {
-      return InvalidArgument("{} is part of the project, so it cannot be a read-only host path",
-                             path);
-    }
-  }
+  return MakeBench(
+      *this, {.use = BenchUse::kTests, .tree = tree, .toolchain = toolchain, .more_env = more_env});
+}
 
-  std::vector<std::string> env = toolchain.Environment(kSandboxPath);
-  env.insert(env.end(), settings.env.begin(), settings.env.end());
-  env.insert(env.end(), more_env.begin(), more_env.end());
-  const std::string variant =
-      KeyBuilder().Add(toolchain.Fingerprint()).Add(place().folder).AddAll(env).Key();
-  ChangeSet generated =
-      tree != nullptr ? FindGeneratedFiles(place().root, place().folder, *tree) : ChangeSet();
-  KeyBuilder host_key;
-  host_key.Add(toolchain.SystemFingerprint());
-  for (const FileChange& file : generated) host_key.Add(file.path).Add(file.after->content);
-  Workbench bench{.cache = resources.cache(),
-                  .base = tree != nullptr ? *tree : *base,
-                  .policy = {.limits = settings.limits},
-                  .root = place().root,
-                  .project = tree != nullptr ? place().folder : "",
-                  .env = std::move(env),
-                  .host_key = host_key.Add(variant).AddAll(view.read_only).Key(),
-                  .generated = std::move(generated),
-                  .fast = !resources.options().cold(),
-                  .stop = stop};
-  ASSIGN_OR_RETURN(bench.sandbox, resources.SandboxFor(std::move(view), variant));
-  if (tree != nullptr) {
-    ASSIGN_OR_RETURN(const std::vector<std::string> layers, project->Layers(*tree, stop));
-    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer)
-      RETURN_IF_ERROR(bench.AddLayer(*layer));
-  }
-  return bench;
+absl::StatusOr<Workbench> Job::ToolBench(const Snapshot* tree, const Toolchain& toolchain) const {
+  return MakeBench(*this, {.use = BenchUse::kTools, .tree = tree, .toolchain = toolchain});
 }
 
 }  // namespace patchvet

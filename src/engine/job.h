@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -22,6 +23,10 @@ struct Job {
   static absl::StatusOr<Job> OpenUngranted(Resources& resources, const v1::Request& request,
                                            const std::stop_token& stop);
 
+  // The same project and base under another request, which must outlive the result. Settings are
+  // read and granted anew.
+  absl::StatusOr<Job> With(const v1::Request& other, const std::stop_token& other_stop) const;
+
   const ProjectPlace& place() const { return project->place(); }
 
   // The project's dependency folders, and no program yet.
@@ -29,9 +34,13 @@ struct Job {
 
   RunnerChoice RunnerChoiceFor(const FileTree& tree, const FileTree& patched) const;
 
-  // A place to run commands on `tree`, or on an empty workspace if that is null.
+  // A place to run tests and the caller's commands on `tree`, or on an empty workspace if that is
+  // null.
   absl::StatusOr<Workbench> Bench(const Snapshot* tree, const Toolchain& toolchain,
                                   const std::vector<std::string>& more_env = {}) const;
+
+  // The same for linters and parsers, which reach no host and may always start programs.
+  absl::StatusOr<Workbench> ToolBench(const Snapshot* tree, const Toolchain& toolchain) const;
 
   Resources& resources;
   const v1::Request& request;
@@ -40,6 +49,8 @@ struct Job {
   Project::SnapshotPtr base;
   bool base_is_worktree = false;
   JobSettings settings;
+  // Dependency folders, absolute, that the caller brings as a layer in place of the host's.
+  std::set<std::string> layered_folders;
 };
 
 // The project at `request.repo`. A folder of which its checkout has committed nothing is a project

@@ -11,6 +11,7 @@
 #include "engine/grants.h"
 #include "engine/trust_store.h"
 #include "runners/command_line.h"
+#include "sandbox/network/allow_list.h"
 
 namespace patchvet {
 namespace {
@@ -108,6 +109,38 @@ absl::Status ReadVariables(const v1::Request& request, Asks& asks, JobSettings& 
   return absl::OkStatus();
 }
 
+absl::Status ReadIsolation(const v1::Request& request, JobSettings& settings) {
+  const v1::SandboxSettings& box = settings.file.sandbox();
+  // Each is a minimum, so neither the file nor the request can loosen the other.
+  for (const std::string* level : {&box.isolation(), &request.isolation()}) {
+    const std::string name = AsciiLower(Trim(*level));
+    if (!name.empty() && name != "process" && name != "namespaces") {
+      return InvalidArgument("`isolation` is `process` or `namespaces`, not `{}`",
+                             Abbreviate(*level, 80));
+    }
+    settings.needs_namespaces |= name == "namespaces";
+  }
+  settings.no_exec = box.no_exec() || request.no_exec();
+  settings.copy_workspace = box.copy_workspace() || request.copy_workspace();
+  return absl::OkStatus();
+}
+
+absl::Status ReadHostsAndImage(const v1::Request& request, Asks& asks, JobSettings& settings) {
+  const v1::SandboxSettings& box = settings.file.sandbox();
+  settings.allow_hosts = {request.allow_hosts().begin(), request.allow_hosts().end()};
+  for (const std::string& host : box.allow_hosts()) {
+    asks.ForHost(host);
+    settings.allow_hosts.push_back(host);
+  }
+  RETURN_IF_ERROR(AllowList::Parse(settings.allow_hosts).status());
+  if (!request.rootfs().empty()) {
+    settings.rootfs = AbsolutePath(request.rootfs(), CurrentFolder());
+  } else if (!box.rootfs().empty()) {
+    settings.rootfs = asks.ForImage(box.rootfs());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
@@ -134,11 +167,15 @@ absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
       settings.read_only.push_back(AbsolutePath(path, CurrentFolder()));
     }
   }
-  Asks asks(settings.read_only, {request.env().begin(), request.env().end()},
+  Asks asks({.paths = settings.read_only,
+             .variables = {request.env().begin(), request.env().end()},
+             .hosts = {request.allow_hosts().begin(), request.allow_hosts().end()}},
             callers_file ? std::string(Parent(AbsolutePath(request.config(), CurrentFolder())))
                          : place.Path());
   RETURN_IF_ERROR(ReadHostPaths(place, callers_file, asks, settings));
   RETURN_IF_ERROR(ReadVariables(request, asks, settings));
+  RETURN_IF_ERROR(ReadHostsAndImage(request, asks, settings));
+  RETURN_IF_ERROR(ReadIsolation(request, settings));
   if (callers_file || asks.descriptions().empty()) return settings;
 
   settings.asks = asks.descriptions();

@@ -20,7 +20,12 @@ struct JobSettings {
   std::vector<std::string> read_only;          // Absolute.
   std::vector<std::string> env;                // "NAME=value".
   std::vector<std::string> private_variables;  // Names whose values must not be reported.
-  std::vector<std::string> asks;               // What the project's own file wants of the host.
+  std::vector<std::string> allow_hosts;        // For the tests, and for `run`.
+  std::string rootfs;                          // Absolute, or empty for the host's own system.
+  bool needs_namespaces = false;
+  bool no_exec = false;
+  bool copy_workspace = false;
+  std::vector<std::string> asks;     // What the project's own file wants of the host.
   std::string trust_key;             // Changes with that file, and with what its asks come to.
   absl::Status refusal;              // OK if all of that is granted.
   bool file_is_uncommitted = false;  // There is one in the folder, but not in the base.

@@ -53,7 +53,8 @@ Toolchain SandboxTools::ToolchainFor(const std::vector<std::string>& argv) {
 
 absl::StatusOr<v1::RunResult> SandboxTools::Run(Side side, const Tools::Command& command) {
   if (command.argv.empty()) return InvalidArgument("a gate gave no command to run");
-  ASSIGN_OR_RETURN(const Workbench bench, job_.Bench(job_.base.get(), ToolchainFor(command.argv)));
+  ASSIGN_OR_RETURN(const Workbench bench,
+                   job_.ToolBench(job_.base.get(), ToolchainFor(command.argv)));
   const ChangeSet none;
   patchvet::Command run = bench.CommandOn(side == Side::kPatched ? changes_ : none, command.argv);
   run.env.insert(run.env.end(), command.env.begin(), command.env.end());
@@ -70,7 +71,7 @@ absl::StatusOr<std::string> SandboxTools::Ask(const std::vector<std::string>& ar
                                               std::chrono::milliseconds timeout) {
   if (argv.empty()) return InvalidArgument("a gate gave no command to run");
   if (job_.stop.stop_requested()) return Cancelled();
-  ASSIGN_OR_RETURN(const Workbench bench, job_.Bench(nullptr, ToolchainFor(argv)));
+  ASSIGN_OR_RETURN(const Workbench bench, job_.ToolBench(nullptr, ToolchainFor(argv)));
   return bench.sandbox->Ask(bench.CommandOn({}, argv), question, timeout);
 }
 

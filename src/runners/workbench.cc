@@ -29,6 +29,9 @@ Command Workbench::CommandOn(const ChangeSet& changes, std::vector<std::string> 
       removed.insert(folder);
     }
   }
+  for (const FileChange& file : home_files) {
+    command.writes.push_back({JoinPath(kSandboxHome, file.path), &*file.after});
+  }
   for (const FileChange& file : generated) {
     command.writes.push_back({JoinPath(root, file.path), &*file.after});
   }
@@ -43,6 +46,7 @@ absl::StatusOr<v1::RunResult> Workbench::Await(
     SandboxedProcess& process, std::function<void(std::string_view)> on_report) const {
   ASSIGN_OR_RETURN(v1::RunResult result, process.Wait({stop, std::move(on_report)}));
   if (result.stopped_by() == v1::StoppedBy::CANCELLED) return Cancelled();
+  if (after_run) after_run(process);
   return result;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -25,9 +26,12 @@ struct Workbench {
   std::vector<std::string> env;
   std::string host_key;  // Changes with the toolchain, the dependencies and the variables.
   ChangeSet generated;   // Files of the checkout that every run gets, though `base` lacks them.
+  ChangeSet home_files;  // The same for the sandbox's home: settings of package managers.
   bool fast = true;      // The fork server and cached bytecode may be used.
   std::stop_token stop;
   std::vector<std::shared_ptr<const void>> held;  // Keeps `policy.layers` in the cache.
+  // Called by Await once a run has ended, while its files are still there.
+  std::function<void(const SandboxedProcess&)> after_run;
 
   // Puts a layer of the cache on top of the others.
   absl::Status AddLayer(const std::string& name);

@@ -1,1 +1,1 @@
-patchvet_layer(toolchain USES patchvet_base)
+patchvet_layer(toolchain USES patchvet_base PkgConfig::re2 pugixml::pugixml)

@@ -22,32 +22,6 @@ struct Program {
   }
 };
 
-// The crates that the user has downloaded. Cargo's settings and credentials stay out of sight.
-Installation WithDownloadedCrates(Installation installation) {
-  std::string home = HostVariable("CARGO_HOME");
-  if (home.empty()) home = JoinPath(HostVariable("HOME"), ".cargo");
-  if (!home.starts_with('/') || !IsFolder(home + "/registry")) return installation;
-  installation.host_paths.push_back(home + "/registry");
-  installation.env.push_back("CARGO_HOME=" + home);
-  return installation;
-}
-
-// Likewise for Go, but for its clones of repositories, whose URLs may hold credentials.
-Installation WithDownloadedModules(Installation installation) {
-  std::string cache = HostVariable("GOMODCACHE");
-  if (cache.empty()) {
-    const std::string paths = HostVariable("GOPATH");
-    const std::string first = paths.substr(0, paths.find(':'));
-    cache = JoinPath(first.empty() ? JoinPath(HostVariable("HOME"), "go") : first, "pkg/mod");
-  }
-  if (!cache.starts_with('/') || !IsFolder(cache + "/cache/download")) return installation;
-  for (const std::string& name : ListFolder(cache)) {
-    installation.host_paths.push_back(JoinPath(cache, name == "cache" ? "cache/download" : name));
-  }
-  installation.env.push_back("GOMODCACHE=" + cache);
-  return installation;
-}
-
 std::optional<Installation> Rustup(const Program& program) {
   const bool in_cargo_home = BaseName(program.prefix) == ".cargo" ||
                              program.prefix == HostVariable("CARGO_HOME") ||
@@ -56,19 +30,19 @@ std::optional<Installation> Rustup(const Program& program) {
   std::string home = HostVariable("RUSTUP_HOME");
   if (home.empty()) home = JoinPath(HostVariable("HOME"), ".rustup");
   if (!IsFolder(home + "/toolchains")) return std::nullopt;
-  return WithDownloadedCrates({.host_paths = {program.bin, home},
-                               .program_folder = program.bin,
-                               .env = {"RUSTUP_HOME=" + home, "RUSTUP_AUTO_INSTALL=0"}});
+  return Installation{.host_paths = {program.bin, home},
+                      .program_folder = program.bin,
+                      .env = {"RUSTUP_HOME=" + home, "RUSTUP_AUTO_INSTALL=0"}};
 }
 
 std::optional<Installation> Rust(const Program& program) {
   if (!program.PrefixHas("lib/rustlib")) return std::nullopt;
-  return WithDownloadedCrates(program.Parts({"bin", "lib", "libexec"}));
+  return program.Parts({"bin", "lib", "libexec"});
 }
 
 std::optional<Installation> Go(const Program& program) {
   if (!program.PrefixHas("src/runtime") || !program.PrefixHas("pkg/tool")) return std::nullopt;
-  return WithDownloadedModules({.host_paths = {program.prefix}, .program_folder = program.bin});
+  return Installation{.host_paths = {program.prefix}, .program_folder = program.bin};
 }
 
 std::optional<Installation> Java(const Program& program) {

@@ -29,6 +29,12 @@ constexpr DependencyKind kDependencyKinds[] = {{".venv", "bin", true},
 constexpr std::pair<std::string_view, std::string_view> kProgramOfManifest[] = {
     {"Cargo.toml", "cargo"}, {"go.mod", "go"}, {"package.json", "npm"}, {"pom.xml", "mvn"}};
 
+constexpr std::pair<std::string_view, PackageKind> kPackageManagers[] = {
+    {"cargo", PackageKind::kCargo},
+    {"go", PackageKind::kGo},
+    {"mvn", PackageKind::kMaven},
+    {"mvnw", PackageKind::kMaven}};
+
 constexpr size_t kLongestStub = 768;
 
 bool IsSystemPath(std::string_view path) {
@@ -127,6 +133,9 @@ std::vector<std::string> Toolchain::Candidates(std::string_view name) const {
 
 std::optional<std::string> Toolchain::Add(std::string_view program) {
   if (program.empty()) return std::nullopt;
+  for (const auto& [name, kind] : kPackageManagers) {
+    if (name == BaseName(program)) package_managers_.insert(kind);
+  }
   for (const std::string& path : Candidates(program)) {
     if (std::optional<std::string> usable = Recognise(path)) {
       (IsSystemPath(path) ? system_programs_ : watched_).insert(path);

@@ -9,6 +9,7 @@
 
 #include "patchvet/files.h"
 #include "toolchain/python.h"
+#include "toolchain/registries.h"
 
 namespace patchvet {
 
@@ -33,6 +34,9 @@ class Toolchain {
 
   // The first interpreter that was added, by itself or as that of a script.
   const std::optional<Python>& python() const { return python_; }
+
+  // Those whose programs were asked for.
+  const std::set<PackageKind>& package_managers() const { return package_managers_; }
 
   // All absolute.
   const std::set<std::string>& dependency_folders() const { return dependency_folders_; }
@@ -62,6 +66,7 @@ class Toolchain {
   std::string project_;
   const FileTree* tree_;
   std::optional<Python> python_;
+  std::set<PackageKind> package_managers_;
   std::set<std::string> dependency_folders_;
   std::vector<std::string> dependency_programs_;  // Their `bin` folders, nearest first.
   std::set<std::string> read_only_;
