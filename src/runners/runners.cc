@@ -8,12 +8,14 @@
 #include "runners/go/go_runner.h"
 #include "runners/maven/maven_runner.h"
 #include "runners/pytest/pytest_runner.h"
+#include "runners/ranking.h"
 #include "runners/test_runner.h"
 
 namespace patchvet {
 namespace {
 
 struct RunnerKind {
+  SuiteLanguage language;
   // The usual command for a project of this kind; empty for any other project.
   std::string (*detect)(const RunnerChoice&, Toolchain&);
   bool (*understands)(const ShellCommand&);
@@ -22,12 +24,23 @@ struct RunnerKind {
 };
 
 constexpr RunnerKind kKinds[] = {
-    {DetectGoTest, RunsGoTest, MakeGoTestRunner},
-    {DetectCargoTest, RunsCargoTest, MakeCargoTestRunner},
-    {DetectMaven, RunsMaven, MakeMavenRunner},
-    {DetectCTest, RunsCTest, MakeCTestRunner},
-    {DetectPytest, RunsPytest, MakePytestRunner},
+    {SuiteLanguage::kGo, DetectGoTest, RunsGoTest, MakeGoTestRunner},
+    {SuiteLanguage::kRust, DetectCargoTest, RunsCargoTest, MakeCargoTestRunner},
+    {SuiteLanguage::kJava, DetectMaven, RunsMaven, MakeMavenRunner},
+    {SuiteLanguage::kNative, DetectCTest, RunsCTest, MakeCTestRunner},
+    {SuiteLanguage::kPython, DetectPytest, RunsPytest, MakePytestRunner},
 };
+
+std::string DetectCommand(const RunnerChoice& choice, Toolchain& toolchain) {
+  // By the base alone, so that a patch cannot choose its own suite.
+  for (const SuiteLanguage language : RankSuites(choice.base, choice.project)) {
+    for (const RunnerKind& kind : kKinds) {
+      if (kind.language != language) continue;
+      if (std::string text = kind.detect(choice, toolchain); !text.empty()) return text;
+    }
+  }
+  return "";
+}
 
 }  // namespace
 
@@ -39,10 +52,8 @@ bool PatternCovers(std::string_view pattern, std::string_view test) {
 
 absl::StatusOr<std::unique_ptr<TestRunner>> ChooseRunner(const RunnerChoice& choice,
                                                          Toolchain& toolchain) {
-  std::string text = choice.command;
-  for (const RunnerKind& kind : kKinds) {
-    if (text.empty()) text = kind.detect(choice, toolchain);
-  }
+  const std::string text =
+      choice.command.empty() ? DetectCommand(choice, toolchain) : choice.command;
   if (text.empty()) {
     return Unavailable(
         "no test runner was detected; name the command with --test-command, or as `command` under "
