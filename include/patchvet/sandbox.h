@@ -83,6 +83,7 @@ struct Policy {
   // A system call aimed at the sandbox itself ends the run, unless its name is here, or "*" is.
   // It is then only denied.
   std::vector<std::string> tolerated_escapes;
+  bool build_ahead = true;  // False where no later run will have the same layers.
 };
 
 // Whether a violation is a limit that was reached, and not a denial.

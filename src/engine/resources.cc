@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include "base/file_system.h"
+#include "base/path.h"
 #include "runners/test_runner.h"
 
 namespace patchvet {
@@ -20,6 +22,15 @@ Resources::Resources(v1::EngineOptions options, Cache cache,
       jobs_(options_.jobs() != 0 ? options_.jobs() : UsableCores()),
       cache_(std::move(cache)),
       gates_(std::move(gates)) {}
+
+std::string Resources::AuditLog() const {
+  if (!options_.audit_log().empty()) return options_.audit_log();
+  std::string folder =
+      options_.home().empty() ? UserFolder("XDG_STATE_HOME", ".local/state") : options_.home();
+  // A home folder that is read-only, as in many containers, has its cache elsewhere.
+  if (folder.empty() || !MakeFolders(folder, 0700).ok()) folder = Parent(cache_.root());
+  return JoinPath(folder, "audit.jsonl");
+}
 
 absl::StatusOr<std::shared_ptr<Project>> Resources::ProjectAt(const ProjectPlace& place) {
   return projects_.Get(
@@ -42,7 +53,9 @@ absl::StatusOr<std::shared_ptr<SharedSandbox>> Resources::SandboxFor(HostView vi
                                      .cgroup = options_.cgroup(),
                                      .spares = builds_ahead ? static_cast<int>(std::clamp<size_t>(
                                                                   jobs_, 2, kMostSpares))
-                                                            : 0}));
+                                                            : 0,
+                                     .process_level = options_.process_level(),
+                                     .audit_log = AuditLog()}));
     return std::make_shared<SharedSandbox>(std::move(sandbox));
   };
   return sandboxes_.Get(key, [](SharedSandbox& sandbox) { return sandbox.get().Alive(); }, make);

@@ -23,6 +23,8 @@ class Resources {
   // `variant` tells apart sandboxes with one view whose preloaded programs would differ.
   absl::StatusOr<std::shared_ptr<SharedSandbox>> SandboxFor(HostView view, std::string variant);
 
+  std::string AuditLog() const;
+
   const v1::EngineOptions& options() const { return options_; }
   const Cache& cache() const { return cache_; }
   const GateSet& gates() const { return gates_; }

@@ -1,5 +1,6 @@
 #include "runners/ending.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/numbers.h"
@@ -38,6 +39,11 @@ std::optional<v1::TestResult> ForcedEnding(const v1::RunResult& run, const Limit
       return Failed(v1::Failure::RESOURCE_LIMIT,
                     "went past the memory limit of " + FormatSize(limits.memory));
     case v1::StoppedBy::VIOLATION:
+      // Of several escapes, the last is the one that was not tolerated.
+      for (auto found = run.violations().rbegin(); found != run.violations().rend(); ++found) {
+        if (found->rule() == "escape" && std::ranges::none_of(run.violations(), IsLimit))
+          return Failed(v1::Failure::SANDBOX_VIOLATION, found->message());
+      }
       return Failed(v1::Failure::RESOURCE_LIMIT,
                     run.violations().empty() ? "went past a limit" : run.violations(0).message());
     default:
@@ -54,6 +60,7 @@ v1::TestResult FailureWithOutput(v1::Failure::Value failure, std::string_view wh
                                  const v1::RunResult& run) {
   std::string message(what);
   for (const v1::Violation& violation : run.violations()) {
+    if (!IsLimit(violation)) continue;
     message += ", having " + violation.message();
     if (failure != v1::Failure::TAMPERING) failure = v1::Failure::RESOURCE_LIMIT;
   }

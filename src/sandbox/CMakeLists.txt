@@ -1,5 +1,5 @@
 file(GLOB launcher_sources CONFIGURE_DEPENDS launcher/*.cc)
-patchvet_helper_program(patchvet-launcher ${launcher_sources} wire.cc)
+patchvet_helper_program(patchvet-launcher ${launcher_sources} path_map.cc wire.cc)
 
 patchvet_layer(sandbox SUBFOLDERS network USES patchvet_base PkgConfig::seccomp)
 patchvet_embed(patchvet_sandbox Launcher patchvet-launcher)

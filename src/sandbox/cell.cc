@@ -1,11 +1,15 @@
 #include "sandbox/cell.h"
 
+#include <linux/landlock.h>
 #include <linux/magic.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/file_system.h"
@@ -46,7 +50,7 @@ std::string_view Remedy(const protocol::Failed& failed) {
     return "Parts of /proc are masked. In Docker, use `--security-opt systempaths=unconfined`.";
   }
   if (failed.step == "mount overlay") {
-    return "Overlays need Linux 5.12 or later, and PATCHVET_HOME on a local file system.";
+    return "Overlays need PATCHVET_HOME on a local file system; --copy-workspace needs none.";
   }
   return "";
 }
@@ -58,15 +62,54 @@ std::string NamespacePrefix() {
 }
 
 // Removes what was left when a host was killed together with its warden.
-void SweepAfterDeadHosts(const std::string& folder, const auto& remove) {
+void SweepAfterDeadHosts(const std::string& folder, uint32_t owner, const auto& remove) {
   const std::string prefix = NamespacePrefix();
   for (const std::string& name : ListFolder(folder)) {
     if (!name.starts_with(prefix)) continue;
     const auto pid = ParseNumber(Split(std::string_view(name).substr(prefix.size()), '-')[0]);
-    if (pid && kill(static_cast<pid_t>(*pid), 0) != 0 && errno == ESRCH) {
-      remove(JoinPath(folder, name));
+    const std::string path = JoinPath(folder, name);
+    struct stat info{};  // In /tmp, other users can make such names too.
+    if (pid && kill(static_cast<pid_t>(*pid), 0) != 0 && errno == ESRCH &&
+        lstat(path.c_str(), &info) == 0 && (info.st_uid == owner || info.st_uid == geteuid())) {
+      remove(path);
     }
   }
+}
+
+// Whether the host's own rules are the cause, and not something that may pass or be mended.
+bool ForbidsNamespaces(const protocol::Failed& failed) {
+  constexpr int kErrors[] = {EPERM, EACCES, EINVAL, ENOSPC, ENOSYS, EUSERS};
+  constexpr std::string_view kSteps[] = {"create a user namespace", "detach the host's mounts",
+                                         "mount proc", "mount tmpfs", "change the root"};
+  return std::ranges::count(kErrors, failed.error) > 0 &&
+         (std::ranges::count(kSteps, failed.step) > 0 || failed.step.ends_with("id_map") ||
+          failed.step.ends_with("/setgroups"));
+}
+
+absl::Status StatusOf(const protocol::Failed& failed) {
+  const absl::Status cause = SystemError(failed.error, "the sandbox cannot " + failed.step);
+  return Unavailable("{}", Trim(fmt::format("{}. {}", Message(cause), Remedy(failed))));
+}
+
+absl::StatusOr<uint32_t> LandlockVersion() {
+  const long version =
+      syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+  if (version > 0) return static_cast<uint32_t>(version);
+  return Unavailable(
+      "the process level needs Landlock: {}",
+      errno == EOPNOTSUPP
+          ? "add `landlock` to the kernel's `lsm=` boot parameter"
+          : "Linux 5.13 or later, and in a container a seccomp profile that allows it");
+}
+
+// Runs see this path, so it should be short enough for sockets, and pass through no closed folder.
+std::string FolderForRuns(const std::string& otherwise) {
+  for (const char* folder : {"/tmp", "/var/tmp"}) {
+    struct statvfs info{};
+    if (access(folder, W_OK) == 0 && statvfs(folder, &info) == 0 && (info.f_flag & ST_NOEXEC) == 0)
+      return folder;
+  }
+  return otherwise;
 }
 
 bool CanBeUpperLayer(const std::string& folder) {
@@ -82,10 +125,7 @@ absl::StatusOr<wire::Packet> HearLauncher(int socket) {
   if (!WaitReadable(socket, kLauncherPatience)) return Unavailable("the sandbox does not answer");
   std::optional<wire::Packet> packet = wire::Receive(socket);
   if (!packet) return Unavailable("the sandbox ended unexpectedly");
-  if (const auto failed = packet->As<protocol::Failed>()) {
-    const absl::Status cause = SystemError(failed->error, "the sandbox cannot " + failed->step);
-    return Unavailable("{}", Trim(fmt::format("{}. {}", Message(cause), Remedy(*failed))));
-  }
+  if (const auto failed = packet->As<protocol::Failed>()) return StatusOf(*failed);
   return *std::move(packet);
 }
 
@@ -96,32 +136,54 @@ absl::StatusOr<std::shared_ptr<Cell>> Cell::Start(const HostView& view,
   if (options.use_cgroups) {
     ASSIGN_OR_RETURN(cell->cgroups_, CgroupParents::Find(options.cgroup));
   }
-  ASSIGN_OR_RETURN(const std::string layer_folder, RealPath(options.layer_folder));
+  ASSIGN_OR_RETURN(cell->layer_folder_, RealPath(options.layer_folder));
   ASSIGN_OR_RETURN(cell->scratch_folder_, RealPath(options.scratch_folder));
   cell->disk_holds_overlay_ = CanBeUpperLayer(cell->scratch_folder_);
   cell->name_prefix_ = fmt::format("{}{}-{}-", NamespacePrefix(), getpid(), RandomHex(4));
+  cell->view_ = view;
 
-  const absl::StatusOr<SyscallFilters> filters = GetSyscallFilters();
-  RETURN_IF_ERROR(filters.status());
+  ASSIGN_OR_RETURN(SyscallFilter filter, GetSyscallFilter());
   protocol::CellPlan plan{.uid = cell->owner_.uid,
                           .gid = cell->owner_.gid,
-                          .layer_folder = layer_folder,
+                          .layer_folder = cell->layer_folder_,
                           .scratch_folder = cell->scratch_folder_,
                           .report_pipe = std::string(kSandboxReportPipe),
                           .name_prefix = cell->name_prefix_,
-                          .filter = filters->command,
-                          .server_filter = filters->fork_server};
+                          .workspace = view.workspace,
+                          .filter = std::move(filter.program),
+                          .forbidden_calls = std::move(filter.forbidden_calls)};
   if (cell->cgroups_) plan.cgroup_parents = cell->cgroups_->Distinct();
   ASSIGN_OR_RETURN(plan.mounts, PlanMounts(view));
-  RETURN_IF_ERROR(cell->Launch(plan));
+  const absl::Status launched = options.process_level ? absl::OkStatus() : cell->Launch(plan);
+  if (cell->refusal_.ok()) RETURN_IF_ERROR(launched);
+  if (options.process_level || !launched.ok()) {
+    const absl::Status status = cell->LaunchWithoutNamespaces(plan);
+    if (!status.ok())
+      return launched.ok()
+                 ? status
+                 : Unavailable("{} Without namespaces, {}", Message(launched), Message(status));
+  }
 
-  cell->chores().Add([parents = plan.cgroup_parents, scratch = plan.scratch_folder] {
-    for (const std::string& parent : parents) {
-      SweepAfterDeadHosts(parent, [](const std::string& path) { rmdir(path.c_str()); });
-    }
-    SweepAfterDeadHosts(scratch, [](const std::string& path) { RemoveTree(path).IgnoreError(); });
-  });
+  cell->chores().Add(
+      [parents = plan.cgroup_parents, scratch = plan.scratch_folder, owner = plan.uid] {
+        for (const std::string& parent : parents) {
+          SweepAfterDeadHosts(parent, owner, [](const std::string& path) { rmdir(path.c_str()); });
+        }
+        SweepAfterDeadHosts(scratch, owner,
+                            [](const std::string& path) { RemoveTree(path).IgnoreError(); });
+      });
   return cell;
+}
+
+absl::Status Cell::LaunchWithoutNamespaces(protocol::CellPlan& plan) {
+  if (!view_.rootfs.empty()) return Unavailable("a base image cannot be mounted");
+  ASSIGN_OR_RETURN(landlock_, LandlockVersion());
+  ASSIGN_OR_RETURN(scratch_folder_, RealPath(FolderForRuns(scratch_folder_)));
+  ASSIGN_OR_RETURN(plan.process_filter, BuildProcessFilter(landlock_));
+  plan.landlock = landlock_;
+  plan.scratch_folder = scratch_folder_;
+  plan.mounts = LeaveOut(std::move(plan.mounts), {view_.workspace, layer_folder_, scratch_folder_});
+  return Launch(plan);
 }
 
 absl::Status Cell::Launch(const protocol::CellPlan& plan) {
@@ -140,9 +202,16 @@ absl::Status Cell::Launch(const protocol::CellPlan& plan) {
   sockets.theirs.Reset();
 
   if (!wire::Send(socket_.get(), plan)) return ErrnoError("cannot reach the sandbox's launcher");
-  ASSIGN_OR_RETURN(const wire::Packet answer, HearLauncher(socket_.get()));
+  if (!WaitReadable(socket_.get(), kLauncherPatience))
+    return Unavailable("the sandbox does not answer");
+  const wire::Packet answer = wire::Receive(socket_.get()).value_or(wire::Packet());
+  if (const auto failed = answer.As<protocol::Failed>()) {
+    if (plan.landlock == 0 && ForbidsNamespaces(*failed)) refusal_ = StatusOf(*failed);
+    return StatusOf(*failed);
+  }
   const auto ready = answer.As<protocol::CellReady>();
-  if (!ready) return absl::InternalError("the launcher's answer is unreadable");
+  if (!ready) return Unavailable("the sandbox ended unexpectedly");
+  audited_ = ready->audited;
   tmpfs_holds_overlay_ = ready->tmpfs_holds_overlay;
   return absl::OkStatus();
 }
@@ -163,7 +232,8 @@ absl::Status Cell::RequestBuild(const protocol::Build& build, std::vector<int> f
 bool Cell::Alive() const { return !WaitReadable(socket_.get(), {}); }
 
 bool Cell::UsesDisk(uint64_t memory_limit, uint64_t disk_limit) const {
-  return disk_holds_overlay_ && (disk_limit > memory_limit || !tmpfs_holds_overlay_);
+  return landlock_ != 0 ||
+         (disk_holds_overlay_ && (disk_limit > memory_limit || !tmpfs_holds_overlay_));
 }
 
 }  // namespace patchvet

@@ -33,15 +33,26 @@ class Cell {
 
   const std::optional<CgroupParents>& cgroups() const { return cgroups_; }
   const std::string& scratch_folder() const { return scratch_folder_; }
+  const std::string& layer_folder() const { return layer_folder_; }
+  const HostView& view() const { return view_; }
+  uint32_t landlock() const { return landlock_; }  // Not 0 at the process level.
+  bool audited() const { return audited_; }
+  const absl::Status& refusal() const { return refusal_; }  // Of namespaces, by the host.
   Sandbox::User owner() const { return owner_; }
   BackgroundQueue& chores() { return *chores_; }
 
  private:
   Cell() = default;
   absl::Status Launch(const protocol::CellPlan& plan);
+  absl::Status LaunchWithoutNamespaces(protocol::CellPlan& plan);
 
   Sandbox::User owner_;
   std::optional<CgroupParents> cgroups_;
+  HostView view_;
+  uint32_t landlock_ = 0;
+  bool audited_ = false;
+  absl::Status refusal_;
+  std::string layer_folder_;
   std::string scratch_folder_;
   std::string name_prefix_;
   std::atomic<uint64_t> next_name_ = 0;

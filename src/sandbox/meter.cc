@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "base/remove_tree.h"
 #include "base/text.h"
+#include "sandbox/process_tree.h"
 
 namespace patchvet {
 namespace {
@@ -18,6 +19,7 @@ struct Stat {
   uint64_t ticks = 0;
   uint64_t childrens_ticks = 0;
   uint64_t resident_pages = 0;
+  uint64_t threads = 0;
 };
 
 Stat ReadStat(int proc, const std::string& pid) {
@@ -29,7 +31,7 @@ Stat ReadStat(int proc, const std::string& pid) {
   const auto field = [&](size_t number) {
     return number - 3 < fields.size() ? ParseNumber(fields[number - 3]).value_or(0) : 0;
   };
-  return {field(14) + field(15), field(16) + field(17), field(24)};
+  return {field(14) + field(15), field(16) + field(17), field(24), field(20)};
 }
 
 // Counts a page that several processes share once, which takes a walk of their page tables.
@@ -60,20 +62,20 @@ bool AddFolder(int folder, int depth, uint64_t limit, uint64_t& bytes) {
 
 }  // namespace
 
-Usage MeasureProcesses(int proc, uint64_t memory_limit, uint64_t other_memory) {
+Usage MeasureProcesses(int proc, pid_t init, uint64_t memory_limit, uint64_t other_memory) {
   static const auto kPageSize = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
   static const auto kTicksPerSecond = static_cast<double>(sysconf(_SC_CLK_TCK));
   std::vector<std::pair<std::string, uint64_t>> resident;
-  uint64_t ticks = 0;
+  uint64_t ticks = ReadStat(proc, std::to_string(init)).childrens_ticks;
+  uint64_t threads = 0;
   uint64_t memory = other_memory;
-  const UniqueFd folder(openat(proc, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!folder) return {.unreadable = errno == EMFILE || errno == ENFILE};
-  for (const std::string& pid : NamesIn(folder.get())) {
-    if (!ParseNumber(pid)) continue;
+  const std::optional<std::vector<Lineage>> processes = Descendants(proc, init);
+  if (!processes) return {.unreadable = errno == EMFILE || errno == ENFILE};
+  for (const Lineage& process : *processes) {
+    const std::string pid = std::to_string(process.pid);
     const Stat stat = ReadStat(proc, pid);
-    ticks += stat.childrens_ticks;
-    if (pid == "1") continue;
-    ticks += stat.ticks;
+    ticks += stat.ticks + stat.childrens_ticks;
+    threads += stat.threads;
     std::pair<std::string, uint64_t> held = {pid, stat.resident_pages};
     // A main thread that has exited shows no memory, though its other threads go on.
     for (const std::string& thread :
@@ -89,6 +91,7 @@ Usage MeasureProcesses(int proc, uint64_t memory_limit, uint64_t other_memory) {
   }
   return {.cpu_seconds = static_cast<double>(ticks) / kTicksPerSecond,
           .peak_memory = memory,
+          .threads = threads,
           .out_of_memory = memory > memory_limit};
 }
 

@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "base/numbers.h"
+#include "sandbox/audit.h"
 #include "sandbox/output_buffer.h"
 
 namespace patchvet {
@@ -29,14 +30,15 @@ class RunMonitor {
         input_(input),
         more_input_(options.more_input),
         output_(limits.output),
-        errors_(limits.output) {}
+        errors_(limits.output),
+        paths_(slot.paths().Reversed()) {}
 
   absl::StatusOr<v1::RunResult> Run() {
     const UniqueFd cancelled(eventfd(0, EFD_CLOEXEC));
     if (!cancelled) return ErrnoError("cannot watch the sandbox");
     const std::stop_callback on_stop(options_.stop, [&] {
       eventfd_write(cancelled.get(), 1);
-      KillProcess(slot_.fd(Descriptor::kInitPidfd));  // This thread may be held up in a callback.
+      slot_.Interrupt();  // This thread may be held up in a callback.
     });
     for (const Descriptor pipe : {Descriptor::kInput, Descriptor::kOutput, Descriptor::kErrors}) {
       fcntl(slot_.fd(pipe), F_SETFL, O_NONBLOCK);
@@ -49,7 +51,10 @@ class RunMonitor {
     RETURN_IF_ERROR(watched);
     for (const Descriptor pipe : kPipes) {
       while (Drain(pipe)) continue;
+      Deliver(pipe, paths_.Apply(held_[pipe]));
     }
+    // What init said before it was killed.
+    while (!exited_ && WaitReadable(slot_.socket(), {}) && Hear().ok()) continue;
     Measure();
     MeasureDisk();
     if (blind_) return Unavailable("cannot measure the run: is this process out of descriptors?");
@@ -85,8 +90,9 @@ class RunMonitor {
       if (options_.stop.stop_requested()) {
         Stop(StoppedBy::CANCELLED);
       } else if (watched[5].revents != 0) {
-        const absl::Status heard = HearExit();
-        if (heard.ok() || !options_.stop.stop_requested()) return heard;
+        const absl::Status heard = Hear();
+        // An init that was interrupted answers too.
+        if ((exited_ || !heard.ok()) && !options_.stop.stop_requested()) return heard;
       }
 
       const Clock::time_point now = Clock::now();
@@ -120,11 +126,18 @@ class RunMonitor {
     return next;
   }
 
-  absl::Status HearExit() {
+  absl::Status Hear() {
     ASSIGN_OR_RETURN(const wire::Packet packet, HearLauncher(slot_.socket()));
+    if (const auto denial = packet.As<protocol::Denial>()) {
+      denials_.push_back(*denial);
+      if (denial->fatal) Stop(StoppedBy::VIOLATION);
+      return absl::OkStatus();
+    }
     exited_ = packet.As<protocol::Exited>();
-    if (exited_ && exited_->timed_out) Stop(StoppedBy::TIMEOUT);
-    return exited_ ? absl::OkStatus() : absl::InternalError("the sandbox's answer is unreadable");
+    if (!exited_) return absl::InternalError("the sandbox's answer is unreadable");
+    if (exited_->timed_out) Stop(StoppedBy::TIMEOUT);
+    denials_ = exited_->denials;
+    return absl::OkStatus();
   }
 
   // The first cause is the one that is kept.
@@ -138,6 +151,8 @@ class RunMonitor {
     usage_.peak_memory = std::max(usage_.peak_memory, now.peak_memory);
     usage_.out_of_processes |= now.out_of_processes;
     if (now.out_of_memory) Stop(StoppedBy::MEMORY);
+    // A cgroup refuses further processes by itself.
+    if (now.out_of_processes && !slot_.has_cgroup()) Stop(StoppedBy::VIOLATION);
     blind_ |= now.unreadable;
   }
 
@@ -174,13 +189,34 @@ class RunMonitor {
     if (count == 0) slot_.Close(pipe);
     if (count <= 0) return false;
     const std::string_view bytes(chunk.data(), static_cast<size_t>(count));
+    paths_.empty() ? Deliver(pipe, bytes) : Deliver(pipe, paths_.Feed(bytes, held_[pipe]));
+    return true;
+  }
+
+  void Deliver(Descriptor pipe, std::string_view bytes) {
+    if (bytes.empty()) return;
     if (pipe == Descriptor::kReport) {
       if (options_.on_report) options_.on_report(bytes);
     } else {
       (pipe == Descriptor::kOutput ? output_ : errors_).Append(bytes);
       if (options_.on_output) options_.on_output(pipe == Descriptor::kOutput ? 1 : 2, bytes);
     }
-    return true;
+  }
+
+  void AddViolations(v1::RunResult& result) const {
+    if (disk_full_)
+      AddLimit(result, "disk", "reached the disk limit of " + FormatSize(slot_.shape().disk));
+    if (usage_.out_of_processes)
+      AddLimit(result, "processes",
+               fmt::format("reached the limit of {} processes", limits_.processes));
+    if (stopped_by_ == StoppedBy::MEMORY)
+      AddLimit(result, "memory", "went past the memory limit of " + FormatSize(limits_.memory));
+    if (stopped_by_ == StoppedBy::CPU)
+      AddLimit(result, "cpu", "used up the CPU time limit of " + FormatDuration(*limits_.cpu));
+    if (stopped_by_ == StoppedBy::TIMEOUT)
+      AddLimit(result, "timeout", "ran into the time limit of " + FormatDuration(limits_.wall));
+    for (const protocol::Denial& denial : denials_) AddDenial(result, denial);
+    NoteRefusedRename(result);
   }
 
   v1::RunResult Result(Clock::time_point ended) {
@@ -200,16 +236,8 @@ class RunMonitor {
     result.set_cpu_seconds(usage_.cpu_seconds);
     result.set_peak_memory_mib(static_cast<double>(usage_.peak_memory) / (1 << 20));
 
-    const auto note = [&](const char* rule, std::string message) {
-      v1::Violation& violation = *result.add_violations();
-      violation.set_rule(rule);
-      violation.set_message(std::move(message));
-    };
-    if (disk_full_) note("disk", "reached the disk limit of " + FormatSize(slot_.shape().disk));
-    if (usage_.out_of_processes) {
-      note("processes", fmt::format("reached the limit of {} processes", limits_.processes));
-    }
     *result.mutable_isolation() = slot_.Isolation();
+    AddViolations(result);
     return result;
   }
 
@@ -223,6 +251,9 @@ class RunMonitor {
   std::string fetched_;
   OutputBuffer output_;
   OutputBuffer errors_;
+  PathMap paths_;
+  std::array<std::string, Descriptor::kDescriptorCount> held_;
+  std::vector<protocol::Denial> denials_;
   Usage usage_;
   bool disk_full_ = false;
   bool blind_ = false;

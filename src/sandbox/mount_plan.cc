@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "embedded/ForkModule.h"
+#include "sandbox/network/proxy.h"
 
 namespace patchvet {
 namespace {
@@ -33,7 +34,7 @@ void Add(Plan& plan, Kind kind, std::string_view target, std::string_view source
   plan[std::string(target)] = {kind, std::string(target), std::string(source)};
 }
 
-void AddSystem(Plan& plan) {
+void AddHostSystem(Plan& plan) {
   Add(plan, Kind::kSystem, "/usr", "/usr");
   for (const char* path : {"/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}) {
     if (const auto target = ReadLink(path); target.ok()) {
@@ -42,6 +43,9 @@ void AddSystem(Plan& plan) {
       Add(plan, Kind::kSystem, path, path);
     }
   }
+}
+
+void AddDevicesAndScratch(Plan& plan) {
   for (const char* path :
        {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
     if (Exists(path)) Add(plan, Kind::kDevice, path, path);
@@ -68,10 +72,12 @@ void AddEtc(Plan& plan) {
       fmt::format("root:x:0:\nsandbox:x:{}:\nnogroup:x:65534:\n", id));
   Add(plan, Kind::kFile, "/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n");
   Add(plan, Kind::kFile, "/etc/hostname", "sandbox\n");
-  Add(plan, Kind::kFile, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
-  Add(plan, Kind::kFile, "/etc/resolv.conf", "");
+  Add(plan, Kind::kFile, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
+  Add(plan, Kind::kFile, "/etc/resolv.conf", "nameserver 127.0.0.1\n");
   Add(plan, Kind::kSymlink, "/etc/mtab", "/proc/self/mounts");
+}
 
+void AddHostEtc(Plan& plan) {
   // Files are copied, because every mount adds to the cost of every sandbox.
   for (const std::string_view name : kEtcFiles) {
     const std::string path = JoinPath("/etc", name);
@@ -114,8 +120,16 @@ absl::Status CheckPath(const std::string& path) {
 
 absl::StatusOr<std::vector<protocol::Mount>> PlanMounts(const HostView& view) {
   Plan plan;
-  AddSystem(plan);
+  AddDevicesAndScratch(plan);
   AddEtc(plan);
+  if (view.rootfs.empty()) {
+    AddHostSystem(plan);
+    AddHostEtc(plan);
+  }
+  for (const auto& [name, content] :
+       CertificateFiles(view.rootfs.empty() ? EtcOf::kHost : EtcOf::kImage)) {
+    Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, name), content);
+  }
   Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, "patchvet_fork.py"),
       embedded::ForkModule());
   for (const auto& [name, content] : view.files) {
@@ -148,9 +162,34 @@ absl::StatusOr<std::vector<protocol::Mount>> PlanMounts(const HostView& view) {
   }
 
   std::vector<protocol::Mount> mounts;
-  mounts.reserve(plan.size());
+  mounts.reserve(plan.size() + 1);
+  if (!view.rootfs.empty()) {
+    if (!IsFolder(view.rootfs)) return InvalidArgument("the image {} is not a folder", view.rootfs);
+    mounts.push_back({Kind::kImage, "/", view.rootfs});
+  }
   for (auto& [target, mount] : plan) mounts.push_back(std::move(mount));
   return mounts;
+}
+
+std::vector<protocol::Mount> LeaveOut(std::vector<protocol::Mount> mounts,
+                                      const std::vector<std::string>& hidden) {
+  std::vector<protocol::Mount> kept;
+  for (size_t i = 0; i < mounts.size(); ++i) {
+    const protocol::Mount mount = mounts[i];
+    const bool is_shown = mount.kind == Kind::kSystem || mount.kind == Kind::kReadOnly ||
+                          mount.kind == Kind::kThrowAway;
+    const std::string real = is_shown ? RealPath(mount.source).value_or("") : "";
+    const auto holds = [&](const std::string& path) { return IsWithin(path, real); };
+    if (real.empty() || std::ranges::none_of(hidden, holds)) {
+      kept.push_back(mount);
+    } else if (std::ranges::count(hidden, real) == 0) {
+      for (const std::string& name : ListFolder(real)) {
+        const std::string path = JoinPath(real, name);
+        if (!ReadLink(path).ok()) mounts.push_back({mount.kind, path, path});
+      }
+    }
+  }
+  return kept;
 }
 
 }  // namespace patchvet

@@ -19,13 +19,16 @@ _NAMESPACES = 7
 _MOST_DESCRIPTORS = 32
 _LARGEST_PACKET = 32 << 10
 
-_PR_SET_SECCOMP = 22
+
 _PR_CAPBSET_DROP = 24
-_SECCOMP_MODE_FILTER = 2
+_SECCOMP_SET_MODE_FILTER = 1
+_NEW_LISTENER = 1 << 3
+_WAIT_KILLABLE = 1 << 5
 _CAPABILITY_VERSION_3 = 0x20080522
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
+_libc.syscall.argtypes = [ctypes.c_long] * 4
 
 
 class _Filter(ctypes.Structure):
@@ -72,11 +75,12 @@ def _become_body(request: bytes, descriptors: list[int]) -> list[str]:
     init, *rest = descriptors
     streams, rest = rest[:_STREAMS], rest[_STREAMS:]
     namespaces, cgroups = rest[:_NAMESPACES], rest[_NAMESPACES:]
-    process_limit, file_limit, seccomp_filter = request.split(b" ", 2)
+    process_limit, file_limit, seccomp_call, audited, seccomp_filter = request.split(b" ", 4)
+    to_init = _socket.socket(fileno=init)
     try:
         for namespace in namespaces:
             _check(_libc.setns(namespace, 0), "join a namespace")
-        _confine(seccomp_filter)
+        _drop_capabilities()
         _become_child_of_init()
         for cgroup in cgroups:
             os.write(cgroup, b"0")
@@ -88,23 +92,37 @@ def _become_body(request: bytes, descriptors: list[int]) -> list[str]:
             os.dup2(stream, target)
         for descriptor in descriptors[1:]:
             os.close(descriptor)
+        listener = _load_filter(int(seccomp_call), seccomp_filter, listen=audited == b"1")
     except (OSError, ValueError) as error:
-        os.write(init, str(error).encode())
+        to_init.send(b"Yi" + str(error).encode())
         os._exit(1)
-    os.write(init, b"%d" % os.getpid())
-    return _take_command(init)
+    rights = [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, array.array("i", listener))]
+    to_init.sendmsg([b"Yi%d" % os.getpid()], rights if listener else [])
+    for descriptor in listener:
+        os.close(descriptor)
+    return _take_command(to_init.detach())
 
 
-def _confine(seccomp_filter: bytes) -> None:
+def _drop_capabilities() -> None:
     """Joining a user namespace gave every capability in it. no_new_privs is inherited."""
     capability = 0
     while _libc.prctl(_PR_CAPBSET_DROP, capability, 0, 0, 0) == 0:
         capability += 1
     header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
     _check(_libc.capset(header, (ctypes.c_uint32 * 6)()), "drop capabilities")
-    program = _Filter(len(seccomp_filter) // 8, seccomp_filter)
-    loaded = _libc.prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(program), 0, 0)
-    _check(loaded, "load the seccomp filter")
+
+
+def _load_filter(seccomp_call: int, instructions: bytes, *, listen: bool) -> list[int]:
+    """Returns the descriptor on which init is to hear the denied calls, if any."""
+    program = _Filter(len(instructions) // 8, instructions)
+    for flags in (_NEW_LISTENER | _WAIT_KILLABLE, _NEW_LISTENER) if listen else (0,):
+        loaded = _libc.syscall(
+            seccomp_call, _SECCOMP_SET_MODE_FILTER, flags, ctypes.addressof(program)
+        )
+        if loaded >= 0:
+            break
+    _check(min(loaded, 0), "load the seccomp filter")
+    return [loaded] if listen else []
 
 
 def _become_child_of_init() -> None:

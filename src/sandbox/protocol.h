@@ -1,12 +1,15 @@
 // What the library and the launcher say to each other.
 //
 //   host ── warden          keeps the host's rights; cleans up when the host goes
-//             └─ builder    PID 1 of the cell: holds the host view, and clones an init for each run
-//                  └─ init  PID 1 of one sandbox: mounts, writes the patch, reaps
+//             └─ builder    holds the host view, and makes an init for each run
+//                  └─ init  builds one sandbox, writes the patch, answers denied calls, reaps
 //                       └─ body   the command, forked ahead by init or by the fork server
 //
+// With namespaces, the builder is PID 1 of the cell and init is PID 1 of its sandbox. At the
+// process level, the warden and init are subreapers, which end their descendants themselves.
+//
 // On the cell's socket:  CellPlan ->,  <- CellReady or Failed,  then Build -> for each sandbox.
-// On a sandbox's socket: <- Ready or Failed,  Launch ->,  <- Exited or Failed.
+// On a sandbox's socket: <- Ready or Failed,  Launch ->,  <- Denial...,  <- Exited or Failed.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +26,8 @@ inline constexpr uint32_t kInnerId = 1000;
 
 // Within a sandbox's scratch space.
 inline constexpr const char* kUpperFolder = "upper";
+// Where the kSandbox folders are.
+inline constexpr const char* kOwnFolder = "/run/patchvet";
 
 struct Mount {
   enum class Kind : uint8_t {
@@ -30,6 +35,7 @@ struct Mount {
     kSystem,    // `source`, read-only, with the rights that any user has.
     kReadOnly,  // `source`, read-only, with the rights of its owner.
     kDevice,
+    kImage,    // `source` lies under all the rest. If there is one, it is the first.
     kFile,     // `source` is the content.
     kSymlink,  // `source` is the target.
     // Made for each sandbox.
@@ -58,12 +64,16 @@ struct CellPlan {
   std::string report_pipe;
   std::vector<std::string> cgroup_parents;
   std::string name_prefix;  // Of the cell's cgroups and scratch folders.
-  std::string filter;
-  std::string server_filter;
+  std::string workspace;
+  std::string filter;  // With marks: see filter_marks.h.
+  std::vector<int32_t> forbidden_calls;
+  // Not 0 at the process level, where `scratch_folder` holds each run's own paths.
+  uint32_t landlock = 0;
+  std::string process_filter;
 
   void Fields(auto& visit) {
     visit(uid, gid, mounts, layer_folder, scratch_folder, report_pipe, cgroup_parents, name_prefix,
-          filter, server_filter);
+          workspace, filter, forbidden_calls, landlock, process_filter);
   }
 };
 
@@ -71,8 +81,9 @@ struct CellReady {
   static constexpr char kType = 'C';
 
   bool tmpfs_holds_overlay = false;
+  bool audited = false;
 
-  void Fields(auto& visit) { visit(tmpfs_holds_overlay); }
+  void Fields(auto& visit) { visit(tmpfs_holds_overlay, audited); }
 };
 
 // Descriptors: the sandbox's socket; then a channel, unless the role is kCommand; then the
@@ -92,10 +103,18 @@ struct Build {
   std::string disk_folder;  // Within the scratch folder. Empty: use a tmpfs.
   uint64_t disk_limit = 0;
   uint32_t process_rlimit = 0;  // 0: a cgroup sees to it.
+  bool copy_workspace = false;
+  bool no_exec = false;
+  bool proxy = false;
+  std::vector<uint16_t> forwarded_ports;
 
-  void Fields(auto& visit) { visit(role, layers, disk_folder, disk_limit, process_rlimit); }
+  void Fields(auto& visit) {
+    visit(role, layers, disk_folder, disk_limit, process_rlimit, copy_workspace, no_exec, proxy,
+          forwarded_ports);
+  }
 };
 
+// With a proxy, its listener and one for each forwarded port follow these descriptors.
 struct Ready {
   static constexpr char kType = 'R';
 
@@ -111,7 +130,9 @@ struct Ready {
     kDescriptorCount,
   };
 
-  void Fields(auto& /*visit*/) {}
+  int32_t init_pid = 0;  // As kProc has it.
+
+  void Fields(auto& visit) { visit(init_pid); }
 };
 
 struct Write {
@@ -132,7 +153,28 @@ struct Launch {
 
   int64_t wall_milliseconds = 0;  // 0: no limit.
 
-  void Fields(auto& visit) { visit(writes, command, wall_milliseconds); }
+  // Escapes that are only denied, and do not end the run.
+  bool tolerate_all = false;
+  std::vector<int32_t> tolerated_calls;
+
+  void Fields(auto& visit) {
+    visit(writes, command, wall_milliseconds, tolerate_all, tolerated_calls);
+  }
+};
+
+// Sent the first time that it happens, since the host may end the run before Exited.
+struct Denial {
+  static constexpr char kType = 'D';
+
+  enum class Kind : uint8_t { kSyscall, kEscape, kExec, kConnection, kLookup };
+
+  Kind kind = Kind::kSyscall;
+  int32_t call = 0;
+  std::string subject;  // Untrusted. Empty for the first two kinds.
+  uint32_t count = 1;
+  bool fatal = false;
+
+  void Fields(auto& visit) { visit(kind, call, subject, count, fatal); }
 };
 
 // Sent once every process of the run has gone.
@@ -144,7 +186,11 @@ struct Exited {
   double cpu_seconds = 0;
   uint64_t largest_process_bytes = 0;
 
-  void Fields(auto& visit) { visit(wait_status, timed_out, cpu_seconds, largest_process_bytes); }
+  std::vector<Denial> denials;
+
+  void Fields(auto& visit) {
+    visit(wait_status, timed_out, cpu_seconds, largest_process_bytes, denials);
+  }
 };
 
 struct Failed {
@@ -157,7 +203,8 @@ struct Failed {
 };
 
 // The packets that patchvet_fork.py sends and takes. Their payloads are plain text and bytes.
-inline constexpr char kGreeting = 'G';  // Server to host.
-inline constexpr char kFork = 'K';      // Init to server.
+inline constexpr char kGreeting = 'G';   // Server to host.
+inline constexpr char kFork = 'K';       // Init to server.
+inline constexpr char kBodyReady = 'Y';  // Body to init: its pid, or what went wrong.
 
 }  // namespace patchvet::protocol

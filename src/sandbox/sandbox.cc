@@ -1,15 +1,18 @@
 #include "patchvet/sandbox.h"
 
-#include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <mutex>
+#include <utility>
 
 #include "base/numbers.h"
-#include "base/path.h"
 #include "base/text.h"
+#include "sandbox/audit.h"
 #include "sandbox/cell.h"
+#include "sandbox/launch.h"
 #include "sandbox/monitor.h"
+#include "sandbox/network/proxy.h"
 #include "sandbox/slot_pool.h"
 
 namespace patchvet {
@@ -20,6 +23,7 @@ using Role = protocol::Build::Role;
 // Below these, the sandbox itself would fail and the command would get the blame.
 constexpr uint64_t kLeastMemory = 4 << 20;
 constexpr uint64_t kLeastDisk = 64 << 10;
+constexpr size_t kMostForwardedPorts = 16;  // Their listeners must fit one message.
 
 absl::StatusOr<Shape> ShapeOf(const Cell& cell, const Policy& policy, Role role) {
   const Limits& limits = policy.limits;
@@ -33,44 +37,32 @@ absl::StatusOr<Shape> ShapeOf(const Cell& cell, const Policy& policy, Role role)
       return InvalidArgument("`{}` cannot be the name of a layer", layer);
     }
   }
-  return Shape{role, policy.layers,    limits.memory,
-               disk, limits.processes, cell.UsesDisk(limits.memory, disk)};
+  if (policy.no_exec && !cell.audited()) {
+    return Unavailable(
+        "programs cannot be forbidden here: this process is under another seccomp supervisor");
+  }
+  return Shape{.role = role,
+               .layers = policy.layers,
+               .memory = limits.memory,
+               .disk = disk,
+               .processes = limits.processes,
+               .on_disk = cell.UsesDisk(limits.memory, disk),
+               .copy_workspace = policy.copy_workspace || cell.landlock() != 0,
+               .no_exec = policy.no_exec,
+               .proxy = !policy.allow_hosts.empty()};
 }
 
-absl::StatusOr<protocol::Launch> LaunchOf(const Command& command, const std::string& workspace) {
-  if (command.argv.empty() || command.argv[0].empty()) return InvalidArgument("no command to run");
-  std::map<std::string, std::string> variables = {{"PATH", std::string(kSandboxPath)},
-                                                  {"HOME", std::string(kSandboxHome)},
-                                                  {"USER", "sandbox"},
-                                                  {"LANG", "C.UTF-8"}};
-  for (const std::string& variable : command.env) {
-    const size_t equals = variable.find('=');
-    if (equals == 0 || equals == std::string::npos) {
-      return InvalidArgument("`{}` is not of the form NAME=value", variable);
-    }
-    variables[variable.substr(0, equals)] = variable.substr(equals + 1);
-  }
+uint16_t PortOf(int listener) {
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  getsockname(listener, reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin_port);
+}
 
-  std::vector<std::string> fields = {command.folder.empty() ? workspace : command.folder,
-                                     std::to_string(command.argv.size())};
-  fields.insert(fields.end(), command.argv.begin(), command.argv.end());
-  for (const auto& [name, value] : variables) fields.push_back(fmt::format("{}={}", name, value));
-  protocol::Launch launch;
-  for (const std::string& field : fields) {
-    if (field.find('\0') != std::string::npos) return InvalidArgument("a command holds a NUL byte");
-    launch.command.append(field).push_back('\0');
-  }
-
-  for (const FileWrite& write : command.writes) {
-    if (!write.path.starts_with('/') || write.path != NormalPath(write.path)) {
-      return InvalidArgument("the sandbox needs a plain absolute path, not `{}`", write.path);
-    }
-    protocol::Write& out = launch.writes.emplace_back(protocol::Write{.path = write.path});
-    if (write.file == nullptr) continue;
-    out.mode = static_cast<uint32_t>(write.file->mode);
-    out.content = write.file->content;
-  }
-  return launch;
+// The log is kept, so it gets no more of a command than is needed to recognise it.
+std::string Describe(const Command& command) {
+  constexpr size_t kLongest = 200;
+  return Abbreviate(Join(command.argv, " "), kLongest);
 }
 
 }  // namespace
@@ -81,7 +73,11 @@ struct SandboxedProcess::State {
   Limits limits;
   std::string input;
   std::chrono::steady_clock::time_point launched;
+  std::string audit_log;
+  std::string description;
+  std::unique_ptr<Proxy> proxy;
   bool waited = false;
+  bool looked_at_written = false;
   UniqueFd written;
 };
 
@@ -99,20 +95,21 @@ absl::StatusOr<v1::RunResult> SandboxedProcess::Wait(const WaitOptions& options)
   if (state_->waited) return absl::FailedPreconditionError("this run has been waited for");
   auto result = Monitor(*state_->slot, state_->limits, state_->input, state_->launched, options);
   state_->waited = result.ok();
+  if (!result.ok()) return result;
+  if (state_->proxy) state_->proxy->Finish(*result);
+  RETURN_IF_ERROR(AppendToAuditLog(state_->audit_log, state_->cell->view().workspace,
+                                   state_->description, *result));
   return result;
 }
 
 int SandboxedProcess::WrittenFolder() const {
-  if (!state_->written) {
-    state_->written.Reset(openat(state_->slot->fd(Slot::Descriptor::kScratch),
-                                 protocol::kUpperFolder,
-                                 O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-  }
+  if (!std::exchange(state_->looked_at_written, true))
+    state_->written = state_->slot->OpenWrittenFolder();
   return state_->written.get();
 }
 
 struct Sandbox::State {
-  std::string workspace;
+  std::string audit_log;
   std::shared_ptr<Cell> cell;
   std::shared_ptr<SlotPool> pool;
 
@@ -129,7 +126,8 @@ Sandbox::~Sandbox() { state_->pool->Close(); }
 absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Create(const HostView& view,
                                                          const SandboxOptions& options) {
   auto state = std::make_unique<State>();
-  state->workspace = view.workspace;
+  state->audit_log = options.audit_log;
+  RETURN_IF_ERROR(CheckAuditLog(options.audit_log));
   ASSIGN_OR_RETURN(state->cell, Cell::Start(view, options));
   state->pool = std::make_shared<SlotPool>(*state->cell, options.spares);
   return std::unique_ptr<Sandbox>(new Sandbox(std::move(state)));
@@ -137,13 +135,19 @@ absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Create(const HostView& view,
 
 bool IsLimit(const v1::Violation& violation) { return violation.subject().empty(); }
 
-bool Sandbox::HasNamespaces() const { return true; }
+bool Sandbox::HasNamespaces() const { return state_->cell->landlock() == 0; }
+
+const absl::Status& Sandbox::NamespaceRefusal() const { return state_->cell->refusal(); }
 
 bool Sandbox::Alive() const { return state_->cell->Alive(); }
 
 absl::StatusOr<SandboxedProcess> Sandbox::Start(const Policy& policy, const Command& command) {
-  ASSIGN_OR_RETURN(protocol::Launch launch, LaunchOf(command, state_->workspace));
+  RETURN_IF_ERROR(CheckCommand(command));
   ASSIGN_OR_RETURN(Shape shape, ShapeOf(*state_->cell, policy, Role::kCommand));
+  ASSIGN_OR_RETURN(AllowList allowed, AllowList::Parse(policy.allow_hosts));
+  shape.forwarded_ports = allowed.LoopbackPorts();
+  if (shape.forwarded_ports.size() > kMostForwardedPorts)
+    return InvalidArgument("{} loopback ports can be allowed at most", kMostForwardedPorts);
   std::unique_ptr<Slot> slot;
   if (command.console >= 0) {
     shape.role = Role::kConsole;
@@ -159,33 +163,49 @@ absl::StatusOr<SandboxedProcess> Sandbox::Start(const Policy& policy, const Comm
     }
     shape.role = Role::kForked;
     shape.memory -= state_->server_memory;
-    ASSIGN_OR_RETURN(slot, state_->pool->Take(shape, state_->server_channel.get()));
+    ASSIGN_OR_RETURN(slot,
+                     state_->pool->Take(shape, state_->server_channel.get(), policy.build_ahead));
   } else {
-    ASSIGN_OR_RETURN(slot, state_->pool->Take(shape, -1));
+    ASSIGN_OR_RETURN(slot, state_->pool->Take(shape, -1, policy.build_ahead));
   }
 
+  const HostView& view = state_->cell->view();
+  std::unique_ptr<Proxy> proxy;
+  std::vector<std::string> variables;
+  if (std::vector<UniqueFd> forwarded = slot->TakeListeners(); !forwarded.empty()) {
+    UniqueFd listener = std::move(forwarded.front());
+    forwarded.erase(forwarded.begin());
+    variables = ProxyEnvironment(PortOf(listener.get()),
+                                 view.rootfs.empty() ? EtcOf::kHost : EtcOf::kImage);
+    ASSIGN_OR_RETURN(proxy,
+                     Proxy::Start(std::move(allowed), std::move(listener), std::move(forwarded)));
+  }
+  protocol::Launch launch = LaunchOf(command, policy, *slot, view.workspace, std::move(variables));
   // A program that the host talks to stays for as long as the host wants it.
   if (command.console < 0) {
     launch.wall_milliseconds = std::max<int64_t>(policy.limits.wall.count(), 1);
   }
   const auto launched = std::chrono::steady_clock::now();
   RETURN_IF_ERROR(slot->Launch(std::move(launch)));
-  return SandboxedProcess(std::make_unique<SandboxedProcess::State>(SandboxedProcess::State{
-      state_->cell, std::move(slot), policy.limits, command.input, launched}));
+  return SandboxedProcess(std::make_unique<SandboxedProcess::State>(
+      SandboxedProcess::State{state_->cell, std::move(slot), policy.limits, command.input, launched,
+                              state_->audit_log, Describe(command), std::move(proxy)}));
 }
 
 absl::StatusOr<std::string> Sandbox::StartForkServer(const Policy& policy, const Command& command,
                                                      const std::stop_token& stop) {
   const std::lock_guard lock(state_->server_mutex);
   if (state_->server) return absl::FailedPreconditionError("a fork server is running already");
-  ASSIGN_OR_RETURN(protocol::Launch launch, LaunchOf(command, state_->workspace));
+  if (!HasNamespaces()) return Unavailable("a fork server needs namespaces");
+  RETURN_IF_ERROR(CheckCommand(command));
   ASSIGN_OR_RETURN(const Shape shape, ShapeOf(*state_->cell, policy, Role::kServer));
   ASSIGN_OR_RETURN(FdPair channel, SocketPair(SOCK_SEQPACKET));
   ASSIGN_OR_RETURN(std::unique_ptr<Slot> server,
                    Slot::Request(*state_->cell, shape, channel.theirs.get()));
   channel.theirs.Reset();
   RETURN_IF_ERROR(server->AwaitReady());
-  RETURN_IF_ERROR(server->Launch(std::move(launch)));
+  RETURN_IF_ERROR(
+      server->Launch(LaunchOf(command, policy, *server, state_->cell->view().workspace)));
   server->Close(Slot::Descriptor::kInput);
 
   const auto deadline = std::chrono::steady_clock::now() + policy.limits.wall;

@@ -8,6 +8,7 @@
 #include "sandbox/cell.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/meter.h"
+#include "sandbox/path_map.h"
 #include "sandbox/protocol.h"
 
 namespace patchvet {
@@ -20,6 +21,10 @@ struct Shape {
   uint64_t disk = 0;
   uint32_t processes = 0;
   bool on_disk = false;
+  bool copy_workspace = false;
+  bool no_exec = false;
+  bool proxy = false;
+  std::vector<uint16_t> forwarded_ports;
 
   bool operator==(const Shape&) const = default;
 };
@@ -38,8 +43,16 @@ class Slot {
   absl::Status AwaitReady();
   absl::Status Launch(protocol::Launch launch);
 
+  // Starts to end the run. Safe from any thread.
+  void Interrupt() const;
   // Returns once every process of the run has ended.
-  void Kill();
+  void Kill() const;
+
+  // The proxy's, then one for each forwarded port.
+  std::vector<UniqueFd> TakeListeners() { return std::move(listeners_); }
+
+  // As SandboxedProcess::WrittenFolder, once the run has ended.
+  UniqueFd OpenWrittenFolder() const;
 
   Usage Measure() const;
   DiskUsage MeasureDisk() const;
@@ -47,6 +60,9 @@ class Slot {
   v1::Isolation Isolation() const;
 
   const Shape& shape() const { return shape_; }
+  bool process_level() const { return cell_.landlock() != 0; }
+  const PathMap& paths() const { return paths_; }  // From the caller's to the run's.
+  const std::string& disk_folder() const { return disk_folder_; }
   bool on_disk() const { return !disk_folder_.empty(); }
   bool has_cgroup() const { return cgroup_.has_value(); }
   int socket() const { return socket_.get(); }
@@ -54,9 +70,16 @@ class Slot {
   void Close(Descriptor which) { fds_[which].Reset(); }
 
  private:
-  explicit Slot(Shape shape) : shape_(std::move(shape)) {}
+  Slot(const Cell& cell, Shape shape) : cell_(cell), shape_(std::move(shape)) {}
+  absl::Status HoldLayers();
 
+  const Cell& cell_;
   Shape shape_;
+  std::vector<UniqueFd> held_layers_;
+  PathMap paths_;
+  pid_t init_pid_ = 0;
+
+  std::vector<UniqueFd> listeners_;
   std::optional<Cgroup> cgroup_;
   bool cgroup_v2_ = false;
   double cpu_before_launch_ = 0;

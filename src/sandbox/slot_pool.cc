@@ -9,7 +9,8 @@ constexpr size_t kShapesKept = 3;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Slot>> SlotPool::Take(const Shape& shape, int fork_server) {
+absl::StatusOr<std::unique_ptr<Slot>> SlotPool::Take(const Shape& shape, int fork_server,
+                                                     bool build_ahead) {
   std::unique_ptr<Slot> slot;
   {
     const std::lock_guard lock(mutex_);
@@ -24,7 +25,7 @@ absl::StatusOr<std::unique_ptr<Slot>> SlotPool::Take(const Shape& shape, int for
     ASSIGN_OR_RETURN(slot, Slot::Request(cell_, shape, fork_server));
     RETURN_IF_ERROR(slot->AwaitReady());
   }
-  if (spares_ > 0) {
+  if (spares_ > 0 && build_ahead) {
     cell_.chores().Add(
         [self = shared_from_this(), shape, fork_server] { self->Refill(shape, fork_server); });
   }

@@ -13,8 +13,8 @@ class SlotPool : public std::enable_shared_from_this<SlotPool> {
  public:
   SlotPool(Cell& cell, int spares) : cell_(cell), spares_(spares) {}
 
-  // A sandbox that is ready. Its successor is built in the background.
-  absl::StatusOr<std::unique_ptr<Slot>> Take(const Shape& shape, int fork_server);
+  // A sandbox that is ready. With `build_ahead`, its successor is built in the background.
+  absl::StatusOr<std::unique_ptr<Slot>> Take(const Shape& shape, int fork_server, bool build_ahead);
 
   // Removes the spares, and builds no more.
   void Close();

@@ -1,10 +1,16 @@
 #include "sandbox/syscall_filter.h"
 
+#include <linux/fs.h>
+#include <linux/fsverity.h>
 #include <linux/netlink.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <memory>
 
@@ -12,52 +18,51 @@
 
 #include "base/file_system.h"
 #include "base/text.h"
+#include "sandbox/filter_marks.h"
 
 namespace patchvet {
 namespace {
 
+using protocol::Mark;
+
 // Any call that is named nowhere gets ENOSYS, so that programs fall back as on an older kernel.
-// That is meant for io_uring, which would bypass this filter, and for clone3, whose flags it
-// cannot see. A name that this architecture lacks is skipped.
+// A name that this architecture lacks is skipped.
 constexpr std::string_view kAllowed =
     // Files
-    "access chdir chmod chown close close_range copy_file_range creat dup dup2 dup3 faccessat "
-    "faccessat2 fadvise64 fchdir fchmod fchmodat fchmodat2 fchown fchownat fcntl "
-    "fdatasync fgetxattr flistxattr flock fremovexattr fsetxattr fstat fstatfs fsync ftruncate "
-    "futimesat getcwd getdents getdents64 getxattr inotify_add_watch inotify_init inotify_init1 "
-    "inotify_rm_watch ioctl lchown lgetxattr link linkat listxattr llistxattr lremovexattr lseek "
-    "lsetxattr lstat memfd_create mkdir mkdirat mknod mknodat newfstatat open openat openat2 pipe "
-    "pipe2 pread64 preadv preadv2 pwrite64 pwritev pwritev2 read readahead readlink readlinkat "
-    "readv removexattr rename renameat renameat2 rmdir sendfile setxattr splice stat statfs statx "
-    "symlink symlinkat sync_file_range tee truncate umask unlink unlinkat utime utimensat utimes "
-    "write writev io_cancel io_destroy io_getevents io_setup io_submit "
+    "access chdir close close_range copy_file_range creat dup dup2 dup3 faccessat faccessat2 "
+    "fadvise64 fchdir fcntl fdatasync fgetxattr flistxattr flock fremovexattr fsetxattr fstat "
+    "fstatfs fsync ftruncate futimesat getcwd getdents getdents64 getxattr inotify_add_watch "
+    "inotify_init inotify_init1 inotify_rm_watch lgetxattr link linkat listxattr llistxattr "
+    "lremovexattr lseek lsetxattr lstat memfd_create mkdir mkdirat mknod mknodat newfstatat open "
+    "openat openat2 pipe pipe2 pread64 preadv preadv2 pwrite64 pwritev pwritev2 read readahead "
+    "readlink readlinkat readv removexattr rename renameat renameat2 rmdir sendfile setxattr "
+    "splice stat statfs statx symlink symlinkat sync_file_range tee truncate umask unlink "
+    "unlinkat utime utimes write writev io_cancel io_destroy io_getevents io_setup io_submit "
     // Memory
-    "brk get_mempolicy madvise membarrier mincore mlock mlock2 mlockall mmap mprotect mremap msync "
-    "munlock munlockall munmap pkey_alloc pkey_free pkey_mprotect "
+    "brk get_mempolicy madvise membarrier mincore mlock mlock2 mlockall mmap mprotect mremap "
+    "msync munlock munlockall munmap pkey_alloc pkey_free pkey_mprotect "
     // Processes and threads
-    "arch_prctl capget capset execve execveat exit exit_group fork futex futex_waitv getcpu "
-    "getegid geteuid getgid getgroups getpgid getpgrp getpid getppid getpriority getresgid "
-    "getresuid getrlimit getrusage getsid gettid getuid ioprio_get landlock_add_rule "
-    "landlock_create_ruleset landlock_restrict_self pidfd_open prctl restart_syscall rseq "
-    "sched_get_priority_max sched_get_priority_min sched_getaffinity sched_getattr sched_getparam "
-    "sched_getscheduler sched_rr_get_interval sched_setaffinity sched_setparam sched_setscheduler "
-    "sched_yield seccomp set_robust_list set_tid_address setfsgid setfsuid setgid setgroups "
-    "setpgid setpriority setregid setresgid setresuid setreuid setrlimit setsid setuid vfork wait4 "
+    "arch_prctl capget capset exit exit_group fork futex futex_waitv getcpu getegid geteuid "
+    "getgid getgroups getpgid getpgrp getpid getppid getpriority getresgid getresuid getrlimit "
+    "getrusage getsid gettid getuid ioprio_get landlock_add_rule landlock_create_ruleset "
+    "landlock_restrict_self pidfd_open prctl restart_syscall rseq sched_get_priority_max "
+    "sched_get_priority_min sched_getaffinity sched_getattr sched_getparam sched_getscheduler "
+    "sched_rr_get_interval sched_yield set_robust_list set_tid_address setfsgid setfsuid setgid "
+    "setgroups setpgid setregid setresgid setresuid setreuid setrlimit setsid setuid vfork wait4 "
     "waitid "
     // Signals
-    "kill pause pidfd_send_signal rt_sigaction rt_sigpending rt_sigprocmask rt_sigqueueinfo "
-    "rt_sigreturn rt_sigsuspend rt_sigtimedwait rt_tgsigqueueinfo sigaltstack signalfd signalfd4 "
-    "tgkill tkill "
+    "pause pidfd_send_signal rt_sigaction rt_sigpending rt_sigprocmask rt_sigreturn rt_sigsuspend "
+    "rt_sigtimedwait sigaltstack signalfd signalfd4 "
     // Time and waiting
     "alarm clock_getres clock_gettime clock_nanosleep epoll_create epoll_create1 epoll_ctl "
     "epoll_pwait epoll_pwait2 epoll_wait eventfd eventfd2 getitimer gettimeofday nanosleep poll "
     "ppoll pselect6 select setitimer time timer_create timer_delete timer_getoverrun "
     "timer_gettime timer_settime timerfd_create timerfd_gettime timerfd_settime times "
     // Sockets, and messages within the sandbox's IPC namespace
-    "accept accept4 bind connect getpeername getsockname getsockopt listen recvfrom recvmmsg "
-    "recvmsg sendmmsg sendmsg sendto setsockopt shutdown mq_getsetattr mq_notify mq_open "
-    "mq_timedreceive mq_timedsend mq_unlink msgctl msgget msgrcv msgsnd semctl semget semop "
-    "semtimedop shmat shmctl shmdt shmget "
+    "accept accept4 bind getpeername getsockname getsockopt recvfrom recvmmsg recvmsg sendmmsg "
+    "sendmsg sendto setsockopt shutdown mq_getsetattr mq_notify mq_open mq_timedreceive "
+    "mq_timedsend mq_unlink msgctl msgget msgrcv msgsnd semctl semget semop semtimedop shmat "
+    "shmctl shmdt shmget "
     // The machine
     "getrandom sysinfo uname";
 
@@ -74,7 +79,7 @@ constexpr uint64_t kNamespaceFlags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID 
 
 class FilterBuilder {
  public:
-  FilterBuilder() : context_(seccomp_init(SCMP_ACT_ERRNO(ENOSYS)), seccomp_release) {
+  explicit FilterBuilder(uint32_t otherwise) : context_(seccomp_init(otherwise), seccomp_release) {
     // As a tree, the filter loads in a fifth of the time.
     Note(seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2));
     Note(seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
@@ -83,7 +88,7 @@ class FilterBuilder {
   void Add(uint32_t action, std::string_view names,
            std::initializer_list<scmp_arg_cmp> conditions = {}) {
     for (const std::string_view name : Split(names, ' ')) {
-      const int number = seccomp_syscall_resolve_name(std::string(name).c_str());
+      const int number = SyscallNumber(std::string(name));
       if (number < 0) continue;
       Note(seccomp_rule_add_array(context_.get(), action, number,
                                   static_cast<unsigned>(conditions.size()), conditions.begin()));
@@ -110,42 +115,118 @@ class FilterBuilder {
 
 scmp_arg_cmp Equals(unsigned argument, uint64_t value) { return {argument, SCMP_CMP_EQ, value, 0}; }
 
-absl::StatusOr<SyscallFilters> BuildFilters() {
-  FilterBuilder builder;
-  builder.Add(SCMP_ACT_ALLOW, kAllowed);
-  builder.Add(SCMP_ACT_ERRNO(EPERM), kForbidden);
-  // These would flush the host's disks, for files that are about to be thrown away.
-  builder.Add(SCMP_ACT_ERRNO(0), "sync syncfs");
-  builder.Add(SCMP_ACT_ALLOW, "clone", {{0, SCMP_CMP_MASKED_EQ, kNamespaceFlags, 0}});
-  // It would take disk space faster than that can be measured. Callers then write instead.
-  builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate");
+scmp_arg_cmp Masked(unsigned argument, uint64_t mask, uint64_t value) {
+  return {argument, SCMP_CMP_MASKED_EQ, mask, value};
+}
+
+uint32_t Marked(Mark mark) { return SCMP_ACT_ERRNO(static_cast<uint32_t>(mark)); }
+
+void AddMarks(FilterBuilder& builder) {
+  builder.Add(Marked(Mark::kForbidden), kForbidden);
+  builder.Add(Marked(Mark::kExec), "execve execveat");
+  builder.Add(Marked(Mark::kConnect), "connect");
+  // With a listener of its own, a run could answer its own denied calls.
+  constexpr uint64_t kNewListener = 1 << 3;
+  builder.Add(SCMP_ACT_ALLOW, "seccomp", {Masked(1, kNewListener, 0)});
+  builder.Add(Marked(Mark::kServerOnly), "seccomp", {Masked(1, kNewListener, kNewListener)});
+  builder.Add(Marked(Mark::kServerOnly), "setns");
+  builder.Add(Marked(Mark::kSignal), "kill rt_sigqueueinfo rt_tgsigqueueinfo tgkill tkill");
+  builder.Add(Marked(Mark::kBrokered),
+              "chmod chown fchmod fchmodat fchmodat2 fchown fchownat lchown utimensat listen "
+              "sched_setaffinity sched_setparam sched_setscheduler setpriority");
+  builder.Add(Marked(Mark::kBrokered), "ioctl", {Equals(1, TIOCGPTPEER)});
+  builder.Add(SCMP_ACT_ALLOW, "ioctl", {{1, SCMP_CMP_NE, TIOCGPTPEER, 0}});
   // On any process but 1: a limit on init would end the run without a result.
   builder.Add(SCMP_ACT_ALLOW, "prlimit64", {Equals(0, 0)});
-  for (uint64_t bit = 2; bit <= 1 << 22; bit *= 2) {
-    builder.Add(SCMP_ACT_ALLOW, "prlimit64", {{0, SCMP_CMP_MASKED_EQ, bit, bit}});
-  }
+  builder.Add(Marked(Mark::kForbidden), "prlimit64", {Equals(0, 1)});
+  for (uint64_t bit = 2; bit <= 1 << 22; bit *= 2)
+    builder.Add(Marked(Mark::kBrokered), "prlimit64", {Masked(0, bit, bit)});
+}
+
+absl::StatusOr<SyscallFilter> BuildFilter() {
+  FilterBuilder builder(Marked(Mark::kUnlisted));
+  builder.Add(SCMP_ACT_ALLOW, kAllowed);
+  AddMarks(builder);
+  // Common libraries try these at every start, so they stay out of the record. io_uring would
+  // bypass this filter, and clone3 has flags that it cannot see.
+  builder.Add(SCMP_ACT_ERRNO(ENOSYS), "clone3 io_uring_setup mbind set_mempolicy");
+  // These would flush the host's disks, for files that are about to be thrown away.
+  builder.Add(SCMP_ACT_ERRNO(0), "sync syncfs");
+  builder.Add(SCMP_ACT_ALLOW, "clone", {Masked(0, kNamespaceFlags, 0)});
+  // It would take disk space faster than that can be measured. Callers then write instead.
+  builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate");
   // Asking, and switching off address randomisation as sanitizers do.
-  for (const uint32_t persona : {0U, uint32_t{ADDR_NO_RANDOMIZE}, UINT32_MAX}) {
-    builder.Add(SCMP_ACT_ALLOW, "personality", {{0, SCMP_CMP_MASKED_EQ, UINT32_MAX, persona}});
-  }
+  for (const uint32_t persona : {0U, uint32_t{ADDR_NO_RANDOMIZE}, UINT32_MAX})
+    builder.Add(SCMP_ACT_ALLOW, "personality", {Masked(0, UINT32_MAX, persona)});
   // Other families are rarely used code in the kernel, and AF_VSOCK ignores network namespaces.
-  for (const int family : {AF_UNIX, AF_INET, AF_INET6}) {
+  for (const int family : {AF_UNIX, AF_INET, AF_INET6})
     builder.Add(SCMP_ACT_ALLOW, "socket socketpair", {Equals(0, family)});
-  }
   builder.Add(SCMP_ACT_ALLOW, "socket", {Equals(0, AF_NETLINK), Equals(2, NETLINK_ROUTE)});
 
-  SyscallFilters filters;
-  ASSIGN_OR_RETURN(filters.command, builder.Compile());
-  builder.Add(SCMP_ACT_ALLOW, "setns");
-  ASSIGN_OR_RETURN(filters.fork_server, builder.Compile());
-  return filters;
+  SyscallFilter filter{.forbidden_calls = {SYS_clone, SYS_prlimit64, SYS_seccomp, SYS_setns}};
+  ASSIGN_OR_RETURN(filter.program, builder.Compile());
+  for (const std::string_view name : Split(kForbidden, ' '))
+    filter.forbidden_calls.push_back(SyscallNumber(std::string(name)));
+  return filter;
 }
 
 }  // namespace
 
-absl::StatusOr<SyscallFilters> GetSyscallFilters() {
-  static const auto* const kFilters = new absl::StatusOr<SyscallFilters>(BuildFilters());
-  return kFilters->ok() ? *kFilters : BuildFilters();  // The cause may have passed.
+absl::StatusOr<SyscallFilter> GetSyscallFilter() {
+  static const auto* const kFilter = new absl::StatusOr<SyscallFilter>(BuildFilter());
+  return kFilter->ok() ? *kFilter : BuildFilter();  // The cause may have passed.
+}
+
+absl::StatusOr<std::string> BuildProcessFilter(uint32_t landlock) {
+  FilterBuilder builder(SCMP_ACT_ALLOW);
+  builder.Add(SCMP_ACT_ERRNO(ENOSYS),
+              "futimesat utime utimes mq_open mq_unlink msgctl msgget msgrcv msgsnd semctl semget "
+              "semop semtimedop shmat shmctl shmget");
+  builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP),
+              "fremovexattr fsetxattr lremovexattr lsetxattr removexattr setxattr");
+  for (const uint64_t request :
+       {uint64_t{FS_IOC_SETFLAGS}, uint64_t{FS_IOC_FSSETXATTR}, uint64_t{FS_IOC_SETVERSION},
+        uint64_t{FS_IOC_ENABLE_VERITY}, uint64_t{FIOSETOWN}, uint64_t{SIOCSPGRP}}) {
+    builder.Add(SCMP_ACT_ERRNO(ENOTTY), "ioctl", {Masked(1, UINT32_MAX, request)});
+  }
+
+  // Whatever can send to an address without `connect`, which is all that the broker sees.
+  const uint32_t no_protocol = SCMP_ACT_ERRNO(EPROTONOSUPPORT);
+  builder.Add(no_protocol, "socket socketpair",
+              {Equals(0, AF_UNIX), Masked(1, SOCK_DGRAM, SOCK_DGRAM)});
+  for (const int family : {AF_INET, AF_INET6}) {
+    for (const uint64_t type : {2, 4, 8})
+      builder.Add(no_protocol, "socket", {Equals(0, family), Masked(1, type, type)});
+    builder.Add(no_protocol, "socket", {Equals(0, family), {2, SCMP_CMP_GT, IPPROTO_TCP, 0}});
+  }
+  builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP), "sendmsg", {Masked(2, MSG_FASTOPEN, MSG_FASTOPEN)});
+  builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP), "sendmmsg sendto",
+              {Masked(3, MSG_FASTOPEN, MSG_FASTOPEN)});
+
+  if (landlock < 3) {  // It lets a file be truncated that may only be read.
+    builder.Add(SCMP_ACT_ERRNO(ENOSYS), "openat2 truncate");
+    for (const uint64_t mode : {O_RDONLY, O_ACCMODE}) {
+      builder.Add(SCMP_ACT_ERRNO(EACCES), "open", {Masked(1, O_TRUNC | O_ACCMODE, O_TRUNC | mode)});
+      builder.Add(SCMP_ACT_ERRNO(EACCES), "openat",
+                  {Masked(2, O_TRUNC | O_ACCMODE, O_TRUNC | mode)});
+    }
+  }
+  if (landlock < protocol::kLandlockWithScopes) {  // Other ways to send a signal.
+    builder.Add(SCMP_ACT_ERRNO(ENOSYS), "pidfd_open pidfd_send_signal");
+    for (const uint64_t command : {F_SETOWN, F_SETOWN_EX})
+      builder.Add(SCMP_ACT_ERRNO(EPERM), "fcntl", {Masked(1, UINT32_MAX, command)});
+  }
+  return builder.Compile();
+}
+
+std::string SyscallName(int32_t number) {
+  const std::unique_ptr<char, decltype(&free)> name(
+      seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number), free);
+  return name ? name.get() : std::to_string(number);
+}
+
+int32_t SyscallNumber(const std::string& name) {
+  return seccomp_syscall_resolve_name(name.c_str());
 }
 
 }  // namespace patchvet

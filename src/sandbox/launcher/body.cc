@@ -6,8 +6,11 @@
 #include <cstring>
 
 #include "base/c_strings.h"
+#include "sandbox/launcher/filter.h"
+#include "sandbox/launcher/process_level.h"
 #include "sandbox/launcher/roles.h"
 #include "sandbox/launcher/system.h"
+#include "sandbox/wire.h"
 
 namespace patchvet::launcher {
 namespace {
@@ -16,24 +19,36 @@ using Role = protocol::Build::Role;
 
 constexpr int kServerChannel = 3;
 
-void PrepareBody(const protocol::Build& build, const BuildDescriptors& fds,
-                 std::array<int, 3> stdio) {
-  for (const UniqueFd& cgroup : fds.cgroups) WriteAll(cgroup.get(), "0", "to a cgroup");
-  if (build.process_rlimit != 0) LowerLimit(RLIMIT_NPROC, build.process_rlimit);
+// At the process level the kernel counts all the user's processes, so this only stops a flood
+// until the host, which counts the run's own, has seen it.
+rlim_t ProcessLimit(const Order& order) {
+  constexpr rlim_t kRoomForOthers = 2048;
+  if (!order.process_level()) return order.build.process_rlimit;
+  const std::string load = ReadPath("/proc/loadavg");
+  return order.build.process_rlimit + kRoomForOthers +
+         std::strtoul(load.c_str() + (load.find('/') + 1), nullptr, 10);
+}
+
+// Returns the filter's listener, if it has one.
+UniqueFd PrepareBody(const Order& order, std::array<int, 3> stdio, int landlock_rules) {
+  const protocol::Build& build = order.build;
+  for (const UniqueFd& cgroup : order.cgroups) WriteAll(cgroup.get(), "0", "to a cgroup");
+  if (build.process_rlimit != 0) LowerLimit(RLIMIT_NPROC, ProcessLimit(order));
   LowerLimit(RLIMIT_FSIZE, build.disk_limit);
   signal(SIGXFSZ, SIG_IGN);  // A write past the limit is then an ordinary error.
   Check(setsid(), "start a session");
   for (int fd = 0; fd < 3; ++fd) Check(dup2(stdio[fd], fd), "set a standard stream");
   // The fork server's parent is not a PID 1, so its death would not end the server by itself.
   if (build.role == Role::kServer) Check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the server");
+  if (order.process_level()) {
+    ApplyLandlock(landlock_rules);
+    LoadFilter(order.plan.process_filter, /*listen=*/false);
+  }
+  return LoadFilter(FilterFor(order.plan, build, order.audited), order.supervised());
 }
 
 std::vector<std::string> ReadFields(int socket) {
-  std::string bytes;
-  std::array<char, 8192> chunk;
-  for (ssize_t size = 0; (size = read(socket, chunk.data(), chunk.size())) > 0;) {
-    bytes.append(chunk.data(), static_cast<size_t>(size));
-  }
+  const std::string bytes = ReadToEnd(socket);
   std::vector<std::string> fields;
   for (size_t at = 0; at < bytes.size(); at += fields.back().size() + 1) {
     fields.emplace_back(bytes.c_str() + at);
@@ -51,13 +66,14 @@ std::vector<std::string> ReadFields(int socket) {
 
 }  // namespace
 
-void RunBody(int socket, const protocol::Build& build, const BuildDescriptors& fds,
-             std::array<int, 3> stdio) {
+void RunBody(int socket, const Order& order, std::array<int, 3> stdio, int landlock_rules) {
   try {
-    PrepareBody(build, fds, stdio);
-    WriteAll(socket, std::to_string(getpid()), "to init");
+    const UniqueFd listener = PrepareBody(order, stdio, landlock_rules);
+    wire::SendPacket(socket, protocol::kBodyReady, std::to_string(getpid()),
+                     listener ? std::vector{listener.get()} : std::vector<int>());
   } catch (const StepFailed& failure) {
-    WriteAll(socket, "cannot " + failure.step + ": " + strerrordesc_np(failure.error), "to init");
+    wire::SendPacket(socket, protocol::kBodyReady,
+                     "cannot " + failure.step + ": " + strerrordesc_np(failure.error));
     _exit(1);
   }
 
@@ -68,8 +84,13 @@ void RunBody(int socket, const protocol::Build& build, const BuildDescriptors& f
   const std::vector<std::string> env(first_variable, fields.end());
 
   int first_closed = 3;
-  if (build.role == Role::kServer) first_closed = dup2(fds.channel.get(), kServerChannel) + 1;
-  if (syscall(SYS_close_range, first_closed, ~0U, 0) != 0) Refuse("close descriptors");
+  if (order.build.role == Role::kServer) {
+    first_closed = dup2(order.channel.get(), kServerChannel) + 1;
+    fcntl(kServerChannel, F_SETFD, 0);
+  }
+  // On exec and no sooner: by that, init knows that the command has started.
+  constexpr unsigned kOnExec = 1 << 2;
+  if (syscall(SYS_close_range, first_closed, ~0U, kOnExec) != 0) Refuse("close descriptors");
   if (chdir(fields[0].c_str()) != 0) Refuse("enter " + fields[0]);
   std::vector<char*> variables = CStrings(env);
   environ = variables.data();  // So that execvp searches the command's own PATH.

@@ -2,9 +2,12 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include <csignal>
 
+#include "sandbox/launcher/filter.h"
+#include "sandbox/launcher/process_level.h"
 #include "sandbox/launcher/roles.h"
 #include "sandbox/launcher/stage.h"
 #include "sandbox/launcher/system.h"
@@ -23,25 +26,46 @@ void BecomeTheSandboxUser() {
   Check(setresuid(kInnerId, kInnerId, kInnerId), "change the user");
 }
 
-void StartInit(const protocol::CellPlan& plan, wire::Packet packet) {
-  const protocol::Build build = packet.As<protocol::Build>().value();
+void StartInit(Order order, wire::Packet packet) {
+  order.build = packet.As<protocol::Build>().value();
   auto next = std::make_move_iterator(packet.fds.begin());
-  BuildDescriptors fds{.socket = *next++};
-  if (build.role != Role::kCommand) fds.channel = *next++;
-  fds.cgroups.assign(next, std::make_move_iterator(packet.fds.end()));
+  order.socket = *next++;
+  if (order.build.role != Role::kCommand) order.channel = *next++;
+  order.cgroups.assign(next, std::make_move_iterator(packet.fds.end()));
 
   // The fork server stays in the cell's user and PID namespaces, because a process can join only
   // those that are below its own.
-  const int flags = CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP |
-                    (build.role == Role::kServer ? 0 : CLONE_NEWUSER | CLONE_NEWPID);
+  const int namespaces = CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS |
+                         CLONE_NEWCGROUP |
+                         (order.build.role == Role::kServer ? 0 : CLONE_NEWUSER | CLONE_NEWPID);
   try {
-    if (Clone(flags, "create the sandbox's namespaces") != 0) return;
+    if ((order.process_level() ? Clone(0, "start the sandbox")
+                               : Clone(namespaces, "create the sandbox's namespaces")) != 0)
+      return;
   } catch (const StepFailed& failure) {
-    wire::Send(fds.socket.get(), protocol::Failed{failure.step, failure.error});
+    wire::Send(order.socket.get(), protocol::Failed{failure.step, failure.error});
     return;
   }
   close(kCellSocket);
-  RunAndExit(fds.socket.get(), [&] { RunInit(plan, build, fds); });
+  RunAndExit(order.socket.get(), [&] { RunInit(order); });
+}
+
+protocol::CellReady EnterNamespaces(const protocol::CellPlan& plan, HostPaths paths, bool as_root) {
+  Check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "detach the host's mounts");
+  // Before the change of user, who may not pass through the caller's home.
+  CaptureTheRest(plan, paths);
+  if (as_root) BecomeTheSandboxUser();
+  return BuildStage(plan, paths);
+}
+
+// Without a PID namespace, an init that is killed leaves its run unwatched. Ending the cell makes
+// the warden end that too.
+void ReapInits(int /*signal*/) {
+  const int error = errno;
+  for (int status = 0; waitpid(-1, &status, WNOHANG) > 0;) {
+    if (WIFSIGNALED(status)) _exit(1);
+  }
+  errno = error;
 }
 
 }  // namespace
@@ -49,20 +73,27 @@ void StartInit(const protocol::CellPlan& plan, wire::Packet packet) {
 void RunBuilder(const protocol::CellPlan& plan, HostPaths paths, bool as_root) {
   prctl(PR_SET_NAME, "patchvet-cell");
   close(protocol::kHostPidfd);
-  Check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "detach the host's mounts");
-  // Before the change of user, who may not pass through the caller's home.
-  CaptureTheRest(plan, paths);
-  if (as_root) BecomeTheSandboxUser();
-  // After it, since it clears this. The warden has one thread, so the signal is reliable.
+  const bool audited = CanListen();
+  protocol::CellReady ready;
+  UniqueFd layer_folder;
+  if (plan.landlock == 0) {
+    ready = EnterNamespaces(plan, std::move(paths), as_root);
+    signal(SIGCHLD, SIG_IGN);  // The kernel then reaps for us.
+  } else {
+    if (!audited) throw StepFailed("supervise system calls under another supervisor", EBUSY);
+    layer_folder = Open(plan.layer_folder, O_RDONLY | O_DIRECTORY);
+    LeaveTheHostsRights(plan);
+    signal(SIGCHLD, ReapInits);
+  }
+  // After the change of user, which clears this. The warden has one thread, so it is reliable.
   Check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the cell to its warden");
   Check(prctl(PR_SET_DUMPABLE, 0), "shield the cell");
-  const protocol::CellReady ready = BuildStage(plan, paths);
-  paths = {};
 
-  signal(SIGCHLD, SIG_IGN);  // The kernel then reaps for us.
+  ready.audited = audited;
   wire::Send(kCellSocket, ready);
   while (std::optional<wire::Packet> packet = wire::Receive(kCellSocket)) {
-    StartInit(plan, *std::move(packet));
+    StartInit({.plan = plan, .audited = audited, .layer_folder = layer_folder.get()},
+              *std::move(packet));
   }
 }
 

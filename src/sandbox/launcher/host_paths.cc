@@ -16,7 +16,7 @@ using Kind = protocol::Mount::Kind;
 
 bool HasHostSource(Kind kind) {
   return kind == Kind::kSystem || kind == Kind::kReadOnly || kind == Kind::kDevice ||
-         kind == Kind::kThrowAway;
+         kind == Kind::kImage || kind == Kind::kThrowAway;
 }
 
 // A user namespace can be made only with a process in it, which may then go.
@@ -42,7 +42,8 @@ void CaptureAsRoot(const protocol::CellPlan& plan, HostPaths& paths) {
   std::map<std::pair<uid_t, gid_t>, UniqueFd> by_owner;
   for (size_t i = 0; i < plan.mounts.size(); ++i) {
     const protocol::Mount& mount = plan.mounts[i];
-    if (mount.kind != Kind::kReadOnly && mount.kind != Kind::kThrowAway) continue;
+    if (!HasHostSource(mount.kind) || mount.kind == Kind::kSystem || mount.kind == Kind::kDevice)
+      continue;
     paths.mounts[i] = CopyMounts(mount.source);
     struct stat info{};
     if (!paths.mounts[i] || fstat(paths.mounts[i].get(), &info) != 0) continue;

@@ -1,5 +1,5 @@
-// PID 1 of one sandbox. It is outside the run's cgroups, and the run can neither signal nor trace
-// it, so what it reports can be trusted.
+// The first process of one sandbox. It is outside the run's cgroups, and the run can neither signal
+// nor trace it, so what it reports can be trusted.
 #include <fcntl.h>
 #include <net/if.h>
 #include <poll.h>
@@ -9,6 +9,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <charconv>
@@ -17,9 +18,14 @@
 
 #include <climits>
 
+#include "sandbox/launcher/filter.h"
+#include "sandbox/launcher/listeners.h"
+#include "sandbox/launcher/process_level.h"
 #include "sandbox/launcher/roles.h"
 #include "sandbox/launcher/stage.h"
+#include "sandbox/launcher/supervisor.h"
 #include "sandbox/launcher/system.h"
+#include "sandbox/path_map.h"
 #include "sandbox/wire.h"
 
 namespace patchvet::launcher {
@@ -27,11 +33,6 @@ namespace {
 
 using protocol::kInnerId;
 using Role = protocol::Build::Role;
-
-struct Body {
-  UniqueFd socket;
-  pid_t pid = 0;
-};
 
 void MapOwnUser() {
   // The map files belong to root for as long as the process is shielded.
@@ -48,145 +49,210 @@ void BringUpLoopback() {
   Check(ioctl(any.get(), SIOCSIFFLAGS, &request), "bring up the loopback interface");
 }
 
-// Until `fd` is readable or the time is up. Ends the sandbox if the host gives it up meanwhile.
-void Await(int fd, int host_socket, int milliseconds = -1) {
-  std::array<pollfd, 2> watched = {
-      {{.fd = fd, .events = POLLIN}, {.fd = host_socket, .events = POLLRDHUP}}};
-  Check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), milliseconds)), "wait");
-  if (watched[1].revents != 0) _exit(0);
-}
-
-void AskForkServer(const protocol::CellPlan& plan, const protocol::Build& build,
-                   const BuildDescriptors& fds, std::vector<int> sent) {
+void AskForkServer(const Order& order, std::vector<int> sent) {
   std::vector<UniqueFd> namespaces;
   // The user namespace first: being in it is what allows joining the others.
   for (const char* name : {"user", "mnt", "pid", "net", "ipc", "uts", "cgroup"}) {
     sent.push_back(
         namespaces.emplace_back(Open(std::string("/proc/self/ns/") + name, O_RDONLY)).get());
   }
-  for (const UniqueFd& cgroup : fds.cgroups) sent.push_back(cgroup.get());
-  const std::string request = std::to_string(build.process_rlimit) + " " +
-                              std::to_string(build.disk_limit) + " " + plan.filter;
-  Check(wire::SendPacket(fds.channel.get(), protocol::kFork, request, sent) ? 0 : -1,
+  for (const UniqueFd& cgroup : order.cgroups) sent.push_back(cgroup.get());
+  std::string request;
+  for (const uint64_t number : {uint64_t{order.build.process_rlimit}, order.build.disk_limit,
+                                uint64_t{SYS_seccomp}, uint64_t{order.audited}}) {
+    request.append(std::to_string(number)).append(" ");
+  }
+  request += FilterFor(order.plan, order.build, order.audited);
+  Check(wire::SendPacket(order.channel.get(), protocol::kFork, request, sent) ? 0 : -1,
         "reach the fork server");
 }
 
-Body StartBody(const protocol::CellPlan& plan, const protocol::Build& build,
-               const BuildDescriptors& fds, std::array<int, 3> stdio) {
-  std::array<int, 2> ends{};
-  Check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create a socket pair");
-  Body body{.socket = UniqueFd(ends[0])};
-  UniqueFd bodys_end(ends[1]);
-  if (build.role == Role::kForked) {
-    AskForkServer(plan, build, fds, {bodys_end.get(), stdio[0], stdio[1], stdio[2]});
-  } else if (Check(fork(), "start the command's process") == 0) {
-    body.socket.Reset();
-    RunBody(bodys_end.get(), build, fds, stdio);
-  }
-  bodys_end.Reset();
+class Init {
+ public:
+  explicit Init(Order& order) : order_(order), host_(order.socket.get()) {}
+  Init(const Init&) = delete;
+  Init& operator=(const Init&) = delete;
+  ~Init() { EndTheRun(); }
 
-  // The body answers with its pid, or with what went wrong.
-  Await(body.socket.get(), fds.socket.get());
-  std::array<char, 512> answer{};
-  const ssize_t size =
-      Check(read(body.socket.get(), answer.data(), answer.size()), "hear the body");
-  std::from_chars(answer.data(), answer.data() + size, body.pid);
-  if (body.pid <= 0) {
-    throw StepFailed("prepare the process (" + std::string(answer.data(), size) + ")", ECHILD);
-  }
-  return body;
-}
+  void Run() {
+    if (!Prepare()) return;
+    order_.channel.Reset();
+    order_.cgroups.clear();
 
-// Builds the sandbox and hands the host its ends of it.
-Body Prepare(const protocol::CellPlan& plan, const protocol::Build& build,
-             const BuildDescriptors& fds) {
-  if (build.role != Role::kServer) MapOwnUser();
-  const UniqueFd scratch = EnterSandboxRoot(plan, build);
-  Check(sethostname("sandbox", 7), "set the host name");
-  BringUpLoopback();
-  const UniqueFd own_pidfd = OpenPidfd(getpid());
-  const UniqueFd proc = Open("/proc", O_RDONLY | O_DIRECTORY);
-  // Last, because it forbids the steps above. A body forked from here inherits it.
-  Confine(build.role == Role::kServer ? plan.server_filter : plan.filter);
-
-  // Made here so that they belong to the sandbox's user, who could not open /dev/stdout otherwise.
-  const Pipe input;
-  const Pipe output;
-  const Pipe errors;
-  Check(mkfifo(plan.report_pipe.c_str(), 0600), "create the report pipe");
-  const UniqueFd report = Open(plan.report_pipe, O_RDWR | O_NONBLOCK);
-  Check(chmod(plan.report_pipe.c_str(), 0200), "close the report pipe to readers");
-
-  std::array<int, 3> stdio = {input.reader.get(), output.writer.get(), errors.writer.get()};
-  if (build.role == Role::kConsole) stdio[0] = stdio[1] = fds.channel.get();
-  Body body = StartBody(plan, build, fds, stdio);
-  wire::Send(fds.socket.get(), protocol::Ready{},
-             {own_pidfd.get(), proc.get(), scratch.get(), input.writer.get(), input.reader.get(),
-              output.reader.get(), errors.reader.get(), report.get()});
-  return body;
-}
-
-// Reaps orphans until `body` ends. Empty if the time is up first. That limit is kept here, so that
-// it holds while the host is stopped or busy in a callback.
-std::optional<int> ReapUntil(pid_t body, int host_socket, std::chrono::milliseconds limit) {
-  const auto deadline = std::chrono::steady_clock::now() + limit;
-  sigset_t child_ended;
-  sigemptyset(&child_ended);
-  sigaddset(&child_ended, SIGCHLD);
-  sigprocmask(SIG_BLOCK, &child_ended, nullptr);  // NOLINT(concurrency-mt-unsafe): one thread.
-  const UniqueFd signals(
-      Check(signalfd(-1, &child_ended, SFD_CLOEXEC | SFD_NONBLOCK), "watch for children"));
-  while (true) {
-    int status = 0;
-    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-      if (ended == body) return status;
+    const std::optional<wire::Packet> packet = wire::Receive(host_);
+    if (!packet) return;
+    const protocol::Launch launch = packet->As<protocol::Launch>().value();
+    for (const protocol::Write& write : launch.writes) {
+      errno = EACCES;  // Without namespaces, init itself could write to the host.
+      Check(write.path.starts_with(run_folder_ + "/") ? 0 : -1, "reach", write.path);
     }
-    const int64_t left =
-        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now())
-            .count();
-    const bool limited = limit.count() != 0;
-    if (limited && left <= 0) return std::nullopt;
-    Await(signals.get(), host_socket,
-          limited ? static_cast<int>(std::min<int64_t>(left, INT_MAX)) : -1);
-    for (signalfd_siginfo seen{}; read(signals.get(), &seen, sizeof seen) > 0;) continue;
-  }
-}
+    // Through the merged mount: an overlay does not notice changes to a layer below it.
+    WriteFiles(launch.writes);
+    WriteAll(body_socket_.get(), launch.command, "the command");
+    shutdown(body_socket_.get(), SHUT_WR);
 
-protocol::Exited Finish(std::optional<int> wait_status) {
-  if (getpid() == 1) {
+    Supervisor supervisor(order_.plan, launch, broker_ ? &*broker_ : nullptr, host_,
+                          order_.build.role == Role::kForked ? -1 : body_socket_.get());
+    protocol::Exited exited =
+        Watch(supervisor, std::chrono::milliseconds(launch.wall_milliseconds));
+    EndTheRun();
+    rusage usage{};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    for (const timeval time : {usage.ru_utime, usage.ru_stime}) {
+      exited.cpu_seconds +=
+          static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+    }
+    exited.largest_process_bytes = static_cast<uint64_t>(usage.ru_maxrss) * 1024;
+    exited.denials = supervisor.denials();
+    wire::Send(host_, exited);
+  }
+
+ private:
+  void EnterNamespaces() {
+    if (order_.build.role != Role::kServer) MapOwnUser();
+    scratch_ = EnterSandboxRoot(order_.plan, order_.build);
+    Check(sethostname("sandbox", 7), "set the host name");
+    BringUpLoopback();
+    if (order_.supervised()) name_server_ = OpenNameServer();
+    listeners_ = OpenListeners(order_.build, /*own_network=*/true);
+    DropPrivileges();  // Last, because it forbids the steps above.
+  }
+
+  void EnterRunFolder() {
+    Check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+    run_folder_ = order_.plan.scratch_folder + "/" + order_.build.disk_folder;
+    scratch_ = Open(run_folder_, O_RDONLY | O_DIRECTORY);
+    paths_ = PathMap::IntoRun(order_.plan.workspace, run_folder_);
+    landlock_rules_ = PrepareRunFolder(order_.plan, order_.build, order_.layer_folder, run_folder_);
+    listeners_ = OpenListeners(order_.build, /*own_network=*/false);
+    std::map<uint16_t, uint16_t> redirects;
+    for (size_t i = 0; i < listeners_.size(); ++i) {
+      const uint16_t port = PortOf(listeners_[i].get());
+      redirects[i == 0 ? port : order_.build.forwarded_ports[i - 1]] = port;
+    }
+    broker_.emplace(run_folder_, std::move(redirects));
+  }
+
+  // Builds the sandbox and hands the host its ends of it. False if the host has given it up.
+  bool Prepare() {
+    order_.process_level() ? EnterRunFolder() : EnterNamespaces();
+    const UniqueFd own_pidfd = OpenPidfd(getpid());
+    const UniqueFd proc = Open("/proc", O_RDONLY | O_DIRECTORY);
+    // Made here so that they belong to the sandbox's user, who could not open /dev/stdout
+    // otherwise.
+    const Pipe input;
+    const Pipe output;
+    const Pipe errors;
+    const std::string report_pipe = paths_.Apply(order_.plan.report_pipe);
+    Check(mkfifo(report_pipe.c_str(), 0600), "create the report pipe");
+    const UniqueFd report = Open(report_pipe, O_RDWR | O_NONBLOCK);
+    Check(chmod(report_pipe.c_str(), 0200), "close the report pipe to readers");
+
+    std::array<int, 3> stdio = {input.reader.get(), output.writer.get(), errors.writer.get()};
+    if (order_.build.role == Role::kConsole) stdio[0] = stdio[1] = order_.channel.get();
+    if (!StartBody(stdio)) return false;
+    std::vector<int> fds = {own_pidfd.get(),     proc.get(),         scratch_.get(),
+                            input.writer.get(),  input.reader.get(), output.reader.get(),
+                            errors.reader.get(), report.get()};
+    for (const UniqueFd& listener : listeners_) fds.push_back(listener.get());
+    const bool sent = wire::Send(host_, protocol::Ready{getpid()}, fds);
+    listeners_.clear();
+    return sent;
+  }
+
+  bool StartBody(std::array<int, 3> stdio) {
+    std::array<int, 2> ends{};
+    Check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create a socket pair");
+    body_socket_.Reset(ends[0]);
+    UniqueFd bodys_end(ends[1]);
+    if (order_.build.role == Role::kForked) {
+      AskForkServer(order_, {bodys_end.get(), stdio[0], stdio[1], stdio[2]});
+    } else if (Check(fork(), "start the command's process") == 0) {
+      body_socket_.Reset();
+      RunBody(bodys_end.get(), order_, stdio, landlock_rules_.get());
+    }
+    bodys_end.Reset();
+
+    std::array<pollfd, 2> watched = {{{body_socket_.get(), POLLIN}, {host_, POLLRDHUP}}};
+    Check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait");
+    if (watched[1].revents != 0) return false;
+    wire::Packet answer = wire::Receive(body_socket_.get()).value_or(wire::Packet());
+    std::from_chars(answer.payload.data(), answer.payload.data() + answer.payload.size(), body_);
+    if (body_ <= 0) throw StepFailed("prepare the process (" + answer.payload + ")", ECHILD);
+    if (order_.supervised()) calls_ = std::move(answer.fds.at(0));
+    return true;
+  }
+
+  // Reaps orphans and answers calls until the body ends. The time limit is kept here, so that it
+  // holds while the host is stopped or busy in a callback.
+  protocol::Exited Watch(Supervisor& supervisor, std::chrono::milliseconds limit) {
+    const auto deadline = std::chrono::steady_clock::now() + limit;
+    sigset_t child_ended;
+    sigemptyset(&child_ended);
+    sigaddset(&child_ended, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child_ended, nullptr);  // NOLINT(concurrency-mt-unsafe): one thread.
+    const UniqueFd signals(
+        Check(signalfd(-1, &child_ended, SFD_CLOEXEC | SFD_NONBLOCK), "watch for children"));
+    std::array<pollfd, 4> watched = {{{signals.get(), POLLIN},
+                                      {host_, POLLRDHUP},
+                                      {calls_.get(), POLLIN},
+                                      {name_server_.get(), POLLIN}}};
+    while (watched[1].revents == 0 && !supervisor.saw_escape()) {
+      int status = 0;
+      for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+        if (ended == body_) return {.wait_status = status};
+      }
+      const int64_t left =
+          std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now())
+              .count();
+      const bool limited = limit.count() != 0;
+      if (limited && left <= 0) return {.wait_status = SIGKILL, .timed_out = true};
+      const int pause = limited ? static_cast<int>(std::min<int64_t>(left, INT_MAX)) : -1;
+      Check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), pause)), "wait");
+      for (signalfd_siginfo seen{};
+           watched[0].revents != 0 && read(signals.get(), &seen, sizeof seen) > 0;)
+        continue;
+      if ((watched[2].revents & POLLIN) != 0) {
+        if (const std::optional<HeldCall> call = HeldCall::Receive(calls_.get()))
+          supervisor.Serve(*call);
+      } else if (watched[2].revents != 0) {
+        watched[2].fd = -1;  // No process has the filter any more.
+      }
+      const std::string name = watched[3].revents != 0 ? RefuseName(name_server_.get()) : "";
+      // Libraries look up their own addresses, and that is no attempt to reach anything.
+      if (!name.empty() && !name.ends_with(".arpa"))
+        supervisor.Record({.kind = protocol::Denial::Kind::kLookup, .subject = name});
+    }
+    return {.wait_status = SIGKILL};
+  }
+
+  void EndTheRun() const {
+    if (order_.process_level()) return EndDescendants();
+    if (getpid() != 1) return;
     kill(-1, SIGKILL);
     while (waitpid(-1, nullptr, __WALL) > 0) continue;
   }
-  rusage usage{};
-  getrusage(RUSAGE_CHILDREN, &usage);
-  const auto seconds = [](timeval time) {
-    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-  };
-  return {.wait_status = wait_status.value_or(SIGKILL),
-          .timed_out = !wait_status,
-          .cpu_seconds = seconds(usage.ru_utime) + seconds(usage.ru_stime),
-          .largest_process_bytes = static_cast<uint64_t>(usage.ru_maxrss) * 1024};
-}
+
+  Order& order_;
+  int host_;
+  std::string run_folder_;  // Empty within namespaces.
+  PathMap paths_;
+  UniqueFd scratch_;
+  UniqueFd landlock_rules_;
+  UniqueFd name_server_;
+  std::vector<UniqueFd> listeners_;
+  std::optional<Broker> broker_;
+  UniqueFd body_socket_;
+  UniqueFd calls_;
+  pid_t body_ = 0;
+};
 
 }  // namespace
 
-void RunInit(const protocol::CellPlan& plan, const protocol::Build& build, BuildDescriptors& fds) {
+void RunInit(Order& order) {
   prctl(PR_SET_NAME, "patchvet-init");
   signal(SIGCHLD, SIG_DFL);
-  Body body = Prepare(plan, build, fds);
-  fds.channel.Reset();
-  fds.cgroups.clear();
-
-  const std::optional<wire::Packet> packet = wire::Receive(fds.socket.get());
-  if (!packet) return;
-  const protocol::Launch launch = packet->As<protocol::Launch>().value();
-  // Through the merged mount: an overlay does not notice changes to a layer below it.
-  WriteFiles(launch.writes);
-  WriteAll(body.socket.get(), launch.command, "the command");
-  body.socket.Reset();
-
-  const std::chrono::milliseconds limit(launch.wall_milliseconds);
-  wire::Send(fds.socket.get(), Finish(ReapUntil(body.pid, fds.socket.get(), limit)));
+  Init(order).Run();
 }
 
 }  // namespace patchvet::launcher

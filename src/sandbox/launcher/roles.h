@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <vector>
 
 #include "base/unique_fd.h"
@@ -13,19 +14,28 @@ namespace patchvet::launcher {
 // Returns when the host has gone. `as_root`: the process still has to become the sandbox's user.
 void RunBuilder(const protocol::CellPlan& plan, HostPaths paths, bool as_root);
 
-// The descriptors that came with a Build.
-struct BuildDescriptors {
+// All that an init is given.
+struct Order {
+  const protocol::CellPlan& plan;
+  protocol::Build build;
+  bool audited = false;
+  int layer_folder = -1;  // At the process level.
+  // The descriptors that came with the Build.
   UniqueFd socket;
   UniqueFd channel;
   std::vector<UniqueFd> cgroups;
+
+  bool process_level() const { return plan.landlock != 0; }
+  // Whether the body's filter hands calls to init.
+  bool supervised() const { return audited && build.role != protocol::Build::Role::kServer; }
 };
 
-void RunInit(const protocol::CellPlan& plan, const protocol::Build& build, BuildDescriptors& fds);
+void RunInit(Order& order);
 
-// Joins the cgroups, tells init its pid over `socket`, reads the command there, and becomes it.
-// patchvet_fork.py does the same for the fork server.
-[[noreturn]] void RunBody(int socket, const protocol::Build& build, const BuildDescriptors& fds,
-                          std::array<int, 3> stdio);
+// Joins the cgroups, confines itself, sends init its pid and its filter's listener over `socket`,
+// reads the command there, and becomes it. patchvet_fork.py does the same for the fork server.
+[[noreturn]] void RunBody(int socket, const Order& order, std::array<int, 3> stdio,
+                          int landlock_rules);
 
 void WriteFiles(const std::vector<protocol::Write>& writes);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "sandbox/launcher/copy_layers.h"
 #include "sandbox/launcher/mount_calls.h"
 #include "sandbox/launcher/system.h"
 
@@ -34,10 +35,6 @@ void MountNew(const char* type, const std::string& target, unsigned long flags,
 
 void Bind(const std::string& source, const std::string& target) {
   Check(mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr), "bind", target);
-}
-
-void MakeParents(const std::string& path) {
-  if (const size_t slash = path.rfind('/'); slash > 0) MakeFolders(path.substr(0, slash));
 }
 
 void MakeMountPoint(const std::string& target, int source) {
@@ -92,6 +89,13 @@ void MountForSandbox(const protocol::Mount& mount, size_t index, const protocol:
     case Kind::kThrowAway:
       return MountOverlay(target, LateSource(index), std::to_string(index));
     case Kind::kWorkspace: {
+      if (build.copy_workspace) {
+        const std::string copy = std::string("/scratch/") + protocol::kUpperFolder;
+        MakeFolders(copy);
+        MakeFolders(target);
+        CopyLayers(Open("/layers", O_RDONLY | O_DIRECTORY).get(), build.layers, copy, {});
+        return Bind(copy, target);
+      }
       std::string lower;
       for (const std::string& layer : build.layers) lower += ":/layers/" + layer;
       return MountOverlay(target, lower.empty() ? "/empty" : lower.substr(1),
@@ -107,8 +111,30 @@ void MountForSandbox(const protocol::Mount& mount, size_t index, const protocol:
     case Kind::kSystem:
     case Kind::kReadOnly:
     case Kind::kDevice:
+    case Kind::kImage:
       MakeMountPoint(target, Open(LateSource(index), O_PATH).get());
       return Bind(LateSource(index), target);
+  }
+}
+
+// Puts below `root` what all the cell's sandboxes share, unless it is there already.
+void PlaceShared(const protocol::CellPlan& plan, const HostPaths& paths, const std::string& root,
+                 bool attach) {
+  const bool files_exist = attach && plan.mounts[0].kind == Kind::kImage;
+  for (size_t i = 0; i < plan.mounts.size(); ++i) {
+    const protocol::Mount& mount = plan.mounts[i];
+    if (mount.kind == Kind::kImage) continue;
+    const bool late = IsLate(plan, mount);
+    const bool shared = !late && !IsPerSandbox(mount.kind);
+    const std::string target = root + mount.target;
+    if (paths.mounts[i] && attach) {
+      Attach(paths.mounts[i], shared ? target : LateSource(i));
+    } else if (paths.mounts[i] && shared) {
+      MakeMountPoint(target, paths.mounts[i].get());
+    } else if (shared && !files_exist) {
+      Create(mount, target);
+    }
+    if (!late && !shared) MakeFolders(target);
   }
 }
 
@@ -124,17 +150,14 @@ protocol::CellReady BuildStage(const protocol::CellPlan& plan, const HostPaths& 
   for (const char* folder : {"/root", "/scratch", "/empty"}) MakeFolders(folder);
   Attach(paths.layers, "/layers");
   Attach(paths.scratch, "/disk");
-  for (size_t i = 0; i < plan.mounts.size(); ++i) {
-    const protocol::Mount& mount = plan.mounts[i];
-    const bool late = IsLate(plan, mount);
-    const std::string target = "/root" + mount.target;
-    if (paths.mounts[i]) {
-      Attach(paths.mounts[i], late || IsPerSandbox(mount.kind) ? LateSource(i) : target);
-    } else if (!late && !IsPerSandbox(mount.kind)) {
-      Create(mount, target);
-    }
-    if (!late && IsPerSandbox(mount.kind)) MakeFolders(target);
+  if (plan.mounts[0].kind == Kind::kImage) {
+    // An image is read-only, so the files and mount points go in a layer above it. Their folders
+    // also hide any link of the image that would lead a mount elsewhere.
+    PlaceShared(plan, paths, "/own", /*attach=*/false);
+    Attach(paths.mounts[0], "/image");
+    MountNew("overlay", "/root", kPlain | MS_RDONLY, "userxattr,lowerdir=/own:/image");
   }
+  PlaceShared(plan, paths, "/root", /*attach=*/true);
 
   // An overlay marks a removed folder by an attribute, which tmpfs holds only from Linux 6.6 on.
   // Before that, it mounts well and fails at the first rmdir.

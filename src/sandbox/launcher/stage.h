@@ -2,6 +2,7 @@
 //
 //   /root      all that is the same for every sandbox, read-only
 //   /late/N    the source of mount N, where that can only be placed once a sandbox exists
+//   /image     the base image, if there is one, and in /own what lies above it in /root
 //   /layers    the layer folder
 //   /disk      the scratch folder
 //   /scratch   in a sandbox: its tmpfs, or its folder of /disk

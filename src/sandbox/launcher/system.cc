@@ -2,16 +2,18 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include <array>
 #include <csignal>
 
+#include <climits>
+
+#include "sandbox/process_tree.h"
 #include "sandbox/wire.h"
 
 namespace patchvet::launcher {
@@ -57,6 +59,44 @@ void MakeFolders(const std::string& path) {
   Check(mkdir(path.c_str(), 0755), "create the folder", path);
 }
 
+void MakeParents(const std::string& path) {
+  if (const size_t slash = path.rfind('/'); slash > 0) MakeFolders(path.substr(0, slash));
+}
+
+std::string ReadToEnd(int fd) {
+  std::string bytes;
+  std::array<char, 8192> chunk;
+  for (ssize_t size = 0; (size = read(fd, chunk.data(), chunk.size())) > 0;)
+    bytes.append(chunk.data(), static_cast<size_t>(size));
+  return bytes;
+}
+
+std::string ReadPath(const std::string& path) {
+  return ReadToEnd(UniqueFd(open(path.c_str(), O_RDONLY | O_CLOEXEC)).get());
+}
+
+std::string LinkTarget(const std::string& path, int folder) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t size = readlinkat(folder, path.c_str(), target.data(), target.size());
+  return {target.data(), size > 0 ? static_cast<size_t>(size) : 0};
+}
+
+void EndDescendants() {
+  const UniqueFd proc(open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  while (true) {
+    pid_t reaped = 0;
+    while ((reaped = waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) continue;
+    if (reaped < 0) return;
+    for (const Lineage& process :
+         Descendants(proc.get(), getpid()).value_or(std::vector<Lineage>())) {
+      // The group too, which catches a process that forks and exits faster than /proc is read.
+      if (process.group > 1 && process.group != getpgrp()) kill(-process.group, SIGKILL);
+      kill(process.pid, SIGKILL);
+    }
+    usleep(200);
+  }
+}
+
 Pipe::Pipe() {
   std::array<int, 2> ends{};
   Check(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
@@ -81,19 +121,16 @@ void EnterRoot(const std::string& folder) {
   Check(chdir("/"), "enter the new root");
 }
 
-void Confine(std::string_view filter) {
-  int capability = 0;
-  while (prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0) ++capability;
-  Check(errno == EINVAL ? 0 : -1, "drop the bounding set");
+void DropPrivileges(uint32_t kept) {
+  // An ordinary user may not shrink the bounding set, which no_new_privs makes moot.
+  for (int capability = 0; prctl(PR_CAPBSET_READ, capability, 0, 0, 0) >= 0; ++capability) {
+    if ((uint64_t{kept} >> capability & 1) == 0 && prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) != 0)
+      break;
+  }
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
-  Check(syscall(SYS_capset, &header, none.data()), "drop capabilities");
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{{{kept, kept, kept}}};
+  Check(syscall(SYS_capset, &header, sets.data()), "drop capabilities");
   Check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
-
-  const sock_fprog program{
-      .len = static_cast<unsigned short>(filter.size() / sizeof(sock_filter)),
-      .filter = reinterpret_cast<sock_filter*>(const_cast<char*>(filter.data()))};
-  Check(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program, 0, 0), "load the seccomp filter");
 }
 
 }  // namespace patchvet::launcher

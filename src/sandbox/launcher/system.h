@@ -1,6 +1,7 @@
 // System calls for the launcher. A failed step throws, and its process reports that and ends.
 #pragma once
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -43,6 +44,15 @@ UniqueFd OpenPidfd(pid_t pid);
 void WriteAll(int fd, std::string_view bytes, std::string_view name);
 void WriteExisting(const std::string& path, std::string_view text);
 void MakeFolders(const std::string& path);
+void MakeParents(const std::string& path);
+
+// These give "" for what cannot be read.
+std::string ReadToEnd(int fd);
+std::string ReadPath(const std::string& path);
+std::string LinkTarget(const std::string& path, int folder = AT_FDCWD);
+
+// For a subreaper. Returns once all its descendants are dead and reaped.
+void EndDescendants();
 
 void LowerLimit(auto resource, rlim_t value) {
   rlimit limit{};
@@ -67,7 +77,7 @@ void WriteIdMap(const std::string& proc_folder, const IdMap& map, bool deny_setg
 // Makes `folder` the root, and lets go of every mount outside it.
 void EnterRoot(const std::string& folder);
 
-// For good: no capabilities, no way to gain any, and only the system calls that `filter` allows.
-void Confine(std::string_view filter);
+// For good: no way to gain capabilities, and none but those in the mask `kept`.
+void DropPrivileges(uint32_t kept = 0);
 
 }  // namespace patchvet::launcher

@@ -32,6 +32,12 @@ void SetInheritedLimits() {
 
 pid_t StartBuilder(const protocol::CellPlan& plan) {
   const bool as_root = plan.uid != geteuid();
+  if (plan.landlock != 0) {
+    Check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+    const pid_t builder = Clone(0, "start the cell");
+    if (builder == 0) RunAndExit(kCellSocket, [&] { RunBuilder(plan, {}, as_root); });
+    return builder;
+  }
   HostPaths paths{.mounts = std::vector<UniqueFd>(plan.mounts.size())};
   if (as_root) CaptureAsRoot(plan, paths);
 
@@ -57,7 +63,13 @@ void RemoveLeftovers(const protocol::CellPlan& plan) {
   const auto for_each_of_ours = [&](const std::string& path, auto remove) {
     const UniqueFd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY));
     for (const std::string& name : NamesIn(folder.get())) {
-      if (name.starts_with(plan.name_prefix)) remove(folder.get(), name);
+      // At the process level, other users can make entries there too.
+      struct stat info{};
+      if (name.starts_with(plan.name_prefix) &&
+          fstatat(folder.get(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+          (info.st_uid == plan.uid || info.st_uid == geteuid())) {
+        remove(folder.get(), name);
+      }
     }
   };
   for (const std::string& parent : plan.cgroup_parents) {
@@ -83,9 +95,10 @@ void RunWarden() {
                                     {.fd = kHostPidfd, .events = POLLIN},
                                     {.fd = builder_pidfd.get(), .events = POLLIN}}};
   TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1));
-  // The builder is PID 1 above every sandbox: once it is reaped, they are all gone.
+  // With namespaces, the builder is PID 1 above every sandbox, and they go with it.
   kill(builder, SIGKILL);
   waitpid(builder, nullptr, 0);
+  EndDescendants();
   RemoveLeftovers(plan);
 }
 

@@ -1,0 +1,182 @@
+#include "sandbox/launcher/process_level.h"
+
+#include <grp.h>
+#include <linux/capability.h>
+#include <linux/landlock.h>
+#include <linux/securebits.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/remove_tree.h"
+#include "sandbox/filter_marks.h"
+#include "sandbox/launcher/copy_layers.h"
+#include "sandbox/launcher/system.h"
+
+namespace patchvet::launcher {
+namespace {
+
+using Kind = protocol::Mount::Kind;
+
+// What is newer than the oldest headers that this builds with.
+constexpr uint64_t kRefer = 1 << 13;     // Version 2.
+constexpr uint64_t kTruncate = 1 << 14;  // Version 3.
+constexpr uint64_t kConnectTcp = 2;      // Version 4.
+constexpr uint64_t kAllScopes = 3;
+
+constexpr uint64_t kEverything = (kTruncate << 1) - 1;
+constexpr uint64_t kRead =
+    LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR | LANDLOCK_ACCESS_FS_EXECUTE;
+constexpr uint64_t kWrite =
+    kEverything & ~(LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK);
+constexpr uint64_t kUseFile =
+    LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE | kTruncate;
+// For POSIX semaphores and shared memory, whose folder cannot be moved. It cannot be listed.
+constexpr uint64_t kShareMemory =
+    kUseFile | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_REMOVE_FILE;
+
+class Ruleset {
+ public:
+  explicit Ruleset(uint32_t version)
+      : handled_(version >= 3   ? kEverything
+                 : version == 2 ? kTruncate - 1
+                                : kRefer - 1) {
+    // Init makes every connection, so the run itself needs none.
+    const std::array<uint64_t, 3> handled = {
+        handled_, version >= 4 ? kConnectTcp : 0,
+        version >= protocol::kLandlockWithScopes ? kAllScopes : 0};
+    fd_.Reset(static_cast<int>(
+        Check(syscall(SYS_landlock_create_ruleset, handled.data(), sizeof handled, 0),
+              "create Landlock's rules")));
+  }
+
+  // A path that the host lacks is no error.
+  void Allow(const std::string& path, uint64_t access) {
+    const UniqueFd file(open(path.c_str(), O_PATH | O_CLOEXEC));
+    struct stat info{};
+    if (fstat(file.get(), &info) != 0) return;
+    if (!S_ISDIR(info.st_mode)) access &= kUseFile | LANDLOCK_ACCESS_FS_EXECUTE;
+    const landlock_path_beneath_attr rule{.allowed_access = access & handled_,
+                                          .parent_fd = file.get()};
+    Check(syscall(SYS_landlock_add_rule, fd_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0),
+          "let Landlock allow", path);
+  }
+
+  UniqueFd Take() { return std::move(fd_); }
+
+ private:
+  uint64_t handled_;
+  UniqueFd fd_;
+};
+
+bool IsShown(const protocol::Mount& mount) {
+  return mount.kind == Kind::kReadOnly || mount.kind == Kind::kThrowAway;
+}
+
+// A folder of links to the host's packages, in which tools can still make their caches. A link
+// that the folder has itself is copied, so that one to a package of the project leads to the copy.
+void MirrorFolder(const std::string& source, const std::string& target, const PathMap& paths) {
+  MakeFolders(target);
+  for (const std::string& name : NamesIn(Open(source, O_RDONLY | O_DIRECTORY).get())) {
+    if (name == ".cache" || name.starts_with(".vite")) continue;
+    const std::string from = std::string(source).append("/").append(name);
+    const std::string to = std::string(target).append("/").append(name);
+    const std::string link = LinkTarget(from);
+    if (link.empty() && name.starts_with('@')) {
+      MirrorFolder(from, to, paths);
+    } else {
+      Check(symlink((link.empty() ? from : paths.Apply(link)).c_str(), to.c_str()), "link", to);
+    }
+  }
+}
+
+// What a mount would put in the workspace or in the kSandbox folders.
+void Place(const protocol::Mount& mount, const std::string& target, const PathMap& paths) {
+  if (mount.kind == Kind::kWorkspace) return;
+  if (mount.kind == Kind::kScratch) return MakeFolders(target);
+  MakeParents(target);
+  // A link of the project's must not lead these steps out of the run's folder.
+  const std::string parent = target.substr(0, target.rfind('/'));
+  errno = ELOOP;
+  Check(
+      LinkTarget("/proc/self/fd/" + std::to_string(Open(parent, O_PATH).get())) == parent ? 0 : -1,
+      "reach", mount.target);
+  Check(RemoveTreeAt(AT_FDCWD, target) ? 0 : -1, "replace", mount.target);
+  if (mount.kind == Kind::kThrowAway) {
+    MirrorFolder(mount.source, target, paths);
+  } else if (mount.kind == Kind::kFile) {
+    WriteAll(Open(target, O_WRONLY | O_CREAT | O_EXCL, 0644).get(), paths.Apply(mount.source),
+             target);
+  } else {
+    Check(symlink((IsShown(mount) ? mount.source : paths.Apply(mount.source)).c_str(),
+                  target.c_str()),
+          "link", target);
+  }
+}
+
+}  // namespace
+
+void LeaveTheHostsRights(const protocol::CellPlan& plan) {
+  if (plan.uid == geteuid()) return DropPrivileges();
+  Check(setgroups(0, nullptr), "leave root's groups");
+  Check(setresgid(plan.gid, plan.gid, plan.gid), "change the group");
+  setfsuid(plan.uid);
+  const auto is_closed = [](const std::string& path) {
+    return !UniqueFd(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  };
+  const bool needs_passage = is_closed(plan.scratch_folder) ||
+                             std::ranges::any_of(plan.mounts, [&](const protocol::Mount& mount) {
+                               return IsShown(mount) && is_closed(mount.source);
+                             });
+  setfsuid(0);
+
+  // Docker gives root only the second. Landlock still bounds what either reaches.
+  const int passage = prctl(PR_CAPBSET_READ, CAP_DAC_READ_SEARCH, 0, 0, 0) == 1
+                          ? CAP_DAC_READ_SEARCH
+                          : CAP_DAC_OVERRIDE;
+  if (needs_passage)
+    Check(prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP, 0, 0, 0),
+          "keep the right to reach root's toolchains");
+  Check(setresuid(plan.uid, plan.uid, plan.uid), "change the user");
+  DropPrivileges(needs_passage ? 1U << passage : 0);
+  if (needs_passage)
+    Check(prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, passage, 0, 0),
+          "pass on the right to reach root's toolchains");
+}
+
+UniqueFd PrepareRunFolder(const protocol::CellPlan& plan, const protocol::Build& build,
+                          int layer_folder, const std::string& run_folder) {
+  const PathMap paths = PathMap::IntoRun(plan.workspace, run_folder);
+  const std::string workspace = paths.Apply(plan.workspace);
+  const std::string temporary = run_folder + "/" + kRunTemporaryFolder;
+  MakeFolders(workspace);
+  MakeFolders(temporary);
+  CopyLayers(layer_folder, build.layers, workspace, paths);
+
+  Ruleset rules(plan.landlock);
+  rules.Allow(run_folder, kRead);
+  rules.Allow(workspace, kWrite);
+  rules.Allow(temporary, kWrite);
+  rules.Allow("/proc", kRead);
+  rules.Allow("/dev/ptmx", kUseFile);
+  rules.Allow("/dev/shm", kShareMemory);
+  for (const protocol::Mount& mount : plan.mounts) {
+    const std::string target = paths.Apply(mount.target);
+    const bool moved = target.starts_with(run_folder);
+    if (moved) Place(mount, target, paths);
+    if (moved && mount.kind == Kind::kScratch) rules.Allow(target, kWrite);
+    if (mount.kind == Kind::kSystem || IsShown(mount)) rules.Allow(mount.source, kRead);
+    if (mount.kind == Kind::kDevice) rules.Allow(mount.source, kUseFile);
+    // The host's own take the place of the files in /etc, but for those that name its services.
+    const bool names_services = target == "/etc/resolv.conf" || target == "/etc/nsswitch.conf";
+    if (!moved && mount.kind == Kind::kFile && !names_services) rules.Allow(target, kRead);
+  }
+  return rules.Take();
+}
+
+void ApplyLandlock(int ruleset) {
+  Check(syscall(SYS_landlock_restrict_self, ruleset, 0), "enter Landlock");
+}
+
+}  // namespace patchvet::launcher

@@ -1,0 +1,22 @@
+// The sandbox for hosts that forbid namespaces: a copy of the workspace, and Landlock.
+#pragma once
+
+#include <string>
+
+#include "base/unique_fd.h"
+#include "sandbox/protocol.h"
+
+namespace patchvet::launcher {
+
+// In the builder. Root becomes the sandbox's user, with the right to pass through closed folders
+// only if something that runs are to read lies in one, as a toolchain in root's home does.
+void LeaveTheHostsRights(const protocol::CellPlan& plan);
+
+// In init. Fills the run's own folder, and returns the Landlock rules that confine a run to it.
+UniqueFd PrepareRunFolder(const protocol::CellPlan& plan, const protocol::Build& build,
+                          int layer_folder, const std::string& run_folder);
+
+// In the body.
+void ApplyLandlock(int ruleset);
+
+}  // namespace patchvet::launcher

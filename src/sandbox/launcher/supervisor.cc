@@ -1,0 +1,102 @@
+#include "sandbox/launcher/supervisor.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "sandbox/launcher/system.h"
+#include "sandbox/wire.h"
+
+namespace patchvet::launcher {
+namespace {
+
+using Kind = protocol::Denial::Kind;
+
+// Few enough to fit the socket's buffer, so that a host which does not read cannot hold up init.
+constexpr size_t kMostDenials = 48;
+constexpr size_t kLongestSubject = 200;
+
+// No library tries these to see whether they work, as many do with unshare, ptrace or bpf.
+constexpr int kEscapes[] = {
+    SYS_mount,           SYS_umount2,       SYS_pivot_root,    SYS_open_tree,
+    SYS_move_mount,      SYS_fsopen,        SYS_fspick,        SYS_fsconfig,
+    SYS_fsmount,         SYS_mount_setattr, SYS_setns,         SYS_open_by_handle_at,
+    SYS_init_module,     SYS_finit_module,  SYS_delete_module, SYS_kexec_load,
+    SYS_kexec_file_load, SYS_reboot,        SYS_swapon,        SYS_swapoff};
+
+}  // namespace
+
+Supervisor::Supervisor(const protocol::CellPlan& plan, const protocol::Launch& launch,
+                       Broker* broker, int host_socket, int body_socket)
+    : plan_(plan),
+      launch_(launch),
+      broker_(broker),
+      host_socket_(host_socket),
+      body_socket_(body_socket) {}
+
+void Supervisor::Serve(const HeldCall& call) {
+  if (call.number() == SYS_connect) return ServeConnect(call);
+  if (call.number() == SYS_execve || call.number() == SYS_execveat) {
+    // The body tries each folder of the PATH, and its socket closes once one has worked.
+    pollfd starting{body_socket_, 0};
+    if (body_socket_ >= 0 && poll(&starting, 1, 0) == 0) return call.LetThrough();
+    const std::string path = call.Text(call.number() == SYS_execve ? 0 : 1).value_or("");
+    Record({.kind = Kind::kExec, .subject = path.substr(path.rfind('/') + 1)});
+    return call.Fail(EPERM);
+  }
+  const Broker::Ruling ruling =
+      broker_ != nullptr ? broker_->Serve(call) : Broker::Ruling::kNotBrokered;
+  if (ruling == Broker::Ruling::kDenied) Record({.call = call.number()});
+  if (ruling == Broker::Ruling::kNotBrokered) Deny(call);
+}
+
+void Supervisor::ServeConnect(const HeldCall& call) {
+  std::string denied;
+  if (broker_ != nullptr) {
+    denied = broker_->Connect(call);
+  } else {
+    // Only for the record: the namespace has no route out.
+    const SocketAddress address(call);
+    if (address.IsInternet() && !address.IsLoopback()) denied = address.HostAndPort();
+    call.LetThrough();
+  }
+  if (!denied.empty()) Record({.kind = Kind::kConnection, .subject = denied});
+}
+
+bool Supervisor::IsEscape(const HeldCall& call) const {
+  const int number = call.number();
+  if (number != SYS_ptrace && number != SYS_process_vm_readv && number != SYS_process_vm_writev)
+    return std::ranges::count(kEscapes, number) > 0;
+  return call.Integer(number == SYS_ptrace ? 1 : 0) == getpid();
+}
+
+void Supervisor::Deny(const HeldCall& call) {
+  const int number = call.number();
+  const bool escape = IsEscape(call);
+  const bool fatal =
+      escape && !launch_.tolerate_all && std::ranges::count(launch_.tolerated_calls, number) == 0;
+  Record({.kind = escape ? Kind::kEscape : Kind::kSyscall, .call = number, .fatal = fatal});
+  saw_escape_ |= fatal;
+  if (fatal) return;  // The caller waits, and so does nothing more before it is killed.
+  const bool is_socket = number == SYS_socket || number == SYS_socketpair;
+  call.Fail(is_socket                                               ? EAFNOSUPPORT
+            : std::ranges::count(plan_.forbidden_calls, number) > 0 ? EPERM
+                                                                    : ENOSYS);
+}
+
+void Supervisor::Record(protocol::Denial denial) {
+  denial.subject.resize(std::min(denial.subject.size(), kLongestSubject));
+  const auto same = std::ranges::find_if(denials_, [&](const protocol::Denial& other) {
+    return other.kind == denial.kind && other.call == denial.call &&
+           other.subject == denial.subject;
+  });
+  if (same != denials_.end()) {
+    same->count += same->count < UINT32_MAX ? 1 : 0;
+  } else if (denials_.size() < kMostDenials || denial.kind == Kind::kEscape) {
+    wire::Send(host_socket_, denials_.emplace_back(std::move(denial)));
+  }
+}
+
+}  // namespace patchvet::launcher

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sandbox/launcher/broker.h"
+#include "sandbox/launcher/held_call.h"
+#include "sandbox/protocol.h"
+
+namespace patchvet::launcher {
+
+// Answers the calls that a run's filter hands to init, and tells the host what was denied.
+class Supervisor {
+ public:
+  // `broker` is null within namespaces, and `body_socket` is -1 for a body that needs no exec.
+  // The arguments must outlive this object.
+  Supervisor(const protocol::CellPlan& plan, const protocol::Launch& launch, Broker* broker,
+             int host_socket, int body_socket);
+
+  void Serve(const HeldCall& call);
+  void Record(protocol::Denial denial);
+
+  // The run made an attempt on the sandbox, and is to be ended.
+  bool saw_escape() const { return saw_escape_; }
+  const std::vector<protocol::Denial>& denials() const { return denials_; }
+
+ private:
+  void ServeConnect(const HeldCall& call);
+  void Deny(const HeldCall& call);
+  bool IsEscape(const HeldCall& call) const;
+
+  const protocol::CellPlan& plan_;
+  const protocol::Launch& launch_;
+  Broker* broker_;
+  int host_socket_;
+  int body_socket_;
+  bool saw_escape_ = false;
+  std::vector<protocol::Denial> denials_;
+};
+
+}  // namespace patchvet::launcher

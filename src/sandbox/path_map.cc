@@ -1,0 +1,80 @@
+#include "sandbox/path_map.h"
+
+#include <algorithm>
+
+#include "sandbox/protocol.h"
+
+namespace patchvet {
+namespace {
+
+bool IsInName(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
+         c == '_' || c == '-';
+}
+
+// "-I/project" and "file:///project" start one; "/usr/project" does not.
+bool StartsAPath(std::string_view before) {
+  const auto other = std::find_if_not(before.rbegin(), before.rend(), IsInName);
+  return other == before.rbegin() ||
+         ((other == before.rend() || *other != '/') && before.back() != '.');
+}
+
+}  // namespace
+
+// Tools take a package's name from its folder. An odd name would need escaping in reports.
+std::string RunWorkspaceFolder(std::string_view workspace) {
+  const std::string_view name = workspace.substr(workspace.rfind('/') + 1);
+  return "w/" + std::string(std::ranges::all_of(name, IsInName) ? name : "project");
+}
+
+PathMap PathMap::IntoRun(const std::string& workspace, const std::string& run_folder) {
+  PathMap map;
+  map.pairs_ = {{protocol::kOwnFolder, run_folder + "/" + kRunOwnFolder},
+                {workspace, run_folder + "/" + RunWorkspaceFolder(workspace)}};
+  return map;
+}
+
+PathMap PathMap::Reversed() const {
+  PathMap map = *this;
+  for (auto& [from, to] : map.pairs_) from.swap(to);
+  return map;
+}
+
+std::string PathMap::Apply(std::string_view text) const {
+  std::string out;
+  size_t copied = 0;
+  for (size_t at = 0; !empty() && (at = text.find('/', at)) != text.npos;) {
+    const auto found = std::ranges::find_if(pairs_, [&](const auto& pair) {
+      const size_t end = at + pair.first.size();
+      return text.substr(at).starts_with(pair.first) &&
+             (end == text.size() || !IsInName(text[end])) && StartsAPath(text.substr(0, at));
+    });
+    if (found == pairs_.end()) {
+      ++at;
+      continue;
+    }
+    out.append(text.substr(copied, at - copied)).append(found->second);
+    copied = at += found->first.size();
+  }
+  return out.append(text.substr(copied));
+}
+
+std::string PathMap::Feed(std::string_view bytes, std::string& held) const {
+  const std::string text = std::exchange(held, "").append(bytes);
+  size_t keep = 0;
+  for (const auto& [from, to] : pairs_) {
+    for (size_t size = std::min(from.size(), text.size()); size > keep; --size) {
+      if (text.ends_with(std::string_view(from).substr(0, size))) keep = size;
+    }
+  }
+  held = text.substr(text.size() - keep);
+  return Apply(std::string_view(text).substr(0, text.size() - keep));
+}
+
+bool MayHoldPaths(std::string_view folder, std::string_view name, size_t size) {
+  constexpr size_t kLargest = 64 << 10;
+  return size < kLargest && (folder.ends_with("/bin") || name.ends_with(".pth") ||
+                             name.starts_with("__editable__") || name == "pyvenv.cfg");
+}
+
+}  // namespace patchvet

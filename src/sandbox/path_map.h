@@ -1,0 +1,38 @@
+// At the process level nothing can be mounted, so a run has its folders at paths of its own. This
+// translates between those and the paths that callers know. The launcher compiles it too.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace patchvet {
+
+// Within a run's own folder.
+inline constexpr const char* kRunOwnFolder = "run";
+inline constexpr const char* kRunTemporaryFolder = "tmp";
+std::string RunWorkspaceFolder(std::string_view workspace);
+
+class PathMap {
+ public:
+  PathMap() = default;  // Changes nothing.
+  static PathMap IntoRun(const std::string& workspace, const std::string& run_folder);
+  PathMap Reversed() const;
+
+  bool empty() const { return pairs_.empty(); }
+
+  // Replaces each path in `text` that is within a mapped folder.
+  std::string Apply(std::string_view text) const;
+
+  // The same for a stream. What may be the start of such a path is kept in `held`, for next time.
+  std::string Feed(std::string_view bytes, std::string& held) const;
+
+ private:
+  std::vector<std::pair<std::string, std::string>> pairs_;
+};
+
+// Whether installers write absolute paths into files of this name, as into a virtualenv's scripts.
+bool MayHoldPaths(std::string_view folder, std::string_view name, size_t size);
+
+}  // namespace patchvet

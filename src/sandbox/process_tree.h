@@ -1,0 +1,57 @@
+// Who descends from whom, read from /proc. Header-only, because the launcher uses it too.
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/remove_tree.h"
+#include "base/unique_fd.h"
+
+namespace patchvet {
+
+struct Lineage {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  pid_t group = 0;
+};
+
+inline std::optional<Lineage> ReadLineage(int proc, pid_t pid) {
+  const UniqueFd file(openat(proc, (std::to_string(pid) + "/stat").c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 256> bytes{};
+  const ssize_t size = read(file.get(), bytes.data(), bytes.size());
+  const std::string_view text(bytes.data(), size > 0 ? static_cast<size_t>(size) : 0);
+  const size_t name_end = text.rfind(')');  // Then " S PARENT GROUP ".
+  if (name_end == text.npos || name_end + 8 > text.size()) return std::nullopt;
+  Lineage lineage{.pid = pid};
+  const char* end = bytes.data() + size;
+  const char* next = std::from_chars(bytes.data() + name_end + 4, end, lineage.parent).ptr;
+  if (next != end) std::from_chars(next + 1, end, lineage.group);
+  return lineage;
+}
+
+// Parents before their children. Empty, with errno set, if /proc cannot be listed.
+inline std::optional<std::vector<Lineage>> Descendants(int proc, pid_t root) {
+  const UniqueFd folder(openat(proc, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder) return std::nullopt;
+  std::multimap<pid_t, Lineage> by_parent;
+  for (const std::string& name : NamesIn(folder.get())) {
+    pid_t pid = 0;
+    std::from_chars(name.data(), name.data() + name.size(), pid);
+    if (const auto lineage = pid > 0 ? ReadLineage(proc, pid) : std::nullopt)
+      by_parent.emplace(lineage->parent, *lineage);
+  }
+  std::vector<Lineage> found;
+  for (size_t next = 0; true; root = found[next++].pid) {
+    while (auto child = by_parent.extract(root)) found.push_back(child.mapped());
+    if (next == found.size()) return found;
+  }
+}
+
+}  // namespace patchvet
