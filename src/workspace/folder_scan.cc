@@ -174,9 +174,8 @@ class Scanner {
   }
 
   bool IsLeftOut(const std::string& path, const std::string& full_path, bool is_folder) const {
-    if (is_folder &&
-        (std::ranges::count(kToolFolders, BaseName(path)) > 0 || full_path == cache_.root() ||
-         Exists(full_path + "/pyvenv.cfg") || Exists(full_path + "/conda-meta"))) {
+    if (is_folder && (IsToolFolder(BaseName(path)) || full_path == cache_.root() ||
+                      Exists(full_path + "/pyvenv.cfg") || Exists(full_path + "/conda-meta"))) {
       return true;
     }
     int ignored = 0;
@@ -207,6 +206,8 @@ class Scanner {
 };
 
 }  // namespace
+
+bool IsToolFolder(std::string_view name) { return std::ranges::count(kToolFolders, name) > 0; }
 
 absl::StatusOr<git_oid> ScanFolder(const FolderScan& scan, const Cache& cache, ObjectStore& store,
                                    const std::stop_token& stop) {

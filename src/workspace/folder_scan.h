@@ -2,6 +2,7 @@
 
 #include <stop_token>
 #include <string>
+#include <string_view>
 
 #include "workspace/cache.h"
 #include "workspace/object_store.h"
@@ -15,6 +16,9 @@ struct FolderScan {
   bool sparse = false;                     // A tracked folder that is absent was not deleted.
   bool trust_executable_bit = true;
 };
+
+// Whether a folder of this name holds dependencies or a tool's cache.
+bool IsToolFolder(std::string_view name);
 
 // The files in a folder as they are now, as a tree. Ignored files, dependency folders and tools'
 // caches are left out. A file that looks as it did at the last scan is not read again.

@@ -10,6 +10,7 @@ using Entry = ObjectStore::Entry;
 
 // Past this, a new whole layer pays: the commits after it will be small again.
 constexpr size_t kMostFilesInADifference = 1000;
+constexpr std::string_view kOn = "-on-";
 
 class TreeWriter {
  public:
@@ -63,7 +64,7 @@ absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const 
   const std::string anchor = cache.Get(anchor_name).value_or("");
   git_oid anchor_id;
   if (git_oid_fromstrp(&anchor_id, anchor.c_str()) == 0 && cache.HasLayer(anchor)) {
-    const std::string difference = fmt::format("{}-on-{}", whole, anchor);
+    const std::string difference = fmt::format("{}{}{}", whole, kOn, anchor);
     const auto fill = [&](LayerWriter& layer) {
       return TreeWriter(store, layer, stop, kMostFilesInADifference).AddDifference(anchor_id, tree);
     };
@@ -77,6 +78,12 @@ absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const 
   }));
   RETURN_IF_ERROR(cache.Put(anchor_name, whole));
   return Layers{whole};
+}
+
+std::string_view AnchorOfLayer(std::string_view name) {
+  const bool is_difference =
+      name.size() == 2 * GIT_OID_HEXSZ + kOn.size() && name.find(kOn) == GIT_OID_HEXSZ;
+  return is_difference ? name.substr(GIT_OID_HEXSZ + kOn.size()) : "";
 }
 
 }  // namespace patchvet

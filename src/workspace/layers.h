@@ -2,6 +2,7 @@
 
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "workspace/cache.h"
@@ -15,5 +16,8 @@ absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const 
                                                       const git_oid& tree,
                                                       const std::string& family,
                                                       const std::stop_token& stop);
+
+// The layer that a difference layer lies on; empty for any other layer.
+std::string_view AnchorOfLayer(std::string_view name);
 
 }  // namespace patchvet

@@ -25,16 +25,17 @@ absl::StatusOr<std::string> ChildPath(const std::string& folder, const git_tree_
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<ObjectStore>> ObjectStore::Open(const std::string& own_folder) {
+absl::StatusOr<std::shared_ptr<ObjectStore>> ObjectStore::Open(Cache::Objects own) {
   git::Initialize();
-  std::shared_ptr<ObjectStore> store(new ObjectStore);
-  git_odb_backend* own = nullptr;
+  std::shared_ptr<ObjectStore> store(new ObjectStore(std::move(own)));
+  git_odb_backend* loose = nullptr;
   constexpr int kFastestCompression = 1;
   constexpr std::string_view kWhat = "open the cache's objects";
   RETURN_IF_ERROR(git::Check(git_odb_new(store->database_.Out()), kWhat));
   RETURN_IF_ERROR(git::Check(
-      git_odb_backend_loose(&own, own_folder.c_str(), kFastestCompression, 0, 0, 0), kWhat));
-  RETURN_IF_ERROR(git::Check(git_odb_add_backend(store->database_.get(), own, 1), kWhat));
+      git_odb_backend_loose(&loose, store->own_.folder.c_str(), kFastestCompression, 0, 0, 0),
+      kWhat));
+  RETURN_IF_ERROR(git::Check(git_odb_add_backend(store->database_.get(), loose, 1), kWhat));
   RETURN_IF_ERROR(
       git::Check(git_repository_wrap_odb(store->repository_.Out(), store->database_.get()), kWhat));
   return store;
@@ -95,6 +96,7 @@ absl::StatusOr<git_oid> ObjectStore::WriteBlob(std::string_view content) {
       git::Check(git_odb_write(&id, database_.get(), content.empty() ? "" : content.data(),
                                content.size(), GIT_OBJECT_BLOB),
                  "write to the cache"));
+  own_.on_written(content.size());
   return id;
 }
 
@@ -136,6 +138,7 @@ absl::StatusOr<git_oid> ObjectStore::EditTree(
     RETURN_IF_ERROR(git::Check(git_tree_create_updated(&id, repository_.get(), before.get(),
                                                        updates->size(), updates->data()),
                                "record a change"));
+    own_.on_written(0);
   }
   return id;
 }

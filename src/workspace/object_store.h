@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "patchvet/files.h"
+#include "workspace/cache.h"
 #include "workspace/git.h"
 
 namespace patchvet {
@@ -26,7 +27,7 @@ class ObjectStore {
       std::function<absl::Status(const std::string& path, const Entry* before, const Entry* after)>;
   using EntryVisitor = std::function<absl::Status(const std::string& path, const Entry& entry)>;
 
-  static absl::StatusOr<std::shared_ptr<ObjectStore>> Open(const std::string& own_folder);
+  static absl::StatusOr<std::shared_ptr<ObjectStore>> Open(Cache::Objects own);
 
   // An `objects` folder of the user's, with its alternates.
   absl::Status AddSource(const std::string& folder);
@@ -51,8 +52,9 @@ class ObjectStore {
   static Entry EntryOf(const git_tree_entry* entry);
 
  private:
-  ObjectStore() = default;
+  explicit ObjectStore(Cache::Objects own) : own_(std::move(own)) {}
 
+  Cache::Objects own_;
   git::Database database_;
   git::Repository repository_;
   std::recursive_mutex sources_mutex_;

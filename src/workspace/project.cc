@@ -74,7 +74,8 @@ std::string ProjectPlace::Path() const { return JoinPath(root, folder); }
 absl::StatusOr<std::shared_ptr<Project>> Project::Open(const ProjectPlace& place,
                                                        const Cache& cache) {
   std::shared_ptr<Project> project(new Project(place, cache));
-  ASSIGN_OR_RETURN(project->store_, ObjectStore::Open(cache.ObjectFolder()));
+  ASSIGN_OR_RETURN(Cache::Objects objects, cache.HoldObjects(place.root));
+  ASSIGN_OR_RETURN(project->store_, ObjectStore::Open(std::move(objects)));
   // As bare, which reads no index and does not ask who owns the files: we run nothing of theirs.
   if (place.git_folder.empty() ||
       git_repository_open_bare(project->repository_.Out(), place.git_folder.c_str()) != 0) {

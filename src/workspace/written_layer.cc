@@ -4,6 +4,8 @@
 #include <sys/xattr.h>
 
 #include <array>
+#include <map>
+#include <utility>
 
 #include "base/file_system.h"
 #include "base/path.h"
@@ -16,11 +18,28 @@ constexpr int kDeepest = 200;
 // Marks a folder that replaced one of a layer below.
 constexpr const char* kOpaque = "user.overlay.opaque";
 
+// Holes stay holes: a run can make a file of a terabyte that takes no room.
+bool CopyContent(int source, int target, off_t size) {
+  for (off_t at = 0; at < size;) {
+    at = lseek(source, at, SEEK_DATA);
+    if (at < 0) return errno == ENXIO && ftruncate(target, size) == 0;
+    const off_t end = lseek(source, at, SEEK_HOLE);
+    if (end < 0 || lseek(target, at, SEEK_SET) < 0) return false;
+    while (at < end) {
+      if (sendfile(target, source, &at, static_cast<size_t>(end - at)) <= 0) return false;
+    }
+  }
+  return true;
+}
+
 struct Copier {
   Sandbox::User owner;
   const std::function<bool(const std::string&)>& keep;
+  int top;
+  // Where each file with several names went first. Copies would multiply it past the disk limit.
+  std::map<std::pair<dev_t, ino_t>, std::string> linked;
 
-  absl::Status CopyFolder(int from, int to, const std::string& folder, int depth) const {
+  absl::Status CopyFolder(int from, int to, const std::string& folder, int depth) {
     if (depth > kDeepest) return Unavailable("{} is nested too deeply to keep", folder);
     for (const std::string& name : ListFolder(".", from)) {
       const std::string path = JoinPath(folder, name);
@@ -37,6 +56,9 @@ struct Copier {
           return ErrnoError("cannot keep {}", path);
       } else if (is_whiteout) {
         if (mknodat(to, name.c_str(), S_IFCHR, 0) != 0) return ErrnoError("cannot hide {}", path);
+      } else if (const std::string* first = EarlierName(info, path)) {
+        if (linkat(top, first->c_str(), to, name.c_str(), 0) != 0)
+          return ErrnoError("cannot keep {}", path);
       } else {
         RETURN_IF_ERROR(CopyFile(from, to, name, info));
       }
@@ -49,13 +71,20 @@ struct Copier {
     return absl::OkStatus();
   }
 
+  const std::string* EarlierName(const struct stat& info, const std::string& path) {
+    if (info.st_nlink < 2) return nullptr;
+    const auto [entry, is_new] = linked.try_emplace({info.st_dev, info.st_ino}, path);
+    return is_new ? nullptr : &entry->second;
+  }
+
   absl::Status CopySubfolder(int from, int to, const std::string& name, const std::string& path,
-                             int depth) const {
+                             int depth) {
     if (mkdirat(to, name.c_str(), 0755) != 0 && errno != EEXIST)
       return ErrnoError("cannot create {}", path);
     ASSIGN_OR_RETURN(const UniqueFd source, OpenBeneath(from, name, O_RDONLY | O_DIRECTORY));
     ASSIGN_OR_RETURN(const UniqueFd target, OpenBeneath(to, name, O_RDONLY | O_DIRECTORY));
-    fchmod(target.get(), 0755);
+    if (struct stat info{}; fstat(source.get(), &info) == 0)
+      fchmod(target.get(), (info.st_mode & 0777) | 0700);
     if (char mark = 0; fgetxattr(source.get(), kOpaque, &mark, 1) == 1 && mark == 'y' &&
                        fsetxattr(target.get(), kOpaque, &mark, 1, 0) != 0 && errno != EOPNOTSUPP) {
       return ErrnoError("cannot keep {}", path);
@@ -67,10 +96,10 @@ struct Copier {
     ASSIGN_OR_RETURN(const UniqueFd source, OpenBeneath(from, name, O_RDONLY | O_NONBLOCK));
     ASSIGN_OR_RETURN(const UniqueFd target,
                      OpenBeneath(to, name, O_WRONLY | O_CREAT | O_EXCL, 0600));
-    ssize_t sent = 0;
-    while ((sent = sendfile(target.get(), source.get(), nullptr, 1 << 30)) > 0) continue;
-    if (sent < 0 || fchmod(target.get(), (info.st_mode & 0111) != 0 ? 0755 : 0644) != 0)
+    if (!CopyContent(source.get(), target.get(), info.st_size) ||
+        fchmod(target.get(), (info.st_mode & 0777) | 0400) != 0) {
       return ErrnoError("cannot keep {}", name);
+    }
     return absl::OkStatus();
   }
 };
@@ -78,8 +107,10 @@ struct Copier {
 }  // namespace
 
 absl::Status LayerWriter::AddWritten(int written,
-                                     const std::function<bool(const std::string& path)>& keep) {
-  return Copier{owner_, keep}.CopyFolder(written, root_, "", 0);
+                                     const std::function<bool(const std::string& path)>& keep,
+                                     std::string_view at) {
+  ASSIGN_OR_RETURN(const int top, OpenFolder(at));
+  return Copier{owner_, keep, top}.CopyFolder(written, top, "", 0);
 }
 
 }  // namespace patchvet
