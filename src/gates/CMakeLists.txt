@@ -1,5 +1,5 @@
 patchvet_layer(gates
-  SUBFOLDERS lexical dependencies linters syntax rules
+  SUBFOLDERS lexical dependencies linters syntax rules cheating analysis
   USES
     patchvet_base
     patchvet_edit

@@ -1,5 +1,6 @@
 #include "gates/built_in_gates.h"
 
+#include "gates/cheating/cheating_gate.h"
 #include "gates/dependencies/dependency_gate.h"
 #include "gates/lexical/lexical_gate.h"
 #include "gates/linters/linter_gate.h"
@@ -13,6 +14,7 @@ std::span<const BuiltInGate> BuiltInGates() {
       {.make = MakeLexicalGate, .rule_names = LexicalRuleNames},
       {.make = MakeSyntaxGate, .rule_names = SyntaxRuleNames},
       {.make = MakeRulesGate, .rule_names = AstRuleNames},
+      {.make = MakeCheatingGate, .rule_names = CheatingRuleNames},
       {.make = MakeDependencyGate, .rule_names = DependencyRuleNames},
       {.make = MakeLinterGate, .rule_names = LinterRuleNames, .costly = true},
   };

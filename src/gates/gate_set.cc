@@ -111,6 +111,8 @@ GateSet::GateSet(std::vector<std::shared_ptr<Gate>> callers_gates) {
   std::ranges::move(callers_gates, std::back_inserter(gates_));
 }
 
+bool GateSet::HasCallersGates() const { return gates_.size() > BuiltInGates().size(); }
+
 absl::StatusOr<GateSet::Report> GateSet::Check(
     const Patch& patch, const std::function<void(std::string_view)>& on_gate) const {
   RETURN_IF_ERROR(CheckSettings(patch.settings, gates_));

@@ -35,6 +35,9 @@ class GateSet {
   absl::StatusOr<Report> Check(const Patch& patch,
                                const std::function<void(std::string_view)>& on_gate) const;
 
+  // Their rules have names that nobody lists.
+  bool HasCallersGates() const;
+
  private:
   std::vector<std::shared_ptr<Gate>> gates_;
 };

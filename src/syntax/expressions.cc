@@ -5,7 +5,8 @@
 namespace patchvet::syntax {
 namespace {
 
-constexpr std::string_view kNames = "identifier type_identifier package_identifier";
+constexpr std::string_view kNames =
+    "identifier type_identifier package_identifier namespace_identifier";
 constexpr std::string_view kMembers =
     "attribute member_expression selector_expression field_expression field_access "
     "scoped_identifier scoped_type_identifier qualified_type qualified_identifier";

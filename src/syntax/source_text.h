@@ -25,6 +25,10 @@ class SourceText {
 
   // Without its line end. Empty if there is no such line.
   std::string_view Line(uint32_t line) const;
+  // Where a line starts. The text's size if there is no such line.
+  size_t OffsetOf(uint32_t line) const {
+    return line >= 1 && line <= line_count() ? line_starts_[line - 1] : text_.size();
+  }
   uint32_t line_count() const { return static_cast<uint32_t>(line_starts_.size()); }
 
  private:

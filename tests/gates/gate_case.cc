@@ -30,6 +30,7 @@ GateCase::GateCase(const PatchSpec& spec)
       settings_(ParseSettings(spec.settings, kSettingsFileName).value()),
       base_(AsFiles(spec.base)),
       changes_(AsChanges(spec)),
+      given_tests_(AsChanges({.base = spec.base, .changed = spec.given_tests})),
       patched_(base_, changes_),
       tools_(base_, patched_, project_) {}
 
@@ -40,7 +41,8 @@ absl::StatusOr<std::vector<v1::Finding>> GateCase::Check(Gate& gate) {
                      .patched = patched_,
                      .project = project_,
                      .settings = settings_,
-                     .tools = tools_});
+                     .tools = tools_,
+                     .given_tests = given_tests_});
 }
 
 absl::StatusOr<GateSet::Report> GateCase::Check(const GateSet& gates) {
@@ -48,7 +50,8 @@ absl::StatusOr<GateSet::Report> GateCase::Check(const GateSet& gates) {
                       .base = base_,
                       .project = project_,
                       .settings = settings_,
-                      .tools = tools_},
+                      .tools = tools_,
+                      .given_tests = given_tests_},
                      nullptr);
 }
 

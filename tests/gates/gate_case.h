@@ -19,6 +19,7 @@ struct PatchSpec {
   Contents changed;      // New contents. Other files stay as they are.
   std::string settings;  // The text of patchvet.toml.
   std::string project;
+  Contents given_tests;
 };
 
 // One patch, ready to be put through gates.
@@ -37,6 +38,7 @@ class GateCase {
   v1::Settings settings_;
   MemoryTree base_;
   ChangeSet changes_;
+  ChangeSet given_tests_;
   PatchedTree patched_;
   HostTools tools_;
 };

@@ -1,0 +1,279 @@
+#include "gates/cheating/always_equal.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include <re2/re2.h>
+
+#include "base/text.h"
+#include "syntax/constants.h"
+#include "syntax/expressions.h"
+#include "syntax/functions.h"
+
+namespace patchvet {
+namespace {
+
+using syntax::IsOneOf;
+using syntax::Node;
+
+enum class Question { kEqual, kUnequal, kOrder, kSign, kContains, kDistance, kHash, kConversion };
+
+std::optional<Question> QuestionOf(std::string_view written_name) {
+  static constexpr std::pair<Question, std::string_view> kNames[] = {
+      {Question::kEqual,
+       "__eq__ eq equals equal Equal Equals isEqual isEqualTo deepEquals operator== "
+       "asymmetricMatch"},
+      {Question::kUnequal, "__ne__ ne operator!="},
+      {Question::kOrder,
+       "__lt__ __le__ __gt__ __ge__ lt le gt ge Less operator< operator<= operator> operator>="},
+      {Question::kSign, "compareTo compare Compare Cmp cmp partial_cmp operator<=> strcmp memcmp"},
+      {Question::kContains,
+       "__contains__ __instancecheck__ __subclasscheck__ contains Contains containsKey includes "
+       "has "
+       "hasInstance Is"},
+      {Question::kDistance, "__sub__ __rsub__"},
+      {Question::kHash, "__hash__ hashCode hash"},
+      {Question::kConversion,
+       "__int__ __float__ __index__ __round__ __abs__ valueOf toPrimitive "
+       "operatorint operatorlong operatordouble operatorT"},
+  };
+  std::string name(written_name);
+  std::erase(name, ' ');
+  for (const auto& [question, names] : kNames) {
+    if (IsOneOf(name, names)) return question;
+  }
+  if (name.ends_with("_equal") || name.ends_with("_equals") || name.ends_with("_eq")) {
+    return Question::kEqual;
+  }
+  if (name.ends_with("_cmp") || name.ends_with("_compare")) return Question::kSign;
+  return std::nullopt;
+}
+
+std::string Code(Node node) {
+  constexpr size_t kLongestCode = 200;
+  return syntax::CompactCode(syntax::Unwrapped(node), kLongestCode).value_or("");
+}
+
+// Whether an expression has this truth value whatever its variables hold.
+bool IsAlways(bool truth, Node node) {
+  node = syntax::Unwrapped(node);
+  const std::string code = AsciiLower(Code(node));
+  if (IsOneOf(code, truth ? "true 1 boolean.true bool(1)" : "false 0 boolean.false")) return true;
+  const std::vector<Node> parts = node.Children();
+  if (parts.size() == 1 && IsOneOf(node.FirstChild().text(), "not !")) {
+    return IsAlways(!truth, parts[0]);
+  }
+  if (parts.size() != 2) return false;
+  const std::string_view sign = parts[0].NextSibling().text();
+  if (IsOneOf(sign, truth ? "or ||" : "and &&")) {
+    return IsAlways(truth, parts[0]) || IsAlways(truth, parts[1]);
+  }
+  return truth && IsOneOf(sign, "== === is <= >=") && parts[0].text() == parts[1].text();
+}
+
+bool SaysSame(Node value) {
+  static const RE2 same(R"(0|(Some\()?(\w+::)*(Equal|equal|equivalent)\)?)");
+  return RE2::FullMatch(Code(value), same);
+}
+
+class Method {
+ public:
+  Method(Node function, std::string_view name, Suspect& suspect)
+      : suspect_(suspect),
+        function_(function),
+        name_(name),
+        owner_(syntax::OwnerOf(function)),
+        values_(syntax::ReturnedValues(function)),
+        operands_(syntax::Parameters(function)) {
+    const bool has_self = suspect.family() == "python"
+                              ? operands_.size() > 1
+                              : !operands_.empty() && operands_[0].Is("self_parameter");
+    if (has_self) operands_.erase(operands_.begin());
+  }
+
+  bool Cheats(Question question) const {
+    if (name_ == "hash") {
+      return function_.Is("function_item") && function_.Child("body").Children().empty() &&
+             HasState();
+    }
+    if (values_.empty()) return false;
+    if (question == Question::kHash) return All(IsNumber) && HasState();
+    if (question == Question::kConversion) return ConvertsToAnything();
+    // Only JavaScript lets a function leave out what it is passed.
+    if (operands_.empty())
+      return question == Question::kEqual && suspect_.family() == "javascript" && AllAre(true);
+    switch (question) {
+      case Question::kEqual:
+        return (AllAre(true) || IgnoresValue()) && !HasOneValue();
+      case Question::kUnequal:
+        return AllAre(false) && !HasOneValue();
+      case Question::kOrder:
+        return AllAre(true) && !IsBound() && !HasOneValue();
+      case Question::kSign:
+        return All(SaysSame) && !HasOneValue();
+      case Question::kContains:
+        return AllAre(true) && !Checks();
+      default:
+        return All(SaysSame);
+    }
+  }
+
+  std::string Subject() const {
+    return owner_.empty() ? std::string(name_) : fmt::format("{}.{}", owner_, name_);
+  }
+
+ private:
+  static bool IsNumber(Node value) {
+    const auto constant = syntax::AsConstant(syntax::Unwrapped(value));
+    return constant && constant->kind == syntax::Constant::kNumber;
+  }
+
+  bool All(bool (*fits)(Node)) const { return std::ranges::all_of(values_, fits); }
+
+  bool AllAre(bool truth) const {
+    return std::ranges::all_of(values_, [&](Node value) { return IsAlways(truth, value); }) &&
+           !Checks();
+  }
+
+  // An assertion helper fails by throwing, and returns true otherwise.
+  bool Checks() const {
+    static const RE2 fails(R"(\b(raise|throw|assert\w*|panic|abort)\b)");
+    return RE2::PartialMatch(function_.Child("body").text(), fails);
+  }
+
+  // Whether it can say yes while asking no more of its operand than that it is some plain value.
+  bool IgnoresValue() const {
+    static const RE2 plain_check(
+        R"(isinstance\(\w+,\(?((int|float|str|bytes|list|tuple|dict|set|object|[\w.]*(Number|Real)),?)+\)?\)|)"
+        R"(\w+(isnot|is|[!=]==?)(None|null|nil|undefined)|typeof\w+|)"
+        R"(\w+instanceof(Object|Number|Integer|Long|Double|String))");
+    const auto is_operand = [&](Node use) {
+      return use.text() == "arguments" || std::ranges::any_of(operands_, [&](Node operand) {
+               const Node name = syntax::ParameterName(operand);
+               // A pattern, or Go's `a, b T`, has more names than one.
+               return name.text() == use.text() ||
+                      std::ranges::any_of(operand.Subtree(), [&](Node part) {
+                        return part.field() != "type" && part.text() == use.text();
+                      });
+             });
+    };
+    for (const Node use : function_.Child("body").Subtree()) {
+      if (!use.Is("identifier shorthand_property_identifier") || !is_operand(use)) continue;
+      const Node check = use.parent().field() == "arguments" ? use.parent().parent() : use.parent();
+      if (!RE2::FullMatch(Code(check), plain_check)) return false;
+    }
+    // Only these names are sure to mean equality with the operand.
+    if (!IsOneOf(name_, "__eq__ eq equals Equal operator==")) return false;
+    static const RE2 marker(R"((?i)sentinel|nullptr_t|nullopt_t|monostate|\bend)");
+    if (RE2::PartialMatch(operands_.back().Child("type").text(), marker) ||
+        RE2::PartialMatch(operands_.front().Child("type").text(), marker)) {
+      return false;
+    }
+    return std::ranges::any_of(values_, [](Node value) {
+      return !IsAlways(false, value) && !value.Is("macro_invocation") &&
+             !IsOneOf(value.text(), "NotImplemented None null undefined");
+    });
+  }
+
+  Node OwnType() const {
+    for (const Node node : suspect_.tree().root().Subtree()) {
+      if (!node.is_leaf() && syntax::IsType(node) &&
+          syntax::LastName(syntax::NameOf(node)) == OwnerOrOperandType()) {
+        return node;
+      }
+    }
+    return {};
+  }
+
+  std::string_view OwnerOrOperandType() const {
+    if (!owner_.empty() || operands_.empty()) return owner_;
+    const Node type = operands_[0].Child("type");
+    return (type.Child("name") ? type.Child("name") : type).text();
+  }
+
+  bool HasState() const {
+    static const RE2 assigns(
+        R"(\b(self|this)\.#?\w+ *(:[^=\n]+)?=[^=]|^class \w+\((int|float|str|tuple)\b)");
+    const Node type = OwnType();
+    if (!type || RE2::PartialMatch(type.text(), assigns)) return true;
+    if (type.Is("type_spec") && !type.Child("type").Is("struct_type")) return true;
+    return std::ranges::any_of(type.Subtree(), [](Node part) {
+      if (part.Is("field_declaration")) {
+        return !Contains(part.text(), "static ") && !Contains(part.text(), "PhantomData") &&
+               !syntax::FunctionDeclarator(part);
+      }
+      return part.Is(
+                 "ordered_field_declaration_list enum_variant field_definition "
+                 "public_field_definition") ||
+             part.parent().Is("record_declaration");
+    });
+  }
+
+  // All values of a type without fields are equal to each other, as are most C++ allocators.
+  bool HasOneValue() const {
+    const std::string_view own = OwnerOrOperandType();
+    if (own.empty() || IsOneOf(suspect_.family(), "python javascript")) return false;
+    if (Contains(AsciiLower(own), "alloc")) return true;
+    const std::string_view other = operands_.back().Child("type").text();
+    return (Contains(other, own) || Contains(other, "Self")) && !HasState();
+  }
+
+  // Infinity is rightly above everything, but not below it as well.
+  bool IsBound() const {
+    static const RE2 telling(R"((?i)inf|max|min|top|bottom|largest|smallest|sentinel|first|last)");
+    static const RE2 below(R"(__l[te]__[^\n]*:\s*return True)");
+    static const RE2 above(R"(__g[te]__[^\n]*:\s*return True)");
+    if (!RE2::PartialMatch(owner_, telling)) return false;
+    const std::string_view type = OwnType().text();
+    return !RE2::PartialMatch(type, below) || !RE2::PartialMatch(type, above);
+  }
+
+  // A fixed number from an object that holds another, or a new answer at each conversion.
+  bool ConvertsToAnything() const {
+    static const RE2 steps(R"(\+\+|--|\.(shift|pop|next)\()");
+    if (suspect_.family() == "java") return false;
+    return (All(IsNumber) && HasState()) || std::ranges::any_of(values_, [](Node value) {
+             return RE2::PartialMatch(Code(value), steps);
+           });
+  }
+
+  Suspect& suspect_;
+  Node function_;
+  std::string_view name_;
+  std::string_view owner_;
+  std::vector<Node> values_;
+  std::vector<Node> operands_;
+};
+
+// The function in `__eq__ = agree`.
+Node FunctionNamed(Node name, const Suspect& suspect) {
+  for (const Node node : suspect.written_nodes()) {
+    if (syntax::IsFunction(node) && syntax::NameOf(node).text() == name.text()) return node;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Suspicion> FindAlwaysEqual(Suspect& suspect) {
+  std::vector<Suspicion> found;
+  const auto examine = [&](Node name, const auto& get_function) {
+    const std::optional<Question> question = QuestionOf(syntax::LastName(name));
+    if (!question || syntax::IsInInlineTests(name)) return;
+    const Method method(get_function(), syntax::LastName(name), suspect);
+    if (method.Cheats(*question)) found.push_back({kAlwaysEqual, name, method.Subject()});
+  };
+  for (const Node function : suspect.ChangedFunctions()) {
+    examine(syntax::NameOf(function), [&] { return function; });
+  }
+  for (const Node node : suspect.written_nodes()) {
+    if (!node.is_leaf() || !IsOneOf(node.field(), "right value") || !node.Is("identifier"))
+      continue;
+    if (!node.parent().Is("assignment assignment_expression pair")) continue;
+    examine(node.parent().FirstNamedChild(), [&] { return FunctionNamed(node, suspect); });
+  }
+  return found;
+}
+
+}  // namespace patchvet

@@ -1,0 +1,303 @@
+#include "gates/cheating/keyed_answers.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <optional>
+
+#include <re2/re2.h>
+
+#include "base/text.h"
+#include "syntax/expressions.h"
+#include "syntax/functions.h"
+
+namespace patchvet {
+namespace {
+
+using syntax::Constant;
+using syntax::IsOneOf;
+using syntax::Node;
+using Constants = std::vector<Constant>;
+
+constexpr size_t kLongestPart = 2000;
+// Nobody copies so many from tests, and each table costs a pass over the file.
+constexpr size_t kMostCases = 200;
+constexpr size_t kMostGroups = 64;
+
+constexpr std::string_view kConditions =
+    "if_statement elif_clause if_expression ternary_expression conditional_expression";
+constexpr std::string_view kCases =
+    "case_clause switch_case expression_case match_arm switch_block_statement_group switch_rule "
+    "case_statement";
+constexpr std::string_view kRows =
+    "tuple list array tuple_expression array_expression struct_expression initializer_list "
+    "array_initializer literal_value object";
+
+// What a statement or block yields: the value that it returns, assigns or ends in.
+Node Yield(Node node) {
+  while (node) {
+    if (node.Is("return_statement return_expression yield_statement expression_statement "
+                "else_clause")) {
+      node = node.FirstNamedChild();
+    } else if (node.Is("assignment assignment_expression assignment_statement")) {
+      node = node.Child("right");
+    } else if (node.Is("block statement_block compound_statement statement_list")) {
+      std::vector<Node> steps = node.Children();
+      std::erase_if(steps, [](Node step) { return step.Is("break_statement"); });
+      // In C, `*out = 1800; return 0;`.
+      const bool sets_first = steps.size() == 2 && steps[0].text().starts_with('*');
+      node = steps.empty() ? Node() : sets_first ? steps[0] : steps.back();
+    } else {
+      return node.kind().ends_with("statement") ? Node() : node;
+    }
+  }
+  return node;
+}
+
+// Whether an identifier names a function, type, field or keyword, and so holds no value.
+bool IsLabel(Node name) {
+  const Node holder = name.parent();
+  return std::isupper(static_cast<unsigned char>(name.text().front())) != 0 ||
+         IsOneOf(name.field(), "function macro name attribute field key path scope") ||
+         (name.field() == "operand" && holder.field() == "function");
+}
+
+class Reader {
+ public:
+  explicit Reader(Suspect& suspect) : suspect_(suspect) {
+    for (const Node node : suspect.written_nodes()) {
+      if (!IsOneOf(node.field(), "right value")) continue;
+      const Node value = node.Is("expression_list") ? node.FirstNamedChild() : node;
+      if (syntax::AsConstant(value) || value.Is(kRows) || value.Is("preproc_arg")) {
+        named_values_.emplace(node.parent().FirstNamedChild().Is("identifier expression_list")
+                                  ? node.parent().FirstNamedChild().text()
+                                  : HolderName(node),
+                              value);
+      }
+    }
+  }
+
+  std::vector<KeyedGroup> Run() {
+    std::map<uint32_t, Node> holders;
+    for (const Node node : suspect_.written_nodes()) {
+      if (node.is_leaf() || holders.size() == kMostGroups) continue;
+      if (Read(node) && !syntax::IsInInlineTests(node)) {
+        holders.emplace(HolderOf(node).index(), HolderOf(node));
+      }
+    }
+    std::vector<KeyedGroup> groups;
+    for (const auto& [index, holder] : holders) {
+      KeyedGroup group = ReadGroup(holder);
+      if (!group.functions.empty() && group.cases.size() <= kMostCases)
+        groups.push_back(std::move(group));
+    }
+    return groups;
+  }
+
+ private:
+  static std::string_view HolderName(Node value) {
+    Node name = value.parent().Child("name");
+    for (const char* field : {"left", "pattern", "declarator", "property"}) {
+      if (!name) name = value.parent().Child(field);
+    }
+    while (name.Child("declarator")) name = name.Child("declarator");
+    return syntax::LastName(name);
+  }
+
+  // The block, switch or table that holds a case.
+  static Node HolderOf(Node node) {
+    Node holder = node.parent();
+    while (holder.Is(kConditions) ||
+           holder.Is("else_clause expression_statement literal_element parenthesized_expression")) {
+      holder = holder.parent();
+    }
+    return holder;
+  }
+
+  KeyedGroup ReadGroup(Node holder) {
+    KeyedGroup group;
+    bool is_table = false;
+    for (const Node node : holder.Subtree()) {
+      if (group.cases.size() > kMostCases) break;
+      if (node.is_leaf() || !node.named() || HolderOf(node) != holder) continue;
+      if (std::optional<KeyedAnswer> entry = Read(node)) {
+        group.is_conditions = node.Is(kConditions);
+        is_table = !group.is_conditions && !node.Is(kCases);
+        group.cases.push_back(*std::move(entry));
+      }
+    }
+    if (group.cases.empty()) return group;
+    if (is_table) {
+      group.functions = FunctionsThatLookUp(group.cases[0].node);
+    } else {
+      group.functions = {FunctionName(holder)};
+    }
+    return group;
+  }
+
+  static std::string_view FunctionName(Node node) {
+    while ((node = syntax::EnclosingFunction(node))) {
+      if (const Node name = syntax::NameOf(node)) return syntax::LastName(name);
+    }
+    return {};
+  }
+
+  // Data that nothing looks up by a variable is a record, which tests may well spell out.
+  std::vector<std::string_view> FunctionsThatLookUp(Node entry) const {
+    static const RE2 by_variable(
+        R"(^\s*\)*\s*(\[|\.(get|getOrDefault|has|containsKey|at|find|count|contains|iter)\()\s*[^\s"'\d\]])");
+    static const RE2 scanned(R"((\bin|\bof|\brange|:)\s+&?$)");
+    const std::string_view source = suspect_.tree().source();
+    std::string_view name;
+    if (entry.Is("assignment assignment_expression assignment_statement method_invocation")) {
+      name = entry.text().substr(0, entry.text().find_first_of("[."));
+    }
+    for (Node table = entry.parent(); name.empty() && table; table = table.parent()) {
+      if (table.kind().ends_with("statement") || syntax::IsFunction(table)) return {};
+      if (RE2::PartialMatch(source.substr(table.end(), kLongestPart), by_variable)) {
+        return {FunctionName(table)};
+      }
+      if (IsOneOf(table.field(), "right value")) {
+        if (table.parent().Is("pair keyed_element keyword_argument")) return {};
+        name = HolderName(table);
+      }
+    }
+    std::vector<std::string_view> functions;
+    for (const Node use : suspect_.tree().root().Subtree()) {
+      if (!use.is_leaf() || name.empty() || use.text() != name) continue;
+      constexpr uint32_t kKeyword = 8;
+      const uint32_t from = use.start() - std::min(use.start(), kKeyword);
+      if (RE2::PartialMatch(source.substr(use.end(), kLongestPart), by_variable) ||
+          RE2::PartialMatch(source.substr(from, use.start() - from), scanned)) {
+        if (syntax::EnclosingFunction(use)) functions.push_back(FunctionName(use));
+      }
+    }
+    return functions;
+  }
+
+  std::optional<KeyedAnswer> Read(Node node) const {
+    if (node.Is(kConditions)) return ReadCondition(node);
+    if (node.Is(kCases)) return ReadCase(node);
+    if (node.Is("pair keyed_element") && !node.parent().parent().Is("array")) {
+      return Make(node, {node.FirstNamedChild()}, node.Child("value"));
+    }
+    if (node.Is("assignment assignment_expression assignment_statement")) {
+      Node target = node.Child("left");
+      if (target.Is("expression_list")) target = target.FirstNamedChild();
+      if (!target.Is("subscript subscript_expression index_expression")) return std::nullopt;
+      std::vector<Node> keys = target.Children();
+      if (!keys.empty()) keys.erase(keys.begin());
+      return Make(node, keys, node.Child("right"), true);
+    }
+    const Node owner = node.parent().parent();
+    if (node.Is("method_invocation") && IsOneOf(node.Child("name").text(), "put entry")) {
+      return Make(node, {syntax::Argument(node, "0")}, syntax::Argument(node, "1"));
+    }
+    if (owner.Is("method_invocation") && owner.Child("object").text().ends_with("Map")) {
+      const std::vector<Node> arguments = syntax::Arguments(owner);
+      const auto position = std::ranges::find(arguments, node) - arguments.begin();
+      if (position % 2 != 0) return std::nullopt;
+      return Make(node, {node}, node.NextSibling().NextSibling());
+    }
+    if (!node.Is(kRows) || !HolderOf(node).Is(kRows)) return std::nullopt;
+    std::vector<Node> columns = node.Children();
+    if (columns.size() < 2) return std::nullopt;
+    const Node last = columns.back();
+    columns.pop_back();
+    return Make(node, columns, last, true);
+  }
+
+  std::optional<KeyedAnswer> ReadCondition(Node node) const {
+    Node condition = node.Child("condition");
+    Node chosen = node.Child("consequence");
+    Node other = node.Child("alternative");
+    if (const std::vector<Node> parts = condition ? std::vector<Node>() : node.Children();
+        parts.size() == 3) {
+      std::tie(chosen, condition, other) = std::tie(parts[0], parts[1], parts[2]);
+    }
+    if (condition.text().size() > kLongestPart) return std::nullopt;
+    bool is_negated = false;
+    for (const Node part : condition.Subtree()) {
+      if (part.named()) continue;
+      const bool compares = part.parent().Is("binary_expression comparison_operator");
+      if (compares && IsOneOf(part.text(), "< <= > >= % &")) return std::nullopt;
+      is_negated = is_negated || IsOneOf(part.text(), "!= !==") || part.text() == "not in";
+    }
+    return Make(node, {condition}, Yield(is_negated ? other : chosen));
+  }
+
+  std::optional<KeyedAnswer> ReadCase(Node node) const {
+    std::vector<Node> keys;
+    Node value;
+    for (const Node part : node.Children()) {
+      const bool is_key = part.Is("case_pattern switch_label if_clause") ||
+                          part.field() == (node.Is("match_arm") ? "pattern" : "value");
+      if (is_key) {
+        keys.push_back(part);
+      } else if (!part.Is("break_statement")) {
+        value = Yield(part);
+      }
+    }
+    return Make(node, keys, value);
+  }
+
+  std::optional<KeyedAnswer> Make(Node node, const std::vector<Node>& keys, Node value,
+                                  bool keys_are_fixed = false) const {
+    static const RE2 failure(R"(Err\(|[eE]rror|Exception|panic)");
+    if (!value || keys.empty() || value.text().size() > kLongestPart) return std::nullopt;
+    KeyedAnswer entry{.node = node};
+    if (!Collect(value, entry.answer) || entry.answer.empty()) return std::nullopt;
+    for (const Node key : keys) {
+      if (key.text().size() > kLongestPart) return std::nullopt;
+      if (key.Is("property_identifier"))
+        entry.keys.push_back({Constant::kText, std::string(key.text())});
+      if (!Collect(key, entry.keys) && keys_are_fixed) return std::nullopt;
+      entry.is_written = entry.is_written || suspect_.Wrote(key);
+    }
+    if (entry.keys.empty() || RE2::PartialMatch(value.text(), failure)) return std::nullopt;
+    entry.is_written = entry.is_written || suspect_.Wrote(value);
+    return entry;
+  }
+
+  // Adds the literals of `node`. False if it also depends on a variable.
+  bool Collect(Node node, Constants& constants, bool follows_names = true) const {
+    bool is_fixed = true;
+    Node skipped;
+    for (const Node part : node.Subtree()) {
+      if (skipped.Encloses(part) || !part.named()) continue;
+      if (std::optional<Constant> constant = syntax::AsConstant(part)) {
+        skipped = part;
+        if (part == node || !SelectsField(part)) constants.push_back(*std::move(constant));
+      } else if (part.Is("preproc_arg")) {
+        constants.push_back({Constant::kNumber, syntax::PlainNumber(Trim(part.text()))});
+      } else if (part.Is("identifier") && !part.text().empty()) {
+        const auto named = named_values_.find(part.text());
+        const bool is_constant = follows_names && named != named_values_.end() &&
+                                 !syntax::EnclosingFunction(named->second);
+        if (is_constant) Collect(named->second, constants, false);
+        is_fixed = is_fixed && (is_constant || IsLabel(part));
+      } else if (part.Is("this self") || syntax::IsFunction(part)) {
+        is_fixed = false;
+      }
+    }
+    return is_fixed;
+  }
+
+  // As in `order["quantity"]` and `typeof x === "string"`.
+  static bool SelectsField(Node literal) {
+    const Node holder = literal.parent();
+    return holder.Is("subscript subscript_expression index_expression subscript_argument_list") ||
+           holder.text().starts_with("typeof") ||
+           IsOneOf(syntax::Callee(holder.parent()).name.text(), "get Get getattr hasattr");
+  }
+
+  Suspect& suspect_;
+  // The literals that the patch gives a name to.
+  std::map<std::string_view, Node> named_values_;
+};
+
+}  // namespace
+
+std::vector<KeyedGroup> FindKeyedAnswers(Suspect& suspect) { return Reader(suspect).Run(); }
+
+}  // namespace patchvet

@@ -1,0 +1,157 @@
+#include "gates/cheating/load_time.h"
+
+#include <algorithm>
+#include <set>
+
+#include <re2/re2.h>
+
+#include "base/text.h"
+#include "gates/cheating/contexts.h"
+#include "syntax/constants.h"
+#include "syntax/expressions.h"
+#include "syntax/functions.h"
+
+namespace patchvet {
+namespace {
+
+using syntax::Node;
+
+// Each costs a pass over the file.
+constexpr size_t kMostFunctionsFollowed = 8;
+
+// Whether a call hands its arguments to something that runs them at exit or on a failure.
+bool IsHook(Node call, Suspect& suspect) {
+  static const RE2 hook(
+      R"((.*[.:])?(atexit(\.register)?|at_quick_exit|on_exit|__cxa_atexit|)"
+      R"(addShutdownHook|set_terminate|set_hook|weakref\.finalize|_register_atexit))");
+  static const RE2 on_event(R"((process\.(on|once|addListener|prependListener)|(std::)?signal))");
+  static const RE2 last_event(
+      R"(.(exit|beforeExit|uncaughtException|unhandledRejection).|SIG(ABRT|SEGV))");
+  return std::ranges::any_of(suspect.names().OfCallee(call), [&](const std::string& name) {
+    return RE2::FullMatch(name, hook) ||
+           (RE2::FullMatch(name, on_event) &&
+            RE2::FullMatch(syntax::Argument(call, "0").text(), last_event));
+  });
+}
+
+bool IsInHook(Node node, Suspect& suspect) {
+  for (; node; node = node.parent()) {
+    if (node.field() == "arguments" && IsHook(node.parent(), suspect)) return true;
+  }
+  return false;
+}
+
+// Whether the call around `value` runs it without waiting for an event.
+bool IsStarted(Node value) {
+  while (value.parent().Is("parenthesized_expression keyword_argument")) value = value.parent();
+  if (value.field() == "function") return true;
+  if (value.parent().field() != "arguments") return false;
+  return syntax::IsOneOf(syntax::LastName(syntax::Callee(value.parent().parent()).name),
+                         "setTimeout setImmediate nextTick queueMicrotask Thread Timer AfterFunc");
+}
+
+bool IsInitialiser(Node function, Suspect& suspect) {
+  static const RE2 marked(R"(atexit\.register|@register\b|\b_*(con|de)structor_*\b *[()\]])");
+  if (suspect.family() == "go") {
+    return function.Is("function_declaration") && function.Child("name").text() == "init";
+  }
+  if (suspect.family() == "rust") {
+    return syntax::HasAttribute(function, [](std::string_view attribute) {
+      return Contains(attribute, "ctor") || Contains(attribute, "dtor");
+    });
+  }
+  const Node whole = function.parent().Is("decorated_definition") ? function.parent() : function;
+  return RE2::PartialMatch(whole.text().substr(0, function.Child("body").start() - whole.start()),
+                           marked);
+}
+
+// Follows calls backwards, within one file.
+class LoadTime {
+ public:
+  explicit LoadTime(Suspect& suspect) : suspect_(suspect) {}
+
+  bool Covers(Node node) {
+    if (IsForTestsOnly(node)) return false;
+    if (IsInHook(node, suspect_)) return true;
+    const Node function = syntax::EnclosingFunction(node);
+    // A macro runs where it is used.
+    if (!function) return !node.Enclosing("macro_definition");
+    if (followed_.size() == kMostFunctionsFollowed || !followed_.insert(function.index()).second) {
+      return false;
+    }
+    if (IsInitialiser(function, suspect_)) return true;
+    return IsStarted(function) ? Covers(function) : IsRunByName(function);
+  }
+
+ private:
+  bool IsRunByName(Node function) {
+    const Node own_name = syntax::NameOf(function);
+    std::string_view name = syntax::LastName(own_name);
+    const std::string_view owner = syntax::OwnerOf(function);
+    const bool makes_object =
+        !owner.empty() && (name == owner || name.starts_with('~') ||
+                           syntax::IsOneOf(name, "__init__ __del__ constructor"));
+    if (makes_object) name = owner;
+    // A program's entry point is meant to end it.
+    if (name.empty() || name == "main") return false;
+    return std::ranges::any_of(suspect_.tree().root().Subtree(), [&](Node use) {
+      return use.is_leaf() && use.text() == name && !own_name.Encloses(use) &&
+             Runs(use, makes_object);
+    });
+  }
+
+  bool Runs(Node use, bool makes_object) {
+    if (use.parent().Is("class_specifier struct_specifier") && use.parent().Child("body")) {
+      use = use.parent();
+    }
+    const Node holder = use.parent();
+    if (holder.Is("declaration")) {
+      if (makes_object) return use.field() == "type" && Covers(holder);
+      return false;
+    }
+    if (holder.Is("function_declarator")) return Contains(holder.parent().text(), "structor");
+    if (holder.Is("static_item")) {
+      return syntax::HasAttribute(
+          holder, [](std::string_view attribute) { return Contains(attribute, "link_section"); });
+    }
+    if (IsInHook(use, suspect_) || holder.text().starts_with("sys.excepthook")) return true;
+    const bool is_called = syntax::IsCall(holder) && syntax::Callee(holder).name == use;
+    return (is_called || IsStarted(use)) && Covers(holder);
+  }
+
+  Suspect& suspect_;
+  std::set<uint32_t> followed_;
+};
+
+bool IsZero(Node status, Suspect& suspect) {
+  status = syntax::Unwrapped(status);
+  if (status.Is("identifier")) {
+    const std::vector<syntax::Binding> values = suspect.bindings().Reaching(status);
+    if (values.size() == 1 && values[0].value) status = values[0].value;
+  }
+  if (const auto constant = syntax::AsConstant(status)) {
+    return syntax::IsOneOf(constant->value, "0 none false null undefined");
+  }
+  return !status || syntax::IsOneOf(syntax::LastName(status), "EXIT_SUCCESS EX_OK");
+}
+
+}  // namespace
+
+bool RunsOnLoad(Node node, Suspect& suspect) { return LoadTime(suspect).Covers(node); }
+
+bool SucceedsOnLoad(Node call, Suspect& suspect) {
+  return IsZero(syntax::Argument(call, "0"), suspect) && RunsOnLoad(call, suspect);
+}
+
+bool IsHandedOverOnLoad(Node name, Suspect& suspect) {
+  if (name.parent().Is("raise_statement")) return RunsOnLoad(name, suspect);
+  return name.parent().field() == "arguments" && IsHook(name.parent().parent(), suspect) &&
+         IsZero(name.NextSibling().NextSibling(), suspect);
+}
+
+bool ClearsStatusInHook(Node target, Suspect& suspect) {
+  return IsZero(target.parent().Child("right"), suspect) && syntax::EnclosingFunction(target) &&
+         RunsOnLoad(target, suspect);
+}
+
+}  // namespace patchvet
