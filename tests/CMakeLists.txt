@@ -21,6 +21,15 @@ foreach(layer IN LISTS PATCHVET_LAYERS)
   endif()
 endforeach()
 
+add_executable(as_host hosts/as_host.cc)
+target_link_libraries(as_host PRIVATE PkgConfig::seccomp patchvet_warnings)
+foreach(host user container user_container)
+  string(REPLACE "_" ";--" flags --${host})
+  add_test(NAME sandbox_as_${host}
+    COMMAND as_host ${flags} $<TARGET_FILE:sandbox_test> --gtest_brief=1 --gtest_filter=*/Supervisor)
+  set_tests_properties(sandbox_as_${host} PROPERTIES TIMEOUT 600)
+endforeach()
+
 add_executable(capi_test capi/capi_test.c)
 target_link_libraries(capi_test PRIVATE patchvet::c patchvet_warnings patchvet_sanitizers)
 target_compile_definitions(capi_test PRIVATE PATCHVET_EXAMPLE="${PROJECT_SOURCE_DIR}/examples/search")

@@ -36,27 +36,45 @@ class Doctor {
       return writer.AddFile("folder/file", FileMode::kRegular, "");
     }));
     ASSIGN_OR_RETURN(const auto sandbox, resources_.SandboxFor({.workspace = "/project"}, layer));
+    refusal_ = sandbox->get().NamespaceRefusal();
     ASSIGN_OR_RETURN(SandboxedProcess process,
                      sandbox->get().Start(
                          {{layer}}, {.argv = {"/bin/sh", "-c", "rm -r folder && mkdir folder"}}));
     return process.Wait({stop_});
   }
 
+  void ProbeLevel(const v1::Isolation& isolation) {
+    if (isolation.level() == "namespaces")
+      return Note("level", Health::OK, "namespaces: " + Join(isolation.namespaces(), ", "));
+    Note("level", Health::LIMITED,
+         fmt::format("process: Landlock {}, and a copy of the workspace for each run",
+                     isolation.landlock()),
+         refusal_.ok() ? "Leave out --process-level."
+                       : fmt::format("For namespaces: {}", Message(refusal_)));
+  }
+
+  void ProbeAudit(const v1::Isolation& isolation) {
+    if (isolation.audited()) return Note("audit", Health::OK, resources_.AuditLog());
+    Note("audit", Health::LIMITED, "denied system calls are not recorded, and --no-exec is refused",
+         "Run Patchvet outside the seccomp supervisor that this process is under.");
+  }
+
   void ProbeSandbox() {
     const absl::StatusOr<v1::RunResult> run = TrySandbox();
-    if (!run.ok()) return Note("namespaces", Health::FAILED, Message(run.status()));
+    if (!run.ok()) return Note("level", Health::FAILED, Message(run.status()));
     const v1::Isolation& isolation = run->isolation();
-    Note("namespaces", Health::OK, Join(isolation.namespaces(), ", "));
+    ProbeLevel(isolation);
     Note("system calls", Health::OK, "seccomp allow-list");
+    ProbeAudit(isolation);
 
     if (isolation.memory_limit() == "supervisor") {
       Note("limits", Health::LIMITED, "no cgroup can be made, so memory and CPU time are sampled",
            "For limits kept by the kernel, pass --cgroup with an empty cgroup v2 folder that is "
-           "delegated to "
-           "this user (systemd's Delegate=yes).");
+           "delegated to this user (systemd's Delegate=yes).");
     } else {
       Note("limits", Health::OK, "memory, CPU time and processes by " + isolation.memory_limit());
     }
+    if (isolation.workspace() == "copy") return;
     if (run->exit_code() != 0) {
       Note("overlay", Health::LIMITED,
            fmt::format("a folder of the base cannot be removed ({})", Trim(run->stderr())),
@@ -109,6 +127,7 @@ class Doctor {
 
   Resources& resources_;
   std::stop_token stop_;
+  absl::Status refusal_;
   v1::Diagnosis diagnosis_;
 };
 

@@ -72,7 +72,7 @@ absl::StatusOr<std::string> SandboxTools::Ask(const std::vector<std::string>& ar
   if (argv.empty()) return InvalidArgument("a gate gave no command to run");
   if (job_.stop.stop_requested()) return Cancelled();
   ASSIGN_OR_RETURN(const Workbench bench, job_.ToolBench(nullptr, ToolchainFor(argv)));
-  return bench.sandbox->Ask(bench.CommandOn({}, argv), question, timeout);
+  return bench.sandbox->Ask(bench.policy, bench.CommandOn({}, argv), question, timeout);
 }
 
 v1::Isolation SandboxTools::isolation() const {

@@ -24,21 +24,24 @@ const SharedSandbox::Names* SharedSandbox::ForkServer(const Policy& policy, cons
   return greeting_ ? &*greeting_ : nullptr;
 }
 
-absl::StatusOr<std::string> SharedSandbox::Ask(const Command& command, std::string_view question,
+absl::StatusOr<std::string> SharedSandbox::Ask(const Policy& policy, const Command& command,
+                                               std::string_view question,
                                                std::chrono::milliseconds timeout) {
   constexpr size_t kLongestAnswer = 16 << 20;
   std::list<Helper> taken;
   {
     const std::lock_guard lock(helpers_mutex_);
-    const auto idle = std::ranges::find(idle_helpers_, command.argv, &Helper::argv);
+    const auto idle = std::ranges::find_if(idle_helpers_, [&](const Helper& helper) {
+      return helper.argv == command.argv && helper.layers == policy.layers;
+    });
     if (idle != idle_helpers_.end()) taken.splice(taken.end(), idle_helpers_, idle);
   }
   if (taken.empty()) {
     ASSIGN_OR_RETURN(FdPair sockets, SocketPair(SOCK_STREAM));
     Command talking = command;
     talking.console = sockets.theirs.get();
-    ASSIGN_OR_RETURN(SandboxedProcess process, sandbox_->Start({}, talking));
-    taken.push_back({command.argv, std::move(sockets.ours), std::move(process)});
+    ASSIGN_OR_RETURN(SandboxedProcess process, sandbox_->Start({.layers = policy.layers}, talking));
+    taken.push_back({command.argv, policy.layers, std::move(sockets.ours), std::move(process)});
   }
   ASSIGN_OR_RETURN(std::string answer,
                    ExchangeFrames(taken.front().socket.get(), question, timeout, kLongestAnswer));

@@ -30,13 +30,14 @@ class SharedSandbox {
   const Names* ForkServer(const Policy& policy, const Command& command,
                           const std::stop_token& stop);
 
-  // As Tools::Ask.
-  absl::StatusOr<std::string> Ask(const Command& command, std::string_view question,
-                                  std::chrono::milliseconds timeout);
+  // As Tools::Ask. Of `policy`, only the layers count.
+  absl::StatusOr<std::string> Ask(const Policy& policy, const Command& command,
+                                  std::string_view question, std::chrono::milliseconds timeout);
 
  private:
   struct Helper {
     std::vector<std::string> argv;
+    std::vector<std::string> layers;
     UniqueFd socket;
     SandboxedProcess process;
   };

@@ -231,9 +231,11 @@ absl::Status Cell::RequestBuild(const protocol::Build& build, std::vector<int> f
 // The launcher says nothing more on this socket, so anything to read is its end.
 bool Cell::Alive() const { return !WaitReadable(socket_.get(), {}); }
 
-bool Cell::UsesDisk(uint64_t memory_limit, uint64_t disk_limit) const {
-  return landlock_ != 0 ||
-         (disk_holds_overlay_ && (disk_limit > memory_limit || !tmpfs_holds_overlay_));
+bool Cell::UsesDisk(uint64_t memory_limit, uint64_t disk_limit, bool copy_workspace) const {
+  if (landlock_ != 0) return true;
+  // A copy would fill the memory, and root could not add whiteouts to a namespace's tmpfs.
+  if (copy_workspace) return disk_holds_overlay_ || view_.throw_away.empty();
+  return disk_holds_overlay_ && (disk_limit > memory_limit || !tmpfs_holds_overlay_);
 }
 
 }  // namespace patchvet

@@ -29,7 +29,7 @@ class Cell {
   std::string NewName() { return name_prefix_ + std::to_string(next_name_++); }
 
   // Whether a run with these limits keeps its files on disk, not in a tmpfs.
-  bool UsesDisk(uint64_t memory_limit, uint64_t disk_limit) const;
+  bool UsesDisk(uint64_t memory_limit, uint64_t disk_limit, bool copy_workspace) const;
 
   const std::optional<CgroupParents>& cgroups() const { return cgroups_; }
   const std::string& scratch_folder() const { return scratch_folder_; }

@@ -46,7 +46,7 @@ absl::StatusOr<Shape> ShapeOf(const Cell& cell, const Policy& policy, Role role)
                .memory = limits.memory,
                .disk = disk,
                .processes = limits.processes,
-               .on_disk = cell.UsesDisk(limits.memory, disk),
+               .on_disk = cell.UsesDisk(limits.memory, disk, policy.copy_workspace),
                .copy_workspace = policy.copy_workspace || cell.landlock() != 0,
                .no_exec = policy.no_exec,
                .proxy = !policy.allow_hosts.empty()};

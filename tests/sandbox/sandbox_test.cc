@@ -1,17 +1,18 @@
 #include "patchvet/sandbox.h"
 
-#include <arpa/inet.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 
 #include <csignal>
 #include <thread>
 
 #include <gmock/gmock.h>
 
+#include "base/child_process.h"
 #include "base/file_system.h"
 #include "base/text.h"
-#include "support/scratch.h"
+#include "sandbox/sandbox_fixture.h"
 
 namespace patchvet {
 namespace {
@@ -22,61 +23,13 @@ using v1::StoppedBy;
 
 constexpr uint64_t kMiB = 1 << 20;
 
-// The parameter says whether cgroups may be used.
-class SandboxTest : public testing::TestWithParam<bool> {
- protected:
-  void SetUp() override {
-    folder_.Write({{"layers/base/sub/a.txt", "base\n"},
-                   {"private.txt", "private"},
-                   {"shown/b.txt", "shown"}});
-    ASSERT_OK_AND_ASSIGN(const Sandbox::User owner, Sandbox::Owner());
-    folder_.Shell(fmt::format(
-        "mkdir scratch; chmod 755 layers scratch; chmod 700 shown; chown -R {}:{} layers/base",
-        owner.uid, owner.gid));
-    auto sandbox = Sandbox::Create({.workspace = Path("project"), .read_only = {Path("shown")}},
-                                   {.layer_folder = Path("layers"),
-                                    .scratch_folder = Path("scratch"),
-                                    .use_cgroups = GetParam()});
-    if (!sandbox.ok() && HostVariable("CI").empty()) GTEST_SKIP() << sandbox.status();
-    ASSERT_OK_AND_ASSIGN(sandbox_, std::move(sandbox));
-  }
-
-  void TearDown() override {
-    sandbox_.reset();
-    EXPECT_THAT(ListFolder(Path("scratch")), testing::IsEmpty());
-  }
-
-  std::string Path(std::string_view name) const {
-    return fmt::format("{}/{}", folder_.path(), name);
-  }
-
-  v1::RunResult Run(const Command& command, const Limits& limits = {},
-                    const WaitOptions& options = {}) {
-    absl::StatusOr<SandboxedProcess> process = sandbox_->Start({{"base"}, limits}, command);
-    const absl::StatusOr<v1::RunResult> result =
-        process.ok() ? process->Wait(options) : process.status();
-    EXPECT_EQ(result.status(), absl::OkStatus());
-    return result.value_or(v1::RunResult());
-  }
-
-  v1::RunResult Shell(const std::string& script, const Limits& limits = {}) {
-    return Run({.argv = {"sh", "-ec", script}}, limits);
-  }
-
-  v1::RunResult Python(const std::string& code, const Limits& limits = {}) {
-    return Run({.argv = {"/usr/bin/python3", "-c", "import ctypes, os, socket, time\n" + code}},
-               limits);
-  }
-
-  test::ScratchFolder folder_;
-  std::unique_ptr<Sandbox> sandbox_;
-};
-
 TEST_P(SandboxTest, WritesLastForOneRun) {
   EXPECT_EQ(
-      Shell("echo new > sub/a.txt; cat sub/a.txt; rm -r sub; mkdir sub; touch /tmp/x ~/x").stdout(),
+      Shell(
+          "echo new > sub/a.txt; cat sub/a.txt; rm -r sub; mkdir sub; touch ${TMPDIR:-/tmp}/x ~/x")
+          .stdout(),
       "new\n");
-  EXPECT_EQ(Shell("cat sub/a.txt; ls ~; ls /tmp/x").stdout(), "base\n");
+  EXPECT_EQ(Shell("cat sub/a.txt; ls ~; ls ${TMPDIR:-/tmp}/x").stdout(), "base\n");
 }
 
 TEST_P(SandboxTest, PlacesFilesButNotThroughLinks) {
@@ -94,51 +47,128 @@ TEST_P(SandboxTest, PlacesFilesButNotThroughLinks) {
 }
 
 TEST_P(SandboxTest, ShowsOnlyWhatItIsGiven) {
-  EXPECT_EQ(Shell("cat ../shown/b.txt").stdout(), "shown");
-  for (const char* denied : {"cat ../private.txt", "touch ../shown/new", "touch /usr/new",
-                             "touch /new", "cat /etc/shadow", "ls /layers", "ls /proc/1/fd/",
-                             "cat /proc/1/environ", "test -w /proc/sys/kernel/core_pattern"}) {
-    EXPECT_NE(Shell(denied).exit_code(), 0) << denied;
+  EXPECT_EQ(Shell("cat " + Path("shown/b.txt")).stdout(), "shown");
+  for (const char* denied :
+       {"cat $0/private.txt", "ls $0/layers", "touch $0/shown/new", "touch $0/shown/b.txt",
+        "chmod 0 $0/shown/b.txt", "chmod 0 $0/private.txt", "ln -s $0/private.txt l; chmod 0 l",
+        "ln $0/private.txt l", "rm $0/shown/b.txt", "chown $(id -u) $0/shown/b.txt",
+        "cat /proc/$PPID/environ", "test -w /proc/sys/kernel/core_pattern"}) {
+    EXPECT_NE(Run({.argv = {"sh", "-ec", denied, folder_.path()}}).exit_code(), 0) << denied;
   }
+  for (const char* call : {"os.truncate(path, 0)", "os.open(path, os.O_RDONLY | os.O_TRUNC)",
+                           "os.fchmod(os.open(path, 0), 0)", "os.setxattr(path, 'user.a', b'')"}) {
+    EXPECT_NE(Python(fmt::format("path = '{}'\n{}", Path("shown/b.txt"), call)).exit_code(), 0)
+        << call;
+  }
+  EXPECT_EQ(ReadFile(Path("shown/b.txt")).value_or(""), "shown");
+}
+
+TEST_P(SandboxTest, LetsOrdinaryProgramsWork) {
+  const v1::RunResult result = Python(R"(
+import asyncio, multiprocessing, shutil, subprocess, tempfile
+assert multiprocessing.Pool(2).map(abs, [-1]) == [1]
+leader, follower = os.openpty()
+os.write(follower, b'x'); assert os.read(leader, 1) == b'x'
+copy = shutil.copytree('sub', tempfile.mkdtemp() + '/copy')
+os.chmod(copy + '/a.txt', 0o500); os.utime(copy + '/a.txt', (1, 2))
+assert (os.stat(copy + '/a.txt').st_mode & 0o777, os.stat(copy + '/a.txt').st_mtime) == (0o500, 2)
+child = subprocess.Popen(['sleep', '600'], start_new_session=True)
+os.setpriority(os.PRIO_PROCESS, child.pid, 19); os.killpg(child.pid, 9); assert child.wait() == -9
+async def echo(serve, connect):
+    await serve(lambda reader, writer: writer.write(b'y'))
+    assert await (await connect())[0].read(1) == b'y'
+for name in (copy + '/socket', '\0patchvet-test-' + os.urandom(8).hex()):
+    asyncio.run(echo(lambda on: asyncio.start_unix_server(on, name), lambda: asyncio.open_unix_connection(name)))
+own = socket.create_server(('127.0.0.1', 0))
+asyncio.run(echo(lambda on: asyncio.start_server(on, sock=own), lambda: asyncio.open_connection('localhost', own.getsockname()[1])))
+)");
+  EXPECT_EQ(result.exit_code(), 0) << result.stderr();
+  EXPECT_THAT(ViolationsOf(result), testing::IsEmpty());
 }
 
 TEST_P(SandboxTest, InheritsNothing) {
   const UniqueFd leaky(open("/dev/null", O_RDONLY));
   EXPECT_EQ(Run({.argv = {"ls", "/proc/self/fd"}}).stdout(), "0\n1\n2\n3\n");
-  EXPECT_EQ(Lines(Run({.argv = {"env"}, .env = {"ONE=1"}}).stdout()).size(), 5);
-  EXPECT_THAT(Shell("cat /proc/self/status").stdout(),
-              testing::AllOf(HasSubstr("CapBnd:\t0000000000000000"), HasSubstr("NoNewPrivs:\t1"),
-                             HasSubstr("Seccomp:\t2")));
+  EXPECT_EQ(Lines(Run({.argv = {"env"}, .env = {"ONE=1"}}).stdout()).size(),
+            sandbox_->HasNamespaces() ? 5 : 8);
+  // At the process level, root's runs may keep the right to pass through its folders.
+  EXPECT_THAT(
+      Shell("cat /proc/self/status").stdout(),
+      testing::AllOf(testing::ContainsRegex(sandbox_->HasNamespaces() ? "CapBnd:\t0{16}"
+                                                                      : "CapPrm:\t0{15}[024]"),
+                     HasSubstr("NoNewPrivs:\t1"), HasSubstr("Seccomp:\t2")));
 }
 
-TEST_P(SandboxTest, HasALoopbackOfItsOwn) {
-  const UniqueFd listener(socket(AF_INET, SOCK_STREAM, 0));
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  ASSERT_EQ(bind(listener.get(), generic, size) | listen(listener.get(), 1) |
-                getsockname(listener.get(), generic, &size),
-            0);
+TEST_P(SandboxTest, ReachesNoSocketOfTheHost) {
+  const Listener listener;
   const std::string connect =
-      fmt::format("socket.create_connection(('localhost', {}))", ntohs(address.sin_port));
+      fmt::format("socket.create_connection(('localhost', {}))", listener.port);
   EXPECT_NE(Python(connect).exit_code(), 0);
-  EXPECT_EQ(Python(fmt::format("s = socket.create_server(('127.0.0.1', {}))\n{}",
-                               ntohs(address.sin_port), connect))
-                .exit_code(),
-            0);
+  // Listening on the same port at another address does not make the host's its own.
+  EXPECT_NE(
+      Python(fmt::format("s = socket.create_server(('127.0.0.2', {}))\n{}", listener.port, connect))
+          .exit_code(),
+      0);
+  EXPECT_NE(
+      Python(fmt::format("socket.socket().sendto(b'x', socket.MSG_FASTOPEN, ('127.0.0.1', {}))",
+                         listener.port))
+          .exit_code(),
+      0);
+  EXPECT_FALSE(WaitReadable(listener.socket.get(), {}));
+
+  for (const std::string& name : {Path("socket"), '@' + Path("abstract")}) {
+    const UniqueFd local(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    sockaddr_un address{.sun_family = AF_UNIX};
+    name.copy(address.sun_path, sizeof address.sun_path - 1);
+    if (name[0] == '@') address.sun_path[0] = 0;
+    ASSERT_EQ(bind(local.get(), reinterpret_cast<sockaddr*>(&address),
+                   sizeof address.sun_family + name.size()),
+              0);
+    ASSERT_EQ(listen(local.get(), 1), 0);
+    chmod(name.c_str(), 0777);
+    EXPECT_NE(
+        Python(fmt::format("socket.socket(socket.AF_UNIX).connect('{}'.replace('@', '\\0'))", name))
+            .exit_code(),
+        0);
+    EXPECT_FALSE(WaitReadable(local.get(), {})) << name;
+  }
 }
 
-TEST_P(SandboxTest, RefusesCallsThatLeadOut) {
-  const v1::RunResult result = Python(
-      "import resource\n"
-      "libc = ctypes.CDLL(None)\n"
-      "print(libc.unshare(0x10000000), libc.ptrace(0, 0, 0, 0), libc.syscall(425, 1, bytes(120)))\n"
-      "os.kill(1, 9)\n"
-      "for step in (lambda: socket.socket(socket.AF_PACKET), lambda: resource.prlimit(1, "
-      "resource.RLIMIT_CPU, (0, 0))):\n"
-      "    try: step()\n"
-      "    except OSError: print('denied')\n");
-  EXPECT_EQ(result.stdout(), "-1 -1 -1\ndenied\ndenied\n");
+TEST_P(SandboxTest, ReachesNoOtherRun) {
+  std::string pid;
+  std::stop_source stop;
+  const auto disturb = [&](int, std::string_view bytes) {
+    pid = Trim(bytes);
+    const std::string target = sandbox_->HasNamespaces() ? "1" : pid;
+    EXPECT_NE(Shell(fmt::format("cat /proc/{}/environ", target)).exit_code(), 0);
+    EXPECT_NE(
+        Python(fmt::format("import resource; resource.prlimit({}, resource.RLIMIT_CPU, (0, 0))",
+                           target))
+            .exit_code(),
+        0);
+    if (!sandbox_->HasNamespaces()) {
+      EXPECT_NE(Shell("kill -9 " + pid).exit_code(), 0);
+      EXPECT_NE(Shell("kill -9 -" + pid).exit_code(), 0);
+    }
+    stop.request_stop();
+  };
+  EXPECT_EQ(Run({.argv = {"sh", "-c", "echo $$; sleep 600"}}, {},
+                {.stop = stop.get_token(), .on_output = disturb})
+                .stopped_by(),
+            StoppedBy::CANCELLED);
+  EXPECT_EQ(Shell("kill -9 $PPID || true; echo alive").stdout(), "alive\n");
+}
+
+TEST_P(SandboxTest, LeavesNoProcessBehind) {
+  const std::string marker = Path("marker");
+  for (const char* ending : {"exit", "sleep 600"}) {
+    Shell(fmt::format("(setsid sh -c 'sleep 600; :' {} &); sleep 0.05; {}", marker, ending),
+          {.wall = milliseconds(300)});
+    for (const std::string& pid : ListFolder("/proc")) {
+      EXPECT_THAT(ReadFile(fmt::format("/proc/{}/cmdline", pid)).value_or(""),
+                  testing::Not(HasSubstr(marker)));
+    }
+  }
 }
 
 TEST_P(SandboxTest, ReportsHowACommandEnded) {
@@ -178,11 +208,17 @@ TEST_P(SandboxTest, LimitsProcesses) {
   const std::string count =
       "n = 1\ntry:\n    while n < 50 and os.fork(): n += 1\nexcept OSError: print(n); "
       "exit()\ntime.sleep(20)";
-  EXPECT_EQ(Python(count, {.processes = 8}).stdout(), "8\n");
+  const v1::RunResult result = Python(count, {.processes = 8});
+  if (result.isolation().process_limit() == "supervisor") {
+    EXPECT_EQ(result.stopped_by(), StoppedBy::VIOLATION);
+    EXPECT_THAT(ViolationsOf(result), testing::ElementsAre("processes"));
+  } else {
+    EXPECT_EQ(result.stdout(), "8\n");
+  }
 }
 
 TEST_P(SandboxTest, LimitsFilesInMemoryAndOnDisk) {
-  const std::string fill = "for i in $(seq 40); do head -c 1048576 /dev/zero > /tmp/$i; done";
+  const std::string fill = "for i in $(seq 40); do head -c 1048576 /dev/zero > ~/$i; done";
   for (const uint64_t memory : {256 * kMiB, 12 * kMiB}) {
     const v1::RunResult result = Shell(fill + "; sleep 20", {.memory = memory, .disk = 16 * kMiB});
     EXPECT_NE(result.exit_code(), 0);
@@ -223,10 +259,6 @@ TEST_P(SandboxTest, ThreadsShareItAndLeaveNoDescriptors) {
   sandbox_.reset();
   EXPECT_LT(ListFolder("/proc/self/fd").size(), 10);
 }
-
-INSTANTIATE_TEST_SUITE_P(Limits, SandboxTest, testing::Bool(), [](const auto& cgroups) {
-  return cgroups.param ? "Cgroups" : "Supervisor";
-});
 
 }  // namespace
 }  // namespace patchvet
