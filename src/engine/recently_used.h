@@ -37,6 +37,12 @@ class RecentlyUsed {
     return value;
   }
 
+  void Clear() {
+    Entries dropped;
+    const std::lock_guard lock(mutex_);
+    dropped.swap(entries_);
+  }
+
  private:
   using Entries = std::list<std::pair<Key, std::shared_ptr<Value>>>;
 

@@ -21,6 +21,8 @@ Resources::Resources(v1::EngineOptions options, Cache cache,
     : options_(std::move(options)),
       jobs_(options_.jobs() != 0 ? options_.jobs() : UsableCores()),
       cache_(std::move(cache)),
+      janitor_(cache_, CacheSizeLimit(options_.cache_size()).value_or(UINT64_MAX),
+               [this] { projects_.Clear(); }),
       gates_(std::move(gates)) {}
 
 std::string Resources::AuditLog() const {

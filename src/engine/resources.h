@@ -9,6 +9,7 @@
 #include "gates/gate_set.h"
 #include "patchvet/v1/request.pb.h"
 #include "runners/shared_sandbox.h"
+#include "workspace/eviction.h"
 #include "workspace/project.h"
 
 namespace patchvet {
@@ -17,6 +18,15 @@ namespace patchvet {
 class Resources {
  public:
   Resources(v1::EngineOptions options, Cache cache, std::vector<std::shared_ptr<Gate>> gates);
+
+  ~Resources() { janitor_.Stop(); }
+
+  // Lets go of what no call is using, so that its cache entries can be evicted.
+  void ReleaseIdle() {
+    sandboxes_.Clear();
+    projects_.Clear();
+  }
+  uint64_t cache_limit() const { return janitor_.limit(); }
 
   absl::StatusOr<std::shared_ptr<Project>> ProjectAt(const ProjectPlace& place);
 
@@ -37,6 +47,7 @@ class Resources {
   const v1::EngineOptions options_;
   const size_t jobs_;
   const Cache cache_;
+  CacheJanitor janitor_;  // Before all that holds entries, so that its last sweep finds them free.
   const GateSet gates_;
   RecentlyUsed<ProjectPlace, Project> projects_{kProjectsKept};
   RecentlyUsed<std::pair<HostView, std::string>, SharedSandbox> sandboxes_{kSandboxesKept};

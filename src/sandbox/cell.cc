@@ -2,6 +2,7 @@
 
 #include <linux/landlock.h>
 #include <linux/magic.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -141,6 +142,13 @@ absl::StatusOr<std::shared_ptr<Cell>> Cell::Start(const HostView& view,
   cell->disk_holds_overlay_ = CanBeUpperLayer(cell->scratch_folder_);
   cell->name_prefix_ = fmt::format("{}{}-{}-", NamespacePrefix(), getpid(), RandomHex(4));
   cell->view_ = view;
+  if (IsWithin(view.rootfs, cell->layer_folder_)) {
+    // The cache evicts no layer that is locked.
+    const std::string layer(Split(RelativePath(view.rootfs, cell->layer_folder_), '/')[0]);
+    cell->held_image_.Reset(
+        open(JoinPath(cell->layer_folder_, layer).c_str(), O_RDONLY | O_CLOEXEC));
+    flock(cell->held_image_.get(), LOCK_SH | LOCK_NB);
+  }
 
   ASSIGN_OR_RETURN(SyscallFilter filter, GetSyscallFilter());
   protocol::CellPlan plan{.uid = cell->owner_.uid,

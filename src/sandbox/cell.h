@@ -49,6 +49,7 @@ class Cell {
   Sandbox::User owner_;
   std::optional<CgroupParents> cgroups_;
   HostView view_;
+  UniqueFd held_image_;
   uint32_t landlock_ = 0;
   bool audited_ = false;
   absl::Status refusal_;
