@@ -1,5 +1,7 @@
 #include "engine/bench.h"
 
+#include <algorithm>
+
 #include "base/hash.h"
 #include "base/path.h"
 #include "toolchain/generated_files.h"
@@ -19,6 +21,18 @@ Policy PolicyFor(const JobSettings& settings, BenchUse use) {
     policy.allow_hosts = settings.allow_hosts;
     policy.no_exec = settings.no_exec;
   }
+  if (use == BenchUse::kSetup) {
+    // Limits that suit the tests are often too tight for an installer. With more disk than
+    // memory, its files go to disk.
+    constexpr uint64_t kLeastDisk = uint64_t{20} << 30;
+    const Limits usual;
+    policy.limits = {.wall = settings.setup.timeout,
+                     .memory = std::max(usual.memory, settings.limits.memory),
+                     .disk = std::max(kLeastDisk, settings.limits.disk.value_or(0)),
+                     .processes = std::max(usual.processes, settings.limits.processes)};
+    policy.allow_hosts = settings.setup.allow_hosts;
+    policy.build_ahead = false;
+  }
   return policy;
 }
 
@@ -35,7 +49,8 @@ absl::StatusOr<HostView> ViewFor(const Job& job, const Toolchain& toolchain,
   HostView view{.workspace = root,
                 .read_only = job.settings.read_only,
                 .throw_away = caches.throw_away,
-                .programs = toolchain.links()};
+                .programs = toolchain.links(),
+                .rootfs = toolchain.files().ground().image.folder};
   Append(view.read_only, toolchain.read_only());
   Append(view.read_only, caches.read_only);
   for (const std::string& folder : toolchain.dependency_folders()) {
@@ -46,7 +61,9 @@ absl::StatusOr<HostView> ViewFor(const Job& job, const Toolchain& toolchain,
 
 absl::Status CheckIsolation(const JobSettings& settings, const Sandbox& sandbox) {
   if (!settings.needs_namespaces || sandbox.HasNamespaces()) return absl::OkStatus();
-  return Unavailable("`isolation` demands namespaces, which this host does not allow");
+  const absl::Status& refusal = sandbox.NamespaceRefusal();
+  return Unavailable("`isolation` demands namespaces, but {}",
+                     refusal.ok() ? "the process level was chosen" : Message(refusal));
 }
 
 }  // namespace
@@ -55,18 +72,27 @@ absl::StatusOr<Workbench> MakeBench(const Job& job, const BenchOrder& order) {
   const ProjectPlace& place = job.place();
   const Toolchain& toolchain = order.toolchain;
   Policy policy = PolicyFor(job.settings, order.use);
-  PackageCaches caches = FindPackageCaches(
-      {.kinds = order.tree != nullptr ? toolchain.package_managers() : std::set<PackageKind>(),
-       .online = !policy.allow_hosts.empty()});
+  const bool is_setup = order.use == BenchUse::kSetup;
+  std::set<PackageKind> managers = toolchain.package_managers();
+  if (order.tree == nullptr) managers.clear();
+  // A script may start any of them.
+  if (is_setup) managers.insert(std::begin(kPackageKinds), std::end(kPackageKinds));
+  PackageCaches caches = FindPackageCaches({.kinds = std::move(managers),
+                                            .files = toolchain.files(),
+                                            .setup_folder = JoinPath(place.root, kSetupFolder),
+                                            .filling = is_setup,
+                                            .online = !policy.allow_hosts.empty()});
   ASSIGN_OR_RETURN(HostView view, ViewFor(job, toolchain, caches));
 
   std::vector<std::string> env = toolchain.Environment(kSandboxPath);
+  if (is_setup) Append(env, job.settings.setup.registry_env);
+  Append(env, order.defaults);
   Append(env, caches.env);
   Append(env, job.settings.env);
   Append(env, order.more_env);
   const std::string variant =
       KeyBuilder().Add(toolchain.Fingerprint()).Add(place.folder).AddAll(env).Key();
-  ChangeSet generated = order.tree != nullptr
+  ChangeSet generated = order.tree != nullptr && !is_setup
                             ? FindGeneratedFiles(place.root, place.folder, *order.tree)
                             : ChangeSet();
 
@@ -90,9 +116,13 @@ absl::StatusOr<Workbench> MakeBench(const Job& job, const BenchOrder& order) {
                   .env = std::move(env),
                   .host_key = host_key.Key(),
                   .generated = std::move(generated),
-                  .home_files = std::move(caches.home_files),
+                  .tool_files = std::move(caches.files),
                   .fast = !job.resources.options().cold(),
                   .stop = job.stop};
+  const Ground& ground = toolchain.files().ground();
+  bench.held.push_back(ground.image.hold);
+  // At the bottom, where it can hide no file that a later commit has added.
+  if (!ground.layer.name.empty()) RETURN_IF_ERROR(bench.AddLayer(ground.layer.name));
   if (order.tree == nullptr) return bench;
   ASSIGN_OR_RETURN(const std::vector<std::string> layers,
                    job.project->Layers(*order.tree, job.stop));

@@ -8,12 +8,13 @@
 
 namespace patchvet {
 
-enum class BenchUse { kTests, kTools };
+enum class BenchUse { kTests, kTools, kSetup };
 
 struct BenchOrder {
   BenchUse use;
   const Snapshot* tree;  // Null for an empty workspace.
   const Toolchain& toolchain;
+  std::vector<std::string> defaults;  // Variables that the user's own replace.
   std::vector<std::string> more_env;
 };
 

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "engine/bench.h"
+#include "engine/setup.h"
+#include "workspace/image.h"
 
 namespace patchvet {
 
@@ -58,6 +60,32 @@ absl::StatusOr<Job> Job::With(const v1::Request& other, const std::stop_token& o
   return job;
 }
 
+absl::StatusOr<Ground::Image> Job::OpenImage() const {
+  if (settings.rootfs.empty()) return Ground::Image{};
+  ASSIGN_OR_RETURN(Image image, UnpackImage(resources.cache(), settings.rootfs, stop));
+  return Ground::Image{std::move(image.folder), std::move(image.env), std::move(image.key),
+                       std::move(image.hold)};
+}
+
+absl::Status Job::SetUp(std::optional<v1::RunResult>* run) const {
+  const auto set_up = [&](Ground& ground) {
+    ASSIGN_OR_RETURN(ground.image, OpenImage());
+    if (settings.setup.command.empty()) return absl::OkStatus();
+    const Setup setup = Setup::Of(*this, *base, ground.image);
+    if (setup.command().empty()) return absl::OkStatus();
+    std::optional<v1::RunResult> unwanted;
+    ASSIGN_OR_RETURN(ground.layer, setup.FindOrMake(run != nullptr ? *run : unwanted));
+    return absl::OkStatus();
+  };
+  std::call_once(grounding->once, [&] { grounding->status = set_up(grounding->ground); });
+  return grounding->status;
+}
+
+Toolchain Job::NewToolchain() const {
+  SetUp().IgnoreError();
+  return {place().root, place().folder, *base, grounding->ground};
+}
+
 RunnerChoice Job::RunnerChoiceFor(const FileTree& tree, const FileTree& patched) const {
   return {settings.test_command,
           settings.file.test().before(),
@@ -71,11 +99,13 @@ RunnerChoice Job::RunnerChoiceFor(const FileTree& tree, const FileTree& patched)
 
 absl::StatusOr<Workbench> Job::Bench(const Snapshot* tree, const Toolchain& toolchain,
                                      const std::vector<std::string>& more_env) const {
+  RETURN_IF_ERROR(SetUp());
   return MakeBench(
       *this, {.use = BenchUse::kTests, .tree = tree, .toolchain = toolchain, .more_env = more_env});
 }
 
 absl::StatusOr<Workbench> Job::ToolBench(const Snapshot* tree, const Toolchain& toolchain) const {
+  RETURN_IF_ERROR(SetUp());
   return MakeBench(*this, {.use = BenchUse::kTools, .tree = tree, .toolchain = toolchain});
 }
 

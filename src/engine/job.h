@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -29,8 +31,14 @@ struct Job {
 
   const ProjectPlace& place() const { return project->place(); }
 
-  // The project's dependency folders, and no program yet.
-  Toolchain NewToolchain() const { return {place().root, place().folder, *base}; }
+  // Unpacks the image and runs the set-up, where there are any and the cache lacks them. Later
+  // calls give the same answer. `run` is set by the one call that runs the set-up's command.
+  absl::Status SetUp(std::optional<v1::RunResult>* run = nullptr) const;
+  absl::StatusOr<Ground::Image> OpenImage() const;
+
+  // The project's dependency folders, and no program yet. It calls SetUp, and leaves a failure for
+  // Bench to report.
+  Toolchain NewToolchain() const;
 
   RunnerChoice RunnerChoiceFor(const FileTree& tree, const FileTree& patched) const;
 
@@ -51,6 +59,13 @@ struct Job {
   JobSettings settings;
   // Dependency folders, absolute, that the caller brings as a layer in place of the host's.
   std::set<std::string> layered_folders;
+
+  struct Grounding {
+    std::once_flag once;
+    absl::Status status;
+    Ground ground;
+  };
+  std::shared_ptr<Grounding> grounding = std::make_shared<Grounding>();  // Filled by SetUp.
 };
 
 // The project at `request.repo`. A folder of which its checkout has committed nothing is a project

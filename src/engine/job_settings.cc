@@ -1,6 +1,7 @@
 #include "engine/job_settings.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/file_system.h"
 #include "base/hash.h"
@@ -12,6 +13,7 @@
 #include "engine/trust_store.h"
 #include "runners/command_line.h"
 #include "sandbox/network/allow_list.h"
+#include "toolchain/usual_setup.h"
 
 namespace patchvet {
 namespace {
@@ -141,7 +143,65 @@ absl::Status ReadHostsAndImage(const v1::Request& request, Asks& asks, JobSettin
   return absl::OkStatus();
 }
 
+bool ListsUsual(const google::protobuf::RepeatedPtrField<std::string>& hosts) {
+  return std::ranges::count(hosts, kUsualSetup) > 0;
+}
+
+// The request's own hosts, and the usual ones if it has chosen those.
+std::vector<std::string> GrantedSetupHosts(const v1::Request& request, const FileTree& base,
+                                           const std::string& project) {
+  std::vector<std::string> hosts;
+  if (Trim(request.setup()) == kUsualSetup || ListsUsual(request.setup_allow_hosts())) {
+    hosts = UsualSetupHosts(request, base, project);
+  }
+  std::ranges::remove_copy(request.setup_allow_hosts(), std::back_inserter(hosts), kUsualSetup);
+  return hosts;
+}
+
+// `settings.setup.allow_hosts` starts as those that the request grants.
+absl::Status ReadSetup(const v1::Request& request, const FileTree& base, const std::string& project,
+                       Asks& asks, JobSettings& settings) {
+  const v1::SetupSettings& file = settings.file.setup();
+  SetupChoice& setup = settings.setup;
+  setup.command = Trim(request.setup().empty() ? file.command() : request.setup());
+  if (setup.command == "none") setup.command.clear();
+  if (Contains(setup.command, {"\0", 1}))
+    return InvalidArgument("the set-up command holds a NUL byte");
+  RETURN_IF_ERROR(ReadLimit(ParseDuration, "timeout", "", "setup", file.timeout(), setup.timeout));
+  setup.inputs = {file.inputs().begin(), file.inputs().end()};
+  setup.for_patches = file.for_patches();
+  if (setup.command.empty()) return AllowList::Parse(setup.allow_hosts).status();
+
+  const auto ask = [&](const std::string& host, bool is_usual) {
+    asks.ForSetupHost(host, is_usual);
+    if (std::ranges::count(setup.allow_hosts, host) == 0) setup.allow_hosts.push_back(host);
+  };
+  if (ListsUsual(file.allow_hosts()) || (request.setup().empty() && setup.command == kUsualSetup)) {
+    for (const std::string& host : UsualSetupHosts(request, base, project)) ask(host, true);
+  }
+  for (const std::string& host : file.allow_hosts()) {
+    if (host != kUsualSetup) ask(host, false);
+  }
+  for (const PackageKind kind : kPackageKinds) {
+    const Registry registry = FindRegistry(kind, {request.env().begin(), request.env().end()});
+    setup.registry_env.insert(setup.registry_env.end(), registry.env.begin(), registry.env.end());
+  }
+  return AllowList::Parse(setup.allow_hosts).status();
+}
+
 }  // namespace
+
+std::vector<std::string> UsualSetupHosts(const v1::Request& request, const FileTree& tree,
+                                         const std::string& project) {
+  std::vector<std::string> hosts;
+  for (const PackageKind kind : UsualPackageKinds(tree, project)) {
+    for (std::string& host :
+         FindRegistry(kind, {request.env().begin(), request.env().end()}).hosts) {
+      if (std::ranges::count(hosts, host) == 0) hosts.push_back(std::move(host));
+    }
+  }
+  return hosts;
+}
 
 absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
                                             const v1::EngineOptions& options,
@@ -167,15 +227,18 @@ absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
       settings.read_only.push_back(AbsolutePath(path, CurrentFolder()));
     }
   }
+  settings.setup.allow_hosts = GrantedSetupHosts(request, base, place.folder);
   Asks asks({.paths = settings.read_only,
              .variables = {request.env().begin(), request.env().end()},
-             .hosts = {request.allow_hosts().begin(), request.allow_hosts().end()}},
+             .hosts = {request.allow_hosts().begin(), request.allow_hosts().end()},
+             .setup_hosts = settings.setup.allow_hosts},
             callers_file ? std::string(Parent(AbsolutePath(request.config(), CurrentFolder())))
                          : place.Path());
   RETURN_IF_ERROR(ReadHostPaths(place, callers_file, asks, settings));
   RETURN_IF_ERROR(ReadVariables(request, asks, settings));
   RETURN_IF_ERROR(ReadHostsAndImage(request, asks, settings));
   RETURN_IF_ERROR(ReadIsolation(request, settings));
+  RETURN_IF_ERROR(ReadSetup(request, base, place.folder, asks, settings));
   if (callers_file || asks.descriptions().empty()) return settings;
 
   settings.asks = asks.descriptions();

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "patchvet/files.h"
@@ -11,10 +13,23 @@
 
 namespace patchvet {
 
+// As the set-up's command or as one of its hosts: the usual ones for the project.
+inline constexpr std::string_view kUsualSetup = "auto";
+
+struct SetupChoice {
+  std::string command;  // Empty if there is none.
+  std::vector<std::string> allow_hosts;
+  std::chrono::milliseconds timeout = std::chrono::minutes(20);
+  std::vector<std::string> inputs;
+  bool for_patches = false;
+  std::vector<std::string> registry_env;  // Points package managers at the user's mirrors.
+};
+
 // The settings file with the request laid over it.
 struct JobSettings {
   v1::Settings file;
   Limits limits;
+  SetupChoice setup;
   std::string test_command;
   std::vector<std::string> test_reports;
   std::vector<std::string> read_only;          // Absolute.
@@ -35,5 +50,9 @@ struct JobSettings {
 absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
                                             const v1::EngineOptions& options,
                                             const ProjectPlace& place, const FileTree& base);
+
+// The registries of the project's ecosystems, or the user's mirrors of them.
+std::vector<std::string> UsualSetupHosts(const v1::Request& request, const FileTree& tree,
+                                         const std::string& project);
 
 }  // namespace patchvet

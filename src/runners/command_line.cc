@@ -15,8 +15,9 @@ constexpr std::string_view kBuiltIns[] = {".",      "!",   "{",  "cd",  "exec", 
                                           "export", "for", "if", "set", "source", "while"};
 
 // Worth looking up wherever they stand in a command: `sh -c`, `env` and `timeout` run them.
-constexpr std::string_view kToolchainPrograms[] = {"cargo", "go",  "java",   "mvn",  "node",
-                                                   "npm",   "npx", "pytest", "rustc"};
+constexpr std::string_view kToolchainPrograms[] = {"cargo", "go",  "java", "mvn",  "node",
+                                                   "mvnw",  "npm", "npx",  "pnpm", "pytest",
+                                                   "rustc", "uv",  "yarn"};
 
 bool IsAssignment(std::string_view word) {
   return Contains(word, "=") && IsVariableName(word.substr(0, word.find('=')));

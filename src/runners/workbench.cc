@@ -29,8 +29,8 @@ Command Workbench::CommandOn(const ChangeSet& changes, std::vector<std::string> 
       removed.insert(folder);
     }
   }
-  for (const FileChange& file : home_files) {
-    command.writes.push_back({JoinPath(kSandboxHome, file.path), &*file.after});
+  for (const FileChange& file : tool_files) {
+    command.writes.push_back({file.path, &*file.after});
   }
   for (const FileChange& file : generated) {
     command.writes.push_back({JoinPath(root, file.path), &*file.after});

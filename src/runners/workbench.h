@@ -26,7 +26,7 @@ struct Workbench {
   std::vector<std::string> env;
   std::string host_key;  // Changes with the toolchain, the dependencies and the variables.
   ChangeSet generated;   // Files of the checkout that every run gets, though `base` lacks them.
-  ChangeSet home_files;  // The same for the sandbox's home: settings of package managers.
+  ChangeSet tool_files;  // Settings of package managers, for every run, by absolute path.
   bool fast = true;      // The fork server and cached bytecode may be used.
   std::stop_token stop;
   std::vector<std::shared_ptr<const void>> held;  // Keeps `policy.layers` in the cache.

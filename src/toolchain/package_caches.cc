@@ -31,29 +31,39 @@ class Finder {
   }
 
  private:
-  // Empty if it is not kept.
-  std::string Kept(PackageKind kind) const {
-    return choice_.kept.contains(kind) ? JoinPath(choice_.kept_folder, KeptFolderOf(kind)) : "";
+  // Empty unless the set-up fills that cache.
+  std::string Kept(std::string_view name) const {
+    const std::string folder = JoinPath(choice_.setup_folder, name);
+    return choice_.filling || choice_.files.InLayer(folder) ? folder : "";
   }
 
   bool CanShow(const std::string& folder) const {
-    return choice_.users_caches && folder.starts_with('/') && IsFolder(folder);
+    return !choice_.files.HasImage() && folder.starts_with('/') && IsFolder(folder);
+  }
+
+  // Images are mostly built as root, whose home is not the sandbox's. Empty if it is not there.
+  std::string InImagesHome(std::string_view name) const {
+    const std::string folder = JoinPath("/root", name);
+    return choice_.files.HasImage() && choice_.files.IsFolder(folder) ? folder : "";
   }
 
   void Set(std::string_view name, std::string_view value) {
     caches_.env.push_back(fmt::format("{}={}", name, value));
   }
 
-  void Write(std::string path, std::string content, FileMode mode = FileMode::kRegular) {
-    caches_.home_files.push_back(
-        {.path = std::move(path), .after = File{mode, std::move(content)}});
+  // `path` is absolute, or starts in the sandbox's home.
+  void Write(const std::string& path, std::string content, FileMode mode = FileMode::kRegular) {
+    caches_.files.push_back({.path = path.starts_with('/') ? path : JoinPath(kSandboxHome, path),
+                             .after = File{mode, std::move(content)}});
   }
 
   void AddGo() {
     if (!choice_.online) Set("GOPROXY", "off");
-    if (const std::string kept = Kept(PackageKind::kGo); !kept.empty()) {
+    if (const std::string kept = Kept("go"); !kept.empty()) {
       return Set("GOMODCACHE", kept);
     }
+    if (const std::string built_in = InImagesHome("go/pkg/mod"); !built_in.empty())
+      return Set("GOMODCACHE", built_in);
     const std::string cache = UsersGoModules();
     const std::string downloads = cache + "/cache/download";
     if (!CanShow(downloads)) return;
@@ -73,34 +83,41 @@ class Finder {
     return registry.mirror.empty() ? "https://" + registry.hosts[0] : registry.mirror;
   }
 
-  // Cargo's home is always the sandbox's own, for its locks and for the name of the mirror, by
-  // which it finds its downloads again.
   void AddCargo() {
     if (!choice_.online) Set("CARGO_NET_OFFLINE", "true");
+    const std::string kept = Kept("cargo");
+    if (kept.empty() && choice_.files.HasImage()) {
+      const std::string built_in = InImagesHome(".cargo");
+      if (!built_in.empty() && choice_.files.Variable("CARGO_HOME").empty())
+        Set("CARGO_HOME", built_in);
+      return;
+    }
+    const std::string home = kept.empty() ? JoinPath(kSandboxHome, ".cargo") : kept;
+    Set("CARGO_HOME", home);
+    // Cargo files its downloads under the mirror's name. A layer keeps the one that filled it.
     const std::string mirror = FindRegistry(PackageKind::kCargo).mirror;
-    if (!mirror.empty()) {
-      Write(".cargo/config.toml", fmt::format("source.crates-io.replace-with = \"users-mirror\"\n"
-                                              "source.users-mirror.registry = \"{}\"\n",
-                                              mirror));
+    if (!mirror.empty() && (kept.empty() || choice_.filling)) {
+      Write(home + "/config.toml", fmt::format("source.crates-io.replace-with = \"users-mirror\"\n"
+                                               "source.users-mirror.registry = \"{}\"\n",
+                                               mirror));
     }
-    if (const std::string kept = Kept(PackageKind::kCargo); !kept.empty()) {
-      return Set("CARGO_HOME", kept);
-    }
-    Set("CARGO_HOME", JoinPath(kSandboxHome, ".cargo"));
+    if (!kept.empty()) return;
     for (const char* name : {"registry", "git"}) {
       const std::string folder = JoinPath(UsersCargoHome(), name);
       if (!CanShow(folder)) continue;
       caches_.throw_away.push_back(folder);
-      Write(JoinPath(".cargo", name), folder, FileMode::kSymlink);
+      Write(JoinPath(home, name), folder, FileMode::kSymlink);
       caches_.watched.push_back(JoinPath(folder, name == std::string_view("git") ? "db" : "cache"));
     }
   }
 
   void AddMaven() {
     std::string repository = JoinPath(kSandboxHome, ".m2/repository");
-    if (const std::string kept = Kept(PackageKind::kMaven); !kept.empty()) {
+    if (const std::string kept = Kept("maven"); !kept.empty()) {
       repository = kept + "/repository";
       Set("MAVEN_USER_HOME", kept);
+    } else if (const std::string built_in = InImagesHome(".m2/repository"); !built_in.empty()) {
+      repository = built_in;
     } else {
       if (const std::string users = UsersMavenRepository(); CanShow(users)) {
         caches_.throw_away.push_back(users);
@@ -152,10 +169,5 @@ std::string PackageCaches::Fingerprint() const {
 }
 
 PackageCaches FindPackageCaches(const CacheChoice& choice) { return Finder(choice).Find(); }
-
-std::string_view KeptFolderOf(PackageKind kind) {
-  constexpr std::string_view kNames[] = {"python", "npm", "go", "cargo", "maven"};
-  return kNames[static_cast<size_t>(kind)];
-}
 
 }  // namespace patchvet

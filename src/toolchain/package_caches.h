@@ -8,14 +8,15 @@
 
 #include "patchvet/files.h"
 #include "toolchain/registries.h"
+#include "toolchain/sandbox_files.h"
 
 namespace patchvet {
 
 struct CacheChoice {
   std::set<PackageKind> kinds;  // The package managers that the command may start.
-  std::set<PackageKind> kept;   // Those whose cache is below `kept_folder`.
-  std::string kept_folder;
-  bool users_caches = true;  // The others may use the user's.
+  const SandboxFiles& files;
+  std::string setup_folder;  // kSetupFolder, made absolute.
+  bool filling = false;      // The command is the set-up itself.
   bool online = false;       // Some host can be reached.
 };
 
@@ -23,7 +24,7 @@ struct PackageCaches {
   std::vector<std::string> read_only;
   std::vector<std::string> throw_away;
   std::vector<std::string> env;
-  ChangeSet home_files;  // To write into the sandbox's home.
+  ChangeSet files;  // Settings to write for each run, by absolute path.
   std::vector<std::string> watched;
 
   // Changes when a package is added to one of the user's caches, or removed. It walks them.
@@ -31,8 +32,5 @@ struct PackageCaches {
 };
 
 PackageCaches FindPackageCaches(const CacheChoice& choice);
-
-// The name of a package manager's folder below CacheChoice::kept_folder.
-std::string_view KeptFolderOf(PackageKind kind);
 
 }  // namespace patchvet

@@ -17,15 +17,16 @@ std::string PrefixOf(std::string_view executable) {
 }
 
 // "PREFIX/lib/python3.X", preferring the version in the executable's own name.
-std::string FindStandardLibrary(const std::string& prefix, std::string_view executable_name) {
+std::string FindStandardLibrary(const SandboxFiles& files, const std::string& prefix,
+                                std::string_view executable_name) {
   for (const char* lib : {"lib", "lib64"}) {
     const std::string folder = JoinPath(prefix, lib);
     const auto is_library = [&](std::string_view name) {
       return (name.starts_with("python3.") || name.starts_with("pypy3")) &&
-             Exists(JoinPath(JoinPath(folder, name), "os.py"));
+             files.Exists(JoinPath(JoinPath(folder, name), "os.py"));
     };
     if (is_library(executable_name)) return JoinPath(folder, executable_name);
-    for (const std::string& name : ListFolder(folder)) {
+    for (const std::string& name : files.List(folder)) {
       if (is_library(name)) return JoinPath(folder, name);
     }
   }
@@ -58,7 +59,8 @@ void ShowPrefix(const std::string& prefix, Python& python) {
 }
 
 // Each link on the way to the interpreter must be there too.
-void ShowLinks(std::string path, const std::string& real, Python& python) {
+void ShowLinks(const SandboxFiles& files, std::string path, const std::string& real,
+               Python& python) {
   constexpr int kMostLinks = 16;
   for (int i = 0; i < kMostLinks; ++i) {
     const absl::StatusOr<std::string> target = ReadLink(path);
@@ -67,7 +69,8 @@ void ShowLinks(std::string path, const std::string& real, Python& python) {
     // Folding ".." as text can name a place that the link does not lead to at all.
     if (RealPath(path).value_or("") != real) return;
     const std::string prefix = PrefixOf(path);
-    if (Exists(prefix + "/pyvenv.cfg") || !FindStandardLibrary(prefix, BaseName(path)).empty()) {
+    if (Exists(prefix + "/pyvenv.cfg") ||
+        !FindStandardLibrary(files, prefix, BaseName(path)).empty()) {
       ShowPrefix(prefix, python);
     } else {
       python.host_paths.push_back(path);
@@ -75,33 +78,32 @@ void ShowLinks(std::string path, const std::string& real, Python& python) {
   }
 }
 
-void AddPackageFolder(std::string folder, Python& python) {
-  if (IsFolder(folder)) python.package_folders.push_back(std::move(folder));
+void AddPackageFolder(const SandboxFiles& files, const std::string& folder, Python& python) {
+  if (files.IsFolder(folder)) python.package_folders.push_back(files.OnHost(folder));
 }
 
-void AddSystemPackages(const std::string& prefix, Python& python) {
+void AddSystemPackages(const SandboxFiles& files, const std::string& prefix, Python& python) {
   const std::string_view version = BaseName(python.standard_library);
   const std::string user_base = JoinPath(HostVariable("HOME"), ".local");
   const std::string user_packages = fmt::format("{}/lib/{}/site-packages", user_base, version);
-  if (user_base.starts_with('/') && IsFolder(user_packages)) {
+  if (!files.HasImage() && user_base.starts_with('/') && IsFolder(user_packages)) {
     python.package_folders.push_back(user_packages);
     python.host_paths.push_back(user_packages);
     python.env.push_back("PYTHONUSERBASE=" + user_base);
   }
   for (const char* lib : {"local/lib", "local/lib64", "lib", "lib64"}) {
     for (const char* name : {"site-packages", "dist-packages"}) {
-      AddPackageFolder(fmt::format("{}/{}/{}/{}", prefix, lib, version, name), python);
+      AddPackageFolder(files, fmt::format("{}/{}/{}/{}", prefix, lib, version, name), python);
     }
   }
-  AddPackageFolder(prefix + "/lib/python3/dist-packages", python);
+  AddPackageFolder(files, prefix + "/lib/python3/dist-packages", python);
 }
 
-std::vector<std::string> ChosenPyenvVersions(const std::string& pyenv, const std::string& project) {
-  std::string chosen = HostVariable("PYENV_VERSION");
+std::vector<std::string> ChosenPyenvVersions(const SandboxFiles& files, const std::string& pyenv,
+                                             const std::string& project) {
+  std::string chosen = files.Variable("PYENV_VERSION");
   std::ranges::replace(chosen, ':', '\n');
-  const auto read = [](const std::string& path) {
-    return ReadFile(path, kLargestSmallFile).value_or("");
-  };
+  const auto read = [&](const std::string& path) { return files.Start(path, kLargestSmallFile); };
   for (std::string_view above = project; chosen.empty() && !above.empty(); above = Parent(above)) {
     chosen = DecodeSavedText(read(JoinPath(above, ".python-version")));
   }
@@ -120,8 +122,8 @@ bool Python::HasPackage(std::string_view name) const {
   });
 }
 
-bool IsPythonEnvironment(const std::string& folder) {
-  return Exists(folder + "/pyvenv.cfg") || IsFolder(folder + "/conda-meta");
+bool IsPythonEnvironment(const SandboxFiles& files, const std::string& folder) {
+  return files.Exists(folder + "/pyvenv.cfg") || files.IsFolder(folder + "/conda-meta");
 }
 
 bool IsPythonName(std::string_view name) {
@@ -130,51 +132,60 @@ bool IsPythonName(std::string_view name) {
          name.find_first_not_of("0123456789.t", stem.size()) == std::string_view::npos;
 }
 
-std::optional<Python> InspectPython(const std::string& executable) {
-  const absl::StatusOr<std::string> real = RealPath(executable);
-  if (!real.ok() || !IsExecutableFile(*real) || !IsPythonName(BaseName(*real))) return std::nullopt;
+std::optional<Python> InspectPython(const SandboxFiles& files, const std::string& executable) {
+  const std::string real = executable.empty() ? "" : files.Real(executable);
+  if (!IsPythonName(BaseName(real)) || !files.IsExecutable(real)) return std::nullopt;
   const std::string own_prefix = PrefixOf(executable);
-  const absl::StatusOr<std::string> config =
-      ReadFile(own_prefix + "/pyvenv.cfg", kLargestSmallFile);
+  Python python{.executable = executable,
+                .is_virtualenv = files.Exists(own_prefix + "/pyvenv.cfg")};
+  const std::string config = files.Start(own_prefix + "/pyvenv.cfg", kLargestSmallFile);
 
-  Python python{.executable = executable};
-  std::string prefix = PrefixOf(*real);
-  python.standard_library = FindStandardLibrary(prefix, BaseName(*real));
-  if (python.standard_library.empty() && config.ok()) {  // It holds a copy, not a link.
-    prefix = Parent(NormalPath(SettingIn(*config, "home")));
-    if (prefix.starts_with('/')) python.standard_library = FindStandardLibrary(prefix, "");
+  std::string prefix = PrefixOf(real);
+  std::string library = FindStandardLibrary(files, prefix, BaseName(real));
+  if (library.empty() && python.is_virtualenv) {  // It holds a copy, not a link.
+    prefix = Parent(NormalPath(SettingIn(config, "home")));
+    if (prefix.starts_with('/')) library = FindStandardLibrary(files, prefix, "");
   }
-  if (python.standard_library.empty()) return std::nullopt;
-  ShowPrefix(prefix, python);
+  if (library.empty()) return std::nullopt;
+  python.standard_library = files.OnHost(library);
 
-  if (!config.ok()) {
-    if (own_prefix != prefix) python.executable = *real;
-    AddSystemPackages(prefix, python);
+  if (python.is_virtualenv) {
+    for (const std::string& version : files.List(own_prefix + "/lib")) {
+      AddPackageFolder(files, fmt::format("{}/lib/{}/site-packages", own_prefix, version), python);
+    }
+  } else if (own_prefix != prefix) {
+    python.executable = real;
+  }
+  if (!python.is_virtualenv || SettingIn(config, "include-system-site-packages") == "true") {
+    AddSystemPackages(files, prefix, python);
+  }
+
+  // What an image or a layer says is no reason to show more of the host.
+  if (files.HasImage() || files.InLayer(executable)) {
+    python.host_paths.clear();
     return python;
   }
-  ShowPrefix(own_prefix, python);
-  ShowLinks(executable, *real, python);
-  for (const std::string& version : ListFolder(own_prefix + "/lib")) {
-    AddPackageFolder(fmt::format("{}/lib/{}/site-packages", own_prefix, version), python);
-  }
-  if (SettingIn(*config, "include-system-site-packages") == "true") {
-    AddSystemPackages(prefix, python);
+  ShowPrefix(prefix, python);
+  if (python.is_virtualenv) {
+    ShowPrefix(own_prefix, python);
+    ShowLinks(files, executable, real, python);
   }
   return python;
 }
 
-std::optional<std::string> ResolvePyenvShim(const std::string& shim, const std::string& project) {
+std::optional<std::string> ResolvePyenvShim(const SandboxFiles& files, const std::string& shim,
+                                            const std::string& project) {
   const std::string pyenv = PrefixOf(shim);
-  std::vector<std::string> installed = ListFolder(pyenv + "/versions");
+  std::vector<std::string> installed = files.List(pyenv + "/versions");
   std::ranges::sort(installed, [](const std::string& a, const std::string& b) {
     return strverscmp(a.c_str(), b.c_str()) > 0;
   });
-  for (const std::string& wanted : ChosenPyenvVersions(pyenv, project)) {
+  for (const std::string& wanted : ChosenPyenvVersions(files, pyenv, project)) {
     if (wanted == "system") break;
     for (const std::string& version : installed) {
       if (version != wanted && !version.starts_with(wanted + '.')) continue;
       std::string program = fmt::format("{}/versions/{}/bin/{}", pyenv, version, BaseName(shim));
-      if (IsExecutableFile(program)) return program;
+      if (files.IsExecutable(program)) return program;
     }
   }
   return std::nullopt;

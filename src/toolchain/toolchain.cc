@@ -3,12 +3,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
+#include <functional>
 
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "patchvet/sandbox.h"
 #include "toolchain/installations.h"
 
 namespace patchvet {
@@ -30,33 +31,10 @@ constexpr std::pair<std::string_view, std::string_view> kProgramOfManifest[] = {
     {"Cargo.toml", "cargo"}, {"go.mod", "go"}, {"package.json", "npm"}, {"pom.xml", "mvn"}};
 
 constexpr std::pair<std::string_view, PackageKind> kPackageManagers[] = {
-    {"cargo", PackageKind::kCargo},
-    {"go", PackageKind::kGo},
-    {"mvn", PackageKind::kMaven},
-    {"mvnw", PackageKind::kMaven}};
+    {"cargo", PackageKind::kCargo}, {"go", PackageKind::kGo},    {"mvn", PackageKind::kMaven},
+    {"mvnw", PackageKind::kMaven},  {"node", PackageKind::kNpm}, {"npm", PackageKind::kNpm}};
 
 constexpr size_t kLongestStub = 768;
-
-bool IsSystemPath(std::string_view path) {
-  return IsWithin(path, "/usr") || IsWithin(path, "/bin") || IsWithin(path, "/sbin");
-}
-
-std::vector<std::string> HostPath() {
-  std::vector<std::string> folders;
-  const std::string path = HostVariable("PATH");
-  for (const std::string_view folder : Split(path, ':')) {
-    if (folder.starts_with('/')) folders.push_back(NormalPath(folder));
-  }
-  folders.insert(folders.end(), {"/usr/local/bin", "/usr/bin", "/bin"});
-  return folders;
-}
-
-std::string FirstBytes(const std::string& path) {
-  std::array<char, kLongestStub> bytes{};
-  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  return {bytes.data(),
-          static_cast<size_t>(std::max<ssize_t>(read(file.get(), bytes.data(), bytes.size()), 0))};
-}
 
 // The interpreter of a script as pip writes it: in "#!", or after "exec" where the path is odd.
 std::string PythonOfScript(std::string_view start) {
@@ -85,26 +63,72 @@ std::string FingerprintOf(const std::set<std::string>& paths) {
 
 }  // namespace
 
-Toolchain::Toolchain(std::string root, const std::string& project_folder, const FileTree& tree)
-    : root_(std::move(root)), project_(JoinPath(root_, project_folder)), tree_(&tree) {
+Toolchain::Toolchain(std::string root, const std::string& project_folder, const FileTree& tree,
+                     Ground ground)
+    : root_(std::move(root)),
+      project_(JoinPath(root_, project_folder)),
+      tree_(&tree),
+      files_(root_, tree, std::move(ground)) {
+  const Ground& under = files_.ground();
+  // Either may be evicted and made anew under the same name.
+  if (files_.HasImage()) watched_.insert(under.image.folder + "/usr");
+  if (!under.layer.folder.empty()) {
+    watched_.insert(JoinPath(under.layer.folder, kSetupLeftOut));
+    read_only_ = under.layer.shown;
+    AddDependencyFolders(project_folder, /*in_layer=*/true);
+    const std::string virtualenv = JoinPath(root_, kSetupVirtualenv);
+    if (files_.InLayer(virtualenv + "/used")) {
+      setup_virtualenv_ = virtualenv;
+      dependency_programs_.push_back(virtualenv + "/bin");
+    }
+    const std::string programs = JoinPath(root_, JoinPath(kSetupFolder, "bin"));
+    if (files_.InLayer(programs)) dependency_programs_.push_back(programs);
+  }
+  if (!under.clean) AddDependencyFolders(project_folder, /*in_layer=*/false);
+}
+
+void Toolchain::AddDependencyFolders(const std::string& project_folder, bool in_layer) {
   for (std::string_view folder = project_folder;; folder = Parent(folder)) {
-    AddDependencyFolder(std::string(folder));
-    if (folder.empty()) break;
+    for (const DependencyKind& kind : kDependencyKinds) {
+      const std::string in_tree = JoinPath(folder, kind.name);
+      const std::string path = JoinPath(root_, in_tree);
+      if (files_.InLayer(path) != in_layer || !files_.IsFolder(path) || tree_->Mode(in_tree))
+        continue;
+      // A virtualenv of the host's belongs to the host's Python.
+      if (kind.is_virtualenv && !in_layer && files_.HasImage()) continue;
+      // It may be a link, which another commit could have pointed anywhere.
+      const std::string real = files_.Real(path);
+      if (kind.is_virtualenv ? !IsPythonEnvironment(files_, real) : BaseName(real) != kind.name)
+        continue;
+      dependency_programs_.push_back(JoinPath(path, kind.programs));
+      if (!in_layer) UseHostFolder(path);
+    }
+    if (folder.empty()) return;
   }
 }
 
-void Toolchain::AddDependencyFolder(const std::string& folder) {
-  for (const DependencyKind& kind : kDependencyKinds) {
-    const std::string in_tree = JoinPath(folder, kind.name);
-    const std::string path = JoinPath(root_, in_tree);
-    if (!IsFolder(path) || tree_->Mode(in_tree)) continue;
-    // It may be a link, which another commit could have pointed anywhere.
-    const std::string real = RealPath(path).value_or("");
-    if (kind.is_virtualenv ? !IsPythonEnvironment(real) : BaseName(real) != kind.name) continue;
-    dependency_folders_.insert(path);
-    dependency_programs_.push_back(JoinPath(path, kind.programs));
-    watched_.insert({path, path + "/.package-lock.json"});
+// The packages of a monorepo have some of their own.
+void Toolchain::AddNestedNodeModules() {
+  for (const std::string& path : tree_->Paths()) {
+    if (BaseName(path) != "package.json") continue;
+    const std::string folder = JoinPath(root_, JoinPath(Parent(path), "node_modules"));
+    if (IsFolder(folder)) AdoptDependencyFolderOf(folder + "/.bin/program");
   }
+}
+
+void Toolchain::UseHostFolder(const std::string& folder) {
+  dependency_folders_.insert(folder);
+  watched_.insert({folder, folder + "/.package-lock.json"});
+}
+
+std::vector<std::string> Toolchain::SearchPath() const {
+  std::vector<std::string> folders;
+  const std::string path = files_.Variable("PATH");
+  for (const std::string_view folder : Split(path, ':')) {
+    if (folder.starts_with('/')) folders.push_back(NormalPath(folder));
+  }
+  folders.insert(folders.end(), {"/usr/local/bin", "/usr/bin", "/bin"});
+  return folders;
 }
 
 std::vector<std::string> Toolchain::Candidates(std::string_view name) const {
@@ -115,17 +139,17 @@ std::vector<std::string> Toolchain::Candidates(std::string_view name) const {
   // An environment that is active, or else an interpreter already chosen, comes before the PATH.
   folders.insert(folders.begin(), path_.begin(), path_.end());
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    if (const std::string active = HostVariable(variable); active.starts_with('/')) {
+    if (const std::string active = files_.Variable(variable); active.starts_with('/')) {
       folders.push_back(NormalPath(active + "/bin"));
     }
   }
-  for (std::string& folder : HostPath()) folders.push_back(std::move(folder));
+  for (std::string& folder : SearchPath()) folders.push_back(std::move(folder));
 
   std::vector<std::string> found;
   for (const std::string& folder : folders) {
     std::optional<std::string> path = JoinPath(folder, name);
-    if (!IsExecutableFile(*path)) continue;
-    if (BaseName(folder) == "shims") path = ResolvePyenvShim(*path, project_);
+    if (!files_.IsExecutable(*path)) continue;
+    if (BaseName(folder) == "shims") path = ResolvePyenvShim(files_, *path, project_);
     if (path && std::ranges::count(found, *path) == 0) found.push_back(*std::move(path));
   }
   return found;
@@ -134,11 +158,12 @@ std::vector<std::string> Toolchain::Candidates(std::string_view name) const {
 std::optional<std::string> Toolchain::Add(std::string_view program) {
   if (program.empty()) return std::nullopt;
   for (const auto& [name, kind] : kPackageManagers) {
-    if (name == BaseName(program)) package_managers_.insert(kind);
+    if (name != BaseName(program) || !package_managers_.insert(kind).second) continue;
+    if (kind == PackageKind::kNpm) AddNestedNodeModules();
   }
   for (const std::string& path : Candidates(program)) {
     if (std::optional<std::string> usable = Recognise(path)) {
-      (IsSystemPath(path) ? system_programs_ : watched_).insert(path);
+      (IsSystemPath(path) ? system_programs_ : watched_).insert(files_.OnHost(path));
       return usable;
     }
   }
@@ -152,8 +177,13 @@ std::optional<std::string> Toolchain::Add(std::string_view program) {
 void Toolchain::AddPython(std::string_view package) {
   if (python_) return;
   std::vector<std::string> others;
-  for (const std::string& path : Candidates("python3")) {
-    const std::optional<Python> python = InspectPython(path);
+  std::vector<std::string> candidates = Candidates("python3");
+  // Another interpreter may have the package, but not the project's dependencies.
+  const auto in_layer = [&](const std::string& path) { return files_.InLayer(path); };
+  if (std::ranges::any_of(candidates, in_layer)) std::erase_if(candidates, std::not_fn(in_layer));
+  for (const std::string& path : candidates) {
+    std::optional<Python> python = InspectPython(files_, path);
+    if (python) AddSetupPackages(*python);
     if (python && python->HasPackage(package) && Recognise(path)) return;
     if (python) others.push_back(path);
   }
@@ -172,24 +202,42 @@ void Toolchain::AddByManifests() {
 // there and not behind a link.
 void Toolchain::AdoptDependencyFolderOf(const std::string& program) {
   const std::string folder(Parent(Parent(program)));
-  if (!IsWithin(folder, root_) || IsVisible(folder) || tree_->Mode(RelativePath(folder, root_)) ||
+  if (files_.ground().clean || !IsWithin(folder, root_) || IsVisible(folder) ||
+      files_.InLayer(folder) || tree_->Mode(RelativePath(folder, root_)) ||
       RealPath(folder).value_or("") != folder) {
     return;
   }
-  if (Parent(program).ends_with("/node_modules/.bin") || IsPythonEnvironment(folder)) {
-    dependency_folders_.insert(folder);
-    watched_.insert({folder, folder + "/.package-lock.json"});
+  if (Parent(program).ends_with("/node_modules/.bin") ||
+      (!files_.HasImage() && IsPythonEnvironment(files_, folder))) {
+    UseHostFolder(folder);
   }
+}
+
+// A program of the image or the layer is there already, with all that it needs.
+std::optional<std::string> Toolchain::RecogniseInPlace(const std::string& path) {
+  const bool hidden = IsWithin(path, root_) && !IsVisible(path) && !files_.InLayer(path);
+  if (hidden || !files_.IsExecutable(path)) return std::nullopt;
+  const bool is_python = IsPythonName(BaseName(path));
+  std::optional<Python> python =
+      InspectPython(files_, is_python ? path : PythonOfScript(files_.Start(path, kLongestStub)));
+  std::string usable = python && is_python ? python->executable : path;
+  // A script's first line may name any interpreter on the host.
+  if (python && (is_python || files_.HasImage() || files_.InLayer(python->executable)))
+    UsePython(*std::move(python));
+  if (HasComponent(files_.Real(path), "node_modules") && BaseName(path) != "node") Add("node");
+  PutOnPath(Parent(path));
+  return usable;
 }
 
 std::optional<std::string> Toolchain::Recognise(const std::string& path) {
   AdoptDependencyFolderOf(path);
+  if (files_.HasImage() || files_.InLayer(path)) return RecogniseInPlace(path);
   const absl::StatusOr<std::string> real = RealPath(path);
   if ((IsWithin(path, root_) && !IsVisible(path)) || !real.ok() || !IsExecutableFile(*real)) {
     return std::nullopt;
   }
   if (std::optional<Python> python =
-          IsPythonName(BaseName(path)) ? InspectPython(path) : std::nullopt) {
+          IsPythonName(BaseName(path)) ? InspectPython(files_, path) : std::nullopt) {
     std::string executable = python->executable;
     UsePython(*std::move(python));
     return executable;
@@ -197,10 +245,10 @@ std::optional<std::string> Toolchain::Recognise(const std::string& path) {
 
   // A repository can name any path, so a file by itself is shown only if it is on the user's own
   // PATH, and is compiled or pip's stub: another script there may hold anything.
-  const bool on_path = std::ranges::count(HostPath(), Parent(path)) > 0;
-  const std::string start = FirstBytes(*real);
+  const bool on_path = std::ranges::count(SearchPath(), Parent(path)) > 0;
+  const std::string start = files_.Start(*real, kLongestStub);
   RecogniseInstallation(path, *real, on_path);
-  std::optional<Python> python = InspectPython(PythonOfScript(start));
+  std::optional<Python> python = InspectPython(files_, PythonOfScript(start));
   const bool is_stub = python && start.size() < kLongestStub && Contains(start, "sys.exit(");
   if (python) UsePython(*std::move(python));
   if (on_path && (is_stub || start.starts_with("\177ELF"))) Show(*real);
@@ -229,9 +277,26 @@ void Toolchain::RecogniseInstallation(const std::string& path, const std::string
   }
 }
 
+// The set-up's own virtualenv is also the user's folder of packages, and it leads on to those of
+// the interpreter that it was made from.
+void Toolchain::AddSetupPackages(Python& python) const {
+  if (setup_virtualenv_.empty() ||
+      (python.is_virtualenv && !IsWithin(python.executable, setup_virtualenv_))) {
+    return;
+  }
+  const std::string own = files_.OnHost(
+      fmt::format("{}/lib/{}/site-packages", setup_virtualenv_, BaseName(python.standard_library)));
+  if (own.empty()) return;
+  const std::vector<std::string>& more = files_.ground().layer.python_packages;
+  python.package_folders.push_back(own);
+  python.package_folders.insert(python.package_folders.end(), more.begin(), more.end());
+  python.env = {"PYTHONUSERBASE=" + setup_virtualenv_};
+}
+
 void Toolchain::UsePython(Python python) {
+  AddSetupPackages(python);
   for (const std::string& path : python.host_paths) Show(path);
-  watched_.insert(python.executable);
+  watched_.insert(files_.OnHost(python.executable));
   watched_.insert(python.package_folders.begin(), python.package_folders.end());
   if (python_) return;
   env_.insert(python.env.begin(), python.env.end());
@@ -250,7 +315,8 @@ void Toolchain::Show(const std::string& path) {
 }
 
 void Toolchain::PutOnPath(std::string_view folder) {
-  const bool standard = folder == "/usr/bin" || folder == "/usr/local/bin" || folder == "/bin";
+  const bool standard = folder == "/usr/bin" || folder == "/usr/local/bin" || folder == "/bin" ||
+                        (files_.HasImage() && std::ranges::count(SearchPath(), folder) > 0);
   if (!standard && std::ranges::count(path_, folder) == 0) path_.emplace_back(folder);
 }
 
@@ -266,18 +332,31 @@ std::vector<std::string> Toolchain::Environment(std::string_view default_path) c
     if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
   };
   for (const std::string& folder : dependency_programs_) add(folder);
+  const std::vector<std::string> search_path = SearchPath();
+  if (files_.HasImage()) {
+    add(std::string(kSandboxProgramFolder));
+    std::ranges::for_each(search_path, add);
+  }
   for (const std::string_view folder : Split(default_path, ':')) add(std::string(folder));
-  for (const std::string& folder : HostPath()) {
+  for (const std::string& folder : search_path) {
     if (IsSystemPath(folder)) add(folder);
   }
-  std::vector<std::string> env(env_.begin(), env_.end());
+  std::vector<std::string> env = files_.ground().image.env;
+  std::erase_if(env, [](const std::string& variable) {
+    return variable.starts_with("PATH=") || variable.starts_with("HOME=");
+  });
+  env.insert(env.end(), env_.begin(), env_.end());
+  // Or `uv run` would install the project again.
+  if (!files_.ground().layer.name.empty()) env.emplace_back("UV_NO_SYNC=1");
   // LeakSanitizer needs ptrace, and would fail every sanitized program at its exit.
   env.emplace_back("LSAN_OPTIONS=detect_leaks=0");
   env.push_back("PATH=" + Join(folders, ":"));
   return env;
 }
 
-std::string Toolchain::Fingerprint() const { return FingerprintOf(watched_); }
+std::string Toolchain::Fingerprint() const {
+  return FingerprintOf(watched_) + files_.ground().image.key;
+}
 
 std::string Toolchain::SystemFingerprint() const { return FingerprintOf(system_programs_); }
 

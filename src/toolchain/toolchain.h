@@ -10,6 +10,7 @@
 #include "patchvet/files.h"
 #include "toolchain/python.h"
 #include "toolchain/registries.h"
+#include "toolchain/sandbox_files.h"
 
 namespace patchvet {
 
@@ -17,9 +18,11 @@ namespace patchvet {
 // only what it recognises as a toolchain, so a repository cannot use it to reach other files.
 class Toolchain {
  public:
-  // Starts with the project's dependency folders: those on the host that `tree` does not hold.
-  // `tree` must outlive this object.
-  Toolchain(std::string root, const std::string& project_folder, const FileTree& tree);
+  // Starts with the project's dependency folders: those in the set-up's layer, and those on the
+  // host that `tree` does not hold. With an image, it finds programs there and shows none of the
+  // host's. `tree` must outlive this object.
+  Toolchain(std::string root, const std::string& project_folder, const FileTree& tree,
+            Ground ground = {});
 
   // Makes a program usable, and returns the path to run it by. A name is looked up in the
   // dependency folders and then on the host's PATH. Empty if it is absent or not recognised.
@@ -38,7 +41,9 @@ class Toolchain {
   // Those whose programs were asked for.
   const std::set<PackageKind>& package_managers() const { return package_managers_; }
 
-  // All absolute.
+  const SandboxFiles& files() const { return files_; }
+
+  // The host's, all absolute.
   const std::set<std::string>& dependency_folders() const { return dependency_folders_; }
   const std::set<std::string>& read_only() const { return read_only_; }
   const std::map<std::string, std::string>& links() const { return links_; }
@@ -52,11 +57,16 @@ class Toolchain {
   std::string SystemFingerprint() const;
 
  private:
-  void AddDependencyFolder(const std::string& folder);
+  void AddDependencyFolders(const std::string& project_folder, bool in_layer);
+  void AddNestedNodeModules();
+  void UseHostFolder(const std::string& folder);
   void AdoptDependencyFolderOf(const std::string& program);
   std::vector<std::string> Candidates(std::string_view name) const;
   std::optional<std::string> Recognise(const std::string& path);
+  std::optional<std::string> RecogniseInPlace(const std::string& path);
+  std::vector<std::string> SearchPath() const;
   void RecogniseInstallation(const std::string& path, const std::string& real, bool on_path);
+  void AddSetupPackages(Python& python) const;
   void UsePython(Python python);
   void Show(const std::string& path);
   void PutOnPath(std::string_view folder);
@@ -65,6 +75,8 @@ class Toolchain {
   std::string root_;
   std::string project_;
   const FileTree* tree_;
+  SandboxFiles files_;
+  std::string setup_virtualenv_;  // Empty unless the set-up installed something there.
   std::optional<Python> python_;
   std::set<PackageKind> package_managers_;
   std::set<std::string> dependency_folders_;

@@ -1,0 +1,88 @@
+// The files that a run will see, looked at from the host before there is a run.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "patchvet/files.h"
+
+namespace patchvet {
+
+// In the workspace's root: where the set-up's package managers install, and keep their caches.
+inline constexpr std::string_view kSetupFolder = ".patchvet/deps";
+// Takes what pip installs outside any virtualenv of the project's own.
+inline constexpr std::string_view kSetupVirtualenv = ".patchvet/deps/python";
+// In every layer of a set-up: the paths that were not kept, one on each line.
+inline constexpr std::string_view kSetupLeftOut = ".patchvet/deps/left-out";
+
+// What lies under a project's files. Empty parts are absent.
+struct Ground {
+  struct Image {
+    std::string folder;
+    std::vector<std::string> env;
+    std::string key;
+    std::shared_ptr<const void> hold;
+  };
+  // What the set-up wrote, which is untrusted.
+  struct Layer {
+    std::string name;
+    std::string folder;
+    std::set<std::string> shown;               // What the set-up saw of the host.
+    std::vector<std::string> python_packages;  // The package folders of its Python.
+    std::shared_ptr<const void> hold;
+  };
+
+  Image image;
+  Layer layer;
+  bool clean = false;  // The checkout's own dependency folders stay out, as in a fresh clone.
+};
+
+bool IsSystemPath(std::string_view path);
+
+// Paths are absolute and as a run has them. Links are followed as they would be there: one in an
+// image stays in the image, and one in the layer leads only to what the set-up could see.
+class SandboxFiles {
+ public:
+  // `tree` must outlive this object.
+  SandboxFiles(std::string root, const FileTree& tree, Ground ground);
+
+  const Ground& ground() const { return ground_; }
+  bool HasImage() const { return !ground_.image.folder.empty(); }
+
+  // Whether `path` itself, and not only a folder above it, was made by the set-up.
+  bool InLayer(const std::string& path) const;
+
+  // With every link resolved, and where the host keeps that. Empty if there is nothing.
+  std::string Real(const std::string& path) const { return Resolve(path).path; }
+  std::string OnHost(const std::string& path) const { return Resolve(path).on_host; }
+
+  bool Exists(const std::string& path) const { return !OnHost(path).empty(); }
+  bool IsFolder(const std::string& path) const;
+  bool IsExecutable(const std::string& path) const;
+  std::vector<std::string> List(const std::string& path) const;
+  // Up to `limit` bytes of a regular file. Empty for anything else.
+  std::string Start(const std::string& path, size_t limit) const;
+
+  // The image's, or else the host's.
+  std::string Variable(const std::string& name) const;
+
+ private:
+  struct Place {
+    std::string path;
+    std::string on_host;
+    bool in_layer = false;
+  };
+
+  Place Resolve(const std::string& path) const;
+  Place Child(const Place& folder, std::string_view name) const;
+  bool SetupCouldSee(const Place& place) const;
+
+  std::string root_;
+  const FileTree* tree_;
+  Ground ground_;
+};
+
+}  // namespace patchvet
