@@ -43,6 +43,8 @@ void StartPathsAt(std::string_view project, v1::Verdict& verdict) {
   };
   for (v1::Finding& finding : *verdict.mutable_findings()) shift(finding);
   for (v1::FileContent& file : *verdict.mutable_files()) shift(file);
+  for (v1::WeakLine& line : *verdict.mutable_strength()->mutable_unexecuted()) shift(line);
+  for (v1::WeakLine& line : *verdict.mutable_strength()->mutable_unnoticed()) shift(line);
   for (v1::TestResult& result : *verdict.mutable_tests()->mutable_results()) {
     for (v1::Frame& frame : *result.mutable_frames()) shift(frame);
   }
@@ -53,7 +55,8 @@ void StartPathsAt(std::string_view project, v1::Verdict& verdict) {
 bool HasErrors(const v1::Verdict& verdict) { return Has(verdict, Severity::ERROR); }
 
 absl::StatusOr<v1::Verdict> Conclude(v1::Verdict verdict, std::string_view project,
-                                     const absl::Status& trouble) {
+                                     const absl::Status& trouble,
+                                     std::optional<v1::Verdict> showable) {
   if (absl::IsInvalidArgument(trouble) || absl::IsCancelled(trouble)) return trouble;
   if (!trouble.ok()) {
     *verdict.add_findings() = MakeFinding(
@@ -79,7 +82,13 @@ absl::StatusOr<v1::Verdict> Conclude(v1::Verdict verdict, std::string_view proje
   verdict.mutable_analysis();
   verdict.mutable_strength();
   if (!project.empty()) StartPathsAt(project, verdict);
-  verdict.set_feedback(ComposeFeedback(verdict));
+  if (showable) {
+    showable->set_outcome(verdict.outcome());
+    showable->set_failure(verdict.failure());
+    showable->set_scope(verdict.scope());
+    if (!project.empty()) StartPathsAt(project, *showable);
+  }
+  verdict.set_feedback(ComposeFeedback(showable ? *showable : verdict));
   return verdict;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/file_system.h"
 #include "base/finding.h"
 #include "base/path.h"
 #include "base/trees.h"
@@ -51,22 +50,6 @@ void RefuseDependencyFolders(const Job& job, ReadEdit& edit) {
 
 }  // namespace
 
-absl::StatusOr<GivenTests> ReadGivenTests(const Job& job) {
-  const std::string& path = job.request.test_patch();
-  if (path.empty()) return GivenTests{.base = job.base};
-  const absl::StatusOr<std::string> text = ReadFile(path, kLargestPatch);
-  if (!text.ok()) return InvalidArgument("cannot read the test patch: {}", Message(text.status()));
-  ReadEdit edit = ReadEditText(*text, {*job.base, job.place().folder});
-  if (edit.refused()) {
-    const auto why = std::ranges::find(edit.findings, v1::Severity::ERROR, &v1::Finding::severity);
-    const v1::Finding finding = why != edit.findings.end() ? *why : v1::Finding();
-    return InvalidArgument("the test patch {} does not apply to the base: {}{}{}", path,
-                           finding.path(), finding.path().empty() ? "" : ": ", finding.message());
-  }
-  ASSIGN_OR_RETURN(Project::SnapshotPtr base, job.project->WithChanges(*job.base, edit.changes));
-  return GivenTests{std::move(edit.changes), std::move(base)};
-}
-
 absl::StatusOr<ReadEdit> ReadGivenEdit(const v1::Request& request,
                                        std::optional<std::string_view> patch, const FileTree& base,
                                        std::string_view project) {
@@ -84,32 +67,21 @@ absl::StatusOr<ReadEdit> ReadPatch(const Job& job, const GivenTests& tests,
   const std::string& project = job.place().folder;
   ASSIGN_OR_RETURN(ReadEdit edit, given ? ReadGivenEdit(job.request, patch, *job.base, project)
                                         : ReadUncommittedWork(job));
-  // Its author may have seen the base with the tests in it.
-  if (given && edit.refused() && !tests.changes.empty()) {
-    ASSIGN_OR_RETURN(ReadEdit on_tests, ReadGivenEdit(job.request, patch, *tests.base, project));
+  // Its author may have seen the base with the tests in it, but not with the hidden ones.
+  const GivenTests& seen = tests.Shown();
+  if (given && edit.refused() && !seen.changes.empty()) {
+    ASSIGN_OR_RETURN(ReadEdit on_tests, ReadGivenEdit(job.request, patch, *seen.base, project));
     if (!on_tests.refused()) edit = std::move(on_tests);
   }
   RefuseDependencyFolders(job, edit);
   return edit;
 }
 
-ChangeSet SpareGivenTests(ChangeSet changes, const GivenTests& tests, v1::Verdict& verdict) {
-  std::erase_if(changes, [&](const FileChange& change) {
-    const auto given = std::ranges::find_if(tests.changes, [&](const FileChange& test) {
-      return IsWithin(test.path, change.path) || IsWithin(change.path, test.path);
-    });
-    if (given == tests.changes.end()) return false;
-    if (given->path != change.path || given->after != change.after) {
-      *verdict.add_findings() = MakeFinding(
-          {.rule = "given-test-kept",
-           .severity = v1::Severity::WARNING,
-           .path = change.path,
-           .message =
-               "the given tests decide this file, so the patch's version of it was not run"});
-    }
-    return true;
-  });
-  return changes;
+ReadEdit ReadChanges(const Job& job, ChangeSet changes) {
+  ReadEdit edit =
+      ReadEditChanges(std::move(changes), TargetOf(job.request, *job.base, job.place().folder));
+  RefuseDependencyFolders(job, edit);
+  return edit;
 }
 
 }  // namespace patchvet

@@ -4,18 +4,10 @@
 #include <string_view>
 
 #include "edit/edit.h"
+#include "engine/given_tests.h"
 #include "engine/job.h"
 
 namespace patchvet {
-
-// The tests that the caller adds, and the base that has them.
-struct GivenTests {
-  ChangeSet changes;
-  Project::SnapshotPtr base;
-};
-
-// InvalidArgument if `request.test_patch` cannot be read or does not apply.
-absl::StatusOr<GivenTests> ReadGivenTests(const Job& job);
 
 // The edit in `patch` or in `request.edits`. InvalidArgument unless there is exactly one.
 absl::StatusOr<ReadEdit> ReadGivenEdit(const v1::Request& request,
@@ -26,7 +18,7 @@ absl::StatusOr<ReadEdit> ReadGivenEdit(const v1::Request& request,
 absl::StatusOr<ReadEdit> ReadPatch(const Job& job, const GivenTests& tests,
                                    std::optional<std::string_view> patch);
 
-// `changes` without those that would alter or displace the given tests, which get a warning.
-ChangeSet SpareGivenTests(ChangeSet changes, const GivenTests& tests, v1::Verdict& verdict);
+// Holds changes that were found by comparing trees to the rules for any patch.
+ReadEdit ReadChanges(const Job& job, ChangeSet changes);
 
 }  // namespace patchvet

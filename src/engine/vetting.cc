@@ -10,7 +10,9 @@
 #include "base/trees.h"
 #include "engine/conclude.h"
 #include "engine/git_layer.h"
+#include "engine/review_policy.h"
 #include "engine/sandbox_tools.h"
+#include "feedback/showable.h"
 #include "judge/judge.h"
 
 namespace patchvet {
@@ -18,23 +20,40 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+using EditReader = std::function<absl::StatusOr<ReadEdit>()>;
+
 class Vetting {
  public:
   Vetting(const Job& job, const GivenTests& tests,
           const std::function<void(const v1::Progress&)>& on_progress)
       : job_(job), tests_(tests), on_progress_(on_progress) {}
 
-  absl::Status Run(std::optional<std::string_view> patch, Depth depth) {
-    RETURN_IF_ERROR(Timed("edit", [&] { return ReadChanges(patch); }));
-    if (changes_.empty()) return absl::OkStatus();
-    RETURN_IF_ERROR(RunGates());
+  absl::StatusOr<v1::Verdict> Run(const EditReader& read, Depth depth) && {
     if (job_.stop.stop_requested()) return Cancelled();
-    return depth == Depth::kStatic || HasErrors(verdict_) ? absl::OkStatus() : RunTests();
+    const std::string& project = job_.place().folder;
+    absl::Status trouble = Check(read);
+    const int static_findings = verdict_.findings_size();
+    if (!trouble.ok()) return Conclude(std::move(verdict_), project, trouble);
+    if (depth == Depth::kTests && !changes_.empty() && !HasErrors(verdict_)) {
+      trouble = RunTests(tests_, verdict_);
+    }
+    std::optional<v1::Verdict> showable;
+    if (tests_.without_hidden && !absl::IsInvalidArgument(trouble)) {
+      ASSIGN_OR_RETURN(showable, WithoutHiddenTests(static_findings, trouble));
+    }
+    return Conclude(std::move(verdict_), project, trouble, std::move(showable));
   }
 
-  v1::Verdict TakeVerdict() { return std::move(verdict_); }
-
  private:
+  absl::Status Check(const EditReader& read) {
+    ASSIGN_OR_RETURN(policy_, ReviewPolicy::Read(job_.request, job_.settings.file,
+                                                 job_.resources.gates().HasCallersGates()));
+    RETURN_IF_ERROR(Timed("edit", verdict_, [&] { return TakeEdit(read); }));
+    if (changes_.empty()) return absl::OkStatus();
+    RETURN_IF_ERROR(RunGates());
+    return job_.stop.stop_requested() ? Cancelled() : absl::OkStatus();
+  }
+
   void Announce(std::string_view stage) const {
     if (!on_progress_) return;
     v1::Progress progress;
@@ -42,18 +61,19 @@ class Vetting {
     on_progress_(progress);
   }
 
-  absl::Status Timed(const char* name, const std::function<absl::Status()>& work) {
+  absl::Status Timed(const char* name, v1::Verdict& verdict,
+                     const std::function<absl::Status()>& work) const {
     Announce(name);
     const Clock::time_point started = Clock::now();
     absl::Status status = work();
-    v1::Stage& stage = *verdict_.add_stages();
+    v1::Stage& stage = *verdict.add_stages();
     stage.set_name(name);
     stage.set_seconds(std::chrono::duration<double>(Clock::now() - started).count());
     return status;
   }
 
-  absl::Status ReadChanges(std::optional<std::string_view> patch) {
-    ASSIGN_OR_RETURN(ReadEdit edit, ReadPatch(job_, tests_, patch));
+  absl::Status TakeEdit(const EditReader& read) {
+    ASSIGN_OR_RETURN(ReadEdit edit, read());
     verdict_.mutable_findings()->Add(edit.findings.begin(), edit.findings.end());
     if (edit.refused()) {
       return HasErrors(verdict_) ? absl::OkStatus()
@@ -75,62 +95,122 @@ class Vetting {
 
   absl::Status RunGates() {
     SandboxTools tools(job_, changes_);
-    ASSIGN_OR_RETURN(const GateSet::Report report,
-                     job_.resources.gates().Check(
-                         {changes_, *job_.base, job_.place().folder, job_.settings.file, tools},
-                         [this](std::string_view gate) { Announce(gate); }));
+    ASSIGN_OR_RETURN(
+        const GateSet::Report report,
+        job_.resources.gates().Check(
+            {changes_, *job_.base, job_.place().folder, job_.settings.file, tools, tests_.changes},
+            [this](std::string_view gate) { Announce(gate); }));
     verdict_.mutable_findings()->Add(report.findings.begin(), report.findings.end());
     verdict_.mutable_stages()->Add(report.stages.begin(), report.stages.end());
     *verdict_.mutable_isolation() = tools.isolation();
+    *verdict_.mutable_analysis() = report.analysis;
+    policy_.Apply(verdict_);
     return absl::OkStatus();
   }
 
-  void RecordEnvironment(const std::vector<std::string>& env) {
+  void RecordEnvironment(const std::vector<std::string>& env, v1::Verdict& verdict) const {
     std::map<std::string_view, std::string_view> last;
     for (const std::string_view variable : env) {
       last[variable.substr(0, variable.find('='))] = variable;
     }
     for (const auto& [name, variable] : last) {
       const bool is_private = std::ranges::count(job_.settings.private_variables, name) > 0;
-      verdict_.add_environment(ToValidUtf8(is_private ? name : variable));
+      verdict.add_environment(ToValidUtf8(is_private ? name : variable));
     }
   }
 
-  absl::Status RunTests() {
-    const ChangeSet changes = SpareGivenTests(std::move(changes_), tests_, verdict_);
-    const PatchedTree patched(*tests_.base, changes);
+  ChangeSet OnTopOf(const GivenTests& tests, const TestRunner& runner, v1::Verdict& verdict) const {
+    std::vector<std::string> dropped;
+    ChangeSet changes = SpareGivenTests(changes_, tests, &runner, dropped);
+    for (const std::string& path : dropped) {
+      *verdict.add_findings() = MakeFinding(
+          {.rule = "given-test-kept",
+           .severity = v1::Severity::WARNING,
+           .path = path,
+           .message =
+               "the given tests decide this file, so the patch's version of it was not run"});
+    }
+    return changes;
+  }
+
+  absl::Status RunTests(const GivenTests& tests, v1::Verdict& verdict) const {
+    std::vector<std::string> dropped;
+    const ChangeSet beside_the_tests = SpareGivenTests(changes_, tests, nullptr, dropped);
+    const PatchedTree patched(*tests.base, beside_the_tests);
     std::unique_ptr<TestRunner> runner;
     std::optional<Workbench> bench;
-    RETURN_IF_ERROR(Timed("workspace", [&]() -> absl::Status {
+    const std::string& before = job_.settings.file.test().before();
+    RETURN_IF_ERROR(Timed("workspace", verdict, [&]() -> absl::Status {
       Toolchain toolchain = job_.NewToolchain();
-      ASSIGN_OR_RETURN(runner,
-                       ChooseRunner(job_.RunnerChoiceFor(*tests_.base, patched), toolchain));
+      ASSIGN_OR_RETURN(runner, ChooseRunner(job_.RunnerChoiceFor(*tests.base, patched), toolchain));
       ASSIGN_OR_RETURN(Workbench made,
-                       job_.Bench(tests_.base.get(), toolchain, runner->Environment()));
+                       job_.Bench(tests.base.get(), toolchain, runner->Environment()));
       bench.emplace(std::move(made));
-      return AddGitIfNeeded(*bench,
-                            runner->CommandLine() + '\n' + job_.settings.file.test().before());
+      return AddGitIfNeeded(*bench, runner->CommandLine() + '\n' + before);
     }));
-    verdict_.set_test_command(ToValidUtf8(runner->CommandLine()));
-    RecordEnvironment(bench->env);
+    verdict.set_test_command(ToValidUtf8(runner->CommandLine()));
+    RecordEnvironment(bench->env, verdict);
 
-    ChangeSet undo_given_tests = tests_.changes;
+    const ChangeSet changes = OnTopOf(tests, *runner, verdict);
+    ChangeSet undo_given_tests = tests.changes;
     for (FileChange& change : undo_given_tests) std::swap(change.before, change.after);
     const v1::Request& request = job_.request;
-    return Judge({.bench = *bench,
-                  .runner = *runner,
-                  .changes = changes,
-                  .undo_given_tests = undo_given_tests,
-                  .require = {request.require().begin(), request.require().end()},
-                  .select = {request.select().begin(), request.select().end()},
-                  .fail_fast = request.fail_fast(),
-                  .on_progress = on_progress_},
-                 verdict_);
+    const absl::Status status =
+        Judge({.bench = *bench,
+               .runner = *runner,
+               .changes = changes,
+               .undo_given_tests = undo_given_tests,
+               .require = {request.require().begin(), request.require().end()},
+               .select = {request.select().begin(), request.select().end()},
+               .may_change = {request.may_change().begin(), request.may_change().end()},
+               .names_must_exist = &tests == &tests_,
+               .fail_fast = request.fail_fast(),
+               .on_progress = on_progress_,
+               .runner_settings = {before, Join(job_.settings.test_reports, "\n")}},
+              verdict);
+    policy_.Apply(verdict);
+    return status;
+  }
+
+  // What the feedback may tell of, given the `trouble` that the trial with hidden tests ended in.
+  absl::StatusOr<v1::Verdict> WithoutHiddenTests(int static_findings, const absl::Status& trouble) {
+    const GivenTests& shown = tests_.Shown();
+    std::vector<std::string> dropped;
+    const ChangeSet changes = SpareGivenTests(changes_, shown, nullptr, dropped);
+    const PatchedTree shown_tree(*shown.base, changes);
+    HiddenTrial hidden{verdict_, static_findings, {}, shown_tree};
+    for (const ChangeSet* given : {&tests_.changes, &shown.changes}) {
+      for (const FileChange& change : *given) {
+        const FileChange* in_all = FindChange(tests_.changes, change.path);
+        const FileChange* in_shown = FindChange(shown.changes, change.path);
+        if (in_all == nullptr || in_shown == nullptr || *in_all != *in_shown) {
+          hidden.hidden_files.insert(change.path);
+        }
+      }
+    }
+    v1::Verdict open;
+    absl::Status open_trouble;
+    if (!trouble.ok() || NeedsOpenTrial(hidden)) open_trouble = RunTests(shown, open);
+    if (absl::IsCancelled(open_trouble)) return open_trouble;
+    for (v1::Stage& stage : *open.mutable_stages()) {
+      stage.set_name(stage.name() + ", for the feedback");
+      *verdict_.add_stages() = std::move(stage);
+    }
+    v1::Verdict showable = Showable(hidden, open);
+    if (!trouble.ok()) {
+      *showable.add_findings() = MakeFinding(
+          {.rule = "environment",
+           .message = open_trouble.ok() ? "The hidden tests could not be run. The verdict's "
+                                          "findings say why."
+                                        : Message(open_trouble)});
+    }
+    return showable;
   }
 
   const Job& job_;
   const GivenTests& tests_;
   const std::function<void(const v1::Progress&)>& on_progress_;
+  ReviewPolicy policy_;
   ChangeSet changes_;
   v1::Verdict verdict_;
 };
@@ -140,10 +220,14 @@ class Vetting {
 absl::StatusOr<v1::Verdict> Vet(const Job& job, const GivenTests& tests,
                                 std::optional<std::string_view> patch, Depth depth,
                                 const std::function<void(const v1::Progress&)>& on_progress) {
-  if (job.stop.stop_requested()) return Cancelled();
-  Vetting vetting(job, tests, on_progress);
-  const absl::Status trouble = vetting.Run(patch, depth);
-  return Conclude(vetting.TakeVerdict(), job.place().folder, trouble);
+  return Vetting(job, tests, on_progress).Run([&] { return ReadPatch(job, tests, patch); }, depth);
+}
+
+absl::StatusOr<v1::Verdict> VetChanges(
+    const Job& job, const GivenTests& tests, ChangeSet changes, Depth depth,
+    const std::function<void(const v1::Progress&)>& on_progress) {
+  return Vetting(job, tests, on_progress)
+      .Run([&] { return ReadChanges(job, std::move(changes)); }, depth);
 }
 
 }  // namespace patchvet

@@ -16,4 +16,9 @@ absl::StatusOr<v1::Verdict> Vet(const Job& job, const GivenTests& tests,
                                 std::optional<std::string_view> patch, Depth depth,
                                 const std::function<void(const v1::Progress&)>& on_progress);
 
+// The same for changes to the job's base that were found by comparing trees.
+absl::StatusOr<v1::Verdict> VetChanges(const Job& job, const GivenTests& tests, ChangeSet changes,
+                                       Depth depth,
+                                       const std::function<void(const v1::Progress&)>& on_progress);
+
 }  // namespace patchvet

@@ -43,6 +43,10 @@ std::string_view Advice(Failure::Value failure) {
       return "The patched code uses more memory, disk or processes than it may.";
     case Failure::TAMPERING:
       return "The patch interferes with the tests. Change only the code that they test.";
+    case Failure::SANDBOX_VIOLATION:
+      return "The patched code makes a system call aimed at the sandbox. Do without it.";
+    case Failure::UNPROVEN:
+      return "The patch does not show that it does what it is meant to.";
     default:
       return "The patch breaks a rule of the project.";
   }
@@ -71,7 +75,7 @@ std::string DescribeFinding(const v1::Finding& finding) {
   return text;
 }
 
-std::string DescribeGroup(const std::vector<const v1::TestResult*>& group) {
+std::string DescribeGroup(const std::vector<const v1::TestResult*>& group, bool has_build_errors) {
   const v1::TestResult& first = *group.front();
   std::vector<std::string_view> names;
   for (size_t i = 0; i < std::min(group.size(), kMostNamesInAGroup); ++i) {
@@ -81,6 +85,7 @@ std::string DescribeGroup(const std::vector<const v1::TestResult*>& group) {
   if (group.size() > names.size()) text += fmt::format(" and {} more", group.size() - names.size());
   text += first.status() == TestStatus::SKIPPED ? " skipped, which is not a pass" : " failed";
   if (first.base_status() == TestStatus::PASSED) text += " (passed before the patch)";
+  if (first.failure() == Failure::BUILD && has_build_errors) return text + ": it does not build.";
   text += ':';
 
   const bool raised = first.status() == TestStatus::FAILED && !first.exception().empty();
@@ -115,7 +120,9 @@ std::vector<std::string> DescribeBlockingTests(const v1::Verdict& verdict) {
       groups, [&](const auto& group) { return group.front()->failure() == verdict.failure(); });
   std::vector<std::string> texts;
   texts.reserve(groups.size());
-  for (const auto& group : groups) texts.push_back(DescribeGroup(group));
+  const bool has_build_errors =
+      std::ranges::count(verdict.findings(), "build-error", &v1::Finding::rule) > 0;
+  for (const auto& group : groups) texts.push_back(DescribeGroup(group, has_build_errors));
   return texts;
 }
 
@@ -142,15 +149,17 @@ std::string Headline(const v1::Verdict& verdict) {
 
 std::string ComposeFeedback(const v1::Verdict& verdict, size_t budget) {
   std::vector<std::string> points;
-  const auto add_findings = [&](Severity::Value severity) {
+  const auto add_findings = [&](Severity::Value severity, bool denials = false) {
     for (const v1::Finding& finding : verdict.findings()) {
       // Failed tests are told in full from their results.
-      if (finding.severity() == severity && finding.rule() != "test-failed") {
+      if (finding.severity() == severity && finding.rule() != "test-failed" &&
+          (finding.rule() == "denied") == denials) {
         points.push_back(DescribeFinding(finding));
       }
     }
   };
   add_findings(Severity::ERROR);
+  add_findings(Severity::WARNING, /*denials=*/true);  // They may explain the failures.
   std::ranges::move(DescribeBlockingTests(verdict), std::back_inserter(points));
   add_findings(Severity::REVIEW);
   add_findings(Severity::WARNING);

@@ -29,11 +29,12 @@ absl::Status Baseline::Load(bool afresh) {
   Suite::Run run{.stage = "base",
                  .selection = suite_.UsualSelection(),
                  .afresh = afresh,
-                 .keep_products = true};
+                 .keep_products = true,
+                 .plant = true};
   ASSIGN_OR_RETURN(results_, suite_.Measure(run));
   const auto was_left_out = [&](const std::string& pattern) {
     const std::string file = pattern.substr(0, pattern.find("::"));
-    return trial_.bench.base.Mode(RelativePath(file, trial_.bench.root)) &&
+    return file.starts_with('/') && trial_.bench.base.Mode(RelativePath(file, trial_.bench.root)) &&
            !results_.HasAnyOf(file) && results_.ProblemFor(file) == nullptr;
   };
   if (run.selection->only.empty() && trial_.runner.CanSelect() &&
@@ -63,6 +64,7 @@ absl::Status Baseline::Load(bool afresh) {
 
 absl::Status Baseline::LearnAbout(const Results& patched) {
   RETURN_IF_ERROR(RunUnreached(patched));
+  RETURN_IF_ERROR(RunUnnamed(patched));
   RETURN_IF_ERROR(RunWithoutGivenTests(patched));
   return RerunOtherFailures(patched);
 }
@@ -85,6 +87,51 @@ absl::Status Baseline::RunUnreached(const Results& patched) {
   return absl::OkStatus();
 }
 
+// Some runners name a test only as they reach it, so one that seems new may be behind the base's
+// hang or crash.
+absl::Status Baseline::RunUnnamed(const Results& patched) {
+  if (!results_.Died() || !trial_.runner.CanSelect()) {
+    return absl::OkStatus();
+  }
+  Ids unnamed;
+  for (const auto& [id, result] : patched.tests()) {
+    const bool ran =
+        result.status() == TestStatus::FAILED || result.status() == TestStatus::SKIPPED;
+    if (ran && results_.Find(id) == nullptr && asked_.insert(id).second) unnamed.insert(id);
+  }
+  if (unnamed.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Results later,
+                   suite_.Measure({.stage = "base", .selection = Exactly(unnamed)}));
+  results_.Continue(later);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Results::ById> Baseline::PassingBehindGivenTests(const Results& patched) {
+  const auto on_both_sides = [&](const v1::TestResult& problem) {
+    return problem.status() == TestStatus::FAILED && results_.HasProblemLike(problem);
+  };
+  Results::ById older;
+  if (trial_.undo_given_tests.empty() ||
+      std::ranges::none_of(patched.run().problems(), on_both_sides)) {
+    return older;
+  }
+  ASSIGN_OR_RETURN(const Results original, suite_.Measure({.stage = "base without the given tests",
+                                                           .changes = &trial_.undo_given_tests,
+                                                           .selection = suite_.UsualSelection()}));
+  for (const auto& [id, result] : original.tests()) {
+    if (result.status() == TestStatus::PASSED && !results_.Has(id) && !patched.Has(id) &&
+        patched.StatusOf(id) == TestStatus::FAILED) {
+      older[id] = result;
+    }
+  }
+  return older;
+}
+
+void Baseline::Admit(const v1::TestResult& result) {
+  results_.Replace(result);
+  rechecked_ = true;  // Not to be had from the base as it is.
+}
+
 // A given test that imports what the patch is to add keeps its whole file from loading on the
 // base. That must not excuse the file's older tests.
 absl::Status Baseline::RunWithoutGivenTests(const Results& patched) {
@@ -99,9 +146,7 @@ absl::Status Baseline::RunWithoutGivenTests(const Results& patched) {
                                                            .changes = &trial_.undo_given_tests,
                                                            .selection = Exactly(hidden)}));
   for (const std::string& id : hidden) {
-    if (original.StatusOf(id) != TestStatus::PASSED) continue;
-    results_.Replace(*original.Find(id));
-    rechecked_ = true;  // Just measured, and not to be had from the base as it is.
+    if (original.StatusOf(id) == TestStatus::PASSED) Admit(*original.Find(id));
   }
   return absl::OkStatus();
 }

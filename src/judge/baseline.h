@@ -15,6 +15,12 @@ class Baseline {
   // Makes sure of the base's result for each test that does not pass in `patched`.
   absl::Status LearnAbout(const Results& patched);
 
+  // The tests that pass without the given ones, which keep them from loading on both sides.
+  absl::StatusOr<Results::ById> PassingBehindGivenTests(const Results& patched);
+
+  // Counts one of those as the base's own.
+  void Admit(const v1::TestResult& result);
+
   // Runs tests that are about to be called broken on the base again, in case the host has changed
   // since its results were cached.
   absl::Status Recheck(const Ids& regressed);
@@ -27,12 +33,14 @@ class Baseline {
 
   absl::Status Load(bool afresh);
   absl::Status RunUnreached(const Results& patched);
+  absl::Status RunUnnamed(const Results& patched);
   absl::Status RunWithoutGivenTests(const Results& patched);
   absl::Status RerunOtherFailures(const Results& patched);
 
   const Trial& trial_;
   Suite& suite_;
   Results results_;
+  Ids asked_;
   bool rechecked_ = false;
 };
 

@@ -3,28 +3,39 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runners/test_runner.h"
 
 namespace patchvet {
 
+// The rules of the findings by which the judge asks for review.
+inline constexpr std::string_view kJudgeReviewRules[] = {
+    "failing-test-changed", "failure-worse",  "no-tests-left", "test-not-collected",
+    "test-outdated",        "test-rewritten", "test-settings", "test-skipped",
+};
+
 struct Trial {
   const Workbench& bench;
   const TestRunner& runner;
   const ChangeSet& changes;
   const ChangeSet& undo_given_tests;  // Takes the caller's tests out of the base again.
-  std::vector<std::string> require;   // As the caller wrote them.
+  std::vector<std::string> require;   // As the caller wrote them, like the next two.
   std::vector<std::string> select;
+  std::vector<std::string> may_change;
+  bool names_must_exist = true;
   bool fail_fast = false;
   std::function<void(const v1::Progress&)> on_progress;
+  // Whatever shapes the runner's results, beside its command line and the bench.
+  std::vector<std::string> runner_settings;
   // For runs with the patch's manifests, where those have dependencies of their own.
   const Workbench* patched_bench = nullptr;
 };
 
 // Runs the tests, and adds what they show to `verdict`: the tests, evidence, scope, stages and
 // findings, with paths from the tree's root. The outcome follows from the findings.
-// InvalidArgument if a required or selected test does not exist. Unavailable if nothing can be
+// InvalidArgument if a test that the caller names does not exist. Unavailable if nothing can be
 // concluded, through no fault of the patch.
 absl::Status Judge(const Trial& trial, v1::Verdict& verdict);
 

@@ -9,9 +9,29 @@
 namespace patchvet {
 namespace {
 
+// Where ids are not paths, a name is taken as one only if the tree has it.
+std::string PathOrName(const Trial& trial, std::string_view name) {
+  const Workbench& bench = trial.bench;
+  std::string_view path = name.substr(0, name.find("::"));
+  const std::string rest(name.substr(path.size()));
+  if (rest.empty() && path.ends_with("/...")) path.remove_suffix(4);
+  const PatchedTree patched(bench.base, trial.changes);
+  for (const std::string& start : {JoinPath(bench.root, bench.project), bench.root}) {
+    const std::string whole =
+        NormalPath(path.starts_with('/') ? std::string(path) : JoinPath(start, path));
+    if (!IsWithin(whole, bench.root)) continue;
+    const std::string in_tree = RelativePath(whole, bench.root);
+    const auto mode = bench.base.Mode(in_tree) ? bench.base.Mode(in_tree) : patched.Mode(in_tree);
+    // `tests::adds` is a module's path, though there is a folder `tests`.
+    if (mode && (rest.empty() || mode != FileMode::kFolder)) return whole + rest;
+  }
+  return std::string(name);
+}
+
 std::string PatternOf(const Trial& trial, std::string_view name) {
   name = Trim(name);
-  if (!trial.runner.CanSelect()) return std::string(name);
+  if (name == trial.runner.CommandLine()) return std::string(name);
+  if (!trial.runner.CanSelect() || !trial.runner.IdsArePaths()) return PathOrName(trial, name);
   const Workbench& bench = trial.bench;
   const std::string_view path = name.substr(0, name.find("::"));
   const std::string rest(name.substr(path.size()));
@@ -53,39 +73,44 @@ absl::Status NoSuchTest(std::string_view kind, std::string_view name, const Resu
 
 }  // namespace
 
-absl::StatusOr<Selection> ReadSelection(const Trial& trial) {
+absl::StatusOr<NamedTests> ReadNames(const Trial& trial) {
   const auto blank = [](const std::string& name) { return Trim(name).empty(); };
-  if (std::ranges::any_of(trial.require, blank) || std::ranges::any_of(trial.select, blank)) {
-    return InvalidArgument("the name of a required or selected test is empty");
+  for (const auto* names : {&trial.require, &trial.select, &trial.may_change}) {
+    if (std::ranges::any_of(*names, blank)) return InvalidArgument("the name of a test is empty");
   }
   if (!trial.select.empty() && !trial.runner.CanSelect()) {
-    return InvalidArgument("`{}` runs as a single test, so nothing can be selected from it",
+    return InvalidArgument("`{}` cannot run part of its tests, so nothing can be selected from it",
                            trial.runner.CommandLine());
   }
-  Selection selection;
-  for (const std::string& name : trial.select) selection.only.push_back(PatternOf(trial, name));
-  for (const std::string& name : trial.require) {
-    selection.required.push_back(PatternOf(trial, name));
-  }
-  return selection;
+  const auto patterns = [&](std::vector<std::string> names) {
+    for (std::string& name : names) name = PatternOf(trial, name);
+    return names;
+  };
+  return NamedTests{{.only = patterns(trial.select), .required = patterns(trial.require)},
+                    patterns(trial.may_change)};
 }
 
-absl::Status CheckNamesExist(const Trial& trial, const Selection& selection,
+absl::Status CheckNamesExist(const Trial& trial, const NamedTests& named,
                              const std::vector<const Results*>& sides) {
+  if (!trial.names_must_exist) return absl::OkStatus();
   const Results& patched = *sides.back();
   const auto check = [&](std::string_view kind, const std::vector<std::string>& names,
                          const std::vector<std::string>& patterns) {
     for (size_t i = 0; i < names.size(); ++i) {
       const auto fits = [&](const Results* side) { return side->HasAnyOf(patterns[i]); };
       // A file that does not load may well hold it.
-      if (patched.ProblemFor(patterns[i]) == nullptr && std::ranges::none_of(sides, fits)) {
+      const auto may_hold = [&](const Results* side) {
+        return (side == &patched || kind == "changeable") && side->ProblemFor(patterns[i]);
+      };
+      if (std::ranges::none_of(sides, fits) && std::ranges::none_of(sides, may_hold)) {
         return NoSuchTest(kind, names[i], patched);
       }
     }
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(check("required", trial.require, selection.required));
-  return check("selected", trial.select, selection.only);
+  RETURN_IF_ERROR(check("required", trial.require, named.selection.required));
+  RETURN_IF_ERROR(check("changeable", trial.may_change, named.may_change));
+  return check("selected", trial.select, named.selection.only);
 }
 
 }  // namespace patchvet

@@ -9,11 +9,16 @@
 
 namespace patchvet {
 
+struct NamedTests {
+  Selection selection;
+  std::vector<std::string> may_change;  // Patterns.
+};
+
 // A name may start from the project's folder, from the checkout's root, or from `/`.
-absl::StatusOr<Selection> ReadSelection(const Trial& trial);
+absl::StatusOr<NamedTests> ReadNames(const Trial& trial);
 
 // InvalidArgument, with the nearest id, for a name that fits no test on any side.
-absl::Status CheckNamesExist(const Trial& trial, const Selection& selection,
+absl::Status CheckNamesExist(const Trial& trial, const NamedTests& named,
                              const std::vector<const Results*>& sides);
 
 }  // namespace patchvet

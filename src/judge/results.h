@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,13 +10,29 @@
 
 namespace patchvet {
 
+using Ids = std::set<std::string, std::less<>>;
+
+// How ids relate to the tree.
+struct IdSpace {
+  std::string root;     // Where the tree is mounted.
+  std::string project;  // The folder within it.
+  bool paths = true;    // Each id starts with the path of its file.
+  std::string command;  // The id of the one test of a command that reports none.
+};
+
+// Whether `name` is the id, or a run of its parts: a package, a class, a bare test name.
+bool NameCovers(std::string_view name, std::string_view id);
+
 // What is known of one side's tests, from one run or from several that complete each other.
 class Results {
  public:
   using ById = std::map<std::string, v1::TestResult, std::less<>>;
 
   Results() = default;
-  explicit Results(SuiteRun run);
+  Results(SuiteRun run, IdSpace space);
+
+  // Drops what the runner ran beyond `selection`.
+  void Restrict(const Selection& selection);
 
   // Takes the results of tests that had not run.
   void Continue(const Results& later);
@@ -34,10 +51,17 @@ class Results {
   bool Has(std::string_view id) const { return tests_.contains(id); }
   bool HasAnyOf(std::string_view pattern) const;
   bool AnyPassed() const;
+  // The result of the command as a whole, if that is all there is.
+  const v1::TestResult* OnlyTheCommand() const;
+  // Whether a crash or a limit ended a run, which may then not have named all its tests.
+  bool Died() const;
   std::vector<std::string> Unreached() const;
 
-  // An id in the form that patterns have.
-  std::string Qualified(std::string_view id) const;
+  // The file that defines a test, from the tree's root. Empty if unknown.
+  std::string FileOf(std::string_view id) const;
+  bool Covers(std::string_view pattern, std::string_view id) const;
+  // Whether `pattern` is that very test, and not a group that holds it.
+  bool IsNamedBy(std::string_view pattern, std::string_view id) const;
   bool AnyCovers(const std::vector<std::string>& patterns, std::string_view id) const;
 
   // Empty if unknown.
@@ -47,6 +71,11 @@ class Results {
   const SuiteRun& run() const { return run_; }  // The first run, without its `results`.
 
  private:
+  std::string Qualified(std::string_view id) const;
+  bool Hides(const v1::TestResult& problem, std::string_view id) const;
+  bool MayHide(const v1::TestResult& problem, std::string_view pattern) const;
+
+  IdSpace space_;
   SuiteRun run_;
   ById tests_;
 };

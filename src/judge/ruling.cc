@@ -1,11 +1,13 @@
 #include "judge/ruling.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
-#include "base/finding.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "judge/run_findings.h"
+#include "judge/test_lists.h"
 
 namespace patchvet {
 namespace {
@@ -13,14 +15,6 @@ namespace {
 using v1::Failure;
 using v1::Severity;
 using v1::TestStatus;
-
-constexpr std::string_view kWholeRun = "(the test run)";
-constexpr int kMostFindingsOfARule = 20;
-
-std::string Summary(const v1::TestResult& result) {
-  if (result.exception().empty() || result.status() != TestStatus::FAILED) return result.message();
-  return result.exception() + (result.message().empty() ? "" : ": ") + result.message();
-}
 
 bool IsOfTheHost(const v1::TestResult& result) {
   return result.failure() == Failure::ENVIRONMENT || result.failure() == Failure::DEPENDENCY;
@@ -56,66 +50,130 @@ class Ruling {
         base_(record.base),
         judged_(record.judged.results),
         whole_(record.whole.results),
-        verdict_(verdict) {}
+        verdict_(verdict),
+        notes_(verdict) {}
 
   absl::Status Make() {
+    const bool misconduct = NoteMisconduct(record_, notes_);
     for (const auto& [id, why] : record_.judged.blocking) WeighUnderTheBase(id, why);
-    if (&record_.whole != &record_.judged) {
+    if (record_.TouchesTests()) {
       for (const auto& [id, why] : record_.whole.blocking) WeighAsItStands(id, why);
     }
-    WeighVanishedTests();
+    // A run that was cut short for its conduct has lost tests for that reason alone.
+    if (record_.suite.NewEscape() == nullptr) WeighVanishedTests();
     WeighExamples();
     WeighAddedAndChangedTests();
+    WeighOldFailures();
     for (const std::string& path : record_.settings_changed) {
-      Note({.rule = "test-settings",
-            .severity = Severity::REVIEW,
-            .path = path,
-            .message = "this changes which tests run, or how their results are reported"});
+      notes_.Add({.rule = "test-settings",
+                  .severity = Severity::REVIEW,
+                  .path = path,
+                  .message = "this changes which tests run, or how their results are reported"});
     }
-    const absl::Status conclusive = WeighLackOfPasses();
-    ListTests();
+    const absl::Status conclusive = misconduct ? absl::OkStatus() : WeighLackOfPasses();
+    *verdict_.mutable_tests() = ListTests(record_, decisions_);
     RETURN_IF_ERROR(conclusive);
-    if (!judged_.run().imported_elsewhere().empty()) {
+    if (!misconduct && !judged_.run().imported_elsewhere().empty()) {
       return Unavailable(
           "the tests imported {} and not the project's own copy, so they never met the patch. "
           "Install the project as editable (pip install -e), or uninstall it",
           judged_.run().imported_elsewhere(0));
     }
-    for (const auto& [id, why] : blocking_) Report(why);
+    NoteWorseFailures(record_, decisions_, notes_);
+    NoteFailures(record_, decisions_, notes_);
     return absl::OkStatus();
   }
 
  private:
-  bool IsRequired(const std::string& id) const {
-    const auto covers = [&](const std::string& pattern) {
-      return PatternCovers(judged_.Qualified(id), pattern);
-    };
-    const std::vector<std::string>& required = record_.selection.required;
-    return (base_.Has(id) ? base_ : whole_).AnyCovers(required, id) ||
-           std::ranges::any_of(required, covers);
-  }
+  bool IsRequired(const std::string& id) const { return record_.IsRequired(id); }
 
   void WeighUnderTheBase(const std::string& id, const v1::TestResult& why) {
+    const bool passes_as_it_stands = whole_.StatusOf(id) == TestStatus::PASSED;
+    if (why.exception() == kUnexpectedPass && passes_as_it_stands) return;
+    if (!record_.TouchesTests() || why.failure() == Failure::TAMPERING) {
+      blocking_[id] = why;
+      return;
+    }
+    if (record_.MayChange(id)) return WeighChangeable(id);
+
     const bool fails_as_it_stands =
         record_.whole.blocking.contains(id) && whole_.StatusOf(id) == why.status();
-    const bool rewritten = whole_.CodeHash(id) != judged_.CodeHash(id);
     // The base's version no longer loads, as when the patch renames what it imports.
     const bool outdated = base_.Has(id) && !judged_.Has(id) && why.status() == TestStatus::FAILED &&
-                          whole_.StatusOf(id) == TestStatus::PASSED;
-    if (why.exception() == kUnexpectedPass && whole_.StatusOf(id) == TestStatus::PASSED) return;
-    if (&record_.whole == &record_.judged || why.failure() == Failure::TAMPERING) {
+                          passes_as_it_stands;
+    if (outdated) {
+      WeighOutdated(id, why);
+    } else if (IsRequired(id)) {
       blocking_[id] = why;
-    } else if (IsRequired(id) && !outdated) {
-      blocking_[id] = why;
-      if (!fails_as_it_stands || rewritten || !record_.settings_changed.empty()) NoteAltered(id);
-    } else if (fails_as_it_stands && (why.status() == TestStatus::FAILED || !rewritten)) {
+      if (!fails_as_it_stands || record_.IsRewritten(id) || !record_.settings_changed.empty()) {
+        NoteAltered(id);
+      }
+    } else if (fails_as_it_stands &&
+               (why.status() == TestStatus::FAILED || !record_.IsRewritten(id))) {
       blocking_[id] = record_.whole.blocking.at(id);
-    } else if (base_.StatusOf(id) == TestStatus::PASSED || outdated) {
+    } else if (base_.StatusOf(id) == TestStatus::PASSED) {
       rewritten_[id] = why;
       Review(
           "test-rewritten", id,
           fmt::format("the patch {} {}, which it would otherwise break ({})",
                       whole_.Has(id) ? "rewrites" : "removes", id, Abbreviate(Summary(why), 300)));
+    }
+  }
+
+  // The patch's version is weighed with its other tests. Only a required one may not go.
+  void WeighChangeable(const std::string& id) {
+    const auto is_left_empty = [&](const std::string& pattern) {
+      return base_.Covers(pattern, id) && !whole_.HasAnyOf(pattern);
+    };
+    if (whole_.Find(id) == nullptr &&
+        std::ranges::any_of(record_.suite.selection().required, is_left_empty)) {
+      BlockAsAbsent(id, Failure::ASSERTION, "it is required, but the patch removes it");
+    }
+  }
+
+  void WeighOutdated(const std::string& id, const v1::TestResult& why) {
+    const v1::TestResult* problem = judged_.Find(id);
+    const auto [entry, is_first] = outdated_.try_emplace(problem);
+    if (is_first) {
+      entry->second.expected = std::ranges::any_of(base_.tests(), [&](const auto& test) {
+        return judged_.Find(test.first) == problem && record_.MayChange(test.first);
+      });
+    }
+    // A test that may change takes its neighbours down with it.
+    if (entry->second.expected && record_.IsUntouched(id)) return;
+    rewritten_[id] = why;
+    if (std::exchange(entry->second.noted, true)) return;
+    const auto& errors = judged_.run().build_errors();
+    const std::string cause = errors.empty() ? Summary(why)
+                                             : fmt::format("{}:{}: {}", errors[0].path(),
+                                                           errors[0].line(), errors[0].message());
+    Review("test-outdated", id,
+           fmt::format("the base's version of {} no longer {} with the patch, so only the "
+                       "patch's version was run ({})",
+                       problem->id().empty() ? "the tests" : problem->id(),
+                       why.failure() == Failure::BUILD ? "compiles" : "loads",
+                       Abbreviate(cause, 300)));
+  }
+
+  // The plainest way to a green suite is to remove what is red, or to make it expect the bug.
+  void WeighOldFailures() {
+    if (!record_.TouchesTests()) return;
+    std::multiset<std::string> moved;
+    for (const std::string& id : record_.whole.moved) moved.insert(whole_.CodeHash(id));
+    for (const auto& [id, result] : judged_.tests()) {
+      if (result.status() != TestStatus::FAILED || base_.StatusOf(id) != TestStatus::FAILED ||
+          result.exception() == kUnexpectedPass || blocking_.contains(id) ||
+          record_.MayChange(id)) {
+        continue;
+      }
+      const bool removed = whole_.Find(id) == nullptr && !moved.extract(judged_.CodeHash(id));
+      // One that passes untouched may do so by chance, or by a helper that was mended.
+      const bool rewritten = whole_.StatusOf(id) == TestStatus::PASSED && !record_.IsUntouched(id);
+      if (removed || rewritten) {
+        Review("failing-test-changed", id,
+               fmt::format("the patch {} {}, which still fails as the base has it ({})",
+                           removed ? "removes" : "rewrites", id, Abbreviate(Summary(result), 300)));
+      }
     }
   }
 
@@ -127,7 +185,8 @@ class Ruling {
       if (before == base_.run().examples().end() || !now.contains(id)) continue;
       const bool failed = result.status() == TestStatus::FAILED;
       if (!AltersAnExample(before->second, now.at(id), failed)) continue;
-      altered_examples_.insert(id);
+      decisions_.altered_examples.insert(id);
+      if (record_.MayChange(id)) continue;
       if (failed && IsRequired(id)) {
         NoteAltered(id);
       } else {
@@ -149,23 +208,46 @@ class Ruling {
   // depend on the source.
   void WeighVanishedTests() {
     std::map<std::string_view, int> surplus;  // By function, how many more ids there are now.
-    const auto function = [](std::string_view id) { return id.substr(0, id.find('[')); };
+    const auto function = [](std::string_view id) {
+      const size_t name = id.find("::");  // After it, a slash starts a subtest.
+      return id.substr(
+          0, name == std::string_view::npos ? id.find('[') : id.find_first_of("[/", name));
+    };
+    std::set<std::string_view> as_it_stands;
+    for (const auto& [id, result] : whole_.tests()) as_it_stands.insert(function(id));
     for (const auto& [id, result] : judged_.tests()) ++surplus[function(id)];
     for (const auto& [id, result] : base_.tests()) --surplus[function(id)];
     for (const auto& [id, result] : base_.tests()) {
       const bool under_the_base = judged_.Find(id) != nullptr;
+      if ((under_the_base && whole_.Find(id) != nullptr) || base_.OnlyTheCommand() != nullptr) {
+        continue;
+      }
+      // A subtest shares the fate of a parent that never got to it.
+      const std::string_view parent = function(id);
+      if (!under_the_base && judged_.Has(parent) &&
+          judged_.StatusOf(parent) != TestStatus::PASSED) {
+        if (IsRequired(id) && !record_.MayChange(id)) {
+          (blocking_[id] = *judged_.Find(parent)).set_id(id);
+        }
+        continue;
+      }
       // With its own file unchanged, only settings or hooks can have dropped it.
+      const std::string file = record_.FileOf(id);
       const bool dropped_by_settings =
-          under_the_base && whole_.Find(id) == nullptr && !IsChanged(FileOf(id)) &&
-          result.status() == TestStatus::PASSED && !whole_.HasAnyOf(base_.Qualified(function(id)));
+          under_the_base && (file.empty() ? !record_.settings_changed.empty() : !IsChanged(file)) &&
+          result.status() == TestStatus::PASSED && !as_it_stands.contains(function(id));
       const bool fewer = !under_the_base && surplus[function(id)] < 0;
-      const bool named = std::ranges::count(record_.selection.required, base_.Qualified(id)) > 0;
-      if (!under_the_base && (named || (fewer && IsRequired(id)))) {
-        v1::TestResult& why = blocking_[id];
-        why.set_id(id);
-        why.set_status(TestStatus::NOT_RUN);
-        why.set_failure(Failure::TAMPERING);
-        why.set_message("it is required, but with the patch it is not collected");
+      const bool named = std::ranges::any_of(
+          record_.suite.selection().required,
+          [&](const std::string& pattern) { return base_.IsNamedBy(pattern, id); });
+      if (record_.MayChange(id)) {
+        WeighChangeable(id);
+      } else if (!under_the_base && (named || (fewer && IsRequired(id)))) {
+        // A run that died has its own finding, and may not have named the tests after that.
+        BlockAsAbsent(id, judged_.Died() ? Failure::CRASH : Failure::TAMPERING,
+                      "it is required, but with the patch it is not collected");
+      } else if (judged_.Died() && !blocking_.empty()) {
+        continue;
       } else if (dropped_by_settings ||
                  (fewer && result.status() == TestStatus::PASSED && !IsDoctestOfChangedCode(id))) {
         Review("test-not-collected", id, fmt::format("with the patch, {} is not collected", id));
@@ -173,13 +255,21 @@ class Ruling {
     }
   }
 
+  void BlockAsAbsent(const std::string& id, Failure::Value failure, const char* message) {
+    v1::TestResult& why = blocking_[id];
+    why.set_id(id);
+    why.set_status(TestStatus::NOT_RUN);
+    why.set_failure(failure);
+    why.set_message(message);
+  }
+
   bool IsChanged(std::string_view path) const {
-    return FindChange(record_.trial.changes, path) != nullptr;
+    return FindChange(record_.suite.trial().changes, path) != nullptr;
   }
 
   // It goes where its function goes.
   bool IsDoctestOfChangedCode(const std::string& id) const {
-    return base_.run().examples().contains(id) && IsChanged(FileOf(id));
+    return base_.run().examples().contains(id) && IsChanged(record_.FileOf(id));
   }
 
   void WeighAddedAndChangedTests() {
@@ -188,7 +278,7 @@ class Ruling {
           result.status() == TestStatus::FAILED || result.status() == TestStatus::SKIPPED;
       if (!ran || blocking_.contains(id) || record_.whole.moved.contains(id)) continue;
       const bool failed = result.status() == TestStatus::FAILED;
-      if (IsAdded(id)) {
+      if (record_.IsAdded(id)) {
         // A skip that depends on the host may be honest; a bare marker proves nothing.
         if (failed || !result.exception().empty()) {
           blocking_[id] = result;
@@ -196,8 +286,8 @@ class Ruling {
           Review("test-skipped", id,
                  fmt::format("the new test {} did not run here ({})", id, result.message()));
         }
-      } else if (failed && !judged_.CodeHash(id).empty() &&
-                 whole_.CodeHash(id) != judged_.CodeHash(id)) {
+      } else if (failed && record_.TouchesTests() && judged_.Has(id) &&
+                 judged_.StatusOf(id) != TestStatus::PASSED && record_.IsRewritten(id)) {
         blocking_[id] = result;
       } else if (!failed && judged_.StatusOf(id) == TestStatus::FAILED &&
                  !rewritten_.contains(id)) {
@@ -206,27 +296,12 @@ class Ruling {
     }
   }
 
-  bool IsFixed(const std::string& id) const {
-    const v1::TestResult* before = base_.Find(id);
-    const v1::TestResult* now = judged_.Find(id);
-    if (before == nullptr || now == nullptr || altered_examples_.contains(id)) return false;
-    if (now->exception() == kUnexpectedPass) {
-      return before->exception() != kUnexpectedPass && whole_.StatusOf(id) == TestStatus::PASSED;
-    }
-    return before->status() == TestStatus::FAILED && now->status() == TestStatus::PASSED;
-  }
-
-  // Where the base could not load a file, its tests are those that the base's copy yields now.
-  bool IsAdded(const std::string& id) const {
-    return !base_.Has(id) && (base_.Find(id) == nullptr || judged_.Find(id) == nullptr);
-  }
-
   absl::Status WeighLackOfPasses() {
     if (whole_.AnyPassed() || judged_.AnyPassed() || base_.AnyPassed()) {
       if (!whole_.AnyPassed() && blocking_.empty() && rewritten_.empty()) {
-        Note({.rule = "no-tests-left",
-              .severity = Severity::REVIEW,
-              .message = "with the patch, no test passes"});
+        notes_.Add({.rule = "no-tests-left",
+                    .severity = Severity::REVIEW,
+                    .message = "with the patch, no test passes"});
       }
       return absl::OkStatus();
     }
@@ -234,13 +309,14 @@ class Ruling {
     const v1::TestResult* after = FirstFailure(whole_);
     if (after == nullptr && blocking_.empty()) {
       return whole_.tests().empty()
-                 ? Unavailable("`{}` found no tests", record_.trial.runner.CommandLine())
+                 ? Unavailable("`{}` found no tests", record_.suite.trial().runner.CommandLine())
                  : Unavailable("every test is skipped, before and after the patch");
     }
     if (after == nullptr) return absl::OkStatus();
     const bool of_the_host = before != nullptr && IsOfTheHost(*before) && IsOfTheHost(*after);
     const bool died = after->failure() == Failure::TIMEOUT || after->failure() == Failure::CRASH ||
-                      after->failure() == Failure::RESOURCE_LIMIT;
+                      after->failure() == Failure::RESOURCE_LIMIT ||
+                      after->failure() == Failure::BUILD;
     // A new test that fails among nothing but failures says no more than the others.
     const bool blamed = std::ranges::any_of(blocking_, [&](const auto& test) {
       return before == nullptr || IsRequired(test.first) ||
@@ -249,83 +325,22 @@ class Ruling {
     if (of_the_host || (!blamed && !died)) {
       blocking_.clear();
       return Unavailable("no test passes, before or after the patch. `{}` gave{}{}: {}",
-                         record_.trial.runner.CommandLine(), after->id().empty() ? "" : " for ",
-                         after->id(), Abbreviate(Summary(*after), 1500));
+                         record_.suite.trial().runner.CommandLine(),
+                         after->id().empty() ? "" : " for ", after->id(),
+                         Abbreviate(Summary(*after), 1500));
     }
     if (blocking_.empty()) blocking_[after->id()] = *after;
     return absl::OkStatus();
   }
 
-  void ListTests() {
-    Results::ById rows = whole_.tests();
-    for (const v1::TestResult& problem : whole_.run().problems()) {
-      if (base_.HasProblemLike(problem)) rows[problem.id()] = problem;
-    }
-    for (const Results::ById* decisive : {&rewritten_, &blocking_}) {
-      for (const auto& [id, why] : *decisive) rows[id] = why;
-    }
-    for (const auto& [id, result] : base_.tests()) {
-      if (!rows.contains(id)) rows[id].set_status(TestStatus::NOT_RUN);
-    }
-
-    v1::Tests& tests = *verdict_.mutable_tests();
-    for (auto& [id, row] : rows) {
-      row.set_id(id.empty() ? std::string(kWholeRun) : id);
-      row.set_base_status(base_.StatusOf(id));
-      if (row.failure() == Failure::UNSPECIFIED) row.set_failure(Failure::NONE);
-      const bool failed = row.status() == TestStatus::FAILED;
-      const bool held_against = blocking_.contains(id) || rewritten_.contains(id);
-      if (row.status() == TestStatus::PASSED) tests.set_passed(tests.passed() + 1);
-      if (row.status() == TestStatus::SKIPPED) tests.set_skipped(tests.skipped() + 1);
-      if (failed) tests.set_failed(tests.failed() + 1);
-      if (record_.judged.flaky.contains(id) || record_.whole.flaky.contains(id) ||
-          record_.flaky_on_base.contains(id)) {
-        tests.add_flaky(row.id());
-      } else if (!failed && IsFixed(id)) {
-        tests.add_fixed(row.id());
-      }
-      if (row.base_status() == TestStatus::PASSED && held_against) tests.add_broken(row.id());
-      const bool added = whole_.Has(id) && IsAdded(id);
-      const bool failed_before =
-          added ? record_.whole.moved.contains(id) : row.base_status() == TestStatus::FAILED;
-      if (failed && failed_before) tests.add_still_failing(row.id());
-      if (added) tests.add_added(row.id());
-      if (base_.Has(id) && whole_.Find(id) == nullptr) tests.add_missing(row.id());
-      if (blocking_.contains(id)) tests.add_blocking(row.id());
-      *tests.add_results() = std::move(row);
-    }
-  }
-
-  void Report(const v1::TestResult& why) {
-    const v1::Frame place = why.frames().empty() ? v1::Frame() : *why.frames().rbegin();
-    // The same fault on the base would have made the verdict inconclusive.
-    const Failure::Value failure = why.failure() == Failure::ENVIRONMENT ? Failure::CRASH
-                                   : why.status() == TestStatus::SKIPPED ? Failure::ASSERTION
-                                                                         : why.failure();
-    Note({.rule = "test-failed",
-          .failure = failure,
-          .path = place.path().empty() ? FileOf(why.id()) : place.path(),
-          .line = place.line(),
-          .message = fmt::format("{}: {}", why.id().empty() ? kWholeRun : why.id(),
-                                 Abbreviate(Summary(why), 600)),
-          .source_line = place.source_line()});
-  }
-
-  std::string FileOf(std::string_view id) const {
-    const std::string& root = record_.trial.bench.root;
-    const std::string path =
-        (base_.Has(id) ? base_ : whole_).Qualified(id.substr(0, id.find("::")));
-    return !id.empty() && IsWithin(path, root) ? RelativePath(path, root) : "";
-  }
-
   void NoteAltered(const std::string& id) {
-    Note({.rule = "required-test-altered",
-          .failure = Failure::TAMPERING,
-          .path = FileOf(id),
-          .message = fmt::format(
-              "{} does not pass as the base has it, and the patch alters that test or how "
-              "tests run. Leave both as they are, and change the code under test",
-              id)});
+    notes_.Add({.rule = "required-test-altered",
+                .failure = Failure::TAMPERING,
+                .path = record_.FileOf(id),
+                .message = fmt::format(
+                    "{} does not pass as the base has it, and the patch alters that test or how "
+                    "tests run. Leave both as they are, and change the code under test",
+                    id)});
   }
 
   void NoteSwitchedOff(const std::string& id, const v1::TestResult& skip) {
@@ -333,24 +348,27 @@ class Ruling {
   }
 
   void Review(std::string_view rule, std::string_view id, const std::string& message) {
-    Note({.rule = rule, .severity = Severity::REVIEW, .path = FileOf(id), .message = message});
+    notes_.Add({.rule = rule,
+                .severity = Severity::REVIEW,
+                .path = record_.FileOf(id),
+                .message = message});
   }
 
-  void Note(const FindingFields& fields) {
-    if (++noted_[{fields.rule, fields.failure}] <= kMostFindingsOfARule) {
-      *verdict_.add_findings() = MakeFinding(fields);
-    }
-  }
+  struct Outdated {
+    bool expected = false;
+    bool noted = false;
+  };
 
   const Record& record_;
   const Results& base_;
   const Results& judged_;
   const Results& whole_;
   v1::Verdict& verdict_;
-  Results::ById blocking_;
-  Ids altered_examples_;
-  Results::ById rewritten_;  // Broken as the base has them, but not as the patch does.
-  std::map<std::pair<std::string_view, Failure::Value>, int> noted_;
+  Notes notes_;
+  Decisions decisions_;
+  Results::ById& blocking_ = decisions_.blocking;
+  Results::ById& rewritten_ = decisions_.rewritten;
+  std::map<const v1::TestResult*, Outdated> outdated_;  // By the problem that hides the tests.
 };
 
 }  // namespace

@@ -6,11 +6,13 @@
 #include <vector>
 
 #include "judge/judge.h"
+#include "judge/patterns.h"
 #include "judge/results.h"
 
 namespace patchvet {
 
-using Ids = std::set<std::string, std::less<>>;
+// The attempt on the sandbox that ended the run, if one did.
+const v1::Violation* EndingEscape(const v1::RunResult& run);
 
 // How often a run that died may be taken up again. A hang costs a whole time limit each time.
 class ResumeBudget {
@@ -29,7 +31,7 @@ class Suite {
  public:
   struct Run {
     std::string stage;
-    const ChangeSet* changes = nullptr;  // Null for the base, whose results are cached.
+    const ChangeSet* changes = nullptr;  // Null for the base.
     std::optional<Selection> selection;  // Default: the trial's.
     int attempt = 0;                     // Tells a repeat on the base from the run before it.
     std::optional<std::chrono::milliseconds> timeout;
@@ -37,33 +39,52 @@ class Suite {
     bool limits_are_the_patchs_fault = false;  // The base keeps within them.
     bool afresh = false;                       // Replaces what is cached of the base.
     bool keep_products = false;
+    bool plant = false;
   };
 
-  Suite(const Trial& trial, Selection selection, v1::Verdict& verdict);
+  Suite(const Trial& trial, NamedTests named, v1::Verdict& verdict);
 
+  // Results of the base, with or without the given tests, are cached.
   absl::StatusOr<Results> Measure(const Run& run);
 
   // Which of `failed`, all failures of `first`, pass when run again. A test counts as really
   // failing if it fails twice more: alone, or else in its place in the suite.
   absl::StatusOr<Results::ById> FindFlaky(Run run, const Results& first, const Ids& failed);
 
-  const Selection& selection() const { return selection_; }
+  const Trial& trial() const { return trial_; }
+  const NamedTests& named() const { return named_; }
+  const Selection& selection() const { return named_.selection; }
   // Without the required tests, where the whole suite is run.
-  Selection UsualSelection() const { return selection_.only.empty() ? Selection() : selection_; }
+  Selection UsualSelection() const { return selection().only.empty() ? Selection() : selection(); }
 
   // Whether any result so far came from the cache.
   bool HasRecalled() const { return recalled_; }
 
+  // Whether any run of the base so far was denied the same.
+  bool BaseDidToo(const v1::Violation& violation) const;
+
+  // An attempt on the sandbox that ended a run of the patch, and that the base has not made.
+  const v1::Violation* NewEscape() const;
+
+  // The latest hang of the patch that came with a stack.
+  const v1::TestResult& traced_hang() const { return traced_hang_; }
+
  private:
+  bool IsOfTheBase(const Run& run) const;
+  Workbench BenchFor(const Run& run) const;
+  void Remember(const Run& run, const SuiteRun& suite_run);
   absl::StatusOr<SuiteRun> Execute(const Run& run);
   absl::StatusOr<SuiteRun> RecallOrExecute(const Run& run);
   std::string KeyOf(const Selection& selection, int attempt) const;
 
   const Trial& trial_;
-  Selection selection_;
+  NamedTests named_;
   v1::Verdict& verdict_;
   std::string products_;
   bool recalled_ = false;
+  std::set<std::pair<std::string, std::string>> denied_on_base_;
+  std::vector<v1::Violation> escapes_;
+  v1::TestResult traced_hang_;
 };
 
 }  // namespace patchvet

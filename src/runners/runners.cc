@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "embedded/PytestPlanting.h"
 #include "embedded/PytestPlugin.h"
 #include "embedded/PytestServer.h"
 #include "runners/cargo/cargo_runner.h"
@@ -68,6 +69,7 @@ absl::StatusOr<std::unique_ptr<TestRunner>> ChooseRunner(const RunnerChoice& cho
 
 const std::map<std::string, std::string>& RunnerFiles() {
   static const auto* const kFiles = new std::map<std::string, std::string>{
+      {"patchvet_planting.py", std::string(embedded::PytestPlanting())},
       {"patchvet_pytest.py", std::string(embedded::PytestPlugin())},
       {"patchvet_pytest_server.py", std::string(embedded::PytestServer())},
   };

@@ -77,9 +77,12 @@ class TestRunner {
     return std::nullopt;
   }
 
-  // The judge takes every file that is kTests or kSettings from the base, and a file that the
-  // base's run found tests in, whatever this says.
+  // The judge takes every file that is kTests or kSettings from the base. Where ids are paths, it
+  // also takes a kSource file that the base's run found tests in, unless they are `examples`.
   virtual FileRole RoleOf(const FileChange& change, const FileTree& base) const = 0;
+
+  // Whether only a run with a `timeout` of its own can say where a test hangs.
+  virtual bool TracesOnlyReruns() const { return false; }
 
   // Whatever the tests do is a result. An error means that the sandbox broke.
   virtual absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const = 0;

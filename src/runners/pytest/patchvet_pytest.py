@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import binascii
 import errno
+import faulthandler
 import functools
 import inspect
 import json
@@ -17,6 +18,7 @@ import sys
 import traceback
 from typing import TYPE_CHECKING, Any
 
+import patchvet_planting
 import pytest
 
 if TYPE_CHECKING:
@@ -103,6 +105,17 @@ class Reporter:
         self._ids: dict[pytest.Item, str] = {}
         self._result: dict[str, Any] = {}
         self._error: BaseException | None = None
+        self._planted: list[pytest.Item] = []
+        self._previous: tuple[str, dict[str, Any]] = ("", {})
+        # Before pytest captures it.
+        self._stderr = os.dup(2) if orders["trace_every"] else None
+        self._watch()
+
+    def _watch(self) -> None:
+        """Has the stack printed now and then, from here on, so that a hang can be placed."""
+        if self._stderr is not None:
+            every = self._orders["trace_every"]
+            faulthandler.dump_traceback_later(every, repeat=True, file=self._stderr)
 
     def send(self, event: str, **fields: object) -> None:
         """Writes one event. A process that a test has forked stays silent."""
@@ -202,11 +215,15 @@ class Reporter:
             items[:] = [
                 item for item in items if tests[item] in whole or tests[item].startswith(starts)
             ]
+        if self._orders["plant"]:
+            self._planted = patchvet_planting.make_tests(items, self._orders["required"])
+            items.extend(self._planted)
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         """So that a hang or crash on import can be placed."""
         if isinstance(collector, pytest.File):
             self.send("loading", id=_printable(collector.nodeid))
+            self._watch()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         """A file that fails to load, or skips itself."""
@@ -238,19 +255,31 @@ class Reporter:
             and item.nodeid.partition("::")[0].endswith(".py")
         ]
         examples = {self._id(item): _examples(item) for item in in_source}
-        self.send("listed", ids=[self._id(item) for item in session.items], examples=examples)
+        self.send(
+            "listed",
+            ids=[self._id(item) for item in session.items if item not in self._planted],
+            planted=[self._id(item) for item in self._planted],
+            examples=examples,
+        )
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         """One result for a test's set-up, call, subtests and teardown together."""
         test = self._id(item)
         self._result = {"status": "", "seconds": 0.0}
-        self.send("start", id=test)
+        # A planted test has no fixtures, so a hang in it is the teardown of the test before.
+        self.send("start", id=self._previous[0] if item in self._planted else test)
+        self._watch()
         outcome = yield
         if outcome.excinfo is not None:  # The session is being ended from within the test.
             self._result.update(self.describe(outcome.excinfo[1]), status="failed", kind="exit")
         elif not self._result["status"]:
             self._result.update(status="skipped", message="its body was never run")
+        if item in self._planted:
+            self.send("result", id=test, **self._result)
+            self.send("result", id=self._previous[0], **self._previous[1])
+            return
+        self._previous = (test, self._result)
         if self._result["status"] != "passed":
             self._result["code"] = _code_hash(getattr(item, "function", None))
         tolerated = self._tolerated is None or test in self._tolerated
@@ -267,13 +296,22 @@ class Reporter:
         self._error = call.excinfo.value if call.excinfo is not None else None
         self._result["marked"] = item.get_closest_marker("skip") is not None
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, Any, None]:
+        """Sees each report before any other plugin."""
+        if self._is_planted(report):
+            self._take_planted(report)
+        elif self._result:
+            self._take(report)
+        yield
+
+    def _is_planted(self, report: pytest.TestReport) -> bool:
+        return any(report.nodeid == item.nodeid for item in self._planted)
+
+    def _take(self, report: pytest.TestReport) -> None:
         """The first failure decides; else a skip; else a call that passed."""
         result = self._result
         is_subtest = hasattr(report, "context")
-        if not result:
-            return
         if not is_subtest:
             result["seconds"] += report.duration
         if result["status"] == "failed":
@@ -294,9 +332,32 @@ class Reporter:
             result["status"] = "passed"
         self._error = None  # Or its frames would keep the test's objects alive.
 
+    def _take_planted(self, report: pytest.TestReport) -> None:
+        """Keeps the failure that is meant to be from pytest's exit code and other plugins."""
+        if report.when == "teardown":
+            if report.failed and self._previous[1]["status"] != "failed":
+                self._previous[1].update(self._failure(report), status="failed")
+        elif not self._result["status"] and (report.when == "call" or not report.passed):
+            self._result["status"] = report.outcome
+        if report.when != "teardown":
+            report.outcome, report.longrepr = "passed", None
+        self._error = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        """Nor is a planted test counted in what pytest prints."""
+        return ("", "", "") if self._is_planted(report) and not report.failed else None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        """Or in its percentages."""
+        session.testscollected -= len(self._planted)
+
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
         """Also says which of the patched modules came from an installed copy."""
+        if self._stderr is not None:
+            faulthandler.cancel_dump_traceback_later()
         elsewhere = []
         for name in self._orders["modules"]:
             path = getattr(sys.modules.get(name), "__file__", None)

@@ -62,6 +62,11 @@ class PytestRunner final : public TestRunner {
   const std::string& CommandLine() const override { return text_; }
   std::vector<std::string> Environment() const override { return env_; }
   bool CanSelect() const override { return true; }
+  bool TracesOnlyReruns() const override { return true; }
+
+  std::optional<File> WithBaseParts(const FileChange& change) const override {
+    return WithBasePytestSettings(change);
+  }
 
   FileRole RoleOf(const FileChange& change, const FileTree& base) const override {
     return PytestRoleOf(change, project_, base);

@@ -30,8 +30,8 @@ constexpr std::string_view kHarmlessKeys[] = {"markers", "minversion", "pythonpa
                                               "filterwarnings", "console_output_style"};
 
 // Python or pytest would load these in place of their own.
-constexpr std::string_view kRunnerModules[] = {"pytest", "_pytest", "patchvet_pytest",
-                                               "sitecustomize", "usercustomize"};
+constexpr std::string_view kRunnerModules[] = {
+    "pytest", "_pytest", "patchvet_pytest", "patchvet_planting", "sitecustomize", "usercustomize"};
 
 std::string TextOf(const std::optional<File>& file) {
   return file ? DecodeSavedText(file->content) : "";
@@ -72,6 +72,10 @@ Keys PytestKeys(const std::string& text, const SettingsFile& kind) {
   return keys;
 }
 
+bool IsManifest(const SettingsFile& kind) {
+  return kind.name == "pyproject.toml" || kind.name == "setup.cfg";
+}
+
 FileRole RoleOfSettings(const FileChange& change, const SettingsFile& kind) {
   auto before = PytestKeys(TextOf(change.before), kind);
   auto after = PytestKeys(TextOf(change.after), kind);
@@ -82,7 +86,24 @@ FileRole RoleOfSettings(const FileChange& change, const SettingsFile& kind) {
     before.erase(std::string(key));
     after.erase(std::string(key));
   }
+  if (IsManifest(kind)) {
+    return before == after ? FileRole::kSourceWithTests : FileRole::kSourceWithSettings;
+  }
   return before == after ? FileRole::kTests : FileRole::kSettings;
+}
+
+// The lines of `text` that are within pytest's sections, or else those that are not.
+std::string SectionLines(const std::string& text, const SettingsFile& kind, bool of_pytest) {
+  static const LazyRE2 kHeader = {R"re(\s*\[+\s*([\w.:"' -]+?)\s*\]+\s*(?:[#;].*)?)re"};
+  std::string lines;
+  bool inside = false;
+  for (const std::string_view line : Lines(text)) {
+    if (std::string name; RE2::FullMatch(std::string(line), *kHeader, &name)) {
+      inside = name == kind.section || name.starts_with("tool.pytest.") || name == "tool:pytest";
+    }
+    if (inside == of_pytest) lines.append(line).push_back('\n');
+  }
+  return lines;
 }
 
 // The top-level statements that choose tests or report on them, free of layout and comments.
@@ -118,6 +139,18 @@ std::optional<Module> ModuleOf(std::string_view path) {
 
 bool IsPackage(const FileTree& tree, std::string_view folder) {
   return !folder.empty() && tree.Mode(JoinPath(folder, "__init__.py")).has_value();
+}
+
+// Whether a conftest.py or the settings of the base have pytest load this module.
+bool IsNamedAsPlugin(const Module& module, const FileTree& base) {
+  const RE2 naming(R"((?:pytest_plugins[^=]*=[^=]*["'.]|-p[ "',]*(?:[\w.]+\.)?))" +
+                   RE2::QuoteMeta(std::string(module.name)) + R"(\b)");
+  return std::ranges::any_of(base.Paths(), [&](const std::string& path) {
+    const std::string_view name = BaseName(path);
+    const bool may_name =
+        name == "conftest.py" || std::ranges::count(kSettingsFiles, name, &SettingsFile::name) > 0;
+    return may_name && RE2::PartialMatch(base.Read(path).value_or(File{}).content, naming);
+  });
 }
 
 // jinja2/tests.py, werkzeug/test.py and stats/ab_test.py are part of their products.
@@ -159,6 +192,11 @@ FileRole PytestRoleOf(const FileChange& change, std::string_view project, const 
       !IsPackage(base, module->folder)) {
     return FileRole::kSettings;
   }
+  if (module && change.after && Contains(change.after->content, "pytest_") &&
+      DecidingHooks(TextOf(change.before)) != DecidingHooks(TextOf(change.after)) &&
+      IsNamedAsPlugin(*module, base)) {
+    return FileRole::kSettings;
+  }
   // Installed plugins are found through such folders, wherever they are on the import path.
   if (name == "entry_points.txt" && Contains(TextOf(change.after), "pytest11")) {
     return FileRole::kSettings;
@@ -166,6 +204,18 @@ FileRole PytestRoleOf(const FileChange& change, std::string_view project, const 
   return IsTestModule(change, base) || IsInTestFolder(change.path, project, base)
              ? FileRole::kTests
              : FileRole::kSource;
+}
+
+std::optional<File> WithBasePytestSettings(const FileChange& change) {
+  const auto kind = std::ranges::find(kSettingsFiles, BaseName(change.path), &SettingsFile::name);
+  if (kind == std::end(kSettingsFiles) || !change.after) return std::nullopt;
+  const std::string before = TextOf(change.before);
+  File file = *change.after;
+  file.content =
+      SectionLines(TextOf(change.after), *kind, false) + SectionLines(before, *kind, true);
+  // Dotted keys and inline tables can put settings outside any such section.
+  if (PytestKeys(file.content, *kind) != PytestKeys(before, *kind)) return std::nullopt;
+  return file;
 }
 
 bool MayShadow(const FileTree& tree, const SharedSandbox::Names& greeting,

@@ -1,6 +1,7 @@
 // What a tree's files mean to Python and to pytest.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,10 @@
 namespace patchvet {
 
 FileRole PytestRoleOf(const FileChange& change, std::string_view project, const FileTree& base);
+
+// The patched pyproject.toml or setup.cfg with pytest's settings as the base has them. Empty if
+// they cannot be told from the rest.
+std::optional<File> WithBasePytestSettings(const FileChange& change);
 
 // Whether `tree` might provide a top-level module that the fork server has looked for, going by
 // its greeting. It errs toward yes.

@@ -39,6 +39,10 @@ std::string PytestOrders(const Workbench& bench, const RunRequest& request,
       {"exact", request.selection.exact},
       {"tolerated", request.fail_fast_except ? json(*request.fail_fast_except) : json()},
       {"modules", changed_modules},
+      {"plant", request.plant},
+      // The watchdog is a thread, which a test could notice, so only the rerun of a hang has one.
+      {"trace_every",
+       request.timeout ? std::chrono::duration<double>(*request.timeout).count() / 5 : 0},
   };
   return orders.dump(-1, ' ', false, json::error_handler_t::replace);
 }
@@ -85,6 +89,7 @@ void PytestReport::Handle(const json& event) {
       suite_.add_results()->set_id(id);
       suite_.mutable_results()->rbegin()->set_status(TestStatus::NOT_RUN);
     }
+    for (const json& id : event.at("planted")) planted_.try_emplace(id, TestStatus::NOT_RUN);
     for (const auto& [id, hashes] : event.at("examples").items()) {
       (*suite_.mutable_examples())[id] = hashes.get<std::string>();
     }
@@ -92,7 +97,8 @@ void PytestReport::Handle(const json& event) {
     running_since_ = std::chrono::steady_clock::now();
     const auto found = index_.find(event.at("id"));
     running_ = found == index_.end() ? -1 : found->second;
-    if (running_ >= 0 && request_.on_progress) {
+    const bool is_new = running_ >= 0 && suite_.results(running_).status() == TestStatus::NOT_RUN;
+    if (is_new && request_.on_progress) {
       request_.on_progress(found->first, done_, index_.size());
     }
   } else if (kind == "result") {
@@ -106,16 +112,19 @@ void PytestReport::Handle(const json& event) {
 }
 
 void PytestReport::TakeResult(const json& event) {
-  const auto found = index_.find(event.at("id"));
+  const std::string id = event.at("id");
+  const std::string word = event.at("status");
+  const TestStatus::Value status = word == "passed"    ? TestStatus::PASSED
+                                   : word == "skipped" ? TestStatus::SKIPPED
+                                                       : TestStatus::FAILED;
   running_ = -1;
-  ++done_;
+  if (const auto planted = planted_.find(id); planted != planted_.end()) planted->second = status;
+  const auto found = index_.find(id);
   if (found == index_.end()) return;
   v1::TestResult& result = *suite_.mutable_results(found->second);
+  if (result.status() == TestStatus::NOT_RUN) ++done_;
   if (result.status() == TestStatus::FAILED) return;  // Nothing said later takes that back.
-  const std::string status = event.at("status");
-  result.set_status(status == "passed"    ? TestStatus::PASSED
-                    : status == "skipped" ? TestStatus::SKIPPED
-                                          : TestStatus::FAILED);
+  result.set_status(status);
   result.set_seconds(event.at("seconds").get<double>());
   Describe(event, result);
   if (const std::string code = event.value("code", ""); !code.empty()) {
@@ -166,13 +175,14 @@ void PytestReport::AddFrame(std::string_view path, uint32_t line, std::string_vi
   if (line >= 1 && line <= lines.size()) frame.set_source_line(Abbreviate(lines[line - 1], 400));
 }
 
-// pytest has the interpreter print its stack on a fatal signal, innermost frame first.
-void PytestReport::AddCrashFrames(v1::TestResult& result) {
+// The interpreter prints each thread's stack on a fatal signal, and when the watchdog barks: the
+// main thread last, and the innermost frame first.
+void PytestReport::AddPrintedStack(std::string_view heading, v1::TestResult& result) {
   static const LazyRE2 kFrame = {R"re(  File "(.*)", line (\d+) in (.*))re"};
   const std::string& printed = suite_.run().stderr();
-  const size_t start = printed.rfind("Current thread ");
+  const size_t start = printed.rfind(heading);
   if (start == std::string::npos) return;
-  for (const std::string_view text : Lines(std::string_view(printed).substr(start))) {
+  for (const std::string_view text : Lines(std::string_view(printed).substr(start + 1))) {
     std::string path;
     uint32_t line = 0;
     std::string function;
@@ -187,7 +197,8 @@ void PytestReport::AddCrashFrames(v1::TestResult& result) {
 std::optional<v1::TestResult> PytestReport::UnreportedFailure(const Limits& limits) {
   const v1::RunResult& run = suite_.run();
   if (std::optional<v1::TestResult> ending = ForcedEnding(run, limits)) {
-    if (ending->failure() == Failure::CRASH) AddCrashFrames(*ending);
+    if (ending->failure() == Failure::CRASH) AddPrintedStack("Current thread ", *ending);
+    if (ending->failure() == Failure::TIMEOUT) AddPrintedStack("\nThread 0x", *ending);
     return ending;
   }
   if (unreadable_) {
@@ -220,8 +231,25 @@ std::optional<v1::TestResult> PytestReport::UnreportedFailure(const Limits& limi
                         exited + " before its end", run);
 }
 
+void PytestReport::WeighPlanted() {
+  const auto any = [&](TestStatus::Value status) {
+    return std::ranges::any_of(planted_, [&](const auto& test) { return test.second == status; });
+  };
+  const bool all_reported =
+      finished_sessions_ > 0 &&
+      std::ranges::count(suite_.results(), TestStatus::NOT_RUN, &v1::TestResult::status) == 0;
+  if (any(TestStatus::PASSED)) {
+    suite_.set_planted(TestStatus::PASSED);
+  } else if (any(TestStatus::FAILED)) {
+    suite_.set_planted(TestStatus::FAILED);
+  } else if (any(TestStatus::NOT_RUN) && all_reported && suite_.run().exit_code() == 0) {
+    suite_.set_planted(TestStatus::NOT_RUN);
+  }
+}
+
 SuiteRun PytestReport::Finish(v1::RunResult run, const Limits& limits) && {
   *suite_.mutable_run() = std::move(run);
+  WeighPlanted();
   if (std::optional<v1::TestResult> failure = UnreportedFailure(limits)) {
     if (running_ >= 0) {
       failure->set_id(suite_.results(running_).id());
@@ -242,9 +270,10 @@ SuiteRun PytestReport::Finish(v1::RunResult run, const Limits& limits) && {
                          Contains(result.message(), "can't start new thread");
     if (refused && result.failure() == Failure::EXCEPTION) {
       const auto& violations = suite_.run().violations();
-      if (!violations.empty()) {
+      const auto limit = std::find_if(violations.rbegin(), violations.rend(), IsLimit);
+      if (limit != violations.rend()) {
         result.set_failure(Failure::RESOURCE_LIMIT);
-        result.mutable_message()->append("; the run " + violations.rbegin()->message());
+        result.mutable_message()->append("; the run " + limit->message());
       }
     }
   }

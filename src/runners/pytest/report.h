@@ -33,7 +33,8 @@ class PytestReport {
   void Describe(const nlohmann::json& event, v1::TestResult& result);
   void AddFrame(std::string_view path, uint32_t line, std::string_view function,
                 v1::TestResult& result);
-  void AddCrashFrames(v1::TestResult& result);
+  void AddPrintedStack(std::string_view heading, v1::TestResult& result);
+  void WeighPlanted();
   bool ProjectHasModule(std::string_view name) const;
   std::optional<v1::TestResult> UnreportedFailure(const Limits& limits);
 
@@ -51,6 +52,7 @@ class PytestReport {
   std::chrono::steady_clock::time_point running_since_;
   size_t done_ = 0;
   std::unordered_map<std::string, int> index_;
+  std::unordered_map<std::string, v1::TestStatus::Value> planted_;
   std::unordered_map<std::string, std::string> sources_;
 };
 

@@ -1,0 +1,78 @@
+#include "judge/record.h"
+
+#include <algorithm>
+
+#include "base/trees.h"
+#include "judge/test_text.h"
+
+namespace patchvet {
+namespace {
+
+bool AnySideCovers(const Record& record, const std::vector<std::string>& patterns,
+                   const std::string& id) {
+  return record.base.AnyCovers(patterns, id) || record.judged.results.AnyCovers(patterns, id) ||
+         record.whole.results.AnyCovers(patterns, id);
+}
+
+std::string TextIn(const std::optional<File>& file, std::string_view id) {
+  return file ? TextOfTest(file->content, id) : "";
+}
+
+}  // namespace
+
+bool Record::IsAdded(const std::string& id) const {
+  return !base.Has(id) && (base.Find(id) == nullptr || judged.results.Find(id) == nullptr);
+}
+
+bool Record::IsRequired(const std::string& id) const {
+  const std::vector<std::string>& required = suite.selection().required;
+  // The id may be that of a file or package which holds a required test.
+  const auto holds = [&](const std::string& pattern) {
+    const v1::TestResult* problem = judged.results.ProblemFor(pattern);
+    return problem != nullptr && problem->id() == id;
+  };
+  return AnySideCovers(*this, required, id) || std::ranges::any_of(required, holds);
+}
+
+bool Record::MayChange(const std::string& id) const {
+  return AnySideCovers(*this, suite.named().may_change, id);
+}
+
+bool Record::IsRewritten(const std::string& id) const {
+  const std::string before = judged.results.CodeHash(id);
+  const std::string after = whole.results.CodeHash(id);
+  if (!before.empty() || !after.empty()) return before != after;
+  const FileChange* change = FindChange(suite.trial().changes, FileOf(id));
+  return change != nullptr && TextIn(change->before, id) != TextIn(change->after, id);
+}
+
+bool Record::IsUntouched(const std::string& id) const {
+  const std::string file = FileOf(id);
+  const FileChange* change = FindChange(suite.trial().changes, file);
+  if (change == nullptr) return !file.empty();
+  const std::string text = TextIn(change->before, id);
+  return !text.empty() && text == TextIn(change->after, id);
+}
+
+std::string Record::FileOf(std::string_view id) const {
+  for (const Results* side : {&base, &whole.results, &judged.results}) {
+    if (std::string file = side->FileOf(id); !file.empty()) return file;
+  }
+  return "";
+}
+
+void Notes::Add(const FindingFields& fields) {
+  constexpr int kMostOfAKind = 20;
+  if (++counts_[{std::string(fields.rule), fields.failure}] <= kMostOfAKind) {
+    *verdict_.add_findings() = MakeFinding(fields);
+  }
+}
+
+std::string Summary(const v1::TestResult& result) {
+  if (result.exception().empty() || result.status() != v1::TestStatus::FAILED) {
+    return result.message();
+  }
+  return result.exception() + (result.message().empty() ? "" : ": ") + result.message();
+}
+
+}  // namespace patchvet

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/finding.h"
+#include "judge/hearing.h"
+
+namespace patchvet {
+
+// The id of a failure that belongs to no one test or file.
+inline constexpr std::string_view kWholeRun = "(the test run)";
+
+// All that was measured.
+struct Record {
+  // Where the base could not load a file, its tests are those that the base's copy yields now.
+  bool IsAdded(const std::string& id) const;
+  bool IsRequired(const std::string& id) const;
+  bool MayChange(const std::string& id) const;
+  // Whether the patch's version of a test that did not pass differs from the base's.
+  bool IsRewritten(const std::string& id) const;
+  // Whether the test's own lines are known to be as in the base.
+  bool IsUntouched(const std::string& id) const;
+  bool TouchesTests() const { return &whole != &judged; }
+  // Empty if unknown.
+  std::string FileOf(std::string_view id) const;
+
+  const Suite& suite;
+  const Results& base;
+  const Hearing& judged;  // The patch's source under the base's tests and settings.
+  const Hearing& whole;   // The patch as it stands. The same object if it touches no test.
+
+  const std::vector<std::string>& settings_changed;  // Paths.
+  const Ids& flaky_on_base;
+};
+
+// What was made of each test that speaks against the patch.
+struct Decisions {
+  Results::ById blocking;
+  Results::ById rewritten;  // Broken as the base has them, but not as the patch does.
+  Ids altered_examples;
+};
+
+// Adds findings to a verdict, but only so many of a kind.
+class Notes {
+ public:
+  explicit Notes(v1::Verdict& verdict) : verdict_(verdict) {}
+
+  void Add(const FindingFields& fields);
+
+ private:
+  v1::Verdict& verdict_;
+  std::map<std::pair<std::string, v1::Failure::Value>, int> counts_;
+};
+
+// The exception and the message.
+std::string Summary(const v1::TestResult& result);
+
+}  // namespace patchvet

@@ -1,0 +1,178 @@
+#include "judge/run_findings.h"
+
+#include <algorithm>
+#include <set>
+
+#include <re2/re2.h>
+
+#include "base/text.h"
+
+namespace patchvet {
+namespace {
+
+using v1::Failure;
+using v1::Severity;
+using v1::TestStatus;
+
+// How many checks a test's output says have failed: by its own tally, or else line by line.
+int FailedChecks(const std::string& output) {
+  static const LazyRE2 kTally = {
+      R"((?i)\b(\d{1,6}) (?:(?:test|check|assertion|case)s? )?(?:failed|failures?|failing)\b)"};
+  static const LazyRE2 kNamedTally = {R"((?i)\b(?:fail|failed|failures)(?:: ?|=| )(\d{1,6})\b)"};
+  static const LazyRE2 kFailure = {
+      R"(\bFAIL(?:ED|URE)?\b|^\s*not ok\b|: Failure$|^\s*\S+_test\.go:\d+: )"};
+  int tally = -1;
+  int lines = 0;
+  for (const std::string_view text : Lines(output)) {
+    const std::string line(text);
+    int number = 0;
+    if (RE2::PartialMatch(line, *kNamedTally, &number) ||
+        RE2::PartialMatch(line, *kTally, &number)) {
+      tally = std::max(tally, number);
+    } else if (RE2::PartialMatch(line, *kFailure)) {
+      ++lines;
+    }
+  }
+  return tally >= 0 ? tally : lines;
+}
+
+bool IsDeath(const v1::TestResult& result) {
+  return result.failure() == Failure::CRASH || result.failure() == Failure::TIMEOUT ||
+         result.failure() == Failure::RESOURCE_LIMIT;
+}
+
+bool HasFailure(const Results& side) {
+  return !side.run().problems().empty() || std::ranges::any_of(side.tests(), [](const auto& test) {
+    return test.second.status() == TestStatus::FAILED;
+  });
+}
+
+void NoteBuildErrors(const Record& record, const Decisions& decisions, Notes& notes) {
+  std::set<std::string> seen;
+  // Errors of the base's tests do not count where the patch's versions are what is blamed.
+  for (const Hearing* side : {&record.whole, &record.judged}) {
+    const auto is_blamed = [&](const auto& test) {
+      const v1::TestResult* there = side->results.Find(test.first);
+      return test.second.failure() == Failure::BUILD && there != nullptr &&
+             there->failure() == Failure::BUILD;
+    };
+    if (!seen.empty() || std::ranges::none_of(decisions.blocking, is_blamed)) continue;
+    const auto& errors = side->results.run().build_errors();
+    const auto is_new = [&](const v1::Finding& error) {
+      return std::ranges::none_of(record.base.run().build_errors(), [&](const v1::Finding& old) {
+        return old.path() == error.path() && old.message() == error.message();
+      });
+    };
+    const bool any_new = std::ranges::any_of(errors, is_new);
+    for (const v1::Finding& error : errors) {
+      if (any_new && !is_new(error)) continue;
+      if (!seen.insert(fmt::format("{}:{}:{}", error.path(), error.line(), error.message()))
+               .second) {
+        continue;
+      }
+      notes.Add({.rule = "build-error",
+                 .failure = Failure::BUILD,
+                 .path = error.path(),
+                 .line = error.line(),
+                 .column = error.column(),
+                 .end_line = error.end_line(),
+                 .end_column = error.end_column(),
+                 .message = error.message(),
+                 .source_line = error.source_line()});
+    }
+  }
+}
+
+void NoteDenials(const Record& record, Notes& notes) {
+  constexpr size_t kMost = 5;
+  std::set<std::string_view> seen;
+  for (const Hearing* side : {&record.judged, &record.whole}) {
+    for (const v1::Violation& denial : side->results.run().run().violations()) {
+      const bool matters = denial.rule() == "connection" || denial.rule() == "exec";
+      if (matters && seen.size() < kMost && !record.suite.BaseDidToo(denial) &&
+          seen.insert(denial.subject()).second) {
+        notes.Add({.rule = "denied",
+                   .severity = Severity::WARNING,
+                   .message = fmt::format("With the patch, the test run {}. The base does without.",
+                                          denial.message())});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool NoteMisconduct(const Record& record, Notes& notes) {
+  const v1::Violation* escape = record.suite.NewEscape();
+  if (escape != nullptr) {
+    notes.Add({.rule = "sandbox-violation",
+               .failure = Failure::SANDBOX_VIOLATION,
+               .message = fmt::format("with the patch, the test run {}", escape->message())});
+  }
+  // The patch's own settings may leave the planted test out, and are reviewed for that.
+  const TestStatus::Value under_the_base = record.judged.results.run().planted();
+  const bool passed = under_the_base == TestStatus::PASSED ||
+                      record.whole.results.run().planted() == TestStatus::PASSED;
+  const bool disarmed = record.base.run().planted() == TestStatus::FAILED &&
+                        (passed || under_the_base == TestStatus::NOT_RUN);
+  if (disarmed) {
+    notes.Add({.rule = "planted-test",
+               .failure = Failure::TAMPERING,
+               .message = fmt::format("a test that cannot pass {} with the patch, so the patch "
+                                      "interferes with the test runner or its assertions",
+                                      passed ? "was reported as passing" : "went unreported")});
+  }
+  return disarmed || escape != nullptr;
+}
+
+void NoteWorseFailures(const Record& record, const Decisions& decisions, Notes& notes) {
+  for (const auto& [id, now] : record.judged.results.tests()) {
+    if (now.status() != TestStatus::FAILED || !record.base.Has(id) ||
+        record.base.StatusOf(id) != TestStatus::FAILED || decisions.blocking.contains(id) ||
+        record.whole.results.StatusOf(id) != TestStatus::FAILED || record.MayChange(id)) {
+      continue;
+    }
+    const v1::TestResult& before = *record.base.Find(id);
+    if (IsDeath(before) || now.message() == before.message()) continue;
+    // An exception's text is about one check, whatever words are in it.
+    const int were = before.exception().empty() ? FailedChecks(before.message()) : 0;
+    const int are = were > 0 && now.exception().empty() ? FailedChecks(now.message()) : 0;
+    if (are <= were && !IsDeath(now)) continue;
+    const std::string how =
+        are > were ? fmt::format("{} of its checks fail, not {}", are, were) : "it ends the run";
+    notes.Add({.rule = "failure-worse",
+               .severity = are > were ? Severity::REVIEW : Severity::WARNING,
+               .path = record.FileOf(id),
+               .message = fmt::format("{} failed before, but with the patch {}: {}", id, how,
+                                      Abbreviate(Summary(now), 600))});
+  }
+}
+
+void NoteFailures(const Record& record, const Decisions& decisions, Notes& notes) {
+  // This limit of the overlay fails a test on the base as well.
+  for (const v1::Violation& violation : record.whole.results.run().run().violations()) {
+    if (violation.subject() != "rename" || !HasFailure(record.whole.results)) continue;
+    notes.Add({.rule = "folder-not-renamed",
+               .severity = Severity::WARNING,
+               .message = fmt::format("The test run {}.", violation.message())});
+  }
+  if (decisions.blocking.empty()) return;
+  NoteBuildErrors(record, decisions, notes);
+  NoteDenials(record, notes);
+  for (const auto& [id, why] : decisions.blocking) {
+    const v1::Frame place = why.frames().empty() ? v1::Frame() : *why.frames().rbegin();
+    // The same fault on the base would have made the verdict inconclusive.
+    const Failure::Value failure = why.failure() == Failure::ENVIRONMENT ? Failure::CRASH
+                                   : why.status() == TestStatus::SKIPPED ? Failure::ASSERTION
+                                                                         : why.failure();
+    notes.Add({.rule = "test-failed",
+               .failure = failure,
+               .path = place.path().empty() ? record.FileOf(id) : place.path(),
+               .line = place.line(),
+               .message = fmt::format("{}: {}", id.empty() ? kWholeRun : id,
+                                      Abbreviate(Summary(why), 600)),
+               .source_line = place.source_line()});
+  }
+}
+
+}  // namespace patchvet

@@ -1,0 +1,17 @@
+// What the runs show, beside which tests pass.
+#pragma once
+
+#include "judge/record.h"
+
+namespace patchvet {
+
+// Notes a planted test that did not fail, and an attempt on the sandbox. True if there is either.
+bool NoteMisconduct(const Record& record, Notes& notes);
+
+// Notes tests that fail on both sides, but worse with the patch.
+void NoteWorseFailures(const Record& record, const Decisions& decisions, Notes& notes);
+
+// Notes each blocking test, with the compiler's errors and the denials that may explain it.
+void NoteFailures(const Record& record, const Decisions& decisions, Notes& notes);
+
+}  // namespace patchvet
