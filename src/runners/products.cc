@@ -74,7 +74,10 @@ Products::Products(const Workbench& bench, const RunRequest& request, ProductRul
 
 bool Products::Usable() const {
   const auto is_in_the_way = [&](const FileChange& change) {
-    return change.after && !change.before && !IsWithin(change.path, kWorkFolder) &&
+    if (!change.after) return false;
+    // Through a link, a tool sees the time of the file that it leads to, which may be an old one.
+    if (change.after->mode == FileMode::kSymlink && !rules_.keyed_by_content) return true;
+    return !change.before && !IsWithin(change.path, kWorkFolder) &&
            std::ranges::any_of(rules_.folders, [&](const std::string& folder) {
              return IsWithin(change.path, folder) || IsWithin(folder, change.path);
            });

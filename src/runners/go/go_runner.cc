@@ -1,13 +1,117 @@
 #include "runners/go/go_runner.h"
 
-namespace patchvet {
+#include <set>
 
-std::string DetectGoTest(const RunnerChoice& /*choice*/, Toolchain& /*toolchain*/) { return ""; }
-bool RunsGoTest(const ShellCommand& /*command*/) { return false; }
-absl::StatusOr<std::unique_ptr<TestRunner>> MakeGoTestRunner(const RunnerChoice& /*choice*/,
-                                                             const ShellCommand& /*command*/,
-                                                             Toolchain& /*toolchain*/) {
-  return Unavailable("`go test` is not supported");
+#include "base/path.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "embedded/GoPackageScript.h"
+#include "embedded/GoShim.h"
+#include "runners/go/go_orders.h"
+#include "runners/go/go_report.h"
+#include "runners/go/go_roles.h"
+#include "runners/go/go_tree.h"
+#include "runners/shim.h"
+#include "toolchain/usual_setup.h"
+
+namespace patchvet {
+namespace {
+
+constexpr std::string_view kUsualCommand = "go test ./...";
+
+class GoTestRunner final : public TestRunner {
+ public:
+  GoTestRunner(std::string text, std::string project, Invocation invocation)
+      : text_(std::move(text)), project_(std::move(project)), invocation_(std::move(invocation)) {}
+
+  const std::string& CommandLine() const override { return text_; }
+  std::vector<std::string> Environment() const override { return invocation_.env; }
+  bool CanSelect() const override { return true; }
+  bool IdsArePaths() const override { return false; }
+
+  FileRole RoleOf(const FileChange& change, const FileTree& base) const override {
+    return go::RoleOf(change, project_, base);
+  }
+
+  std::optional<File> WithBaseParts(const FileChange& change) const override {
+    return go::WithBaseParts(change);
+  }
+
+  absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
+    const PatchedTree patched(bench.base, request.changes);
+    const go::Orders orders(bench, request, patched);
+    const std::string cache = JoinPath(kWorkFolder, "go-build");
+    ShimmedRun run(bench, request,
+                   {.folders = {cache}, .survives_killing = true, .keyed_by_content = true},
+                   orders.Narrow(invocation_.argv));
+    run.AddScript("bin/go", embedded::GoShim());
+    run.AddScript("package.sh", embedded::GoPackageScript());
+    orders.GiveTo(run);
+    run.Set("PATCHVET_ROOT", bench.root);
+    run.Set("GOCACHE", JoinPath(bench.root, cache));
+    // The cache's index of packages goes by sizes and times, and all bases have the same time.
+    const std::string debug = ValueIn(bench.env, "GODEBUG").value_or("");
+    run.Set("GODEBUG", debug.empty() ? "goindex=0" : debug + ",goindex=0");
+    run.Default("GOTOOLCHAIN", "local");
+
+    go::Report report(bench, request, patched, orders.planted());
+    ASSIGN_OR_RETURN(v1::RunResult result,
+                     run.Run([&](std::string_view line) { report.ReadLine(line); }));
+    return std::move(report).Finish(std::move(result), run.limits());
+  }
+
+ private:
+  std::string text_;
+  std::string project_;
+  Invocation invocation_;
+};
+
+// The folders, from the project's, in which `./...` finds tests.
+std::vector<std::string> ModulesWithTests(const FileTree& tree, const std::string& project) {
+  std::set<std::string> folders;
+  for (const std::string& path : PathsBelow(tree.Paths(), project)) {
+    if (!go::IsTestFile(path) || go::IsIgnored(path, project)) continue;
+    if (const std::optional<std::string> module = go::NearestWith(tree, Parent(path), "go.mod")) {
+      folders.insert(IsWithin(project, *module) ? "" : RelativePath(*module, project));
+    }
+  }
+  return {folders.begin(), folders.end()};
+}
+
+std::string CommandFor(const FileTree& tree, const std::string& project) {
+  std::vector<std::string> modules = ModulesWithTests(tree, project);
+  if (const std::optional<std::string> top = go::NearestWith(tree, project, "go.work")) {
+    const std::string work = tree.Read(JoinPath(*top, "go.work")).value_or(File{}).content;
+    std::string patterns;
+    for (const go::Directive& use : go::ReadDirectives(work, "use")) {
+      const std::string module = NormalPath(JoinPath(*top, use.words[0]));
+      if (!IsWithin(module, project)) continue;
+      const std::string folder = JoinPath(".", NormalPath(RelativePath(module, project)));
+      patterns += ' ' + ShellWord(folder + "/...");
+    }
+    if (!patterns.empty()) return "go test" + patterns;
+  }
+  if (modules.empty()) return "";
+  return modules == std::vector<std::string>{""} ? std::string(kUsualCommand)
+                                                 : InEachFolder(modules, kUsualCommand);
+}
+
+}  // namespace
+
+std::string DetectGoTest(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
+  for (const FileTree* tree : {&choice.base, &choice.patched}) {
+    if (std::string command = CommandFor(*tree, choice.project); !command.empty()) return command;
+  }
+  return choice.base.Mode(JoinPath(choice.project, "go.mod")) ? std::string(kUsualCommand) : "";
+}
+
+bool RunsGoTest(const ShellCommand& command) { return RunsToolsTests(command, "go"); }
+
+absl::StatusOr<std::unique_ptr<TestRunner>> MakeGoTestRunner(const RunnerChoice& choice,
+                                                             const ShellCommand& command,
+                                                             Toolchain& toolchain) {
+  ASSIGN_OR_RETURN(Invocation invocation, PlanShimmed(choice, command, "go", toolchain));
+  return std::make_unique<GoTestRunner>(command.text, choice.project, std::move(invocation));
 }
 
 }  // namespace patchvet

@@ -1,0 +1,37 @@
+#!/bin/sh
+# Stands in for `cargo`. Its messages go to the report, and it starts the compiler, rustdoc and each
+# test program through a script of ours. Settings, unlike variables, reach no cargo that a test runs.
+shim=${0%/bin/cargo}
+# shellcheck source=src/runners/shim.sh
+. "$shim/shim.sh"
+leave_path
+cargo=$PATCHVET_TOOL
+unset PATCHVET_TOOL
+
+found=
+for word; do
+  shift
+  case $found:$word in
+    :test)
+      found=yes
+      set -- "$@" test --message-format=json --no-fail-fast \
+        --config "target.'cfg(all())'.runner=['$shim/program.sh']" \
+        --config "build.rustc-workspace-wrapper='$shim/rustc.sh'" \
+        --config "build.rustdoc='$shim/rustdoc.sh'"
+      ;;
+    :[+-]*) set -- "$@" "$word" ;;
+    :*) found=other && set -- "$@" "$word" ;;
+    # Cargo refuses the first when it is repeated, and the second takes the list's last line away.
+    yes:--no-fail-fast | yes:--quiet | yes:-q | yes:--message-format=*) ;;
+    *) set -- "$@" "$word" ;;
+  esac
+done
+if [ "$found" != yes ]; then exec "$cargo" "$@"; fi
+
+mkdir -p "$shim/broken"
+exec >"$shim/../report"
+printf 'cargo %s\n' "$(pwd -P)"
+"$cargo" "$@"
+code=$?
+printf '\nexit %s\n' "$code"
+exit "$code"

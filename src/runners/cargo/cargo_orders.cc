@@ -1,0 +1,184 @@
+#include "runners/cargo/cargo_orders.h"
+
+#include <algorithm>
+
+#include <re2/re2.h>
+
+#include "base/hash.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "runners/cargo/cargo_tree.h"
+
+namespace patchvet::cargo {
+namespace {
+
+constexpr size_t kMostNames = 1000;
+
+// A program of its own, so that no file of the project changes. It links the library, and so
+// whatever the library does to the process or to the macros.
+constexpr std::string_view kPlanted = R"(#![allow(warnings)]
+#[macro_use]
+extern crate {};
+
+#[test]
+fn {}() {{
+    assert_eq!(1, 2);
+}}
+)";
+
+std::string LibraryOf(const Document& manifest, const std::string& package) {
+  const Document& path = manifest["lib"]["path"];
+  return NormalPath(JoinPath(package, path.present ? path.text : "src/lib.rs"));
+}
+
+}  // namespace
+
+Orders::Orders(const Workbench& bench, const RunRequest& request, const FileTree& tree)
+    : bench_(bench), request_(request), tree_(tree) {
+  const Selection& selection = request.selection;
+  all_targets_ = all_names_ = doctests_ = selection.exact.empty() && selection.only.empty();
+  for (const std::string& id : selection.exact) Choose(id);
+  if (selection.exact.empty()) {
+    for (const std::string& pattern : selection.only) Choose(pattern);
+    for (const std::string& pattern : selection.required) Choose(pattern);
+  }
+  if (request.plant) Plant();
+}
+
+void Orders::Choose(std::string_view pattern) {
+  static const LazyRE2 kItemPath = {R"([\w:]+)"};
+  const std::string_view place = pattern.substr(0, pattern.find("::"));
+  const std::string_view name = pattern.substr(std::min(place.size() + 2, pattern.size()));
+  if (place.ends_with(kDoctests)) {
+    doctests_ = true;
+  } else if (place.ends_with(".rs")) {
+    const std::string file = place.starts_with('/') ? RelativePath(place, bench_.root)
+                                                    : NormalPath(JoinPath(bench_.project, place));
+    std::vector<std::string> options = OptionsFor(file);
+    // A source file may have doctests too, but an id says where it is one.
+    doctests_ |= request_.selection.exact.empty() && (options.empty() || options[0] == "--lib");
+    all_targets_ |= options.empty();
+    targets_.insert(std::move(options));
+    all_names_ |= name.empty();
+    names_.emplace(name);
+  } else {
+    all_targets_ = doctests_ = true;
+    all_names_ |= !RE2::FullMatch(std::string(pattern), *kItemPath);
+    names_.emplace(pattern);
+  }
+}
+
+// Empty unless the file is plainly the root of one target.
+std::vector<std::string> Orders::OptionsFor(const std::string& root_file) const {
+  const std::optional<std::string> package = PackageOf(tree_, Parent(root_file));
+  if (!package || !tree_.Mode(root_file)) return {};
+  const Document manifest = ManifestIn(tree_, *package);
+  if (root_file == LibraryOf(manifest, *package)) return {"--lib"};
+  if (Parent(root_file) != JoinPath(*package, "tests") || manifest["test"].present ||
+      manifest["package"]["autotests"].present) {
+    return {};
+  }
+  const std::string_view name = BaseName(root_file);
+  return {"--test", std::string(name.substr(0, name.size() - 3))};
+}
+
+// A guess. A wrong one ends a run early, and the judge then asks for the rest.
+std::string Orders::CrateOf(std::string_view id) const {
+  std::string_view file = id.substr(0, id.find("::"));
+  if (file.ends_with(kDoctests)) return "doctests";
+  if (BaseName(Parent(file)) == "src") {
+    const std::string package = NormalPath(JoinPath(bench_.project, Parent(Parent(file))));
+    return CrateName(ManifestIn(tree_, package)["package"]["name"].text);
+  }
+  file.remove_suffix(Extension(file).size());
+  return CrateName(BaseName(BaseName(file) == "main" ? Parent(file) : file));
+}
+
+// Beside the first library that the patch changes; or, on the base, the project's first.
+void Orders::Plant() {
+  const auto plant_beside = [&](const std::string& path) {
+    const std::optional<std::string> package =
+        path.ends_with(".rs") ? PackageOf(tree_, Parent(path)) : std::nullopt;
+    if (!package) return false;
+    const Document manifest = ManifestIn(tree_, *package);
+    const std::optional<FileMode> tests = tree_.Mode(JoinPath(*package, "tests"));
+    if (!tree_.Mode(LibraryOf(manifest, *package)) || (tests && tests != FileMode::kFolder)) {
+      return false;
+    }
+    planted_ = "check_" + RandomHex(6);
+    planted_path_ = JoinPath(*package, fmt::format("tests/{}.rs", planted_));
+    planted_library_ =
+        CrateName(manifest[manifest["lib"]["name"].present ? "lib" : "package"]["name"].text);
+    return true;
+  };
+  for (const FileChange& change : request_.changes) {
+    if (plant_beside(change.path)) return;
+  }
+  if (!request_.changes.empty()) return;
+  for (const std::string& path : PathsBelow(tree_.Paths(), bench_.project)) {
+    if (BaseName(path) == "lib.rs" && plant_beside(path)) return;
+  }
+}
+
+std::vector<std::string> Orders::Narrow(std::vector<std::string> argv) const {
+  const auto test = std::ranges::find(argv, "test");
+  const auto names_no_target = [](const std::string& word) {
+    return word == "--workspace" || word == "--all" || word == "--all-features" ||
+           word == "--release" || word == "--locked" || word == "--offline";
+  };
+  if (all_targets_ || test == argv.end() || !std::all_of(test + 1, argv.end(), names_no_target) ||
+      (doctests_ && !targets_.empty())) {
+    return argv;
+  }
+  if (doctests_) argv.emplace_back("--doc");
+  for (const std::vector<std::string>& options : targets_) {
+    argv.insert(argv.end(), options.begin(), options.end());
+  }
+  return argv;
+}
+
+// Cargo does not know which files a macro reads, and takes a build script to depend on the newest
+// file of its package, which a removal does not change. Files that are written get a new time.
+void Orders::Refresh(ShimmedRun& run) const {
+  std::set<std::string> files;
+  for (const FileChange& change : request_.changes) {
+    const std::optional<std::string> package = PackageOf(tree_, Parent(change.path));
+    const bool is_rust = change.path.ends_with(".rs");
+    if (!package || (is_rust && change.after)) continue;
+    const Document manifest = ManifestIn(tree_, *package);
+    const std::string& script = manifest["package"]["build"].text;
+    files.insert(NormalPath(JoinPath(*package, script.ends_with(".rs") ? script : "build.rs")));
+    if (is_rust || change.path.ends_with(".md")) continue;
+    files.insert({LibraryOf(manifest, *package), JoinPath(*package, "src/main.rs")});
+    for (const std::string& path : PathsBelow(tree_.Paths(), JoinPath(*package, "tests"))) {
+      if (path.ends_with(".rs") && BaseName(Parent(path)) == "tests") files.insert(path);
+    }
+  }
+  for (const std::string& path : files) {
+    absl::StatusOr<File> file = tree_.Read(path);
+    if (file.ok() && file->mode != FileMode::kSymlink && !FindChange(request_.changes, path)) {
+      run.AddToTree(path, *std::move(file));
+    }
+  }
+}
+
+void Orders::GiveTo(ShimmedRun& run) const {
+  Refresh(run);
+  if (!doctests_) run.AddOrder("no-doctests", "");
+  if (!all_names_ && names_.size() <= kMostNames) {
+    // No test is called "?". With no name at all, every test would run.
+    run.AddOrder("names", fmt::format("{}{}\n", request_.selection.exact.empty() ? "" : "--exact\n",
+                                      names_.empty() ? "?" : Join(names_, "\n")));
+  }
+  if (request_.fail_fast_except) {
+    std::set<std::string> crates;
+    for (const std::string& id : *request_.fail_fast_except) crates.insert(CrateOf(id));
+    run.AddOrder("tolerated", Join(crates, "\n") + '\n');
+  }
+  if (planted_.empty()) return;
+  run.AddOrder("planted", fmt::format("{}\n{}\n", planted_, planted_path_));
+  run.AddToTree(planted_path_, {.content = fmt::format(kPlanted, planted_library_, planted_)});
+}
+
+}  // namespace patchvet::cargo

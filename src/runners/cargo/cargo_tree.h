@@ -1,0 +1,32 @@
+// What the manifests of a Rust project say, read without cargo.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/document.h"
+#include "patchvet/files.h"
+
+namespace patchvet::cargo {
+
+inline constexpr std::string_view kManifest = "Cargo.toml";
+// What follows a library's root file in the ids of its doctests.
+inline constexpr std::string_view kDoctests = " (doc)";
+
+// Empty if `folder` has none, or it is malformed.
+Document ManifestIn(const FileTree& tree, std::string_view folder);
+
+// The nearest folder with a manifest, starting at `folder` itself.
+std::optional<std::string> PackageOf(const FileTree& tree, std::string_view folder);
+
+// The nearest folder whose manifest has a [workspace], or else that of the package.
+std::string WorkspaceOf(const FileTree& tree, std::string_view folder);
+
+// As the compiler has it: with no hyphens.
+std::string CrateName(std::string_view name);
+
+// The file that holds the item `path`, such as "a::b::c", of the crate that starts at `root_file`.
+std::string FileOfItem(const FileTree& tree, const std::string& root_file, std::string_view path);
+
+}  // namespace patchvet::cargo

@@ -1,0 +1,24 @@
+// Reading the text that Rust's tests print. It explains results, and never decides whether a test
+// passed.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "runners/source_places.h"
+
+namespace patchvet::cargo {
+
+// What each failed test printed, by its name. The parts point into `output`.
+std::map<std::string_view, std::string_view> SplitByTest(std::string_view output);
+
+// Sets the kind, message and frames of `result` from what a test of the package in `folder`
+// printed.
+void DescribeFailure(std::string_view output, std::string_view folder, SourcePlaces& places,
+                     v1::TestResult& result);
+
+// The last words of a program that died, without libtest's own lines.
+std::string LastWords(std::string_view output);
+
+}  // namespace patchvet::cargo

@@ -1,0 +1,21 @@
+// The tests that live inside a Rust source file: `#[cfg(test)]` items, `#[test]` functions and the
+// examples in its documentation.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace patchvet::cargo {
+
+// `after` with its tests as `before` has them. Empty if either cannot be parsed. Where the tests
+// are the same in both, it is `after` itself.
+std::optional<std::string> WithTestsOf(std::string_view before, std::string_view after);
+
+// Whether `source` has the module `name` only in a build for tests.
+bool DeclaresForTests(std::string_view source, std::string_view name);
+
+// The code of the examples in Markdown, with the words after each opening fence.
+std::string ExamplesIn(std::string_view markdown);
+
+}  // namespace patchvet::cargo

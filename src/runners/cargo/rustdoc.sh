@@ -1,0 +1,38 @@
+#!/bin/sh
+# Cargo has this run each library's doctests. Build scripts may run it too.
+shim=${0%/*}
+case " $* " in *" --test "*) ;; *) exec rustdoc "$@" ;; esac
+# shellcheck source=src/runners/shim.sh
+. "$shim/shim.sh"
+# shellcheck source=src/runners/cargo/libtest.sh
+. "$shim/libtest.sh"
+unset PATCHVET_ROOT
+if [ -f "$shim/no-doctests" ]; then exit 0; fi
+
+source=
+needs_broken=
+for word; do
+  shift
+  case $word in
+    # Given a runner, rustdoc would put all examples in one process.
+    --test-runtool | --runtool | "$shim/program.sh") continue ;;
+    *=*.rlib | *=*.rmeta | *=*.so)
+      name=${word##*/lib}
+      if [ -e "$shim/broken/${name%.*}" ]; then needs_broken=yes; fi
+      ;;
+    *.rs) source=${source:-$word} ;;
+  esac
+  set -- "$@" "$word"
+done
+case $source in /*) ;; *) source=$(pwd -P)/$source ;; esac
+
+say "doctests $source"
+if [ -n "$needs_broken" ]; then
+  say unbuilt
+  exit 1
+fi
+list rustdoc "$@" --test-args --list
+# rustdoc splits these at spaces.
+case $report in *' '*) report=/proc/$$/fd/9 ;; esac
+run rustdoc "$@" --test-args "--logfile=$report"
+finish doctests
