@@ -68,11 +68,16 @@ absl::StatusOr<std::unique_ptr<TestRunner>> ChooseRunner(const RunnerChoice& cho
 }
 
 const std::map<std::string, std::string>& RunnerFiles() {
-  static const auto* const kFiles = new std::map<std::string, std::string>{
-      {"patchvet_planting.py", std::string(embedded::PytestPlanting())},
-      {"patchvet_pytest.py", std::string(embedded::PytestPlugin())},
-      {"patchvet_pytest_server.py", std::string(embedded::PytestServer())},
-  };
+  static const auto* const kFiles = [] {
+    auto* files = new std::map<std::string, std::string>{
+        {"patchvet_planting.py", std::string(embedded::PytestPlanting())},
+        {"patchvet_pytest.py", std::string(embedded::PytestPlugin())},
+        {"patchvet_pytest_server.py", std::string(embedded::PytestServer())},
+    };
+    files->merge(CTestFiles());
+    files->merge(MavenFiles());
+    return files;
+  }();
   return *kFiles;
 }
 

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <map>
+#include <memory>
+#include <string>
+
 #include "runners/command_line.h"
 #include "runners/test_runner.h"
 
@@ -10,5 +14,8 @@ bool RunsCTest(const ShellCommand& command);
 absl::StatusOr<std::unique_ptr<TestRunner>> MakeCTestRunner(const RunnerChoice& choice,
                                                             const ShellCommand& command,
                                                             Toolchain& toolchain);
+
+// For RunnerFiles.
+std::map<std::string, std::string> CTestFiles();
 
 }  // namespace patchvet

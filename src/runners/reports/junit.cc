@@ -119,6 +119,7 @@ JunitCase ReadCase(pugi::xml_node node, const std::string& suites) {
   test.result.set_id(owner.empty() || owner == test.name ? test.name
                      : test.name.empty()                 ? owner
                                                          : owner + "::" + test.name);
+  if (test.classname.empty()) test.classname = suites;
   test.result.set_seconds(Seconds(Attribute(node, "time")));
   const std::string_view file = Attribute(node, "file");
   test.file = Abbreviate(file.empty() ? Attribute(node.parent(), "file") : file, kLongestName);

@@ -1,0 +1,30 @@
+// Tells what a change to a CMake file does to tests from what it does to the product.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace patchvet {
+
+// Names of files, folders and targets, without their folders.
+struct TestNames {
+  std::set<std::string> all;
+  std::set<std::string> one_sided;  // Those that only the base has, or only the patch.
+  // Of one-sided files, without extensions, as a project's own functions and lists take them.
+  std::set<std::string> stems;
+};
+
+struct CMakeSplit {
+  // `after`, with the commands that concern tests as `before` has them. Empty if the conditions
+  // around those commands differ.
+  std::optional<std::string> with_base_parts;
+  // More than adding, renaming or removing a test together with its file.
+  bool alters_testing = false;
+};
+
+CMakeSplit SplitCMakeChange(std::string_view before, std::string_view after,
+                            const TestNames& names);
+
+}  // namespace patchvet

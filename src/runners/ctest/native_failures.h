@@ -1,0 +1,40 @@
+// What compilers, linkers, CMake and failing C and C++ programs print.
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "runners/reports/live_run.h"
+
+namespace patchvet {
+
+struct BuildFailure {
+  v1::TestResult result;          // Without an id.
+  std::set<std::string> targets;  // Those that failed, as far as the log names them.
+};
+
+// These add the errors to `live`. `folder` is the absolute one that relative paths start from.
+BuildFailure ReadBuildLog(std::string_view log, std::string_view folder, LiveRun& live);
+// A package that is missing is the patch's fault only if it changes a CMake file.
+v1::TestResult ReadConfigureLog(std::string_view log, std::string_view folder, bool changes_cmake,
+                                LiveRun& live);
+
+// Keeps the start and the end of any amount of output, and the lines that tell of a failure.
+class TestOutput {
+ public:
+  void Add(std::string_view line);
+
+  // A failed result without an id. `ending` says how the program ended, and may be empty.
+  v1::TestResult Explain(v1::Failure::Value failure, std::string_view ending, LiveRun& live) const;
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+  std::string failures_;
+  size_t failure_count_ = 0;
+  int lines_of_failure_ = 0;
+};
+
+}  // namespace patchvet
