@@ -42,6 +42,23 @@ TEST(Cache, ALayerIsNotWrittenThroughALink) {
   EXPECT_FALSE(Exists(home.path() + "/escaped"));
 }
 
+TEST(Cache, WhatARunWroteTakesNoMoreRoomAsALayer) {
+  const test::ScratchFolder home;
+  const test::ScratchFolder written;
+  written.Shell(
+      "mkdir -m 700 d; echo a > d/file; truncate -s 64M d/file; echo z >> d/file;"
+      "truncate -s 128M d/file; chmod 600 d/file; ln d/file link");
+  const UniqueFd folder(open(written.path().c_str(), O_RDONLY | O_CLOEXEC));
+  ASSERT_OK_AND_ASSIGN(const Cache cache, Cache::Open(home.path()));
+  ASSERT_OK(cache.AddLayer("kept", [&](LayerWriter& layer) {
+    return layer.AddWritten(folder.get(), [](const std::string&) { return true; }, "at");
+  }));
+  EXPECT_EQ(home.Shell("cd */layers/kept/at; stat -c %a d link; stat -c %h link; du -sm .;"
+                       "cmp link " +
+                       written.path() + "/link"),
+            "700\n600\n2\n1\t.\n");
+}
+
 TEST(Project, SnapshotsHaveGitsHashesAndALaterCommitCostsItsDifference) {
   const test::ScratchFolder home;
   const test::ScratchFolder repository;
