@@ -82,10 +82,19 @@ def run(folder, allowed, command, **variables):
 
 PIP = f"{sys.executable} -m pip install -q --no-index --disable-pip-version-check --retries 0"
 NPM = "npm install --silent --no-audit --no-update-notifier --fetch-retries 0"
+GET = """\
+class Get {
+  public static void main(String[] url) throws Exception {
+    new java.net.URL(url[0]).openStream().transferTo(System.out);
+    System.out.flush();
+  }
+}
+"""
 CLIENTS = {
     "curl": "curl -fsS {url}/hello",
     "git": "git clone -q {url}/tiny/.git && cat tiny/hello",
     "pip": PIP + " --trusted-host {plain} -f {url}/ --target got tiny && cat got/tiny.py",
+    "java": "java -XX:TieredStopAtLevel=1 -Dhttp.nonProxyHosts= Get.java {url}/hello",
     "npm": NPM + " --registry {url} {url}/tiny.tgz && cat node_modules/tiny/hello",
 }
 
@@ -93,7 +102,8 @@ CLIENTS = {
 @pytest.mark.parametrize("scheme", ["http", "https"])
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_real_client_reaches_a_listed_host(site, tmp_path, client, scheme):
-    need(client)
+    need({"java": "javac"}.get(client, client))
+    (tmp_path / "Get.java").write_text(GET)
     ports, pem = site
     address = f"{HOST}:{ports[scheme]}"
     script = CLIENTS[client].format(url=f"{scheme}://{address}", plain=f"{HOST}:{ports['http']}")

@@ -179,8 +179,8 @@ TEST(Certificates, TheHostsOwnAreCopiedWithoutAnyKey) {
   const Variables variables = With({{"REQUESTS_CA_BUNDLE", host.path() + "/both.pem"},
                                     {"SSL_CERT_DIR", host.path() + "/folder"}});
   const auto files = CertificateFiles(EtcOf::kHost, variables);
-  ASSERT_EQ(files.size(), 1);
-  const auto& [name, bundle] = *files.begin();
+  const std::string name = "ca-certificates.pem";
+  const std::string& bundle = files.at(name);
   EXPECT_TRUE(Contains(bundle, "-----BEGIN CERTIFICATE-----\nFirstOwn\n"));
   EXPECT_TRUE(Contains(bundle, "SecondOwn"));
   EXPECT_FALSE(Contains(bundle, "TheSecret"));

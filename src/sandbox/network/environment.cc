@@ -1,20 +1,18 @@
 // ProxyEnvironment and CertificateFiles.
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "base/path.h"
 #include "base/text.h"
 #include "patchvet/sandbox.h"
+#include "sandbox/network/certificates.h"
 #include "sandbox/network/proxy.h"
 
 namespace patchvet {
 namespace {
 
 constexpr const char* kBundleName = "ca-certificates.pem";
-constexpr size_t kLargestBundle = 8 << 20;
+constexpr const char* kJavaStoreName = "ca-certificates.jks";
 
 // Every sandbox with the host's /etc sees these.
 constexpr const char* kSystemBundles[] = {"/etc/ssl/certs/ca-certificates.crt",
@@ -26,14 +24,13 @@ struct BundleVariable {
   bool always = false;  // Its readers bring their own authorities, and ignore the system's.
 };
 constexpr BundleVariable kBundleVariables[] = {
-    {"SSL_CERT_FILE", true}, {"PIP_CERT", true}, {"NODE_EXTRA_CA_CERTS", true},
-    {"REQUESTS_CA_BUNDLE"},  {"CURL_CA_BUNDLE"}, {"GIT_SSL_CAINFO"},
-    {"CARGO_HTTP_CAINFO"},   {"AWS_CA_BUNDLE"},  {"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"},
-    {"NIX_SSL_CERT_FILE"},
+    {"SSL_CERT_FILE", true}, {"PIP_CERT", true},    {"NODE_EXTRA_CA_CERTS", true},
+    {"REQUESTS_CA_BUNDLE"},  {"CURL_CA_BUNDLE"},    {"GIT_SSL_CAINFO"},
+    {"CARGO_HTTP_CAINFO"},   {"AWS_CA_BUNDLE"},     {"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"},
+    {"NIX_SSL_CERT_FILE"},   {"npm_config_cafile"},
 };
 // Read on the host, but not set in the sandbox, where the variables above do their job.
-constexpr const char* kOtherVariables[] = {"SSL_CERT_DIR", "GIT_SSL_CAPATH", "npm_config_cafile",
-                                           "NPM_CONFIG_CAFILE"};
+constexpr const char* kOtherVariables[] = {"SSL_CERT_DIR", "GIT_SSL_CAPATH", "NPM_CONFIG_CAFILE"};
 
 std::string SystemBundle() {
   const auto* found = std::ranges::find_if(kSystemBundles, Exists);
@@ -56,27 +53,13 @@ std::set<std::string> OwnAuthorities(const Variables& variables, const std::stri
   return paths;
 }
 
-// Keeps nothing but whole certificates: such files may hold a private key too.
-void ReadCertificates(const std::string& path, std::set<std::string>& certificates) {
-  if (struct stat info{}; stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) return;
-  const std::string text = DecodeSavedText(ReadFile(path, kLargestBundle).value_or(""));
-  std::string block;
-  for (const std::string_view raw : Lines(text)) {
-    const std::string_view line = Trim(raw);
-    const bool is_marker = line.starts_with("-----");
-    const bool of_certificate = line.ends_with(" CERTIFICATE-----");
-    if (is_marker && (line.starts_with("-----BEGIN ") || !of_certificate)) block.clear();
-    if (line.empty() || (block.empty() && !(line.starts_with("-----BEGIN ") && of_certificate))) {
-      continue;
-    }
-    block.append(line).append("\n");
-    if (line.starts_with("-----END ")) certificates.insert(std::exchange(block, ""));
-  }
-}
-
 }  // namespace
 
 std::vector<std::string> ProxyEnvironment(uint16_t port, EtcOf etc, const Variables& variables) {
+  const std::string system = SystemBundle();
+  const bool has_own = !OwnAuthorities(variables, system).empty();
+  const std::string java_store =
+      fmt::format(" -Djavax.net.ssl.trustStore={}/{}", kSandboxLibraryFolder, kJavaStoreName);
   std::vector<std::string> env = {
       "no_proxy=localhost,127.0.0.1,::1",
       "NO_PROXY=localhost,127.0.0.1,::1",
@@ -84,17 +67,15 @@ std::vector<std::string> ProxyEnvironment(uint16_t port, EtcOf etc, const Variab
       // Since 3.9, Maven heeds Java's own settings only when told to.
       fmt::format("JAVA_TOOL_OPTIONS=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={0} "
                   "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort={0} "
-                  "-Daether.connector.http.useSystemProperties=true",
-                  port),
+                  "-Daether.connector.http.useSystemProperties=true{1}",
+                  port, has_own ? java_store : ""),
   };
   for (const char* name : {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY",
                            "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"}) {
     env.push_back(fmt::format("{}=http://127.0.0.1:{}", name, port));
   }
 
-  const std::string system = SystemBundle();
-  const bool copied =
-      !OwnAuthorities(variables, system).empty() || (etc == EtcOf::kImage && !system.empty());
+  const bool copied = has_own || (etc == EtcOf::kImage && !system.empty());
   const std::string bundle = copied ? JoinPath(kSandboxLibraryFolder, kBundleName) : system;
   for (const auto& [name, always] : kBundleVariables) {
     if (!bundle.empty() && (always || copied || !variables(name).empty())) {
@@ -108,7 +89,7 @@ std::map<std::string, std::string> CertificateFiles(EtcOf etc, const Variables& 
   const std::string system = SystemBundle();
   const std::set<std::string> own = OwnAuthorities(variables, system);
   if (own.empty() && (etc == EtcOf::kHost || system.empty())) return {};
-  std::set<std::string> certificates;
+  Certificates certificates;
   ReadCertificates(system, certificates);
   for (const std::string& path : own) {
     ReadCertificates(path, certificates);
@@ -116,7 +97,9 @@ std::map<std::string, std::string> CertificateFiles(EtcOf etc, const Variables& 
       ReadCertificates(JoinPath(path, name), certificates);
     }
   }
-  return {{kBundleName, Join(certificates, "")}};
+  std::map<std::string, std::string> files = {{kBundleName, Join(certificates, "")}};
+  if (!own.empty()) files[kJavaStoreName] = JavaTrustStore(certificates);
+  return files;
 }
 
 }  // namespace patchvet
