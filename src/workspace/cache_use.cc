@@ -81,6 +81,13 @@ void CacheUse::DropExpiredReservations() {
   }
 }
 
+void CacheUse::DropReservationsIfNothingIsHeld() {
+  const std::lock_guard lock(mutex_);
+  size_t holders = 0;
+  for (const auto& [folder, hold] : held_) holders += static_cast<size_t>(hold.use_count());
+  if (holders == reservations_.size()) reservations_.clear();
+}
+
 void CacheUse::DropAllReservations() {
   const std::lock_guard lock(mutex_);
   reservations_.clear();

@@ -35,6 +35,8 @@ class CacheUse {
   void Reserve(Hold hold);
   void Redeem(const Hold& hold);
   void DropExpiredReservations();
+  // Every call on a project holds its objects, so then no such call is under way.
+  void DropReservationsIfNothingIsHeld();
   // Only for when no call is under way.
   void DropAllReservations();
 

@@ -146,6 +146,7 @@ absl::StatusOr<v1::CacheReport> ManageCache(const Cache& cache, const v1::CacheR
     return report;
   }
   ASSIGN_OR_RETURN(const CacheLock lock, cache.Lock(kPruningLock, stop));
+  cache.use().DropReservationsIfNothingIsHeld();
   const Pruned pruned = Prune(cache, target, target, stop);
   if (stop.stop_requested()) return Cancelled();
   Describe(pruned.kept, report);
@@ -204,12 +205,13 @@ void CacheJanitor::Work() {
     // While it does not fit, entries in use are in the way: look again, less and less often.
     rest = fits ? kShortestRest : std::min(rest * 2, kLongestRest);
     changed_.wait_for(lock, rest, [this] { return stopping_; });
-    if (fits) changed_.wait(lock, [this] { return stopping_ || grown_; });
+    if (fits) changed_.wait_for(lock, kLongestRest, [this] { return stopping_ || grown_; });
   }
 }
 
 // Returns whether the cache fits, or another process is seeing to it.
 bool CacheJanitor::Tidy() {
+  cache_.use().DropExpiredReservations();
   const CacheUse::Growth growth = cache_.use().TakeGrowth();
   uint64_t added = growth.file_bytes;
   for (const std::string& layer : growth.layers) added += SizeOfLayer(cache_, layer);

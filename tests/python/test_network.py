@@ -52,7 +52,8 @@ def site(tmp_path_factory, engine):
     publish(folder)
     pem = tmp_path_factory.mktemp("authority") / "own.pem"
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout -"
-    names = ["-subj", "/CN=Test", "-addext", f"subjectAltName=IP:{HOST}"]
+    # Through any proxy, npm checks the certificate of an address against the name localhost.
+    names = ["-subj", "/CN=Test", "-addext", f"subjectAltName=IP:{HOST},DNS:localhost"]
     pem.write_bytes(subprocess.run(request.split() + names, check=True, capture_output=True).stdout)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(pem)

@@ -103,6 +103,7 @@ TEST(Route, AListedNameLeadsToNoPrivateAddressUnlessThatIsListed) {
               HasSubstr("10.0.0.1:443"));
   EXPECT_EQ(RouteOf({"example.com"}, "example.com:443", {"10.0.0.1", "172.32.0.1", "2600::1"}),
             "172.32.0.1;2600::1;");
+  EXPECT_EQ(RouteOf({"example.com"}, "example.com:443", {"192.0.2.1"}), "192.0.2.1;");
 }
 
 TEST(Route, OnlyAListedNameIsResolvedAndOnlyOnce) {

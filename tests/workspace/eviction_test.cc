@@ -83,6 +83,17 @@ TEST_F(EvictionTest, ClearingSparesJustWhatIsHeldOrAboutToBe) {
   EXPECT_THAT(ListFolder(user.root() + "/drafts"), IsEmpty());
 }
 
+TEST_F(EvictionTest, AnIdleUserCanClearWhatItJustAdded) {
+  const Cache cache = Open();
+  v1::CacheRequest request;
+  request.set_clear(true);
+  ASSERT_OK_AND_ASSIGN(Cache::Objects busy, cache.HoldObjects("project"));
+  ASSERT_OK(Add(cache, "new"));
+  EXPECT_EQ(ManageCache(cache, request, kMib, {})->removed_entries(), 0);
+  busy = {};
+  EXPECT_EQ(ManageCache(cache, request, kMib, {})->removed_entries(), 2);
+}
+
 TEST_F(EvictionTest, AnAnchorOutlastsItsDifference) {
   const std::string anchor(40, 'a');
   const std::string difference = fmt::format("{}-on-{}", std::string(40, 'b'), anchor);

@@ -14,15 +14,16 @@ namespace {
 
 constexpr size_t kV4Offset = 12;
 
-// From IANA's registries of special-purpose addresses.
+// From IANA's registries of special-purpose addresses. The ranges for documentation are not here:
+// they are not private, and some gateways hand them out in place of public ones.
 constexpr std::string_view kSpecialV4[] = {
-    "0.0.0.0/8",     "10.0.0.0/8",      "100.64.0.0/10",  "127.0.0.0/8",    "169.254.0.0/16",
-    "172.16.0.0/12", "192.0.0.0/24",    "192.0.2.0/24",   "192.88.99.0/24", "192.168.0.0/16",
-    "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/3",
+    "0.0.0.0/8",      "10.0.0.0/8",    "100.64.0.0/10", "127.0.0.0/8",
+    "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24",  "192.88.99.0/24",
+    "192.168.0.0/16", "198.18.0.0/15", "224.0.0.0/3",
     "168.63.129.16",  // Azure's services for the machine itself.
 };
 constexpr std::string_view kGlobalV6 = "2000::/3";
-constexpr std::string_view kSpecialV6[] = {"2001::/23", "2001:db8::/32", "3fff::/20"};
+constexpr std::string_view kSpecialV6 = "2001::/23";  // Teredo is among these.
 constexpr std::string_view kNat64 = "64:ff9b::/96";
 constexpr std::string_view kSixToFour = "2002::/16";
 
@@ -63,7 +64,7 @@ bool IpAddress::IsPublic() const {
   if (IsV4()) return std::ranges::none_of(kSpecialV4, is_in);
   if (is_in(kNat64)) return FromV4(&bytes[kV4Offset]).IsPublic();
   if (is_in(kSixToFour)) return FromV4(&bytes[2]).IsPublic();
-  return is_in(kGlobalV6) && std::ranges::none_of(kSpecialV6, is_in);
+  return is_in(kGlobalV6) && !is_in(kSpecialV6);
 }
 
 std::string IpAddress::Text() const {
