@@ -70,7 +70,9 @@ void CacheUse::Reserve(Hold hold) {
 
 void CacheUse::Redeem(const Hold& hold) {
   const std::lock_guard lock(mutex_);
-  const auto found = std::ranges::find(reservations_, hold, &Reservation::hold);
+  const auto found = std::ranges::find_if(reservations_, [&](const Reservation& each) {
+    return each.hold == hold && each.thread == std::this_thread::get_id();
+  });
   if (found != reservations_.end()) reservations_.erase(found);
 }
 

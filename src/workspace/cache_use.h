@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "base/status.h"
@@ -31,7 +32,7 @@ class CacheUse {
   // NotFound if the folder is gone. All holds of one folder share one descriptor.
   absl::StatusOr<Hold> Take(const std::string& folder);
 
-  // Keeps `hold` until it is redeemed, or a minute has passed.
+  // Keeps `hold` until this thread redeems it, or a minute has passed.
   void Reserve(Hold hold);
   void Redeem(const Hold& hold);
   void DropExpiredReservations();
@@ -52,6 +53,7 @@ class CacheUse {
   struct Reservation {
     Hold hold;
     Clock::time_point expires;
+    std::thread::id thread = std::this_thread::get_id();
   };
 
   std::mutex mutex_;

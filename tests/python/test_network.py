@@ -5,6 +5,7 @@ import http.server
 import json
 import os
 import shutil
+import socket
 import ssl
 import subprocess
 import sys
@@ -135,3 +136,13 @@ def test_only_the_hosts_authorities_are_trusted_and_their_keys_stay_out(site, tm
     certificates, keys = map(int, result["stdout"].split())
     assert certificates > 0
     assert keys == 0
+
+
+def test_a_listed_port_of_localhost_needs_no_proxy_support(engine, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        send = f"import socket; socket.create_connection(('localhost', {port})).sendall(b'hello')"
+        assert run(tmp_path, f"localhost:{port}", [sys.executable, "-c", send])["exit_code"] == 0
+        server.settimeout(30)
+        with server.accept()[0] as connection:
+            assert connection.recv(100) == b"hello"

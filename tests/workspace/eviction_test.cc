@@ -69,6 +69,7 @@ TEST_F(EvictionTest, ClearingSparesJustWhatIsHeldOrAboutToBe) {
   ASSERT_OK_AND_ASSIGN(const CacheLock lock, user.Lock("taken", {}));
   ASSERT_OK_AND_ASSIGN(auto hold, user.Hold({"held"}));
   ASSERT_TRUE(user.HasLayer("found"));
+  std::jthread([&] { ASSERT_OK(user.Hold({"found"}).status()); }).join();  // Another call.
   ASSERT_OK(Add(user, "new"));
 
   EXPECT_TRUE(PruneTo("0").entries(0).in_use());
