@@ -19,16 +19,16 @@
 namespace patchvet {
 namespace {
 
-// The arguments are the command, the Python if there is one, its helper, the virtualenv, whether
-// to make that, and the workspace. Errors go to the output, to keep their place in it.
+// Errors go to the output, to keep their place in it.
 constexpr const char* kScript = R"sh(
+command=$1 python=$2 virtualenv=$3 prepare=$4 workspace=$5 helper=${0%.sh}.py
 exec 2>&1
-if [ -n "$2" ] && [ -n "$5" ]; then
-  "$2" "$3" prepare "$4" || exit
-  export PATH="$4/bin:$PATH" PYTHONUSERBASE="$4" PIP_BREAK_SYSTEM_PACKAGES=1
+if [ -n "$python" ] && [ -n "$prepare" ]; then
+  "$python" "$helper" prepare "$virtualenv" || exit
+  export PATH="$virtualenv/bin:$PATH" PYTHONUSERBASE="$virtualenv" PIP_BREAK_SYSTEM_PACKAGES=1
 fi
-PATH="$npm_config_prefix/bin:$PWD/node_modules/.bin:$PATH" /bin/sh -ec "$1" || exit
-[ -z "$2" ] || exec "$2" -I -S "$3" finish "$4" "$6"
+PATH="$workspace/.patchvet/deps/bin:$PWD/node_modules/.bin:$PATH" /bin/sh -ec "$command" || exit
+[ -z "$python" ] || exec "$python" -I -S "$helper" finish "$virtualenv" "$workspace"
 )sh";
 
 // What would go to the home folder, and so be lost, goes to these folders of kSetupFolder.
@@ -147,15 +147,17 @@ absl::Status Setup::Try() const {
 }
 
 Command Setup::CommandIn(const Workbench& bench) const {
+  static const auto* const kStarter = new File{.content = kScript};
   static const auto* const kHelper = new File{.content = std::string(embedded::SetupHelper())};
-  const std::string helper = JoinPath(kSandboxRunFolder, "patchvet_setup.py");
+  const std::string starter = JoinPath(kSandboxRunFolder, "setup.sh");
   const std::optional<Python>& python = toolchain_.python();
   // The usual command makes a virtualenv of its own.
   const bool prepares = job_.settings.setup.command != kUsualSetup;
   Command command = bench.CommandOn(
-      {}, {"/bin/sh", "-c", kScript, "setup", command_, python ? python->executable : "", helper,
-           JoinPath(bench.root, kSetupVirtualenv), prepares ? "yes" : "", bench.root});
-  command.writes.push_back({helper, kHelper});
+      {}, {"/bin/sh", starter, command_, python ? python->executable : "",
+           JoinPath(bench.root, kSetupVirtualenv), prepares ? "prepare" : "", bench.root});
+  command.writes.push_back({starter, kStarter});
+  command.writes.push_back({JoinPath(kSandboxRunFolder, "setup.py"), kHelper});
   return command;
 }
 

@@ -37,6 +37,55 @@ def test_a_host_variable_needs_a_grant_and_is_not_reported(engine, shop, monkeyp
     )
 
 
+@pytest.mark.parametrize(
+    ("settings", "flag", "grant"),
+    [
+        ('[sandbox]\nallow_hosts = ["example.com:443"]', "--allow-host", "EXAMPLE.com:443"),
+        (
+            '[setup]\ncommand = "true"\nallow_hosts = ["example.com:443"]',
+            "--allow-host",
+            "example.com:443",
+        ),
+        (
+            '[setup]\ncommand = "true"\nallow_hosts = ["example.com:443"]',
+            "--setup-allow-host",
+            "example.com:443",
+        ),
+        ('[setup]\ncommand = "true"\nallow_hosts = ["auto"]', "--setup-allow-host", "auto"),
+    ],
+)
+def test_a_host_needs_a_grant(engine, make_project, settings, flag, grant):
+    project = make_project({"patchvet.toml": settings, "go.mod": ""})
+    refused = command_line("run", "--repo", project, "--", "true")
+    assert refused.returncode == 2 and f"{flag} {grant.lower()}".encode() in refused.stderr
+    assert command_line("run", "--repo", project, flag, grant, "--", "true").returncode == 0
+    assert engine.trust(project).granted and engine.run(["true"], project).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ('[sandbox]\nrootfs = "image"', "--rootfs"),
+        ('[setup]\ncommand = "auto"', "trust"),
+        ('[sandbox]\nisolation = "strong"', "`namespaces`"),
+        ('[sandbox]\nallow_hosts = ["example.com:https"]', "example.com:https"),
+        ('[setup]\ntimeout = "soon"', "setup.timeout"),
+    ],
+)
+def test_a_setting_is_refused_by_name(engine, make_project, settings, named):
+    with pytest.raises(patchvet.InvalidArgumentError, match=named):
+        engine.run(["true"], make_project({"patchvet.toml": settings, "go.mod": ""}))
+
+
+def test_the_stricter_isolation_holds(engine, make_project):
+    project = make_project({"patchvet.toml": '[sandbox]\nisolation = "namespaces"\n'})
+    run = ["run", "--process-level", "--isolation", "process", "--repo", project, "--", "true"]
+    refused = command_line(*run)
+    assert refused.returncode == 125 and b"demands namespaces" in refused.stderr
+    project.commit({"patchvet.toml": None})
+    assert command_line(*run).returncode == 0
+
+
 def test_trust_lasts_for_one_project_until_its_file_changes(engine, shop, make_project):
     def runs(project):
         return command_line("run", "--repo", project, "--", "true").returncode == 0

@@ -1,0 +1,148 @@
+"""Tiny packages for each ecosystem, served on loopback as their registries would serve them."""
+
+import base64
+import hashlib
+import io
+import json
+import tarfile
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return buffer.getvalue()
+
+
+def tarred(files):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name, text in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size, entry.mode = len(text), 0o755
+            archive.addfile(entry, io.BytesIO(text.encode()))
+    return buffer.getvalue()
+
+
+def go_hash(files):
+    lines = (
+        f"{hashlib.sha256(files[name].encode()).hexdigest()}  {name}\n" for name in sorted(files)
+    )
+    return "h1:" + base64.b64encode(hashlib.sha256("".join(lines).encode()).digest()).decode()
+
+
+# A build backend that needs no download. `pip install .` copies the package `shop`.
+BACKEND = """\
+import glob, os, zipfile
+
+def write(folder, files):
+    info = "shop-1.dist-info/"
+    files[info + "METADATA"] = "Metadata-Version: 2.1\\nName: shop\\nVersion: 1\\n"
+    files[info + "WHEEL"] = "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n"
+    files[info + "RECORD"] = "".join(name + ",,\\n" for name in files)
+    with zipfile.ZipFile(folder + "/shop-1-py3-none-any.whl", "w") as wheel:
+        for name, text in files.items():
+            wheel.writestr(name, text)
+    return "shop-1-py3-none-any.whl"
+
+def build_wheel(folder, *_, **__):
+    files = {path[4:]: open(path).read() for path in glob.glob("lib/shop/*.py")}
+    return write(folder, {**files, "shop/_built.py": "BUILT = True"})
+
+def build_editable(folder, *_, **__):
+    return write(folder, {"shop.pth": os.path.abspath("lib")})
+"""
+PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+
+
+class Registry:
+    def __init__(self):
+        self.pages, self.requests = {}, []
+        registry = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                registry.requests.append(self.path)
+                body = registry.pages.get(self.path)
+                self.send_response(404 if body is None else 200)
+                body = body.encode() if isinstance(body, str) else body or b""
+                self.send_header("Content-Length", str(len(body)))
+                self.send_header("Content-Type", "text/html")
+                self.end_headers()
+                self.wfile.write(body)
+
+            def log_message(self, *_):
+                pass
+
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.host = f"127.0.0.1:{self.server.server_port}"
+        self.url = f"http://{self.host}"
+        threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self.server.shutdown()
+        self.server.server_close()
+
+    def add_wheel(self, name, version, files, scripts=""):
+        info = f"{name}-{version}.dist-info"
+        files = {
+            **files,
+            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+            f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            f"{info}/entry_points.txt": f"[console_scripts]\n{scripts}",
+        }
+        files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in files)
+        path = f"/{name}-{version}-py3-none-any.whl"
+        self.pages[path] = zipped(files)
+        index = f"/simple/{name}/"
+        self.pages[index] = self.pages.get(index, "") + f'<a href="{path}">{path[1:]}</a>'
+
+    def add_pytest(self):
+        """It leads to the pytest that runs these tests."""
+        files = {"pytest.pth": str(Path(pytest.__file__).parents[1]), "pytest/README": ""}
+        self.add_wheel("pytest", "9", files, "pytest = pytest:console_main")
+
+    def add_npm_package(self, name, files, **manifest):
+        manifest = {"name": name, "version": "1.0.0", **manifest}
+        files = {**files, "package.json": json.dumps(manifest)}
+        self.pages[f"/{name}.tgz"] = tarred(
+            {f"package/{path}": text for path, text in files.items()}
+        )
+        release = {**manifest, "dist": {"tarball": f"{self.url}/{name}.tgz"}}
+        self.pages[f"/{name}"] = json.dumps(
+            {"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": release}}
+        )
+
+    def add_go_module(self, name, source):
+        """Returns its lines of go.sum."""
+        manifest = f"module {name}\n"
+        files = {f"{name}@v1.0.0/go.mod": manifest, f"{name}@v1.0.0/a.go": source}
+        self.pages[f"/{name}/@v/v1.0.0.info"] = '{"Version": "v1.0.0"}'
+        self.pages[f"/{name}/@v/v1.0.0.mod"] = manifest
+        self.pages[f"/{name}/@v/v1.0.0.zip"] = zipped(files)
+        return f"{name} v1.0.0 {go_hash(files)}\n{name} v1.0.0/go.mod {go_hash({'go.mod': manifest})}\n"
+
+    def add_crate(self, name, source):
+        manifest = f'[package]\nname = "{name}"\nversion = "1.0.0"\n'
+        crate = tarred({f"{name}-1.0.0/Cargo.toml": manifest, f"{name}-1.0.0/src/lib.rs": source})
+        self.pages["/config.json"] = json.dumps({"dl": self.url})
+        self.pages[f"/{name}/1.0.0/download"] = crate
+        checksum = hashlib.sha256(crate).hexdigest()
+        self.pages[f"/{name[:2]}/{name[2:4]}/{name}"] = json.dumps(
+            {"name": name, "vers": "1.0.0", "deps": [], "cksum": checksum, "features": {}}
+        )
+
+    def add_pom(self, name):
+        """Returns its coordinates."""
+        place = f"<groupId>example</groupId><artifactId>{name}</artifactId><version>1</version>"
+        self.pages[f"/example/{name}/1/{name}-1.pom"] = (
+            f"<project><modelVersion>4.0.0</modelVersion>{place}<packaging>pom</packaging></project>"
+        )
+        return place
