@@ -50,7 +50,6 @@ constexpr const char* kVariables[] = {
     "POETRY_VIRTUALENVS_IN_PROJECT=true",
     "UV_COMPILE_BYTECODE=1",  // Or every run would compile what it imports.
     "UV_LINK_MODE=copy",
-    "npm_config_update_notifier=false",
     "GOFLAGS=-modcacherw",
 };
 
@@ -62,8 +61,10 @@ bool NeedsPython(const std::string& command, const FileTree& tree, const std::st
 // Each program that the command starts, and those of the project's manifests, for its scripts.
 void AddPrograms(const std::string& command, const FileTree& tree, const std::string& project,
                  Toolchain& toolchain) {
-  static const LazyRE2 kProgram = {R"((?:^|[\n;&|({])\s*(?:\w+=\S*\s+)*([\w./+-]+))"};
-  re2::StringPiece rest(command);
+  static const LazyRE2 kProgram = {
+      R"([\n;&|({]\s*(?:(?:env|exec|then|else|do)\s+)?(?:\w+=\S*\s+)*([\w./+-]+))"};
+  const std::string lines = '\n' + command;
+  re2::StringPiece rest(lines);
   for (std::string program; RE2::FindAndConsume(&rest, *kProgram, &program);)
     toolchain.Add(program);
   toolchain.AddByManifests();

@@ -24,6 +24,8 @@ class Finder {
   explicit Finder(const CacheChoice& choice) : choice_(choice) {}
 
   PackageCaches Find() && {
+    // Its look for a newer version would count as a denied connection.
+    if (choice_.kinds.contains(PackageKind::kNpm)) Set("npm_config_update_notifier", "false");
     if (choice_.kinds.contains(PackageKind::kGo)) AddGo();
     if (choice_.kinds.contains(PackageKind::kCargo)) AddCargo();
     if (choice_.kinds.contains(PackageKind::kMaven)) AddMaven();

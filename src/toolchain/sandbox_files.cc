@@ -23,6 +23,13 @@ void PushNames(std::string_view path, std::vector<std::string>& names) {
   names.insert(names.end(), parts.rbegin(), parts.rend());
 }
 
+// Links that a run does not need, or has too: /home may be one, and Debian's alternatives are.
+bool LeadsToShown(const std::string& link, const Ground::Layer& layer) {
+  return IsWithin(link, "/etc/alternatives") ||
+         std::ranges::any_of(layer.shown,
+                             [&](const std::string& folder) { return IsWithin(folder, link); });
+}
+
 }  // namespace
 
 bool IsSystemPath(std::string_view path) {
@@ -85,6 +92,7 @@ SandboxFiles::Place SandboxFiles::Resolve(const std::string& path) const {
     }
     const std::string target = ReadLink(next.on_host).value_or("");
     if (target.empty() || ++links > kMostLinks) return {};
+    if (led_by_layer && !SetupCouldSee(next) && !LeadsToShown(next.path, ground_.layer)) return {};
     led_by_layer |= IsWithin(next.on_host, ground_.layer.folder) && !ground_.layer.folder.empty();
     if (target.starts_with('/')) way.resize(1);
     PushNames(target, names);

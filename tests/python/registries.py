@@ -127,7 +127,8 @@ class Registry:
         self.pages[f"/{name}/@v/v1.0.0.info"] = '{"Version": "v1.0.0"}'
         self.pages[f"/{name}/@v/v1.0.0.mod"] = manifest
         self.pages[f"/{name}/@v/v1.0.0.zip"] = zipped(files)
-        return f"{name} v1.0.0 {go_hash(files)}\n{name} v1.0.0/go.mod {go_hash({'go.mod': manifest})}\n"
+        of_manifest = go_hash({"go.mod": manifest})
+        return f"{name} v1.0.0 {go_hash(files)}\n{name} v1.0.0/go.mod {of_manifest}\n"
 
     def add_crate(self, name, source):
         manifest = f'[package]\nname = "{name}"\nversion = "1.0.0"\n'

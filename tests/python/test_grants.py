@@ -141,7 +141,7 @@ def test_served():
 
 def test_doctor_shows_what_was_detected_and_what_to_change(engine, shop, make_project):
     probes = {probe.name: probe for probe in engine.doctor(shop).probes}
-    assert probes["namespaces"].health == probes["runner"].health == "OK"
+    assert probes["level"].health == probes["runner"].health == "OK"
     assert probes["python"].detail == sys.executable
 
     result = command_line("doctor", "--json", "--repo", make_project({"a.txt": ""}, "bare"))

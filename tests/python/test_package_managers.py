@@ -9,8 +9,7 @@ import sys
 import pytest
 from registries import BACKEND, PYPROJECT, Registry
 
-import patchvet
-from projects import write
+from projects import command_line, write
 
 
 @pytest.fixture
@@ -69,9 +68,9 @@ def test_the_usual_python_set_up(engine, make_project, registry):
     assert not registry.requests
 
     # There the workspace has another path in each run.
-    with patchvet.Engine(process_level=True) as other:
-        script = "tiny; python -c 'import shop; print(shop.price())'"
-        assert other.run(["sh", "-c", script], project, setup="auto").stdout == "tiny 1\n1\n"
+    script = "tiny; python -c 'import shop; print(shop.price())'"
+    flags = ["--process-level", "--setup", "auto", "--repo", project]
+    assert command_line("run", *flags, "--", "sh", "-c", script).stdout == b"tiny 1\n1\n"
 
 
 @pytest.mark.parametrize("pip", ["pip", f"{sys.executable} -m pip"])
@@ -147,7 +146,7 @@ def test_crates(engine, make_project, registry, monkeypatch, tmp_path):
     registry.add_crate("tiny", "pub const ONE: u8 = 1;")
     project = make_project(
         {
-            "Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\n[dependencies]\ntiny = "1"\n',
+            "Cargo.toml": 'package = {name = "shop", version = "1.0.0"}\ndependencies.tiny = "1"',
             "src/lib.rs": "extern crate tiny;\npub use tiny::ONE;\n",
         }
     )

@@ -26,7 +26,8 @@ def registry():
 
 
 def download(registry):
-    return f"{sys.executable} -c \"import urllib.request as r; r.urlretrieve('{registry.url}/data', 'data')\""
+    script = f"import urllib.request as r; r.urlretrieve('{registry.url}/data', 'data')"
+    return f'{sys.executable} -c "{script}"'
 
 
 def test_it_runs_again_only_when_what_it_reads_changes(engine, make_project):
@@ -66,11 +67,16 @@ def test_processes_that_start_together_share_one_run(engine, make_project, regis
 
 
 def test_tracked_files_win_and_runs_leave_nothing(engine, make_project):
-    project = make_project({"kept": "base\n", "gone": "base\n"})
-    setup = f"{STAMP}; echo setup | tee kept later; rm gone"
+    project = make_project(
+        {
+            "kept": "base\n",
+            "gone": "base\n",
+            "get.sh": f"{STAMP}; echo setup | tee kept later; rm gone",
+        }
+    )
 
     def run(script):
-        return engine.run(["sh", "-c", script], project, setup=setup).stdout
+        return engine.run(["sh", "-c", script], project, setup="sh get.sh").stdout
 
     stamp = run("cat deps/stamp")
     assert run("cat kept gone later; rm deps/stamp; touch deps/new") == "base\nbase\nsetup\n"
@@ -211,7 +217,7 @@ def test_an_image_brings_its_programs_and_variables(engine, make_project, tmp_pa
     (root / "opt/real/greet").chmod(0o755)
     (root / "opt/tools").symlink_to("/opt/real")
     manifest = [{"Config": "config.json", "Layers": ["layer.tar"]}]
-    config = {"config": {"Env": ["PATH=/opt/tools:/bin", "GREETING=hello"]}}
+    config = {"os": "linux", "config": {"Env": ["PATH=/opt/tools:/bin", "GREETING=hello"]}}
     write(image, {"manifest.json": json.dumps(manifest), "config.json": json.dumps(config)})
     with tarfile.open(image / "layer.tar", "w") as layer:
         layer.add(root, ".")
