@@ -64,7 +64,9 @@ absl::StatusOr<std::optional<Workbench>> SetUpPatch(const Job& job, const Snapsh
 
   announce("patched setup");
   const Clock::time_point started = Clock::now();
-  ASSIGN_OR_RETURN(const Project::SnapshotPtr patched, job.project->WithChanges(tree, changes));
+  // Without the caller's tests, which may be hidden: the patch's code gets a network here.
+  ASSIGN_OR_RETURN(const Project::SnapshotPtr patched,
+                   job.project->WithChanges(*job.base, changes));
   std::optional<v1::RunResult> run;
   absl::StatusOr<Ground::Layer> layer =
       Setup::Of(job, *patched, image, /*patched=*/true).FindOrMake(run);

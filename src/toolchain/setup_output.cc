@@ -171,9 +171,19 @@ class Sorter {
 
   // A folder of build products goes whole, or its tool would take what is left for up to date.
   void SortNewFolder(const std::string& folder, int depth) {
-    if (IsDependencyFolder(folder)) return;
+    const auto is_beside = [&](const char* name) {
+      return tree_.Mode(JoinPath(Parent(folder), name)).has_value();
+    };
+    // Not worth a mention: Maven and Cargo make it again.
+    if (BaseName(folder) == "target" && (is_beside("pom.xml") || is_beside("Cargo.toml"))) {
+      output_.dropped.insert(folder);
+      return;
+    }
+    const bool holds_dependencies = IsDependencyFolder(folder);
     Tally tally;
-    Survey(folder, depth, tally);
+    // Go also vendors the project's other modules.
+    if (!holds_dependencies || BaseName(folder) == "vendor") Survey(folder, depth, tally);
+    if (holds_dependencies) return;
     const auto has = [&](const char* name) { return TypeOf(JoinPath(folder, name)) != 0; };
     if (has("CMakeCache.txt") || has(".rustc_info.json") || has("maven-status"))
       return DropProduct(folder);

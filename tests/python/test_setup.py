@@ -1,5 +1,6 @@
 """The set-up's layer: when it is made, what it holds, and what happens when it fails."""
 
+import hashlib
 import json
 import shutil
 import subprocess
@@ -67,13 +68,8 @@ def test_processes_that_start_together_share_one_run(engine, make_project, regis
 
 
 def test_tracked_files_win_and_runs_leave_nothing(engine, make_project):
-    project = make_project(
-        {
-            "kept": "base\n",
-            "gone": "base\n",
-            "get.sh": f"{STAMP}; echo setup | tee kept later; rm gone",
-        }
-    )
+    script = f"{STAMP}; echo setup | tee kept later; rm gone"
+    project = make_project({"kept": "base\n", "gone": "base\n", "get.sh": script})
 
     def run(script):
         return engine.run(["sh", "-c", script], project, setup="sh get.sh").stdout
@@ -216,11 +212,16 @@ def test_an_image_brings_its_programs_and_variables(engine, make_project, tmp_pa
     write(root, {"opt/real/greet": "#!/bin/sh\necho $GREETING\n", "usr/share/a": ""})
     (root / "opt/real/greet").chmod(0o755)
     (root / "opt/tools").symlink_to("/opt/real")
-    manifest = [{"Config": "config.json", "Layers": ["layer.tar"]}]
-    config = {"os": "linux", "config": {"Env": ["PATH=/opt/tools:/bin", "GREETING=hello"]}}
-    write(image, {"manifest.json": json.dumps(manifest), "config.json": json.dumps(config)})
+    image.mkdir()
     with tarfile.open(image / "layer.tar", "w") as layer:
         layer.add(root, ".")
+    digest = hashlib.sha256((image / "layer.tar").read_bytes()).hexdigest()
+    manifest = [{"Config": "config.json", "Layers": ["layer.tar"]}]
+    config = {
+        "rootfs": {"diff_ids": [f"sha256:{digest}"]},
+        "config": {"Env": ["PATH=/opt/tools:/bin", "GREETING=hello"]},
+    }
+    write(image, {"manifest.json": json.dumps(manifest), "config.json": json.dumps(config)})
 
     project = make_project({"a.py": ""})
     script = f"read said < deps/said; echo $said; greet; test -e {sys.executable} # python3"

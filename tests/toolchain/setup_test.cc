@@ -92,7 +92,8 @@ TEST(SetupOutputTest, ProductsOfTheSourceAreLeftOut) {
   const SetupOutput output = Sorted(tracked, {{"lib/a.js", ""},
                                               {"app", "\177ELF"},
                                               {"api/b_pb2.py", ""},
-                                              {"target/.rustc_info.json", ""},
+                                              {"target/classes/a.txt", ""},
+                                              {"made/CMakeCache.txt", ""},
                                               {artifact + "maven-metadata-local.xml", ""},
                                               {artifact + "2/z-2.jar", ""},
                                               {artifact + "1/z-1.jar.sha1", ""},
@@ -101,7 +102,8 @@ TEST(SetupOutputTest, ProductsOfTheSourceAreLeftOut) {
                                               {"build/env/pyvenv.cfg", ""},
                                               {"build/a.js", ""}});
   EXPECT_THAT(output.products, ElementsAre(artifact + "2", artifact + "maven-metadata-local.xml",
-                                           "api/b_pb2.py", "app", "build/a.js", "lib", "target"));
+                                           "api/b_pb2.py", "app", "build/a.js", "lib", "made"));
+  EXPECT_THAT(output.dropped, testing::Contains("target"));
 }
 
 TEST(SetupOutputTest, ProductsOfInputsAreKept) {
