@@ -14,14 +14,15 @@ within_limit() {
   fi
   left=$((deadline - now / 1000000))
   if [ "$left" -le 0 ]; then left=1; fi
-  timeout -s "$signal" "$((left / 1000)).$(printf %03d $((left % 1000)))" "$@"
+  timeout -k 1 -s "$signal" "$((left / 1000)).$(printf %03d $((left % 1000)))" "$@"
   status=$?
-  if [ "$status" = 124 ]; then
-    # A program may choose that status for itself.
-    if [ $(($(date +%s%N) / 1000000)) -lt "$deadline" ]; then return 125; fi
+  if [ "$status" != 124 ] && [ "$status" != 137 ]; then return "$status"; fi
+  if [ $(($(date +%s%N) / 1000000)) -ge "$deadline" ]; then
     : >"$shim/stop"
+    return 124
   fi
-  return "$status"
+  # A program may choose that status for itself.
+  return $((status == 124 ? 125 : status))
 }
 
 # The tool's own children, such as tests that run it, must find the real one.

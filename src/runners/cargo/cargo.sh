@@ -28,6 +28,14 @@ for word; do
 done
 if [ "$found" != yes ]; then exec "$cargo" "$@"; fi
 
+# The project's own runner for this machine would win over ours, and only a variable beats that.
+case $shim in
+  *' '*) ;;
+  *)
+    PATCHVET_RUNNER=CARGO_TARGET_$(uname -m | tr '[:lower:]' '[:upper:]')_UNKNOWN_LINUX_GNU_RUNNER
+    export PATCHVET_RUNNER "${PATCHVET_RUNNER?}=$shim/program.sh"
+    ;;
+esac
 mkdir -p "$shim/broken"
 exec >"$shim/../report"
 printf 'cargo %s\n' "$(pwd -P)"

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runners/cargo/cargo_tree.h"
+#include "runners/ending.h"
 #include "runners/shim.h"
 
 namespace patchvet::cargo {
@@ -55,8 +56,8 @@ void Report::ReadLine(std::string_view line) {
   } else if (word == "exit") {
     build_failed_ |= building_ && rest != "0";
   } else if (word == "program") {
-    const auto found = root_files_.find(BaseName(rest));
-    targets_.emplace_back(TargetAt(found != root_files_.end() ? found->second : rest, false));
+    const auto built = unrun_.extract(std::string(BaseName(rest)));
+    targets_.emplace_back(TargetAt(built ? built.mapped() : rest, false));
   } else if (word == "doctests") {
     targets_.emplace_back(TargetAt(rest, true));
   } else if (word == "planted") {
@@ -96,7 +97,11 @@ void Report::ReadMessage(const Document& message) {
   if (reason == "build-finished") {
     building_ = message["success"].text != "true";
   } else if (reason == "compiler-artifact") {
-    root_files_[std::string(BaseName(message["executable"].text))] = root_file;
+    const std::string program(BaseName(message["executable"].text));
+    if (!program.empty() && message["profile"]["test"].text == "true" &&
+        message["target"]["name"].text != planted_) {
+      unrun_[program] = root_file;
+    }
   } else if (reason == "compiler-message" &&
              message["message"]["level"].text.starts_with("error") &&
              (planted_.empty() || message["target"]["name"].text != planted_)) {
@@ -172,6 +177,14 @@ SuiteRun Report::Finish(v1::RunResult run, const Limits& limits) && {
 
   if (build_failed_) ExplainFailedBuild();
   if (suite_.listed()) AddBuildProblems();
+  if (!unrun_.empty() && !building_ && !ForcedEnding(suite_.run(), limits)) {
+    // Then no result may be believed, or the doctests would pass for the whole suite.
+    targets_.clear();
+    *suite_.add_problems() = FailureWithOutput(
+        Failure::ENVIRONMENT,
+        "cargo built the tests and gave no results: it has --no-run, or a `runner` for its target",
+        suite_.run());
+  }
   bool out_of_time = false;
   for (TargetRun& target : targets_) {
     out_of_time |= target.out_of_time();

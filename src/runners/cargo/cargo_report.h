@@ -39,8 +39,8 @@ class Report {
   bool started_ = false;
   bool building_ = false;
   bool build_failed_ = false;
-  std::map<std::string, std::string, std::less<>> root_files_;  // By the name of the program.
-  std::map<std::string, std::vector<std::string>> errors_;      // By the target's id.
+  std::map<std::string, std::string> unrun_;  // The root file of each program, by its name.
+  std::map<std::string, std::vector<std::string>> errors_;  // By the target's id.
   std::list<TargetRun> targets_;
   std::string running_;
   SuiteRun suite_;

@@ -244,7 +244,10 @@ void TargetRun::AddResults(const Context& context) {
       context.places.AddOuterFrame({file, line}, item, test->result);
     }
     const int count = ++counts[item];
-    add(*test, count == 1 ? item : fmt::format("{}[{}]", item, count), file);
+    const v1::TestResult* added =
+        add(*test, count == 1 ? item : fmt::format("{}[{}]", item, count), file);
+    // This lets it go when its item goes. What it expects is the base's already.
+    (*context.suite.mutable_examples())[added->id()] = "";
   }
 }
 

@@ -4,6 +4,7 @@
 report=${shim:?}/../report
 printed=$shim/printed
 exec 9>"$report"
+unset "${PATCHVET_RUNNER:-PATCHVET_RUNNER}" PATCHVET_RUNNER
 
 say() { printf '%s\n' "$*" >&9; }
 
@@ -20,7 +21,7 @@ pass_on() {
 # Runs a program, and sets $code.
 run() {
   say start
-  within_limit KILL "$@" >"$printed" 2>&1 9>&-
+  within_limit TERM "$@" >"$printed" 2>&1 9>&-
   code=$?
   pass_on printed
   say "end $code"
@@ -29,7 +30,7 @@ run() {
 # Has a program list its tests. Leaves unless there are some to run now.
 list() {
   say listing
-  within_limit KILL "$@" >"$printed" 2>&1 9>&-
+  within_limit TERM "$@" >"$printed" 2>&1 9>&-
   code=$?
   pass_on listed
   say "end $code"

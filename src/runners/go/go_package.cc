@@ -253,6 +253,14 @@ void PackageRun::WeighPlanted(const Context& context) {
   TestStatus::Value status = TestStatus::UNSPECIFIED;
   if (planted->result.failure() == Failure::TAMPERING) {
     status = TestStatus::NOT_RUN;
+    // Where all others have results, those were not the program's own.
+    const auto is_missing = [](const Test& test) {
+      return test.result.failure() == Failure::TAMPERING;
+    };
+    if (std::ranges::count_if(tests_, is_missing) == 1) {
+      v1::TestResult& problem = *context.suite.add_problems() = planted->result;
+      problem.set_id(ToValidUtf8(import_path_));
+    }
   } else if (planted_exit_code_ && *planted_exit_code_ <= 1) {
     status = planted_exit_code_ == 0 ? TestStatus::PASSED : TestStatus::FAILED;
   }

@@ -46,7 +46,7 @@ if [ "$code" != 0 ] && [ -n "$fail_fast" ]; then : >"$shim/stop"; fi
 # The planted test passed just now, so as not to fail the command. Alone and armed, it must fail.
 # A TestMain may be too costly to run twice.
 if [ "$code" = 0 ] && [ -n "$planted" ] && ! grep -q 'test\.TestMain(m)' "${program%/*}/_testmain.go"; then
-  within_limit KILL env "$planted=1" "$program" -test.v "-test.run=$planted" >"$orders/.printed" 2>&1
+  within_limit TERM env "$planted=1" "$program" -test.v "-test.run=$planted" >"$orders/.printed" 2>&1
   printf '\npatchvet: planted %s\n' "$?"
 fi
 printf '\npatchvet: exit %s\n' "$code"
