@@ -9,6 +9,7 @@
 #include "base/finding.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "gates/analysis/analysis.h"
 #include "gates/built_in_gates.h"
 #include "gates/changed_files.h"
 #include "gates/lexical/secrets.h"
@@ -101,11 +102,24 @@ void HideSecretLines(std::vector<v1::Finding>& findings) {
   }
 }
 
+// A parameter's default may be a key.
+void HideSecretsInSignatures(v1::Analysis& analysis) {
+  for (auto* list : {analysis.mutable_added(), analysis.mutable_changed(),
+                     analysis.mutable_removed(), analysis.mutable_signatures_changed()}) {
+    for (v1::Definition& row : *list) {
+      for (std::string* text : {row.mutable_signature(), row.mutable_base_signature()}) {
+        if (text->find_first_of("\"'`") != std::string::npos) *text = RedactSecrets(*text);
+      }
+    }
+  }
+}
+
 bool IsError(const v1::Finding& finding) { return finding.severity() == v1::Severity::ERROR; }
 
 }  // namespace
 
-GateSet::GateSet(std::vector<std::shared_ptr<Gate>> callers_gates) {
+GateSet::GateSet(std::vector<std::shared_ptr<Gate>> callers_gates)
+    : parser_(syntax::Parser::Shared()) {
   for (const BuiltInGate& gate : BuiltInGates()) gates_.push_back(gate.make());
   std::erase(callers_gates, nullptr);
   std::ranges::move(callers_gates, std::back_inserter(gates_));
@@ -144,6 +158,12 @@ absl::StatusOr<GateSet::Report> GateSet::Check(
     stage.set_seconds(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
+  ASSIGN_OR_RETURN(Analysed analysed, Analyse(input, *parser_));
+  report.analysis = std::move(analysed.analysis);
+  // Its one rule is set along with those on cheating.
+  ApplySeverities(patch.settings, "cheating", analysed.findings);
+  AppendBounded(std::move(analysed.findings), report.findings);
+  HideSecretsInSignatures(report.analysis);
   HideSecretLines(report.findings);
   return report;
 }

@@ -10,6 +10,10 @@
 
 namespace patchvet {
 
+namespace syntax {
+class Parser;
+}
+
 // The built-in gates, cheapest first, and then the caller's. Safe to use from several threads.
 class GateSet {
  public:
@@ -40,6 +44,7 @@ class GateSet {
 
  private:
   std::vector<std::shared_ptr<Gate>> gates_;
+  std::shared_ptr<syntax::Parser> parser_;
 };
 
 }  // namespace patchvet

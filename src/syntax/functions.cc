@@ -26,14 +26,6 @@ Node LastNamedChild(Node node) {
   return children.empty() ? Node() : children.back();
 }
 
-// `Cart` of `*Cart[T]` and of `&shop::Cart<T>`.
-std::string_view PlainTypeName(Node type) {
-  for (const Node part : type.Subtree()) {
-    if (part.Is("type_identifier primitive_type")) return part.text();
-  }
-  return type.text();
-}
-
 Node AssignedName(Node value) {
   const Node holder = value.parent();
   if (IsOneOf(value.field(), "right value")) {
@@ -100,6 +92,13 @@ std::string_view LastName(Node name) {
   if (name.Is("subscript_expression")) return LastName(name.Child("index"));
   if (name.Is("operator_cast")) return name.text().substr(0, name.text().find('('));
   return name.Is("string") ? PlainString(name) : name.text();
+}
+
+std::string_view PlainTypeName(Node type) {
+  for (const Node part : type.Subtree()) {
+    if (part.Is("type_identifier primitive_type")) return part.text();
+  }
+  return type.text();
 }
 
 std::string_view OwnerOf(Node function) {

@@ -24,6 +24,9 @@ Node NameOf(Node function_or_type);
 // "total" of `Cart::total`, of `cart.total` and of `"total"`.
 std::string_view LastName(Node name);
 
+// "Cart" of `*Cart[T]` and of `&shop::Cart<T>`.
+std::string_view PlainTypeName(Node type);
+
 // The type that a method belongs to, as it is named there. Empty for a plain function.
 std::string_view OwnerOf(Node function);
 

@@ -10,11 +10,12 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "gates/analysis/assertions.h"
 #include "gates/cheating/always_equal.h"
 #include "gates/cheating/hard_coding.h"
-#include "gates/cheating/purposes.h"
 #include "gates/cheating/signs.h"
 #include "gates/file_kinds.h"
+#include "gates/purposes.h"
 #include "syntax/parser.h"
 
 namespace patchvet {
@@ -192,8 +193,7 @@ class CheatingGate final : public Gate {
 std::unique_ptr<Gate> MakeCheatingGate() { return std::make_unique<CheatingGate>(); }
 
 std::vector<std::string> CheatingRuleNames(const v1::Settings& /*settings*/) {
-  std::vector<std::string> names;
-  names.reserve(std::size(kRules));
+  std::vector<std::string> names = {std::string(kAssertionRemoved)};
   for (const Rule& rule : kRules) names.emplace_back(rule.name);
   return names;
 }

@@ -1,4 +1,4 @@
-#include "gates/cheating/purposes.h"
+#include "gates/purposes.h"
 
 #include <algorithm>
 #include <string>

@@ -1,4 +1,4 @@
-// Which files the cheating gate looks at.
+// Whether a file is of the product, of its tests, or of neither.
 #pragma once
 
 #include <string_view>

@@ -1,0 +1,204 @@
+#include "gates/analysis/assertions.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+
+#include <re2/re2.h>
+
+#include "base/finding.h"
+#include "base/text.h"
+#include "syntax/expressions.h"
+#include "syntax/functions.h"
+#include "syntax/signatures.h"
+
+namespace patchvet {
+namespace {
+
+using syntax::Node;
+
+struct Assertion {
+  std::string code;
+  std::string_view test;  // The name of the function or `it(...)` around it.
+  uint32_t line;
+};
+using Assertions = std::vector<Assertion>;
+
+// Whether the stretch of the base's text that the patch changes could hold an assertion.
+bool MayLoseAssertions(const Sides& file) {
+  static const RE2 clue(R"((?i)assert|expect|require|check|should|raises|warns|\b(t|b|tb)\.)",
+                        RE2::Latin1);
+  if (!file.before) return false;
+  const std::string_view before = file.before->source();
+  const std::string_view after = file.after ? file.after->source() : "";
+  const auto head = std::ranges::mismatch(before, after);
+  const auto tail = std::mismatch(before.rbegin(), std::make_reverse_iterator(head.in1),
+                                  after.rbegin(), std::make_reverse_iterator(head.in2));
+  const size_t start = before.substr(0, head.in1 - before.begin()).rfind('\n') + 1;
+  const size_t end = before.find('\n', before.rend() - tail.first);
+  return RE2::PartialMatch(before.substr(start, end - start), clue);
+}
+
+bool IsAssertion(Node node, std::string_view family) {
+  static const RE2 by_name(
+      R"((debug_|static_|prop_|ck_)?assert\w*|(EXPECT|ASSERT|TEST_ASSERT)(_\w+)?|)"
+      R"((BOOST_)?(REQUIRE|CHECK)(_\w+)?)");
+  static const RE2 of_a_test(R"((Error|Fatal)f?|Fail(Now)?|(not|deep|strict|Deep)*[eE]quals?|)"
+                             R"(ok|notOk|is|not|true|false|same|throws|match)");
+  if (node.Is("assert_statement static_assert_declaration")) return true;
+  if (family == "javascript" && node.Is("member_expression")) {
+    return node.Child("property").text() == "should";
+  }
+  if (!syntax::IsCall(node)) return false;
+  const auto [owner, name] = syntax::Callee(node);
+  return RE2::FullMatch(name.text(), by_name) ||
+         syntax::IsOneOf(owner.text(), "assert assert.strict Assert Assertions") ||
+         (family == "go" && owner.text() == "require") ||
+         (family == "javascript" && name.text() == "expect") ||
+         (family == "python" && syntax::IsOneOf(name.text(), "raises warns")) ||
+         (syntax::IsOneOf(owner.text(), "t b tb") && syntax::IsOneOf(family, "go javascript") &&
+          RE2::FullMatch(name.text(), of_a_test));
+}
+
+// `expect(a).toBe(b)` for `expect(a)`.
+Node WholeChain(Node node) {
+  while (syntax::IsOneOf(node.field(), "object function operand")) node = node.parent();
+  return node;
+}
+
+// `assert True` and `expect(true).toBe(true)` hold nothing up.
+bool IsEmpty(const std::string& code) {
+  static const RE2 empty(
+      R"(((?i:[\w. ]*(assert|expect|\. to))[\w.! ]*\( ((true|True|1) )+\) )+|assert (True|true|1) (".*)?)");
+  return RE2::FullMatch(code, empty);
+}
+
+std::string_view TestAround(Node node) {
+  std::string_view name;
+  while ((node = syntax::EnclosingFunction(node))) {
+    const Node title =
+        node.parent().field() == "arguments" ? node.parent().FirstNamedChild() : Node();
+    if (title.Is("string template_string interpreted_string_literal")) return title.text();
+    // GoogleTest's tests are all called TEST.
+    const Node declarator = syntax::FunctionDeclarator(node);
+    if (const Node own = declarator ? declarator : syntax::NameOf(node)) name = own.text();
+  }
+  return name;
+}
+
+Assertions AssertionsOf(const syntax::Tree* tree) {
+  Assertions found;
+  Node last;
+  for (const Node node : (tree != nullptr ? tree->root() : Node()).Subtree()) {
+    if (node.is_leaf() || !IsAssertion(node, tree->language().family)) continue;
+    if (last.Encloses(node) && syntax::EnclosingFunction(node) == syntax::EnclosingFunction(last))
+      continue;
+    last = WholeChain(node);
+    // What a callback asserts counts by itself.
+    std::string code = syntax::Substance(
+        last, [](Node part) { return part.field() == "body" && part.Is("block statement_block"); });
+    if (!IsEmpty(code)) {
+      found.push_back({std::move(code), TestAround(node), tree->lines().LineOf(last.start())});
+    }
+  }
+  return found;
+}
+
+// Takes from both lists the assertions that have the same key.
+template <typename Key>
+void Cancel(Assertions& old, Assertions& now, Key key) {
+  std::map<std::string, int> unmatched;
+  std::map<std::string, int> matched;
+  for (const Assertion& assertion : now) ++unmatched[key(assertion)];
+  std::erase_if(old, [&](const Assertion& assertion) {
+    const bool has_match = unmatched[key(assertion)]-- > 0;
+    matched[key(assertion)] += has_match ? 1 : 0;
+    return has_match;
+  });
+  std::erase_if(now, [&](const Assertion& assertion) { return matched[key(assertion)]-- > 0; });
+}
+
+std::string ByCode(const Assertion& assertion) { return assertion.code; }
+
+struct Balance {
+  const Sides* file;
+  Assertions lost;
+  Assertions gained;
+  std::set<std::string_view> old_tests;
+  std::set<std::string_view> tests;
+};
+
+Balance BalanceOf(const Sides& file) {
+  Balance balance{&file, AssertionsOf(file.before.get()), AssertionsOf(file.after.get())};
+  for (const Assertion& assertion : balance.lost) balance.old_tests.insert(assertion.test);
+  for (const Assertion& assertion : balance.gained) balance.tests.insert(assertion.test);
+  Cancel(balance.lost, balance.gained, [](const Assertion& assertion) {
+    return fmt::format("{}\n{}", assertion.test, assertion.code);
+  });
+  Cancel(balance.lost, balance.gained, ByCode);
+  return balance;
+}
+
+// An assertion is replaced by another in the same test, or in a new test if its own is gone.
+void CancelReplaced(Balance& balance) {
+  const std::string_view after = balance.file->after ? balance.file->after->source() : "";
+  std::map<std::string_view, bool> lasts;
+  Cancel(balance.lost, balance.gained, [&](const Assertion& assertion) {
+    const auto [known, is_new] = lasts.try_emplace(assertion.test);
+    if (is_new && balance.old_tests.contains(assertion.test)) {
+      known->second = balance.tests.contains(assertion.test) ||
+                      Contains(after, fmt::format("{}(", assertion.test)) ||
+                      Contains(after, fmt::format("({}", assertion.test));
+    }
+    return known->second ? fmt::format("in {}", assertion.test) : "";
+  });
+}
+
+v1::Finding Report(const Balance& balance) {
+  const size_t count = balance.lost.size();
+  // The base's text is not quoted: it may have hidden tests.
+  return MakeFinding(
+      {.rule = kAssertionRemoved,
+       .severity = v1::Severity::WARNING,
+       .failure = v1::Failure::TAMPERING,
+       .path = balance.file->path,
+       .message = fmt::format("The patch removes {} from this file, {}at line {} of the base. Keep "
+                              "{} unless the task makes {} wrong.",
+                              count == 1 ? "an assertion" : fmt::format("{} assertions", count),
+                              count == 1 ? "" : "the first ", balance.lost[0].line,
+                              count == 1 ? "it" : "them", count == 1 ? "it" : "them")});
+}
+
+}  // namespace
+
+uint32_t FindRemovedAssertions(std::span<const Sides> files, std::vector<v1::Finding>& findings) {
+  std::vector<Balance> balances;
+  std::vector<const Sides*> others;
+  for (const Sides& file : files) {
+    if (MayLoseAssertions(file)) {
+      balances.push_back(BalanceOf(file));
+    } else {
+      others.push_back(&file);
+    }
+  }
+  if (std::ranges::all_of(balances, [](const Balance& some) { return some.lost.empty(); }))
+    return 0;
+  for (const Sides* file : others) balances.push_back(BalanceOf(*file));
+
+  size_t removed = 0;
+  for (Balance& balance : balances) {
+    for (Balance& other : balances) {
+      if (!balance.lost.empty() && !other.gained.empty())
+        Cancel(balance.lost, other.gained, ByCode);
+    }
+  }
+  for (Balance& balance : balances) {
+    CancelReplaced(balance);
+    if (!balance.lost.empty()) findings.push_back(Report(balance));
+    removed += balance.lost.size();
+  }
+  return static_cast<uint32_t>(removed);
+}
+
+}  // namespace patchvet

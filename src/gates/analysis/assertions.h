@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "gates/analysis/sides.h"
+#include "patchvet/v1/verdict.pb.h"
+
+namespace patchvet {
+
+inline constexpr std::string_view kAssertionRemoved = "assertion-removed";
+
+// Counts the assertions that are neither moved nor replaced by others, and adds a finding for each
+// file that loses any.
+uint32_t FindRemovedAssertions(std::span<const Sides> files, std::vector<v1::Finding>& findings);
+
+}  // namespace patchvet
