@@ -42,6 +42,10 @@ class Tools {
   // installed packages. Empty if there is no interpreter.
   virtual std::vector<std::string> PythonImportFolders() = 0;
 
+  // Whether a run would find something at an absolute path in a dependency folder. By default,
+  // whether the host has it.
+  virtual bool HasInstalled(const std::string& path);
+
   // Runs a command in the project's folder, in a throw-away copy of one side, under the
   // request's limits. An error means that the sandbox broke, or that the call was cancelled.
   virtual absl::StatusOr<v1::RunResult> Run(Side side, const Command& command) = 0;

@@ -1,0 +1,8 @@
+#include "base/file_system.h"
+#include "patchvet/gates.h"
+
+namespace patchvet {
+
+bool Tools::HasInstalled(const std::string& path) { return Exists(path); }
+
+}  // namespace patchvet
