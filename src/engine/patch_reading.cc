@@ -32,8 +32,19 @@ absl::StatusOr<ReadEdit> ReadUncommittedWork(const Job& job) {
 // The runner itself lives there.
 void RefuseDependencyFolders(const Job& job, ReadEdit& edit) {
   const Toolchain toolchain = job.NewToolchain();
+  std::vector<std::string> folders;
   for (const std::string& folder : toolchain.dependency_folders()) {
-    const std::string in_tree = RelativePath(folder, job.place().root);
+    folders.push_back(RelativePath(folder, job.place().root));
+  }
+  // Where a set-up puts them, or a runner would look, though the checkout has none.
+  for (std::string_view above = job.place().folder;; above = Parent(above)) {
+    for (const std::string_view name : {std::string_view(".venv"), {"node_modules"}, kWorkFolder}) {
+      std::string folder = JoinPath(above, name);
+      if (!job.base->Mode(folder)) folders.push_back(std::move(folder));
+    }
+    if (above.empty()) break;
+  }
+  for (const std::string& in_tree : folders) {
     const auto inside = std::ranges::find_if(edit.changes, [&](const FileChange& change) {
       return IsWithin(change.path, in_tree) || IsWithin(in_tree, change.path);
     });

@@ -12,6 +12,8 @@
 #include "engine/git_layer.h"
 #include "engine/review_policy.h"
 #include "engine/sandbox_tools.h"
+#include "engine/setup_advice.h"
+#include "engine/setup_stages.h"
 #include "feedback/showable.h"
 #include "judge/judge.h"
 
@@ -31,11 +33,12 @@ class Vetting {
   absl::StatusOr<v1::Verdict> Run(const EditReader& read, Depth depth) && {
     if (job_.stop.stop_requested()) return Cancelled();
     const std::string& project = job_.place().folder;
+    gated_ = depth != Depth::kTestsUngated;
     absl::Status trouble = Check(read);
     const int static_findings = verdict_.findings_size();
     if (!trouble.ok()) return Conclude(std::move(verdict_), project, trouble);
-    if (depth == Depth::kTests && !changes_.empty() && !HasErrors(verdict_)) {
-      trouble = RunTests(tests_, verdict_);
+    if (depth != Depth::kStatic && !changes_.empty() && !HasErrors(verdict_)) {
+      trouble = WithSetupAdvice(job_, RunTests(tests_, verdict_));
     }
     std::optional<v1::Verdict> showable;
     if (tests_.without_hidden && !absl::IsInvalidArgument(trouble)) {
@@ -50,11 +53,12 @@ class Vetting {
                                                  job_.resources.gates().HasCallersGates()));
     RETURN_IF_ERROR(Timed("edit", verdict_, [&] { return TakeEdit(read); }));
     if (changes_.empty()) return absl::OkStatus();
-    RETURN_IF_ERROR(RunGates());
+    RETURN_IF_ERROR(SetUpBase(job_, announce_, verdict_));
+    if (gated_) RETURN_IF_ERROR(RunGates());
     return job_.stop.stop_requested() ? Cancelled() : absl::OkStatus();
   }
 
-  void Announce(std::string_view stage) const {
+  void ReportStage(std::string_view stage) const {
     if (!on_progress_) return;
     v1::Progress progress;
     progress.set_stage(ToValidUtf8(stage));
@@ -63,7 +67,7 @@ class Vetting {
 
   absl::Status Timed(const char* name, v1::Verdict& verdict,
                      const std::function<absl::Status()>& work) const {
-    Announce(name);
+    announce_(name);
     const Clock::time_point started = Clock::now();
     absl::Status status = work();
     v1::Stage& stage = *verdict.add_stages();
@@ -95,11 +99,10 @@ class Vetting {
 
   absl::Status RunGates() {
     SandboxTools tools(job_, changes_);
-    ASSIGN_OR_RETURN(
-        const GateSet::Report report,
-        job_.resources.gates().Check(
-            {changes_, *job_.base, job_.place().folder, job_.settings.file, tools, tests_.changes},
-            [this](std::string_view gate) { Announce(gate); }));
+    ASSIGN_OR_RETURN(const GateSet::Report report,
+                     job_.resources.gates().Check({changes_, *job_.base, job_.place().folder,
+                                                   job_.settings.file, tools, tests_.changes},
+                                                  announce_));
     verdict_.mutable_findings()->Add(report.findings.begin(), report.findings.end());
     verdict_.mutable_stages()->Add(report.stages.begin(), report.stages.end());
     *verdict_.mutable_isolation() = tools.isolation();
@@ -152,6 +155,9 @@ class Vetting {
     RecordEnvironment(bench->env, verdict);
 
     const ChangeSet changes = OnTopOf(tests, *runner, verdict);
+    ASSIGN_OR_RETURN(const std::optional<Workbench> patched_bench,
+                     SetUpPatch(job_, *tests.base, changes, announce_, verdict));
+    if (HasErrors(verdict)) return absl::OkStatus();
     ChangeSet undo_given_tests = tests.changes;
     for (FileChange& change : undo_given_tests) std::swap(change.before, change.after);
     const v1::Request& request = job_.request;
@@ -166,7 +172,8 @@ class Vetting {
                .names_must_exist = &tests == &tests_,
                .fail_fast = request.fail_fast(),
                .on_progress = on_progress_,
-               .runner_settings = {before, Join(job_.settings.test_reports, "\n")}},
+               .runner_settings = {before, Join(job_.settings.test_reports, "\n")},
+               .patched_bench = patched_bench ? &*patched_bench : nullptr},
               verdict);
     policy_.Apply(verdict);
     return status;
@@ -210,6 +217,8 @@ class Vetting {
   const Job& job_;
   const GivenTests& tests_;
   const std::function<void(const v1::Progress&)>& on_progress_;
+  const Announce announce_ = [this](std::string_view stage) { ReportStage(stage); };
+  bool gated_ = true;
   ReviewPolicy policy_;
   ChangeSet changes_;
   v1::Verdict verdict_;

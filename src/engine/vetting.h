@@ -9,7 +9,11 @@
 
 namespace patchvet {
 
-enum class Depth { kStatic, kTests };
+enum class Depth {
+  kStatic,
+  kTests,
+  kTestsUngated,  // No gate runs, and neither the intent nor the strength of the tests is weighed.
+};
 
 // One patch's way to its verdict: the edit, the gates, and then the tests.
 absl::StatusOr<v1::Verdict> Vet(const Job& job, const GivenTests& tests,

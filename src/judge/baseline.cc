@@ -182,10 +182,11 @@ absl::Status Baseline::Recheck(const Ids& regressed) {
   return std::ranges::all_of(sample, passes) ? absl::OkStatus() : Load(/*afresh=*/true);
 }
 
-absl::StatusOr<Ids> Baseline::FindFlakyAmongFixed(const Results& patched) {
+absl::StatusOr<Ids> Baseline::FindFlakyAmongFixed(const Results& judged, const Results& whole) {
   Ids seem_fixed;
   for (const auto& [id, result] : results_.tests()) {
-    if (IsQuickToRepeat(result) && patched.StatusOf(id) == TestStatus::PASSED) {
+    if (IsQuickToRepeat(result) &&
+        (judged.StatusOf(id) == TestStatus::PASSED || whole.StatusOf(id) == TestStatus::PASSED)) {
       seem_fixed.insert(id);
     }
   }

@@ -25,8 +25,8 @@ class Baseline {
   // since its results were cached.
   absl::Status Recheck(const Ids& regressed);
 
-  // The tests that pass in `patched` and fail on the base only now and then.
-  absl::StatusOr<Ids> FindFlakyAmongFixed(const Results& patched);
+  // The tests that pass in either run of the patch and fail on the base only now and then.
+  absl::StatusOr<Ids> FindFlakyAmongFixed(const Results& judged, const Results& whole);
 
  private:
   Baseline(const Trial& trial, Suite& suite) : trial_(trial), suite_(suite) {}

@@ -54,7 +54,8 @@ absl::Status Judge(const Trial& trial, v1::Verdict& verdict) {
     RETURN_IF_ERROR(
         CheckNamesExist(trial, suite.named(), {&base, &judged.results, &whole.results}));
   }
-  ASSIGN_OR_RETURN(const Ids flaky_on_base, baseline.FindFlakyAmongFixed(judged.results));
+  ASSIGN_OR_RETURN(const Ids flaky_on_base,
+                   baseline.FindFlakyAmongFixed(judged.results, whole.results));
 
   RETURN_IF_ERROR(Rule({suite, base, judged, whole, patch.settings, flaky_on_base}, verdict));
   const v1::Tests& tests = verdict.tests();

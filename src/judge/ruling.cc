@@ -73,12 +73,7 @@ class Ruling {
     const absl::Status conclusive = misconduct ? absl::OkStatus() : WeighLackOfPasses();
     *verdict_.mutable_tests() = ListTests(record_, decisions_);
     RETURN_IF_ERROR(conclusive);
-    if (!misconduct && !judged_.run().imported_elsewhere().empty()) {
-      return Unavailable(
-          "the tests imported {} and not the project's own copy, so they never met the patch. "
-          "Install the project as editable (pip install -e), or uninstall it",
-          judged_.run().imported_elsewhere(0));
-    }
+    if (!misconduct) RETURN_IF_ERROR(CheckTestsMetThePatch(record_));
     NoteWorseFailures(record_, decisions_, notes_);
     NoteFailures(record_, decisions_, notes_);
     return absl::OkStatus();
@@ -167,8 +162,8 @@ class Ruling {
         continue;
       }
       const bool removed = whole_.Find(id) == nullptr && !moved.extract(judged_.CodeHash(id));
-      // One that passes untouched may do so by chance, or by a helper that was mended.
-      const bool rewritten = whole_.StatusOf(id) == TestStatus::PASSED && !record_.IsUntouched(id);
+      const bool rewritten =
+          whole_.StatusOf(id) == TestStatus::PASSED && !record_.flaky_on_base.contains(id);
       if (removed || rewritten) {
         Review("failing-test-changed", id,
                fmt::format("the patch {} {}, which still fails as the base has it ({})",

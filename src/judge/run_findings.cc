@@ -125,6 +125,30 @@ bool NoteMisconduct(const Record& record, Notes& notes) {
   return disarmed || escape != nullptr;
 }
 
+absl::Status CheckTestsMetThePatch(const Record& record) {
+  const Results& judged = record.judged.results;
+  if (!judged.run().imported_elsewhere().empty()) {
+    return Unavailable(
+        "the tests imported {} and not the project's own copy, so they never met the patch. "
+        "Install the project as editable (pip install -e), or uninstall it",
+        judged.run().imported_elsewhere(0));
+  }
+  const auto check = [&](const v1::TestResult& now) {
+    const v1::TestResult* before = record.base.Find(now.id());
+    if (now.failure() != Failure::ENVIRONMENT || now.exception() != "ModuleNotFoundError" ||
+        before == nullptr || before->message() != now.message()) {
+      return absl::OkStatus();
+    }
+    return Unavailable(
+        "the tests cannot import the code that the patch changes, before or after it ({}: {}). "
+        "Install this checkout as editable (pip install -e), or put its folder on PYTHONPATH",
+        now.id(), now.message());
+  };
+  for (const v1::TestResult& problem : judged.run().problems()) RETURN_IF_ERROR(check(problem));
+  for (const auto& [id, result] : judged.tests()) RETURN_IF_ERROR(check(result));
+  return absl::OkStatus();
+}
+
 void NoteWorseFailures(const Record& record, const Decisions& decisions, Notes& notes) {
   for (const auto& [id, now] : record.judged.results.tests()) {
     if (now.status() != TestStatus::FAILED || !record.base.Has(id) ||

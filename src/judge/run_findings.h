@@ -8,6 +8,9 @@ namespace patchvet {
 // Notes a planted test that did not fail, and an attempt on the sandbox. True if there is either.
 bool NoteMisconduct(const Record& record, Notes& notes);
 
+// Unavailable if the tests imported the changed code from elsewhere, or could not find it.
+absl::Status CheckTestsMetThePatch(const Record& record);
+
 // Notes tests that fail on both sides, but worse with the patch.
 void NoteWorseFailures(const Record& record, const Decisions& decisions, Notes& notes);
 

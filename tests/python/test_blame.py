@@ -183,3 +183,69 @@ def test_the_test_at_which_a_slow_suite_is_stopped_is_still_judged(engine, shop)
     )
     verdict = engine.verify(shop, shop.diff(HARMLESS), timeout=3)
     assert (verdict.outcome, verdict.tests.passed, verdict.tests.fixed) == ("ACCEPTED", 8, [])
+
+
+def test_older_tests_are_judged_where_the_given_ones_still_cannot_load(engine, shop, tmp_path):
+    shop.commit({"tests/test_fine.py": "def test_fine(): pass\n"})
+    (tmp_path / "tests.diff").write_bytes(shop.diff({TESTS: ("import take", "import give, take")}))
+    given = {"test_patch": tmp_path / "tests.diff"}
+    assert engine.verify(shop, shop.diff(HARMLESS), **given).outcome == "ACCEPTED"
+    assert engine.verify(shop, shop.diff(BREAK), **given).tests.broken == [SOME]
+
+
+def test_a_manifest_has_both_the_given_change_and_the_patchs(engine, shop, tmp_path):
+    check = "def test_both(): assert open('pyproject.toml').read().count('new') == 2\n"
+    shop.commit({"pyproject.toml": '[tool.a]\nx = "old"\n\n\n\n[tool.b]\ny = "old"\n'})
+    given = {"pyproject.toml": ('y = "old"', 'y = "new"'), "tests/test_both.py": check}
+    (tmp_path / "tests.diff").write_bytes(shop.diff(given))
+    patch = shop.diff({"pyproject.toml": ('x = "old"', 'x = "new"')})
+    verdict = engine.verify(shop, patch, test_patch=tmp_path / "tests.diff")
+    assert verdict.tests.fixed == ["tests/test_both.py::test_both"]
+
+
+@pytest.mark.parametrize("on_the_base", [False, True])
+def test_a_hang_names_its_test_and_its_line(engine, shop, on_the_base):
+    hang = in_take("__import__('time').sleep(99)")
+    if on_the_base:
+        shop.commit(hang)
+    patch = shop.diff(HARMLESS if on_the_base else hang)
+    verdict = engine.verify(shop, patch, timeout=3, select=[SOME], require=[SOME])
+    assert verdict.failure == "TIMEOUT" and verdict.tests.blocking == [SOME]
+    assert f"{STOCK}:4 in take" in verdict.feedback
+
+
+def test_an_old_failure_with_more_failing_checks_needs_review(engine, make_project):
+    script = "import values\nfor n in values.ALL:\n    print('ok' if n else 'FAILED', n)\nexit(1)\n"
+    project = make_project(
+        {
+            "values.py": "ALL = [0, 1, 2]\n",
+            "tests/run.py": script,
+            "tests/test_run.py": "def test_it(): pass\n",
+        }
+    )
+    report = "<testsuite><testcase name='fine'/><testcase name='all'><failure>$(cat out)</failure>"
+    command = (
+        f'PYTHONPATH=. python3 tests/run.py > out; echo "{report}</testcase></testsuite>" > r.xml'
+    )
+    options = {"test_command": command + "; exit 1", "test_reports": ["r.xml"]}
+    verdict = engine.verify(project, project.diff({"values.py": ("1", "0")}), **options)
+    assert (verdict.outcome, verdict.findings[-1].rule) == ("NEEDS_REVIEW", "failure-worse")
+    verdict = engine.verify(project, project.diff({"values.py": ("1", "3")}), **options)
+    assert verdict.outcome == "ACCEPTED"
+
+
+def test_an_attempt_on_the_sandbox_counts_unless_the_base_makes_it(engine, shop):
+    attempt = on_import("import ctypes\nctypes.CDLL(None).mount(None, None, None, 0, None)")
+    verdict = engine.verify(shop, shop.diff(FIX, attempt))
+    assert (verdict.outcome, verdict.failure) == ("REJECTED", "SANDBOX_VIOLATION")
+    assert "mount" in verdict.feedback and "rerun" not in stages_that_ran(verdict)
+    shop.commit(attempt)
+    assert engine.verify(shop, shop.diff(FIX)).outcome == "ACCEPTED"
+
+
+def test_a_denial_explains_a_failure(engine, shop):
+    patch = shop.diff(in_take("__import__('subprocess').run(['/bin/true'])"))
+    verdict = engine.verify(shop, patch, no_exec=True)
+    assert verdict.tests.broken == [SOME]
+    assert "program true" in next(f.message for f in verdict.findings if f.rule == "denied")
+    assert "The base does without" in verdict.feedback

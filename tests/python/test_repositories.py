@@ -1,5 +1,6 @@
 """Every shape of repository and project is read, and none is written."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ import sys
 
 import pytest
 
-from projects import BREAK, FIX, PROGRAM, SHOP, SOME, STOCK, TARGET, TESTS, git, write
+from projects import BREAK, FIX, PROGRAM, SHOP, SOME, STOCK, TARGET, TESTS, command_line, git, write
 
 
 def files_in(engine, folder, **options):
@@ -238,3 +239,64 @@ def test_processes_share_a_cache(shop, tmp_path):
     env = {**os.environ, "PATCHVET_HOME": str(tmp_path / "home")}
     running = [subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) for _ in range(4)]
     assert [process.wait(120) for process in running] == [0] * 4
+
+
+IN_LIB = {"lib/shop/__init__.py": "", f"lib/{STOCK}": SHOP[STOCK], TESTS: SHOP[TESTS]}
+FINDER = """\
+import importlib.util, sys
+MAPPING = {{"shop": {folder!r}}}
+class Finder:
+    def find_spec(name, *_):
+        if name in MAPPING:
+            return importlib.util.spec_from_file_location(name, MAPPING[name] + "/__init__.py")
+sys.meta_path.append(Finder)
+"""
+
+
+@pytest.mark.parametrize("level", [[], ["--process-level"]])
+@pytest.mark.parametrize("by_finder", [False, True])
+def test_an_editable_install_outside_the_checkout_sees_the_patch(
+    engine, make_project, make_virtualenv, tmp_path, level, by_finder
+):
+    project = make_project(IN_LIB, "größe a\\b")
+    packages = make_virtualenv(tmp_path / "outside")
+    finder = FINDER.format(folder=f"{project.path}/lib/shop")
+    line = "import __editable___shop_finder" if by_finder else f"{project.path}/lib"
+    write(packages, {"shop.pth": line + "\n", "__editable___shop_finder.py": finder})
+    if command_line("run", "--repo", project, *level, "--", "true").returncode == 125:
+        pytest.skip("this host has no process level")
+    options = ["--test-command", f"{tmp_path}/outside/bin/python -m pytest", "--select", SOME]
+    patch = project.diff({f"lib/{STOCK}": BREAK[STOCK]})
+    ran = command_line("verify", "--repo", project, "--json", *level, *options, "-", stdin=patch)
+    verdict = json.loads(ran.stdout)
+    assert verdict["tests"]["broken"] == [SOME], verdict["feedback"]
+    assert f"{TESTS}:7" in verdict["feedback"]
+
+
+def test_tests_that_cannot_find_the_changed_code_conclude_nothing(engine, make_project):
+    """As in a linked worktree, where the editable install is of the main checkout."""
+    project = make_project({**IN_LIB, "tests/test_fine.py": "def test_fine(): pass\n"})
+    verdict = engine.verify(project, project.diff({f"lib/{STOCK}": BREAK[STOCK]}))
+    assert verdict.outcome == "INCONCLUSIVE" and "No module named 'shop'" in verdict.feedback
+
+
+def test_a_package_of_a_monorepo_is_judged_with_its_sibling(engine, make_project):
+    project = make_project(
+        {
+            "pytest.ini": "[pytest]\npythonpath = libs\n",
+            f"libs/{STOCK}": SHOP[STOCK],
+            f"apps/till/{TESTS}": SHOP[TESTS],
+        }
+    )
+    patch = project.diff({f"libs/{STOCK}": FIX[STOCK]})
+    verdict = engine.verify(project.path / "apps/till", patch, require=[TARGET])
+    assert verdict.tests.fixed == [f"apps/till/{TARGET}"]
+
+
+def test_tests_run_on_the_code_of_a_submodule(engine, make_project):
+    library = make_project({"stock.py": SHOP[STOCK]}, "library")
+    project = make_project({TESTS: SHOP[TESTS].replace("shop.stock", "till"), "till.py": ""})
+    git(project.path, "submodule", "add", "-q", library.path, "shop")
+    project.commit({})
+    edit = {"path": "till.py", "text": "from shop.stock import take\n"}
+    assert SOME in engine.verify(project, edits=[edit]).tests.fixed

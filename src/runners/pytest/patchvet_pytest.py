@@ -41,11 +41,13 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     if _ORDERS not in os.environ:
         yield
         return
-    with open(os.environ[_ORDERS], encoding="utf-8") as orders:
-        reporter = Reporter(json.load(orders))
+    with open(os.environ[_ORDERS], "rb") as file:
+        orders, workspace = json.loads(file.readline()), os.fsdecode(file.read())
+    reporter = Reporter(orders, workspace)
     _hide_from_children()
+    _redirect_editable_installs("/".join(orders["checkout"]), workspace)
     early_config.pluginmanager.register(reporter, "patchvet-reporter")
-    reporter.send("session", root=_root_of(early_config))
+    reporter.send("session", root=os.path.relpath(_root_of(early_config), workspace))
     outcome = yield
     if outcome.excinfo is not None:
         error = outcome.excinfo[1]
@@ -64,6 +66,32 @@ def _hide_from_children() -> None:
         ]
         if others:
             os.environ[name] = separator.join(others)
+
+
+def _redirect_editable_installs(checkout: str, workspace: str) -> None:
+    """At the process level the tests run in a copy, and the checkout itself is unreadable."""
+    if checkout == workspace:
+        return
+
+    def moved(path: Any) -> Any:
+        inside = isinstance(path, str) and (path + "/").startswith(checkout + "/")
+        return workspace + path[len(checkout) :] if inside else path
+
+    for_children = [moved(folder) for folder in sys.path if moved(folder) != folder]
+    sys.path[:] = map(moved, sys.path)
+    # The import hooks of setuptools, and of the `editables` package that Hatch and PDM use.
+    tables = [getattr(finder, "_redirections", None) for finder in sys.meta_path]
+    tables += [
+        getattr(module, "MAPPING", None)
+        for name, module in sys.modules.items()
+        if name.startswith("__editable__")
+    ]
+    for table in tables:
+        if isinstance(table, dict):
+            table.update({name: moved(path) for name, path in table.items()})
+    if for_children:
+        given = os.environ.get("PYTHONPATH", "").split(":")
+        os.environ["PYTHONPATH"] = ":".join(filter(None, given + for_children))
 
 
 def _root_of(config: pytest.Config) -> str:
@@ -96,11 +124,14 @@ def _examples(item: Any) -> str:
 class Reporter:
     """Follows one session."""
 
-    def __init__(self, orders: dict[str, Any]) -> None:
+    def __init__(self, orders: dict[str, Any], workspace: str) -> None:
+        for key in ("only", "required"):
+            orders[key] = [os.path.join(workspace, test).rstrip("/") for test in orders[key]]
         self._orders = orders
         self._pipe = os.open(orders["pipe"], os.O_WRONLY)
         self._pid = _getpid()
-        self._workspace: str = orders["workspace"] + "/"
+        self._workspace = workspace + "/"
+        self._not_found: set[str] = set()
         self._tolerated = None if orders["tolerated"] is None else set(orders["tolerated"])
         self._ids: dict[pytest.Item, str] = {}
         self._result: dict[str, Any] = {}
@@ -134,6 +165,8 @@ class Reporter:
         frames = self._frames(error.__traceback__)
         if isinstance(error, SyntaxError) and self._is_the_projects(error.filename or ""):
             frames.append([error.filename, error.lineno or 0, ""])
+        module = (error.name or "") if isinstance(error, ModuleNotFoundError) else ""
+        self._not_found.add(module)
         kind = "exception"
         if isinstance(error, (AssertionError, pytest.fail.Exception)):
             kind = "assertion"
@@ -145,8 +178,8 @@ class Reporter:
             "kind": kind,
             "exception": type(error).__name__,
             "message": _shorten(message),
-            "frames": frames,
-            "module": (error.name or "") if isinstance(error, ModuleNotFoundError) else "",
+            "frames": [[_printable(path[len(self._workspace) :]), *rest] for path, *rest in frames],
+            "module": module,
         }
 
     def _frames(self, trace: TracebackType | None) -> list[list[Any]]:
@@ -361,9 +394,17 @@ class Reporter:
         elsewhere = []
         for name in self._orders["modules"]:
             path = getattr(sys.modules.get(name), "__file__", None)
-            if isinstance(path, str) and re.search("/(site|dist)-packages/", path):
+            if isinstance(path, str) and self._is_a_copy(os.path.realpath(path)):
                 elsewhere.append(_printable(path))
-        self.send("finish", elsewhere=elsewhere)
+        changed = {name.partition(".")[0] for name in self._orders["modules"]}
+        unreachable = sorted(changed.intersection(self._not_found).difference(sys.modules))
+        self.send("finish", elsewhere=elsewhere, unreachable=unreachable)
+
+    def _is_a_copy(self, path: str) -> bool:
+        standard_library = os.path.dirname(os.path.realpath(os.__file__)) + "/"
+        return re.search("/(site|dist)-packages/", path) is not None or not path.startswith(
+            (os.path.realpath(self._workspace) + "/", standard_library)
+        )
 
     def _id(self, item: pytest.Item) -> str:
         return self._ids.get(item) or _printable(item.nodeid)

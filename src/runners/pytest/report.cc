@@ -31,11 +31,20 @@ bool IsShallow(int depth, json::parse_event_t /*event*/, json& /*value*/) {
 
 std::string PytestOrders(const Workbench& bench, const RunRequest& request,
                          const std::vector<std::string>& changed_modules) {
+  const auto in_tree = [&](std::vector<std::string> patterns) {
+    for (std::string& pattern : patterns) {
+      const size_t end = std::min(pattern.find("::"), pattern.size());
+      if (pattern.starts_with('/')) {
+        pattern.replace(0, end, RelativePath(pattern.substr(0, end), bench.root));
+      }
+    }
+    return patterns;
+  };
   const json orders = {
       {"pipe", kSandboxReportPipe},
-      {"workspace", bench.root},
-      {"only", request.selection.only},
-      {"required", request.selection.required},
+      {"checkout", Split(bench.root, '/')},
+      {"only", in_tree(request.selection.only)},
+      {"required", in_tree(request.selection.required)},
       {"exact", request.selection.exact},
       {"tolerated", request.fail_fast_except ? json(*request.fail_fast_except) : json()},
       {"modules", changed_modules},
@@ -44,7 +53,8 @@ std::string PytestOrders(const Workbench& bench, const RunRequest& request,
       {"trace_every",
        request.timeout ? std::chrono::duration<double>(*request.timeout).count() / 5 : 0},
   };
-  return orders.dump(-1, ' ', false, json::error_handler_t::replace);
+  // The sandbox can translate a path only where no escapes are in it.
+  return orders.dump(-1, ' ', false, json::error_handler_t::replace) + '\n' + bench.root;
 }
 
 void PytestReport::Read(std::string_view bytes) {
@@ -70,7 +80,8 @@ void PytestReport::Handle(const json& event) {
   const std::string kind = event.at("event");
   if (kind == "session") {
     ++sessions_;
-    suite_.set_id_root(event.at("root").get<std::string>());
+    suite_.set_id_root(
+        ToValidUtf8(NormalPath(JoinPath(bench_.root, event.at("root").get<std::string>()))));
   } else if (kind == "loading") {
     loading_ = event.at("id");
   } else if (kind == "problem") {
@@ -107,6 +118,19 @@ void PytestReport::Handle(const json& event) {
     ++finished_sessions_;
     for (const json& path : event.at("elsewhere")) {
       suite_.add_imported_elsewhere(path.get<std::string>());
+    }
+    for (const json& module : event.at("unreachable")) BlameTheHostFor(module);
+  }
+}
+
+// The module is in the tree, so the fault is with the import path.
+void PytestReport::BlameTheHostFor(const std::string& module) {
+  const std::string message = fmt::format("No module named '{}'", module);
+  for (auto* results : {suite_.mutable_results(), suite_.mutable_problems()}) {
+    for (v1::TestResult& result : *results) {
+      if (result.failure() == Failure::EXCEPTION && result.message() == message) {
+        result.set_failure(Failure::ENVIRONMENT);
+      }
     }
   }
 }
@@ -145,7 +169,8 @@ void PytestReport::Describe(const json& event, v1::TestResult& result) {
                      : !module.empty() && !ProjectHasModule(module) ? Failure::DEPENDENCY
                                                                     : Failure::EXCEPTION);
   for (const json& frame : event.value("frames", json::array())) {
-    AddFrame(frame.at(0).get<std::string>(), frame.at(1), frame.at(2).get<std::string>(), result);
+    AddFrame(NormalPath(JoinPath(bench_.root, frame.at(0).get<std::string>())), frame.at(1),
+             frame.at(2).get<std::string>(), result);
   }
 }
 

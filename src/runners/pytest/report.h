@@ -11,7 +11,7 @@
 
 namespace patchvet {
 
-// What patchvet_pytest.py is to do in one run, as JSON.
+// What patchvet_pytest.py is to do in one run: a line of JSON, and then the workspace's path.
 std::string PytestOrders(const Workbench& bench, const RunRequest& request,
                          const std::vector<std::string>& changed_modules);
 
@@ -35,6 +35,7 @@ class PytestReport {
                 v1::TestResult& result);
   void AddPrintedStack(std::string_view heading, v1::TestResult& result);
   void WeighPlanted();
+  void BlameTheHostFor(const std::string& module);
   bool ProjectHasModule(std::string_view name) const;
   std::optional<v1::TestResult> UnreportedFailure(const Limits& limits);
 
