@@ -4,114 +4,20 @@
 #include <functional>
 #include <new>
 
-#include "base/json.h"
-#include "base/text.h"
-#include "patchvet/engine.h"
-
-struct patchvet_engine {
-  std::unique_ptr<patchvet::Engine> engine;
-};
-
-struct patchvet_call {
-  std::stop_source stop;
-  patchvet_progress_callback on_progress = nullptr;
-  void* user = nullptr;
-};
-
-struct patchvet_buffer {
-  std::string bytes;
-};
-
-struct patchvet_error {
-  int code = PATCHVET_INTERNAL;
-  std::string message;
-};
-
-namespace patchvet {
-namespace {
-
-// Short enough to need no allocation.
-patchvet_error* OutOfMemory() {
-  static patchvet_error error{PATCHVET_INTERNAL, "out of memory"};
-  return &error;
-}
-
-int CodeOf(const absl::Status& status) {
-  if (absl::IsCancelled(status)) return PATCHVET_CANCELLED;
-  if (absl::IsInvalidArgument(status)) return PATCHVET_INVALID_ARGUMENT;
-  return absl::IsInternal(status) ? PATCHVET_INTERNAL : PATCHVET_UNAVAILABLE;
-}
-
-// No exception crosses into C.
-patchvet_error* Boundary(const auto& work) noexcept {
-  try {
-    absl::Status status;
-    try {
-      status = work();
-    } catch (const std::exception& error) {
-      status = absl::InternalError(error.what());
-    }
-    return status.ok() ? nullptr : new patchvet_error{CodeOf(status), ToValidUtf8(Message(status))};
-  } catch (...) {
-    return OutOfMemory();
-  }
-}
-
-Call CallOf(const patchvet_call* call) {
-  if (call == nullptr) return {};
-  Call converted{.stop = call->stop.get_token()};
-  if (call->on_progress != nullptr) {
-    converted.on_progress = [callback = call->on_progress,
-                             user = call->user](const v1::Progress& progress) {
-      if (const auto json = ToJson(progress); json.ok()) callback(user, json->c_str());
-    };
-  }
-  return converted;
-}
-
-// `job` takes the engine, the request and the call, and returns a message.
-patchvet_error* Perform(patchvet_engine* engine, const char* request_json,
-                        const patchvet_call* call, patchvet_buffer** out, const auto& job) {
-  return Boundary([&]() -> absl::Status {
-    if (out == nullptr) return InvalidArgument("the pointer for the result is NULL");
-    *out = nullptr;
-    if (engine == nullptr) return InvalidArgument("the engine is NULL");
-    if (request_json == nullptr) return InvalidArgument("the request is NULL");
-    v1::Request request;
-    RETURN_IF_ERROR(FromJson(request_json, "the request", request));
-    ASSIGN_OR_RETURN(const auto message, job(*engine->engine, request, CallOf(call)));
-    ASSIGN_OR_RETURN(std::string json, ToJson(message));
-    *out = new patchvet_buffer{std::move(json)};
-    return absl::OkStatus();
-  });
-}
-
-// For the jobs that take one patch.
-auto OnPatch(decltype(&Engine::Verify) job, const void* patch, size_t size) {
-  return [=](Engine& engine, const v1::Request& request,
-             const Call& call) -> absl::StatusOr<v1::Verdict> {
-    if (patch != nullptr) {
-      return (engine.*job)(request, std::string_view(static_cast<const char*>(patch), size), call);
-    }
-    if (size != 0) return InvalidArgument("the patch is NULL, but its size is {}", size);
-    return (engine.*job)(request, std::nullopt, call);
-  };
-}
-
-}  // namespace
-}  // namespace patchvet
+#include "shim.h"
 
 using patchvet::Engine;
 using patchvet::InvalidArgument;
-using patchvet::OnPatch;
-using patchvet::Perform;
+using patchvet::capi::Boundary;
+using patchvet::capi::OnPatch;
+using patchvet::capi::Perform;
 
 const char* patchvet_version(void) {
   return patchvet::Version().data();
 }  // NOLINT: it is a literal.
 
 patchvet_error* patchvet_engine_new(const char* options_json, patchvet_engine** out) {
-  return patchvet::Boundary([&]() -> absl::Status {
+  return Boundary([&]() -> absl::Status {
     if (out == nullptr) return InvalidArgument("the pointer for the engine is NULL");
     *out = nullptr;
     patchvet::v1::EngineOptions options;
@@ -181,6 +87,12 @@ patchvet_error* patchvet_trust(patchvet_engine* engine, const char* request_json
   return Perform(engine, request_json, call, out_grant_json, std::mem_fn(&Engine::Trust));
 }
 
+patchvet_error* patchvet_cache(patchvet_engine* engine, const char* request_json,
+                               patchvet_call* call, patchvet_buffer** out_report_json) {
+  return Perform<patchvet::v1::CacheRequest>(engine, request_json, call, out_report_json,
+                                             std::mem_fn(&Engine::ManageCache));
+}
+
 patchvet_call* patchvet_call_new(void) {
   try {
     return new patchvet_call;
@@ -197,7 +109,17 @@ void patchvet_call_set_progress(patchvet_call* call, patchvet_progress_callback 
                                 void* user) {
   if (call == nullptr) return;
   call->on_progress = callback;
-  call->user = user;
+  call->progress_user = user;
+}
+
+void patchvet_call_set_output(patchvet_call* call, patchvet_output_callback callback, void* user) {
+  if (call == nullptr) return;
+  call->on_output = callback;
+  call->output_user = user;
+}
+
+void patchvet_call_set_input(patchvet_call* call, int descriptor) {
+  if (call != nullptr) call->input = descriptor;
 }
 
 void patchvet_call_free(patchvet_call* call) { delete call; }
@@ -221,5 +143,5 @@ const char* patchvet_error_message(const patchvet_error* error) {
 }
 
 void patchvet_error_free(patchvet_error* error) {
-  if (error != patchvet::OutOfMemory()) delete error;
+  if (error != patchvet::capi::OutOfMemory()) delete error;
 }

@@ -7,11 +7,13 @@ from pathlib import Path
 
 # The layer that implements each public header.
 PUBLIC_HEADERS = {
+    "call.h": "engine",
     "engine.h": "engine",
     "feedback.h": "feedback",
     "files.h": "base",
     "gates.h": "base",
     "sandbox.h": "sandbox",
+    "workspace.h": "engine",
 }
 
 

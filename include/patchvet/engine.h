@@ -1,35 +1,26 @@
 // The whole of Patchvet behind one object.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
-#include <stop_token>
 #include <string_view>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
+#include "patchvet/call.h"
 #include "patchvet/gates.h"
+#include "patchvet/v1/cache.pb.h"
 #include "patchvet/v1/host.pb.h"
 #include "patchvet/v1/request.pb.h"
 #include "patchvet/v1/run.pb.h"
 #include "patchvet/v1/verdict.pb.h"
+#include "patchvet/workspace.h"
 
 namespace patchvet {
 
 std::string_view Version();
-
-// Callbacks are never called at the same time as each other, nor after the call has returned.
-struct Call {
-  std::stop_token stop;
-  std::function<void(const v1::Progress&)> on_progress;
-
-  // For Run: the output as it comes (`stream` is 1 or 2), and a descriptor to pass on as input.
-  std::function<void(int stream, std::string_view bytes)> on_output;
-  int input = -1;
-};
 
 class Resources;
 
@@ -68,6 +59,11 @@ class Engine {
   // is a result. Unavailable means that the sandbox could not start, and nothing ran.
   absl::StatusOr<v1::RunResult> Run(const v1::Request& request, const Call& call = {});
 
+  // A scratch copy of the base, whose files last from one command to the next. `request` gives
+  // the defaults of its calls. Unavailable means that the sandbox could not start.
+  absl::StatusOr<std::unique_ptr<Workspace>> OpenWorkspace(const v1::Request& request,
+                                                           const Call& call = {});
+
   // Tries the real sandbox, and says what it enforces and what was detected of the project. It
   // runs none of the project's code.
   absl::StatusOr<v1::Diagnosis> Doctor(const v1::Request& request, const Call& call = {});
@@ -76,10 +72,15 @@ class Engine {
   // `request.revoke`, takes the grant back. This is the user's decision, never a model's.
   absl::StatusOr<v1::Grant> Trust(const v1::Request& request, const Call& call = {});
 
- private:
-  explicit Engine(std::unique_ptr<Resources> resources);
+  // Says what the cache holds, after pruning or clearing it if `request` asks. What any engine is
+  // using stays.
+  absl::StatusOr<v1::CacheReport> ManageCache(const v1::CacheRequest& request,
+                                              const Call& call = {});
 
-  std::unique_ptr<Resources> resources_;
+ private:
+  explicit Engine(std::shared_ptr<Resources> resources);
+
+  std::shared_ptr<Resources> resources_;
 };
 
 }  // namespace patchvet

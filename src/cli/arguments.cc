@@ -26,10 +26,19 @@ void AddList(CLI::App& job, const char* flag, const char* type, Strings* out, co
       ->allow_extra_args(false);
 }
 
+void AddJson(CLI::App& job, Arguments& out) {
+  job.add_flag_callback("--json", [&out] { out.format = "json"; }, "Print one JSON document");
+}
+
+void AddCacheSize(CLI::App& job, Arguments& out) {
+  AddText(job, "--cache-size", "SIZE", out.options.mutable_cache_size(),
+          "The cache's cap (default: $PATCHVET_CACHE_SIZE, then 10GiB)");
+}
+
 void AddCommon(CLI::App& job, Arguments& out) {
   AddText(job, "--repo", "DIR", out.request.mutable_repo(),
           "A checkout, a folder in one, or a plain folder (default: .)");
-  job.add_flag_callback("--json", [&out] { out.format = "json"; }, "Print one JSON document");
+  AddJson(job, out);
 }
 
 void AddSandbox(CLI::App& job, Arguments& out) {
@@ -76,6 +85,7 @@ void AddSandbox(CLI::App& job, Arguments& out) {
       "Copy the workspace for each run, in place of an overlay");
   AddText(job, "--audit-log", "FILE", out.options.mutable_audit_log(),
           "Where to append denials, connections and exceeded limits");
+  AddCacheSize(job, out);
 }
 
 void AddJudging(CLI::App& job, Arguments& out) {
@@ -129,6 +139,21 @@ CLI::Option* AddPatch(CLI::App& job, Arguments& out, const char* help) {
   return job.add_option("PATCH", out.patches, help)->type_name("");
 }
 
+void AddCache(CLI::App& app, Arguments& out) {
+  CLI::App& cache = *app.add_subcommand("cache", "Show what the cache holds, or make it smaller");
+  cache.require_subcommand(0, 1);
+  CLI::App& inspect = *cache.add_subcommand("inspect", "List the entries (the default)");
+  CLI::App& prune = *cache.add_subcommand("prune", "Remove the least recently used entries");
+  prune.callback([&out] { out.cache.set_prune(true); });
+  AddText(prune, "--to", "SIZE", out.cache.mutable_prune_to(), "Down to this (default: the cap)");
+  CLI::App& clear = *cache.add_subcommand("clear", "Remove all that is not in use");
+  clear.callback([&out] { out.cache.set_clear(true); });
+  for (CLI::App* job : {&cache, &inspect, &prune, &clear}) {
+    AddJson(*job, out);
+    AddCacheSize(*job, out);
+  }
+}
+
 }  // namespace
 
 std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
@@ -173,6 +198,7 @@ std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
           "The revision that has the file (default: HEAD)");
   trust.add_flag_callback(
       "--revoke", [&out] { out.request.set_revoke(true); }, "Take the grant back");
+  AddCache(app, out);
 
   for (CLI::App* job : {&verify, &check, &apply, &run, &doctor, &trust}) AddCommon(*job, out);
   for (CLI::App* job : {&verify, &check, &run, &doctor}) AddSandbox(*job, out);

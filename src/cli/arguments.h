@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "patchvet/v1/cache.pb.h"
 #include "patchvet/v1/request.pb.h"
 
 namespace patchvet::cli {
@@ -16,6 +17,7 @@ struct Arguments {
   std::string format = "text";
   v1::EngineOptions options;
   v1::Request request;
+  v1::CacheRequest cache;
 };
 
 // The arguments, or an exit code once help or an error has been printed.

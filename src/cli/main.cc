@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/arguments.h"
+#include "cli/figures.h"
 #include "cli/interrupts.h"
 #include "cli/terminal.h"
 #include "edit/edit.h"
@@ -135,8 +136,10 @@ absl::StatusOr<int> RunCommand(Engine& engine, const Arguments& arguments, Call 
       Complain("the command was stopped: " + v1::StoppedBy::Value_Name(cause));
     }
     for (const v1::Violation& violation : result.violations()) {
-      Complain("the command " + violation.message());
+      Complain("the command " + violation.message() +
+               (violation.count() > 1 ? fmt::format(" ({} times)", violation.count()) : ""));
     }
+    for (const v1::Connection& connection : result.connections()) Complain(Describe(connection));
   }
   if (cause == v1::StoppedBy::TIMEOUT || cause == v1::StoppedBy::CPU) return kExitTimedOut;
   // A limit may have hit only a child, and that must not look like success.
@@ -165,11 +168,20 @@ absl::StatusOr<int> Trust(Engine& engine, const Arguments& arguments, const Call
   return 0;
 }
 
+absl::StatusOr<int> ManageCache(Engine& engine, const Arguments& arguments, const Call& call) {
+  ASSIGN_OR_RETURN(const v1::CacheReport report, engine.ManageCache(arguments.cache, call));
+  RETURN_IF_ERROR(arguments.format == "json"
+                      ? PrintJson(report)
+                      : WriteAll(STDOUT_FILENO, Summarise(report, arguments.cache)));
+  return 0;
+}
+
 absl::StatusOr<int> Dispatch(Engine& engine, const Arguments& arguments,
                              const std::vector<std::string>& patches, const Call& call) {
   if (arguments.job == "run") return RunCommand(engine, arguments, call);
   if (arguments.job == "doctor") return Doctor(engine, arguments, call);
   if (arguments.job == "trust") return Trust(engine, arguments, call);
+  if (arguments.job == "cache") return ManageCache(engine, arguments, call);
   if (patches.size() > 1) return JudgeMany(engine, arguments, patches, call);
   if (patches.empty()) return JudgeOne(engine, arguments, std::nullopt, call);
   return JudgeOne(engine, arguments, patches[0], call);

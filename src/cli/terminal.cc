@@ -7,6 +7,7 @@
 
 #include "base/file_system.h"
 #include "base/text.h"
+#include "cli/figures.h"
 
 namespace patchvet::cli {
 namespace {
@@ -47,15 +48,19 @@ std::string Counts(const v1::Verdict& verdict) {
   return fmt::format("{} in {:.2f}s", Join(parts, ", "), seconds);
 }
 
+std::string Row(std::string_view label, std::string_view value) {
+  return value.empty() ? "" : fmt::format("  {:<14}{}\n", label, Printable(value));
+}
+
 std::string ListOf(std::string_view label,
                    const google::protobuf::RepeatedPtrField<std::string>& ids) {
   constexpr int kMostShown = 5;
   std::string text;
   for (int i = 0; i < std::min(ids.size(), kMostShown); ++i) {
-    text += fmt::format("  {:<14}{}\n", label, Printable(ids[i]));
+    text += Row(label, ids[i]);
   }
   if (ids.size() > kMostShown) {
-    text += fmt::format("  {:<14}and {} more\n", label, ids.size() - kMostShown);
+    text += Row(label, fmt::format("and {} more", ids.size() - kMostShown));
   }
   return text;
 }
@@ -94,6 +99,8 @@ std::string Summarise(const v1::Verdict& verdict, bool colour) {
   text += ListOf("fixed", tests.fixed()) + ListOf("added", tests.added()) +
           ListOf("flaky", tests.flaky()) + ListOf("missing", tests.missing());
   if (accepted) text += ListOf("still failing", tests.still_failing());
+  text +=
+      Row("changes", Describe(verdict.analysis())) + Row("strength", Describe(verdict.strength()));
 
   // An accepted patch's first line would only repeat the above.
   const std::string feedback = Printable(verdict.feedback());

@@ -2,6 +2,7 @@
 
 #include "base/finding.h"
 #include "base/text.h"
+#include "engine/calls.h"
 #include "engine/conclude.h"
 #include "engine/patch_reading.h"
 #include "workspace/folder_tree.h"
@@ -32,25 +33,37 @@ absl::StatusOr<v1::Verdict> ApplyToWorktree(Resources& resources, const v1::Requ
   if (place.IsBare()) {
     return InvalidArgument("the bare repository {} has no working files", place.root);
   }
-  ASSIGN_OR_RETURN(const ReadEdit edit,
-                   ReadGivenEdit(request, patch, FolderTree(*project), place.folder));
+  return ApplyEdit(request, patch, FolderTree(*project), place.folder,
+                   [&](const ChangeSet& changes) { return WriteChanges(place.root, changes); });
+}
+
+absl::Status CheckApplyRequest(const v1::Request& request) {
+  return Refuse(request, "apply",
+                {"command", "stdin", "require", "select", "test_patch", "test_command"});
+}
+
+absl::StatusOr<v1::Verdict> ApplyEdit(const v1::Request& request,
+                                      std::optional<std::string_view> patch, const FileTree& files,
+                                      std::string_view project,
+                                      const std::function<absl::Status(const ChangeSet&)>& write) {
+  ASSIGN_OR_RETURN(const ReadEdit edit, ReadGivenEdit(request, patch, files, project));
 
   v1::Verdict verdict;
   verdict.mutable_findings()->Add(edit.findings.begin(), edit.findings.end());
-  if (edit.refused()) return Conclude(std::move(verdict), place.folder, absl::OkStatus());
+  if (edit.refused()) return Conclude(std::move(verdict), project, absl::OkStatus());
   ASSIGN_OR_RETURN(*verdict.mutable_diff(), RenderDiff(edit.changes));
   absl::Status written;
   if (request.dry_run()) {
     AddContents(edit.changes, verdict);
   } else {
-    written = WriteChanges(place.root, edit.changes);
+    written = write(edit.changes);
   }
   if (absl::IsFailedPrecondition(written)) {
     *verdict.add_findings() = MakeFinding(
         {.rule = "file-changed", .failure = v1::Failure::EDIT, .message = Message(written)});
     written = absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(verdict, Conclude(std::move(verdict), place.folder, written));
+  ASSIGN_OR_RETURN(verdict, Conclude(std::move(verdict), project, written));
   if (verdict.outcome() == v1::Outcome::ACCEPTED) {
     verdict.set_feedback(request.dry_run() ? "The edit applies. Nothing was written."
                                            : "The edit was applied.");

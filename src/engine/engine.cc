@@ -6,38 +6,16 @@
 #include "base/background.h"
 #include "base/text.h"
 #include "engine/applying.h"
+#include "engine/calls.h"
 #include "engine/doctor.h"
 #include "engine/git_layer.h"
 #include "engine/trust_store.h"
 #include "engine/vetting.h"
 #include "runners/command_line.h"
+#include "workspace/eviction.h"
 
 namespace patchvet {
 namespace {
-
-// A field that a job would silently ignore is a mistake worth hearing of.
-absl::Status Refuse(const v1::Request& request, std::string_view job,
-                    std::initializer_list<const char*> names) {
-  const auto* reflection = v1::Request::GetReflection();
-  for (const char* name : names) {
-    const auto* field = v1::Request::descriptor()->FindFieldByName(name);
-    if (field->is_repeated() ? reflection->FieldSize(request, field) > 0
-                             : reflection->HasField(request, field)) {
-      return InvalidArgument("`{}` has no use for `{}`", job, name);
-    }
-  }
-  return absl::OkStatus();
-}
-
-// Running out of memory or threads, or a callback that throws, ends one call and not the host.
-template <typename Work>
-auto Guarded(Work work) -> decltype(work()) {
-  try {
-    return work();
-  } catch (const std::exception& error) {
-    return Error(absl::StatusCode::kInternal, "the call failed: {}", error.what());
-  }
-}
 
 absl::StatusOr<v1::Verdict> VetOne(Resources& resources, const v1::Request& request,
                                    std::optional<std::string_view> patch, Depth depth,
@@ -97,13 +75,10 @@ absl::StatusOr<v1::Verdicts> VetMany(Resources& resources, const v1::Request& re
 
 absl::StatusOr<v1::RunResult> RunOne(Resources& resources, const v1::Request& request,
                                      const Call& call) {
-  RETURN_IF_ERROR(Refuse(request, "run",
-                         {"require", "select", "test_patch", "test_command", "fail_fast", "exclude",
-                          "edits", "dry_run", "may_change", "hidden_tests", "intent", "review",
-                          "coverage", "mutations", "test_reports"}));
-  if (request.command().empty()) return InvalidArgument("no command to run");
+  RETURN_IF_ERROR(CheckRunRequest(request));
   if (call.stop.stop_requested()) return Cancelled();
   ASSIGN_OR_RETURN(const Job job, Job::Open(resources, request, call.stop));
+  if (!job.settings.setup.command.empty()) Announce(call, "setup");
   Toolchain toolchain = job.NewToolchain();
   std::vector<std::string> argv =
       ResolveArguments({request.command().begin(), request.command().end()}, toolchain);
@@ -111,11 +86,7 @@ absl::StatusOr<v1::RunResult> RunOne(Resources& resources, const v1::Request& re
   RETURN_IF_ERROR(AddGitIfNeeded(bench, Join(argv, " ")));
   Command command = bench.CommandOn({}, std::move(argv));
   command.input = request.stdin();
-  if (call.on_progress) {
-    v1::Progress progress;
-    progress.set_stage("run");
-    call.on_progress(progress);
-  }
+  Announce(call, "run");
   ASSIGN_OR_RETURN(SandboxedProcess process, bench.sandbox->get().Start(bench.policy, command));
   return process.Wait({.stop = call.stop, .on_output = call.on_output, .more_input = call.input});
 }
@@ -143,15 +114,16 @@ absl::StatusOr<v1::Grant> TrustOne(Resources& resources, const v1::Request& requ
 
 std::string_view Version() { return PATCHVET_VERSION; }
 
-Engine::Engine(std::unique_ptr<Resources> resources) : resources_(std::move(resources)) {}
+Engine::Engine(std::shared_ptr<Resources> resources) : resources_(std::move(resources)) {}
 Engine::~Engine() = default;
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const v1::EngineOptions& options,
                                                        std::vector<std::shared_ptr<Gate>> gates) {
   if (std::ranges::count(gates, nullptr) > 0) return InvalidArgument("a gate is null");
+  RETURN_IF_ERROR(CacheSizeLimit(options.cache_size()).status());
   ASSIGN_OR_RETURN(Cache cache, Cache::Open(options.home()));
   return std::unique_ptr<Engine>(
-      new Engine(std::make_unique<Resources>(options, std::move(cache), std::move(gates))));
+      new Engine(std::make_shared<Resources>(options, std::move(cache), std::move(gates))));
 }
 
 absl::StatusOr<v1::Verdict> Engine::Verify(const v1::Request& request,
@@ -173,8 +145,7 @@ absl::StatusOr<v1::Verdict> Engine::Check(const v1::Request& request,
 
 absl::StatusOr<v1::Verdict> Engine::Apply(const v1::Request& request,
                                           std::optional<std::string_view> patch, const Call& call) {
-  RETURN_IF_ERROR(Refuse(request, "apply",
-                         {"command", "stdin", "require", "select", "test_patch", "test_command"}));
+  RETURN_IF_ERROR(CheckApplyRequest(request));
   if (call.stop.stop_requested()) return Cancelled();
   return Guarded([&] { return ApplyToWorktree(*resources_, request, patch); });
 }
@@ -183,12 +154,27 @@ absl::StatusOr<v1::RunResult> Engine::Run(const v1::Request& request, const Call
   return Guarded([&] { return RunOne(*resources_, request, call); });
 }
 
+absl::StatusOr<std::unique_ptr<Workspace>> Engine::OpenWorkspace(const v1::Request& request,
+                                                                 const Call& call) {
+  return Guarded([&] { return Workspace::Open(resources_, request, call); });
+}
+
 absl::StatusOr<v1::Diagnosis> Engine::Doctor(const v1::Request& request, const Call& call) {
   return Guarded([&] { return Diagnose(*resources_, request, call.stop); });
 }
 
 absl::StatusOr<v1::Grant> Engine::Trust(const v1::Request& request, const Call& call) {
   return Guarded([&] { return TrustOne(*resources_, request, call); });
+}
+
+absl::StatusOr<v1::CacheReport> Engine::ManageCache(const v1::CacheRequest& request,
+                                                    const Call& call) {
+  return Guarded([&]() -> absl::StatusOr<v1::CacheReport> {
+    ASSIGN_OR_RETURN(const uint64_t limit, CacheSizeLimit(resources_->options().cache_size()));
+    if (request.prune() || request.clear() || !request.prune_to().empty())
+      resources_->ReleaseIdle();
+    return patchvet::ManageCache(resources_->cache(), request, limit, call.stop);
+  });
 }
 
 }  // namespace patchvet

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define REPO "{\"repo\": \"" PATCHVET_EXAMPLE "\", \"base\": \"WORKTREE\""
 
@@ -69,6 +70,7 @@ static void TestJobs(patchvet_engine* engine) {
 
   ANSWERS(patchvet_doctor(engine, REPO "}", NULL, &out), "python3 -m pytest");
   ANSWERS(patchvet_trust(engine, REPO "}", NULL, &out), "\"asks\":[]");
+  ANSWERS(patchvet_cache(engine, "{}", NULL, &out), "\"kind\":\"layer\"");
 
   const void* patches[] = {right.bytes, wrong.bytes};
   const size_t sizes[] = {right.size, wrong.size};
@@ -81,6 +83,73 @@ static void TestJobs(patchvet_engine* engine) {
               PATCHVET_CANCELLED, "cancelled", __LINE__);
   Expect(out == NULL, __LINE__, "a result beside an error");
   patchvet_call_free(call);
+}
+
+#define SUCCEEDS(call) ExpectError((call), PATCHVET_OK, "", __LINE__)
+
+static void KeepErrors(void* kept, int stream, const void* bytes, size_t size) {
+  Patch* errors = kept;
+  if (stream != 2 || errors->size + size >= sizeof errors->bytes) return;
+  memcpy(errors->bytes + errors->size, bytes, size);
+  errors->size += size;
+}
+
+static void TestStreams(patchvet_workspace* workspace) {
+  patchvet_buffer* out = NULL;
+  Patch errors = {0};
+  int ends[2];
+  if (pipe(ends) != 0 || write(ends[1], "b\0c", 3) != 3 || close(ends[1]) != 0) abort();
+  patchvet_call* call = patchvet_call_new();
+  patchvet_call_set_output(call, KeepErrors, &errors);
+  patchvet_call_set_input(call, ends[0]);
+  ANSWERS(patchvet_workspace_run(
+              workspace, "{\"command\": [\"sh\", \"-c\", \"tee kept >&2\"], \"stdin\": \"a\"}",
+              call, &out),
+          "\"exit_code\":0");
+  patchvet_call_free(call);
+  close(ends[0]);
+  Expect(errors.size == 4 && memcmp(errors.bytes, "ab\0c", 4) == 0, __LINE__, errors.bytes);
+  SUCCEEDS(patchvet_workspace_read(workspace, "kept", &out));
+  Expect(patchvet_buffer_size(out) == 4 && memcmp(patchvet_buffer_data(out), "ab\0c", 4) == 0,
+         __LINE__, patchvet_buffer_data(out));
+  patchvet_buffer_free(out);
+  SUCCEEDS(patchvet_workspace_remove(workspace, "kept", NULL));
+  ExpectError(patchvet_workspace_read(workspace, "kept", &out), PATCHVET_NOT_FOUND, "kept",
+              __LINE__);
+  Expect(out == NULL, __LINE__, "a result beside an error");
+}
+
+/* With its engine freed first. */
+static void TestWorkspace(const char* options) {
+  const Patch right = Load(PATCHVET_EXAMPLE "/right.patch");
+  patchvet_engine* engine = NULL;
+  patchvet_workspace* workspace = NULL;
+  patchvet_workspace* snapshot = NULL;
+  patchvet_buffer* out = NULL;
+  SUCCEEDS(patchvet_engine_new(options, &engine));
+  SUCCEEDS(patchvet_workspace_new(engine, REPO "}", NULL, &workspace));
+  patchvet_engine_free(engine);
+
+  TestStreams(workspace);
+  ANSWERS(patchvet_workspace_apply(workspace, "{}", right.bytes, right.size, NULL, &out),
+          "\"outcome\":\"ACCEPTED\"");
+  SUCCEEDS(patchvet_workspace_branch(workspace, &snapshot));
+  SUCCEEDS(patchvet_workspace_write(workspace, "tools/new.py", "x = (", 5, 1, NULL));
+  ANSWERS(patchvet_workspace_list(workspace, ".", 1, &out), "\"path\":\"tools/new.py\"");
+  ANSWERS(patchvet_workspace_diff(workspace, &out), "new file mode 100755");
+  ANSWERS(patchvet_workspace_check(workspace, "{}", NULL, &out), "\"failure\":\"SYNTAX\"");
+  SUCCEEDS(patchvet_workspace_restore(workspace, snapshot, NULL));
+  ANSWERS(patchvet_workspace_verify(workspace, "{}", NULL, &out), "\"evidence\":\"PROVEN\"");
+
+  REFUSES(patchvet_workspace_diff(NULL, &out), "workspace");
+  REFUSES(patchvet_workspace_read(workspace, NULL, &out), "path");
+  REFUSES(patchvet_workspace_read(workspace, "search.py", NULL), "result");
+  REFUSES(patchvet_workspace_write(workspace, "a", NULL, 1, -1, NULL), "content");
+  REFUSES(patchvet_workspace_restore(workspace, NULL, NULL), "snapshot");
+  REFUSES(patchvet_workspace_verify(workspace, REPO "}", NULL, &out), "repo");
+  patchvet_workspace_free(workspace);
+  patchvet_workspace_free(snapshot);
+  patchvet_workspace_free(NULL);
 }
 
 static void TestBadArguments(patchvet_engine* engine) {
@@ -99,6 +168,7 @@ static void TestBadArguments(patchvet_engine* engine) {
   REFUSES(patchvet_verify(engine, "{\"requier\": []}", "x", 1, NULL, &out), "requier");
   REFUSES(patchvet_verify_many(engine, "{}", NULL, NULL, 2, NULL, &out), "NULL");
   REFUSES(patchvet_run(engine, REPO "}", NULL, &out), "command");
+  REFUSES(patchvet_cache(engine, "{\"prune_to\": \"much\"}", NULL, &out), "much");
   patchvet_engine_free(NULL);
   patchvet_call_cancel(NULL);
   patchvet_call_free(NULL);
@@ -124,6 +194,7 @@ int main(void) {
   const int can_isolate = patchvet_error_code(error) != PATCHVET_UNAVAILABLE;
   if (can_isolate) {
     TestJobs(engine);
+    TestWorkspace(options);
   } else {
     printf("jobs: Skipped\n%s\n", patchvet_error_message(error));
   }

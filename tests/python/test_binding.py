@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import inspect
 import os
 import re
 import signal
@@ -158,3 +159,14 @@ def test_a_closed_engine_refuses_calls(shop):
     engine.close()
     with pytest.raises(patchvet.InvalidArgumentError, match="closed"):
         engine.run(["true"], shop)
+
+
+def test_the_engine_takes_every_option_and_frees_its_own_cache_entries(engine, shop, tmp_path):
+    schema = (ROOT / "include/patchvet/v1/request.proto").read_text()
+    options = re.findall(r"(\w+) = \d+;", schema.split("message ")[1])
+    assert list(inspect.signature(patchvet.Engine).parameters) == options
+    with patchvet.Engine(home=tmp_path / "home", cache_size=1 << 30) as own:
+        own.run(["true"], shop)
+        assert own.cache().limit_mib == 1024
+        assert own.cache(prune_to=0).removed_entries > 0
+        assert own.run(["cat", STOCK], shop).stdout == SHOP[STOCK]

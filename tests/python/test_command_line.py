@@ -195,3 +195,21 @@ def test_an_ordinary_user_gets_verdicts_and_limits(shop):
         hog = in_take("import time; data = b'x' * (400 << 20); time.sleep(5)")
         verdict = as_nobody("verify", "--json", "--memory", "200MiB", "-", stdin=shop.diff(hog))
         assert verdict["failure"] == "RESOURCE_LIMIT"
+
+
+def test_the_cache_is_shown_pruned_and_cleared(shop, tmp_path):
+    env = {**os.environ, "PATCHVET_HOME": str(tmp_path / "home")}
+
+    def cache(*arguments):
+        return json.loads(command_line("cache", *arguments, "--json", env=env).stdout)
+
+    assert command_line("run", "--repo", shop, "--", "true", env=env).returncode == 0
+    assert "layer" in [entry["kind"] for entry in cache()["entries"]]
+    assert b" of at most 2.0 GiB." in command_line("cache", "--cache-size", "2GiB", env=env).stdout
+    assert cache("prune")["removed_entries"] == 0
+    assert cache("clear")["removed_entries"] > 0
+    assert cache("inspect")["entries"] == []
+    for bad in (["prune", "--to", "much"], ["--cache-size", "much"]):
+        refused = command_line("cache", *bad, env=env)
+        assert refused.returncode == 2
+        assert b"much" in refused.stderr

@@ -2,17 +2,27 @@
 
 from ._call import Cancellation
 from ._engine import Engine, version
-from ._errors import CancelledError, InvalidArgumentError, PatchvetError, UnavailableError
+from ._errors import (
+    CancelledError,
+    InvalidArgumentError,
+    NotFoundError,
+    PatchvetError,
+    UnavailableError,
+)
 from ._options import FileEdit, JudgeOptions, Replacement, SandboxOptions
 from ._results import (
     Analysis,
+    CacheEntry,
+    CacheReport,
     Connection,
     Definition,
     Diagnosis,
+    EntryKind,
     Evidence,
     Failure,
     FileContent,
     Finding,
+    FolderEntry,
     Frame,
     Grant,
     Health,
@@ -33,26 +43,32 @@ from ._results import (
     Violation,
     WeakLine,
 )
+from ._workspace import Snapshot, Workspace
 
 __all__ = [
     "Analysis",
+    "CacheEntry",
+    "CacheReport",
     "Cancellation",
     "CancelledError",
     "Connection",
     "Definition",
     "Diagnosis",
     "Engine",
+    "EntryKind",
     "Evidence",
     "Failure",
     "FileContent",
     "FileEdit",
     "Finding",
+    "FolderEntry",
     "Frame",
     "Grant",
     "Health",
     "InvalidArgumentError",
     "Isolation",
     "JudgeOptions",
+    "NotFoundError",
     "Outcome",
     "PatchvetError",
     "Probe",
@@ -62,6 +78,7 @@ __all__ = [
     "SandboxOptions",
     "Scope",
     "Severity",
+    "Snapshot",
     "Stage",
     "StoppedBy",
     "Strength",
@@ -72,5 +89,6 @@ __all__ = [
     "Verdict",
     "Violation",
     "WeakLine",
+    "Workspace",
     "version",
 ]

@@ -5,16 +5,22 @@ from __future__ import annotations
 import ctypes
 import json
 import threading
-from typing import Any, Callable
+from dataclasses import dataclass
+from typing import Callable, Literal
 
-from ._library import ProgressCallback, library, raise_if_error
+from ._library import OutputCallback, ProgressCallback, library, raise_if_error
 from ._results import Progress, decode
+
+OnProgress = Callable[[Progress], object]
+OnOutput = Callable[[Literal["stdout", "stderr"], bytes], object]
+# Takes the call and a place for a buffer, and returns an error or None.
+Job = Callable[[int, object], "int | None"]
 
 _thread = threading.local()
 
 
 def in_callback() -> bool:
-    """Whether this thread is inside `on_progress`, and so must not wait for its own call."""
+    """Whether this thread is inside a callback, and so must not wait for its own call."""
     return getattr(_thread, "in_callback", False)
 
 
@@ -44,75 +50,94 @@ class Cancellation:
             self._calls.discard(call)
 
 
-def perform(
-    job: Callable[[int, object], int | None],
-    cancellations: list[Cancellation],
-    on_progress: Callable[[Progress], object] | None,
-) -> dict[str, Any]:
-    """Runs `job(call, out)`, which returns an error or fills in a buffer, and parses the buffer."""
-    own = Cancellation()
-    raised: list[BaseException] = []
-    answers: list[bytes] = []
-    done = threading.Event()
+@dataclass(frozen=True)
+class Hooks:
+    """What the caller attaches to one call."""
 
-    def report(_user: int | None, event: bytes) -> None:
-        _thread.in_callback = True
-        try:
-            if on_progress is not None and not raised:
-                on_progress(decode(Progress, json.loads(event)))
-        except BaseException as error:  # noqa: BLE001 - raised again in the caller's thread.
-            raised.append(error)
-            own.cancel()
-        finally:
-            _thread.in_callback = False
+    cancellation: Cancellation | None = None
+    on_progress: OnProgress | None = None
+    on_output: OnOutput | None = None
+    input_descriptor: int = -1
 
-    def work() -> None:
-        try:
-            answers.append(_call(job, [own, *cancellations], report if on_progress else None))
-        except BaseException as error:  # noqa: BLE001 - likewise.
-            raised.append(error)
-        finally:
-            done.set()
 
+def perform(job: Job, hooks: Hooks, closings: list[Cancellation]) -> bytes:
+    """Runs `job` and returns what it put in the buffer, if anything."""
+    call = _Call(job, hooks, closings)
     if threading.current_thread() is threading.main_thread():
         # Python runs signal handlers only there, and not while that thread is in C.
-        worker = threading.Thread(target=work, name="patchvet", daemon=True)
+        worker = threading.Thread(target=call.work, name="patchvet", daemon=True)
         try:
             worker.start()
-            done.wait()
+            call.done.wait()
         except BaseException:
-            own.cancel()
+            call.own.cancel()
             if worker.ident is not None:
-                done.wait()
+                call.done.wait()
             raise
     else:
-        work()
-    if raised:
-        raise raised[0]
-    answer: dict[str, Any] = json.loads(answers[0])
-    return answer
+        call.work()
+    if call.raised:
+        raise call.raised[0]
+    return call.answer
 
 
-def _call(
-    job: Callable[[int, object], int | None],
-    cancellations: list[Cancellation],
-    report: Callable[[int | None, bytes], None] | None,
-) -> bytes:
-    call: int | None = library().patchvet_call_new()
-    if not call:
-        raise MemoryError
-    buffer = ctypes.c_void_p()
-    try:
-        for cancellation in cancellations:
-            cancellation._attach(call)
-        if report is not None:
-            callback = ProgressCallback(report)
-            library().patchvet_call_set_progress(call, callback, None)
-        raise_if_error(job(call, ctypes.byref(buffer)))
-        answer: bytes = library().patchvet_buffer_data(buffer)
-        return answer
-    finally:
-        for cancellation in cancellations:
-            cancellation._detach(call)
-        library().patchvet_call_free(call)
-        library().patchvet_buffer_free(buffer)
+class _Call:
+    def __init__(self, job: Job, hooks: Hooks, closings: list[Cancellation]) -> None:
+        self._job = job
+        self._hooks = hooks
+        self.own = Cancellation()
+        self._cancellations = [self.own, *closings, *filter(None, [hooks.cancellation])]
+        self.raised: list[BaseException] = []
+        self.answer = b""
+        self.done = threading.Event()
+
+    def work(self) -> None:
+        try:
+            self.answer = self._call()
+        except BaseException as error:  # noqa: BLE001 - raised again in the caller's thread.
+            self.raised.append(error)
+        finally:
+            self.done.set()
+
+    def _call(self) -> bytes:
+        call: int | None = library().patchvet_call_new()
+        if not call:
+            raise MemoryError
+        buffer = ctypes.c_void_p()
+        try:
+            for cancellation in self._cancellations:
+                cancellation._attach(call)
+            if self._hooks.on_progress is not None:
+                on_progress = ProgressCallback(self._report_progress)
+                library().patchvet_call_set_progress(call, on_progress, None)
+            if self._hooks.on_output is not None:
+                on_output = OutputCallback(self._report_output)
+                library().patchvet_call_set_output(call, on_output, None)
+            library().patchvet_call_set_input(call, self._hooks.input_descriptor)
+            raise_if_error(self._job(call, ctypes.byref(buffer)))
+            size = library().patchvet_buffer_size(buffer)
+            return ctypes.string_at(library().patchvet_buffer_data(buffer), size)
+        finally:
+            for cancellation in self._cancellations:
+                cancellation._detach(call)
+            library().patchvet_call_free(call)
+            library().patchvet_buffer_free(buffer)
+
+    def _report_progress(self, _user: int | None, event: bytes) -> None:
+        self._report(self._hooks.on_progress, decode(Progress, json.loads(event)))
+
+    def _report_output(self, _user: int | None, stream: int, start: int, size: int) -> None:
+        name = "stdout" if stream == 1 else "stderr"
+        self._report(self._hooks.on_output, name, ctypes.string_at(start, size))
+
+    def _report(self, callback: Callable[..., object] | None, *arguments: object) -> None:
+        nested = in_callback()
+        _thread.in_callback = True
+        try:
+            if callback is not None and not self.raised:
+                callback(*arguments)
+        except BaseException as error:  # noqa: BLE001 - raised again in the caller's thread.
+            self.raised.append(error)
+            self.own.cancel()
+        finally:
+            _thread.in_callback = nested

@@ -9,6 +9,10 @@ class InvalidArgumentError(PatchvetError, ValueError):
     """A bad request or setting. The message names it."""
 
 
+class NotFoundError(PatchvetError, FileNotFoundError):
+    """A workspace has no such file."""
+
+
 class CancelledError(PatchvetError):
     """The call's `Cancellation` was cancelled."""
 

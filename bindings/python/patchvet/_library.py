@@ -9,9 +9,16 @@ from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
-from ._errors import CancelledError, InvalidArgumentError, PatchvetError, UnavailableError
+from ._errors import (
+    CancelledError,
+    InvalidArgumentError,
+    NotFoundError,
+    PatchvetError,
+    UnavailableError,
+)
 
 ProgressCallback = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
+OutputCallback = ctypes.CFUNCTYPE(None, c_void_p, c_int, c_void_p, c_size_t)
 
 _OUT = POINTER(c_void_p)
 _PLAIN_JOB = [c_void_p, c_char_p, c_void_p, _OUT]
@@ -30,17 +37,34 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "run": (c_void_p, _PLAIN_JOB),
     "doctor": (c_void_p, _PLAIN_JOB),
     "trust": (c_void_p, _PLAIN_JOB),
+    "cache": (c_void_p, _PLAIN_JOB),
+    "workspace_new": (c_void_p, _PLAIN_JOB),
+    "workspace_free": (None, [c_void_p]),
+    "workspace_run": (c_void_p, _PLAIN_JOB),
+    "workspace_apply": (c_void_p, _PATCH_JOB),
+    "workspace_read": (c_void_p, [c_void_p, c_char_p, _OUT]),
+    "workspace_list": (c_void_p, [c_void_p, c_char_p, c_int, _OUT]),
+    "workspace_write": (c_void_p, [c_void_p, c_char_p, c_char_p, c_size_t, c_int, c_void_p]),
+    "workspace_remove": (c_void_p, [c_void_p, c_char_p, c_void_p]),
+    "workspace_diff": (c_void_p, [c_void_p, _OUT]),
+    "workspace_verify": (c_void_p, _PLAIN_JOB),
+    "workspace_check": (c_void_p, _PLAIN_JOB),
+    "workspace_branch": (c_void_p, [c_void_p, _OUT]),
+    "workspace_restore": (c_void_p, [c_void_p, c_void_p, c_void_p]),
     "call_new": (c_void_p, []),
     "call_cancel": (None, [c_void_p]),
     "call_set_progress": (None, [c_void_p, ProgressCallback, c_void_p]),
+    "call_set_output": (None, [c_void_p, OutputCallback, c_void_p]),
+    "call_set_input": (None, [c_void_p, c_int]),
     "call_free": (None, [c_void_p]),
-    "buffer_data": (c_char_p, [c_void_p]),
+    "buffer_data": (c_void_p, [c_void_p]),
+    "buffer_size": (c_size_t, [c_void_p]),
     "buffer_free": (None, [c_void_p]),
     "error_code": (c_int, [c_void_p]),
     "error_message": (c_char_p, [c_void_p]),
     "error_free": (None, [c_void_p]),
 }
-_ERRORS = {1: CancelledError, 3: InvalidArgumentError, 14: UnavailableError}
+_ERRORS = {1: CancelledError, 3: InvalidArgumentError, 5: NotFoundError, 14: UnavailableError}
 _NAME = "libpatchvet.so.1"
 
 

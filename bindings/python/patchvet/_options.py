@@ -74,7 +74,9 @@ class JudgeOptions(SandboxOptions, total=False):
     test_reports: Sequence[str]
 
 
-_QUANTITIES = frozenset({"timeout", "cpu_time", "memory", "disk", "output"})
+_QUANTITIES = frozenset(
+    {"timeout", "cpu_time", "memory", "disk", "output", "cache_size", "prune_to"}
+)
 _LISTS = frozenset(
     {
         "require",
@@ -89,6 +91,15 @@ _LISTS = frozenset(
         "test_reports",
     }
 )
+
+
+def as_bytes(content: str | bytes, what: str) -> bytes:
+    """Text as UTF-8."""
+    if isinstance(content, str):
+        return content.encode(errors="surrogateescape")
+    if isinstance(content, (bytes, bytearray, memoryview)):
+        return bytes(content)
+    raise TypeError(f"{what} is its text, as str or bytes, not a {type(content).__name__}")
 
 
 def encode(fields: Mapping[str, Any]) -> bytes:

@@ -357,6 +357,49 @@ class Grant:
     granted: bool
 
 
+@dataclass(frozen=True)
+class CacheEntry:
+    """One thing that the cache can evict."""
+
+    kind: str
+    name: str
+    size_mib: float
+    idle_seconds: float
+    in_use: bool
+
+
+@dataclass(frozen=True)
+class CacheReport:
+    """The cache as the call left it. The most recently used entry comes first."""
+
+    folder: str
+    size_mib: float
+    limit_mib: float
+    entries: list[CacheEntry]
+    removed_entries: int
+    removed_mib: float
+
+
+class EntryKind(_Named):
+    """What stands at a path of a workspace."""
+
+    UNSPECIFIED = enum.auto()
+    FILE = enum.auto()
+    FOLDER = enum.auto()
+    LINK = enum.auto()
+
+
+@dataclass(frozen=True)
+class FolderEntry:
+    """`path` starts at the project's folder. `size` is a file's, and `target` a link's."""
+
+    path: str
+    kind: EntryKind
+    size: int
+    executable: bool
+    target: str
+
+
 _Message = TypeVar("_Message")
 
 

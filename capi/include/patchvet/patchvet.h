@@ -15,6 +15,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 typedef struct patchvet_engine patchvet_engine;
+typedef struct patchvet_workspace patchvet_workspace;
 typedef struct patchvet_call patchvet_call;
 typedef struct patchvet_buffer patchvet_buffer;
 typedef struct patchvet_error patchvet_error;
@@ -24,6 +25,7 @@ enum {
   PATCHVET_OK = 0,
   PATCHVET_CANCELLED = 1,
   PATCHVET_INVALID_ARGUMENT = 3, /* A bad request or setting. */
+  PATCHVET_NOT_FOUND = 5,        /* A workspace has no such file. */
   PATCHVET_INTERNAL = 13,
   PATCHVET_UNAVAILABLE = 14 /* The host cannot do it, as when `run` gets no sandbox. */
 };
@@ -72,6 +74,54 @@ patchvet_error* patchvet_doctor(patchvet_engine* engine, const char* request_jso
 patchvet_error* patchvet_trust(patchvet_engine* engine, const char* request_json,
                                patchvet_call* call, patchvet_buffer** out_grant_json);
 
+/* Takes a CacheRequest, and gives a CacheReport. "{}" only looks. */
+patchvet_error* patchvet_cache(patchvet_engine* engine, const char* request_json,
+                               patchvet_call* call, patchvet_buffer** out_report_json);
+
+/* A scratch copy of the base, whose files last from one command to the next and go when it is
+ * freed. `request_json` gives the defaults of its calls, whose own requests are laid over it.
+ * It may be shared between threads and may outlive its engine. Free it only when no call is under
+ * way. Calls that change files take turns; the others do not wait. */
+patchvet_error* patchvet_workspace_new(patchvet_engine* engine, const char* request_json,
+                                       patchvet_call* call, patchvet_workspace** out);
+void patchvet_workspace_free(patchvet_workspace* workspace);
+
+/* As patchvet_run and patchvet_apply, on the workspace's present files. */
+patchvet_error* patchvet_workspace_run(patchvet_workspace* workspace, const char* request_json,
+                                       patchvet_call* call, patchvet_buffer** out_result_json);
+patchvet_error* patchvet_workspace_apply(patchvet_workspace* workspace, const char* request_json,
+                                         const void* patch, size_t patch_size, patchvet_call* call,
+                                         patchvet_buffer** out_verdict_json);
+
+/* A `path` starts at the project's folder, or is absolute as commands see it. It may not lead
+ * outside the workspace. `_read` gives raw bytes, and `_list` a Listing. */
+patchvet_error* patchvet_workspace_read(patchvet_workspace* workspace, const char* path,
+                                        patchvet_buffer** out_content);
+patchvet_error* patchvet_workspace_list(patchvet_workspace* workspace, const char* path,
+                                        int recursive, patchvet_buffer** out_listing_json);
+/* Makes folders as needed. `executable` is 1, 0, or -1 to leave that as it is. */
+patchvet_error* patchvet_workspace_write(patchvet_workspace* workspace, const char* path,
+                                         const void* content, size_t content_size, int executable,
+                                         patchvet_call* call);
+/* A file, a link, or a folder with all that it holds. */
+patchvet_error* patchvet_workspace_remove(patchvet_workspace* workspace, const char* path,
+                                          patchvet_call* call);
+
+/* Against the base, for `git apply`, without ignored files. Empty if nothing differs. */
+patchvet_error* patchvet_workspace_diff(patchvet_workspace* workspace, patchvet_buffer** out_diff);
+
+/* Judge that diff in a fresh sandbox. Each gives a Verdict. */
+patchvet_error* patchvet_workspace_verify(patchvet_workspace* workspace, const char* request_json,
+                                          patchvet_call* call, patchvet_buffer** out_verdict_json);
+patchvet_error* patchvet_workspace_check(patchvet_workspace* workspace, const char* request_json,
+                                         patchvet_call* call, patchvet_buffer** out_verdict_json);
+
+/* Another workspace with the present files. Nothing is copied. Left alone, it is a snapshot. */
+patchvet_error* patchvet_workspace_branch(patchvet_workspace* workspace, patchvet_workspace** out);
+/* Takes the files of `snapshot`, which must stem from the same patchvet_workspace_new. */
+patchvet_error* patchvet_workspace_restore(patchvet_workspace* workspace,
+                                           patchvet_workspace* snapshot, patchvet_call* call);
+
 /* Carries cancellation and callbacks into a job. NULL only if memory has run out. */
 patchvet_call* patchvet_call_new(void);
 
@@ -85,9 +135,18 @@ typedef void (*patchvet_progress_callback)(void* user, const char* progress_json
 void patchvet_call_set_progress(patchvet_call* call, patchvet_progress_callback callback,
                                 void* user);
 
+/* For a command: all of its output as it comes, raw and valid until the callback returns.
+ * `stream` is 1 for standard output and 2 for errors. The rules for progress hold here too. */
+typedef void (*patchvet_output_callback)(void* user, int stream, const void* bytes, size_t size);
+void patchvet_call_set_output(patchvet_call* call, patchvet_output_callback callback, void* user);
+
+/* For a command: a descriptor, which stays the caller's, to be read as standard input after the
+ * request's `stdin`. -1 means none. */
+void patchvet_call_set_input(patchvet_call* call, int descriptor);
+
 void patchvet_call_free(patchvet_call* call);
 
-/* NUL-terminated UTF-8. The size does not count the NUL. */
+/* NUL-terminated, and UTF-8 unless it is a file's content. The size does not count the NUL. */
 const char* patchvet_buffer_data(const patchvet_buffer* buffer);
 size_t patchvet_buffer_size(const patchvet_buffer* buffer);
 void patchvet_buffer_free(patchvet_buffer* buffer);

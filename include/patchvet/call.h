@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string_view>
+
+#include "patchvet/v1/verdict.pb.h"
+
+namespace patchvet {
+
+// Callbacks are never called at the same time as each other, nor after the call has returned.
+struct Call {
+  std::stop_token stop;
+  std::function<void(const v1::Progress&)> on_progress;
+
+  // For Run: the output as it comes (`stream` is 1 or 2), and a descriptor to pass on as input.
+  std::function<void(int stream, std::string_view bytes)> on_output;
+  int input = -1;
+};
+
+}  // namespace patchvet

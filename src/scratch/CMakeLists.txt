@@ -1,0 +1,1 @@
+patchvet_layer(scratch USES patchvet_edit patchvet_workspace)
