@@ -1,0 +1,1 @@
+patchvet_layer(evidence USES patchvet_edit patchvet_gates patchvet_runners patchvet_syntax)

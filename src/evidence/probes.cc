@@ -1,0 +1,81 @@
+#include "evidence/probes.h"
+
+#include <map>
+#include <tuple>
+
+#include <absl/strings/ascii.h>
+
+namespace patchvet::evidence {
+namespace {
+
+// Brackets and the like belong to whatever is around them, and say nothing of their line.
+bool IsTelling(Node node) {
+  if (!node.is_leaf() || node.is_comment() || node.text().empty()) return false;
+  return node.named() ||
+         (absl::ascii_isalpha(node.text()[0]) && !IsOneOf(node.text(), "else finally"));
+}
+
+// Insertions at one offset: what ends there goes first, from within; then what starts there.
+enum class Rank : uint8_t { kClosing, kRecorder, kOpening };
+using Insertions = std::map<std::tuple<uint32_t, Rank, int64_t>, std::string>;
+
+class Prober {
+ public:
+  explicit Prober(const std::string& folder) : folder_(folder) {}
+
+  std::string Probe(const Source& source) {
+    const std::string recorder = fmt::format("_patchvet_{}", source.change);
+    Insertions insertions;
+    std::map<uint32_t, size_t> probe_of_node;
+    uint32_t last_line = 0;
+    for (const Node token : source.tree->root().Subtree()) {
+      if (!IsTelling(token)) continue;
+      const uint32_t line = source.LineOf(token);
+      if (line == last_line || !source.Adds(line)) continue;
+      const std::optional<Site> site = source.dialect->site_of(token);
+      if (!site) continue;
+      last_line = line;
+      const Node node = site->node;
+      const auto [probe, is_new] = probe_of_node.try_emplace(node.index(), probes_);
+      lines_.push_back({&source, line, probe->second});
+      if (!is_new) continue;
+      insertions[{node.start(), Rank::kOpening, node.index()}] =
+          fmt::format("{}{}({}){}", site->before, recorder, probes_++, site->after);
+      insertions[{node.end(), Rank::kClosing, -int64_t{node.index()}}] = site->closing;
+    }
+    if (insertions.empty()) return std::string(source.tree->source());
+
+    for (const Splice& part :
+         source.dialect->define(source.tree->root(), {recorder, probes_, folder_})) {
+      insertions[{part.start, Rank::kRecorder, 0}] += part.text;
+    }
+    std::vector<Splice> splices;
+    splices.reserve(insertions.size());
+    for (auto& [place, text] : insertions) {
+      splices.push_back({std::get<0>(place), std::get<0>(place), std::move(text)});
+    }
+    return Spliced(source.tree->source(), splices);
+  }
+
+  std::vector<ProbedLine> TakeLines() { return std::move(lines_); }
+
+ private:
+  const std::string& folder_;
+  size_t probes_ = 0;
+  std::vector<ProbedLine> lines_;
+};
+
+}  // namespace
+
+std::vector<ProbedLine> PlaceProbes(const std::vector<Source>& sources, const std::string& folder,
+                                    ChangeSet& changes) {
+  Prober prober(folder);
+  for (const Source& source : sources) {
+    if (std::optional<File>& file = changes[source.change].after) {
+      file->content = prober.Probe(source);
+    }
+  }
+  return prober.TakeLines();
+}
+
+}  // namespace patchvet::evidence

@@ -1,0 +1,101 @@
+#include "evidence/sources.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "edit/edit.h"
+
+namespace patchvet::evidence {
+namespace {
+
+constexpr std::array kDialects = {&kPython, &kJavaScript, &kGo};
+
+// Languages without a grammar here. A threshold must not pass them unseen.
+constexpr std::string_view kOtherSource =
+    ".rb .php .cs .fs .kt .scala .groovy .swift .m .mm .dart .lua .pl .pm .ex .exs .erl .hs .ml "
+    ".clj .jl .zig .pyx .vue .svelte .coffee";
+
+const Dialect* DialectOf(const syntax::Language* language) {
+  const auto* const* found = std::ranges::find_if(kDialects, [&](const Dialect* dialect) {
+    return language != nullptr && dialect->family == language->family;
+  });
+  return found == kDialects.end() ? nullptr : *found;
+}
+
+std::string_view TextBefore(const ChangeSet& changes, const FileChange& change) {
+  const FileChange* origin =
+      change.renamed_from.empty() ? &change : FindChange(changes, change.renamed_from);
+  return origin != nullptr && origin->before ? std::string_view(origin->before->content) : "";
+}
+
+}  // namespace
+
+std::string InHex(std::string_view bytes, std::string_view prefix) {
+  std::string hex;
+  for (const char byte : bytes) hex += fmt::format("{}{:02x}", prefix, static_cast<uint8_t>(byte));
+  return hex;
+}
+
+bool Source::Adds(uint32_t line) const {
+  const auto range = std::ranges::lower_bound(added, line, {}, &LineRange::last);
+  return range != added.end() && range->first <= line;
+}
+
+v1::WeakLine Source::Weak(uint32_t line) const {
+  v1::WeakLine weak;
+  weak.set_path(ToValidUtf8(path));
+  weak.set_line(line);
+  weak.set_source_line(Abbreviate(tree->lines().Line(line), kLongestShownLine));
+  return weak;
+}
+
+absl::StatusOr<Sources> ReadSources(const ChangeSet& changes,
+                                    const std::function<bool(const FileChange&)>& is_source,
+                                    syntax::Parser& parser) {
+  Sources sources;
+  for (size_t i = 0; i < changes.size(); ++i) {
+    const FileChange& change = changes[i];
+    const std::string& path = change.path;
+    if (!change.after || change.after->mode == FileMode::kSymlink) continue;
+    const std::string& text = change.after->content;
+    const syntax::Language* language = syntax::LanguageOf(path, text);
+    const bool is_code =
+        language != nullptr ? language->name != "bash" : IsOneOf(Extension(path), kOtherSource);
+    if (!is_code || path.ends_with(".pyi") || path.ends_with(".d.ts") || !is_source(change)) {
+      continue;
+    }
+    Source source{.change = i,
+                  .path = path,
+                  .dialect = DialectOf(language),
+                  .added = AddedLines(TextBefore(changes, change), text)};
+    if (source.added.empty()) continue;
+    if (source.dialect == nullptr) {
+      sources.unread.push_back({path, "only Python, JavaScript, TypeScript and Go are measured"});
+      continue;
+    }
+    const auto tree = parser.Parse(*language, text);
+    if (!tree.ok() && !absl::IsAborted(tree.status())) return tree.status();
+    if (!tree.ok() || (*tree)->root().has_error()) {
+      sources.unread.push_back({path, "the grammar cannot read this file"});
+      continue;
+    }
+    source.tree = *tree;
+    sources.read.push_back(std::move(source));
+  }
+  return sources;
+}
+
+std::string Spliced(std::string_view text, const std::vector<Splice>& splices) {
+  std::string result;
+  size_t done = 0;
+  for (const Splice& splice : splices) {
+    result.append(text.substr(done, splice.start - done)).append(splice.text);
+    done = splice.end;
+  }
+  return result.append(text.substr(done));
+}
+
+}  // namespace patchvet::evidence

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "base/status.h"
+#include "patchvet/v1/request.pb.h"
+#include "patchvet/v1/settings.pb.h"
+
+namespace patchvet::evidence {
+
+// What to measure. By default, nothing.
+struct Wishes {
+  bool coverage = false;
+  uint32_t mutations = 0;
+  std::chrono::milliseconds mutation_time = std::chrono::minutes(5);
+  // Percentages.
+  uint32_t min_coverage = 0;
+  uint32_t min_mutations_noticed = 0;
+};
+
+// A threshold asks for its measure. InvalidArgument for a bad value.
+absl::StatusOr<Wishes> ReadWishes(const v1::Request& request, const v1::EvidenceSettings& settings);
+
+}  // namespace patchvet::evidence
