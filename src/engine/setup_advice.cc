@@ -102,7 +102,9 @@ absl::Status SetupFailure(std::string_view command, const v1::RunResult& run,
   } else if (run.isolation().network() == "none") {
     text += ". It had no network; `--setup-allow-host auto` opens the usual registries";
   }
-  const std::string output = run.stdout() + run.stderr();
+  static const LazyRE2 kColour = {R"(\x1b\[[\d;]*m)"};
+  std::string output = run.stdout() + run.stderr();
+  RE2::GlobalReplace(&output, *kColour, "");
   if (Trim(output).empty()) return Unavailable("{}", text);
   return Unavailable("{}. Its output ends:\n{}", text, ToValidUtf8(EndOf(output)));
 }

@@ -23,7 +23,7 @@ constexpr std::string_view kMavenArguments =
 constexpr std::string_view kStandInSources =
     "find . -name '*.java' -delete && find . -name pom.xml -not -path '*/.patchvet/*' "
     "-not -path '*/src/*' -exec sh -c 'cd \"${0%/*}\" && mkdir -p src/test/java && "
-    "echo \"public class StandInTest {}\" > src/test/java/StandInTest.java' {} \\;";
+    "echo \"public class StandInTest { }\" > src/test/java/StandInTest.java' {} \\;";
 constexpr std::string_view kRemoveStandIns = "find . -name StandInTest.java -delete";
 
 bool HasFileEndingIn(const FileTree& tree, const std::string& project, std::string_view end) {
