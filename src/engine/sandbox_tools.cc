@@ -36,6 +36,10 @@ std::vector<std::string> SandboxTools::PythonImportFolders() {
   return folders;
 }
 
+bool SandboxTools::HasInstalled(const std::string& path) {
+  return ProjectToolchain().files().Exists(path);
+}
+
 // With what each program in `argv` needs, and no more, so that a sandbox is found again whatever
 // else the gates have looked for.
 Toolchain SandboxTools::ToolchainFor(const std::vector<std::string>& argv) {

@@ -66,6 +66,7 @@ def test_the_usual_python_set_up(engine, make_project, registry):
         ["tests/test_shop.py::test_price"],
     )
     assert not registry.requests
+    assert verdict.isolation.warm or verdict.isolation.level == "process"
 
     # There the workspace has another path in each run.
     script = "tiny; python -c 'import shop; print(shop.price())'"

@@ -154,6 +154,19 @@ def test_the_layer_replaces_a_dependency_folder_only_if_it_has_one(engine, make_
     assert engine.run(show, project, setup=setup).stdout == "layer nested"
 
 
+def test_the_gates_see_what_is_installed(engine, make_project):
+    project = make_project({"package.json": "{}", "a.js": "", "requirements.txt": "", "a.py": ""})
+    patch = project.diff({"a.js": "require('tiny-js');\n", "a.py": "import tiny_py\n"})
+
+    def blamed(setup):
+        findings = engine.check(project, patch, setup=setup).findings
+        return sorted(finding.path for finding in findings if finding.failure == "DEPENDENCY")
+
+    assert blamed("none") == ["a.js", "a.py"]
+    install = "python3 -m venv --without-pip .venv; cd .venv/lib/*/site-packages; touch tiny_py.py"
+    assert blamed(f"mkdir -p node_modules/tiny-js; {install}") == []
+
+
 def test_missing_dependencies_bring_the_offer(engine, shop):
     shop.commit({"requirements.txt": "absent\n", "tests/conftest.py": "import absent\n"})
     verdict = engine.verify(shop, shop.diff(FIX))
