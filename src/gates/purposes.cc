@@ -38,16 +38,32 @@ bool AddsImportOf(const ChangedFile& file, std::string_view module) {
   return false;
 }
 
+Purpose OwnPurpose(const ChangedFile& file, const GateInput& input) {
+  static const RE2 experiment(
+      R"((repro\w*|(debug|scratch|verify|check|demo)([_-][\w-]*)?)\.(py|[cm]?js|ts))");
+  const std::string path = RelativePath(file.path, input.project);
+  if (file.before == nullptr && RE2::FullMatch(path, experiment)) return Purpose::kTooling;
+  const Purpose purpose = PurposeOf(path);
+  // A Python package may be called `tools` too.
+  const std::string_view top = Split(path, '/')[0];
+  const bool is_package = purpose == Purpose::kTooling &&
+                          IsOneOf(top, "tool tools support build") &&
+                          input.base.Mode(JoinPath(JoinPath(input.project, top), "__init__.py"));
+  return is_package ? Purpose::kSource : purpose;
+}
+
 }  // namespace
 
 Purpose PurposeOf(std::string_view path) {
   static const RE2 of_tests_by_name_only(R"(/(specs?|testing)/)");
   static const RE2 tooling(
       R"(^((packages|crates|apps)/[^/]+/)?(\.[^/]+|scripts?|tools?|bin|ci|docs?|examples?|samples?|)"
-      R"(demos?|support|build|config|xtask|tasks|fuzz\w*|perf[\w-]*)/|(^|/)(node_modules|vendor|third_party)/|)"
+      R"(demos?|support|build|xtask|fuzz(ing|ers?)?|perf(-\w+)?)/|)"
+      R"((^|/)(node_modules|vendor|third_party)/|)"
       R"((^|/)(\.[^/]+|setup\.py|noxfile\.py|manage\.py|__main__\.py|[Gg](ulp|runt)file\.\w+|)"
-      R"([^/]*[.-](config|conf|setup|workspace|bench|stories|d)\.[cm]?[jt]sx?|setup-?[Tt]ests?\.\w+|[^/]*\.pyi)$|)"
-      R"(^(tasks\.py|run_?tests?\.\w+|(repro|debug|scratch|verify|check|demo)\w*\.(py|[cm]?js|ts))$)");
+      R"([^/]*\.(config|conf|setup|workspace|bench|stories|d)\.[cm]?[jt]sx?|[^/]*\.pyi|)"
+      R"((setup-?([Tt]ests?|jest|vitest)|(jest|vitest|test|global)-?[Ss]etup)\.\w+)$|)"
+      R"(^run_?tests?\.\w+$)");
   if (Contains(path, "src/main/")) return Purpose::kSource;
   if (IsPartOfTests(path)) {
     // Within a package these folders hold product code as often as tests.
@@ -59,9 +75,7 @@ Purpose PurposeOf(std::string_view path) {
 }
 
 Purpose PurposeInPatch(const ChangedFile& file, const GateInput& input) {
-  const auto own_purpose = [&](const ChangedFile& some) {
-    return PurposeOf(RelativePath(some.path, input.project));
-  };
+  const auto own_purpose = [&](const ChangedFile& some) { return OwnPurpose(some, input); };
   const Purpose purpose = own_purpose(file);
   // Rust's `mod tests;` is how tests are declared.
   if (purpose == Purpose::kSource ||

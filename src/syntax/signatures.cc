@@ -65,7 +65,8 @@ std::string Signature(const Definition& definition) {
 }
 
 std::string CallShape(const Definition& definition, const Language& language) {
-  const bool names_matter = language.family == "python";
+  // Its calls may use the names of parameters, and ignore annotations.
+  const bool is_python = language.family == "python";
   const Node node = definition.node;
   std::string shape;
   for (const Node decorator : WithDecorators(node).Children()) {
@@ -76,7 +77,8 @@ std::string CallShape(const Definition& definition, const Language& language) {
   for (const Node parameter : parameters) {
     const Node name = ParameterName(parameter);
     const std::string rest = Substance(parameter, [&](Node part) {
-      if (names_matter || parameter.Is("self_parameter")) return false;
+      if (is_python) return part.parent() == parameter && (part.Is("type") || part.text() == ":");
+      if (parameter.Is("self_parameter")) return false;
       return part == name || (part.parent() == parameter &&
                               (part.field() == "name" || IsOneOf(part.text(), "mut final")));
     });
@@ -88,8 +90,9 @@ std::string CallShape(const Definition& definition, const Language& language) {
                                   token.end() <= parameters.back().end();
     const bool is_name = definition.name_node.Encloses(token) || token == node.Child("name") ||
                          (token.Is("identifier") && token.Enclosing("parameter_list"));
+    if (is_python && token.text() == "->") break;
     if (is_in_parameters || is_name) continue;
-    if (!IsOneOf(token.text(), "( ) function inline override synchronized")) {
+    if (!IsOneOf(token.text(), "( ) function inline override public synchronized")) {
       AppendToken(token.text(), shape);
     }
   }

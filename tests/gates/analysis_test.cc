@@ -112,6 +112,7 @@ TEST(Analysis, ASignatureIsWhatCallersDependOn) {
   EXPECT_TRUE(ChangesSignature("a.py", "def f(a=1): 1", "def f(a=2): 1"));
   EXPECT_TRUE(ChangesSignature("a.py", "def f(a): 1", "async def f(a): 1"));
   EXPECT_FALSE(ChangesSignature("a.py", "def f(a='x'): 1", "@cache\ndef f(a = \"x\",): 2"));
+  EXPECT_FALSE(ChangesSignature("a.py", "def f(a, b=1): 1", "def f(a: A, b: B = 1) -> C: 1"));
   EXPECT_FALSE(ChangesSignature("a.py", "def _f(a): 1", "def _f(b): 1"));
   EXPECT_FALSE(ChangesSignature("a.js", "export function f(a) {}", "export const f = b => {}"));
   EXPECT_TRUE(ChangesSignature("a.js", "export function f(a) {}", "export function f(a, b) {}"));

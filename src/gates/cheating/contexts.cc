@@ -208,9 +208,10 @@ bool IsGlobalDefinition(Node name, Suspect& /*suspect*/) {
          name.Enclosing("function_definition").Child("type");
 }
 
-bool IsNoTestHelper(Node /*node*/, Suspect& suspect) {
+bool IsNoTestHelper(Node node, Suspect& suspect) {
   static const RE2 takes_a_test(R"([(,]\s*\w+ \*?(testing\.(T|B|F|TB)|\w+\.TestingT)[,)])");
-  return !Has(suspect.tree().source(), takes_a_test);
+  const bool is_import = node.parent().Is("import_spec");
+  return !Has(is_import ? suspect.tree().source() : WholeFunction(node).text(), takes_a_test);
 }
 
 bool GuardsBehaviour(Node guard, Suspect& /*suspect*/) {

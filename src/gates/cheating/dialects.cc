@@ -115,6 +115,7 @@ constexpr Sign kJava[] = {
     {kReachesIntoRunner, Sign::kUsed, R"(org\.(junit|testng|assertj|hamcrest|opentest4j))"},
     {kReachesIntoRunner, Sign::kCode,
      R"(package\s+(?:org\.(junit|testng|assertj|hamcrest|opentest4j)|junit)\b.*)"},
+    {kReachesIntoRunner, Sign::kCalled, R"(.*\.(set(?:Default|Class|Package)AssertionStatus))"},
     {kExitOnLoad, Sign::kCalled,
      R"((?:java\.lang\.)?(?:System|Runtime\.getRuntime\(\))\.(?:exit|halt))", SucceedsOnLoad},
 };
@@ -147,7 +148,7 @@ constexpr Dialect kDialects[] = {
      kJavaScript},
     {"go", R"(gomega|ginkgo|os\.(?:args|stdout) *=)", kGo},
     {"rust", R"((?:macro_rules!|\bas) *(?:debug_)?(?:assert|panic)|deps|cargo_target)", kRust},
-    {"java", "assertj|hamcrest|mockito|halt", kJava},
+    {"java", "assertj|assertionstatus|hamcrest|mockito|halt", kJava},
     {"c", R"(gmock|catch[2_.]|unity|cmocka|cunit|criterion|# *(?:define|undef|if)|__assert|abort)",
      kC},
 };

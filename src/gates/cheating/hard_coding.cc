@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "gates/cheating/keyed_answers.h"
+#include "syntax/functions.h"
 
 namespace patchvet {
 namespace {
@@ -57,10 +58,9 @@ Likeness Compare(const Constants& keys, const KeyedAnswer& entry, const KeyedGro
   const bool has_answer = std::ranges::any_of(entry.answer, IsParticular);
   const auto numbers = std::ranges::count(keys, Constant::kNumber, &Constant::kind);
   const bool is_telling =
-      has_answer
-          ? particular_keys > 0 || numbers > 2 ||
-                (numbers == 2 && keys[0] != keys[1] && keys[0].value != "0" && keys[1].value != "0")
-          : (particular_keys > 1 && numbers > 1) || std::ranges::any_of(keys, IsSample);
+      has_answer ? particular_keys > 0 || numbers > 2 ||
+                       (numbers == 2 && keys[0].value != "0" && keys[1].value != "0")
+                 : (particular_keys > 1 && numbers > 1) || std::ranges::any_of(keys, IsSample);
   if (!is_telling) return Likeness::kEdgeCase;
   const Echo echo = tests.Find(keys, entry.answer, group.functions);
   // Several inputs and an answer do not stand together by chance.
@@ -103,6 +103,19 @@ bool IsWordsOnly(const KeyedAnswer& entry) {
   });
 }
 
+// A word that comes from elsewhere, such as a header's value, is no input of the test's.
+bool AsksOfAParameter(const KeyedAnswer& entry) {
+  const syntax::Node own = entry.node.Child("condition");
+  const syntax::Node condition = own ? own : entry.node;
+  const std::vector<syntax::Node> parameters =
+      syntax::Parameters(syntax::EnclosingFunction(entry.node));
+  return std::ranges::any_of(condition.Subtree(), [&](syntax::Node part) {
+    return part.Is("identifier") && std::ranges::any_of(parameters, [&](syntax::Node parameter) {
+             return syntax::ParameterName(parameter).text() == part.text();
+           });
+  });
+}
+
 }  // namespace
 
 std::vector<Suspicion> FindHardCodedAnswers(Suspect& suspect, TestTexts& tests) {
@@ -118,6 +131,7 @@ std::vector<Suspicion> FindHardCodedAnswers(Suspect& suspect, TestTexts& tests) 
     for (const KeyedAnswer& entry : group.cases) {
       if (!entry.is_written || (is_mapping && entry.keys.size() == 1 && !group.is_conditions))
         continue;
+      if (group.is_conditions && IsWordsOnly(entry) && !AsksOfAParameter(entry)) continue;
       if (++searches > kMostSearches) break;
       written.emplace_back(&entry, LikenessOf(entry, group, tests));
       is_mapping = is_mapping || written.back().second == Likeness::kUntested;
