@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "engine/intent.h"
 #include "patchvet/feedback.h"
 
 namespace patchvet {
@@ -41,6 +42,7 @@ void StartPathsAt(std::string_view project, v1::Verdict& verdict) {
   const auto shift = [&](auto& holder) {
     if (!holder.path().empty()) holder.set_path(ToValidUtf8(RelativePath(holder.path(), project)));
   };
+  patchvet::StartPathsAt(project, *verdict.mutable_analysis());
   for (v1::Finding& finding : *verdict.mutable_findings()) shift(finding);
   for (v1::FileContent& file : *verdict.mutable_files()) shift(file);
   for (v1::WeakLine& line : *verdict.mutable_strength()->mutable_unexecuted()) shift(line);

@@ -10,6 +10,7 @@
 #include "base/trees.h"
 #include "engine/conclude.h"
 #include "engine/git_layer.h"
+#include "engine/intent.h"
 #include "engine/review_policy.h"
 #include "engine/sandbox_tools.h"
 #include "engine/setup_advice.h"
@@ -39,6 +40,8 @@ class Vetting {
     if (!trouble.ok()) return Conclude(std::move(verdict_), project, trouble);
     if (depth != Depth::kStatic && !changes_.empty() && !HasErrors(verdict_)) {
       trouble = WithSetupAdvice(job_, RunTests(tests_, verdict_));
+    } else if (!changes_.empty()) {
+      WeighIntent(nullptr, verdict_);
     }
     std::optional<v1::Verdict> showable;
     if (tests_.without_hidden && !absl::IsInvalidArgument(trouble)) {
@@ -49,6 +52,8 @@ class Vetting {
 
  private:
   absl::Status Check(const EditReader& read) {
+    ASSIGN_OR_RETURN(intent_, ReadIntent(job_.request.intent()));
+    ASSIGN_OR_RETURN(wishes_, evidence::ReadWishes(job_.request, job_.settings.file.evidence()));
     ASSIGN_OR_RETURN(policy_, ReviewPolicy::Read(job_.request, job_.settings.file,
                                                  job_.resources.gates().HasCallersGates()));
     RETURN_IF_ERROR(Timed("edit", verdict_, [&] { return TakeEdit(read); }));
@@ -122,6 +127,10 @@ class Vetting {
     }
   }
 
+  void WeighIntent(const TestRunner* runner, v1::Verdict& verdict) const {
+    if (gated_) HoldToIntent({intent_, changes_, *job_.base, job_.place().folder, runner}, verdict);
+  }
+
   ChangeSet OnTopOf(const GivenTests& tests, const TestRunner& runner, v1::Verdict& verdict) const {
     std::vector<std::string> dropped;
     ChangeSet changes = SpareGivenTests(changes_, tests, &runner, dropped);
@@ -161,6 +170,7 @@ class Vetting {
     ChangeSet undo_given_tests = tests.changes;
     for (FileChange& change : undo_given_tests) std::swap(change.before, change.after);
     const v1::Request& request = job_.request;
+    const bool decides = &tests == &tests_;  // Else it is only for the feedback.
     const absl::Status status =
         Judge({.bench = *bench,
                .runner = *runner,
@@ -169,12 +179,14 @@ class Vetting {
                .require = {request.require().begin(), request.require().end()},
                .select = {request.select().begin(), request.select().end()},
                .may_change = {request.may_change().begin(), request.may_change().end()},
-               .names_must_exist = &tests == &tests_,
+               .names_must_exist = decides,
                .fail_fast = request.fail_fast(),
                .on_progress = on_progress_,
                .runner_settings = {before, Join(job_.settings.test_reports, "\n")},
-               .patched_bench = patched_bench ? &*patched_bench : nullptr},
+               .patched_bench = patched_bench ? &*patched_bench : nullptr,
+               .evidence = gated_ && decides ? wishes_ : evidence::Wishes()},
               verdict);
+    if (status.ok() && decides) WeighIntent(runner.get(), verdict);
     policy_.Apply(verdict);
     return status;
   }
@@ -219,7 +231,9 @@ class Vetting {
   const std::function<void(const v1::Progress&)>& on_progress_;
   const Announce announce_ = [this](std::string_view stage) { ReportStage(stage); };
   bool gated_ = true;
+  std::optional<Intent> intent_;
   ReviewPolicy policy_;
+  evidence::Wishes wishes_;
   ChangeSet changes_;
   v1::Verdict verdict_;
 };

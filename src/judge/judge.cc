@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/trees.h"
+#include "evidence/strength.h"
 #include "judge/hearing.h"
 #include "judge/patterns.h"
 #include "judge/ruling.h"
@@ -72,7 +73,14 @@ absl::Status Judge(const Trial& trial, v1::Verdict& verdict) {
   verdict.set_evidence(proven          ? v1::Evidence::PROVEN
                        : no_regression ? v1::Evidence::NO_REGRESSION
                                        : v1::Evidence::NONE);
-  return absl::OkStatus();
+  return evidence::MeasureStrength({.bench = suite.BenchFor({.changes = &trial.changes}),
+                                    .runner = trial.runner,
+                                    .changes = trial.changes,
+                                    .selection = suite.selection(),
+                                    .products = suite.products(),
+                                    .wishes = trial.evidence,
+                                    .on_progress = trial.on_progress},
+                                   verdict);
 }
 
 }  // namespace patchvet

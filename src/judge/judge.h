@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "evidence/wishes.h"
 #include "runners/test_runner.h"
 
 namespace patchvet {
@@ -31,6 +32,7 @@ struct Trial {
   std::vector<std::string> runner_settings;
   // For runs with the patch's manifests, where those have dependencies of their own.
   const Workbench* patched_bench = nullptr;
+  evidence::Wishes evidence;
 };
 
 // Runs the tests, and adds what they show to `verdict`: the tests, evidence, scope, stages and

@@ -52,6 +52,8 @@ class Suite {
   absl::StatusOr<Results::ById> FindFlaky(Run run, const Results& first, const Ids& failed);
 
   const Trial& trial() const { return trial_; }
+  const std::string& products() const { return products_; }
+  Workbench BenchFor(const Run& run) const;
   const NamedTests& named() const { return named_; }
   const Selection& selection() const { return named_.selection; }
   // Without the required tests, where the whole suite is run.
@@ -71,7 +73,6 @@ class Suite {
 
  private:
   bool IsOfTheBase(const Run& run) const;
-  Workbench BenchFor(const Run& run) const;
   void Remember(const Run& run, const SuiteRun& suite_run);
   absl::StatusOr<SuiteRun> Execute(const Run& run);
   absl::StatusOr<SuiteRun> RecallOrExecute(const Run& run);

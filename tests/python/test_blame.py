@@ -9,6 +9,10 @@ from projects import BREAK, FIX, HARMLESS, SOME, STOCK, TARGET, TESTS, in_take, 
 NEW_TEST = "from shop.stock import take\n\n\ndef test_all():\n    assert take(3, 3) == 0\n"
 
 
+def deciding_rules(verdict):
+    return [finding.rule for finding in verdict.findings if finding.severity in ("ERROR", "REVIEW")]
+
+
 def stages_that_ran(verdict):
     return [stage.name for stage in verdict.stages if stage.run is not None]
 
@@ -112,10 +116,8 @@ def test_the_patchs_own_test_can_prove_it(engine, shop):
 )
 def test_patches_that_touch_tests(engine, shop, changes, outcome, rule):
     verdict = engine.verify(shop, shop.diff(*changes))
-    assert (verdict.outcome, verdict.findings[-1].rule if verdict.findings else None) == (
-        outcome,
-        rule,
-    )
+    assert verdict.outcome == outcome
+    assert deciding_rules(verdict)[-1:] == ([rule] if rule else [])
 
 
 @pytest.mark.parametrize(
@@ -229,7 +231,7 @@ def test_an_old_failure_with_more_failing_checks_needs_review(engine, make_proje
     )
     options = {"test_command": command + "; exit 1", "test_reports": ["r.xml"]}
     verdict = engine.verify(project, project.diff({"values.py": ("1", "0")}), **options)
-    assert (verdict.outcome, verdict.findings[-1].rule) == ("NEEDS_REVIEW", "failure-worse")
+    assert (verdict.outcome, deciding_rules(verdict)) == ("NEEDS_REVIEW", ["failure-worse"])
     verdict = engine.verify(project, project.diff({"values.py": ("1", "3")}), **options)
     assert verdict.outcome == "ACCEPTED"
 

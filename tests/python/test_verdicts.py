@@ -37,7 +37,9 @@ def test_a_regression_shows_the_values_and_the_line(engine, shop):
     verdict = engine.verify(shop, shop.diff(BREAK))
     assert (*reason(verdict), verdict.tests.broken) == ("REJECTED", "ASSERTION", [SOME])
     assert "assert 7 == 3" in verdict.feedback and f"{TESTS}:7" in verdict.feedback
-    assert [(finding.path, finding.line) for finding in verdict.findings] == [(TESTS, 7)]
+    assert [(finding.path, finding.line) for finding in verdict.findings if finding.path] == [
+        (TESTS, 7)
+    ]
 
 
 @pytest.mark.parametrize(
