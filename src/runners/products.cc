@@ -129,8 +129,12 @@ bool Products::IsProduct(const std::string& path) const {
 }
 
 std::string Products::SeedsName() const {
+  // A checkout's tests can write anything into its products, so no other checkout gets them.
+  struct stat tool{};
+  stat(rules_.tool.c_str(), &tool);
   KeyBuilder key;
-  key.Add(bench_.host_key).Add(bench_.root).Add(bench_.project).AddAll(rules_.folders);
+  key.Add(bench_.root).AddAll(rules_.folders);
+  key.Add(fmt::format("{} {} {}", rules_.tool, tool.st_size, tool.st_mtim.tv_sec));
   return "seeds-" + key.Key();
 }
 

@@ -21,6 +21,8 @@ struct ProductRules {
   // The tool goes by content alone, and never by times or by the workspace's path. Its products
   // then serve other bases of the project too, and hosts without namespaces.
   bool keyed_by_content = false;
+  // With that, the tool's program. What an earlier version of it built is of no use.
+  std::string tool;
 };
 
 // For one run. It must outlive the run's process, and `bench` and `request` must outlive it.

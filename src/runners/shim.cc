@@ -71,8 +71,9 @@ std::string InEachFolder(const std::vector<std::string>& folders, std::string_vi
   std::vector<std::string> words;
   words.reserve(folders.size());
   for (const std::string& folder : folders) words.push_back(ShellWord("./" + folder));
-  return fmt::format(R"(for d in {}; do (cd "$d" && {}) || s=1; done; exit "${{s:-0}}")",
-                     Join(words, " "), command);
+  return fmt::format(
+      R"(for d in {}; do [ ! -d "$d" ] || (cd "$d" && {}) || s=1; done; exit "${{s:-0}}")",
+      Join(words, " "), command);
 }
 
 std::optional<std::string> ValueIn(const std::vector<std::string>& env, std::string_view name) {

@@ -21,7 +21,8 @@ bool RunsToolsTests(const ShellCommand& command, std::string_view tool);
 absl::StatusOr<Invocation> PlanShimmed(const RunnerChoice& choice, ShellCommand command,
                                        std::string_view tool, Toolchain& toolchain);
 
-// A shell command that runs `command` in each of `folders`, and fails if any of them does.
+// A shell command that runs `command` in each of `folders` that exists, and fails if any of them
+// does.
 std::string InEachFolder(const std::vector<std::string>& folders, std::string_view command);
 
 // The last value that `env` gives to `name`.

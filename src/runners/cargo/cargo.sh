@@ -21,8 +21,7 @@ for word; do
       ;;
     :[+-]*) set -- "$@" "$word" ;;
     :*) found=other && set -- "$@" "$word" ;;
-    # Cargo refuses the first when it is repeated, and the second takes the list's last line away.
-    yes:--no-fail-fast | yes:--quiet | yes:-q | yes:--message-format=*) ;;
+    yes:--no-fail-fast | yes:--message-format=*) ;; # Cargo refuses these twice.
     *) set -- "$@" "$word" ;;
   esac
 done

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include <re2/re2.h>
 
@@ -146,8 +147,15 @@ void TargetRun::ExplainFailures(const Context& context) {
     if (result.status() != TestStatus::FAILED) continue;
     if (const auto found = outputs.find(test.name); found != outputs.end()) {
       DescribeFailure(found->second, target_.package, context.places, result);
+      continue;
+    }
+    // The command has --nocapture, or libtest did not reach its end, where it prints the failures.
+    const std::string_view all = printed();
+    const size_t start = all.find(fmt::format("thread '{}' ", test.name));
+    if (start != std::string_view::npos) {
+      const size_t end = std::min(all.find("\ntest ", start), all.find("\nthread '", start));
+      DescribeFailure(all.substr(start, end - start), target_.package, context.places, result);
     } else {
-      // libtest prints them at its end, which it did not reach; or the command has --nocapture.
       result.set_failure(Failure::ASSERTION);
       if (result.message().empty()) result.set_message("it failed");
     }

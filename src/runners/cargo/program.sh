@@ -47,7 +47,7 @@ done
 if [ -f "$shim/names" ] && [ -z "$filtered" ]; then
   while IFS= read -r word; do set -- "$@" "$word"; done <"$shim/names"
 fi
-list "$program" --list "$@"
+list "$program" --list --format=pretty "$@"
 run "$program" --logfile "$report" "$@"
 
 # Of tests that run side by side, any may have ended the program. One by one, it shows which.

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include <absl/strings/ascii.h>
 #include <re2/re2.h>
 
+#include "base/status.h"
 #include "base/text.h"
 #include "syntax/parser.h"
 
@@ -44,6 +46,7 @@ struct Item {
   std::string key;    // The same on both sides of a change.
   Span span;
   std::vector<Span> docs;
+  bool exported = false;  // Of a macro.
   bool is_test = false;
   bool runs_tests = false;  // It is a test, or a module of them, and no helper.
 };
@@ -102,6 +105,10 @@ class Outline {
     for (Node node = list.FirstChild(); node; node = node.NextSibling()) {
       const std::string_view text = node.text();
       const Span span{node.start(), node.end()};
+      if (node.is_error() && depth < kDeepest) {
+        Read(node, scope, depth + 1);
+        continue;
+      }
       if (text.starts_with("//!") || text.starts_with("/*!")) inner.docs.push_back(span);
       const bool is_doc = node.is_comment() && (text.starts_with("///") || text.starts_with("/**"));
       if (!node.named() || node.Is("inner_attribute_item") || (node.is_comment() && !is_doc))
@@ -110,6 +117,7 @@ class Outline {
       if (is_doc) {
         item.docs.push_back(span);
       } else if (node.Is("attribute_item")) {
+        item.exported |= Contains(text, "macro_export");
         item.runs_tests |= MarksTest(text);
         item.is_test |= item.runs_tests || IsOnlyForTests(text);
       } else if (!node.Is("visibility_modifier")) {
@@ -135,6 +143,10 @@ class Outline {
                     syntax::IsOneOf(name, "assert assert_eq assert_ne assert_matches");
     item.is_test |=
         node.Is("mod_item") && IsOnlyForTests(node.Child("body").FirstNamedChild().text());
+    // Such as `proptest! { ... }`. A macro that also makes part of the product is left alone.
+    item.is_test |= node.Is("macro_invocation expression_statement macro_definition") &&
+                    Contains(node.text(), "#[test]") && !Contains(node.text(), "pub ") &&
+                    !item.exported;
     item.runs_tests |= item.is_test && node.Is("mod_item");
     const std::string key = fmt::format("{}/{} {}", item.scope, node.kind(), name);
     item.key = fmt::format("{}#{}", key, uses_[key]++);
@@ -208,10 +220,11 @@ void RestoreExamples(const Outline& before, const Outline& after, std::vector<Ed
       text += Trim(after.Text({now.docs[i - 1].end, now.docs[i].start}));
       if (!text.ends_with('\n')) text += '\n';
     }
-    // A lint may demand documentation.
-    edits.push_back(
-        {{start, end}, old->docs.empty() ? std::string(after.Docs(now), 0, 3) + " .\n" : text});
-    if (old->docs.empty() && edits.back().text.starts_with("/*")) edits.pop_back();
+    if (old->docs.empty()) {
+      // A lint may demand documentation.
+      text = fmt::format("//{} .\n{}", now.key.ends_with("/!") ? '!' : '/', text);
+    }
+    edits.push_back({{start, end}, std::move(text)});
   }
   const Item* of_file = before.Find("/!");
   if (of_file != nullptr && after.Find("/!") == nullptr && !before.Examples(*of_file).empty()) {

@@ -31,7 +31,7 @@ if [ -n "$needs_broken" ]; then
   say unbuilt
   exit 1
 fi
-list rustdoc "$@" --test-args --list
+list rustdoc "$@" --test-args '--list --format=pretty'
 # rustdoc splits these at spaces.
 case $report in *' '*) report=/proc/$$/fd/9 ;; esac
 run rustdoc "$@" --test-args "--logfile=$report"

@@ -119,20 +119,19 @@ FileRole RoleOfManifest(const FileChange& change, const FileTree& base) {
   const auto replaces_library = [&](const Directive& replace) {
     return OnlyTestsImport(base, replace.words[0]);
   };
+  // In a workspace, a module takes the place of the one that has its name.
+  if (std::ranges::any_of(ChangedDirectives(change, "module"), replaces_library) &&
+      !HasTests(base, folder)) {
+    return FileRole::kSettings;
+  }
   const auto hides_tests = [&](const Directive& ignore) {
     const std::string name = NormalPath(ignore.words[0]);
     return std::ranges::any_of(PathsBelow(base.Paths(), folder), [&](const std::string& path) {
       return IsTestFile(path) && Contains(path, name + '/');
     });
   };
-  // A module of the workspace takes the place of the one that has its name.
-  const auto stands_in = [&](const Directive& use) {
-    const std::string path = ImportPath(base, NormalPath(JoinPath(folder, use.words[0])));
-    return !change.before && path.empty();
-  };
   return std::ranges::any_of(ChangedDirectives(change, "replace"), replaces_library) ||
-                 std::ranges::any_of(ChangedDirectives(change, "ignore"), hides_tests) ||
-                 std::ranges::any_of(ChangedDirectives(change, "use"), stands_in)
+                 std::ranges::any_of(ChangedDirectives(change, "ignore"), hides_tests)
              ? FileRole::kSourceWithSettings
              : FileRole::kSource;
 }

@@ -42,7 +42,10 @@ class GoTestRunner final : public TestRunner {
     const go::Orders orders(bench, request, patched);
     const std::string cache = JoinPath(kWorkFolder, "go-build");
     ShimmedRun run(bench, request,
-                   {.folders = {cache}, .survives_killing = true, .keyed_by_content = true},
+                   {.folders = {cache},
+                    .survives_killing = true,
+                    .keyed_by_content = true,
+                    .tool = ValueIn(invocation_.env, "PATCHVET_TOOL").value_or("")},
                    orders.Narrow(invocation_.argv));
     run.AddScript("bin/go", embedded::GoShim());
     run.AddScript("package.sh", embedded::GoPackageScript());
@@ -67,7 +70,7 @@ class GoTestRunner final : public TestRunner {
 };
 
 // The folders, from the project's, in which `./...` finds tests.
-std::vector<std::string> ModulesWithTests(const FileTree& tree, const std::string& project) {
+std::set<std::string> ModulesWithTests(const FileTree& tree, const std::string& project) {
   std::set<std::string> folders;
   for (const std::string& path : PathsBelow(tree.Paths(), project)) {
     if (!go::IsTestFile(path) || go::IsIgnored(path, project)) continue;
@@ -75,34 +78,40 @@ std::vector<std::string> ModulesWithTests(const FileTree& tree, const std::strin
       folders.insert(IsWithin(project, *module) ? "" : RelativePath(*module, project));
     }
   }
-  return {folders.begin(), folders.end()};
+  return folders;
 }
 
-std::string CommandFor(const FileTree& tree, const std::string& project) {
-  std::vector<std::string> modules = ModulesWithTests(tree, project);
-  if (const std::optional<std::string> top = go::NearestWith(tree, project, "go.work")) {
-    const std::string work = tree.Read(JoinPath(*top, "go.work")).value_or(File{}).content;
-    std::string patterns;
-    for (const go::Directive& use : go::ReadDirectives(work, "use")) {
-      const std::string module = NormalPath(JoinPath(*top, use.words[0]));
-      if (!IsWithin(module, project)) continue;
-      const std::string folder = JoinPath(".", NormalPath(RelativePath(module, project)));
-      patterns += ' ' + ShellWord(folder + "/...");
-    }
-    if (!patterns.empty()) return "go test" + patterns;
+// The same for the modules that a go.work uses. The go command refuses to work in any others.
+std::set<std::string> ModulesOfWorkspace(const FileTree& tree, const std::string& project) {
+  std::set<std::string> folders;
+  const std::optional<std::string> top = go::NearestWith(tree, project, "go.work");
+  if (!top) return folders;
+  const std::string work = tree.Read(JoinPath(*top, "go.work")).value_or(File{}).content;
+  for (const go::Directive& use : go::ReadDirectives(work, "use")) {
+    const std::string module = NormalPath(JoinPath(*top, use.words[0]));
+    if (IsWithin(module, project)) folders.insert(RelativePath(module, project));
   }
-  if (modules.empty()) return "";
-  return modules == std::vector<std::string>{""} ? std::string(kUsualCommand)
-                                                 : InEachFolder(modules, kUsualCommand);
+  return folders;
 }
 
 }  // namespace
 
 std::string DetectGoTest(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
-  for (const FileTree* tree : {&choice.base, &choice.patched}) {
-    if (std::string command = CommandFor(*tree, choice.project); !command.empty()) return command;
+  const std::set<std::string> used = ModulesOfWorkspace(choice.base, choice.project);
+  std::set<std::string> modules = ModulesOfWorkspace(choice.patched, choice.project);
+  if (!used.empty() && used == modules) {
+    std::string command = "go test";
+    for (const std::string& module : used)
+      command += ' ' + ShellWord(JoinPath("./" + module, "..."));
+    return command;
   }
-  return choice.base.Mode(JoinPath(choice.project, "go.mod")) ? std::string(kUsualCommand) : "";
+  if (modules.empty()) modules = ModulesWithTests(choice.patched, choice.project);
+  modules.merge(used.empty() ? ModulesWithTests(choice.base, choice.project) : std::set(used));
+  if (modules.empty() && choice.base.Mode(JoinPath(choice.project, "go.mod"))) modules.emplace();
+  if (modules.empty()) return "";
+  return modules == std::set<std::string>{""}
+             ? std::string(kUsualCommand)
+             : InEachFolder({modules.begin(), modules.end()}, kUsualCommand);
 }
 
 bool RunsGoTest(const ShellCommand& command) { return RunsToolsTests(command, "go"); }
