@@ -302,7 +302,7 @@ def test_each_googletest_case_is_a_test(gtest):
 
 @needs_gtest
 def test_a_failed_case_has_its_values_and_fail_fast_stops_there(gtest):
-    verdict = gtest({STOCK: ("held - wanted", "held + wanted")}, fail_fast=True)
+    verdict = gtest(in_take("if (held == 5 || held == 8) return 7;"), fail_fast=True)
     row = rows(verdict)["unit::Stock.Some"]
     assert (verdict.tests.broken, places(row.frames)) == ([row.id], [("checks.cc", 5)])
     assert "Which is: 7" in row.message

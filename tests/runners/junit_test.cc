@@ -31,39 +31,38 @@ std::vector<std::string> Summary(std::string_view xml) {
 }
 
 TEST(Junit, ReadsSurefireAndGradle) {
-  EXPECT_THAT(
-      Summary("\xEF\xBB\xBF"
-              R"(<testsuite name="a.T">
+  const std::string xml = R"xml(<testsuite name="a.T">
     <testcase name="ok" classname="a.T"><flakyFailure message="once"/></testcase>
-    <testcase name="no" classname="a.T"><failure message="1 != 2" type="a.AssertionError"/></testcase>
+    <testcase name="no" classname="a.T"><failure message="1 != 2" type="AssertionError"/></testcase>
     <testcase name="" classname="a.T"><error message="set-up" type="a.Oops"/></testcase>
-    <testcase name="g()" classname = "a.T" > <failure message = "m" type = "a.IOException" />
-                                     </ testcase><testcase name = "off" classname = "a.T">
-                                     <skipped message = "later" /></ testcase></ testsuite>) "),
-      ElementsAre("a.T::ok|PASSED|", "a.T::no|ASSERTION|1 != 2", "a.T|EXCEPTION|set-up",
-                  "a.T::g()|EXCEPTION|m", "a.T::off|SKIPPED|later"));
+    <testcase name="g()" classname="a.T"><failure message="m" type="a.IOException"/></testcase>
+    <testcase name="off" classname="a.T"><skipped message="later"/></testcase></testsuite>)xml";
+  EXPECT_THAT(Summary("\xEF\xBB\xBF" + xml),
+              ElementsAre("a.T::ok|PASSED|", "a.T::no|ASSERTION|1 != 2", "a.T|EXCEPTION|set-up",
+                          "a.T::g()|EXCEPTION|m", "a.T::off|SKIPPED|later"));
 }
 
 TEST(Junit, ATestThatCTestCouldNotStartHasFailed) {
-  EXPECT_THAT(
-      Summary(R"(<testsuite name="(empty)" > <testcase name = "a" classname = "a" status = "notrun">
-              <skipped message = "Unable to find executable" /></ testcase>
-              <testcase name = "b" classname = "b" status = "notrun">
-              <skipped message = "SKIP_RETURN_CODE=77" /></ testcase>
-              <testcase name = "c" classname = "c" status = "disabled" />
-              <testcase name = "d" classname = "d" status = "fail"><failure message = "Timeout" />
-              </ testcase></ testsuite>) "),
-      ElementsAre("a|BUILD|Unable to find executable", "b|SKIPPED|SKIP_RETURN_CODE=77",
-                  "c|SKIPPED|", "d|TIMEOUT|Timeout"));
+  EXPECT_THAT(Summary(R"xml(<testsuite name="(empty)">
+    <testcase name="a" classname="a" status="notrun">
+      <skipped message="Unable to find executable"/></testcase>
+    <testcase name="b" classname="b" status="notrun">
+      <skipped message="SKIP_RETURN_CODE=77"/></testcase>
+    <testcase name="c" classname="c" status="disabled"/>
+    <testcase name="d" classname="d" status="fail"><failure message="Timeout"/></testcase>
+    </testsuite>)xml"),
+              ElementsAre("a|BUILD|Unable to find executable", "b|SKIPPED|SKIP_RETURN_CODE=77",
+                          "c|SKIPPED|", "d|TIMEOUT|Timeout"));
 }
 
 TEST(Junit, ReadsGoogleTestJestAndNode) {
-  EXPECT_THAT(Summary(R"(<testsuites><testsuite name="S">
+  EXPECT_THAT(Summary(R"xml(<testsuites><testsuite name="S">
     <testcase name="Two" classname="S"><failure message="one"/><failure message="two"/></testcase>
     <testcase name="Off" classname="S" status="notrun" result="suppressed"/>
     <testcase name="S adds" classname="S adds"><failure>TypeError: x
     at f (a.js:1:1)</failure></testcase>
-    <testsuite name="in"><testcase name="n" classname="test"/></testsuite></testsuite></testsuites>)"),
+    <testsuite name="in"><testcase name="n" classname="test"/></testsuite>
+    </testsuite></testsuites>)xml"),
               ElementsAre("S::Two|ASSERTION|one\ntwo", "S::Off|SKIPPED|",
                           "S adds|EXCEPTION|TypeError: x", "S::in::n|PASSED|"));
 }

@@ -85,7 +85,7 @@ std::vector<CMakeCommand> ParseCMake(std::string_view text) {
   return commands;
 }
 
-std::vector<std::string> NamesIn(std::string_view argument) {
+std::vector<std::string> NamesInArgument(std::string_view argument) {
   static const LazyRE2 kOther = {R"(\$\{[^}]*\}|[/\\"'<>:;,=$\s])"};
   std::string text(argument);
   RE2::GlobalReplace(&text, *kOther, " ");

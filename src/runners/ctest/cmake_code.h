@@ -26,7 +26,7 @@ bool IsCMakeFile(std::string_view path);
 std::vector<CMakeCommand> ParseCMake(std::string_view text);
 
 // The names in an argument: "a" and "b.cc" in "$<TARGET_FILE:a>/b.cc". Variables are left out.
-std::vector<std::string> NamesIn(std::string_view argument);
+std::vector<std::string> NamesInArgument(std::string_view argument);
 
 // Whether an option of this name turns a project's ordinary tests on.
 bool IsTestOption(std::string_view name);

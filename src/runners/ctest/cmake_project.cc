@@ -135,7 +135,7 @@ void CMakeProject::ReadTest(const std::string& folder, const CMakeCommand& comma
   if (program != words.end() && (command.name == "add_test" || *program == "TARGET")) ++program;
   const auto end = std::find(program, words.end(), "WORKING_DIRECTORY");
   if (program == end) return;
-  const std::vector<std::string> names = NamesIn(*program);
+  const std::vector<std::string> names = NamesInArgument(*program);
   commands_of_tests_[names.empty() ? Unquoted(*program) : names.back()] |=
       command.name != "add_test" || program + 1 == end;
   for (; program != end; ++program) named_by_tests_.insert(PathOf(*program, folder, project_));

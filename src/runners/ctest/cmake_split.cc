@@ -146,7 +146,7 @@ class Splitter {
     }
     merged += text_.substr(copied);
     const std::multiset<std::string> kept = TestsInContext(ParseCMake(merged));
-    if (std::ranges::includes(kept, TestsInContext(base_))) {
+    if (!redefines_a_command_ && std::ranges::includes(kept, TestsInContext(base_))) {
       split_.with_base_parts = std::move(merged);
     } else {
       split_.alters_testing |= !std::ranges::includes(TestsInContext(patched_), LastingTests());
@@ -163,9 +163,13 @@ class Splitter {
         "package)|"
         "install|project|export|message|option|include|file|configure_file"};
     const bool takes_stems = !RE2::FullMatch(command.name, *kBuiltIn);
-    return std::ranges::any_of(NamesIn(argument), [&](const std::string& name) {
-      return (one_sided ? names_.one_sided : names_.all).contains(name) ||
-             (takes_stems && names_.stems.contains(name));
+    const bool is_for_tests = Contains(AsciiLower(command.name), "test") ||
+                              (IsList(command) && Contains(AsciiLower(SubjectOf(command)), "test"));
+    const TestNames::Group& group = one_sided ? names_.one_sided : names_.all;
+    return std::ranges::any_of(NamesInArgument(argument), [&](const std::string& name) {
+      return group.names.contains(name) ||
+             (takes_stems && group.stems.contains(name) &&
+              (is_for_tests || !names_.stems_of_product.contains(name)));
     });
   }
 
@@ -246,6 +250,7 @@ class Splitter {
     if (partner == base_of_.end()) {
       if (!ConcernsTests(command)) return written;
       NoteUnpaired(command, base_subjects_, /*is_added=*/true);
+      redefines_a_command_ |= IsFlow(command) && !SwitchesIn(command).empty();
       if (IsFlow(command) || (IsList(command) && SwitchesIn(command).empty())) {
         return WithoutNewTests(command, {}, written);
       }
@@ -308,6 +313,7 @@ class Splitter {
   std::set<std::string> patched_subjects_;
   std::map<size_t, size_t> base_of_;
   std::map<size_t, size_t> patched_of_;
+  bool redefines_a_command_ = false;
   CMakeSplit split_;
 };
 

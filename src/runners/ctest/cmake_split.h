@@ -8,12 +8,17 @@
 
 namespace patchvet {
 
-// Names of files, folders and targets, without their folders.
+// Names of the tests' files, folders and targets, without their folders.
 struct TestNames {
-  std::set<std::string> all;
-  std::set<std::string> one_sided;  // Those that only the base has, or only the patch.
-  // Of one-sided files, without extensions, as a project's own functions and lists take them.
-  std::set<std::string> stems;
+  struct Group {
+    std::set<std::string> names;
+    // Without "_test.cc" and the like, as a project's own functions and lists take them.
+    std::set<std::string> stems;
+  };
+
+  Group all;
+  Group one_sided;  // Those that only the base has, or only the patch.
+  std::set<std::string> stems_of_product;
 };
 
 struct CMakeSplit {

@@ -190,6 +190,7 @@ SuiteRun CTestReport::Finish(const Limits& limits) && {
     if (!running.saw_case) ExpectCases(running);
   }
 
+  live_.SumUpExactIds();
   ReportBuild();
   if (!live_.AnyFailed() && !listed_) {
     const std::string what =

@@ -1,6 +1,7 @@
 #include "runners/ctest/ctest_roles.h"
 
 #include <algorithm>
+#include <map>
 
 #include <re2/re2.h>
 
@@ -43,52 +44,60 @@ CTestRoles::CTestRoles(const RunnerChoice& choice, std::string build_folder)
       build_folder_(std::move(build_folder)),
       uses_presets_(Contains(choice.command, "--preset")) {
   const CMakeProject patched(choice.patched, choice.project);
-  NameTestFiles(choice.base, choice.patched, base_, choice.project);
-  NameTestFiles(choice.patched, choice.base, patched, choice.project);
+  NameTestFiles(choice.base, choice.patched, base_);
+  NameTestFiles(choice.patched, choice.base, patched);
   // What the base builds for its product stays the product, whatever the patch adds to it.
-  for (const std::string& target : base_.test_targets()) {
-    names_.all.insert(target);
-    if (!patched.HasTarget(target)) names_.one_sided.insert(target);
-  }
+  for (const std::string& target : base_.test_targets()) Name(target, !patched.HasTarget(target));
   for (const std::string& target : patched.test_targets()) {
-    if (base_.HasTarget(target)) continue;
-    names_.all.insert(target);
-    names_.one_sided.insert(target);
+    if (!base_.HasTarget(target)) Name(target, /*is_one_sided=*/true);
   }
 }
 
+void CTestRoles::Name(const std::string& name, bool is_one_sided) {
+  names_.all.names.insert(name);
+  if (is_one_sided) names_.one_sided.names.insert(name);
+}
+
+void CTestRoles::NameStems(const std::string& stem, bool is_one_sided) {
+  static const LazyRE2 kAffix = {"(?i)^test[_-]?|[_-]?(unit)?tests?$"};
+  std::string bare = stem;
+  // A target that a loop makes has no command of its own to be known by.
+  if (RE2::Replace(&bare, *kAffix, "") && !bare.empty() && !base_.HasTarget(stem)) {
+    Name(stem, is_one_sided);
+  }
+  names_.all.stems.insert({stem, bare});
+  if (is_one_sided) names_.one_sided.stems.insert({stem, bare});
+}
+
 void CTestRoles::NameTestFiles(const FileTree& tree, const FileTree& other,
-                               const CMakeProject& project, const std::string& folder) {
-  static const LazyRE2 kAffix = {"(?i)^test_?|[_-]?(unit)?tests?$"};
+                               const CMakeProject& project) {
   const bool is_base = &project == &base_;
   std::set<std::string> of_the_product;
-  std::set<std::string> of_tests;
-  for (const std::string& path : PathsBelow(tree.Paths(), folder)) {
+  std::map<std::string, bool> of_tests;
+  for (const std::string& path : PathsBelow(tree.Paths(), project_folder_)) {
     const bool is_shared = std::ranges::binary_search(other.Paths(), path);
     const std::string name(BaseName(path));
-    if (name == "CMakeLists.txt" && IsInTestFolder(path, folder, tree)) {
-      names_.all.emplace(BaseName(Parent(path)));
-      if (!is_shared) names_.one_sided.emplace(BaseName(Parent(path)));
+    // A lasting folder within the tests may have any name, such as that of a library.
+    if (name == "CMakeLists.txt" && IsInTestFolder(path, project_folder_, tree) &&
+        (!is_shared || !IsInTestFolder(Parent(path), project_folder_, tree))) {
+      Name(std::string(BaseName(Parent(path))), !is_shared);
     }
     if (IsCMakeFile(path) || (is_shared && (!is_base || !IsNativeSource(path)))) continue;
     // Reading every source would be slow, and only one-sided ones must be known exactly.
     const std::string content = is_shared ? "" : tree.Read(path).value_or(File{}).content;
+    const std::string stem = name.substr(0, name.rfind('.'));
     if (!project.IsTestFile(path, content, tree)) {
       of_the_product.insert(name);
+      names_.stems_of_product.insert({stem, std::string(BaseName(Parent(path)))});
       continue;
     }
-    of_tests.insert(name);
-    if (is_shared) continue;
+    of_tests[name] |= !is_shared;
     if (!is_base) added_tests_.insert(path);
-    names_.one_sided.insert(name);
-    names_.all.insert(name);
-    std::string stem = name.substr(0, name.rfind('.'));
-    if (!IsNativeSource(path)) continue;
-    names_.stems.insert(stem);
-    if (RE2::Replace(&stem, *kAffix, "")) names_.stems.insert(stem);
+    if (IsNativeSource(path)) NameStems(stem, !is_shared);
   }
-  std::ranges::set_difference(of_tests, of_the_product,
-                              std::inserter(names_.all, names_.all.end()));
+  for (const auto& [name, is_one_sided] : of_tests) {
+    if (is_one_sided || !of_the_product.contains(name)) Name(name, is_one_sided);
+  }
 }
 
 bool CTestRoles::IsSettings(const FileChange& change) const {

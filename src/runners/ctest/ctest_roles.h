@@ -23,8 +23,9 @@ class CTestRoles {
   const CMakeProject& project() const { return base_; }
 
  private:
-  void NameTestFiles(const FileTree& tree, const FileTree& other, const CMakeProject& project,
-                     const std::string& folder);
+  void Name(const std::string& name, bool is_one_sided);
+  void NameStems(const std::string& stem, bool is_one_sided);
+  void NameTestFiles(const FileTree& tree, const FileTree& other, const CMakeProject& project);
   bool IsSettings(const FileChange& change) const;
 
   CMakeProject base_;

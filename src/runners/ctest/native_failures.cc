@@ -128,14 +128,17 @@ v1::TestResult ReadConfigureLog(std::string_view log, std::string_view folder, b
 
 void TestOutput::Add(std::string_view line) {
   static const LazyRE2 kFailure = {
-      R"(^\W*(?i:fail(ed|ure)?|not ok|error)\b|\bFAIL(ED|URE)?\b|: Failure$|: (fatal )?error\b|(?i:assertion .*failed))"};
-  static const LazyRE2 kTally = {R"((?i)\b\d+ (\w+ )?fail|\bfail(ed|ures)?:? \d+$)"};
+      R"(^\W*(?i:fail(ed|ure)?\b|not ok\b|error:)|\bFAIL(ED|URE)?\b|: Failure$|: (fatal )?error\b|(?i:assertion .*failed))"};
+  static const LazyRE2 kTally = {
+      R"((?i)(^|[,;|] *)(\d+ (\w+ )?fail(ed|ures?)\b|fail(ed|ures)?:? \d+$))"};
   line = line.substr(0, kLongestLine);
   text_.append(line).append("\n");
   if (text_.size() > 3 * kKeptOutput) text_.erase(kKeptOutput, kKeptOutput);
 
   const re2::StringPiece piece(line.data(), line.size());
-  if (RE2::PartialMatch(piece, *kFailure) && !RE2::PartialMatch(piece, *kTally)) {
+  if (RE2::PartialMatch(piece, *kTally)) {
+    has_tally_ = true;
+  } else if (RE2::PartialMatch(piece, *kFailure)) {
     ++failure_count_;
     lines_of_failure_ = 5;  // The values often follow.
   } else if (line.starts_with("[pass") || Contains(line, "PASS") || line.starts_with("ok ")) {
@@ -149,7 +152,7 @@ v1::TestResult TestOutput::Explain(Failure::Value failure, std::string_view endi
                                    LiveRun& live) const {
   std::string message(ending);
   // One id may stand for hundreds of checks. The count shows when a failing test got worse.
-  if (!ending.empty() && failure_count_ > 0) {
+  if (!ending.empty() && failure_count_ > 0 && !has_tally_) {
     message +=
         fmt::format("; {} failed by its output",
                     failure_count_ == 1 ? "1 check" : fmt::format("{} checks", failure_count_));

@@ -34,6 +34,7 @@ class TestOutput {
   std::string text_;
   std::string failures_;
   size_t failure_count_ = 0;
+  bool has_tally_ = false;  // The program counts its failures itself.
   int lines_of_failure_ = 0;
 };
 

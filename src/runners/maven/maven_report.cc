@@ -250,8 +250,19 @@ void MavenReport::ReadXmlReports(int written) {
 // Surefire lists no tests ahead, so the sources must say which ones an early end left out.
 void MavenReport::ListUnreached() {
   if (!request_.selection.exact.empty()) {
-    if (cut_short_.empty()) return;
-    for (const std::string& id : request_.selection.exact) live_.Expect(id);
+    live_.SumUpExactIds();
+    for (const std::string& id : request_.selection.exact) {
+      if (!cut_short_.empty()) {
+        live_.Expect(id);
+      } else if (live_.Find(id) == nullptr && live_.suite().problems().empty()) {
+        // The sources list it, but a tag or the like leaves it out.
+        v1::TestResult left_out;
+        left_out.set_id(id);
+        left_out.set_status(TestStatus::SKIPPED);
+        left_out.set_message("Surefire does not run it");
+        live_.Record(std::move(left_out));
+      }
+    }
     return;
   }
   for (const std::string& folder : cut_short_) {

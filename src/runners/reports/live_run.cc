@@ -52,16 +52,33 @@ absl::Status LiveRun::Follow(SandboxedProcess& process,
   return absl::OkStatus();
 }
 
-bool LiveRun::HasPartsOf(const std::string& id) const {
-  return std::ranges::any_of(std::initializer_list<const char*>{"::", "[", "(", "{"},
-                             [&](const char* joint) {
-                               const auto next = index_.lower_bound(id + joint);
-                               return next != index_.end() && next->first.starts_with(id + joint);
-                             });
+std::vector<int> LiveRun::PartsOf(const std::string& id) const {
+  std::vector<int> parts;
+  for (const char* joint : {"::", "[", "(", "{"}) {
+    const std::string start = id + joint;
+    for (auto next = index_.lower_bound(start);
+         next != index_.end() && next->first.starts_with(start); ++next) {
+      parts.push_back(next->second);
+    }
+  }
+  return parts;
+}
+
+void LiveRun::SumUpExactIds() {
+  for (const std::string& id : request_.selection.exact) {
+    if (index_.contains(id)) continue;
+    for (const int part : PartsOf(id)) {
+      v1::TestResult result = suite_.results(part);
+      result.set_id(id);
+      const bool is_open = result.status() == TestStatus::NOT_RUN;
+      Record(std::move(result));
+      if (is_open) break;
+    }
+  }
 }
 
 void LiveRun::Expect(const std::string& id) {
-  if (index_.contains(id) || HasPartsOf(id)) return;
+  if (index_.contains(id) || !PartsOf(id).empty()) return;
   v1::TestResult result;
   result.set_id(ToValidUtf8(id));
   result.set_status(TestStatus::NOT_RUN);

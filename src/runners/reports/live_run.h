@@ -8,6 +8,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/trees.h"
 #include "runners/test_runner.h"
@@ -29,6 +30,9 @@ class LiveRun {
   // Nothing said later takes a failure back.
   void Record(v1::TestResult result);
   void AddProblem(std::string id, v1::TestResult problem);
+  // A test that was listed ahead may turn out to be many. Asked for by that id, it gets the worst
+  // of their results.
+  void SumUpExactIds();
 
   // `path` is absolute or from the tree's root. These ignore a file that the tree lacks.
   void AddFrame(std::string_view path, uint32_t line, std::string_view function,
@@ -41,7 +45,6 @@ class LiveRun {
   const std::string& TextOf(const std::string& path);
 
   v1::TestResult* Find(std::string_view id);
-  bool HasPartsOf(const std::string& id) const;
   bool AnyFailed() const;
   bool failed_fast() const { return stop_.stop_requested(); }
   const FileTree& tree() const { return tree_; }
@@ -49,6 +52,7 @@ class LiveRun {
   const v1::RunResult& run() const { return suite_.run(); }
 
  private:
+  std::vector<int> PartsOf(const std::string& id) const;
   std::string_view LineOf(const std::string& path, uint32_t line);
 
   const Workbench& bench_;
