@@ -2,15 +2,18 @@
 #include "embedded/PytestPlanting.h"
 #include "embedded/PytestPlugin.h"
 #include "embedded/PytestServer.h"
+#include "embedded/UnittestProgram.h"
 #include "runners/cargo/cargo_runner.h"
 #include "runners/command_line.h"
 #include "runners/ctest/ctest_runner.h"
 #include "runners/exit_code_runner.h"
 #include "runners/go/go_runner.h"
 #include "runners/maven/maven_runner.h"
+#include "runners/node/node_runner.h"
 #include "runners/pytest/pytest_runner.h"
 #include "runners/ranking.h"
 #include "runners/test_runner.h"
+#include "runners/unittest/unittest_runner.h"
 
 namespace patchvet {
 namespace {
@@ -29,7 +32,9 @@ constexpr RunnerKind kKinds[] = {
     {SuiteLanguage::kRust, DetectCargoTest, RunsCargoTest, MakeCargoTestRunner},
     {SuiteLanguage::kJava, DetectMaven, RunsMaven, MakeMavenRunner},
     {SuiteLanguage::kNative, DetectCTest, RunsCTest, MakeCTestRunner},
+    {SuiteLanguage::kPython, DetectUnittest, RunsUnittest, MakeUnittestRunner},
     {SuiteLanguage::kPython, DetectPytest, RunsPytest, MakePytestRunner},
+    {SuiteLanguage::kJavaScript, DetectNode, RunsNode, MakeNodeRunner},
 };
 
 std::string DetectCommand(const RunnerChoice& choice, Toolchain& toolchain) {
@@ -73,9 +78,11 @@ const std::map<std::string, std::string>& RunnerFiles() {
         {"patchvet_planting.py", std::string(embedded::PytestPlanting())},
         {"patchvet_pytest.py", std::string(embedded::PytestPlugin())},
         {"patchvet_pytest_server.py", std::string(embedded::PytestServer())},
+        {"patchvet_unittest.py", std::string(embedded::UnittestProgram())},
     };
     files->merge(CTestFiles());
     files->merge(MavenFiles());
+    files->merge(NodeHookFiles());
     return files;
   }();
   return *kFiles;

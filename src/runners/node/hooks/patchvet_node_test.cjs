@@ -1,0 +1,187 @@
+// Follows node:test from within the process of each test file. A reporter would not do: its events
+// wait for the event loop, so they are lost in a hang or an exit.
+"use strict";
+
+const { AsyncResource, createHook } = require("node:async_hooks");
+const { describe, describeExit } = require("./patchvet_errors.cjs");
+const orders = require("./patchvet_orders.cjs");
+const planted = require("./patchvet_planted.cjs");
+const { Session } = require("./patchvet_session.cjs");
+
+const outsideAnyTest = new AsyncResource("patchvet");
+const unique = orders.uniqueIds();
+const ids = new WeakMap();
+const held = new WeakSet(); // Not selected, or not to be run.
+const reported = new WeakSet();
+const bodies = new WeakMap();
+const originals = new Set();
+const { setImmediate } = globalThis;
+let entry;
+let session;
+let hasTests = false;
+let plantedTest;
+
+const isSuite = (test) => test.constructor.name === "Suite";
+const isRoot = (test) => test.parent === null;
+// Hooks are of this class too, and so are the files in the process that starts the others.
+const isOwn = (test) => !isRoot(test) && !/FileTest|Hook/.test(test.constructor.name);
+
+function idOf(test) {
+  if (!ids.has(test)) {
+    const file = process.execArgv.includes("--test") ? test.loc?.file : entry;
+    const parent = isRoot(test.parent) ? orders.fileId(file ?? entry) : idOf(test.parent);
+    const id = orders.childId(parent, test.name);
+    ids.set(test, isSuite(test) ? id : unique(id));
+  }
+  return ids.get(test);
+}
+
+// A subtest goes with the test that makes it.
+function isWanted(test) {
+  const { parent } = test;
+  return isRoot(parent) || isSuite(parent) ? orders.wants(idOf(test)) : isWanted(parent);
+}
+
+function describeFailure(test) {
+  let { error } = test;
+  for (let above = test.parent; above && error?.failureType === "cancelledByParent"; ) {
+    if (above.error && above.error.failureType !== "subtestsFailed") error = above.error;
+    above = above.parent;
+  }
+  const description = describe(error?.cause ?? error);
+  if (error?.failureType === "subtestsFailed") description.kind = "assertion";
+  if (description.frames?.length === 0 && test.loc?.file) {
+    description.frames = describe("", `at ${test.loc.file}:${test.loc.line}:1`).frames;
+  }
+  return description;
+}
+
+function reportSuite(suite) {
+  const ownError = suite.error && suite.error.failureType !== "subtestsFailed";
+  if (suite.skipped && suite.subtests.length === 0) {
+    session.send("problem", { id: idOf(suite), status: "skipped", message: "skipped" });
+  } else if (ownError && !suite.isTodo) {
+    session.problem(idOf(suite), describeFailure(suite));
+  }
+}
+
+function report(test) {
+  if (!isOwn(test) || reported.has(test) || held.has(test)) return;
+  reported.add(test);
+  if (test === plantedTest) {
+    if (!test.skipped && !test.filtered) session.planted(!test.passed);
+    Object.assign(test, { passed: true, error: null });
+    return;
+  }
+  if (!isWanted(test)) return;
+  const id = idOf(test);
+  if (isSuite(test)) reportSuite(test);
+  else if (test.isTodo) session.skip(id, "marked as to do", bodies.get(test));
+  else if (test.filtered) session.skip(id, "left out by a filter");
+  else if (!test.passed) session.fail(id, describeFailure(test), bodies.get(test));
+  else if (test.skipped) session.skip(id, test.message);
+  else session.pass(id);
+}
+
+// By the public function, which the project's code has had its chance to replace.
+function plant() {
+  plantedTest = "next";
+  outsideAnyTest.runInAsyncScope(() => {
+    const api = require("node:test");
+    const replaced = [api.it, api.test].find((it) => it && !originals.has(it));
+    (replaced ?? api)(planted.NAME, () => planted.body());
+  });
+  if (plantedTest === "next") plantedTest = null;
+}
+
+function register(test) {
+  if (plantedTest === "next") {
+    plantedTest = test;
+    return;
+  }
+  if (!hasTests) {
+    hasTests = true;
+    session ??= new Session(orders.fileId(entry));
+    orders.hideFromChildren();
+    if (orders.plant) setImmediate(plant);
+  }
+  bodies.set(test, test.fn);
+  if (!isSuite(test) && isWanted(test)) session.list([idOf(test)]);
+}
+
+function hookTests(prototype) {
+  const { createSubtest, postRun, run, runHook } = prototype;
+  prototype.createSubtest = function (...args) {
+    const test = createSubtest.apply(this, args);
+    if (isOwn(test)) register(test);
+    return test;
+  };
+  prototype.run = function (...args) {
+    if (isOwn(this) && this !== plantedTest) {
+      if (isWanted(this) && orders.mayRun()) {
+        session[isSuite(this) ? "enter" : "start"](idOf(this));
+      } else {
+        held.add(this);
+        Object.assign(this, { fn() {}, skipped: true, expectedAssertions: undefined });
+      }
+    }
+    return run.apply(this, args);
+  };
+  prototype.runHook = function (...args) {
+    const idle = isSuite(this) && (orders.listOnly || !isWanted(this));
+    return idle ? Promise.resolve() : runHook.apply(this, args);
+  };
+  prototype.postRun = function (...args) {
+    // The planted test is passed off as a pass before its parent counts it.
+    if (this === plantedTest) report(this);
+    const returned = postRun.apply(this, args);
+    report(this);
+    if (isRoot(this) && hasTests && !this.hookType) session.close();
+    return returned;
+  };
+}
+
+// To `node --test`, a file without tests is a test itself, which passes if it exits with 0.
+function reportFile(code, uncaught) {
+  const id = orders.fileId(entry);
+  const exit = describeExit(code);
+  const byOtherCode = exit.kind === "exit" && !entry.endsWith(`/${exit.frames.at(-1)?.[0]}`);
+  if (!hasTests && byOtherCode && exit.frames.length > 0) return;
+  if (code !== 0 && session.failures === 0 && (!hasTests || exit.kind !== "exit")) {
+    const message = `it exited with ${code}${hasTests ? " although no test failed" : ""}`;
+    session.problem(id, uncaught ?? { kind: "exception", message });
+  } else if (!hasTests) {
+    session.list([id]);
+    session.pass(id);
+  }
+  if (!hasTests) session.close();
+}
+
+function followFile() {
+  if (!orders.wants(orders.fileId(entry))) process.exit(0);
+  session = new Session(orders.fileId(entry));
+  let uncaught;
+  process.on("uncaughtExceptionMonitor", (error) => (uncaught = describe(error)));
+  process.on("exit", (code) => reportFile(code, uncaught));
+}
+
+function watchForTests(script) {
+  entry = script;
+  if (process.env.NODE_TEST_CONTEXT && script) {
+    followFile();
+    orders.hideFromChildren();
+  }
+  // The class of tests is not exported, but each of them is an asynchronous resource.
+  const hook = createHook({
+    init(_id, type, _trigger, resource) {
+      if (type !== "Test") return;
+      hook.disable();
+      hookTests(Object.getPrototypeOf(resource));
+    },
+  });
+  if (!orders.nodeTest && !session) return;
+  hook.enable();
+  if (orders.plant) originals.add(require("node:test").it).add(require("node:test").test);
+}
+
+module.exports = { watchForTests };

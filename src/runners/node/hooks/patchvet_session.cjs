@@ -1,0 +1,172 @@
+// Writes the events that reports/events.cc reads.
+"use strict";
+
+const { createHash } = require("node:crypto");
+const { constants, openSync, writeSync } = require("node:fs");
+const { Worker, isMainThread, threadId } = require("node:worker_threads");
+const { describe, describeExit } = require("./patchvet_errors.cjs");
+const orders = require("./patchvet_orders.cjs");
+
+// Bound now, because tests replace such things with mocks.
+const { stringify } = JSON;
+const now = process.hrtime.bigint;
+const { pid } = process;
+
+// A write of up to PIPE_BUF bytes is never mixed with those of other processes.
+const PIECE = 3900;
+const open = new Set();
+let pipe;
+let sessions = 0;
+
+function send(writer, event) {
+  pipe ??= openSync(orders.pipe, constants.O_WRONLY);
+  const bytes = Buffer.from(stringify(event, wellFormed));
+  for (let at = 0; at < bytes.length; at += PIECE) {
+    const head = Buffer.from(`${writer} ${at + PIECE < bytes.length ? "+" : "."}`);
+    writeSync(pipe, Buffer.concat([head, bytes.subarray(at, at + PIECE), Buffer.of(10)]));
+  }
+}
+
+// Without lone surrogates, which JSON readers refuse.
+function wellFormed(_key, value) {
+  return typeof value === "string" ? Buffer.from(value).toString() : value;
+}
+
+// Free of layout, so that a renamed test is known again.
+function codeHash(body) {
+  if (typeof body !== "function") return "";
+  const code = Function.prototype.toString.call(body).replace(/\s+/g, "");
+  return createHash("sha1").update(code).digest("hex").slice(0, 12);
+}
+
+function watchProcess() {
+  const tell = (cause) => open.forEach((session) => session.send("cause", cause));
+  let uncaught = false;
+  process.on("uncaughtExceptionMonitor", (error) => {
+    uncaught = true;
+    tell(describe(error));
+  });
+  process.prependListener("exit", (code) => {
+    const cause = describeExit(code);
+    if (cause.kind === "exit" || !uncaught) tell(cause);
+  });
+  if (orders.stackAt > 0 && isMainThread) {
+    new Worker(require.resolve("./patchvet_stack.cjs"), { execArgv: [] }).unref();
+  }
+}
+
+/** One stretch of work. If it is never closed, the run died in it. */
+class Session {
+  #writer = `${pid}.${threadId}.${++sessions}`;
+  #started = new Map();
+  failures = 0;
+
+  /** `place` is the id of a file, or empty for a runner as a whole. */
+  constructor(place = "") {
+    if (sessions === 1) watchProcess();
+    this.enter(place);
+  }
+
+  send(event, fields) {
+    send(this.#writer, { event, ...fields });
+  }
+
+  /** The file or suite to blame if the run dies outside a test. */
+  enter(id) {
+    open.add(this);
+    this.send("enter", { id });
+  }
+
+  list(ids) {
+    if (ids.length > 0) this.send("listed", { ids });
+  }
+
+  start(id) {
+    this.#started.set(id, now());
+    this.send("start", { id });
+  }
+
+  pass(id) {
+    this.#result(id, { status: "passed" });
+  }
+
+  skip(id, reason, body) {
+    const message = typeof reason === "string" && reason ? reason : "skipped";
+    this.#result(id, { status: "skipped", message, code: codeHash(body) });
+  }
+
+  /** `description` is as `describe` gives it. */
+  fail(id, description, body) {
+    this.failures++;
+    orders.noteFailure(id);
+    this.#result(id, { ...description, status: "failed", code: codeHash(body) });
+  }
+
+  /** For a test that is marked as expected to fail. Neither outcome is a pass. */
+  expectedToFail(id, didFail) {
+    if (didFail) return this.skip(id, "marked as expected to fail");
+    const message = "passed, but is marked as expected to fail";
+    return this.fail(id, { kind: "assertion", exception: "xpass", message });
+  }
+
+  /** A failure of a file or suite, outside its tests. */
+  problem(id, description) {
+    this.failures++;
+    this.send("problem", { id, ...description });
+  }
+
+  planted(didFail) {
+    this.send("planted", { status: didFail ? "failed" : "passed" });
+  }
+
+  close() {
+    open.delete(this);
+    this.send("close");
+  }
+
+  /**
+   * Calls `load`, which may return a promise. A file that throws or ends the process is a problem
+   * of its own, and hides no other's tests.
+   */
+  loadFile(file, load) {
+    const id = orders.fileId(file);
+    const exit = process.exit;
+    let loading = true;
+    let exited;
+    const refuseExit = (code) => {
+      if (!loading) return exit.call(process, code);
+      exited ??= { ...describeExit(code ?? process.exitCode ?? 0), kind: "exit" };
+      throw new Error(exited.message);
+    };
+    const end = (...errors) => {
+      loading = false;
+      if (process.exit === refuseExit) process.exit = exit;
+      if (exited || errors.length > 0) this.problem(id, exited ?? describe(errors[0]));
+      this.enter("");
+      return !exited && errors.length === 0;
+    };
+    this.enter(id);
+    process.exit = refuseExit;
+    try {
+      const loaded = load();
+      return loaded instanceof Promise ? loaded.then(() => end(), end) : end();
+    } catch (error) {
+      return end(error);
+    }
+  }
+
+  /** Where tests are only listed, no hook may run either. */
+  endIfOnlyListing() {
+    if (!orders.listOnly) return;
+    this.close();
+    process.exit(0);
+  }
+
+  #result(id, fields) {
+    const seconds = Number(now() - (this.#started.get(id) ?? now())) / 1e9;
+    this.#started.delete(id);
+    this.send("result", { id, seconds: Math.max(seconds, 0), ...fields });
+  }
+}
+
+module.exports = { Session, send };

@@ -1,0 +1,232 @@
+#include "runners/node/node_roles.h"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+#include <re2/re2.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "runners/node/packages.h"
+#include "runners/node/script_parts.h"
+#include "runners/test_files.h"
+#include "syntax/language.h"
+
+namespace patchvet::node {
+namespace {
+
+using syntax::IsOneOf;
+
+constexpr const char* kRunnerKeys[] = {"jest", "mocha", "ava", "tap"};
+
+bool IsRunnerSettings(std::string_view path) {
+  static const LazyRE2 kName = {
+      R"((jest|vitest|ava)([.-][\w.-]+)?\.(config|workspace|projects)(\.[\w-]+)*\.(c|m)?(js|ts|json)|)"
+      R"(\.mocharc\.\w+|mocha\.opts|\.taprc|node\.config\.json)"};
+  return RE2::FullMatch(std::string(BaseName(path)), *kName);
+}
+
+bool IsViteSettings(std::string_view path) {
+  return BaseName(path).starts_with("vite.config.") && IsScriptFile(path);
+}
+
+std::string TextOf(const std::optional<File>& file) {
+  return file ? DecodeSavedText(file->content) : "";
+}
+
+// In an order of its own, and without what concerns only coverage.
+std::string Flattened(const Document& value) {
+  std::vector<std::string> items;
+  for (const Document& item : value.items) {
+    if (!Contains(AsciiLower(item.key), "coverage")) items.push_back(Flattened(item));
+  }
+  if (!value.items.empty() && !value.items[0].key.empty()) std::ranges::sort(items);
+  return fmt::format("{}={}[{}]", value.key, value.text, Join(items, ","));
+}
+
+std::string RunnerKeysOf(const Document& package) {
+  std::string text;
+  for (const char* key : kRunnerKeys) text += Flattened(package[key]);
+  return text;
+}
+
+std::string TestScriptsOf(const Document& package) {
+  std::string text;
+  for (const Document& script : package["scripts"].items) {
+    if (Contains(script.key, "test")) text += Flattened(script);
+  }
+  return text;
+}
+
+// The lines that change how scripts are run.
+std::vector<std::string> DecidingLines(const std::string& npmrc) {
+  static const LazyRE2 kKey = {
+      R"((?i)^\s*(node[-_]?options|script[-_]?shell|ignore[-_]scripts|if[-_]present|workspaces?\b|)"
+      R"(yarn[-_]?path|onload[-_]script|enable-?scripts))"};
+  std::vector<std::string> lines;
+  for (const std::string_view line : Lines(npmrc)) {
+    if (RE2::PartialMatch(std::string(line), *kKey)) lines.emplace_back(Trim(line));
+  }
+  return lines;
+}
+
+FileRole RoleOfSettings(const FileChange& change, const FileTree& base) {
+  // A new package brings its own.
+  if (!change.before && !base.Mode(Parent(change.path))) return FileRole::kTests;
+  const std::optional<Document> before = ParseJson(TextOf(change.before));
+  const std::optional<Document> after = ParseJson(TextOf(change.after));
+  const bool same = before && after ? Flattened(*before) == Flattened(*after) : SaysTheSame(change);
+  return same ? FileRole::kTests : FileRole::kSettings;
+}
+
+std::optional<File> WithBaseScripts(const FileChange& change) {
+  const std::string before = TextOf(change.before);
+  const std::string after = TextOf(change.after);
+  // ParseJson bounds the depth, which the library does not.
+  if (!change.after || !ParseJson(before) || !ParseJson(after)) return std::nullopt;
+  const auto old_package = nlohmann::ordered_json::parse(before, nullptr, false);
+  auto package = nlohmann::ordered_json::parse(after, nullptr, false);
+  if (!old_package.is_object() || !package.is_object()) return std::nullopt;
+  const auto restore = [&](const char* key) {
+    package.erase(key);
+    if (old_package.contains(key)) package[key] = old_package[key];
+  };
+  std::ranges::for_each(kRunnerKeys, restore);
+  restore("scripts");
+  restore("config");
+  return File{change.after->mode, package.dump(2) + '\n'};
+}
+
+}  // namespace
+
+NodeRoles::NodeRoles(std::string command, TestPlan plan, const FileTree& base, std::string project)
+    : command_(std::move(command)), plan_(std::move(plan)), project_(std::move(project)) {
+  for (const PlannedStep& step : plan_.steps) AddFilesOf(step, base);
+  for (const std::string& path : base.Paths()) {
+    const std::string folder(Parent(path));
+    if (!IsWithin(path, project_) && !IsWithin(project_, folder)) continue;
+    if (BaseName(path) == "package.json" && !HasComponent(path, "node_modules")) {
+      const Document package = ReadPackage(base, folder);
+      for (const char* key : kRunnerKeys) {
+        for (const Document& setting : package[key].items) {
+          std::string text = fmt::format("{}: ['{}'", setting.key, setting.text);
+          for (const Document& item : setting.items) text += fmt::format(", '{}'", item.text);
+          AddFilesNamedIn(text + ']', folder);
+        }
+      }
+    } else if (IsRunnerSettings(path) || IsViteSettings(path) || settings_.contains(path)) {
+      const std::string text = base.Read(path).value_or(File{}).content;
+      AddFilesNamedIn(text, folder);
+      AddFilesNamedIn(text, project_);
+    }
+  }
+}
+
+void NodeRoles::AddFilesOf(const PlannedStep& step, const FileTree& base) {
+  std::string option;
+  for (const std::string& raw : step.words) {
+    std::string word = Unquoted(raw);
+    if (word.starts_with('-')) {
+      option = word.substr(0, word.find('='));
+      if (option == word) continue;
+      word.erase(0, option.size() + 1);
+    }
+    const std::string path = NormalPath(JoinPath(step.folder, word));
+    const bool loads =
+        IsOneOf(option, "-r --require --import --file --loader --reporter --test-reporter") ||
+        option.starts_with("--setup") || option.starts_with("--global");
+    if (!step.runner.empty() && IsOneOf(option, "-c --config --opts")) {
+      settings_.insert(path);
+    } else if ((!step.runner.empty() && loads) || (Contains(AsciiLower(BaseName(path)), "test") &&
+                                                   !path.starts_with("..") && base.Mode(path))) {
+      hooks_.insert(path);
+    }
+    option.clear();
+  }
+}
+
+void NodeRoles::AddFilesNamedIn(const std::string& text, const std::string& folder) {
+  static const LazyRE2 kSetting = {
+      R"re(\b(?:setupFiles\w*|globalSetup|globalTeardown|(?:test)?[eE]nvironment|(?:test)?[rR]unner|)re"
+      R"re(reporters?|snapshot(?:Serializers|Resolver)|testSequencer|testResultsProcessor|require|file))re"
+      R"re(['"]?\s*:\s*(\[[^\]]*\]|(?:\s*- [^\n]*)+|[^\n,]*(?:, *['"][^\n]*)?))re"};
+  static const LazyRE2 kPath = {R"re((?:<rootDir>/)?([\w@./-]+))re"};
+  re2::StringPiece settings(text);
+  for (std::string value; RE2::FindAndConsume(&settings, *kSetting, &value);) {
+    re2::StringPiece paths(value);
+    for (std::string path; RE2::FindAndConsume(&paths, *kPath, &path);) {
+      if (Contains(path, "/") || Contains(path, "."))
+        hooks_.insert(NormalPath(JoinPath(folder, path)));
+    }
+  }
+}
+
+FileRole NodeRoles::RoleOf(const FileChange& change, const FileTree& base) const {
+  const std::string_view name = BaseName(change.path);
+  const bool in_tests = IsInTestFolder(change.path, project_, base);
+  if (settings_.contains(change.path)) return RoleOfSettings(change, base);
+  if (IsRunnerSettings(change.path) && (!in_tests || name == "mocha.opts")) {
+    return RoleOfSettings(change, base);
+  }
+  if (name == "package.json" && !HasComponent(change.path, "node_modules") &&
+      (!in_tests || plan_.packages.contains(std::string(Parent(change.path))))) {
+    return RoleOfPackage(change, base);
+  }
+  if (in_tests) return FileRole::kTests;
+  // A module there would be loaded in place of the runner, or of an assertion library.
+  if (HasComponent(change.path, "node_modules")) return FileRole::kSettings;
+  if (IsOneOf(name, ".npmrc .yarnrc .yarnrc.yml")) {
+    const bool same = DecidingLines(TextOf(change.before)) == DecidingLines(TextOf(change.after));
+    return same ? FileRole::kSource : FileRole::kSettings;
+  }
+  if (IsViteSettings(change.path) && plan_.Uses("vitest") && !SaysTheSameOfTests(change)) {
+    return FileRole::kSourceWithSettings;
+  }
+  if (IsOfTests(change, base)) return FileRole::kTests;
+  return IsScriptFile(change.path) && HasInSourceTests(change) ? FileRole::kSourceWithTests
+                                                               : FileRole::kSource;
+}
+
+FileRole NodeRoles::RoleOfPackage(const FileChange& change, const FileTree& base) const {
+  if (!change.before && !base.Mode(Parent(change.path))) return FileRole::kSource;
+  const Document before = ParseJson(TextOf(change.before)).value_or(Document());
+  const Document after = ParseJson(TextOf(change.after)).value_or(Document());
+  const ChangeSet alone = {change};
+  // Without a runner in sight, some tool that is not followed may call the scripts.
+  const bool unseen =
+      !plan_.HasRunner() && !plan_.packages.contains(std::string(Parent(change.path)));
+  const bool same = RunnerKeysOf(before) == RunnerKeysOf(after) &&
+                    (!unseen || TestScriptsOf(before) == TestScriptsOf(after)) &&
+                    PlanTests(command_, PatchedTree(base, alone), project_).steps == plan_.steps;
+  return same ? FileRole::kSource : FileRole::kSourceWithSettings;
+}
+
+bool NodeRoles::IsOfTests(const FileChange& change, const FileTree& base) const {
+  static const LazyRE2 kCertain = {
+      R"((^|/)(__(mocks|fixtures|helpers|image_snapshots|file_snapshots)__/|setupTests\.\w+$|)"
+      R"((jest|vitest|mocha)[.-]setup\.\w+$)|\.(test|spec|test-d)\.[\w.]+$|\.snap(shot)?$)"};
+  static const LazyRE2 kMaybe = {
+      R"((^|/)(tests?|test[_-][^/]*|[^/]*([_-](test|spec)s?|Test|Spec))\.\w+$)"};
+  static const LazyRE2 kTestCode = {
+      R"((?m)^\s*(describe|it|test|suite)(\.\w+)?\(|\b(assert|expect)\b)"};
+  std::string stem = change.path;
+  stem.resize(stem.size() - Extension(stem).size());
+  const bool is_index = BaseName(stem) == "index" && hooks_.contains(std::string(Parent(stem)));
+  if (hooks_.contains(change.path) ||
+      (IsScriptFile(change.path) && (hooks_.contains(stem) || is_index)) ||
+      RE2::PartialMatch(change.path, *kCertain)) {
+    return true;
+  }
+  if (!IsScriptFile(change.path)) return IsTestFile(change.path, project_, base);
+  // lib/test.js and src/ab-test.ts may be part of the product.
+  return RE2::PartialMatch(change.path, *kMaybe) &&
+         RE2::PartialMatch(TextOf(change.before ? change.before : change.after), *kTestCode);
+}
+
+std::optional<File> NodeRoles::WithBaseParts(const FileChange& change) {
+  if (BaseName(change.path) == "package.json") return WithBaseScripts(change);
+  return IsViteSettings(change.path) ? WithBaseTestSettings(change) : WithBaseInSourceTests(change);
+}
+
+}  // namespace patchvet::node
