@@ -243,3 +243,14 @@ def test_an_image_brings_its_programs_and_variables(engine, make_project, tmp_pa
     )
     assert (result.stdout, result.exit_code) == ("hello\nhello\n", 1)
     assert engine.run(["greet"], project, rootfs=image, env={"GREETING": "mine"}).stdout == "mine\n"
+
+
+def test_a_workspace_has_the_layer_and_cannot_change_it(engine, make_project):
+    project = make_project({"patchvet.toml": f'[setup]\ncommand = "{STAMP}"\n'})
+    stamp = engine.run(SHOW_STAMP, project).stdout
+    with engine.workspace(project) as scratch:
+        assert scratch.run(SHOW_STAMP).stdout == stamp != ""
+        assert not scratch.diff()
+        scratch.run(["sh", "-c", "echo mine > deps/stamp"])
+        assert scratch.run(SHOW_STAMP).stdout == "mine\n"
+    assert engine.run(SHOW_STAMP, project).stdout == stamp
