@@ -77,6 +77,8 @@ class Outline {
   // Returns whether more definitions may be found within `node`.
   bool Enter(Node node) {
     if (scopes_.back().prefix.size() > kLongestName) return false;
+    // Misled by a macro, the C++ grammar takes a class for the result type of what follows it.
+    if (family_ == "c" && node.Child("type").Child("body")) return true;
     if (IsFunction(node) || IsPrototype(node)) {
       if (NameOf(node) || node.parent().Is("export_statement")) {
         if (!node.Is("lambda lambda_expression") || node.parent().Is("assignment"))
@@ -144,6 +146,7 @@ class Outline {
   // With the owner, where the definition stands outside it.
   static std::string OwnName(Node node, Node name) {
     if (!name) return "default";
+    if (name.Is("template_type")) name = name.Child("name");
     std::string_view owner;
     if (node.Child("receiver") || AsMember(name).owner) owner = OwnerOf(node);
     if (name.text() == "module.exports") return std::string(name.text());

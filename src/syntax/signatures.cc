@@ -40,6 +40,12 @@ void AppendToken(std::string_view token, std::string& text) {
   text += ' ';
 }
 
+// Such as FMT_CONSTEXPR or ZLIB_API, as opposed to a type such as BOOL.
+bool IsMarkingMacro(std::string_view word) {
+  return Contains(word, "_") &&
+         word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string_view::npos;
+}
+
 // Go's `a, b int` is two parameters.
 size_t CountNames(Node parameter) {
   const std::vector<Node> parts = parameter.Children();
@@ -92,7 +98,8 @@ std::string CallShape(const Definition& definition, const Language& language) {
                          (token.Is("identifier") && token.Enclosing("parameter_list"));
     if (is_python && token.text() == "->") break;
     if (is_in_parameters || is_name) continue;
-    if (!IsOneOf(token.text(), "( ) function inline override public synchronized")) {
+    if (language.family == "c" && IsMarkingMacro(token.text())) continue;
+    if (!IsOneOf(token.text(), "( ) constexpr function inline override public synchronized")) {
       AppendToken(token.text(), shape);
     }
   }

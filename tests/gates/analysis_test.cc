@@ -129,6 +129,7 @@ TEST(Analysis, ASignatureIsWhatCallersDependOn) {
       "public class A { public void f() {} @Deprecated public void f(final int b) {} }"));
   EXPECT_TRUE(ChangesSignature("A.java", "public class A { public void f(int a) {} }",
                                "public class A { public void f(long a) {} }"));
+  EXPECT_FALSE(ChangesSignature("a.h", "int f(int a);", "SHOP_API int f(int a);"));
   EXPECT_FALSE(ChangesSignature("a.h", "int f(const char* a);", "int f(const char *);"));
   EXPECT_TRUE(ChangesSignature("a.h", "struct A { int f(); };", "struct A { private: int f(); };"));
 }

@@ -54,7 +54,9 @@ class Comparison {
 
   void Finish() {
     for (const Loose& gone : gone_) {
-      if (!IsStillOffered(gone)) *analysis_.add_signatures_changed() = analysis_.removed(gone.row);
+      const v1::Definition& row = analysis_.removed(gone.row);
+      if (!IsStillOffered(gone) && !IsOnlyMisread(*gone.file, row))
+        *analysis_.add_signatures_changed() = row;
     }
     for (auto* list : {analysis_.mutable_added(), analysis_.mutable_changed(),
                        analysis_.mutable_removed(), analysis_.mutable_signatures_changed()}) {
@@ -159,6 +161,12 @@ class Comparison {
       // A Rust method belongs to its type, wherever the `impl` is.
       return (family == "rust" && Contains(gone.name, ".")) || IsImported(gone);
     });
+  }
+
+  // A macro can hide from the grammar a definition that is still there.
+  static bool IsOnlyMisread(const Sides& file, const v1::Definition& row) {
+    return file.after && file.after->root().has_error() && file.language().family == "c" &&
+           Contains(file.after->source(), row.base_signature());
   }
 
   // The same for "a/b.py" and "a/b/__init__.py".

@@ -276,7 +276,7 @@ class Reader {
                                  !syntax::EnclosingFunction(named->second);
         if (is_constant) Collect(named->second, constants, false);
         is_fixed = is_fixed && (is_constant || IsLabel(part));
-      } else if (part.Is("this self") || syntax::IsFunction(part)) {
+      } else if (part.Is("this self shorthand_property_identifier") || syntax::IsFunction(part)) {
         is_fixed = false;
       }
     }
