@@ -10,7 +10,11 @@ const LONGEST_MESSAGE = 4000;
 const MOST_FRAMES = 12;
 const FRAME = /^\s*at (?:async )?(?:(.*?) \()?((?:file:\/\/)?\/.*?):(\d+):\d+\)?$/;
 // How Node heads a syntax error, and how Babel and esbuild place theirs.
-const PLACES = [/^((?:file:\/\/)?\/.*):(\d+)\n/, /(\/.*?): .* \((\d+):\d+\)$/m, /^(\/.*?):(\d+):\d+: /m];
+const PLACES = [
+  /^((?:file:\/\/)?\/.*):(\d+)\n/,
+  /(\/.*?): .* \((\d+):\d+\)$/m,
+  /^(\/.*?):(\d+):\d+: /m,
+];
 const TIMED_OUT = /^(thrown: ")?(Exceeded timeout of|Timeout of \d+ms|(Test|Hook|test) timed out)/;
 const NOT_FOUND =
   /(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)) ['"]?([^'"\s]+)/;
@@ -56,14 +60,15 @@ function kindOf(error, name, message) {
   if (TIMED_OUT.test(message)) return "timeout";
   if (error.code === "ENOSPC" || error.code === "EFBIG") return "limit";
   if (/\berror:? TS\d+/.test(message)) return "build";
-  const asserts = /Assert/.test(name) || error.matcherResult || error.code === "ERR_ASSERTION";
+  const asserts = /Assert/.test(name) || error.code === "ERR_ASSERTION";
   return asserts || /^(expect[(.]|Snapshot )/.test(message) ? "assertion" : "exception";
 }
 
 function describeObject(error, ownStack) {
   const message = plain(String(error.message ?? show(error)));
   const stack = plain(String(ownStack ?? error.stack ?? ""));
-  const name = error.matcherResult ? "" : String(error.name ?? /^\w*Error\b/.exec(stack) ?? "");
+  const ownName = error.name ?? /^\w*Error\b/.exec(stack) ?? "";
+  const name = error.matcherResult ? "AssertionError" : String(ownName);
   const frames = framesOf(stack);
   for (const pattern of name === "SyntaxError" || frames.length === 0 ? PLACES : []) {
     const [, file, line] = pattern.exec(stack.slice(0, 2000)) ?? [];
@@ -84,7 +89,8 @@ function describeObject(error, ownStack) {
 function describe(thrown, stack) {
   try {
     const isObject = typeof thrown === "object" && thrown !== null;
-    const error = isObject ? thrown : { message: typeof thrown === "string" ? thrown : show(thrown) };
+    const text = () => (typeof thrown === "string" ? thrown : show(thrown));
+    const error = isObject ? thrown : { message: text() };
     return describeObject(error, error.stack ? undefined : stack);
   } catch {
     return { kind: "exception", message: "an error that cannot be read" };

@@ -14,7 +14,8 @@ class Reporter {
     if (!testExecError) return;
     const message = testExecError.message || failureMessage;
     const stack = testExecError.stack || failureMessage;
-    Reporter.session.problem(orders.fileId(testFilePath), describe({ ...testExecError, message, stack }));
+    const description = describe({ ...testExecError, message, stack });
+    Reporter.session.problem(orders.fileId(testFilePath), description);
   }
 }
 

@@ -14,7 +14,8 @@ let session;
 function isNeeded(file) {
   const id = orders.fileId(file);
   const declaresTests = /^\s*(describe|context|suite|it|test)(\.\w+)?\(/m;
-  return orders.wants(id) || (!orders.avoids(id) && !declaresTests.test(readFileSync(file, "utf8")));
+  if (orders.wants(id)) return true;
+  return !orders.avoids(id) && !declaresTests.test(readFileSync(file, "utf8"));
 }
 
 // Each step loads one file, and returns a promise if `load` does.
@@ -41,7 +42,8 @@ function loadingSteps(mocha, load) {
 }
 
 function suiteId(suite, file) {
-  return suite.root ? orders.fileId(file) : orders.childId(suiteId(suite.parent, file), suite.title);
+  if (suite.root) return orders.fileId(file);
+  return orders.childId(suiteId(suite.parent, file), suite.title);
 }
 
 // Chai is an ES module since version 5, so it is not among the loaded CommonJS modules.
@@ -155,7 +157,8 @@ class Follower {
     suite.eachTest((test) => within.add(test));
     const left = this.listed.filter((test) => within.has(test) && !this.#done.has(this.idOf(test)));
     left.forEach(fail);
-    if (left.length === 0) session.problem(suite.file ? suiteId(suite, suite.file) : "", description);
+    if (left.length > 0) return;
+    session.problem(suite.file ? suiteId(suite, suite.file) : "", description);
   }
 
   /** A test that is retried is a copy of the first. */

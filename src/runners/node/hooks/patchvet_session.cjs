@@ -15,11 +15,13 @@ const { pid } = process;
 // A write of up to PIPE_BUF bytes is never mixed with those of other processes.
 const PIECE = 3900;
 const open = new Set();
+const eventsSent = new Int32Array(new SharedArrayBuffer(4));
 let pipe;
 let sessions = 0;
 
 function send(writer, event) {
   pipe ??= openSync(orders.pipe, constants.O_WRONLY);
+  eventsSent[0]++;
   const bytes = Buffer.from(stringify(event, wellFormed));
   for (let at = 0; at < bytes.length; at += PIECE) {
     const head = Buffer.from(`${writer} ${at + PIECE < bytes.length ? "+" : "."}`);
@@ -51,7 +53,8 @@ function watchProcess() {
     if (cause.kind === "exit" || !uncaught) tell(cause);
   });
   if (orders.stackAt > 0 && isMainThread) {
-    new Worker(require.resolve("./patchvet_stack.cjs"), { execArgv: [] }).unref();
+    const options = { execArgv: [], workerData: eventsSent };
+    new Worker(require.resolve("./patchvet_stack.cjs"), options).unref();
   }
 }
 

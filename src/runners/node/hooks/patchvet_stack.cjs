@@ -3,6 +3,7 @@
 
 const inspector = require("node:inspector");
 const { SourceMap } = require("node:module");
+const { workerData: eventsSent } = require("node:worker_threads");
 const { frameOf } = require("./patchvet_errors.cjs");
 const { stackAt } = require("./patchvet_orders.cjs");
 const { send } = require("./patchvet_session.cjs");
@@ -39,6 +40,13 @@ function sample() {
   setInterval(() => session.post("Debugger.pause"), INTERVAL_MS);
 }
 
+// A debugger slows the tests down, so it is left out for as long as they make progress.
+function sampleOnceStuck() {
+  const before = Atomics.load(eventsSent, 0);
+  const check = () => (Atomics.load(eventsSent, 0) === before ? sample() : sampleOnceStuck());
+  setTimeout(check, INTERVAL_MS);
+}
+
 // A stack is a nicety: no fault here may end the tests' process.
 process.on("uncaughtException", () => process.exit());
-setTimeout(sample, Math.max(stackAt - Date.now(), 0));
+setTimeout(sampleOnceStuck, Math.max(stackAt - INTERVAL_MS - Date.now(), 0));

@@ -41,7 +41,8 @@ function describeAssertion(result) {
   const hasValues = "expected" in result || "actual" in result;
   const values = `\nexpected: ${show(result.expected)}\nactual: ${show(result.actual)}`;
   const description = describe(`${result.name}${hasValues ? values : ""}`, result.error?.stack);
-  return { ...description, kind: / timed out after /.test(result.name) ? "timeout" : "assertion" };
+  const kind = / timed out after /.test(result.name) ? "timeout" : "assertion";
+  return { ...description, kind, exception: "AssertionError" };
 }
 
 function follow(test, id) {

@@ -23,7 +23,7 @@ function describeErrors({ errors }) {
   const description = describe({ ...error, ...values });
   // Vitest turns process.exit into an exception.
   const code = /^process\.exit unexpectedly called with "(\w*)"/.exec(description.message)?.[1];
-  if (code !== undefined) Object.assign(description, { kind: "exit", exit_code: Number(code) || 0 });
+  if (code !== undefined) return { ...description, kind: "exit", exit_code: Number(code) || 0 };
   const place = error.loc?.file && frameOf(error.loc.file, error.loc.line);
   if (place) description.frames?.push(place);
   return description;
