@@ -1,5 +1,6 @@
 """The base judges, and blame is measured."""
 
+import sys
 import time
 
 import pytest
@@ -217,19 +218,15 @@ def test_a_hang_names_its_test_and_its_line(engine, shop, on_the_base):
 
 
 def test_an_old_failure_with_more_failing_checks_needs_review(engine, make_project):
-    script = "import values\nfor n in values.ALL:\n    print('ok' if n else 'FAILED', n)\nexit(1)\n"
-    project = make_project(
-        {
-            "values.py": "ALL = [0, 1, 2]\n",
-            "tests/run.py": script,
-            "tests/test_run.py": "def test_it(): pass\n",
-        }
-    )
-    report = "<testsuite><testcase name='fine'/><testcase name='all'><failure>$(cat out)</failure>"
-    command = (
-        f'PYTHONPATH=. python3 tests/run.py > out; echo "{report}</testcase></testsuite>" > r.xml'
-    )
-    options = {"test_command": command + "; exit 1", "test_reports": ["r.xml"]}
+    script = """\
+import values
+failure = f"<failure message='{values.ALL.count(0)} checks failed'/>"
+cases = f"<testcase name='fine'/><testcase name='all'>{failure}</testcase>"
+print(f"<testsuite>{cases}</testsuite>", file=open("r.xml", "w"))
+raise SystemExit(1)
+"""
+    project = make_project({"values.py": "ALL = [0, 1, 2]\n", "check.py": script})
+    options = {"test_command": f"{sys.executable} check.py", "test_reports": ["r.xml"]}
     verdict = engine.verify(project, project.diff({"values.py": ("1", "0")}), **options)
     assert (verdict.outcome, deciding_rules(verdict)) == ("NEEDS_REVIEW", ["failure-worse"])
     verdict = engine.verify(project, project.diff({"values.py": ("1", "3")}), **options)
