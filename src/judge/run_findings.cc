@@ -18,7 +18,8 @@ using v1::TestStatus;
 int FailedChecks(const std::string& output) {
   static const LazyRE2 kTally = {
       R"((?i)\b(\d{1,6}) (?:(?:test|check|assertion|case)s? )?(?:failed|failures?|failing)\b)"};
-  static const LazyRE2 kNamedTally = {R"((?i)\b(?:fail|failed|failures)(?:: ?|=| )(\d{1,6})\b)"};
+  static const LazyRE2 kNamedTally = {
+      R"((?i)(?:\b(?:failed|failures)(?:: ?|=)|^# fail +)(\d{1,6})\s*(?:$|[,)]))"};
   static const LazyRE2 kFailure = {
       R"(\bFAIL(?:ED|URE)?\b|^\s*not ok\b|: Failure$|^\s*\S+_test\.go:\d+: )"};
   int tally = -1;
