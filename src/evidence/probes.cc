@@ -24,7 +24,8 @@ class Prober {
   explicit Prober(const std::string& folder) : folder_(folder) {}
 
   std::string Probe(const Source& source) {
-    const std::string recorder = fmt::format("_patchvet_{}", source.change);
+    // Named like Python's own, which tests that walk a module's members pass over.
+    const std::string recorder = fmt::format("__patchvet_{}__", source.change);
     Insertions insertions;
     std::map<uint32_t, size_t> probe_of_node;
     uint32_t last_line = 0;
