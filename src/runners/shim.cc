@@ -29,7 +29,7 @@ std::vector<std::string>::const_iterator FindTool(const std::vector<std::string>
   for (auto word = words.begin(); word != words.end(); ++word) {
     if (BaseName(*word) != tool) continue;
     auto next = word + 1;
-    while (next != words.end() && (next->starts_with('+') || next->starts_with("--"))) ++next;
+    while (next != words.end() && (next->starts_with('+') || next->starts_with('-'))) ++next;
     if (next != words.end() && *next == "test") return word;
   }
   return words.end();

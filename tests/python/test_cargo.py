@@ -113,7 +113,7 @@ def test_a_crash_names_its_test_and_hides_no_other_target(engine, shop, code, fa
 
 def test_a_hang_names_its_test(engine, shop):
     hang = shop.diff(when_taking(2, "loop { std::thread::park() }"))
-    verdict = engine.verify(shop, hang, timeout=4, test_command="cargo -q test --lib")
+    verdict = engine.verify(shop, hang, timeout=5, test_command="cargo -q test --lib")
     assert (*reason(verdict), verdict.tests.broken) == ("REJECTED", "TIMEOUT", [SOME])
 
 

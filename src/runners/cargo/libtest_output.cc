@@ -36,6 +36,7 @@ void AddBacktrace(std::string_view trace, std::string_view folder, SourcePlaces&
 std::string Cleaned(std::string_view text) {
   static const LazyRE2 kNoise = {
       R"((?m)^(stack backtrace:|\s*\d+: .*|\s+at .*:\d+:\d+|note: (Some details are|run with `RUST_).*|)"
+      R"(\S+ --- FAILED|[.i]+( \d+/\d+)?|)"
       R"(warning: `--logfile` is deprecated|running \d+ tests?|test .* \.\.\. (ok|FAILED|ignored.*))$\n?)"};
   static const LazyRE2 kThread = {R"((thread '[^\n]*') \(\d+\))"};
   std::string cleaned(text);
