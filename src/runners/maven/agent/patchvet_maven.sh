@@ -25,7 +25,9 @@ JAVA_TOOL_OPTIONS="-XX:MaxRAM=$PATCHVET_MEMORY -XX:MaxRAMPercentage=40 $JAVA_TOO
 # Without namespaces, the host's settings can be seen but not read, which Maven takes for an error.
 for settings in /etc/maven/settings.xml /usr/share/maven/conf/settings.xml; do
   if [ -e "$settings" ] && ! head -c 1 "$settings" >/dev/null 2>&1; then
-    MAVEN_OPTS="-Dmaven.conf=$run $MAVEN_OPTS"
+    mkdir -p "$run/conf/logging"
+    cp "${settings%/*}"/logging/* "$run/conf/logging" 2>/dev/null
+    MAVEN_OPTS="-Dmaven.conf=$run/conf $MAVEN_OPTS"
   fi
 done
 export MAVEN_OPTS JAVA_TOOL_OPTIONS
