@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "engine/job.h"
+#include "engine/setup_advice.h"
 #include "runners/test_runner.h"
 
 namespace patchvet {
@@ -53,6 +54,13 @@ class Doctor {
                        : fmt::format("For namespaces: {}", Message(refusal_)));
   }
 
+  void ProbeLandlock(const v1::Isolation& isolation) {
+    if (isolation.landlock() != 1) return;
+    Note("landlock", Health::LIMITED,
+         "no file can be renamed into another folder (EXDEV), which Cargo needs",
+         "Use Linux 5.19 or later.");
+  }
+
   void ProbeAudit(const v1::Isolation& isolation) {
     if (isolation.audited()) return Note("audit", Health::OK, resources_.AuditLog());
     Note("audit", Health::LIMITED, "denied system calls are not recorded, and --no-exec is refused",
@@ -64,6 +72,7 @@ class Doctor {
     if (!run.ok()) return Note("level", Health::FAILED, Message(run.status()));
     const v1::Isolation& isolation = run->isolation();
     ProbeLevel(isolation);
+    ProbeLandlock(isolation);
     Note("system calls", Health::OK, "seccomp allow-list");
     ProbeAudit(isolation);
 
@@ -87,6 +96,21 @@ class Doctor {
     }
   }
 
+  void ProbeSetup(const SetupDescription& setup) {
+    const std::string hosts = setup.hosts.empty() ? "" : ", from " + Join(setup.hosts, ", ");
+    if (!setup.command.empty()) {
+      Note("set-up", setup.left_out.empty() ? Health::OK : Health::LIMITED,
+           fmt::format("`{}`{}; {}", setup.command, hosts, setup.cached ? "cached" : "not run yet"),
+           setup.left_out.empty()
+               ? ""
+               : "Build these under `[test] before`, since they are made from the source: " +
+                     Join(setup.left_out, ", "));
+    } else if (!setup.offered.empty()) {
+      Note("set-up", Health::OK,
+           fmt::format("none; `--setup auto` would run `{}`{}", setup.offered, hosts));
+    }
+  }
+
   void ProbeProject(const Job& job) {
     const ProjectPlace& place = job.place();
     Note("project", Health::OK,
@@ -97,13 +121,20 @@ class Doctor {
            "Commit it, or name it with --config.");
     }
 
-    Toolchain toolchain = job.NewToolchain();
+    absl::StatusOr<SetupDescription> setup = DescribeSetup(job);
+    if (!setup.ok()) return Note("set-up", Health::FAILED, Message(setup.status()));
+    ProbeSetup(*setup);
+    Toolchain& toolchain = setup->toolchain;
     const auto runner = ChooseRunner(job.RunnerChoiceFor(*job.base, *job.base), toolchain);
     if (runner.ok()) {
       Note("runner", (*runner)->CanSelect() ? Health::OK : Health::LIMITED,
-           fmt::format("`{}`, {}", (*runner)->CommandLine(),
-                       (*runner)->CanSelect() ? "with a result for each test"
-                                              : "as a single test, by its exit code"));
+           fmt::format(
+               "`{}`, {}", (*runner)->CommandLine(),
+               (*runner)->CanSelect()
+                   ? "with a result for each test"
+                   : "by the reports that it writes, or else as one test, by its exit code"));
+    } else if (!setup->command.empty() && !setup->cached) {
+      Note("runner", Health::LIMITED, "not known until the set-up has run");
     } else {
       Note("runner", Health::FAILED, Message(runner.status()));
     }
@@ -113,6 +144,11 @@ class Doctor {
     Note("dependencies", Health::OK,
          "folders in the project: " + list(toolchain.dependency_folders()));
     if (!job.settings.read_only.empty()) Note("granted", Health::OK, list(job.settings.read_only));
+    // What a run would be refused for, such as too low a level.
+    if (!setup->command.empty() || diagnosis_.health() == Health::FAILED) return;
+    if (const auto bench = job.Bench(nullptr, toolchain); !bench.ok()) {
+      Note("settings", Health::FAILED, Message(bench.status()));
+    }
   }
 
   void Note(std::string_view name, Health::Value health, std::string_view detail,

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "base/whiteout.h"
 #include "engine/calls.h"
 #include "engine/dependency_copies.h"
 #include "engine/git_layer.h"
@@ -140,6 +141,7 @@ absl::StatusOr<v1::RunResult> WorkspaceOrigin::Run(const Job& job, const WaitOpt
   RETURN_IF_ERROR(AddGit(bench, Join(argv, " "), state));
   bench.policy.layers = state.LayerNames();
   bench.policy.build_ahead = false;
+  bench.policy.copy_workspace |= IsOnOverlay(bench.cache.LayerFolder());
   bench.generated.clear();
   MoveHome(bench);
   Command command = bench.CommandOn({}, std::move(argv));

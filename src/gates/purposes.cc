@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "base/path.h"

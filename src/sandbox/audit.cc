@@ -67,8 +67,12 @@ void AddDenial(v1::RunResult& result, const protocol::Denial& denial) {
 
 void NoteRefusedRename(v1::RunResult& result) {
   const auto names_it = [](const std::string& text) { return Contains(text, "cross-device link"); };
-  if (result.isolation().workspace() == "overlay" &&
-      (names_it(result.stdout()) || names_it(result.stderr()))) {
+  if (!names_it(result.stdout()) && !names_it(result.stderr())) return;
+  if (result.isolation().landlock() == 1) {
+    Add(result, "syscall",
+        "may have failed to move a file (EXDEV), which the process level allows from Linux 5.19 on",
+        "rename", 1);
+  } else if (result.isolation().workspace() == "overlay") {
     Add(result, "syscall",
         "may have failed to rename a folder, which an overlay refuses (EXDEV); --copy-workspace "
         "allows that",

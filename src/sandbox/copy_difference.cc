@@ -7,6 +7,7 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/whiteout.h"
 #include "sandbox/layered_folder.h"
 
 namespace patchvet {
@@ -57,9 +58,8 @@ class Reducer {
         return false;
       }
     }
-    return std::ranges::all_of(before, [&](const auto& gone) {
-      return mknodat(copy, gone.first.c_str(), S_IFCHR, 0) == 0;
-    });
+    return std::ranges::all_of(before,
+                               [&](const auto& gone) { return MakeWhiteout(copy, gone.first); });
   }
 
  private:

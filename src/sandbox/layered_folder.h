@@ -12,6 +12,7 @@
 
 #include "base/remove_tree.h"
 #include "base/unique_fd.h"
+#include "base/whiteout.h"
 
 namespace patchvet {
 
@@ -41,7 +42,7 @@ class LayeredFolder {
         if (is_new) fstatat(folder.get(), name.c_str(), &entry->second.info, AT_SYMLINK_NOFOLLOW);
       }
     }
-    std::erase_if(entries, [](const auto& entry) { return S_ISCHR(entry.second.info.st_mode); });
+    std::erase_if(entries, [](const auto& entry) { return IsWhiteout(entry.second.info); });
     return entries;
   }
 

@@ -12,11 +12,12 @@ bool IsInName(char c) {
          c == '_' || c == '-';
 }
 
-// "-I/project" and "file:///project" start one; "/usr/project" does not.
+// "-I/project" and "file:///project" start one; "/usr/project" and "tests/project" do not.
 bool StartsAPath(std::string_view before) {
   const auto other = std::find_if_not(before.rbegin(), before.rend(), IsInName);
-  return other == before.rbegin() ||
-         ((other == before.rend() || *other != '/') && before.back() != '.');
+  const std::string_view word = before.substr(static_cast<size_t>(before.rend() - other));
+  const char previous = other == before.rend() ? ' ' : *other;
+  return word.empty() || (word.size() == 2 && word[0] == '-' && previous != '/');
 }
 
 }  // namespace
@@ -36,6 +37,7 @@ PathMap PathMap::IntoRun(const std::string& workspace, const std::string& run_fo
 
 PathMap PathMap::Reversed() const {
   PathMap map = *this;
+  map.reversed_ = !reversed_;
   for (auto& [from, to] : map.pairs_) from.swap(to);
   return map;
 }
@@ -47,7 +49,8 @@ std::string PathMap::Apply(std::string_view text) const {
     const auto found = std::ranges::find_if(pairs_, [&](const auto& pair) {
       const size_t end = at + pair.first.size();
       return text.substr(at).starts_with(pair.first) &&
-             (end == text.size() || !IsInName(text[end])) && StartsAPath(text.substr(0, at));
+             (end == text.size() || !IsInName(text[end])) &&
+             (reversed_ || StartsAPath(text.substr(0, at)));
     });
     if (found == pairs_.end()) {
       ++at;

@@ -30,6 +30,7 @@ class PathMap {
 
  private:
   std::vector<std::pair<std::string, std::string>> pairs_;
+  bool reversed_ = false;  // A run's own path is unique, and so counts wherever it stands.
 };
 
 // Whether installers write absolute paths into files of this name, as into a virtualenv's scripts.

@@ -1,7 +1,6 @@
 #include "sandbox/syscall_filter.h"
 
 #include <linux/fs.h>
-#include <linux/fsverity.h>
 #include <linux/netlink.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
@@ -48,7 +47,7 @@ constexpr std::string_view kAllowed =
     "landlock_restrict_self pidfd_open prctl restart_syscall rseq sched_get_priority_max "
     "sched_get_priority_min sched_getaffinity sched_getattr sched_getparam sched_getscheduler "
     "sched_rr_get_interval sched_yield set_robust_list set_tid_address setfsgid setfsuid setgid "
-    "setgroups setpgid setregid setresgid setresuid setreuid setrlimit setsid setuid vfork wait4 "
+    "setgroups setregid setresgid setresuid setreuid setrlimit setuid vfork wait4 "
     "waitid "
     // Signals
     "pause pidfd_send_signal rt_sigaction rt_sigpending rt_sigprocmask rt_sigreturn rt_sigsuspend "
@@ -134,8 +133,18 @@ void AddMarks(FilterBuilder& builder) {
   builder.Add(Marked(Mark::kBrokered),
               "chmod chown fchmod fchmodat fchmodat2 fchown fchownat lchown utimensat listen "
               "sched_setaffinity sched_setparam sched_setscheduler setpriority");
-  builder.Add(Marked(Mark::kBrokered), "ioctl", {Equals(1, TIOCGPTPEER)});
-  builder.Add(SCMP_ACT_ALLOW, "ioctl", {{1, SCMP_CMP_NE, TIOCGPTPEER, 0}});
+  // Init only lets these through. Once it has stopped answering, no process can leave its group, so
+  // one that forks and exits without end can be killed by that.
+  builder.Add(Marked(Mark::kBrokered), "setpgid setsid");
+  // Requests for terminals and sockets only: those of file systems can take disk space, or change
+  // files that are only shown. `cp` tries one of the last kind for every file.
+  constexpr uint64_t kKind = 0xff00;
+  builder.Add(Marked(Mark::kBrokered), "ioctl", {Masked(1, 0xffff, TIOCGPTPEER)});
+  for (uint64_t bit = 1; bit < 0x100; bit *= 2)
+    builder.Add(SCMP_ACT_ALLOW, "ioctl",
+                {Masked(1, kKind | bit, (TIOCGPTPEER & kKind) | (~uint64_t{TIOCGPTPEER} & bit))});
+  builder.Add(SCMP_ACT_ALLOW, "ioctl", {Masked(1, kKind, SIOCGIFCONF & kKind)});
+  builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP), "ioctl", {Masked(1, kKind, FICLONE & kKind)});
   // On any process but 1: a limit on init would end the run without a result.
   builder.Add(SCMP_ACT_ALLOW, "prlimit64", {Equals(0, 0)});
   builder.Add(Marked(Mark::kForbidden), "prlimit64", {Equals(0, 1)});
@@ -184,9 +193,7 @@ absl::StatusOr<std::string> BuildProcessFilter(uint32_t landlock) {
               "semop semtimedop shmat shmctl shmget");
   builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP),
               "fremovexattr fsetxattr lremovexattr lsetxattr removexattr setxattr");
-  for (const uint64_t request :
-       {uint64_t{FS_IOC_SETFLAGS}, uint64_t{FS_IOC_FSSETXATTR}, uint64_t{FS_IOC_SETVERSION},
-        uint64_t{FS_IOC_ENABLE_VERITY}, uint64_t{FIOSETOWN}, uint64_t{SIOCSPGRP}}) {
+  for (const uint64_t request : {FIOSETOWN, SIOCSPGRP}) {
     builder.Add(SCMP_ACT_ERRNO(ENOTTY), "ioctl", {Masked(1, UINT32_MAX, request)});
   }
 
@@ -203,13 +210,16 @@ absl::StatusOr<std::string> BuildProcessFilter(uint32_t landlock) {
   builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP), "sendmmsg sendto",
               {Masked(3, MSG_FASTOPEN, MSG_FASTOPEN)});
 
+  // Landlock does not check an open for neither reading nor writing.
+  builder.Add(SCMP_ACT_ERRNO(ENOSYS), "openat2");
+  const auto deny_open = [&](uint64_t mask, uint64_t flags) {
+    builder.Add(SCMP_ACT_ERRNO(EACCES), "open", {Masked(1, mask, flags)});
+    builder.Add(SCMP_ACT_ERRNO(EACCES), "openat", {Masked(2, mask, flags)});
+  };
+  deny_open(O_ACCMODE, O_ACCMODE);
   if (landlock < 3) {  // It lets a file be truncated that may only be read.
-    builder.Add(SCMP_ACT_ERRNO(ENOSYS), "openat2 truncate");
-    for (const uint64_t mode : {O_RDONLY, O_ACCMODE}) {
-      builder.Add(SCMP_ACT_ERRNO(EACCES), "open", {Masked(1, O_TRUNC | O_ACCMODE, O_TRUNC | mode)});
-      builder.Add(SCMP_ACT_ERRNO(EACCES), "openat",
-                  {Masked(2, O_TRUNC | O_ACCMODE, O_TRUNC | mode)});
-    }
+    builder.Add(SCMP_ACT_ERRNO(ENOSYS), "truncate");
+    deny_open(O_TRUNC | O_ACCMODE, O_TRUNC | O_RDONLY);
   }
   if (landlock < protocol::kLandlockWithScopes) {  // Other ways to send a signal.
     builder.Add(SCMP_ACT_ERRNO(ENOSYS), "pidfd_open pidfd_send_signal");

@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/whiteout.h"
 
 namespace patchvet::scratch {
 namespace {
@@ -47,7 +48,7 @@ std::optional<LayerStack::Node> LayerStack::Child(const Node& folder, std::strin
     struct stat info{};
     if (lstat(path.c_str(), &info) != 0) continue;
     const bool is_first = child.layers.empty();
-    if (S_ISCHR(info.st_mode) || (!is_first && !S_ISDIR(info.st_mode))) break;
+    if (IsWhiteout(info) || (!is_first && !S_ISDIR(info.st_mode))) break;
     if (is_first) child.info = info;
     child.layers.push_back(layer);
     if (!S_ISDIR(info.st_mode) || IsOpaque(path)) break;

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/path.h"
+#include "base/whiteout.h"
 #include "scratch/layer_stack.h"
 
 namespace patchvet::scratch {
@@ -30,7 +31,7 @@ struct Merger {
       const std::string path = JoinPath(target, JoinPath(folder.path, name));
       if (!child) {
         // One that hides nothing would be listed, in a folder that only this layer has.
-        if (covered && mknod(path.c_str(), S_IFCHR, 0) != 0) {
+        if (covered && !MakeWhiteout(AT_FDCWD, path)) {
           return ErrnoError("cannot hide {}", path);
         }
       } else if (child->IsFolder()) {

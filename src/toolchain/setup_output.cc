@@ -209,7 +209,8 @@ class Sorter {
       if (is_tracked_folder && type == S_IFDIR) {
         if (!IsAmong(name, ".patchvet node_modules") && !SortFolder(path, depth + 1))
           output_.dropped.insert(path);
-      } else if (tracked || type == S_IFCHR || name == "__pycache__" || name.ends_with(".pyc")) {
+      } else if (tracked || type == S_IFCHR || type == S_IFIFO || name == "__pycache__" ||
+                 name.ends_with(".pyc")) {
         output_.dropped.insert(path);
       } else if (type == S_IFDIR) {
         SortNewFolder(path, depth + 1);

@@ -30,7 +30,7 @@ class LayerWriter {
 
   absl::Status AddFile(std::string_view path, FileMode mode, std::string_view content);
   absl::Status AddFolder(std::string_view path);
-  // Hides `path` of the layers below. Not every file system can hold that.
+  // Hides `path` of the layers below.
   absl::Status AddWhiteout(std::string_view path);
   // Copies what a run wrote (SandboxedProcess::WrittenFolder), with its modification times and
   // removals. `keep` is asked about each path; a folder that it refuses is not entered.

@@ -5,6 +5,7 @@
 
 #include "base/file_system.h"
 #include "base/path.h"
+#include "base/whiteout.h"
 #include "workspace/cache.h"
 
 namespace patchvet {
@@ -54,7 +55,7 @@ absl::Status LayerWriter::AddFile(std::string_view path, FileMode mode, std::str
 
 absl::Status LayerWriter::AddWhiteout(std::string_view path) {
   ASSIGN_OR_RETURN(const int folder, OpenFolder(Parent(path)));
-  if (mknodat(folder, std::string(BaseName(path)).c_str(), S_IFCHR, 0) == 0) return {};
+  if (MakeWhiteout(folder, std::string(BaseName(path)))) return {};
   return ErrnoError("cannot hide {}", path);
 }
 

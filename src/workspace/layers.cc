@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/path.h"
+#include "base/whiteout.h"
 
 namespace patchvet {
 namespace {
@@ -63,7 +64,8 @@ absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const 
   if (cache.HasLayer(whole)) return Layers{whole};
   const std::string anchor = cache.Get(anchor_name).value_or("");
   git_oid anchor_id;
-  if (git_oid_fromstrp(&anchor_id, anchor.c_str()) == 0 && cache.HasLayer(anchor)) {
+  if (git_oid_fromstrp(&anchor_id, anchor.c_str()) == 0 && !IsOnOverlay(cache.LayerFolder()) &&
+      cache.HasLayer(anchor)) {
     const std::string difference = fmt::format("{}{}{}", whole, kOn, anchor);
     const auto fill = [&](LayerWriter& layer) {
       return TreeWriter(store, layer, stop, kMostFilesInADifference).AddDifference(anchor_id, tree);

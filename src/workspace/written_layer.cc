@@ -9,6 +9,7 @@
 
 #include "base/file_system.h"
 #include "base/path.h"
+#include "base/whiteout.h"
 #include "workspace/cache.h"
 
 namespace patchvet {
@@ -46,8 +47,9 @@ struct Copier {
       struct stat info{};
       if (fstatat(from, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0)
         return ErrnoError("cannot keep {}", path);
-      const bool is_whiteout = S_ISCHR(info.st_mode);
-      if (S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode) || !keep(path)) continue;
+      const bool is_whiteout = IsWhiteout(info);
+      if ((S_ISFIFO(info.st_mode) && !is_whiteout) || S_ISSOCK(info.st_mode) || !keep(path))
+        continue;
       if (S_ISDIR(info.st_mode)) {
         RETURN_IF_ERROR(CopySubfolder(from, to, name, path, depth));
       } else if (S_ISLNK(info.st_mode)) {
@@ -55,7 +57,7 @@ struct Copier {
         if (symlinkat(target.c_str(), to, name.c_str()) != 0)
           return ErrnoError("cannot keep {}", path);
       } else if (is_whiteout) {
-        if (mknodat(to, name.c_str(), S_IFCHR, 0) != 0) return ErrnoError("cannot hide {}", path);
+        if (!MakeWhiteout(to, name)) return ErrnoError("cannot hide {}", path);
       } else if (const std::string* first = EarlierName(info, path)) {
         if (linkat(top, first->c_str(), to, name.c_str(), 0) != 0)
           return ErrnoError("cannot keep {}", path);

@@ -54,9 +54,10 @@ TEST_P(SandboxTest, MakesNoNamespacesOrMounts) {
 }
 
 TEST_P(SandboxTest, DenialsOutliveARunThatIsKilled) {
-  const v1::RunResult result = Python("ctypes.CDLL(None).ptrace(0, 0, 0, 0)\nwhile True: pass",
-                                      {.cpu = std::chrono::milliseconds(500)});
-  EXPECT_THAT(ViolationsOf(result), ElementsAre("cpu", "syscall ptrace"));
+  const v1::RunResult result =
+      Python("ctypes.CDLL(None).ptrace(0, 0, 0, 0); held = b'x' * (200 << 20); time.sleep(20)",
+             {.memory = 64 << 20});
+  EXPECT_THAT(ViolationsOf(result), ElementsAre("memory", "syscall ptrace"));
 }
 
 TEST_P(SandboxTest, RecordsWhatARunTriesToReach) {

@@ -55,8 +55,9 @@ TEST_P(SandboxTest, ShowsOnlyWhatItIsGiven) {
         "cat /proc/$PPID/environ", "test -w /proc/sys/kernel/core_pattern"}) {
     EXPECT_NE(Run({.argv = {"sh", "-ec", denied, folder_.path()}}).exit_code(), 0) << denied;
   }
-  for (const char* call : {"os.truncate(path, 0)", "os.open(path, os.O_RDONLY | os.O_TRUNC)",
-                           "os.fchmod(os.open(path, 0), 0)", "os.setxattr(path, 'user.a', b'')"}) {
+  for (const char* call :
+       {"os.truncate(path, 0)", "os.open(path, 3)", "os.open(path, os.O_RDONLY | os.O_TRUNC)",
+        "os.fchmod(os.open(path, 0), 0)", "os.setxattr(path, 'user.a', b'')"}) {
     EXPECT_NE(Python(fmt::format("path = '{}'\n{}", Path("shown/b.txt"), call)).exit_code(), 0)
         << call;
   }
@@ -157,6 +158,13 @@ TEST_P(SandboxTest, ReachesNoOtherRun) {
                 .stopped_by(),
             StoppedBy::CANCELLED);
   EXPECT_EQ(Shell("kill -9 $PPID || true; echo alive").stdout(), "alive\n");
+}
+
+TEST_P(SandboxTest, EndsAProcessThatKeepsChangingItsPid) {
+  const std::string hop =
+      "end = time.time() + 5\nwhile time.time() < end:\n    os.fork() and os._exit(0)\n    "
+      "os.setsid()\nprint('survived')";
+  EXPECT_EQ(Python("if os.fork(): time.sleep(0.2); exit()\n" + hop).stdout(), "");
 }
 
 TEST_P(SandboxTest, LeavesNoProcessBehind) {

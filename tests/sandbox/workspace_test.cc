@@ -112,8 +112,8 @@ TEST_P(SandboxTest, AnImageTakesThePlaceOfTheHostsSystem) {
 
 TEST(PathMapTest, ReplacesOnlyWholePaths) {
   const PathMap map = PathMap::IntoRun("/app", "/r");
-  EXPECT_EQ(map.Apply("/app:-I/app/x file:///app /apple /usr/app ./app"),
-            "/r/w/app:-I/r/w/app/x file:///r/w/app /apple /usr/app ./app");
+  EXPECT_EQ(map.Apply("/app:-I/app/x file:///app /apple /usr/app tests/app/x ./app"),
+            "/r/w/app:-I/r/w/app/x file:///r/w/app /apple /usr/app tests/app/x ./app");
 }
 
 TEST(PathMapTest, AStreamReadsTheSameHoweverItIsCut) {

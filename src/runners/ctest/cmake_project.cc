@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "base/path.h"

@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "base/text.h"

@@ -1,6 +1,7 @@
 #include "sandbox/launcher/broker.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -68,14 +69,22 @@ void OpenTerminal(const HeldCall& call) {
 Broker::Broker(std::string run_folder, std::map<uint16_t, uint16_t> redirects)
     : run_folder_(std::move(run_folder)),
       redirects_(std::move(redirects)),
-      proc_(Open("/proc", O_RDONLY | O_DIRECTORY)) {}
+      proc_(Open("/proc", O_RDONLY | O_DIRECTORY)),
+      can_borrow_(static_cast<bool>(UniqueFd(
+          static_cast<int>(syscall(SYS_pidfd_getfd, OpenPidfd(getpid()).get(), proc_.get(), 0))))) {
+}
 
 Broker::Ruling Broker::Serve(const HeldCall& call) {
   switch (call.number()) {
     case SYS_listen:
       Listen(call);
       return Ruling::kAnswered;
+    case SYS_setpgid:
+    case SYS_setsid:
+      call.LetThrough();
+      return Ruling::kAnswered;
     case SYS_ioctl:
+      if (call.Integer(1) != TIOCGPTPEER) return Ruling::kNotBrokered;
       OpenTerminal(call);
       return Ruling::kAnswered;
     case SYS_kill:

@@ -36,6 +36,7 @@ class Broker {
   std::string run_folder_;
   std::map<uint16_t, uint16_t> redirects_;
   UniqueFd proc_;
+  bool can_borrow_;
   std::set<std::string> listening_;  // Inode numbers.
 };
 

@@ -1,5 +1,6 @@
 // The broker's rule for sockets: a run connects only to what it listens on itself.
 #include <fcntl.h>
+#include <net/if.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 
@@ -7,6 +8,7 @@
 
 #include "sandbox/launcher/broker.h"
 #include "sandbox/launcher/system.h"
+#include "sandbox/process_tree.h"
 
 namespace patchvet::launcher {
 namespace {
@@ -61,6 +63,20 @@ std::vector<std::string> ListenersOn(std::string name) {
   return inodes;
 }
 
+constexpr size_t kMostListeners = 8192;
+
+// What the run's descriptors lead to.
+std::set<std::string> OpenSockets(int proc) {
+  std::set<std::string> targets;
+  for (const Lineage& process : Descendants(proc, getpid()).value_or(std::vector<Lineage>())) {
+    const UniqueFd folder(
+        openat(proc, (std::to_string(process.pid) + "/fd").c_str(), O_RDONLY | O_CLOEXEC));
+    for (const std::string& name : NamesIn(folder.get()))
+      targets.insert(LinkTarget(name, folder.get()));
+  }
+  return targets;
+}
+
 // A listener that does not accept must not hold up init.
 long ConnectBriefly(int socket, const SocketAddress& address) {
   struct sigaction interrupt{};
@@ -94,12 +110,21 @@ void ConnectFor(const HeldCall& call, const SocketAddress& address) {
 void Broker::Listen(const HeldCall& call) {
   constexpr std::string_view kSocket = "socket:[";
   const std::string link = LinkTarget(call.ProcPath("fd/" + std::to_string(call.Integer(0))));
+  if (listening_.size() >= kMostListeners)
+    std::erase_if(listening_, [open = OpenSockets(proc_.get())](const std::string& inode) {
+      return !open.contains("socket:[" + inode + "]");
+    });
+  if (listening_.size() >= kMostListeners) return call.Fail(ENOBUFS);
   if (link.starts_with(kSocket))
     listening_.insert(link.substr(kSocket.size(), link.size() - kSocket.size() - 1));
   const UniqueFd borrowed = call.Borrow(call.Integer(0));
-  if (!borrowed) return call.LetThrough();
+  if (!borrowed) return can_borrow_ ? call.Fail(EACCES) : call.LetThrough();
   // So that no other machine reaches it, whatever address it is bound to.
   setsockopt(borrowed.get(), SOL_SOCKET, SO_BINDTODEVICE, "lo", 3);
+  std::array<char, IFNAMSIZ> device{};
+  socklen_t size = device.size();
+  getsockopt(borrowed.get(), SOL_SOCKET, SO_BINDTODEVICE, device.data(), &size);
+  if (std::string_view(device.data()) != "lo") return call.Fail(EACCES);
   call.Return(listen(borrowed.get(), call.Integer(1)));
 }
 
@@ -115,7 +140,9 @@ std::string Broker::Connect(const HeldCall& call) {
   };
   UniqueFd file;
   if (address.IsInternet()) {
-    if (!address.IsLoopback()) return refuse(ENETUNREACH, address.HostAndPort());
+    // The host may translate other loopback addresses, as Docker does for its name server.
+    if (!address.IsLoopback(/*any_of_the_range=*/false))
+      return refuse(ENETUNREACH, address.HostAndPort());
     if (const auto redirect = redirects_.find(address.port()); redirect != redirects_.end()) {
       address.Redirect(redirect->second);
     } else if (const auto inodes = ListenersOn(address.port());

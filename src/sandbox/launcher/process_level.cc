@@ -95,13 +95,12 @@ void MirrorFolder(const std::string& source, const std::string& target, const Pa
 void Place(const protocol::Mount& mount, const std::string& target, const PathMap& paths) {
   if (mount.kind == Kind::kWorkspace) return;
   if (mount.kind == Kind::kScratch) return MakeFolders(target);
-  MakeParents(target);
   // A link of the project's must not lead these steps out of the run's folder.
-  const std::string parent = target.substr(0, target.rfind('/'));
-  errno = ELOOP;
-  Check(
-      LinkTarget("/proc/self/fd/" + std::to_string(Open(parent, O_PATH).get())) == parent ? 0 : -1,
-      "reach", mount.target);
+  for (size_t slash = 0; (slash = target.find('/', slash + 1)) != target.npos;) {
+    if (!LinkTarget(target.substr(0, slash)).empty())
+      throw StepFailed("reach " + mount.target, ELOOP);
+  }
+  MakeParents(target);
   Check(RemoveTreeAt(AT_FDCWD, target) ? 0 : -1, "replace", mount.target);
   if (mount.kind == Kind::kThrowAway) {
     MirrorFolder(mount.source, target, paths);

@@ -31,12 +31,13 @@ class SocketAddress {
   uint16_t port() const { return ntohs(storage_.v4.sin_port); }  // Both families have it there.
 
   // Connecting to the address of all zeros also reaches this machine.
-  bool IsLoopback() const {
+  bool IsLoopback(bool any_of_the_range = true) const {
     const in6_addr& v6 = storage_.v6.sin6_addr;
     if (family() == AF_INET6 && !IN6_IS_ADDR_V4MAPPED(&v6))
       return IN6_IS_ADDR_LOOPBACK(&v6) || IN6_IS_ADDR_UNSPECIFIED(&v6);
     const uint32_t v4 = ntohl(family() == AF_INET ? storage_.v4.sin_addr.s_addr : v6.s6_addr32[3]);
-    return v4 == INADDR_ANY || v4 >> 24 == IN_LOOPBACKNET;
+    return v4 == INADDR_ANY || v4 == INADDR_LOOPBACK ||
+           (any_of_the_range && v4 >> 24 == IN_LOOPBACKNET);
   }
 
   // To a port of 127.0.0.1, in the same family.

@@ -74,6 +74,8 @@ bool Supervisor::IsEscape(const HeldCall& call) const {
 
 void Supervisor::Deny(const HeldCall& call) {
   const int number = call.number();
+  if (number == SYS_ioctl)
+    return call.Fail(ENOTTY);  // As for any request that a file does not know.
   const bool escape = IsEscape(call);
   const bool fatal =
       escape && !launch_.tolerate_all && std::ranges::count(launch_.tolerated_calls, number) == 0;
