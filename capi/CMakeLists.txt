@@ -1,4 +1,4 @@
-add_library(patchvet_c SHARED patchvet.cc shim.cc workspace.cc)
+add_library(patchvet_c SHARED patchvet.cc shim.cc solve.cc workspace.cc)
 add_library(patchvet::c ALIAS patchvet_c)
 target_include_directories(patchvet_c PUBLIC include)
 target_link_libraries(patchvet_c PRIVATE patchvet::patchvet patchvet_warnings)

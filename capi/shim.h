@@ -28,6 +28,8 @@ struct patchvet_call {
   patchvet_output_callback on_output = nullptr;
   void* output_user = nullptr;
   int input = -1;
+  patchvet_generator_callback generator = nullptr;
+  void* generator_user = nullptr;
 };
 
 struct patchvet_buffer {

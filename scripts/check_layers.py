@@ -12,6 +12,8 @@ PUBLIC_HEADERS = {
     "feedback.h": "feedback",
     "files.h": "base",
     "gates.h": "base",
+    "generator.h": "generator",
+    "router.h": "feedback",
     "sandbox.h": "sandbox",
     "workspace.h": "engine",
 }

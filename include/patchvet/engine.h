@@ -11,10 +11,12 @@
 
 #include "patchvet/call.h"
 #include "patchvet/gates.h"
+#include "patchvet/generator.h"
 #include "patchvet/v1/cache.pb.h"
 #include "patchvet/v1/host.pb.h"
 #include "patchvet/v1/request.pb.h"
 #include "patchvet/v1/run.pb.h"
+#include "patchvet/v1/solution.pb.h"
 #include "patchvet/v1/verdict.pb.h"
 #include "patchvet/workspace.h"
 
@@ -63,6 +65,12 @@ class Engine {
   // the defaults of its calls. Unavailable means that the sandbox could not start.
   absl::StatusOr<std::unique_ptr<Workspace>> OpenWorkspace(const v1::Request& request,
                                                            const Call& call = {});
+
+  // Asks for patches for `request.task`, judges them and feeds the failures back, until one is
+  // accepted. The generator is `generator`, or else the one that the request or the settings name.
+  // One that fails gives a Solution too. Nothing is written to the repository.
+  absl::StatusOr<v1::Solution> Solve(const v1::Request& request, Generator* generator = nullptr,
+                                     const Call& call = {});
 
   // Tries the real sandbox, and says what it enforces and what was detected of the project. It
   // runs none of the project's code.

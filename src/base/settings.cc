@@ -1,6 +1,7 @@
 #include "base/settings.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -79,6 +80,13 @@ class TableReader {
         const int64_t number = node.is_integer() ? node.as_integer()->get() : 0;
         if (number < 1 || number > UINT32_MAX) return WrongType(node, name, "a number from 1 up");
         reflection.SetUInt32(&out, field, static_cast<uint32_t>(number));
+        return absl::OkStatus();
+      }
+      case FieldDescriptor::CPPTYPE_DOUBLE: {
+        const double number = node.value<double>().value_or(-1);
+        if (!std::isfinite(number) || number < 0)
+          return WrongType(node, name, "a number from 0 up");
+        reflection.SetDouble(&out, field, number);
         return absl::OkStatus();
       }
       default:

@@ -26,6 +26,21 @@ void AddList(CLI::App& job, const char* flag, const char* type, Strings* out, co
       ->allow_extra_args(false);
 }
 
+void AddTable(CLI::App& job, const char* flag, const char* type,
+              google::protobuf::Map<std::string, std::string>* out, const char* help) {
+  const auto take = [=](const std::vector<std::string>& entries) {
+    for (const std::string& entry : entries) {
+      const size_t equals = entry.find('=');
+      if (equals == std::string::npos)
+        throw CLI::ValidationError(flag, std::string("write ") + type);
+      (*out)[entry.substr(0, equals)] = entry.substr(equals + 1);
+    }
+  };
+  job.add_option_function<std::vector<std::string>>(flag, take, help)
+      ->type_name(type)
+      ->allow_extra_args(false);
+}
+
 void AddJson(CLI::App& job, Arguments& out) {
   job.add_flag_callback("--json", [&out] { out.format = "json"; }, "Print one JSON document");
 }
@@ -101,17 +116,8 @@ void AddJudging(CLI::App& job, Arguments& out) {
           "The patch's version of this test counts, or its removal");
   AddText(job, "--intent", "KIND", request.mutable_intent(),
           "Hold the patch to bug-fix, feature, refactor, tests or chore");
-  const auto set_policy = [&request](const std::vector<std::string>& entries) {
-    for (const std::string& entry : entries) {
-      const size_t equals = entry.find('=');
-      if (equals == std::string::npos) throw CLI::ValidationError("--review", "write RULE=ACTION");
-      (*request.mutable_review())[entry.substr(0, equals)] = entry.substr(equals + 1);
-    }
-  };
-  job.add_option_function<std::vector<std::string>>(
-         "--review", set_policy, "What becomes of a rule's findings: allow, review or reject")
-      ->type_name("RULE=ACTION")
-      ->allow_extra_args(false);
+  AddTable(job, "--review", "RULE=ACTION", request.mutable_review(),
+           "What becomes of a rule's findings: allow, review or reject");
   job.add_flag_callback(
       "--coverage", [&request] { request.set_coverage(true); },
       "Find the changed lines that no test executes");
@@ -137,6 +143,75 @@ CLI::Option* AddPatch(CLI::App& job, Arguments& out, const char* help) {
       ->type_name("FORMAT")
       ->check(CLI::IsMember({"text", "json", "sarif"}).description(""));
   return job.add_option("PATCH", out.patches, help)->type_name("");
+}
+
+void AddCount(CLI::App& job, const char* flag, std::function<void(const uint32_t&)> set,
+              const char* help) {
+  job.add_option_function<uint32_t>(flag, std::move(set), help)
+      ->type_name("N")
+      ->check(CLI::PositiveNumber.description(""))
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+}
+
+void AddGenerators(CLI::App& job, v1::Request& request) {
+  const auto add_models = [&request](const std::vector<std::string>& names) {
+    for (const std::string& name : names) request.add_models()->set_name(name);
+  };
+  job.add_option_function<std::vector<std::string>>(
+         "--model", add_models,
+         "A model behind an HTTP API; with more, candidates take turns and fall back")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  AddText(job, "--base-url", "URL", request.mutable_base_url(),
+          "Its server, such as http://localhost:8080/v1 (default: the provider's)");
+  AddText(job, "--generator-command", "CMD", request.mutable_generator_command(),
+          "Or a program that reads a JSON request and prints the reply");
+  AddText(job, "--agent-command", "CMD", request.mutable_agent_command(),
+          "Or a program that edits a copy of the project");
+}
+
+CLI::App& AddSolve(CLI::App& app, Arguments& out) {
+  v1::Request& request = out.request;
+  CLI::App& job =
+      *app.add_subcommand("solve", "Generate, judge and repair until a patch is accepted");
+  job.footer("The patch goes to standard output, and all else to standard error.");
+  AddText(job, "--task", "TEXT", request.mutable_task(), "What is to be done");
+  job.add_option("--task-file", out.task_file, "The same from a file, or - for standard input")
+      ->type_name("FILE")
+      ->excludes("--task");
+  AddGenerators(job, request);
+  AddCount(
+      job, "--attempts", [&request](uint32_t count) { request.set_attempts(count); },
+      "Replies for each candidate (default: 4)");
+  AddCount(
+      job, "--candidates", [&request](uint32_t count) { request.set_candidates(count); },
+      "Lines of attempts to choose among (default: 1)");
+  job.add_flag_callback(
+      "--generate-tests", [&request] { request.set_generate_tests(true); },
+      "Ask for tests even where some are required");
+  AddCount(
+      job, "--token-budget", [&request](uint32_t count) { request.set_token_budget(count); },
+      "Ask no more after so many tokens");
+  job.add_option_function<double>(
+         "--cost-budget", [&request](double cost) { request.set_cost_budget(cost); },
+         "Ask no more after this cost")
+      ->type_name("AMOUNT")
+      ->check(CLI::PositiveNumber.description(""));
+  AddText(job, "--time-budget", "TIME", request.mutable_time_budget(), "Stop after this time");
+  AddCount(
+      job, "--context-tokens", [&request](uint32_t count) { request.set_context_tokens(count); },
+      "How much of the project a prompt may hold (default: 12000)");
+  AddText(job, "--edit-format", "FORMAT", request.mutable_edit_format(),
+          "What to ask for: search-replace, whole-file or diff");
+  AddText(job, "--templates", "DIR", request.mutable_templates(),
+          "Prompt templates that replace the built-in ones");
+  AddTable(job, "--remedy", "FAILURE=STEPS", request.mutable_remedies(),
+           "What to do about a failure");
+  AddList(job, "--exclude", "GLOB", request.mutable_exclude(), "Drop these files from each patch");
+  AddCount(
+      job, "--jobs", [&out](uint32_t count) { out.options.set_jobs(count); },
+      "How many patches to judge at once (default: one for each core)");
+  return job;
 }
 
 void AddCache(CLI::App& app, Arguments& out) {
@@ -188,6 +263,7 @@ std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
   run.footer(
       "Exits as the command did, with 124 on a time-out, and with 125 if the sandbox failed.");
 
+  CLI::App& solve = AddSolve(app, out);
   CLI::App& doctor =
       *app.add_subcommand("doctor", "Show what this host can enforce, and what was detected");
   AddText(doctor, "--test-command", "CMD", out.request.mutable_test_command(),
@@ -200,9 +276,10 @@ std::variant<Arguments, int> ParseArguments(int argc, char** argv) {
       "--revoke", [&out] { out.request.set_revoke(true); }, "Take the grant back");
   AddCache(app, out);
 
-  for (CLI::App* job : {&verify, &check, &apply, &run, &doctor, &trust}) AddCommon(*job, out);
-  for (CLI::App* job : {&verify, &check, &run, &doctor}) AddSandbox(*job, out);
-  for (CLI::App* job : {&verify, &check}) AddJudging(*job, out);
+  for (CLI::App* job : {&verify, &solve, &check, &apply, &run, &doctor, &trust})
+    AddCommon(*job, out);
+  for (CLI::App* job : {&verify, &solve, &check, &run, &doctor}) AddSandbox(*job, out);
+  for (CLI::App* job : {&verify, &solve, &check}) AddJudging(*job, out);
 
   // What follows `--` goes around the parser, which would read "[a,b]" as a list.
   char** const end = argv + argc;

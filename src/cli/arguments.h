@@ -14,6 +14,7 @@ inline constexpr int kExitBadCall = 2;
 struct Arguments {
   std::string job;
   std::vector<std::string> patches;  // Paths, or "-".
+  std::string task_file;
   std::string format = "text";
   v1::EngineOptions options;
   v1::Request request;

@@ -147,6 +147,44 @@ absl::StatusOr<int> RunCommand(Engine& engine, const Arguments& arguments, Call 
                                                                  : result.exit_code();
 }
 
+absl::Status ReadTask(Arguments& arguments) {
+  constexpr size_t kLargestTask = 1 << 20;
+  const std::string& path = arguments.task_file;
+  const absl::StatusOr<std::string> text = path.empty()  ? arguments.request.task()
+                                           : path == "-" ? ReadAll(STDIN_FILENO, kLargestTask)
+                                                         : ReadFile(path, kLargestTask);
+  if (!text.ok()) return InvalidArgument("cannot read the task: {}", Message(text.status()));
+  arguments.request.set_task(ToValidUtf8(DecodeSavedText(*text)));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Solution> SolveAloud(Engine& engine, const Arguments& arguments, Call call) {
+  ProgressLine line;
+  call.on_progress = [&](const v1::Progress& progress) {
+    line.Update(progress);
+    if (progress.stage() == "attempt" && (line.shown() || arguments.format != "json"))
+      line.Print(DescribeAttempt(progress, WantsColour(STDERR_FILENO)));
+  };
+  return engine.Solve(arguments.request, nullptr, call);
+}
+
+absl::StatusOr<int> Solve(Engine& engine, const Arguments& arguments, const Call& call) {
+  ASSIGN_OR_RETURN(const v1::Solution solution, SolveAloud(engine, arguments, call));
+  if (arguments.format == "json") {
+    RETURN_IF_ERROR(PrintJson(solution));
+    return ExitCode(solution.outcome());
+  }
+  const v1::Verdict& verdict = solution.verdict();
+  RETURN_IF_ERROR(
+      WriteAll(STDERR_FILENO, fmt::format("\n{}\n{}\n", Printable(solution.summary()),
+                                          Summarise(verdict, WantsColour(STDERR_FILENO)))));
+  if (solution.outcome() == Outcome::ACCEPTED || solution.outcome() == Outcome::NEEDS_REVIEW) {
+    RETURN_IF_ERROR(WriteAll(
+        STDOUT_FILENO, isatty(STDOUT_FILENO) == 1 ? Printable(verdict.diff()) : verdict.diff()));
+  }
+  return ExitCode(solution.outcome());
+}
+
 absl::StatusOr<int> Doctor(Engine& engine, const Arguments& arguments, const Call& call) {
   ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, engine.Doctor(arguments.request, call));
   RETURN_IF_ERROR(arguments.format == "json"
@@ -179,6 +217,7 @@ absl::StatusOr<int> ManageCache(Engine& engine, const Arguments& arguments, cons
 absl::StatusOr<int> Dispatch(Engine& engine, const Arguments& arguments,
                              const std::vector<std::string>& patches, const Call& call) {
   if (arguments.job == "run") return RunCommand(engine, arguments, call);
+  if (arguments.job == "solve") return Solve(engine, arguments, call);
   if (arguments.job == "doctor") return Doctor(engine, arguments, call);
   if (arguments.job == "trust") return Trust(engine, arguments, call);
   if (arguments.job == "cache") return ManageCache(engine, arguments, call);
@@ -190,9 +229,10 @@ absl::StatusOr<int> Dispatch(Engine& engine, const Arguments& arguments,
 absl::StatusOr<int> Perform(Arguments arguments) {
   // First, while Ctrl-C still ends a wait for standard input.
   ASSIGN_OR_RETURN(const std::vector<std::string> patches, ReadPatches(arguments));
+  RETURN_IF_ERROR(ReadTask(arguments));
   const Interrupts interrupts;
   const Call call{.stop = interrupts.token()};
-  arguments.options.set_one_shot(patches.size() <= 1);
+  arguments.options.set_one_shot(patches.size() <= 1 && arguments.job != "solve");
   ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, Engine::Create(arguments.options));
   absl::StatusOr<int> exit_code = Dispatch(*engine, arguments, patches, call);
   engine.reset();

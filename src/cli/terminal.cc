@@ -131,6 +131,19 @@ std::string Summarise(const v1::Diagnosis& diagnosis, bool colour) {
   return text;
 }
 
+std::string DescribeAttempt(const v1::Progress& progress, bool colour) {
+  std::string head = Outcome::Value_Name(progress.outcome());
+  if (progress.outcome() != Outcome::ACCEPTED)
+    head += fmt::format(" ({})", v1::Failure::Value_Name(progress.failure()));
+  return fmt::format("candidate {}, attempt {}: {}", progress.candidate(), progress.attempt(),
+                     Palette(colour).Paint(ColourOf(progress.outcome()), head));
+}
+
+void ProgressLine::Print(std::string_view line) {
+  const std::lock_guard lock(mutex_);
+  WriteAll(STDERR_FILENO, fmt::format("{}{}\n", shown() ? kWipeLine : "", line)).IgnoreError();
+}
+
 ProgressLine::ProgressLine() {
   if (isatty(STDERR_FILENO) == 1 && HostVariable("TERM") != "dumb") {
     painter_ = std::jthread([this](const std::stop_token& stop) { Paint(stop); });
@@ -139,6 +152,9 @@ ProgressLine::ProgressLine() {
 
 void ProgressLine::Update(const v1::Progress& progress) {
   std::string text = progress.stage();
+  if (progress.attempt() != 0)
+    text =
+        fmt::format("candidate {}, attempt {}: {}", progress.candidate(), progress.attempt(), text);
   if (progress.total() != 0) {
     text += fmt::format(" {}/{}  {}", progress.done(), progress.total(), progress.test());
   }

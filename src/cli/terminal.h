@@ -19,6 +19,7 @@ bool WantsColour(int fd);
 // A few lines: the outcome, the counts, and the feedback.
 std::string Summarise(const v1::Verdict& verdict, bool colour);
 std::string Summarise(const v1::Diagnosis& diagnosis, bool colour);
+std::string DescribeAttempt(const v1::Progress& progress, bool colour);
 
 // One line on standard error, if that is a terminal, from the time a call has taken a while.
 // Destruction wipes it.
@@ -28,6 +29,8 @@ class ProgressLine {
 
   bool shown() const { return painter_.joinable(); }
   void Update(const v1::Progress& progress);
+  // A line that stays.
+  void Print(std::string_view line);
 
  private:
   void Paint(const std::stop_token& stop);

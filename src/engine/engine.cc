@@ -9,6 +9,7 @@
 #include "engine/calls.h"
 #include "engine/doctor.h"
 #include "engine/git_layer.h"
+#include "engine/solving.h"
 #include "engine/trust_store.h"
 #include "engine/vetting.h"
 #include "runners/command_line.h"
@@ -21,7 +22,7 @@ absl::StatusOr<v1::Verdict> VetOne(Resources& resources, const v1::Request& requ
                                    std::optional<std::string_view> patch, Depth depth,
                                    const Call& call) {
   RETURN_IF_ERROR(Refuse(request, depth == Depth::kStatic ? "check" : "verify",
-                         {"command", "stdin", "dry_run"}));
+                         {"task", "command", "stdin", "dry_run"}));
   ASSIGN_OR_RETURN(const Job job, Job::Open(resources, request, call.stop));
   ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
   return Vet(job, tests, patch, depth, call.on_progress);
@@ -29,7 +30,7 @@ absl::StatusOr<v1::Verdict> VetOne(Resources& resources, const v1::Request& requ
 
 absl::StatusOr<v1::Verdicts> VetMany(Resources& resources, const v1::Request& request,
                                      std::span<const std::string_view> patches, const Call& call) {
-  RETURN_IF_ERROR(Refuse(request, "verify_many", {"command", "stdin", "dry_run", "edits"}));
+  RETURN_IF_ERROR(Refuse(request, "verify_many", {"task", "command", "stdin", "dry_run", "edits"}));
   std::stop_source stop;
   const std::stop_callback pass_on(call.stop, [&] { stop.request_stop(); });
   ASSIGN_OR_RETURN(const Job job, Job::Open(resources, request, stop.get_token()));
@@ -157,6 +158,11 @@ absl::StatusOr<v1::RunResult> Engine::Run(const v1::Request& request, const Call
 absl::StatusOr<std::unique_ptr<Workspace>> Engine::OpenWorkspace(const v1::Request& request,
                                                                  const Call& call) {
   return Guarded([&] { return Workspace::Open(resources_, request, call); });
+}
+
+absl::StatusOr<v1::Solution> Engine::Solve(const v1::Request& request, Generator* generator,
+                                           const Call& call) {
+  return Guarded([&] { return SolveTask(*resources_, request, generator, call); });
 }
 
 absl::StatusOr<v1::Diagnosis> Engine::Doctor(const v1::Request& request, const Call& call) {

@@ -34,6 +34,8 @@ class Asks {
   // Only a flag that replaces the setting, or `trust`, grants it. Returns the path, made absolute.
   std::string ForImage(const std::string& asked);
 
+  void ForGenerator(std::string description) { descriptions_.push_back(std::move(description)); }
+
   // Each says where a path really leads, so that a grant does not outlast a change of a link.
   const std::vector<std::string>& descriptions() const { return descriptions_; }
 

@@ -189,6 +189,25 @@ absl::Status ReadSetup(const v1::Request& request, const FileTree& base, const s
   return AllowList::Parse(setup.allow_hosts).status();
 }
 
+// Whether the file has any.
+bool ReadGenerators(const v1::Settings& file, Asks& asks) {
+  const size_t before = asks.descriptions().size();
+  for (const std::string* command :
+       {&file.solve().generator_command(), &file.solve().agent_command()}) {
+    if (!command->empty()) asks.ForGenerator(fmt::format("run `{}` outside the sandbox", *command));
+  }
+  for (const v1::ModelSettings& model : file.models()) {
+    asks.ForGenerator(
+        fmt::format("send the code and {} to {} at {}",
+                    model.key_variable().empty() ? "your API key" : model.key_variable(),
+                    model.name(), model.base_url().empty() ? "its provider" : model.base_url()));
+  }
+  const v1::SolveSettings& solve = file.solve();
+  if (solve.attempts() != 0 || solve.candidates() != 0 || solve.context_tokens() != 0)
+    asks.ForGenerator("set how many replies `solve` asks for, and how long the prompts are");
+  return asks.descriptions().size() > before;
+}
+
 }  // namespace
 
 std::vector<std::string> UsualSetupHosts(const v1::Request& request, const FileTree& tree,
@@ -239,12 +258,19 @@ absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
   RETURN_IF_ERROR(ReadHostsAndImage(request, asks, settings));
   RETURN_IF_ERROR(ReadIsolation(request, settings));
   RETURN_IF_ERROR(ReadSetup(request, base, place.folder, asks, settings));
+  const bool has_generator = ReadGenerators(settings.file, asks);
   if (callers_file || asks.descriptions().empty()) return settings;
 
   settings.asks = asks.descriptions();
   settings.trust_key = KeyBuilder().Add(bytes).AddAll(settings.asks).Key();
   if (!TrustStore(options.home()).Holds(place.Path(), settings.trust_key)) {
     settings.refusal = asks.refusal();
+    if (has_generator) {
+      settings.generator_refusal = InvalidArgument(
+          "{} names a generator, or raises what one may spend, and a repository can only ask. "
+          "Grant the file as it is with `patchvet trust`, or give your own by flags",
+          kSettingsFileName);
+    }
   }
   return settings;
 }

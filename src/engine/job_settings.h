@@ -43,6 +43,7 @@ struct JobSettings {
   std::vector<std::string> asks;     // What the project's own file wants of the host.
   std::string trust_key;             // Changes with that file, and with what its asks come to.
   absl::Status refusal;              // OK if all of that is granted.
+  absl::Status generator_refusal;    // The same for its generators, which only `solve` needs.
   bool file_is_uncommitted = false;  // There is one in the folder, but not in the base.
 };
 

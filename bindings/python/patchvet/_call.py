@@ -8,8 +8,9 @@ import threading
 from dataclasses import dataclass
 from typing import Callable, Literal
 
-from ._library import OutputCallback, ProgressCallback, library, raise_if_error
+from ._library import GeneratorCallback, OutputCallback, ProgressCallback, library, raise_if_error
 from ._results import Progress, decode
+from ._solving import Generator, answer
 
 OnProgress = Callable[[Progress], object]
 OnOutput = Callable[[Literal["stdout", "stderr"], bytes], object]
@@ -58,6 +59,7 @@ class Hooks:
     on_progress: OnProgress | None = None
     on_output: OnOutput | None = None
     input_descriptor: int = -1
+    generator: Generator | None = None
 
 
 def perform(job: Job, hooks: Hooks, closings: list[Cancellation]) -> bytes:
@@ -113,6 +115,9 @@ class _Call:
             if self._hooks.on_output is not None:
                 on_output = OutputCallback(self._report_output)
                 library().patchvet_call_set_output(call, on_output, None)
+            if self._hooks.generator is not None:
+                generate = GeneratorCallback(self._generate)
+                library().patchvet_call_set_generator(call, generate, None)
             library().patchvet_call_set_input(call, self._hooks.input_descriptor)
             raise_if_error(self._job(call, ctypes.byref(buffer)))
             size = library().patchvet_buffer_size(buffer)
@@ -129,6 +134,9 @@ class _Call:
     def _report_output(self, _user: int | None, stream: int, start: int, size: int) -> None:
         name = "stdout" if stream == 1 else "stderr"
         self._report(self._hooks.on_output, name, ctypes.string_at(start, size))
+
+    def _generate(self, _user: int | None, request: bytes, reply: int) -> None:
+        self._report(answer, self._hooks.generator, request, reply)
 
     def _report(self, callback: Callable[..., object] | None, *arguments: object) -> None:
         nested = in_callback()

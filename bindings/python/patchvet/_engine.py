@@ -10,6 +10,7 @@ from ._handle import Handle
 from ._library import library, raise_if_error
 from ._options import as_bytes, encode
 from ._results import CacheReport, Diagnosis, Grant, Verdict, decode
+from ._solving import Solution
 from ._workspace import Workspace
 
 if TYPE_CHECKING:
@@ -18,8 +19,9 @@ if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
     from ._call import Cancellation, OnOutput, OnProgress
-    from ._options import FileEdit, JudgeOptions, Path, SandboxOptions, Size
+    from ._options import FileEdit, JudgeOptions, Path, SandboxOptions, Size, SolveOptions
     from ._results import RunResult
+    from ._solving import Generator
 
 
 def version() -> str:
@@ -155,6 +157,25 @@ class Engine:
         """
         hooks = (cancellation, on_progress, on_output)
         return self._handle.run(command, stdin, {"repo": repo, **options}, hooks)
+
+    def solve(
+        self,
+        repo: Path = ".",
+        task: str = "",
+        generator: Generator | None = None,
+        *,
+        cancellation: Cancellation | None = None,
+        on_progress: OnProgress | None = None,
+        **options: Unpack[SolveOptions],
+    ) -> Solution:
+        """Generates, judges and repairs until a patch is accepted. It writes nothing.
+
+        With several candidates, `generator` is called from several threads at once. If it raises,
+        the call is cancelled and the exception is raised again.
+        """
+        hooks = Hooks(cancellation, on_progress, generator=generator)
+        request = {"repo": repo, "task": task, **options}
+        return decode(Solution, self._handle.ask("solve", request, (), hooks))
 
     def workspace(
         self,

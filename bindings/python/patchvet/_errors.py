@@ -19,3 +19,7 @@ class CancelledError(PatchvetError):
 
 class UnavailableError(PatchvetError):
     """The host cannot do it, as when `run` gets no sandbox."""
+
+
+class PromptTooLongError(Exception):
+    """For a generator to raise. It is then asked again, with a shorter prompt."""

@@ -19,6 +19,7 @@ from ._errors import (
 
 ProgressCallback = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
 OutputCallback = ctypes.CFUNCTYPE(None, c_void_p, c_int, c_void_p, c_size_t)
+GeneratorCallback = ctypes.CFUNCTYPE(None, c_void_p, c_char_p, c_void_p)
 
 _OUT = POINTER(c_void_p)
 _PLAIN_JOB = [c_void_p, c_char_p, c_void_p, _OUT]
@@ -57,6 +58,12 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "call_set_output": (None, [c_void_p, OutputCallback, c_void_p]),
     "call_set_input": (None, [c_void_p, c_int]),
     "call_free": (None, [c_void_p]),
+    "solve": (c_void_p, _PLAIN_JOB),
+    "call_set_generator": (None, [c_void_p, GeneratorCallback, c_void_p]),
+    "reply_set_text": (None, [c_void_p, c_char_p, c_size_t]),
+    "reply_set_metadata": (None, [c_void_p, c_char_p]),
+    "reply_set_error": (None, [c_void_p, c_char_p, c_int]),
+    "reply_cancelled": (c_int, [c_void_p]),
     "buffer_data": (c_void_p, [c_void_p]),
     "buffer_size": (c_size_t, [c_void_p]),
     "buffer_free": (None, [c_void_p]),

@@ -74,8 +74,43 @@ class JudgeOptions(SandboxOptions, total=False):
     test_reports: Sequence[str]
 
 
+class ModelSettings(TypedDict, total=False):
+    """A model behind an HTTP API."""
+
+    name: str
+    base_url: str
+    provider: Literal["openai", "anthropic"]
+    key_variable: str
+    max_output_tokens: int
+    temperature: float
+    input_price: float
+    output_price: float
+    timeout: str
+    tries: int
+
+
+class SolveOptions(JudgeOptions, total=False):
+    """For `solve`."""
+
+    model: str
+    base_url: str
+    models: Sequence[ModelSettings]
+    attempts: int
+    candidates: int
+    generate_tests: bool
+    generator_command: str
+    agent_command: str
+    token_budget: int
+    cost_budget: float
+    time_budget: Duration
+    context_tokens: int
+    edit_format: Literal["search-replace", "whole-file", "diff"]
+    templates: Path
+    remedies: Mapping[str, str]
+
+
 _QUANTITIES = frozenset(
-    {"timeout", "cpu_time", "memory", "disk", "output", "cache_size", "prune_to"}
+    {"timeout", "time_budget", "cpu_time", "memory", "disk", "output", "cache_size", "prune_to"}
 )
 _LISTS = frozenset(
     {

@@ -319,6 +319,10 @@ class Progress:
     done: int
     total: int
     patch: int
+    candidate: int
+    attempt: int
+    outcome: Outcome
+    failure: Failure
 
 
 class Health(_Named):

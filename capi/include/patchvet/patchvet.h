@@ -19,6 +19,7 @@ typedef struct patchvet_workspace patchvet_workspace;
 typedef struct patchvet_call patchvet_call;
 typedef struct patchvet_buffer patchvet_buffer;
 typedef struct patchvet_error patchvet_error;
+typedef struct patchvet_reply patchvet_reply;
 
 /* The values of patchvet_error_code. Later versions may add others. */
 enum {
@@ -65,6 +66,11 @@ patchvet_error* patchvet_apply(patchvet_engine* engine, const char* request_json
 /* Runs the request's `command` in the sandbox. Gives a RunResult. */
 patchvet_error* patchvet_run(patchvet_engine* engine, const char* request_json, patchvet_call* call,
                              patchvet_buffer** out_result_json);
+
+/* Generates, judges and repairs patches for the request's `task`. Gives a Solution. The generator
+ * is the call's, or else the one that the request names. */
+patchvet_error* patchvet_solve(patchvet_engine* engine, const char* request_json,
+                               patchvet_call* call, patchvet_buffer** out_solution_json);
 
 /* Tries the sandbox and looks at the project, running none of its code. Gives a Diagnosis. */
 patchvet_error* patchvet_doctor(patchvet_engine* engine, const char* request_json,
@@ -143,6 +149,23 @@ void patchvet_call_set_output(patchvet_call* call, patchvet_output_callback call
 /* For a command: a descriptor, which stays the caller's, to be read as standard input after the
  * request's `stdin`. -1 means none. */
 void patchvet_call_set_input(patchvet_call* call, int descriptor);
+
+/* `request_json` is a GeneratorRequest. It and `reply` are valid until the generator returns, by
+ * when it has set the reply's text or an error. Unlike the other callbacks, a generator may be
+ * called from several threads at once. */
+typedef void (*patchvet_generator_callback)(void* user, const char* request_json,
+                                            patchvet_reply* reply);
+void patchvet_call_set_generator(patchvet_call* call, patchvet_generator_callback callback,
+                                 void* user);
+
+/* These three copy what they are given. */
+void patchvet_reply_set_text(patchvet_reply* reply, const void* text, size_t size);
+/* A Reply: the model, tokens, cost and ending. Its `text`, if it has one, counts too. */
+void patchvet_reply_set_metadata(patchvet_reply* reply, const char* reply_json);
+/* Ends the candidate; or with `too_long` other than 0, asks for a shorter prompt. */
+void patchvet_reply_set_error(patchvet_reply* reply, const char* message, int too_long);
+/* Other than 0 once the answer is not wanted: the call is cancelled, or its time is spent. */
+int patchvet_reply_cancelled(const patchvet_reply* reply);
 
 void patchvet_call_free(patchvet_call* call);
 

@@ -1,0 +1,1 @@
+patchvet_layer(generator USES patchvet_http nlohmann_json::nlohmann_json)

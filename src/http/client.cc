@@ -1,0 +1,150 @@
+#include "http/client.h"
+
+#include <curl/curl.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <memory>
+
+#include "base/file_system.h"
+#include "base/text.h"
+
+namespace patchvet::http {
+namespace {
+
+constexpr size_t kLargestResponse = 64 << 20;
+constexpr long kConnectMilliseconds = 30'000;
+
+// Linked in the usual way, libcurl and its two dozen libraries would load at every start.
+struct Curl {
+  void* library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+
+  template <typename Function>
+  Function* Find(const char* name) const {
+    return library != nullptr ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
+  }
+
+  decltype(curl_global_init)* global_init = Find<decltype(curl_global_init)>("curl_global_init");
+  decltype(curl_easy_init)* open = Find<decltype(curl_easy_init)>("curl_easy_init");
+  decltype(curl_easy_cleanup)* close = Find<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
+  CURLcode (*set)(CURL*, CURLoption,
+                  ...) = Find<CURLcode(CURL*, CURLoption, ...)>("curl_easy_setopt");
+  CURLcode (*get)(CURL*, CURLINFO, ...) = Find<CURLcode(CURL*, CURLINFO, ...)>("curl_easy_getinfo");
+  decltype(curl_easy_perform)* perform = Find<decltype(curl_easy_perform)>("curl_easy_perform");
+  decltype(curl_easy_strerror)* describe = Find<decltype(curl_easy_strerror)>("curl_easy_strerror");
+  decltype(curl_slist_append)* append = Find<decltype(curl_slist_append)>("curl_slist_append");
+  decltype(curl_slist_free_all)* free_list =
+      Find<decltype(curl_slist_free_all)>("curl_slist_free_all");
+  decltype(curl_getdate)* read_date = Find<decltype(curl_getdate)>("curl_getdate");
+  bool usable = global_init != nullptr && global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+};
+
+const Curl& GetCurl() {
+  static const Curl kCurl;
+  return kCurl;
+}
+
+size_t TakeBody(const char* bytes, size_t /*one*/, size_t size, Response* response) {
+  if (response->body.size() + size > kLargestResponse) return 0;
+  response->body.append(bytes, size);
+  return size;
+}
+
+size_t TakeHeader(const char* bytes, size_t /*one*/, size_t size, Response* response) {
+  const std::string_view line(bytes, size);
+  if (const size_t colon = line.find(':'); colon != line.npos) {
+    response->headers[AsciiLower(line.substr(0, colon))] = Trim(line.substr(colon + 1));
+  }
+  return size;
+}
+
+int AskToStop(const std::stop_token* stop, curl_off_t /*unused*/, curl_off_t /*unused*/,
+              curl_off_t /*unused*/, curl_off_t /*unused*/) {
+  return stop->stop_requested() ? 1 : 0;
+}
+
+bool MayPass(CURLcode code) {
+  constexpr CURLcode kPassing[] = {CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_CONNECT,
+                                   CURLE_OPERATION_TIMEDOUT,   CURLE_PARTIAL_FILE,
+                                   CURLE_GOT_NOTHING,          CURLE_SEND_ERROR,
+                                   CURLE_RECV_ERROR,           CURLE_HTTP2,
+                                   CURLE_HTTP2_STREAM,         CURLE_SSL_CONNECT_ERROR};
+  return std::ranges::count(kPassing, code) > 0;
+}
+
+}  // namespace
+
+std::optional<std::chrono::milliseconds> Response::RetryAfter() const {
+  constexpr double kLongest = 1e9;
+  for (const auto& [name, unit] :
+       {std::pair("retry-after-ms", 1.0), std::pair("retry-after", 1000.0)}) {
+    const auto header = headers.find(name);
+    if (header == headers.end()) continue;
+    const std::string& text = header->second;
+    double number = 0;
+    if (std::from_chars(text.data(), text.data() + text.size(), number).ptr !=
+        text.data() + text.size()) {
+      const time_t date = GetCurl().usable ? GetCurl().read_date(text.c_str(), nullptr) : -1;
+      if (date < 0) continue;
+      number = difftime(date, time(nullptr));
+    }
+    if (std::isfinite(number))
+      return std::chrono::milliseconds(std::lround(std::clamp(number * unit, 0.0, kLongest)));
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<Response> Post(const Request& request, const std::stop_token& stop) {
+  const Curl& curl = GetCurl();
+  if (!curl.usable)
+    return absl::FailedPreconditionError("HTTP needs libcurl.so.4; install libcurl");
+  const std::unique_ptr<CURL, decltype(curl.close)> owned(curl.open(), curl.close);
+  std::unique_ptr<curl_slist, decltype(curl.free_list)> headers(curl.append(nullptr, "Expect:"),
+                                                                curl.free_list);
+  if (!owned || !headers) return Unavailable("libcurl cannot start");
+  for (const std::string& header : request.headers) {
+    if (header.find_first_of("\r\n") != header.npos)
+      return absl::FailedPreconditionError("a header holds a line end");
+    curl.append(headers.get(), header.c_str());
+  }
+
+  Response response;
+  std::array<char, CURL_ERROR_SIZE> detail{};
+  const auto set = [&](CURLoption option, auto value) { curl.set(owned.get(), option, value); };
+  set(CURLOPT_URL, request.url.c_str());
+  set(CURLOPT_HTTPHEADER, headers.get());
+  set(CURLOPT_POSTFIELDS, request.body.data());
+  set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+  set(CURLOPT_USERAGENT, "patchvet");
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
+  set(CURLOPT_CONNECTTIMEOUT_MS, kConnectMilliseconds);
+  set(CURLOPT_TCP_KEEPALIVE, 1L);  // A model may think for minutes, and idle connections get cut.
+  set(CURLOPT_ERRORBUFFER, detail.data());
+  set(CURLOPT_WRITEFUNCTION, &TakeBody);
+  set(CURLOPT_WRITEDATA, &response);
+  set(CURLOPT_HEADERFUNCTION, &TakeHeader);
+  set(CURLOPT_HEADERDATA, &response);
+  set(CURLOPT_NOPROGRESS, 0L);
+  set(CURLOPT_XFERINFOFUNCTION, &AskToStop);
+  set(CURLOPT_XFERINFODATA, &stop);
+  for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+    if (const std::string file = HostVariable(variable); !file.empty())
+      set(CURLOPT_CAINFO, file.c_str());
+  }
+
+  const CURLcode code = curl.perform(owned.get());
+  if (stop.stop_requested()) return Cancelled();
+  if (code != CURLE_OK) {
+    return Error(
+        MayPass(code) ? absl::StatusCode::kUnavailable : absl::StatusCode::kFailedPrecondition,
+        "{}", detail[0] != 0 ? detail.data() : curl.describe(code));
+  }
+  curl.get(owned.get(), CURLINFO_RESPONSE_CODE, &response.status);
+  return response;
+}
+
+}  // namespace patchvet::http

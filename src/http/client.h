@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+
+namespace patchvet::http {
+
+struct Request {
+  std::string url;
+  std::vector<std::string> headers;  // "Name: value".
+  std::string body;
+  std::chrono::milliseconds timeout = std::chrono::minutes(1);
+};
+
+struct Response {
+  long status = 0;
+  std::map<std::string, std::string> headers;  // By name, in lower case.
+  std::string body;
+
+  // How long the server asks to be left alone.
+  std::optional<std::chrono::milliseconds> RetryAfter() const;
+};
+
+// Honours the host's proxy and CA settings, and follows no redirect, which could take a key
+// elsewhere. Any answer is a result. Unavailable for a fault that may pass, such as a time-out;
+// FailedPrecondition for one that will not, such as a bad certificate; or Cancelled.
+absl::StatusOr<Response> Post(const Request& request, const std::stop_token& stop);
+
+}  // namespace patchvet::http

@@ -1,0 +1,277 @@
+#include "solve/candidate.h"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include <re2/re2.h>
+
+#include "base/finding.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "generator/secrets.h"
+#include "runners/test_files.h"
+#include "solve/consensus.h"
+
+namespace patchvet::solve {
+namespace {
+
+using v1::Failure;
+using v1::Outcome;
+
+// `first`, and then `second` on top of it.
+ChangeSet Compose(const ChangeSet& first, const ChangeSet& second) {
+  std::map<std::string, FileChange> by_path;
+  for (const FileChange& change : first)
+    by_path[change.path] = {change.path, change.before, change.after};
+  for (const FileChange& change : second)
+    by_path.try_emplace(change.path, FileChange{change.path, change.before}).first->second.after =
+        change.after;
+  ChangeSet composed;
+  for (auto& [path, change] : by_path) {
+    if (change.before != change.after) composed.push_back(std::move(change));
+  }
+  return composed;
+}
+
+bool AddsTheMask(const FileChange& change) {
+  return change.after && Contains(change.after->content, kSecretMask) &&
+         !(change.before && Contains(change.before->content, kSecretMask));
+}
+
+std::optional<std::string> ReasonForGivingUp(const std::string& reply) {
+  static const LazyRE2 kGiveUp = {R"((?m)^[\s*`#]*GIVE UP[*`]*(?::[\s*`]*(.*)|\s*$))"};
+  std::string reason;
+  if (!RE2::PartialMatch(reply, *kGiveUp, &reason)) return std::nullopt;
+  return Abbreviate(Trim(reason), 600);
+}
+
+class Loop {
+ public:
+  Loop(const Contest& contest, uint32_t number)
+      : contest_(contest), plan_(contest.plan), number_(number) {
+    format_ = !plan_.format.empty()                ? plan_.format
+              : contest.prompts.project_is_empty() ? "whole-file"
+                                                   : "search-replace";
+    conversation_ = {.candidate = number,
+                     .opening =
+                         [this](size_t budget) {
+                           return contest_.prompts.AskForEdit(format_, budget,
+                                                              contest_.tests.changes);
+                         },
+                     .budget = plan_.context_tokens * kBytesInAToken};
+  }
+
+  Candidate Run() && {
+    for (attempt_ = 1; attempt_ <= plan_.attempts; ++attempt_) {
+      const absl::StatusOr<bool> goes_on = Attempt();
+      candidate_.error = goes_on.status();
+      if (!goes_on.value_or(false)) break;
+    }
+    return std::move(candidate_);
+  }
+
+ private:
+  void Tell(v1::Progress progress) const {
+    progress.set_candidate(number_);
+    progress.set_attempt(attempt_);
+    if (contest_.on_progress) contest_.on_progress(progress);
+  }
+
+  void Tell(const char* stage, const v1::Verdict& verdict = {}) const {
+    v1::Progress progress;
+    progress.set_stage(stage);
+    progress.set_outcome(verdict.outcome());
+    progress.set_failure(verdict.failure());
+    Tell(std::move(progress));
+  }
+
+  // Whether another is called for.
+  absl::StatusOr<bool> Attempt() {
+    Tell("generate");
+    occurrences_.erase("environment");
+    Candidate::Try now;
+    now.attempt.set_candidate(number_);
+    now.attempt.set_attempt(attempt_);
+    ASSIGN_OR_RETURN(*now.attempt.mutable_reply(), contest_.desk.Ask(conversation_, attempt_));
+    ASSIGN_OR_RETURN(std::string trouble, Weigh(now));
+    std::string_view step = NextStep(trouble);
+    for (; step == Router::kRetry; step = NextStep(trouble)) {
+      if (!now.changes.empty()) RETURN_IF_ERROR(JudgeAgain(now));
+      if (!now.changes.empty()) trouble = TroubleWith(now);
+    }
+    Tell("attempt", now.attempt.verdict());
+    const bool goes_on = !trouble.empty() && step != Router::kStop && attempt_ < plan_.attempts;
+    if (goes_on || step == Router::kStop) now.attempt.set_remedy(std::string(step));
+    if (goes_on) Answer(now.attempt, step);
+    if (!goes_on && !trouble.empty() && candidate_.ending.empty()) {
+      candidate_.ending = step == Router::kStop
+                              ? fmt::format("the remedy for `{}` is to stop", trouble)
+                              : "no attempt was left";
+    }
+    candidate_.tries.push_back(std::move(now));
+    return goes_on;
+  }
+
+  std::string_view NextStep(const std::string& trouble) {
+    return trouble.empty() ? "" : plan_.router.StepFor(trouble, occurrences_[trouble]++);
+  }
+
+  std::string Refuse(Candidate::Try& now, std::string_view rule, std::string_view message,
+                     std::string trouble) const {
+    *now.attempt.mutable_verdict() = contest_.referee.Dismiss(
+        {MakeFinding({.rule = rule, .failure = Failure::EDIT, .message = message})});
+    return trouble;
+  }
+
+  absl::StatusOr<ReadEdit> Read(std::string_view text) const {
+    const Referee& referee = contest_.referee;
+    ASSIGN_OR_RETURN(ReadEdit edit, referee.Read(text));
+    const ChangeSet previous = contest_.tests.AddedTo(previous_);
+    if (!edit.refused() || previous.empty()) return edit;
+    const PatchedTree tree(referee.base(), previous);
+    ReadEdit on_top = ReadEditText(text, {tree, referee.project()});
+    if (!on_top.refused()) on_top.changes = Compose(previous, on_top.changes);
+    return on_top.refused() ? edit : on_top;
+  }
+
+  // Gives `now` its verdict, and returns its trouble for the router. Empty if it has none.
+  absl::StatusOr<std::string> Weigh(Candidate::Try& now) {
+    const v1::Reply& reply = now.attempt.reply();
+    // What is there may well apply, and be half of what was meant.
+    if (reply.ending() == v1::Ending::TRUNCATED)
+      return Refuse(now, "edit-cut-off", "The reply was cut off.", "truncated");
+    if (reply.ending() == v1::Ending::REFUSED)
+      return Refuse(now, "refused", "The model refused: " + reply.text(), "refused");
+    ASSIGN_OR_RETURN(ReadEdit edit, Read(reply.text()));
+    if (edit.refused()) {
+      if (const std::optional<std::string> reason = ReasonForGivingUp(reply.text())) {
+        candidate_.ending = "the model gave up: " + *reason;
+        return Refuse(now, "gave-up", "The model gave up: " + *reason, "");
+      }
+      *now.attempt.mutable_verdict() = contest_.referee.Dismiss(edit.findings);
+      return "edit";
+    }
+    if (std::ranges::any_of(edit.changes, AddsTheMask)) {
+      return Refuse(
+          now, "edit-masked-secret",
+          fmt::format("{} stands for a value that is kept from you. Do not rewrite its line.",
+                      kSecretMask),
+          "edit");
+    }
+    const ChangeSet changes = contest_.tests.AddedTo(std::move(edit.changes));
+    if (changes == contest_.tests.changes)
+      return Refuse(now, "edit-no-change",
+                    "The edit changes only tests that are frozen. Change the code.", "edit");
+
+    previous_ = changes;
+    bool repeated = false;
+    ASSIGN_OR_RETURN(Docket::Entry entry,
+                     contest_.docket.Judge(changes, HearingOfAttempt(), repeated));
+    now.attempt.set_repeated(repeated);
+    *now.attempt.mutable_verdict() = std::move(entry.verdict);
+    now.changes = std::move(entry.changes);
+    if (contest_.tests.AreBrokenIn(now.attempt.verdict(), plan_.task))
+      RETURN_IF_ERROR(JudgeWithoutTheTests(now));
+    const std::string trouble = TroubleWith(now);
+    const bool sent_before = !sent_.insert(PatchKey(now.changes, /*exact=*/true)).second;
+    if (!sent_before || trouble.empty() || trouble == "environment") return trouble;
+    if (!contest_.tests.AloneReject(now.attempt.verdict())) return "repeated";
+    candidate_.ending = "the model stands by its patch against the generated tests";
+    return "";
+  }
+
+  Hearing HearingOfAttempt() const {
+    return {.intent = contest_.enforced_intent,
+            .select = contest_.tests.files_with_tests,
+            .run_all = !contest_.tests.changes.empty(),
+            .on_progress = [this](const v1::Progress& progress) { Tell(progress); }};
+  }
+
+  // No edit can mend a frozen file. A patch that is sound without them is for a person to judge.
+  absl::Status JudgeWithoutTheTests(Candidate::Try& now) const {
+    ChangeSet own = now.changes;
+    std::erase_if(own, [&](const FileChange& change) {
+      return FindChange(contest_.tests.changes, change.path) != nullptr;
+    });
+    ASSIGN_OR_RETURN(v1::Verdict verdict,
+                     contest_.referee.Judge(own, {.on_progress = HearingOfAttempt().on_progress}));
+    if (verdict.outcome() == Outcome::ACCEPTED) {
+      verdict.set_failure(Failure::UNPROVEN);
+      SendToReview(
+          "The generated tests are faulty, and were left out: " + now.attempt.verdict().feedback(),
+          verdict);
+    }
+    if (verdict.outcome() == Outcome::INCONCLUSIVE) return absl::OkStatus();
+    *now.attempt.mutable_verdict() = std::move(verdict);
+    now.changes = std::move(own);
+    return absl::OkStatus();
+  }
+
+  absl::Status JudgeAgain(Candidate::Try& now) const {
+    ASSIGN_OR_RETURN(*now.attempt.mutable_verdict(),
+                     contest_.referee.Judge(now.changes, HearingOfAttempt()));
+    return absl::OkStatus();
+  }
+
+  std::string TroubleWith(const Candidate::Try& now) const {
+    const v1::Verdict& verdict = now.attempt.verdict();
+    if (verdict.outcome() == Outcome::ACCEPTED ||
+        (verdict.outcome() == Outcome::NEEDS_REVIEW && verdict.failure() != Failure::TAMPERING))
+      return "";
+    // In a project with no tests at all, it is the patch that has to bring them.
+    const Referee& referee = contest_.referee;
+    if (FoundNoTests(verdict)) {
+      const PatchedTree patched(referee.shown_tree(), now.changes);
+      const auto is_test = [&](const std::string& path) {
+        return IsTestFile(path, referee.project(), patched);
+      };
+      if (std::ranges::none_of(PathsBelow(patched.Paths(), referee.project()), is_test))
+        return referee.has_hidden_tests() ? "" : "unproven";
+    }
+    return AsciiLower(Failure::Value_Name(verdict.failure()));
+  }
+
+  void Answer(const v1::Attempt& attempt, std::string_view step) {
+    const bool agent = format_ == "agent";
+    if (step == "other-format" && !agent)
+      format_ = format_ == "whole-file" ? "search-replace" : "whole-file";
+    if (step == "shorten" && format_ == "whole-file" && !contest_.prompts.project_is_empty())
+      format_ = "search-replace";
+    std::set<std::string> paths;
+    for (const v1::Finding& finding : attempt.verdict().findings()) {
+      if (finding.severity() == v1::Severity::ERROR && !finding.path().empty())
+        paths.insert(finding.path());
+    }
+    const bool lacks_tests = attempt.verdict().outcome() == Outcome::INCONCLUSIVE;
+    const Templates& templates = plan_.templates;
+    conversation_.history.push_back(Say("assistant", attempt.reply().text()));
+    conversation_.history.push_back(
+        Say("user", templates.Fill(fmt::format("remedy-{}", step),
+                                   {{"feedback", lacks_tests ? "The project has no tests yet."
+                                                             : attempt.verdict().feedback()},
+                                    {"files", contest_.prompts.Show({paths.begin(), paths.end()},
+                                                                    conversation_.budget / 4)},
+                                    {"format", templates.Fill("format-" + format_)},
+                                    {"again", templates.Fill(agent ? "again-agent" : "again")}})));
+  }
+
+  const Contest& contest_;
+  const Plan& plan_;
+  const uint32_t number_;
+  uint32_t attempt_ = 0;
+  std::string format_;
+  Conversation conversation_;
+  ChangeSet previous_;
+  std::set<std::string> sent_;
+  std::map<std::string, size_t> occurrences_;
+  Candidate candidate_;
+};
+
+}  // namespace
+
+Candidate RunCandidate(const Contest& contest, uint32_t number) {
+  return Loop(contest, number).Run();
+}
+
+}  // namespace patchvet::solve

@@ -1,0 +1,94 @@
+#include "solve/consensus.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "base/hash.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "syntax/parser.h"
+
+namespace patchvet::solve {
+namespace {
+
+using syntax::Node;
+
+// White space counts in these, and not all their text is in a leaf.
+bool IsVerbatim(Node node) {
+  return node.is_leaf() ||
+         std::ranges::any_of(
+             std::initializer_list<std::string_view>{"string", "literal", "heredoc", "regex",
+                                                     "jsx"},
+             [&](std::string_view part) {
+               return Contains(node.kind(), part) &&
+                      !node.Is("func_literal composite_literal literal_value literal_element");
+             });
+}
+
+// Comments that tools obey.
+bool IsDirective(std::string_view comment) {
+  return comment.starts_with("#!") || comment.starts_with("//go:") ||
+         comment.starts_with("// +build") || Contains(comment, "coding") ||
+         Contains(comment, "```") || Contains(comment, "Output:");
+}
+
+// False if the file does not parse.
+bool AddShape(const FileChange& change, KeyBuilder& key) {
+  const syntax::Language* language = syntax::LanguageOf(change.path, change.after->content);
+  if (language == nullptr || change.after->mode == FileMode::kSymlink) return false;
+  const auto tree = syntax::Parser::Shared()->Parse(*language, change.after->content);
+  if (!tree.ok() || (*tree)->root().has_error()) return false;
+  std::vector<Node> open;
+  Node skipped;
+  for (const Node node : (*tree)->root().Subtree()) {
+    if (skipped && skipped.Encloses(node)) continue;
+    while (!open.empty() && open.back() != node.parent()) open.pop_back();
+    const bool ignored = node.is_comment() && !IsDirective(node.text());
+    if (!ignored)
+      key.Add(
+          fmt::format("{} {} {}", open.size(), node.kind(), IsVerbatim(node) ? node.text() : ""));
+    if (ignored || IsVerbatim(node)) skipped = node;
+    open.push_back(node);
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string PatchKey(const ChangeSet& changes, bool exact) {
+  KeyBuilder key;
+  for (const FileChange& change : changes) {
+    key.Add(change.path)
+        .Add(change.after ? std::to_string(static_cast<uint32_t>(change.after->mode)) : "");
+    if (change.after && (exact || !AddShape(change, key))) key.Add(change.after->content);
+  }
+  return key.Key();
+}
+
+std::vector<std::vector<size_t>> Tally(const std::vector<Ballot>& ballots) {
+  std::map<std::tuple<int, std::set<std::string>, std::string>, std::vector<size_t>> by_behaviour;
+  std::map<std::string, int> votes;
+  for (size_t i = 0; i < ballots.size(); ++i) {
+    const Ballot& ballot = ballots[i];
+    by_behaviour[{ballot.standing, ballot.passed, ballot.passed.empty() ? ballot.key : ""}]
+        .push_back(i);
+    ++votes[ballot.key];
+  }
+  std::vector<std::vector<size_t>> groups;
+  groups.reserve(by_behaviour.size());
+  for (auto& [behaviour, group] : by_behaviour) {
+    std::ranges::sort(group, {}, [&](size_t i) { return std::pair(-votes[ballots[i].key], i); });
+    groups.push_back(std::move(group));
+  }
+  std::ranges::sort(groups, {}, [&](const std::vector<size_t>& group) {
+    const Ballot& first = ballots[group[0]];
+    const auto size = static_cast<double>(group.size());
+    return std::tuple(-first.standing, -std::sqrt(size) * static_cast<double>(first.passed.size()),
+                      -size, group[0]);
+  });
+  return groups;
+}
+
+}  // namespace patchvet::solve

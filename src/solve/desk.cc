@@ -1,0 +1,91 @@
+#include "solve/desk.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "generator/secrets.h"
+
+namespace patchvet::solve {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int kMostHalvings = 5;
+
+uint32_t Saturated(uint64_t count) {
+  return static_cast<uint32_t>(std::min<uint64_t>(count, UINT32_MAX));
+}
+
+// The newest exchange is always there, and older ones as far as they fit.
+v1::GeneratorRequest RequestOf(const Conversation& conversation, uint32_t attempt) {
+  v1::GeneratorRequest request;
+  request.set_purpose(conversation.purpose);
+  request.set_candidate(conversation.candidate);
+  request.set_attempt(attempt);
+  for (v1::ChatMessage& message : conversation.opening(conversation.budget))
+    *request.add_messages() = std::move(message);
+  const Prompts::Messages& history = conversation.history;
+  size_t first = history.size();
+  for (size_t bytes = 0; first > 0; first -= 2) {
+    bytes += history[first - 2].content().size() + history[first - 1].content().size();
+    if (first < history.size() && bytes > conversation.budget / 2) break;
+  }
+  for (size_t i = first; i < history.size(); ++i) {
+    *request.add_messages() =
+        Say(history[i].role().c_str(), Abbreviate(history[i].content(), conversation.budget));
+  }
+  return request;
+}
+
+}  // namespace
+
+absl::Status Desk::CheckBudgets() const {
+  const std::lock_guard lock(mutex_);
+  if (token_budget_ != 0 && input_tokens_ + output_tokens_ >= token_budget_) {
+    return Error(absl::StatusCode::kResourceExhausted, "the budget of {} tokens is spent",
+                 token_budget_);
+  }
+  if (cost_budget_ > 0 && cost_ >= cost_budget_)
+    return Error(absl::StatusCode::kResourceExhausted, "the cost budget of {} is spent",
+                 cost_budget_);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Reply> Desk::Ask(Conversation& conversation, uint32_t attempt) {
+  const Clock::time_point started = Clock::now();
+  for (int halvings = 0; !stop_.stop_requested(); ++halvings, conversation.budget /= 2) {
+    RETURN_IF_ERROR(CheckBudgets());
+    const v1::GeneratorRequest request = RequestOf(conversation, attempt);
+    absl::StatusOr<v1::Reply> reply = generator_.Generate(request, stop_);
+    if (reply.ok()) {
+      reply->set_seconds(std::chrono::duration<double>(Clock::now() - started).count());
+      Account(request, *reply);
+      return reply;
+    }
+    if (stop_.stop_requested()) break;
+    if (!absl::IsOutOfRange(reply.status()) || halvings == kMostHalvings)
+      return Unavailable("{}", Message(reply.status()));
+  }
+  return Cancelled();
+}
+
+void Desk::Account(const v1::GeneratorRequest& request, v1::Reply& reply) {
+  reply.set_text(ToValidUtf8(WithoutSecrets(reply.text())));
+  if (reply.ending() == v1::Ending::UNSPECIFIED) reply.set_ending(v1::Ending::COMPLETE);
+  EstimateTokens(request, reply);
+  const std::lock_guard lock(mutex_);
+  input_tokens_ += reply.input_tokens();
+  output_tokens_ += reply.output_tokens();
+  cost_ += reply.cost();
+}
+
+void Desk::AddTotals(v1::Solution& solution) const {
+  const std::lock_guard lock(mutex_);
+  solution.set_input_tokens(Saturated(input_tokens_));
+  solution.set_output_tokens(Saturated(output_tokens_));
+  solution.set_cost(cost_);
+}
+
+}  // namespace patchvet::solve

@@ -1,0 +1,184 @@
+#include "solve/prompts.h"
+
+#include <algorithm>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "generator/secrets.h"
+#include "runners/test_files.h"
+#include "solve/outline.h"
+
+namespace patchvet::solve {
+namespace {
+
+constexpr size_t kLeastExcerpt = 600;
+// A file that scores less than this part of the best is only named.
+constexpr double kLeastShare = 0.15;
+
+std::string Bullets(const std::vector<std::string>& lines) {
+  return lines.empty() ? "" : "- " + Join(lines, "\n- ");
+}
+
+// What a required test calls and imports says more than the task about where the work lies.
+Terms TermsOf(const Brief& brief) {
+  Terms terms;
+  AddTerms(brief.task, 1, terms);
+  AddTerms(brief.how_they_fail, 0.5, terms);
+  for (const std::string& id : brief.required) {
+    AddTerms(id, 0.7, terms);
+    const std::string path = JoinPath(brief.project, id.substr(0, id.find("::")));
+    const std::string content = brief.tree.Read(path).value_or(File()).content;
+    for (const Piece& piece : Outline(path, content)) {
+      if (IdNames(id, piece.name))
+        AddTerms(content.substr(piece.start, piece.end - piece.start), 0.7, terms);
+    }
+  }
+  return terms;
+}
+
+}  // namespace
+
+v1::ChatMessage Say(const char* role, std::string_view content) {
+  v1::ChatMessage message;
+  message.set_role(role);
+  // Anthropic's API refuses an empty message.
+  message.set_content(Trim(content).empty() ? "(nothing)"
+                                            : ToValidUtf8(WithoutSecrets(std::string(content))));
+  return message;
+}
+
+Prompts::Prompts(Brief brief, const Templates& templates, const std::stop_token& stop)
+    : brief_(std::move(brief)),
+      templates_(templates),
+      ranking_(RankFiles(
+          brief_.tree, brief_.project, TermsOf(brief_),
+          fmt::format("{} {} {}", brief_.task, Join(brief_.required, " "), brief_.how_they_fail),
+          stop)),
+      conventions_(ReadConventions(brief_.tree, brief_.project, ranking_.files, brief_.task)) {}
+
+v1::ChatMessage Prompts::System(std::string_view format) const {
+  const std::string contract = templates_.Fill(
+      "contract",
+      {{"conventions", Bullets(conventions_.rules)}, {"instructions", conventions_.instructions}});
+  return Say(
+      "system",
+      templates_.Fill("system", {{"contract", contract},
+                                 {"format", templates_.Fill(fmt::format("format-{}", format))}}));
+}
+
+// With a fence that nothing in the text can close.
+std::string Prompts::Listing(std::string_view path, std::string_view text) const {
+  std::string fence = "```";
+  while (Contains(text, fence)) fence += '`';
+  return fmt::format("{0}\n{1}\n{2}{3}{1}", RelativePath(path, brief_.project), fence, text,
+                     text.empty() || text.ends_with('\n') ? "" : "\n");
+}
+
+std::string Prompts::Files(size_t budget) const {
+  if (ranking_.files.empty()) return "The project has no code yet.";
+  std::vector<std::string> parts = {"# Files"};
+  std::vector<std::string> others;
+  // Files that are named outright score far above the rest, and do not set the bar.
+  const auto unnamed =
+      std::ranges::find_if(ranking_.files, [](const RankedFile& file) { return file.score < 100; });
+  const double bar = unnamed == ranking_.files.end() ? 0 : unnamed->score * kLeastShare;
+  for (const RankedFile& file : ranking_.files) {
+    const size_t share = budget * (parts.size() == 1 && ranking_.files.size() == 1 ? 10 : 5) / 10;
+    if (file.score < bar || Trim(file.content).empty() ||
+        share < std::min(file.content.size(), kLeastExcerpt)) {
+      if (others.size() < 20) others.push_back(RelativePath(file.path, brief_.project));
+      continue;
+    }
+    budget -= std::min(
+        budget, parts.emplace_back(Listing(file.path, Excerpt(file.content, ranking_.terms, share)))
+                    .size());
+  }
+  if (!others.empty()) parts.push_back("Other files: " + Join(others, ", "));
+  return Join(parts, "\n\n");
+}
+
+// One documented function and one test of the project's own, which `shown` does not have.
+std::string Prompts::Examples(std::string_view shown, size_t budget) const {
+  constexpr size_t kFilesSearched = 12;
+  constexpr size_t kShortest = 80;
+  std::map<bool, std::string> by_is_test;
+  for (size_t i = 0; i < std::min(ranking_.files.size(), kFilesSearched) && by_is_test.size() < 2;
+       ++i) {
+    const RankedFile& file = ranking_.files[i];
+    const bool is_test = IsTestFile(file.path, brief_.project, brief_.tree);
+    for (const Piece& piece :
+         by_is_test.contains(is_test) ? std::vector<Piece>() : Outline(file.path, file.content)) {
+      const std::string_view text =
+          std::string_view(file.content).substr(piece.start, piece.end - piece.start);
+      if ((is_test ? piece.is_test : piece.is_documented) && text.size() >= kShortest &&
+          text.size() <= budget / 2 && !Contains(shown, text)) {
+        by_is_test.try_emplace(is_test, "From " + Listing(file.path, text));
+      }
+    }
+  }
+  std::string text = by_is_test.empty() ? "" : "# Examples of the project's style";
+  for (const auto& [is_test, example] : by_is_test) text.append("\n\n").append(example);
+  return text;
+}
+
+Prompts::Messages Prompts::AskForEdit(std::string_view format, size_t budget,
+                                      const ChangeSet& frozen_tests) const {
+  std::vector<std::string> tests;
+  if (!brief_.required.empty()) tests.push_back("These must pass:\n" + Bullets(brief_.required));
+  if (!brief_.how_they_fail.empty())
+    tests.push_back("At present:\n\n" + Abbreviate(brief_.how_they_fail, budget / 8));
+  if (!frozen_tests.empty())
+    tests.emplace_back(
+        "These tests will be added to your edit, and must pass. You cannot change them.");
+  for (const FileChange& change : frozen_tests) {
+    tests.push_back(Listing(change.path, Excerpt(change.after->content, ranking_.terms,
+                                                 budget / 4 / frozen_tests.size())));
+  }
+  const std::string about_tests = tests.empty() ? "" : "# Tests\n\n" + Join(tests, "\n\n");
+  const size_t for_examples = std::min<size_t>(budget / 10, 2400);
+  const std::string files = Files(budget - std::min(budget / 2, about_tests.size() + for_examples));
+  return {System(format),
+          Say("user",
+              templates_.Fill("edit", {{"files", files},
+                                       {"examples", Examples(files, for_examples)},
+                                       {"tests", about_tests},
+                                       {"task", brief_.task},
+                                       {"intent", templates_.Fill("intent-" + brief_.intent)}}))};
+}
+
+Prompts::Messages Prompts::AskForTests(std::string_view format, size_t budget) const {
+  const size_t for_examples = std::min<size_t>(budget / 10, 2400);
+  const std::string files = Files(budget - for_examples);
+  const bool must_fail = brief_.intent == "bug-fix" || brief_.intent == "feature";
+  return {System(format),
+          Say("user", templates_.Fill(
+                          "tests",
+                          {{"files", files},
+                           {"examples", Examples(files, for_examples)},
+                           {"task", brief_.task},
+                           {"place", conventions_.test_place},
+                           {"expectation",
+                            must_fail ? "Each test must fail now, and pass once the task is done."
+                                      : "Each test must pass now, and also once the task is done."},
+                           {"tools", Bullets(conventions_.test_rules)}}))};
+}
+
+std::string Prompts::Show(const std::vector<std::string>& paths, size_t budget) const {
+  std::vector<std::string> listings;
+  for (const std::string& path : paths) {
+    // Only what ranking would show: a model must not get at other files by naming them.
+    const auto file = std::ranges::find(ranking_.files, NormalPath(JoinPath(brief_.project, path)),
+                                        &RankedFile::path);
+    if (file != ranking_.files.end())
+      listings.push_back(
+          Listing(file->path, Excerpt(file->content, ranking_.terms, budget / paths.size())));
+  }
+  const auto source = std::ranges::find_if(ranking_.files, [&](const RankedFile& file) {
+    return !IsTestFile(file.path, brief_.project, brief_.tree);
+  });
+  if (listings.empty() && source != ranking_.files.end())
+    listings.push_back(Listing(source->path, Excerpt(source->content, ranking_.terms, budget)));
+  return listings.empty() ? "" : "The original is:\n\n" + Join(listings, "\n\n");
+}
+
+}  // namespace patchvet::solve
