@@ -113,7 +113,11 @@ def test_a_crash_names_its_test_and_hides_no_other_target(engine, shop, code, fa
 
 def test_a_hang_names_its_test(engine, shop):
     hang = shop.diff(when_taking(2, "loop { std::thread::park() }"))
-    verdict = engine.verify(shop, hang, timeout=5, test_command="cargo -q test --lib")
+    command = "cargo -q test --lib"
+    usual = engine.verify(shop, shop.diff(when_taking(99, "")), test_command=command)
+    # A limit that the base meets, however busy the host is.
+    limit = 2 + 3 * max(stage.seconds for stage in usual.stages)
+    verdict = engine.verify(shop, hang, timeout=limit, test_command=command)
     assert (*reason(verdict), verdict.tests.broken) == ("REJECTED", "TIMEOUT", [SOME])
 
 

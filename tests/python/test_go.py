@@ -181,7 +181,10 @@ def test_a_crash_names_its_test_and_hides_no_other_package(engine, shop, change,
 
 def test_a_hang_names_its_test_with_a_stack(engine, shop):
     hang = shop.diff(when_taking_two("time.Sleep(time.Hour)", '"time"'))
-    verdict = engine.verify(shop, hang, timeout=5, select=["TestSome"])
+    usual = engine.verify(shop, shop.diff(HARMLESS), select=["TestSome"])
+    # A limit that the base meets, however busy the host is.
+    limit = 2 + 3 * max(stage.seconds for stage in usual.stages)
+    verdict = engine.verify(shop, hang, timeout=limit, select=["TestSome"])
     assert (*reason(verdict), verdict.tests.broken) == ("REJECTED", "TIMEOUT", [SOME])
     assert [frame.path for frame in row(verdict, SOME).frames] == [TESTS, STOCK, "stock/more.go"]
 
