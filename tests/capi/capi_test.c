@@ -174,6 +174,33 @@ static void TestBadArguments(patchvet_engine* engine) {
   patchvet_call_free(NULL);
 }
 
+/* Says that the first prompt is too long, sends the wrong patch, and then the right one. */
+static void Generate(void* calls, const char* request_json, patchvet_reply* reply) {
+  const int call = ++*(int*)calls;
+  Expect(!patchvet_reply_cancelled(reply) && strstr(request_json, "\"purpose\":\"EDIT\"") != NULL,
+         __LINE__, request_json);
+  if (call == 1) {
+    patchvet_reply_set_error(reply, "too long", 1);
+    return;
+  }
+  const Patch patch =
+      Load(call == 2 ? PATCHVET_EXAMPLE "/wrong.patch" : PATCHVET_EXAMPLE "/right.patch");
+  patchvet_reply_set_text(reply, patch.bytes, patch.size);
+  patchvet_reply_set_metadata(reply, "{\"model\": \"scripted\"}");
+}
+
+static void TestSolve(patchvet_engine* engine) {
+  const char* request = REPO ", \"task\": \"Fix the search\", \"require\": [\"tests\"]}";
+  patchvet_buffer* out = NULL;
+  REFUSES(patchvet_solve(engine, request, NULL, &out), "one generator");
+  int calls = 0;
+  patchvet_call* call = patchvet_call_new();
+  patchvet_call_set_generator(call, Generate, &calls);
+  ANSWERS(patchvet_solve(engine, request, call, &out), "Attempt 2 was accepted");
+  Expect(calls == 3, __LINE__, "another number of calls");
+  patchvet_call_free(call);
+}
+
 static int Remove(const char* path, const struct stat* info, int type, struct FTW* place) {
   (void)info, (void)type, (void)place;
   return remove(path);
@@ -194,6 +221,7 @@ int main(void) {
   const int can_isolate = patchvet_error_code(error) != PATCHVET_UNAVAILABLE;
   if (can_isolate) {
     TestJobs(engine);
+    TestSolve(engine);
     TestWorkspace(options);
   } else {
     printf("jobs: Skipped\n%s\n", patchvet_error_message(error));
