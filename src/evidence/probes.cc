@@ -15,6 +15,15 @@ bool IsTelling(Node node) {
          (absl::ascii_isalpha(node.text()[0]) && !IsOneOf(node.text(), "else finally"));
 }
 
+// A statement without its semicolon takes in the comment after it.
+uint32_t EndOfCode(Node node) {
+  uint32_t end = node.start();
+  for (const Node part : node.Subtree()) {
+    if (part.is_leaf() && !part.is_comment() && !part.text().empty()) end = part.end();
+  }
+  return end;
+}
+
 // Insertions at one offset: what ends there goes first, from within; then what starts there.
 enum class Rank : uint8_t { kClosing, kRecorder, kOpening };
 using Insertions = std::map<std::tuple<uint32_t, Rank, int64_t>, std::string>;
@@ -42,7 +51,7 @@ class Prober {
       if (!is_new) continue;
       insertions[{node.start(), Rank::kOpening, node.index()}] =
           fmt::format("{}{}({}){}", site->before, recorder, probes_++, site->after);
-      insertions[{node.end(), Rank::kClosing, -int64_t{node.index()}}] = site->closing;
+      insertions[{EndOfCode(node), Rank::kClosing, -int64_t{node.index()}}] = site->closing;
     }
     if (insertions.empty()) return std::string(source.tree->source());
 

@@ -285,7 +285,7 @@ class Ruling {
                  judged_.StatusOf(id) != TestStatus::PASSED && record_.IsRewritten(id)) {
         blocking_[id] = result;
       } else if (!failed && judged_.StatusOf(id) == TestStatus::FAILED &&
-                 !rewritten_.contains(id)) {
+                 base_.StatusOf(id) != TestStatus::SKIPPED && !rewritten_.contains(id)) {
         NoteSwitchedOff(id, result);
       }
     }

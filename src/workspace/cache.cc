@@ -74,8 +74,9 @@ void Cache::RemoveAbandonedDrafts() const {
 
 bool Cache::HasLayer(const std::string& name) const {
   absl::StatusOr<CacheUse::Hold> hold = use_->Take(JoinPath(LayerFolder(), name));
-  if (hold.ok()) use_->Reserve(*std::move(hold));
-  return hold.ok();
+  if (!hold.ok()) return false;
+  use_->Reserve(*std::move(hold));
+  return true;
 }
 
 absl::StatusOr<CacheDraft> Cache::NewDraft() const {

@@ -61,7 +61,7 @@ def test_progress_names_stages_and_tests(engine, shop):
     events = []
     engine.verify(shop, shop.diff(FIX), on_progress=events.append)
     assert events[0].stage == "edit"
-    assert patchvet.Progress("tests", TARGET, 1, 4, 0) in events
+    assert ("tests", TARGET, 1, 4, 0) in [dataclasses.astuple(event)[:5] for event in events]
 
 
 def test_cancelling_stops_a_verdict(engine, shop):

@@ -165,7 +165,7 @@ def test_nothing_runs_without_isolation(shop, tmp_path):
     result = subprocess.run(
         [*forbid, PROGRAM, "doctor", "--repo", shop.path], capture_output=True, env=env
     )
-    assert result.returncode == 4 and re.search(rb"failed +namespaces", result.stdout)
+    assert result.returncode == 4 and re.search(rb"failed +level", result.stdout)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="every other test already runs as an ordinary user")

@@ -176,14 +176,19 @@ void TestTexts::Load() {
     }
   }
   // Past the limit, the tests that are named after a changed file matter most.
-  std::ranges::stable_partition(paths, [&](std::string_view path) {
+  const auto matters_most = [&](std::string_view path) {
     return std::ranges::any_of(input_.files.first(std::min(input_.files.size(), kMostNamesTried)),
                                [&](const ChangedFile& file) {
                                  return Contains(BaseName(path),
                                                  Split(BaseName(file.path), '.')[0]);
                                });
-  });
-  for (const std::string_view path : paths) {
+  };
+  std::vector<std::string_view> ordered;
+  std::vector<std::string_view> others;
+  std::ranges::partition_copy(paths, std::back_inserter(ordered), std::back_inserter(others),
+                              matters_most);
+  ordered.insert(ordered.end(), others.begin(), others.end());
+  for (const std::string_view path : ordered) {
     if (bytes_ > kMostBytes) break;
     if (const auto file = input_.base.Read(path); file.ok()) Add(path, *file);
   }

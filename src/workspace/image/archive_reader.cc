@@ -16,9 +16,10 @@ constexpr const char* kLibraryName = "libarchive.so.13";
 constexpr size_t kBufferSize = 256 << 10;
 
 // The member `name` is the function archive_`name`.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared here.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here.
 #define PATCHVET_FUNCTION(name) \
   decltype(&archive_##name) name = Find<decltype(name)>("archive_" #name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Library {
   template <typename Function>
