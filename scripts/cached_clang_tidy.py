@@ -46,7 +46,10 @@ def main() -> int:
         if Path(entry["file"]).is_relative_to(build):
             continue
         words = entry["command"].split()
-        inputs = includes[words[words.index("-o") + 1]]
+        configs = [folder / ".clang-tidy" for folder in Path(entry["file"]).parents]
+        inputs = includes[words[words.index("-o") + 1]] + [
+            str(config) for config in configs if ROOT in config.parent.parents and config.exists()
+        ]
         # Without the checkout's path, so that a fresh clone finds the same results.
         text = " ".join([setup, entry["command"].replace(str(ROOT), ""), *map(digest, inputs)])
         passed = CACHE / hashlib.sha256(text.encode()).hexdigest()

@@ -145,9 +145,9 @@ CLI::Option* AddPatch(CLI::App& job, Arguments& out, const char* help) {
   return job.add_option("PATCH", out.patches, help)->type_name("");
 }
 
-void AddCount(CLI::App& job, const char* flag, std::function<void(const uint32_t&)> set,
+void AddCount(CLI::App& job, const char* flag, const std::function<void(const uint32_t&)>& set,
               const char* help) {
-  job.add_option_function<uint32_t>(flag, std::move(set), help)
+  job.add_option_function<uint32_t>(flag, set, help)
       ->type_name("N")
       ->check(CLI::PositiveNumber.description(""))
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);

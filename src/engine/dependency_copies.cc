@@ -63,7 +63,7 @@ absl::StatusOr<std::set<std::string>> AddDependencyCopies(const std::set<std::st
   std::set<std::string> copied;
   for (const std::string& path : folders) {
     if (!IsWithin(path, bench.root)) continue;
-    const absl::Status status = AddCopy(path, bench);
+    absl::Status status = AddCopy(path, bench);
     if (absl::IsCancelled(status)) return status;
     if (status.ok()) copied.insert(path);
   }

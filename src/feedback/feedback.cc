@@ -116,13 +116,17 @@ std::vector<std::string> DescribeBlockingTests(const v1::Verdict& verdict) {
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(&result);
   }
-  std::ranges::stable_partition(
-      groups, [&](const auto& group) { return group.front()->failure() == verdict.failure(); });
+
   std::vector<std::string> texts;
   texts.reserve(groups.size());
   const bool has_build_errors =
       std::ranges::count(verdict.findings(), "build-error", &v1::Finding::rule) > 0;
-  for (const auto& group : groups) texts.push_back(DescribeGroup(group, has_build_errors));
+  for (const bool main_reason : {true, false}) {
+    for (const auto& group : groups) {
+      if ((group.front()->failure() == verdict.failure()) == main_reason)
+        texts.push_back(DescribeGroup(group, has_build_errors));
+    }
+  }
   return texts;
 }
 

@@ -106,7 +106,7 @@ absl::StatusOr<std::string> LayerStack::Resolve(std::string_view path, std::stri
                                                 std::string_view mount_point, LastLink last) const {
   if (Contains(path, {"\0", 1})) return InvalidArgument("a path holds a NUL byte");
   if (path.size() > kLongestPath) return InvalidArgument("a path is over {} bytes", kLongestPath);
-  const absl::Status outside = InvalidArgument("{} leads outside the workspace", path);
+  absl::Status outside = InvalidArgument("{} leads outside the workspace", path);
   std::string reached;
   std::deque<std::string> ahead;
   // False if the way starts outside.

@@ -173,7 +173,7 @@ class Loop {
     now.changes = std::move(entry.changes);
     if (contest_.tests.AreBrokenIn(now.attempt.verdict(), plan_.task))
       RETURN_IF_ERROR(JudgeWithoutTheTests(now));
-    const std::string trouble = TroubleWith(now);
+    std::string trouble = TroubleWith(now);
     const bool sent_before = !sent_.insert(PatchKey(now.changes, /*exact=*/true)).second;
     if (!sent_before || trouble.empty() || trouble == "environment") return trouble;
     if (!contest_.tests.AloneReject(now.attempt.verdict())) return "repeated";

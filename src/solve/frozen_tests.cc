@@ -93,7 +93,9 @@ class Sifting {
     auto next = after.begin();
     return std::ranges::all_of(Lines(change.before->content), [&](std::string_view line) {
       next = std::find(next, after.end(), line);
-      return next != after.end() && (++next, true);
+      if (next == after.end()) return false;
+      ++next;
+      return true;
     });
   }
 

@@ -48,7 +48,7 @@ class Solver {
 
   absl::StatusOr<v1::Solution> Run() && {
     const auto started = std::chrono::steady_clock::now();
-    const absl::Status trouble = Compete();
+    absl::Status trouble = Compete();
     if (absl::IsInvalidArgument(trouble)) return trouble;
     if (!trouble.ok()) endings_.push_back(Describe(trouble));
     RETURN_IF_ERROR(Choose());

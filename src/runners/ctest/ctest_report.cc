@@ -13,7 +13,6 @@ namespace patchvet {
 namespace {
 
 using v1::Failure;
-using v1::TestStatus;
 
 constexpr char kMark = '\x1e';
 constexpr size_t kLongestSection = 64 << 20;

@@ -14,7 +14,6 @@ namespace patchvet::go {
 namespace {
 
 using nlohmann::json;
-using v1::TestStatus;
 
 constexpr size_t kMostText = 1 << 20;
 

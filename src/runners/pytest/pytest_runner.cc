@@ -86,7 +86,7 @@ class PytestRunner final : public TestRunner {
       policy.layers.insert(policy.layers.begin(), request.products);
     }
 
-    ASSIGN_OR_RETURN(SandboxedProcess process, Start(bench, policy, std::move(command), patched));
+    ASSIGN_OR_RETURN(SandboxedProcess process, Start(bench, policy, command, patched));
     PytestReport report(bench, request, patched);
     ASSIGN_OR_RETURN(v1::RunResult run,
                      bench.Await(process, [&](std::string_view bytes) { report.Read(bytes); }));
@@ -139,7 +139,7 @@ class PytestRunner final : public TestRunner {
   }
 
   absl::StatusOr<SandboxedProcess> Start(const Workbench& bench, const Policy& policy,
-                                         Command command, const FileTree& patched) const {
+                                         const Command& command, const FileTree& patched) const {
     Sandbox& sandbox = bench.sandbox->get();
     if (!bench.fast || forked_argv_.empty()) return sandbox.Start(policy, command);
 
