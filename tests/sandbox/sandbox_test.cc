@@ -55,13 +55,14 @@ TEST_P(SandboxTest, ShowsOnlyWhatItIsGiven) {
         "cat /proc/$PPID/environ", "test -w /proc/sys/kernel/core_pattern"}) {
     EXPECT_NE(Run({.argv = {"sh", "-ec", denied, folder_.path()}}).exit_code(), 0) << denied;
   }
-  for (const char* call :
-       {"os.truncate(path, 0)", "os.open(path, 3)", "os.open(path, os.O_RDONLY | os.O_TRUNC)",
-        "os.fchmod(os.open(path, 0), 0)", "os.setxattr(path, 'user.a', b'')"}) {
+  for (const char* call : {"os.truncate(path, 0)", "os.open(path, os.O_RDONLY | os.O_TRUNC)",
+                           "os.fchmod(os.open(path, 0), 0)", "os.setxattr(path, 'user.a', b'')"}) {
     EXPECT_NE(Python(fmt::format("path = '{}'\n{}", Path("shown/b.txt"), call)).exit_code(), 0)
         << call;
   }
   EXPECT_EQ(ReadFile(Path("shown/b.txt")).value_or(""), "shown");
+  // For neither reading nor writing.
+  EXPECT_NE(Python(fmt::format("os.open('{}', 3)", Path("private.txt"))).exit_code(), 0);
 }
 
 TEST_P(SandboxTest, LetsOrdinaryProgramsWork) {
