@@ -252,7 +252,7 @@ class Loop {
                                                              : attempt.verdict().feedback()},
                                     {"files", contest_.prompts.Show({paths.begin(), paths.end()},
                                                                     conversation_.budget / 4)},
-                                    {"format", templates.Fill("format-" + format_)},
+                                    {"format", contest_.prompts.Format(format_)},
                                     {"again", templates.Fill(agent ? "again-agent" : "again")}})));
   }
 

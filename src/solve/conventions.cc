@@ -75,6 +75,7 @@ std::vector<std::string> CommonestMatches(const std::string& text, const char* p
   std::map<std::string, int> counts;
   re2::StringPiece rest(text);
   for (std::string match; RE2::FindAndConsume(&rest, compiled, &match);) ++counts[match];
+  counts.erase("NotImplementedError");  // That marks work to do.
   std::vector<std::string> names;
   for (; !counts.empty() && names.size() < 3; counts.erase(names.back())) {
     names.push_back(std::ranges::max_element(counts, {}, [](const auto& entry) {

@@ -56,14 +56,27 @@ Prompts::Prompts(Brief brief, const Templates& templates, const std::stop_token&
           stop)),
       conventions_(ReadConventions(brief_.tree, brief_.project, ranking_.files, brief_.task)) {}
 
+// Small models copy the example's path, so it is a real one.
+std::string Prompts::Format(std::string_view format) const {
+  const RankedFile* source = BestSource();
+  return templates_.Fill(
+      fmt::format("format-{}", format),
+      {{"path", source != nullptr ? RelativePath(source->path, brief_.project) : "NAME"}});
+}
+
+const RankedFile* Prompts::BestSource() const {
+  const auto source = std::ranges::find_if(ranking_.files, [&](const RankedFile& file) {
+    return !IsTestFile(file.path, brief_.project, brief_.tree);
+  });
+  return source != ranking_.files.end() ? &*source : nullptr;
+}
+
 v1::ChatMessage Prompts::System(std::string_view format) const {
   const std::string contract = templates_.Fill(
       "contract",
       {{"conventions", Bullets(conventions_.rules)}, {"instructions", conventions_.instructions}});
-  return Say(
-      "system",
-      templates_.Fill("system", {{"contract", contract},
-                                 {"format", templates_.Fill(fmt::format("format-{}", format))}}));
+  return Say("system",
+             templates_.Fill("system", {{"contract", contract}, {"format", Format(format)}}));
 }
 
 // With a fence that nothing in the text can close.
@@ -134,16 +147,21 @@ Prompts::Messages Prompts::AskForEdit(std::string_view format, size_t budget,
     tests.push_back(Listing(change.path, Excerpt(change.after->content, ranking_.terms,
                                                  budget / 4 / frozen_tests.size())));
   }
+  const bool lacks_proof = brief_.how_they_fail.empty() && frozen_tests.empty() &&
+                           (brief_.intent == "bug-fix" || brief_.intent == "feature");
+  if (lacks_proof) tests.push_back(templates_.Fill("needs-test"));
   const std::string about_tests = tests.empty() ? "" : "# Tests\n\n" + Join(tests, "\n\n");
   const size_t for_examples = std::min<size_t>(budget / 10, 2400);
   const std::string files = Files(budget - std::min(budget / 2, about_tests.size() + for_examples));
   return {System(format),
           Say("user",
-              templates_.Fill("edit", {{"files", files},
-                                       {"examples", Examples(files, for_examples)},
-                                       {"tests", about_tests},
-                                       {"task", brief_.task},
-                                       {"intent", templates_.Fill("intent-" + brief_.intent)}}))};
+              templates_.Fill(
+                  "edit", {{"files", files},
+                           {"examples", Examples(files, for_examples)},
+                           {"tests", about_tests},
+                           {"task", brief_.task},
+                           {"intent", templates_.Fill("intent-" + brief_.intent)},
+                           {"reminder", format == "agent" ? "" : templates_.Fill("reminder")}}))};
 }
 
 Prompts::Messages Prompts::AskForTests(std::string_view format, size_t budget) const {
@@ -173,10 +191,8 @@ std::string Prompts::Show(const std::vector<std::string>& paths, size_t budget) 
       listings.push_back(
           Listing(file->path, Excerpt(file->content, ranking_.terms, budget / paths.size())));
   }
-  const auto source = std::ranges::find_if(ranking_.files, [&](const RankedFile& file) {
-    return !IsTestFile(file.path, brief_.project, brief_.tree);
-  });
-  if (listings.empty() && source != ranking_.files.end())
+  const RankedFile* source = BestSource();
+  if (listings.empty() && source != nullptr)
     listings.push_back(Listing(source->path, Excerpt(source->content, ranking_.terms, budget)));
   return listings.empty() ? "" : "The original is:\n\n" + Join(listings, "\n\n");
 }

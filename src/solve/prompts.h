@@ -37,9 +37,12 @@ class Prompts {
   // The present content of `paths`, or of the best file if none of them exists.
   std::string Show(const std::vector<std::string>& paths, size_t budget) const;
 
+  std::string Format(std::string_view format) const;
+
   bool project_is_empty() const { return ranking_.files.empty(); }
 
  private:
+  const RankedFile* BestSource() const;
   v1::ChatMessage System(std::string_view format) const;
   std::string Listing(std::string_view path, std::string_view text) const;
   std::string Files(size_t budget) const;
