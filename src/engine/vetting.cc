@@ -11,6 +11,7 @@
 #include "engine/conclude.h"
 #include "engine/git_layer.h"
 #include "engine/intent.h"
+#include "engine/late_linters.h"
 #include "engine/review_policy.h"
 #include "engine/sandbox_tools.h"
 #include "engine/setup_advice.h"
@@ -37,12 +38,23 @@ class Vetting {
     const std::string& project = job_.place().folder;
     gated_ = depth != Depth::kTestsUngated;
     absl::Status trouble = Check(read, depth);
-    const int static_findings = verdict_.findings_size();
+    int static_findings = verdict_.findings_size();
     if (!trouble.ok()) return Conclude(std::move(verdict_), project, trouble);
-    if (depth != Depth::kStatic && !changes_.empty() && !HasErrors(verdict_)) {
-      trouble = WithSetupAdvice(job_, RunTests(tests_, verdict_));
-    } else if (!changes_.empty()) {
-      WeighIntent(nullptr, verdict_);
+    bool tested = depth != Depth::kStatic && !changes_.empty() && !HasErrors(verdict_);
+    if (tested) {
+      trouble = WithSetupAdvice(
+          job_, RunTests(linters_ ? linters_->tests_job() : job_, tests_, verdict_));
+    }
+    if (linters_) {
+      const absl::StatusOr<LateLinters::Outcome> linted = linters_->Finish(verdict_);
+      if (!linted.ok()) return Conclude(std::move(verdict_), project, linted.status());
+      if (verdict_.isolation().level().empty()) *verdict_.mutable_isolation() = tools_.isolation();
+      static_findings += linted->findings;
+      tested &= linted->tests_count;
+    }
+    if (!tested) {
+      trouble = absl::OkStatus();
+      if (!changes_.empty()) WeighIntent(nullptr, verdict_);
     }
     std::optional<v1::Verdict> showable;
     if (tests_.without_hidden && !absl::IsInvalidArgument(trouble)) {
@@ -64,7 +76,7 @@ class Vetting {
     if (depth == Depth::kTests && options.one_shot() && !options.cold()) {
       warm_up_.emplace(job_, tests_, changes_);
     }
-    if (gated_) RETURN_IF_ERROR(RunGates());
+    if (gated_) RETURN_IF_ERROR(RunGates(depth));
     return job_.stop.stop_requested() ? Cancelled() : absl::OkStatus();
   }
 
@@ -107,17 +119,20 @@ class Vetting {
     return absl::OkStatus();
   }
 
-  absl::Status RunGates() {
-    SandboxTools tools(job_, changes_);
-    ASSIGN_OR_RETURN(const GateSet::Report report,
-                     job_.resources.gates().Check({changes_, *job_.base, job_.place().folder,
-                                                   job_.settings.file, tools, tests_.changes},
-                                                  announce_));
+  absl::Status RunGates(Depth depth) {
+    const GateSet::Patch patch{changes_,           *job_.base, job_.place().folder,
+                               job_.settings.file, tools_,     tests_.changes};
+    const bool lint_later = depth == Depth::kTests && LateLinters::Suit(job_);
+    ASSIGN_OR_RETURN(
+        GateSet::Report report,
+        job_.resources.gates().Check(
+            patch, announce_, lint_later ? GateSet::Linters::kLater : GateSet::Linters::kNow));
     verdict_.mutable_findings()->Add(report.findings.begin(), report.findings.end());
     verdict_.mutable_stages()->Add(report.stages.begin(), report.stages.end());
-    *verdict_.mutable_isolation() = tools.isolation();
+    *verdict_.mutable_isolation() = tools_.isolation();
     *verdict_.mutable_analysis() = report.analysis;
     policy_.Apply(verdict_);
+    if (report.linters_at) linters_.emplace(job_, patch, policy_, std::move(report), verdict_);
     return absl::OkStatus();
   }
 
@@ -150,18 +165,18 @@ class Vetting {
     return changes;
   }
 
-  absl::Status RunTests(const GivenTests& tests, v1::Verdict& verdict) const {
+  absl::Status RunTests(const Job& job, const GivenTests& tests, v1::Verdict& verdict) const {
     std::vector<std::string> dropped;
     const ChangeSet beside_the_tests = SpareGivenTests(changes_, tests, nullptr, dropped);
     const PatchedTree patched(*tests.base, beside_the_tests);
     std::unique_ptr<TestRunner> runner;
     std::optional<Workbench> bench;
-    const std::string& before = job_.settings.file.test().before();
+    const std::string& before = job.settings.file.test().before();
     RETURN_IF_ERROR(Timed("workspace", verdict, [&]() -> absl::Status {
-      Toolchain toolchain = job_.NewToolchain();
-      ASSIGN_OR_RETURN(runner, ChooseRunner(job_.RunnerChoiceFor(*tests.base, patched), toolchain));
+      Toolchain toolchain = job.NewToolchain();
+      ASSIGN_OR_RETURN(runner, ChooseRunner(job.RunnerChoiceFor(*tests.base, patched), toolchain));
       ASSIGN_OR_RETURN(Workbench made,
-                       job_.Bench(tests.base.get(), toolchain, runner->Environment()));
+                       job.Bench(tests.base.get(), toolchain, runner->Environment()));
       bench.emplace(std::move(made));
       return AddGitIfNeeded(*bench, runner->CommandLine() + '\n' + before);
     }));
@@ -170,11 +185,11 @@ class Vetting {
 
     const ChangeSet changes = OnTopOf(tests, *runner, verdict);
     ASSIGN_OR_RETURN(const std::optional<Workbench> patched_bench,
-                     SetUpPatch(job_, *tests.base, changes, announce_, verdict));
+                     SetUpPatch(job, *tests.base, changes, announce_, verdict));
     if (HasErrors(verdict)) return absl::OkStatus();
     ChangeSet undo_given_tests = tests.changes;
     for (FileChange& change : undo_given_tests) std::swap(change.before, change.after);
-    const v1::Request& request = job_.request;
+    const v1::Request& request = job.request;
     const bool decides = &tests == &tests_;  // Else it is only for the feedback.
     const absl::Status status =
         Judge({.bench = *bench,
@@ -189,7 +204,7 @@ class Vetting {
                .affected = request.affected(),
                .accepts_on_affected = request.task().empty(),
                .on_progress = on_progress_,
-               .runner_settings = {before, Join(job_.settings.test_reports, "\n")},
+               .runner_settings = {before, Join(job.settings.test_reports, "\n")},
                .patched_bench = patched_bench ? &*patched_bench : nullptr,
                .evidence = gated_ && decides ? wishes_ : evidence::Wishes()},
               verdict);
@@ -216,7 +231,7 @@ class Vetting {
     }
     v1::Verdict open;
     absl::Status open_trouble;
-    if (!trouble.ok() || NeedsOpenTrial(hidden)) open_trouble = RunTests(shown, open);
+    if (!trouble.ok() || NeedsOpenTrial(hidden)) open_trouble = RunTests(job_, shown, open);
     if (absl::IsCancelled(open_trouble)) return open_trouble;
     for (v1::Stage& stage : *open.mutable_stages()) {
       stage.set_name(stage.name() + ", for the feedback");
@@ -243,7 +258,10 @@ class Vetting {
   evidence::Wishes wishes_;
   ChangeSet changes_;
   v1::Verdict verdict_;
-  std::optional<WarmUp> warm_up_;  // After all that it reads.
+  SandboxTools tools_{job_, changes_};
+  // These two come after all that they read.
+  std::optional<WarmUp> warm_up_;
+  std::optional<LateLinters> linters_;
 };
 
 }  // namespace

@@ -90,8 +90,8 @@ void AppendBounded(std::vector<v1::Finding> findings, std::vector<v1::Finding>& 
 }
 
 // A line from the middle of a key, or one that was cut short, is not recognised on its own.
-void HideSecretLines(std::vector<v1::Finding>& findings) {
-  for (const v1::Finding& secret : findings) {
+void HideSecretLines(const std::vector<v1::Finding>& secrets, std::vector<v1::Finding>& findings) {
+  for (const v1::Finding& secret : secrets) {
     if (secret.rule() != "secret") continue;
     for (v1::Finding& other : findings) {
       if (other.path() == secret.path() && other.line() >= secret.line() &&
@@ -116,6 +116,39 @@ void HideSecretsInSignatures(v1::Analysis& analysis) {
 
 bool IsError(const v1::Finding& finding) { return finding.severity() == v1::Severity::ERROR; }
 
+bool IsCostly(size_t gate) { return gate < BuiltInGates().size() && BuiltInGates()[gate].costly; }
+
+// A GateInput, with what it refers to.
+struct Described {
+  explicit Described(const GateSet::Patch& patch)
+      : files(DescribeChanges(patch.changes)),
+        patched(patch.base, patch.changes),
+        input{.files = files,
+              .base = patch.base,
+              .patched = patched,
+              .project = patch.project,
+              .settings = patch.settings,
+              .tools = patch.tools,
+              .given_tests = patch.given_tests} {}
+
+  const std::vector<ChangedFile> files;
+  const PatchedTree patched;
+  const GateInput input;
+};
+
+absl::Status AddToReport(Gate& gate, const GateInput& input, GateSet::Report& report) {
+  const auto start = std::chrono::steady_clock::now();
+  ASSIGN_OR_RETURN(std::vector<v1::Finding> findings, RunGate(gate, input));
+  ApplySeverities(input.settings, gate.Name(), findings);
+  AppendBounded(std::move(findings), report.findings);
+
+  v1::Stage& stage = report.stages.emplace_back();
+  stage.set_name(ToValidUtf8(gate.Name()));
+  stage.set_seconds(
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 GateSet::GateSet(std::vector<std::shared_ptr<Gate>> callers_gates)
@@ -127,44 +160,41 @@ GateSet::GateSet(std::vector<std::shared_ptr<Gate>> callers_gates)
 
 bool GateSet::HasCallersGates() const { return gates_.size() > BuiltInGates().size(); }
 
-absl::StatusOr<GateSet::Report> GateSet::Check(
-    const Patch& patch, const std::function<void(std::string_view)>& on_gate) const {
+absl::StatusOr<GateSet::Report> GateSet::Check(const Patch& patch,
+                                               const std::function<void(std::string_view)>& on_gate,
+                                               Linters linters) const {
   RETURN_IF_ERROR(CheckSettings(patch.settings, gates_));
-  const std::vector<ChangedFile> files = DescribeChanges(patch.changes);
-  const PatchedTree patched(patch.base, patch.changes);
-  const GateInput input{.files = files,
-                        .base = patch.base,
-                        .patched = patched,
-                        .project = patch.project,
-                        .settings = patch.settings,
-                        .tools = patch.tools,
-                        .given_tests = patch.given_tests};
-
+  const Described described(patch);
   Report report;
   for (size_t i = 0; i < gates_.size(); ++i) {
     Gate& gate = *gates_[i];
-    const bool costly = i < BuiltInGates().size() && BuiltInGates()[i].costly;
     if (IsOff(patch.settings, gate.Name())) continue;
-    if (costly && std::ranges::any_of(report.findings, IsError)) continue;
+    if (IsCostly(i) && std::ranges::any_of(report.findings, IsError)) continue;
 
     if (on_gate) on_gate(gate.Name());
-    const auto start = std::chrono::steady_clock::now();
-    ASSIGN_OR_RETURN(std::vector<v1::Finding> findings, RunGate(gate, input));
-    ApplySeverities(patch.settings, gate.Name(), findings);
-    AppendBounded(std::move(findings), report.findings);
-
-    v1::Stage& stage = report.stages.emplace_back();
-    stage.set_name(ToValidUtf8(gate.Name()));
-    stage.set_seconds(
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    if (IsCostly(i) && linters == Linters::kLater) {
+      report.linters_at = report.findings.size();
+    } else {
+      RETURN_IF_ERROR(AddToReport(gate, described.input, report));
+    }
   }
-  ASSIGN_OR_RETURN(Analysed analysed, Analyse(input, *parser_));
+  ASSIGN_OR_RETURN(Analysed analysed, Analyse(described.input, *parser_));
   report.analysis = std::move(analysed.analysis);
   // Its one rule is set along with those on cheating.
   ApplySeverities(patch.settings, "cheating", analysed.findings);
   AppendBounded(std::move(analysed.findings), report.findings);
   HideSecretsInSignatures(report.analysis);
-  HideSecretLines(report.findings);
+  HideSecretLines(report.findings, report.findings);
+  return report;
+}
+
+absl::StatusOr<GateSet::Report> GateSet::Lint(const Patch& patch, const Report& others) const {
+  const Described described(patch);
+  Report report;
+  for (size_t i = 0; i < gates_.size(); ++i) {
+    if (IsCostly(i)) RETURN_IF_ERROR(AddToReport(*gates_[i], described.input, report));
+  }
+  HideSecretLines(others.findings, report.findings);
   return report;
 }
 

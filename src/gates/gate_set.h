@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -31,13 +32,21 @@ class GateSet {
     std::vector<v1::Finding> findings;
     std::vector<v1::Stage> stages;  // One for each gate that ran.
     v1::Analysis analysis;          // All but the intent.
+    // Set if the linters were put off: how many of the findings go before theirs.
+    std::optional<size_t> linters_at;
   };
+
+  enum class Linters { kNow, kLater };
 
   explicit GateSet(std::vector<std::shared_ptr<Gate>> callers_gates = {});
 
   // Errors are as for Gate::Check. `on_gate` is told each gate's name as it starts.
   absl::StatusOr<Report> Check(const Patch& patch,
-                               const std::function<void(std::string_view)>& on_gate) const;
+                               const std::function<void(std::string_view)>& on_gate,
+                               Linters linters = Linters::kNow) const;
+
+  // The findings and the stage that `others` lacks, since its linters were put off.
+  absl::StatusOr<Report> Lint(const Patch& patch, const Report& others) const;
 
   // Their rules have names that nobody lists.
   bool HasCallersGates() const;
