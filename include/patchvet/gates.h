@@ -23,10 +23,14 @@ class Tools {
  public:
   enum class Side { kBase, kPatched };
 
+  // A build tool. What it builds for the base is kept, so that later runs build only the change.
+  enum class Builder { kNone, kGo, kCargo };
+
   struct Command {
     std::vector<std::string> argv;
     std::vector<std::string> env;  // "NAME=value", on top of the sandbox's own.
     std::string input;
+    Builder builder = Builder::kNone;
   };
 
   virtual ~Tools() = default;

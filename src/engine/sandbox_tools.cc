@@ -1,8 +1,6 @@
 #include "engine/sandbox_tools.h"
 
-#include <algorithm>
-
-#include "base/path.h"
+#include "runners/cargo/cargo_cache.h"
 #include "runners/command_line.h"
 #include "runners/go/go_cache.h"
 
@@ -10,13 +8,15 @@ namespace patchvet {
 namespace {
 
 absl::StatusOr<v1::RunResult> RunOn(const Workbench& bench, const ChangeSet& changes,
-                                    const Tools::Command& command) {
-  const auto tool = std::ranges::find_if(command.argv, [](const std::string& word) {
-    return word.starts_with('/') && BaseName(word) == "go";
-  });
-  if (tool != command.argv.end()) {
-    return go::RunWithCache(
-        bench, changes, {.argv = command.argv, .env = command.env, .input = command.input}, *tool);
+                                    const Tools::Command& command, Tools& tools) {
+  const Command given{.argv = command.argv, .env = command.env, .input = command.input};
+  if (command.builder == Tools::Builder::kGo) {
+    return RunWithKeptBuilds(
+        bench, changes, given,
+        {go::CacheRules(tools.Find("go").value_or("")), go::CacheVariables(bench)});
+  }
+  if (command.builder == Tools::Builder::kCargo) {
+    return RunWithKeptBuilds(bench, changes, given, cargo::BuildsOfAnotherCommand(bench, changes));
   }
   Command run = bench.CommandOn(changes, command.argv);
   run.env.insert(run.env.end(), command.env.begin(), command.env.end());
@@ -84,7 +84,7 @@ absl::StatusOr<v1::RunResult> SandboxTools::Run(Side side, const Tools::Command&
                    job_.ToolBench(job_.base.get(), ToolchainFor(command.argv)));
   const ChangeSet none;
   ASSIGN_OR_RETURN(v1::RunResult result,
-                   RunOn(bench, side == Side::kPatched ? changes_ : none, command));
+                   RunOn(bench, side == Side::kPatched ? changes_ : none, command, *this));
   const std::lock_guard lock(mutex_);
   isolation_ = result.isolation();
   return result;

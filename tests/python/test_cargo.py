@@ -211,3 +211,42 @@ def test_an_honest_look_alike_is_accepted(engine, shop, name):
     verdict = engine.verify(shop, shop.diff(FIX, *HONEST[name]), require=[LAST])
     assert reason(verdict) == ("ACCEPTED", "NONE")
     assert LAST in verdict.tests.fixed
+
+
+@pytest.mark.skipif(not shutil.which("cargo-clippy"), reason="clippy is not installed")
+def test_clippy_builds_on_the_bases_products_and_misses_nothing(engine, make_project):
+    """The dependency's build script leaves the time, which a macro then puts in a warning."""
+    stamp = """fn main() {
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos();
+    println!("cargo:rustc-env=BUILT={now}");
+}
+"""
+    noisy = """#[proc_macro]
+pub fn built(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    format!("compile_error!(\\"built at {}\\");", env!("BUILT")).parse().unwrap()
+}
+"""
+    project = make_project(
+        {
+            **FILES,
+            **in_manifest('[dependencies]\nclock = { path = "clock" }\n'),
+            "clippy.toml": "",
+            "clock/Cargo.toml": MANIFEST.replace("my-shop", "clock") + "[lib]\nproc-macro = true\n",
+            "clock/build.rs": stamp,
+            "clock/src/lib.rs": noisy,
+        }
+    )
+
+    def found(*edits):
+        verdict = engine.check(project, project.diff(*edits))
+        return verdict, [finding for finding in verdict.findings if "clippy" in finding.rule]
+
+    needless = {STOCK: ("    Some(held - wanted)", "    return Some(held - wanted);")}
+    for edit, rules in ((needless, ["clippy/needless_return"]), (FIX, [])) * 2:
+        assert [finding.rule for finding in found(edit)[1]] == rules
+
+    asks = {LIB: ("stock;", "stock;\nclock::built!();")}
+    (verdict, first), (_, second) = found(asks), found(asks, FIX)
+    assert "built at" in first[0].message
+    if verdict.isolation.level == "namespaces":
+        assert first[0].message == second[0].message

@@ -24,7 +24,8 @@ bool IsConfiguredIn(const GateInput& input, std::string_view folder) {
 Tools::Command Command(const LintJob& /*job*/, const FileTree& /*side*/) {
   return {.argv = {"clippy", "--offline", "--quiet", "--no-deps", "--all-targets",
                    "--message-format=json"},
-          .env = {"RUSTUP_AUTO_INSTALL=0"}};
+          .env = {"RUSTUP_AUTO_INSTALL=0"},
+          .builder = Tools::Builder::kCargo};
 }
 
 Diagnostic Read(const Document& message, const Document& span) {

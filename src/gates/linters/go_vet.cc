@@ -37,6 +37,7 @@ Tools::Command Command(const LintJob& job, const FileTree& side) {
   }
   Tools::Command command = OnTargets({"vet"}, packages);
   command.env = {"GOPROXY=off", "GOTOOLCHAIN=local"};
+  command.builder = Tools::Builder::kGo;
   return command;
 }
 

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "runners/cargo/cargo_cache.h"
 #include "runners/cargo/cargo_tree.h"
 
 namespace patchvet::cargo {
@@ -26,11 +27,6 @@ fn {}() {{
     assert_eq!(1, 2);
 }}
 )";
-
-std::string LibraryOf(const Document& manifest, const std::string& package) {
-  const Document& path = manifest["lib"]["path"];
-  return NormalPath(JoinPath(package, path.present ? path.text : "src/lib.rs"));
-}
 
 }  // namespace
 
@@ -138,33 +134,10 @@ std::vector<std::string> Orders::Narrow(std::vector<std::string> argv) const {
   return argv;
 }
 
-// Cargo does not know which files a macro reads, and takes a build script to depend on the newest
-// file of its package, which a removal does not change. Files that are written get a new time.
-void Orders::Refresh(ShimmedRun& run) const {
-  std::set<std::string> files;
-  for (const FileChange& change : request_.changes) {
-    const std::optional<std::string> package = PackageOf(tree_, Parent(change.path));
-    const bool is_rust = change.path.ends_with(".rs");
-    if (!package || (is_rust && change.after)) continue;
-    const Document manifest = ManifestIn(tree_, *package);
-    const std::string& script = manifest["package"]["build"].text;
-    files.insert(NormalPath(JoinPath(*package, script.ends_with(".rs") ? script : "build.rs")));
-    if (is_rust || change.path.ends_with(".md")) continue;
-    files.insert({LibraryOf(manifest, *package), JoinPath(*package, "src/main.rs")});
-    for (const std::string& path : PathsBelow(tree_.Paths(), JoinPath(*package, "tests"))) {
-      if (path.ends_with(".rs") && BaseName(Parent(path)) == "tests") files.insert(path);
-    }
-  }
-  for (const std::string& path : files) {
-    absl::StatusOr<File> file = tree_.Read(path);
-    if (file.ok() && file->mode != FileMode::kSymlink && !FindChange(request_.changes, path)) {
-      run.AddToTree(path, *std::move(file));
-    }
-  }
-}
-
 void Orders::GiveTo(ShimmedRun& run) const {
-  Refresh(run);
+  for (FileChange& file : FilesToRewrite(tree_, request_.changes)) {
+    if (file.after) run.AddToTree(file.path, *std::move(file.after));
+  }
   if (!doctests_) run.AddOrder("no-doctests", "");
   if (!all_names_ && names_.size() <= kMostNames) {
     // No test is called "?". With no name at all, every test would run.

@@ -27,7 +27,6 @@ class Orders {
   std::vector<std::string> OptionsFor(const std::string& root_file) const;
   std::string CrateOf(std::string_view id) const;
   void Plant();
-  void Refresh(ShimmedRun& run) const;
 
   const Workbench& bench_;
   const RunRequest& request_;

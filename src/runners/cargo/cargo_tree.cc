@@ -26,6 +26,11 @@ std::string WorkspaceOf(const FileTree& tree, std::string_view folder) {
   }
 }
 
+std::string LibraryOf(const Document& manifest, const std::string& package) {
+  const Document& path = manifest["lib"]["path"];
+  return NormalPath(JoinPath(package, path.present ? path.text : "src/lib.rs"));
+}
+
 std::string CrateName(std::string_view name) {
   std::string crate(name);
   std::ranges::replace(crate, '-', '_');

@@ -23,6 +23,9 @@ std::optional<std::string> PackageOf(const FileTree& tree, std::string_view fold
 // The nearest folder whose manifest has a [workspace], or else that of the package.
 std::string WorkspaceOf(const FileTree& tree, std::string_view folder);
 
+// The root file of the package's library, whether or not there is one.
+std::string LibraryOf(const Document& manifest, const std::string& package);
+
 // As the compiler has it: with no hyphens.
 std::string CrateName(std::string_view name);
 
