@@ -19,6 +19,8 @@ fi
 unset PATCHVET_ROOT
 if [ "$crate" = "$planted" ]; then
   if [ -e "$shim/broken/$name" ] || [ -f "$shim/stop" ]; then exit 0; fi
+  # To print its stack would take a tenth of a second.
+  export RUST_BACKTRACE=0
   within_limit TERM "$program" --logfile "$shim/planted.log" >/dev/null 2>&1 9>&-
   say "planted $? $(cat "$shim/planted.log" 2>/dev/null)"
   exit 0

@@ -24,6 +24,11 @@ case $from_cargo:$CARGO_CRATE_NAME in
   :* | *: | *:build_script_*) exec "$@" ;;
 esac
 
+# Nobody reads the planted test's stack, and without symbols it links sooner.
+if [ -f "$shim/planted" ] && read -r planted <"$shim/planted" && [ "$planted" = "$CARGO_CRATE_NAME" ]; then
+  set -- "$@" -C strip=symbols -C debuginfo=0 -C codegen-units=1
+fi
+
 if [ -z "$needs_broken" ]; then
   "$@" && exit
   code=$?

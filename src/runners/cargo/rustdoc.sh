@@ -31,8 +31,11 @@ if [ -n "$needs_broken" ]; then
   say unbuilt
   exit 1
 fi
-list rustdoc "$@" --test-args '--list --format=pretty'
+# Past rustup's proxy, as cargo itself goes.
+rustdoc=${CARGO%/*}/rustdoc
+if [ -z "$RUSTUP_TOOLCHAIN" ] || [ ! -x "$rustdoc" ]; then rustdoc=rustdoc; fi
+list "$rustdoc" "$@" --test-args '--list --format=pretty'
 # rustdoc splits these at spaces.
 case $report in *' '*) report=/proc/$$/fd/9 ;; esac
-run rustdoc "$@" --test-args "--logfile=$report"
+run "$rustdoc" "$@" --test-args "--logfile=$report"
 finish doctests
