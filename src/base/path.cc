@@ -44,6 +44,12 @@ bool HasComponent(std::string_view path, std::string_view name) {
 }
 
 std::string NormalPath(std::string_view path) {
+  // Most are normal already, and std::filesystem allocates for each part.
+  const auto holds = [&](std::string_view part) { return path.find(part) != path.npos; };
+  if (!path.starts_with('.') && !path.ends_with('/') && !path.ends_with('.') && !holds("//") &&
+      !holds("./")) {
+    return std::string(path);
+  }
   std::string normal = std::filesystem::path(path).lexically_normal();
   if (normal.size() > 1 && normal.back() == '/') normal.pop_back();
   return normal == "." ? "" : normal;

@@ -174,6 +174,12 @@ std::optional<std::string> Toolchain::Add(std::string_view program) {
   return python3;
 }
 
+std::optional<Python> Toolchain::Inspect(const std::string& interpreter) {
+  const auto [known, is_new] = inspected_.try_emplace(interpreter);
+  if (is_new) known->second = InspectPython(files_, interpreter);
+  return known->second;
+}
+
 void Toolchain::AddPython(std::string_view package) {
   if (python_) return;
   std::vector<std::string> others;
@@ -182,7 +188,7 @@ void Toolchain::AddPython(std::string_view package) {
   const auto in_layer = [&](const std::string& path) { return files_.InLayer(path); };
   if (std::ranges::any_of(candidates, in_layer)) std::erase_if(candidates, std::not_fn(in_layer));
   for (const std::string& path : candidates) {
-    std::optional<Python> python = InspectPython(files_, path);
+    std::optional<Python> python = Inspect(path);
     if (python) AddSetupPackages(*python);
     if (python && python->HasPackage(package) && Recognise(path)) return;
     if (python) others.push_back(path);
@@ -219,7 +225,7 @@ std::optional<std::string> Toolchain::RecogniseInPlace(const std::string& path) 
   if (hidden || !files_.IsExecutable(path)) return std::nullopt;
   const bool is_python = IsPythonName(BaseName(path));
   std::optional<Python> python =
-      InspectPython(files_, is_python ? path : PythonOfScript(files_.Start(path, kLongestStub)));
+      Inspect(is_python ? path : PythonOfScript(files_.Start(path, kLongestStub)));
   std::string usable = python && is_python ? python->executable : path;
   // A script's first line may name any interpreter on the host.
   if (python && (is_python || files_.HasImage() || files_.InLayer(python->executable)))
@@ -236,8 +242,7 @@ std::optional<std::string> Toolchain::Recognise(const std::string& path) {
   if ((IsWithin(path, root_) && !IsVisible(path)) || !real.ok() || !IsExecutableFile(*real)) {
     return std::nullopt;
   }
-  if (std::optional<Python> python =
-          IsPythonName(BaseName(path)) ? InspectPython(files_, path) : std::nullopt) {
+  if (std::optional<Python> python = IsPythonName(BaseName(path)) ? Inspect(path) : std::nullopt) {
     std::string executable = python->executable;
     UsePython(*std::move(python));
     return executable;
@@ -248,7 +253,7 @@ std::optional<std::string> Toolchain::Recognise(const std::string& path) {
   const bool on_path = std::ranges::count(SearchPath(), Parent(path)) > 0;
   const std::string start = files_.Start(*real, kLongestStub);
   RecogniseInstallation(path, *real, on_path);
-  std::optional<Python> python = InspectPython(files_, PythonOfScript(start));
+  std::optional<Python> python = Inspect(PythonOfScript(start));
   const bool is_stub = python && start.size() < kLongestStub && Contains(start, "sys.exit(");
   if (python) UsePython(*std::move(python));
   if (on_path && (is_stub || start.starts_with("\177ELF"))) Show(*real);

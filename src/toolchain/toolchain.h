@@ -62,6 +62,7 @@ class Toolchain {
   void UseHostFolder(const std::string& folder);
   void AdoptDependencyFolderOf(const std::string& program);
   std::vector<std::string> Candidates(std::string_view name) const;
+  std::optional<Python> Inspect(const std::string& interpreter);
   std::optional<std::string> Recognise(const std::string& path);
   std::optional<std::string> RecogniseInPlace(const std::string& path);
   std::vector<std::string> SearchPath() const;
@@ -78,6 +79,7 @@ class Toolchain {
   SandboxFiles files_;
   std::string setup_virtualenv_;  // Empty unless the set-up installed something there.
   std::optional<Python> python_;
+  std::map<std::string, std::optional<Python>> inspected_;
   std::set<PackageKind> package_managers_;
   std::set<std::string> dependency_folders_;
   std::vector<std::string> dependency_programs_;  // Their `bin` folders, nearest first.

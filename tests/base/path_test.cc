@@ -1,5 +1,7 @@
 #include "base/path.h"
 
+#include <filesystem>
+
 #include <gtest/gtest.h>
 
 namespace patchvet {
@@ -20,6 +22,18 @@ TEST(Path, RelativeClimbsOutOfTheFolder) {
   EXPECT_EQ(RelativePath("x/y", "a/b"), "../../x/y");
   EXPECT_EQ(RelativePath("/x/y", "/a"), "../x/y");
   EXPECT_EQ(NormalPath("./a//b/../c/"), "a/c");
+}
+
+TEST(Path, NormalPathAgreesWithTheStandardLibraryOnEveryShortPath) {
+  std::vector<std::string> paths = {""};
+  for (size_t i = 0; paths[i].size() < 7; ++i) {
+    for (const char next : {'a', '.', '/'}) paths.push_back(paths[i] + next);
+  }
+  for (const std::string& path : paths) {
+    std::string expected = std::filesystem::path(path).lexically_normal();
+    if (expected.size() > 1 && expected.back() == '/') expected.pop_back();
+    ASSERT_EQ(NormalPath(path), expected == "." ? "" : expected) << path;
+  }
 }
 
 TEST(Path, GlobsReadAsInGitignore) {
