@@ -21,7 +21,10 @@ int Main(int argc, char** argv) {
       "patchvet",
       "Judges a patch: gates it, runs the tests in a sandbox, and compares them with the base.",
       "patchvet " + std::string(Version()));
-  for (const auto add : kCommands) add(program.root());
+  for (const auto add : kCommands) {
+    add(program.root());
+    if (argc > 1 && program.HasCommand(argv[1])) break;  // Each group takes a millisecond.
+  }
   // After the commands are added, which would inherit it.
   program.root().Footer(
       "Exit codes: 0 accepted, 1 rejected, 2 bad call or setting, 3 needs review, 4 inconclusive.");

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 
+#include "base/background.h"
 #include "base/file_system.h"
 #include "base/path.h"
 #include "engine/grants.h"
 #include "runners/test_runner.h"
+#include "sandbox/syscall_filter.h"
 
 namespace patchvet {
 namespace {
@@ -65,7 +67,11 @@ Resources::Resources(v1::EngineOptions options, Cache cache,
       janitor_(cache_, CacheSizeLimit(options_.cache_size()).value_or(UINT64_MAX),
                [this] { projects_.Clear(); }),
       gates_(std::move(gates)),
-      store_(StorePath(options_, cache_), options_.one_shot()) {}
+      store_(StorePath(options_, cache_), options_.one_shot()) {
+  // Beside the start of libgit2, which takes as long. A failure shows when a sandbox is made.
+  if (options_.one_shot())
+    filter_builder_ = StartQuietThread([] { GetSyscallFilter().IgnoreError(); });
+}
 
 std::string Resources::AuditLog() const {
   if (!options_.audit_log().empty()) return options_.audit_log();

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -54,6 +55,7 @@ class Resources {
   store::RunStore store_;
   RecentlyUsed<ProjectPlace, Project> projects_{kProjectsKept};
   RecentlyUsed<std::pair<HostView, std::string>, SharedSandbox> sandboxes_{kSandboxesKept};
+  std::jthread filter_builder_;
 };
 
 class Engine;

@@ -101,6 +101,10 @@ Program::Program(const char* name, const char* description, const std::string& v
 
 Program::~Program() = default;
 
+bool Program::HasCommand(const std::string& name) const {
+  return !app_->get_subcommands([&](CLI::App* one) { return one->get_name() == name; }).empty();
+}
+
 std::variant<Action, int> Program::Parse(int argc, char** argv) {
   char** const end = argv + argc;
   if (const auto other = argc > 1 ? forwarded_.find(argv[1]) : forwarded_.end();

@@ -77,6 +77,8 @@ class Program {
 
   Command root() { return {*this, *app_}; }
 
+  bool HasCommand(const std::string& name) const;
+
   // The chosen command's action, or an exit code once help or an error has been printed.
   std::variant<Action, int> Parse(int argc, char** argv);
 

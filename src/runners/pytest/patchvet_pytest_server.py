@@ -15,6 +15,8 @@ Usage: patchvet_pytest_server.py WORKSPACE [STEP...], with steps of patchvet_war
 
 from __future__ import annotations
 
+import marshal
+import os
 import sys
 
 _WORKSPACE = sys.argv[1] + "/"
@@ -36,6 +38,44 @@ class _Spy:
         self.names.add(name)
 
 
+class _OwnModules:
+    """No bytecode can be kept for them, so a child compiles them while pytest is imported."""
+
+    def __init__(self) -> None:
+        # Each after those that it imports.
+        names = ["fork", "collecting", "planting", "pytest", *(["warming"] if _STEPS else [])]
+        folder = os.path.dirname(__file__)
+        self._paths = {f"patchvet_{name}": f"{folder}/patchvet_{name}.py" for name in names}
+        self._reader, writer = os.pipe()
+        self._child = os.fork()
+        if self._child == 0:
+            try:
+                self._compile(writer)
+            finally:
+                os._exit(0)
+        os.close(writer)
+
+    def _compile(self, writer: int) -> None:
+        codes = []
+        for path in self._paths.values():
+            with open(path, "rb") as source:
+                codes.append(compile(source.read(), path, "exec", dont_inherit=True))
+        with open(writer, "wb") as pipe:
+            pipe.write(marshal.dumps(codes))
+
+    def load(self) -> None:
+        import importlib.util
+
+        with open(self._reader, "rb") as pipe:
+            codes = marshal.loads(pipe.read())
+        os.waitpid(self._child, 0)
+        for (name, path), code in zip(self._paths.items(), codes):
+            spec = importlib.util.spec_from_file_location(name, path)
+            if spec is not None:
+                sys.modules[name] = importlib.util.module_from_spec(spec)
+                exec(code, vars(sys.modules[name]))
+
+
 def _warm_up() -> None:
     import patchvet_warming
 
@@ -51,6 +91,7 @@ def _warm_up() -> None:
 
 def _preload() -> list[str]:
     """Returns the greeting's lines."""
+    own_modules = _OwnModules()
     spy = _Spy()
     sys.meta_path.insert(0, spy)
     sys.path[1:] = [folder for folder in _PATH if not _is_the_projects(folder)]
@@ -63,8 +104,9 @@ def _preload() -> list[str]:
     for plugin in _pytest.config.default_plugins:
         importlib.import_module("_pytest." + plugin)
     loaded_early = set(sys.modules)
-    for name in ("pdb", "faulthandler", "patchvet_fork", "patchvet_pytest"):
+    for name in ("pdb", "faulthandler"):
         importlib.import_module(name)
+    own_modules.load()
     if _STEPS:
         _warm_up()
     sys.meta_path.remove(spy)
@@ -117,7 +159,6 @@ def _run_pytest(first_on_path: str, program: str, arguments: list[str]) -> int:
 def _exit(code: int) -> None:
     """What a program can notice of the interpreter's shutdown, without freeing every object."""
     import atexit
-    import os
     import threading
 
     threading._shutdown()  # type: ignore[attr-defined]
@@ -130,7 +171,6 @@ def _exit(code: int) -> None:
 def _prepare() -> bytes:
     """Returns the greeting. Where a step leaves the process unfit to fork, starts without it."""
     import gc
-    import os
 
     environment = dict(os.environ)
     gc.disable()
