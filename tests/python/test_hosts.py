@@ -65,7 +65,10 @@ def host(script, python=sys.executable):
 
 @pytest.fixture(scope="module")
 def private_copies(engine):
-    if "libprotobuf" in subprocess.check_output(["readelf", "-d", LIBRARY], text=True):
+    needed = subprocess.check_output(["readelf", "-d", LIBRARY], text=True)
+    if "libasan" in needed:
+        pytest.skip("a sanitized build uses the system's protobuf")
+    if "libprotobuf" in needed:
         where = [ROOT / "packaging/private-copies", "--where"]
         folder = subprocess.run(where, capture_output=True, text=True).stdout.strip()
         assert not os.path.isdir(folder), "the private copies are built, but were not linked"
