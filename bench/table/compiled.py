@@ -52,18 +52,27 @@ def go(engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
     _writable_copy(Path(json.loads(printed)["Dir"]), folder / "pflag")
     project = Repository(folder / "pflag")
     addition = "\nvar attempt int\n\nfunc init() { attempt = NUMBER }\n"
-    ours, theirs = _race(
-        engine, project, "flag.go", addition, lambda: run("go", "test", "./...", cwd=project.path)
-    )
-    yield Row("One file of pflag (Go)", ours, "`go test ./...` in place", theirs, slower=1.3)
+    peer = "`go test ./...` in place"
+
+    def test() -> None:
+        run("go", "test", "./...", cwd=project.path)
+
+    ours, theirs = _race(engine, project, "flag.go", addition, test)
+    yield Row("One file of pflag (Go)", ours, peer, theirs, slower=1.3)
 
     # pflag has a linter's settings, so its verdicts include `go vet`.
     def vet_and_test() -> None:
         run("go", "vet", ".", cwd=project.path)
-        run("go", "test", "./...", cwd=project.path)
+        test()
 
     ours, theirs = _race(engine, project, "flag.go", addition.replace("= ", "= 1"), vet_and_test)
     yield Row("The same", ours, "`go vet`, `go test ./...` in place", theirs)
+
+    project.git("checkout", "-q", ".")
+    project.git("rm", "-q", ".golangci.yaml")
+    project.commit({})
+    ours, theirs = _race(engine, project, "flag.go", addition.replace("= ", "= 2"), test)
+    yield Row("pflag without its linter's settings", ours, peer, theirs, slower=1.3)
 
 
 def cargo(engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
