@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import os
 import sys
 import tempfile
@@ -34,6 +35,17 @@ RACES = {
 }
 
 
+def print_race(name: str) -> None:
+    with tempfile.TemporaryDirectory(prefix="patchvet-bench-") as folder:
+        os.environ["PATCHVET_HOME"] = f"{folder}/home"
+        try:
+            with patchvet.Engine() as engine:
+                for row in RACES[name](engine, Path(folder)):
+                    print(row, flush=True)
+        except repositories.MissingError as error:
+            print(f"| {name} | skipped: {error} | | | | | |", flush=True)
+
+
 def main() -> int:
     names = sys.argv[1:] or list(RACES)
     if unknown := set(names) - set(RACES):
@@ -45,14 +57,12 @@ def main() -> int:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     print(Row.HEADING, flush=True)
     for name in names:
-        with tempfile.TemporaryDirectory(prefix="patchvet-bench-") as folder:
-            os.environ["PATCHVET_HOME"] = f"{folder}/home"
-            try:
-                with patchvet.Engine() as engine:
-                    for row in RACES[name](engine, Path(folder)):
-                        print(row, flush=True)
-            except repositories.MissingError as error:
-                print(f"| {name} | skipped: {error} | | | | | |", flush=True)
+        # A process each, so that no race's peak of memory holds what an earlier one left.
+        process = multiprocessing.get_context("fork").Process(target=print_race, args=(name,))
+        process.start()
+        process.join()
+        if process.exitcode != 0:
+            return 1
     return 0
 
 
