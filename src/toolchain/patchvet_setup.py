@@ -22,6 +22,8 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 _HOST_PACKAGES = "patchvet-host.pth"
+# kSandboxProgramFolder: links that are made for one run, and that the host cannot follow.
+_PROGRAM_LINKS = Path("/run/patchvet/bin")
 
 
 def prepare(folder: Path) -> None:
@@ -153,12 +155,27 @@ def _relocate_packages(packages: Path, workspace: Path) -> None:
         file.write_text(text.replace(f"'{workspace}/", f"{here}/"), encoding="utf-8")
 
 
+def _lasting(program: str) -> str:
+    is_own_link = _within(program, _PROGRAM_LINKS) and os.path.islink(program)
+    return os.readlink(program) if is_own_link else program
+
+
+def _relocate_virtualenv(settings: Path) -> None:
+    home = os.fsencode(f"home = {_PROGRAM_LINKS}\n")
+    if settings.is_file() and home in settings.read_bytes():
+        lasting = os.path.dirname(_lasting(f"{_PROGRAM_LINKS}/python3"))
+        content = settings.read_bytes().replace(home, os.fsencode(f"home = {lasting}\n"))
+        settings.write_bytes(content)
+
+
 def _relocate_script(script: Path, workspace: Path) -> None:
     if script.is_symlink():
-        target = os.readlink(script)
+        target = _lasting(os.readlink(script))
         if _within(target, workspace):
+            target = os.path.relpath(target, script.parent)
+        if target != os.readlink(script):
             script.unlink()
-            script.symlink_to(os.path.relpath(target, script.parent))
+            script.symlink_to(target)
         return
     if not script.is_file():
         return
@@ -172,6 +189,9 @@ def _relocate_script(script: Path, workspace: Path) -> None:
         python = os.path.relpath(os.fsdecode(start[1] or start[2]), script.parent)
         lines = f"#!/bin/sh\n'''exec' \"${{0%/*}}/{python}\" \"$0\" \"$@\"\n' '''\n"
         script.write_bytes(os.fsencode(lines) + content[start.end() :])
+    elif start and _within(os.fsdecode(start[1] or ""), _PROGRAM_LINKS):
+        python = _lasting(os.fsdecode(start[1]))
+        script.write_bytes(os.fsencode(f"#!{python}\n") + content[start.end() :])
 
 
 def finish(virtualenv: Path, workspace: Path) -> None:
@@ -179,6 +199,7 @@ def finish(virtualenv: Path, workspace: Path) -> None:
     sources = None
     for folder in list(_installations(workspace)):
         if folder.name == "bin":
+            _relocate_virtualenv(folder.parent / "pyvenv.cfg")
             for script in folder.glob("*"):
                 _relocate_script(script, workspace)
             continue

@@ -104,9 +104,9 @@ class Registry:
         index = f"/simple/{name}/"
         self.pages[index] = self.pages.get(index, "") + f'<a href="{path}">{path[1:]}</a>'
 
-    def add_pytest(self):
-        """It leads to the pytest that runs these tests."""
-        files = {"pytest.pth": str(Path(pytest.__file__).parents[1]), "pytest/README": ""}
+    def add_pytest(self, folder=None):
+        """It leads to the pytest in `folder`, or else to the one that runs these tests."""
+        files = {"pytest.pth": folder or str(Path(pytest.__file__).parents[1]), "pytest/README": ""}
         self.add_wheel("pytest", "9", files, "pytest = pytest:console_main")
 
     def add_npm_package(self, name, files, **manifest):

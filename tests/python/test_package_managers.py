@@ -56,8 +56,13 @@ DEARER = {
 }
 
 
-def test_the_usual_python_set_up(engine, make_project, registry):
-    registry.add_pytest()
+@pytest.mark.parametrize("python", ["own", "Debian's"])
+def test_the_usual_python_set_up(engine, make_project, registry, monkeypatch, python):
+    if python == "own":
+        registry.add_pytest()
+    else:
+        monkeypatch.setenv("PATH", "/usr/bin:/bin")
+        registry.add_pytest("/usr/lib/python3/dist-packages")
     project = make_project(PYTHON, "odd name")
     assert runs_offline(engine, project, registry, ["tiny"]) == "tiny 1\n"
     verdict = engine.verify(project, project.diff(DEARER), setup="auto")
