@@ -253,6 +253,14 @@ sys.meta_path.append(Finder)
 """
 
 
+def test_an_older_pytest_places_failures_in_bytecode_from_another_workspace(shop):
+    if command_line("run", "--repo", shop, "--process-level", "--", "true").returncode == 125:
+        pytest.skip("this host has no process level")
+    options = ["--json", "--process-level", "--test-command", "/usr/bin/python3 -m pytest"]
+    ran = command_line("verify", "--repo", shop, *options, "-", stdin=shop.diff(BREAK))
+    assert f"{TESTS}:7" in json.loads(ran.stdout)["feedback"]
+
+
 @pytest.mark.parametrize("level", [[], ["--process-level"]])
 @pytest.mark.parametrize("by_finder", [False, True])
 def test_an_editable_install_outside_the_checkout_sees_the_patch(

@@ -6,6 +6,7 @@ events. PYTEST_DONT_REWRITE: the fork server imports this before pytest can rewr
 
 from __future__ import annotations
 
+import _imp
 import binascii
 import errno
 import faulthandler
@@ -21,10 +22,11 @@ from typing import TYPE_CHECKING, Any
 import patchvet_collecting
 import patchvet_planting
 import pytest
+from _pytest.assertion import rewrite
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator
-    from types import TracebackType
+    from types import CodeType, TracebackType
 
 _ORDERS = "PATCHVET_ORDERS"
 _LONGEST_MESSAGE = 4000
@@ -52,6 +54,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
         orders, workspace = json.loads(file.readline()), os.fsdecode(file.read())
     reporter = Reporter(orders, workspace)
     _hide_from_children()
+    _correct_paths_in_bytecode()
     _redirect_editable_installs("/".join(orders["checkout"]), workspace)
     early_config.pluginmanager.register(reporter, "patchvet-reporter")
     if reporter.tracer is not None:
@@ -75,6 +78,19 @@ def _hide_from_children() -> None:
         ]
         if others:
             os.environ[name] = separator.join(others)
+
+
+def _correct_paths_in_bytecode() -> None:
+    """Cached bytecode names the workspace that compiled it, and older pytests leave that so."""
+    read = rewrite._read_pyc
+
+    def read_and_correct(source: Any, *more: Any, **named: Any) -> CodeType | None:
+        code = read(source, *more, **named)
+        if code is not None:
+            _imp._fix_co_filename(code, str(source))  # type: ignore[attr-defined]
+        return code
+
+    rewrite._read_pyc = read_and_correct
 
 
 def _redirect_editable_installs(checkout: str, workspace: str) -> None:
