@@ -53,6 +53,7 @@ def test_the_page_in_a_browser(store, recorder, tmp_path):
     assert "a hidden test" not in (tmp_path / "all.html").read_text()
 
     env = {"NODE_PATH": str(PLAYWRIGHT), "CHROMIUM": chromium, "PAGES": str(tmp_path)}
+    env["LD_PRELOAD"] = ""  # Chromium does not start with a sanitizer's allocator.
     result = subprocess.run(
         ["node", ROOT / "tests/browser/dashboard.test.cjs"],
         env={**os.environ, **env, "MARKUP": MARKUP},

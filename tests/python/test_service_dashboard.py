@@ -27,6 +27,7 @@ def test_the_live_page(shop, tmp_path):
         server.wait(running, lambda job: job.get("progress", {}).get("test"))
         server.submit(patch=shop.diff(FIX))
         env = {"NODE_PATH": str(PLAYWRIGHT), "CHROMIUM": chromium, "TOKEN": TOKEN}
+        env["LD_PRELOAD"] = ""  # Chromium does not start with a sanitizer's allocator.
         result = subprocess.run(
             ["node", ROOT / "tests/browser/live.test.cjs"],
             env={**server.env, **env, "SITE": f"http://127.0.0.1:{server.port}", "JOB": running},
