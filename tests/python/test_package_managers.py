@@ -117,7 +117,8 @@ def test_the_usual_npm_set_up(engine, make_project, registry):
 def also_from_the_users_cache(engine, project, registry, fetch, command):
     runs_offline(engine, project, registry, command)
     assert engine.run(command, project).exit_code != 0
-    subprocess.run(fetch, cwd=project, check=True, capture_output=True)
+    env = {**os.environ, "LD_PRELOAD": ""}  # rustc crashes with a sanitizer's allocator.
+    subprocess.run(fetch, cwd=project, env=env, check=True, capture_output=True)
     result = engine.run(command, project)
     assert result.exit_code == 0, result.stderr
 
