@@ -42,6 +42,16 @@ TEST_P(SandboxTest, AnAttemptOnTheSandboxEndsTheRunUnlessTolerated) {
   }
 }
 
+// The race between init's end and the caller is short, so it gets many chances.
+TEST_P(SandboxTest, NothingRunsAfterAnAttemptOnTheSandbox) {
+  for (int round = 0; round < 25; ++round) {
+    const v1::RunResult result = Python(
+        "libc = ctypes.CDLL(None); libc.ptrace(2, os.getppid(), 0, 0); os.write(1, b'went on')");
+    ASSERT_EQ(result.stopped_by(), StoppedBy::VIOLATION);
+    ASSERT_EQ(result.stdout(), "");
+  }
+}
+
 TEST_P(SandboxTest, MakesNoNamespacesOrMounts) {
   policy_.tolerated_escapes = {"*"};
   const v1::RunResult result = Python(

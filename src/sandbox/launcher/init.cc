@@ -233,8 +233,7 @@ class Init {
 
   void EndTheRun() const {
     if (order_.process_level()) return EndDescendants();
-    if (getpid() != 1) return;
-    kill(-1, SIGKILL);
+    if (!KillRestOfNamespace()) return;
     while (waitpid(-1, nullptr, __WALL) > 0) continue;
   }
 

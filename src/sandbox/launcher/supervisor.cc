@@ -79,6 +79,9 @@ void Supervisor::Deny(const HeldCall& call) {
   const bool escape = IsEscape(call);
   const bool fatal =
       escape && !launch_.tolerate_all && std::ranges::count(launch_.tolerated_calls, number) == 0;
+  // Before the host hears of it and kills init: the kernel lets go of a dying init's held calls
+  // before it ends the namespace. Without a namespace, the host leaves the killing to init.
+  if (fatal && broker_ == nullptr) KillRestOfNamespace();
   Record({.kind = escape ? Kind::kEscape : Kind::kSyscall, .call = number, .fatal = fatal});
   saw_escape_ |= fatal;
   if (fatal) return;  // The caller waits, and so does nothing more before it is killed.

@@ -97,6 +97,12 @@ void EndDescendants() {
   }
 }
 
+bool KillRestOfNamespace() {
+  if (getpid() != 1) return false;
+  kill(-1, SIGKILL);
+  return true;
+}
+
 Pipe::Pipe() {
   std::array<int, 2> ends{};
   Check(pipe2(ends.data(), O_CLOEXEC), "create a pipe");

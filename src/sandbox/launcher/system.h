@@ -53,6 +53,8 @@ std::string LinkTarget(const std::string& path, int folder = AT_FDCWD);
 
 // For a subreaper. Returns once all its descendants are dead and reaped.
 void EndDescendants();
+// For the first process of a PID namespace: in any other, it does nothing and returns false.
+bool KillRestOfNamespace();
 
 void LowerLimit(auto resource, rlim_t value) {
   rlimit limit{};
