@@ -35,7 +35,8 @@ Tools::Command Command(const LintJob& job, const FileTree& side) {
       packages.push_back(JoinPath(".", name));
     }
   }
-  Tools::Command command = OnTargets({"vet"}, packages);
+  // It compiles the packages only for their types.
+  Tools::Command command = OnTargets({"vet", "-gcflags=-l -dwarf=false"}, packages);
   command.env = {"GOPROXY=off", "GOTOOLCHAIN=local"};
   command.builder = Tools::Builder::kGo;
   return command;
