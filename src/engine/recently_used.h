@@ -17,6 +17,8 @@ namespace patchvet {
 template <typename Key, typename Value>
 class RecentlyUsed {
  public:
+  using Entries = std::list<std::pair<Key, std::shared_ptr<Value>>>;
+
   explicit RecentlyUsed(size_t capacity) : capacity_(capacity) {}
 
   // `make` is called if there is no value for `key`, or `usable` says that it has gone bad. Only
@@ -50,15 +52,13 @@ class RecentlyUsed {
     return value;
   }
 
-  void Clear() {
-    Entries dropped;
+  // Returns what it held.
+  Entries Clear() {
     const std::lock_guard lock(mutex_);
-    dropped.swap(entries_);
+    return std::exchange(entries_, {});
   }
 
  private:
-  using Entries = std::list<std::pair<Key, std::shared_ptr<Value>>>;
-
   const size_t capacity_;
   std::mutex mutex_;
   Entries entries_;

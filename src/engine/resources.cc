@@ -8,6 +8,7 @@
 #include "base/background.h"
 #include "base/file_system.h"
 #include "base/path.h"
+#include "engine/calls.h"
 #include "engine/grants.h"
 #include "runners/test_runner.h"
 #include "sandbox/syscall_filter.h"
@@ -71,6 +72,19 @@ Resources::Resources(v1::EngineOptions options, Cache cache,
   // Beside the start of libgit2, which takes as long. A failure shows when a sandbox is made.
   if (options_.one_shot())
     filter_builder_ = StartQuietThread([] { GetSyscallFilter().IgnoreError(); });
+}
+
+// Ending a sandbox is mostly waiting for its processes, so all are ended at once.
+Resources::~Resources() {
+  janitor_.Stop();
+  const auto end_in_parallel = [this] {
+    for (auto& entry : sandboxes_.Clear()) {
+      sandbox_enders_.push_back(
+          StartQuietThread([sandbox = std::move(entry.second)]() mutable { sandbox.reset(); }));
+    }
+    return absl::OkStatus();
+  };
+  Guarded(end_in_parallel).IgnoreError();  // Without threads, they end in turn.
 }
 
 std::string Resources::AuditLog() const {

@@ -21,7 +21,7 @@ class Resources {
  public:
   Resources(v1::EngineOptions options, Cache cache, std::vector<std::shared_ptr<Gate>> gates);
 
-  ~Resources() { janitor_.Stop(); }
+  ~Resources();
 
   // Lets go of what no call is using, so that its cache entries can be evicted.
   void ReleaseIdle() {
@@ -51,6 +51,7 @@ class Resources {
   const size_t jobs_;
   const Cache cache_;
   CacheJanitor janitor_;  // Before all that holds entries, so that its last sweep finds them free.
+  std::vector<std::jthread> sandbox_enders_;  // Joined once the members below are gone.
   const GateSet gates_;
   store::RunStore store_;
   RecentlyUsed<ProjectPlace, Project> projects_{kProjectsKept};
