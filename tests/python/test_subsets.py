@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from embedding import McpClient
 
 from projects import Project, command_line
 
@@ -92,6 +93,14 @@ def test_only_the_tests_that_reach_the_change_run_and_the_verdict_says_so(engine
     verdict = engine.verify(calc, calc.diff(SAME_SUM), affected=True)
     assert (verdict.outcome, verdict.scope, ran(verdict)) == ("ACCEPTED", "SUBSET", [ADDS])
     assert "1 of the base's 5" in remark(verdict) and verdict.tests.missing == []
+
+
+def test_an_agent_can_ask_for_them_over_mcp(calc):
+    patch = calc.diff(SAME_SUM).decode()
+    with McpClient("--repo", calc) as client:
+        for affected, scope, passed in ((True, "SUBSET", 1), (False, "FULL", 5)):
+            verdict = client.call("verify", patch=patch, affected=affected)["structuredContent"]
+            assert (verdict["scope"], verdict["tests"]["passed"]) == (scope, passed)
 
 
 def test_required_and_added_tests_run_too(engine, calc):
