@@ -111,17 +111,14 @@ absl::StatusOr<std::shared_ptr<SharedSandbox>> Resources::SandboxFor(HostView vi
     HostView whole_view = key.first;
     whole_view.files = RunnerFiles();
     const bool builds_ahead = !options_.cold() && !options_.one_shot();
-    ASSIGN_OR_RETURN(
-        std::unique_ptr<Sandbox> sandbox,
-        Sandbox::Create(whole_view, {.layer_folder = cache_.LayerFolder(),
-                                     .scratch_folder = cache_.ScratchFolder(),
-                                     .cgroup = options_.cgroup(),
-                                     .spares = builds_ahead ? static_cast<int>(std::clamp<size_t>(
-                                                                  jobs_, 2, kMostSpares))
-                                                            : 0,
-                                     .process_level = options_.process_level(),
-                                     .audit_log = AuditLog()}));
-    return std::make_shared<SharedSandbox>(std::move(sandbox));
+    return SharedSandbox::Create(
+        std::move(whole_view),
+        {.layer_folder = cache_.LayerFolder(),
+         .scratch_folder = cache_.ScratchFolder(),
+         .cgroup = options_.cgroup(),
+         .spares = builds_ahead ? static_cast<int>(std::clamp<size_t>(jobs_, 2, kMostSpares)) : 0,
+         .process_level = options_.process_level(),
+         .audit_log = AuditLog()});
   };
   return sandboxes_.Get(key, [](SharedSandbox& sandbox) { return sandbox.get().Alive(); }, make);
 }

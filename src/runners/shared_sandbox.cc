@@ -10,6 +10,12 @@
 
 namespace patchvet {
 
+absl::StatusOr<std::shared_ptr<SharedSandbox>> SharedSandbox::Create(HostView view,
+                                                                     SandboxOptions options) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Sandbox> sandbox, Sandbox::Create(view, options));
+  return std::make_shared<SharedSandbox>(std::move(sandbox), std::move(view), std::move(options));
+}
+
 const SharedSandbox::Names* SharedSandbox::ForkServer(const Policy& policy, const Command& command,
                                                       const std::stop_token& stop) {
   const std::lock_guard lock(server_mutex_);

@@ -21,7 +21,11 @@ class SharedSandbox {
  public:
   using Names = std::set<std::string, std::less<>>;
 
-  explicit SharedSandbox(std::unique_ptr<Sandbox> sandbox) : sandbox_(std::move(sandbox)) {}
+  static absl::StatusOr<std::shared_ptr<SharedSandbox>> Create(HostView view,
+                                                               SandboxOptions options);
+
+  SharedSandbox(std::unique_ptr<Sandbox> sandbox, HostView view, SandboxOptions options)
+      : sandbox_(std::move(sandbox)), view_(std::move(view)), options_(std::move(options)) {}
 
   Sandbox& get() { return *sandbox_; }
 
@@ -43,6 +47,8 @@ class SharedSandbox {
   };
 
   std::unique_ptr<Sandbox> sandbox_;
+  HostView view_;
+  SandboxOptions options_;
   std::mutex server_mutex_;
   bool server_tried_ = false;
   std::optional<Names> greeting_;

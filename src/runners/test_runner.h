@@ -26,6 +26,8 @@ bool PatternCovers(std::string_view pattern, std::string_view test);
 // As the `exception` of a result: the test is marked as expected to fail, and its body passed.
 inline constexpr std::string_view kUnexpectedPass = "xpass";
 
+inline constexpr int kHashSeeds = 3;
+
 // A runner may run more than is selected. The judge drops the rest.
 struct Selection {
   std::vector<std::string> only;      // Patterns. None means the whole suite.
@@ -48,6 +50,8 @@ struct RunRequest {
   // Plant a test that must fail, and say in SuiteRun::planted what became of it.
   bool plant = false;
   Tracing tracing = Tracing::kNone;
+  // The hash seed, from 0 to kHashSeeds - 1, for a language that takes one from outside.
+  int seed = 0;
   std::function<void(std::string_view test, size_t done, size_t total)> on_progress;
 };
 
@@ -94,7 +98,8 @@ class TestRunner {
   // Starts what a run with `changes` will need, and nothing of the project.
   virtual void WarmUp(const Workbench& /*bench*/, const ChangeSet& /*changes*/) const {}
 
-  // Whatever the tests do is a result. An error means that the sandbox broke.
+  // Whatever the tests do is a result. An error means that the sandbox broke. Several runs
+  // may be under way at once.
   virtual absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const = 0;
 };
 

@@ -44,8 +44,15 @@ Command Workbench::CommandOn(const ChangeSet& changes, std::vector<std::string> 
 
 absl::StatusOr<v1::RunResult> Workbench::Await(
     SandboxedProcess& process, std::function<void(std::string_view)> on_report) const {
-  ASSIGN_OR_RETURN(v1::RunResult result, process.Wait({stop, std::move(on_report)}));
-  if (result.stopped_by() == v1::StoppedBy::CANCELLED) return Cancelled();
+  std::stop_source either;
+  const auto end = [&either] { either.request_stop(); };
+  const std::stop_callback on_stop(stop, end);
+  const std::stop_callback on_overdue(overdue, end);
+  ASSIGN_OR_RETURN(v1::RunResult result, process.Wait({either.get_token(), std::move(on_report)}));
+  if (result.stopped_by() == v1::StoppedBy::CANCELLED) {
+    if (stop.stop_requested()) return Cancelled();
+    result.set_stopped_by(v1::StoppedBy::TIMEOUT);
+  }
   if (after_run) after_run(process);
   return result;
 }

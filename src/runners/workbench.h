@@ -29,6 +29,7 @@ struct Workbench {
   ChangeSet tool_files;  // Settings of package managers, for every run, by absolute path.
   bool fast = true;      // The fork server and cached bytecode may be used.
   std::stop_token stop;
+  std::stop_token overdue;                        // Ends a run as its time limit would.
   std::vector<std::shared_ptr<const void>> held;  // Keeps `policy.layers` in the cache.
   // Called by Await once a run has ended, while its files are still there.
   std::function<void(const SandboxedProcess&)> after_run;

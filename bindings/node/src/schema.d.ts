@@ -1157,6 +1157,10 @@ export interface TestResult {
   message: string;
   /** Outermost first. */
   frames: Frame[];
+  /** The CPU time of the test and its children. 0 where the runner cannot tell. */
+  cpu_seconds: number;
+  /** The subtests that failed, where a test with all its subtests is one result. */
+  failed_subtests: string[];
 }
 
 /** Every list of ids is sorted. */
@@ -1173,6 +1177,9 @@ export interface Tests {
   results: TestResult[];
   /** The tests that stand between the patch and acceptance: broken, required, added or changed. */
   blocking: string[];
+  /** The tests that make the evidence PROVEN: they fail on the base's source and pass on the
+   * patch's. */
+  proving: string[];
 }
 
 export interface Stage {

@@ -32,6 +32,7 @@ LiveRun::LiveRun(const Workbench& bench, const RunRequest& request)
 absl::Status LiveRun::Follow(SandboxedProcess& process,
                              const std::function<void(std::string_view)>& read) {
   const std::stop_callback cancel(bench_.stop, [this] { stop_.request_stop(); });
+  const std::stop_callback expire(bench_.overdue, [this] { stop_.request_stop(); });
   std::string line;
   const auto split = [&](std::string_view bytes) {
     while (!bytes.empty() && !stop_.stop_requested()) {
@@ -47,7 +48,8 @@ absl::Status LiveRun::Follow(SandboxedProcess& process,
                    process.Wait({.stop = stop_.get_token(), .on_report = split}));
   if (bench_.stop.stop_requested()) return Cancelled();
   if (run().stopped_by() == v1::StoppedBy::CANCELLED) {
-    suite_.mutable_run()->set_stopped_by(v1::StoppedBy::NONE);
+    suite_.mutable_run()->set_stopped_by(bench_.overdue.stop_requested() ? v1::StoppedBy::TIMEOUT
+                                                                         : v1::StoppedBy::NONE);
   }
   return absl::OkStatus();
 }

@@ -110,6 +110,10 @@ class TestResult:
     message: str
     # Outermost first.
     frames: list[Frame]
+    # The CPU time of the test and its children. 0 where the runner cannot tell.
+    cpu_seconds: float
+    # The subtests that failed, where a test with all its subtests is one result.
+    failed_subtests: list[str]
 
 
 @dataclass(frozen=True)
@@ -128,6 +132,9 @@ class Tests:
     results: list[TestResult]
     # The tests that stand between the patch and acceptance: broken, required, added or changed.
     blocking: list[str]
+    # The tests that make the evidence PROVEN: they fail on the base's source and pass on the
+    # patch's.
+    proving: list[str]
 
 
 @dataclass(frozen=True)
