@@ -99,7 +99,7 @@ absl::StatusOr<Invocation> PlanInvocation(const ShellCommand& command, const std
                                           const std::vector<std::string>& users_env,
                                           Toolchain& toolchain) {
   // A fork server cannot change the seed, so a fresh start must not either.
-  Invocation invocation{.env = {"PYTHONHASHSEED=0"}, .direct = !command.needs_shell};
+  Invocation invocation{.env = {fmt::format("{}0", kHashSeed)}, .direct = !command.needs_shell};
   invocation.env.insert(invocation.env.end(), users_env.begin(), users_env.end());
   if (!command.needs_shell) {
     invocation.env.insert(invocation.env.end(), command.env.begin(), command.env.end());

@@ -30,6 +30,18 @@ const SharedSandbox::Names* SharedSandbox::ForkServer(const Policy& policy, cons
   return greeting_ ? &*greeting_ : nullptr;
 }
 
+std::shared_ptr<SharedSandbox> SharedSandbox::ForSeed(int seed) {
+  constexpr int kMostSpares = 2;  // Its runs are few and short.
+  const std::lock_guard lock(siblings_mutex_);
+  std::shared_ptr<SharedSandbox>& sibling = siblings_[seed];
+  if (!sibling || !sibling->get().Alive()) {
+    SandboxOptions options = options_;
+    options.spares = std::min(options.spares, kMostSpares);
+    sibling = Create(view_, std::move(options)).value_or(nullptr);
+  }
+  return sibling;
+}
+
 absl::StatusOr<std::string> SharedSandbox::Ask(const Policy& policy, const Command& command,
                                                std::string_view question,
                                                std::chrono::milliseconds timeout) {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -34,6 +35,10 @@ class SharedSandbox {
   const Names* ForkServer(const Policy& policy, const Command& command,
                           const std::stop_token& stop);
 
+  // A sandbox like this one, made on the first call, for the fork server of another hash seed: a
+  // Sandbox has only one server, and a fork keeps its server's seed. Null if none can be made.
+  std::shared_ptr<SharedSandbox> ForSeed(int seed);
+
   // As Tools::Ask. Of `policy`, only the layers count.
   absl::StatusOr<std::string> Ask(const Policy& policy, const Command& command,
                                   std::string_view question, std::chrono::milliseconds timeout);
@@ -52,6 +57,8 @@ class SharedSandbox {
   std::mutex server_mutex_;
   bool server_tried_ = false;
   std::optional<Names> greeting_;
+  std::mutex siblings_mutex_;
+  std::map<int, std::shared_ptr<SharedSandbox>> siblings_;  // By seed.
   std::mutex helpers_mutex_;
   std::list<Helper> idle_helpers_;
 };

@@ -80,7 +80,7 @@ class PytestRunner final : public TestRunner {
   }
 
   void WarmUp(const Workbench& bench, const ChangeSet& changes) const override {
-    CanFork(bench, PatchedTree(bench.base, changes));
+    ForkingSandbox(bench, PatchedTree(bench.base, changes), /*seed=*/0);
   }
 
   absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
@@ -101,7 +101,8 @@ class PytestRunner final : public TestRunner {
       policy.layers.insert(policy.layers.begin(), request.products);
     }
 
-    ASSIGN_OR_RETURN(SandboxedProcess process, Start(bench, policy, command, patched));
+    ASSIGN_OR_RETURN(SandboxedProcess process,
+                     Start(bench, policy, command, patched, request.seed));
     PytestReport report(bench, request, patched);
     ASSIGN_OR_RETURN(v1::RunResult run,
                      bench.Await(process, [&](std::string_view bytes) { report.Read(bytes); }));
@@ -153,9 +154,17 @@ class PytestRunner final : public TestRunner {
     interpreter_ = python.executable;
   }
 
-  // Starts the fork server if need be.
-  bool CanFork(const Workbench& bench, const FileTree& patched) const {
-    if (!bench.fast || forked_argv_.empty()) return false;
+  // Starts the seed's fork server if need be. Null where the run must start afresh.
+  std::shared_ptr<SharedSandbox> ForkingSandbox(const Workbench& bench, const FileTree& patched,
+                                                int seed) const {
+    if (!bench.fast || forked_argv_.empty() || !bench.sandbox->get().HasNamespaces()) {
+      return nullptr;
+    }
+    // One call has too few runs under the other seeds to pay for their servers.
+    if (seed != 0 && !bench.policy.build_ahead) return nullptr;
+    std::shared_ptr<SharedSandbox> sandbox =
+        seed == 0 ? bench.sandbox : bench.sandbox->ForSeed(seed);
+    if (!sandbox) return nullptr;
     std::vector<std::string> server = {interpreter_,
                                        JoinPath(kSandboxLibraryFolder, "patchvet_pytest_server.py"),
                                        bench.root, "shortcuts"};
@@ -164,23 +173,25 @@ class PytestRunner final : public TestRunner {
     // These steps pay only over several calls.
     if (bench.policy.build_ahead) server.emplace_back("rehearse");
     if (bench.policy.build_ahead && all_plugins_load) server.emplace_back("plugins");
-    const SharedSandbox::Names* preloaded = bench.sandbox->ForkServer(
+    const SharedSandbox::Names* preloaded = sandbox->ForkServer(
         {.layers = bench.policy.layers, .limits = {.wall = std::chrono::seconds(30)}},
         bench.CommandOn({}, std::move(server)), bench.stop);
-    return preloaded != nullptr && (all_plugins_load || !preloaded->contains("plugins")) &&
-           !MayShadow(patched, *preloaded, import_roots_);
+    const bool fits = preloaded != nullptr &&
+                      (all_plugins_load || !preloaded->contains("plugins")) &&
+                      !MayShadow(patched, *preloaded, import_roots_);
+    return fits ? sandbox : nullptr;
   }
 
   absl::StatusOr<SandboxedProcess> Start(const Workbench& bench, const Policy& policy,
-                                         const Command& command, const FileTree& patched) const {
-    Sandbox& sandbox = bench.sandbox->get();
-    if (CanFork(bench, patched)) {
+                                         const Command& command, const FileTree& patched,
+                                         int seed) const {
+    if (const std::shared_ptr<SharedSandbox> forking = ForkingSandbox(bench, patched, seed)) {
       Command forked = command;
       forked.forked = true;
       forked.argv = forked_argv_;
-      if (auto process = sandbox.Start(policy, forked); process.ok()) return process;
+      if (auto process = forking->get().Start(policy, forked); process.ok()) return process;
     }
-    return sandbox.Start(policy, command);
+    return bench.sandbox->get().Start(policy, command);
   }
 
   std::string text_;
