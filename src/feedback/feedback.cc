@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "base/run_failure.h"
 #include "base/text.h"
 
 namespace patchvet {
@@ -130,6 +131,24 @@ std::vector<std::string> DescribeBlockingTests(const v1::Verdict& verdict) {
   return texts;
 }
 
+// EXCEPTION is also the failure of what ended badly without one.
+std::string_view AdviceOnException(const v1::Tests& tests) {
+  const std::set<std::string_view> blocking(tests.blocking().begin(), tests.blocking().end());
+  bool raised = false;
+  bool of_the_run = false;
+  bool other = false;
+  for (const v1::TestResult& result : tests.results()) {
+    if (!blocking.contains(result.id())) continue;
+    const bool is_traced = result.failure() == Failure::EXCEPTION &&
+                           (!result.exception().empty() || !result.frames().empty());
+    (IsOfTheWholeRun(result) ? of_the_run : is_traced ? raised : other) = true;
+  }
+  if (raised) return Advice(Failure::EXCEPTION);
+  if (other || !of_the_run) return Advice(Failure::ASSERTION);
+  return "No test fails, but with the patch the test command does, as over coverage or in a step "
+         "around the tests. Mend what its output names.";
+}
+
 std::string Headline(const v1::Verdict& verdict) {
   const v1::Tests& tests = verdict.tests();
   switch (verdict.outcome()) {
@@ -145,7 +164,8 @@ std::string Headline(const v1::Verdict& verdict) {
     case v1::Outcome::INCONCLUSIVE:
       return "No verdict could be reached. This is not the patch's fault.";
     default:
-      return std::string(Advice(verdict.failure()));
+      return std::string(verdict.failure() == Failure::EXCEPTION ? AdviceOnException(tests)
+                                                                 : Advice(verdict.failure()));
   }
 }
 

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "base/finding.h"
+#include "base/run_failure.h"
 #include "base/text.h"
 
 namespace patchvet {
@@ -42,8 +43,9 @@ bool IsSafe(const HiddenTrial& hidden, const v1::Finding& finding) {
   return IsOneOf(kSafeRules, finding.rule()) && !hidden.hidden_files.contains(finding.path());
 }
 
-std::string_view HowItFails(Failure::Value failure) {
-  switch (failure) {
+std::string_view HowItFails(const v1::TestResult& result) {
+  if (IsOfTheWholeRun(result)) return "the test command fails although no test does";
+  switch (result.failure()) {
     case Failure::ASSERTION:
       return "a result is not what they expect";
     case Failure::BUILD:
@@ -91,7 +93,7 @@ void SumUpHiddenFailures(const HiddenTrial& hidden, v1::Verdict& showable) {
         {.rule = "hidden-tests",
          .message = fmt::format(
              "Hidden tests do not pass with the patch ({} of them): {}{}.", results.size(),
-             HowItFails(failure),
+             HowItFails(*results.front()),
              IsOneOf(kCommonExceptions, exception) ? fmt::format(" ({})", exception) : "")});
     Place(hidden, *results.front(), finding);
   }
