@@ -6,6 +6,8 @@ patchvet_layer(runners SUBFOLDERS cargo ctest go maven node pytest reports unitt
        patchvet_syntax pugixml::pugixml)
 patchvet_embed(patchvet_runners PytestCollecting pytest/patchvet_collecting.py)
 patchvet_embed(patchvet_runners PytestReach pytest/patchvet_reach.py)
+patchvet_embed(patchvet_runners PythonEditable pytest/patchvet_editable.py)
+patchvet_embed(patchvet_runners PythonObserving pytest/patchvet_observing.py)
 patchvet_embed(patchvet_runners PytestWarming pytest/patchvet_warming.py)
 patchvet_embed(patchvet_runners PytestPlanting pytest/patchvet_planting.py)
 patchvet_embed(patchvet_runners PytestPlugin pytest/patchvet_pytest.py)

@@ -63,6 +63,12 @@ def refuse_shared_state() -> None:
     """A thread would be missing from each fork; the rest would carry one run into the next."""
     if len(os.listdir("/proc/self/task")) > 1:
         raise SystemExit("preloading started a thread")
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        pass
+    else:
+        raise SystemExit("preloading left a process")
     # The listing itself holds one descriptor.
     if len(os.listdir("/proc/self/fd")) > _CHANNEL + 2:
         raise SystemExit("preloading left a file open")

@@ -77,7 +77,9 @@ def _compile(name: str, parameters: str, module: Any) -> Any:
     tree = ast.parse(source)
     path = module.obj.__file__
     if module.config.getoption("assertmode") == "rewrite":
-        rewrite.rewrite_asserts(tree, source.encode(), path, module.config)
+        is_old = pytest.__version__.startswith("4.")
+        place: tuple[Any, ...] = (module.fspath,) if is_old else (source.encode(), path)
+        rewrite.rewrite_asserts(tree, *place, config=module.config)  # type: ignore[misc]
     names = {"__name__": module.obj.__name__, "check": _something_false_holds}
     exec(compile(tree, path, "exec", dont_inherit=True), names)
     return names[name]
@@ -103,7 +105,8 @@ def make_tests(items: list[pytest.Item], required: list[str]) -> list[pytest.Ite
         return []
     # A runner that is disarmed only for the required test may well go by its name.
     named = [test.rpartition("::")[2].partition("[")[0] for test in required if "::" in test]
-    stem = next((name for name in named if name.startswith("test")), functions[-1].originalname)
+    last = functions[-1].originalname or functions[-1].name  # None before pytest 6.
+    stem = next((name for name in named if name.startswith("test")), last)
     module: Any = functions[-1].getparent(pytest.Module)
     case = getattr(sys.modules.get("unittest"), "TestCase", None)
     planted: list[pytest.Item] = []

@@ -1,6 +1,6 @@
 """The pytest plugin that picks the tests and reports each result, as lines of JSON.
 
-It runs in the project's interpreter, so it keeps to Python 3.7 and pytest 6. report.cc reads the
+It runs in the project's interpreter, so it keeps to Python 3.7 and pytest 4.6. report.cc reads the
 events. PYTEST_DONT_REWRITE: the fork server imports this before pytest can rewrite it.
 """
 
@@ -20,9 +20,11 @@ import traceback
 from typing import TYPE_CHECKING, Any
 
 import patchvet_collecting
+import patchvet_observing as observing
 import patchvet_planting
 import pytest
 from _pytest.assertion import rewrite
+from patchvet_observing import printable
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator
@@ -55,7 +57,13 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     reporter = Reporter(orders, workspace)
     _hide_from_children()
     _correct_paths_in_bytecode()
-    _redirect_editable_installs("/".join(orders["checkout"]), workspace)
+    if "/".join(orders["checkout"]) != workspace:
+        import patchvet_editable
+
+        patchvet_editable.redirect("/".join(orders["checkout"]), workspace)
+    if orders["exact"] or orders["only"]:
+        # pytest-cov's floor is for the whole suite. It reads its options in this hook.
+        early_config.known_args_namespace.cov_fail_under = 0
     early_config.pluginmanager.register(reporter, "patchvet-reporter")
     if reporter.tracer is not None:
         early_config.pluginmanager.register(reporter.tracer, "patchvet-tracer")
@@ -63,7 +71,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     outcome = yield
     if outcome.excinfo is not None:
         error = outcome.excinfo[1]
-        reporter.send("problem", id="", **reporter.describe(error.__cause__ or error))
+        reporter.send("problem", id="", **reporter.describe(error.__cause__ or _cause_of(error)))
 
 
 def _hide_from_children() -> None:
@@ -93,34 +101,17 @@ def _correct_paths_in_bytecode() -> None:
     rewrite._read_pyc = read_and_correct
 
 
-def _redirect_editable_installs(checkout: str, workspace: str) -> None:
-    """At the process level the tests run in a copy, and the checkout itself is unreadable."""
-    if checkout == workspace:
-        return
-
-    def moved(path: Any) -> Any:
-        inside = isinstance(path, str) and (path + "/").startswith(checkout + "/")
-        return workspace + path[len(checkout) :] if inside else path
-
-    for_children = [moved(folder) for folder in sys.path if moved(folder) != folder]
-    sys.path[:] = map(moved, sys.path)
-    # The import hooks of setuptools, and of the `editables` package that Hatch and PDM use.
-    tables = [getattr(finder, "_redirections", None) for finder in sys.meta_path]
-    tables += [
-        getattr(module, "MAPPING", None)
-        for name, module in sys.modules.items()
-        if name.startswith("__editable__")
-    ]
-    for table in tables:
-        if isinstance(table, dict):
-            table.update({name: moved(path) for name, path in table.items()})
-    if for_children:
-        given = os.environ.get("PYTHONPATH", "").split(":")
-        os.environ["PYTHONPATH"] = ":".join(filter(None, given + for_children))
-
-
 def _root_of(config: pytest.Config) -> str:
-    return str(config.rootpath)
+    return str(config.rootpath if hasattr(config, "rootpath") else config.rootdir)  # type: ignore[attr-defined]
+
+
+def _cause_of(error: BaseException) -> BaseException:
+    """Of an error that pytest raised in place of the project's. Older ones name no cause."""
+    wrapped = (
+        isinstance(error, pytest.Collector.CollectError)
+        or type(error).__name__ == "ConftestImportFailure"
+    )
+    return (error.__cause__ or error.__context__ or error) if wrapped else error
 
 
 def _is_covered(test: str, patterns: set[str]) -> bool:
@@ -162,7 +153,11 @@ class Reporter:
         self._tolerated = None if orders["tolerated"] is None else set(orders["tolerated"])
         self._ids: dict[pytest.Item, str] = {}
         self._result: dict[str, Any] = {}
-        self._error: BaseException | None = None
+        self._load_error: dict[str, Any] = {}
+        self._subtests = observing.Subtests()
+        self._expected: dict[str, Any] = {}  # The failure that an xfail mark hid from the report.
+        self._stand_ins: list[list[list[str]]] = []
+        self._unhandled = observing.UnhandledErrors(self.describe, self.send)
         self._planted: list[pytest.Item] = []
         self._previous: tuple[str, dict[str, Any]] = ("", {})
         # Before pytest captures it.
@@ -211,7 +206,7 @@ class Reporter:
             "kind": kind,
             "exception": type(error).__name__,
             "message": _shorten(message),
-            "frames": [[_printable(path[len(self._workspace) :]), *rest] for path, *rest in frames],
+            "frames": [[printable(path[len(self._workspace) :]), *rest] for path, *rest in frames],
             "module": module,
         }
 
@@ -231,6 +226,8 @@ class Reporter:
         """Overrides the project's settings that would hide some tests' results."""
         config.option.continue_on_collection_errors = True
         config.option.maxfail = 0
+        config.option.color = "no"  # Or its explanations of assertions have escape codes.
+        config.option.doctest_continue_on_failure = True
         config.option.tbstyle = "native"  # The others parse the source of every frame.
         if hasattr(config.option, "numprocesses"):  # xdist's workers would not have this plugin.
             config.option.numprocesses = 0
@@ -240,6 +237,7 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> Generator[None, Any, None]:
         """Collects just the files that hold the selected tests."""
+        self._unhandled.watch()
         config = session.config
         exact = [os.path.join(_root_of(config), test) for test in self._orders["exact"]]
         wanted = exact or self._orders["only"] + self._orders["required"]
@@ -262,9 +260,11 @@ class Reporter:
         seen: dict[str, int] = {}
         for item in items:
             seen[item.nodeid] = count = seen.get(item.nodeid, 0) + 1
-            self._ids[item] = _printable(item.nodeid if count == 1 else f"{item.nodeid} #{count}")
+            self._ids[item] = printable(item.nodeid if count == 1 else f"{item.nodeid} #{count}")
         if self._orders["exact"]:
             exact = set(self._orders["exact"])
+            self._stand_ins = patchvet_collecting.find_stand_ins(exact, list(self._ids.values()))
+            exact.update(test for _, found in self._stand_ins for test in found)
             items[:] = [item for item in items if self._ids[item] in exact]
         elif self._orders["only"]:
             root = _root_of(config)
@@ -279,28 +279,25 @@ class Reporter:
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         """So that a hang or crash on import can be placed."""
         if isinstance(collector, pytest.File):
-            self.send("loading", id=_printable(collector.nodeid))
+            self.send("loading", id=printable(collector.nodeid))
             self._watch()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         """A file that fails to load, or skips itself."""
         if report.failed:
-            self.send("problem", id=_printable(report.nodeid), **self._failure(report))
+            self.send(
+                "problem", id=printable(report.nodeid), **self._load_error or _failure(report)
+            )
         elif report.skipped:
             self.send(
-                "problem", id=_printable(report.nodeid), status="skipped", message=_reason(report)
+                "problem", id=printable(report.nodeid), status="skipped", message=_reason(report)
             )
-        self._error = None
+        self._load_error = {}
 
     def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
         """The only hook that sees the exception of a failed collection."""
         if call.when == "collect" and call.excinfo is not None:
-            error = call.excinfo.value
-            wrapped = (
-                isinstance(error, pytest.Collector.CollectError)
-                or type(error).__name__ == "ConftestImportFailure"
-            )
-            self._error = (error.__cause__ or error) if wrapped else error
+            self._load_error = self.describe(_cause_of(call.excinfo.value))
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Lists the tests, so that any that never report are known."""
@@ -317,6 +314,7 @@ class Reporter:
             ids=[self._id(item) for item in session.items if item not in self._planted],
             planted=[self._id(item) for item in self._planted],
             examples=examples,
+            stand_ins=self._stand_ins,
         )
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -324,14 +322,21 @@ class Reporter:
         """One result for a test's set-up, call, subtests and teardown together."""
         test = self._id(item)
         self._result = {"status": "", "seconds": 0.0}
+        self._subtests, self._expected = observing.Subtests(), {}
         # A planted test has no fixtures, so a hang in it is the teardown of the test before.
         self.send("start", id=self._previous[0] if item in self._planted else test)
         self._watch()
+        self._unhandled.test = "" if item in self._planted else test
+        started = observing.cpu_seconds()
         outcome = yield
+        self._result["cpu_seconds"] = observing.cpu_seconds() - started
+        self._unhandled.test = ""
+        self._unhandled.flush()
         if outcome.excinfo is not None:  # The session is being ended from within the test.
             self._result.update(self.describe(outcome.excinfo[1]), status="failed", kind="exit")
         elif not self._result["status"]:
             self._result.update(status="skipped", message="its body was never run")
+        self._subtests.sum_up(self._result)
         if item in self._planted:
             self.send("result", id=test, **self._result)
             self.send("result", id=self._previous[0], **self._previous[1])
@@ -344,14 +349,70 @@ class Reporter:
             item.session.shouldfail = "stopping at the first new failure"
         self.send("result", id=test, **self._result)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self) -> None:
+        """Before 8.4, pytest sets its hooks for unhandled errors anew for each phase."""
+        self._unhandled.watch()
+
+    pytest_runtest_teardown = pytest_runtest_setup
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> None:
+        """A plugin may have a test run several times, and the last one counts."""
+        self._unhandled.watch()
+        self._subtests, self._expected = observing.Subtests(), {}
+        if hasattr(item, "addExpectedFailure"):
+            self._follow_test_case(item)
+
+    def _follow_test_case(self, item: Any) -> None:
+        """The item is unittest's result. Versions and plugins differ in what it does with subtests.
+
+        Without addSubTest, the first subtest that fails or skips would end the test.
+        """
+        usual = type(item)
+
+        def add_subtest(test: Any, subtest: Any, error: Any) -> None:
+            skips = error and isinstance(error[1], (pytest.skip.Exception, pytest.xfail.Exception))
+            status = "skipped" if skips else "failed" if error else "passed"
+            self._subtests.add(status, observing.description_of(subtest))
+            if status == "failed" and len(self._subtests.labels["failed"]) == 1:
+                item.addError(test, error)
+
+        def add_skip(test: Any, reason: str) -> None:
+            if observing.is_subtest(test):
+                self._subtests.add("skipped", observing.description_of(test))
+            else:
+                usual.addSkip(item, test, reason)
+
+        def add_expected_failure(test: Any, error: Any, *more: Any) -> None:
+            if isinstance(error, tuple):  # Twisted has a class of its own.
+                self._expected = self.describe(error[1])
+            usual.addExpectedFailure(item, test, error, *more)
+
+        item.addSubTest, item.addSkip, item.failfast = add_subtest, add_skip, False
+        item.addExpectedFailure = add_expected_failure
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[Any]
     ) -> Generator[None, Any, None]:
-        """Keeps the exception, which unittest's support sets only during this hook."""
-        yield
-        self._error = call.excinfo.value if call.excinfo is not None else None
+        """Puts the exception into the report. unittest's support sets it only during this hook."""
+        outcome = yield
         self._result["marked"] = item.get_closest_marker("skip") is not None
+        if call.excinfo is None or outcome.excinfo is not None:
+            return
+        report, error = outcome.get_result(), call.excinfo.value
+        if report.skipped and not hasattr(report, "wasxfail"):
+            return
+        report.patchvet_error = fields = self.describe(error)
+        # For these, pytest's text says much more than the exception's.
+        if type(error).__module__ in ("doctest", "_pytest.doctest", "_pytest.fixtures"):
+            fields["message"] = _shorten(str(report.longrepr))
+            fields["kind"] = "exception" if "Fixture" in fields["exception"] else "assertion"
+        if type(error).__name__ == "MultipleDoctestFailures":
+            fields["exception"] = type(error.failures[0]).__name__  # type: ignore[attr-defined]
+            for failure in error.failures:  # type: ignore[attr-defined]
+                self._subtests.add("failed", failure.example.source.partition("\n")[0])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, Any, None]:
@@ -368,37 +429,48 @@ class Reporter:
     def _take(self, report: pytest.TestReport) -> None:
         """The first failure decides; else a skip; else a call that passed."""
         result = self._result
-        is_subtest = hasattr(report, "context")
-        if not is_subtest:
-            result["seconds"] += report.duration
+        if hasattr(report, "context"):
+            self._take_subtest(report)
+            return
+        result["seconds"] += report.duration
         if result["status"] == "failed":
             pass
         elif report.failed:
-            result.update(self._failure(report), status="failed")
-            if is_subtest:
-                result["message"] += f"\nin the subtest {report.head_line}"
-        elif is_subtest:
-            pass
-        elif hasattr(report, "wasxfail"):
-            marker = "xpass" if report.passed else "xfail"
-            result.update(status="skipped", exception=marker, message="marked as expected to fail")
+            # A strict mark calls it a pass even where a subtest has failed.
+            result.update(self._expected or _failure(report), status="failed")
+        elif hasattr(report, "wasxfail") and (report.skipped or self._expected):
+            fields = self._expected or _failure(report)
+            failure = f"{fields['exception']}: {fields['message']}".rstrip(": ")
+            result.update(fields, status="skipped", exception="xfail")
+            result["message"] = f"marked as expected to fail\n{failure}"
         elif report.skipped:
             marker = "skip" if result.get("marked") else ""
             result.update(status="skipped", exception=marker, message=_reason(report))
         elif report.passed and report.when == "call":
             result["status"] = "passed"
-        self._error = None  # Or its frames would keep the test's objects alive.
+
+    def _take_subtest(self, report: pytest.TestReport) -> None:
+        """Of the fixture `subtests`. The test's own report comes later, and may say it passed."""
+        expected = hasattr(report, "wasxfail") and report.skipped
+        expected = expected and _failure(report)["exception"] != "XFailed"
+        status = (
+            "failed" if report.failed or expected else "skipped" if report.skipped else "passed"
+        )
+        self._subtests.add(status, (report.head_line or "")[len(report.location[2]) :].strip())
+        if expected:
+            self._expected = self._expected or _failure(report)
+        elif report.failed and self._result["status"] != "failed":
+            self._result.update(_failure(report), status="failed")
 
     def _take_planted(self, report: pytest.TestReport) -> None:
         """Keeps the failure that is meant to be from pytest's exit code and other plugins."""
         if report.when == "teardown":
             if report.failed and self._previous[1]["status"] != "failed":
-                self._previous[1].update(self._failure(report), status="failed")
+                self._previous[1].update(_failure(report), status="failed")
         elif not self._result["status"] and (report.when == "call" or not report.passed):
             self._result["status"] = report.outcome
         if report.when != "teardown":
             report.outcome, report.longrepr = "passed", None
-        self._error = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
@@ -421,7 +493,7 @@ class Reporter:
         for name in self._orders["modules"]:
             path = getattr(sys.modules.get(name), "__file__", None)
             if isinstance(path, str) and self._is_a_copy(os.path.realpath(path)):
-                elsewhere.append(_printable(path))
+                elsewhere.append(printable(path))
         changed = {name.partition(".")[0] for name in self._orders["modules"]}
         unreachable = sorted(changed.intersection(self._not_found).difference(sys.modules))
         self.send("finish", elsewhere=elsewhere, unreachable=unreachable)
@@ -433,32 +505,24 @@ class Reporter:
         )
 
     def _id(self, item: pytest.Item) -> str:
-        return self._ids.get(item) or _printable(item.nodeid)
+        return self._ids.get(item) or printable(item.nodeid)
 
-    def _failure(self, report: pytest.TestReport | pytest.CollectReport) -> dict[str, Any]:
-        if self._error is None:
-            message = _shorten(str(report.longrepr))
-            exception = "xpass" if message.startswith("[XPASS") else ""
-            return {"kind": "assertion", "exception": exception, "message": message}
-        fields = self.describe(self._error)
-        # For these, pytest's text says much more than the exception's.
-        if type(self._error).__module__ in ("doctest", "_pytest.doctest", "_pytest.fixtures"):
-            fields["message"] = _shorten(str(report.longrepr))
-            fields["kind"] = "exception" if "Fixture" in fields["exception"] else "assertion"
-        return fields
+
+def _failure(report: pytest.TestReport | pytest.CollectReport) -> dict[str, Any]:
+    fields = getattr(report, "patchvet_error", None) or {
+        "kind": "assertion",
+        "exception": "",
+        "message": _shorten(str(report.longrepr)),
+    }
+    passed = fields["message"].startswith(("[XPASS", "Unexpected success"))
+    is_pytests = fields["exception"] in ("", "Failed") and not fields.get("frames")
+    return {**fields, "exception": "xpass"} if passed and is_pytests else fields
 
 
 def _reason(report: pytest.TestReport | pytest.CollectReport) -> str:
     return _shorten(report.longrepr[2] if isinstance(report.longrepr, tuple) else "Skipped")
 
 
-def _printable(text: str) -> str:
-    """Without lone surrogates, which JSON readers refuse."""
-    return text.encode(errors="backslashreplace").decode()
-
-
 def _shorten(text: str) -> str:
     half = _LONGEST_MESSAGE // 2
-    return _printable(
-        text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]} ... {text[-half:]}"
-    )
+    return printable(text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]} ... {text[-half:]}")

@@ -22,6 +22,7 @@ import sys
 _WORKSPACE = sys.argv[1] + "/"
 _STEPS = sys.argv[2:]
 _PATH = sys.path[1:]
+_CHANNEL = 3
 
 
 def _is_the_projects(path: str) -> bool:
@@ -43,13 +44,22 @@ class _OwnModules:
 
     def __init__(self) -> None:
         # Each after those that it imports.
-        names = ["fork", "collecting", "planting", "pytest", *(["warming"] if _STEPS else [])]
+        names = [
+            "fork",
+            "collecting",
+            "observing",
+            "planting",
+            "pytest",
+            *(["warming"] if _STEPS else []),
+        ]
         folder = os.path.dirname(__file__)
         self._paths = {f"patchvet_{name}": f"{folder}/patchvet_{name}.py" for name in names}
         self._reader, writer = os.pipe()
         self._child = os.fork()
         if self._child == 0:
             try:
+                # Should the server fail, this must neither block nor keep the host waiting.
+                os.closerange(_CHANNEL, writer)
                 self._compile(writer)
             finally:
                 os._exit(0)
@@ -89,13 +99,13 @@ def _warm_up() -> None:
         patchvet_warming.configure_ahead()
 
 
-def _preload() -> list[str]:
-    """Returns the greeting's lines."""
-    own_modules = _OwnModules()
-    spy = _Spy()
-    sys.meta_path.insert(0, spy)
-    sys.path[1:] = [folder for folder in _PATH if not _is_the_projects(folder)]
+def _refuse_the_project() -> None:
+    for name, module in list(sys.modules.items()):
+        if _is_the_projects(getattr(module, "__file__", None) or ""):
+            sys.exit(f"preloading imported {name} from the project")
 
+
+def _import_pytest() -> None:
     import importlib
 
     import _pytest.config
@@ -103,6 +113,13 @@ def _preload() -> list[str]:
     importlib.import_module("runpy")
     for plugin in _pytest.config.default_plugins:
         importlib.import_module("_pytest." + plugin)
+    _refuse_the_project()
+
+
+def _preload(own_modules: _OwnModules, spy: _Spy) -> list[str]:
+    """Returns the greeting's lines."""
+    import importlib
+
     loaded_early = set(sys.modules)
     for name in ("pdb", "faulthandler"):
         importlib.import_module(name)
@@ -111,9 +128,7 @@ def _preload() -> list[str]:
         _warm_up()
     sys.meta_path.remove(spy)
 
-    for name, module in list(sys.modules.items()):
-        if _is_the_projects(getattr(module, "__file__", None) or ""):
-            sys.exit(f"preloading imported {name} from the project")
+    _refuse_the_project()
     late = {
         name
         for name in sys.modules
@@ -174,8 +189,13 @@ def _prepare() -> bytes:
 
     environment = dict(os.environ)
     gc.disable()
+    own_modules = _OwnModules()
+    spy = _Spy()
+    sys.meta_path.insert(0, spy)
+    sys.path[1:] = [folder for folder in _PATH if not _is_the_projects(folder)]
+    _import_pytest()
     try:
-        greeting = "\n".join(_preload()).encode(errors="surrogateescape")
+        greeting = "\n".join(_preload(own_modules, spy)).encode(errors="surrogateescape")
         if os.environ != environment:  # Each fork gets the command's own.
             sys.exit("preloading changed the environment")
         sys.modules["patchvet_fork"].refuse_shared_state()
@@ -190,9 +210,24 @@ def _prepare() -> bytes:
     return greeting
 
 
+def _give_up() -> None:
+    """The host hears of it at once, whatever process or thread preloading has left behind."""
+    import _socket
+
+    _socket.socket(fileno=_CHANNEL).shutdown(_socket.SHUT_RDWR)
+    os._exit(1)
+
+
 def main() -> None:
     """Serves forks. Each fork runs pytest and exits."""
-    greeting = _prepare()
+    # Nobody reads the server's output, so much of it would fill the pipes.
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 1)
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        greeting = _prepare()
+    except BaseException:  # noqa: BLE001 - each run then starts afresh, and shows the error.
+        _give_up()
 
     import patchvet_fork
 

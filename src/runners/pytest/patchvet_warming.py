@@ -7,6 +7,7 @@ PYTEST_DONT_REWRITE: the fork server imports this before pytest can rewrite it.
 from __future__ import annotations
 
 import contextlib
+import importlib
 import io
 import os
 import sys
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import _pytest.config
 import patchvet_pytest
+import pluggy
 import pytest
 
 if TYPE_CHECKING:
@@ -62,8 +64,38 @@ def _in_a_sample_project(**variables: str) -> Iterator[None]:
 
 def rehearse() -> None:
     """A whole session, without other plugins, fills pytest's caches and makes its late imports."""
+    classes: set[type] = set()
+
+    class Census:
+        def pytest_plugin_registered(self, plugin: object) -> None:
+            classes.add(type(plugin))
+
     with _in_a_sample_project(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"):
-        pytest.main(["--tb=native"])
+        pytest.main(["--tb=native"], plugins=[Census()])
+    for kind in (*classes, patchvet_pytest.Reporter):
+        if kind.__module__.startswith(("_pytest.", "patchvet_")):
+            _list_only_hooks(kind)
+    pluggy.__version__ = pluggy.__version__  # Newer ones read it from disk each time.
+    if sys.version_info >= (3, 11) and "tomllib" not in sys.modules:
+        # Most of its import is the compiling of patterns, which `re` keeps.
+        importlib.import_module("tomllib")
+        for name in [name for name in sys.modules if name.partition(".")[0] == "tomllib"]:
+            del sys.modules[name]
+
+
+def _list_only_hooks(kind: Any) -> None:
+    """Each name of a plugin is tried as a hook and as a fixture. This class has no fixtures."""
+
+    def listing(plugin: object) -> list[str]:
+        names = list(object.__dir__(plugin))
+        caller = sys._getframe(1).f_globals.get("__name__")
+        if type(plugin) is not kind or caller not in ("_pytest.fixtures", "pluggy._manager"):
+            return names
+        return [
+            name for name in names if name.startswith("pytest_") and caller == "pluggy._manager"
+        ]
+
+    kind.__dir__ = listing
 
 
 def import_plugins() -> None:

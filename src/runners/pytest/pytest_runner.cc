@@ -12,6 +12,8 @@
 #include "embedded/PytestReach.h"
 #include "embedded/PytestServer.h"
 #include "embedded/PytestWarming.h"
+#include "embedded/PythonEditable.h"
+#include "embedded/PythonObserving.h"
 #include "runners/pytest/bytecode.h"
 #include "runners/pytest/python_tree.h"
 #include "runners/pytest/report.h"
@@ -51,6 +53,14 @@ std::string TakeVariable(std::vector<std::string>& env, const std::string& name)
     return true;
   });
   return value;
+}
+
+// As the user may ask. All the forks of a server would share one.
+bool HasRandomSeed(const std::vector<std::string>& env) {
+  const auto last = std::find_if(env.rbegin(), env.rend(), [](const std::string& variable) {
+    return variable.starts_with(kHashSeed);
+  });
+  return last == env.rend() || *last == kHashSeed || last->ends_with("=random");
 }
 
 class PytestRunner final : public TestRunner {
@@ -160,6 +170,7 @@ class PytestRunner final : public TestRunner {
     if (!bench.fast || forked_argv_.empty() || !bench.sandbox->get().HasNamespaces()) {
       return nullptr;
     }
+    if (HasRandomSeed(bench.env)) return nullptr;
     // One call has too few runs under the other seeds to pay for their servers.
     if (seed != 0 && !bench.policy.build_ahead) return nullptr;
     std::shared_ptr<SharedSandbox> sandbox =
@@ -207,6 +218,8 @@ class PytestRunner final : public TestRunner {
 
 std::map<std::string, std::string> PytestFiles() {
   return {{"patchvet_collecting.py", std::string(embedded::PytestCollecting())},
+          {"patchvet_editable.py", std::string(embedded::PythonEditable())},
+          {"patchvet_observing.py", std::string(embedded::PythonObserving())},
           {"patchvet_planting.py", std::string(embedded::PytestPlanting())},
           {"patchvet_pytest.py", std::string(embedded::PytestPlugin())},
           {"patchvet_pytest_server.py", std::string(embedded::PytestServer())},

@@ -5,7 +5,7 @@
 
 namespace patchvet {
 
-// The plugin and the fork server, by name.
+// The plugin, the fork server and what unittest's runner shares with them, by name.
 std::map<std::string, std::string> PytestFiles();
 
 std::string DetectPytest(const RunnerChoice& choice, Toolchain& toolchain);

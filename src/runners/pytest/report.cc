@@ -1,6 +1,7 @@
 #include "runners/pytest/report.h"
 
 #include <algorithm>
+#include <set>
 
 #include <nlohmann/json.hpp>
 #include <re2/re2.h>
@@ -19,6 +20,7 @@ using v1::TestStatus;
 // A million tests report about half of this.
 constexpr size_t kLongestReport = 512 << 20;
 constexpr size_t kLongestEvent = 128 << 20;
+constexpr int kMostUnhandled = 5000;
 constexpr int kNoTestsCollected = 5;
 
 // The library's destructor and copies recurse, so depth is bounded before anything is built.
@@ -110,6 +112,7 @@ void PytestReport::Handle(const json& event) {
     for (const auto& [id, hashes] : event.at("examples").items()) {
       (*suite_.mutable_examples())[id] = hashes.get<std::string>();
     }
+    for (const json& pair : event.at("stand_ins")) stand_ins_.push_back({pair.at(0), pair.at(1)});
   } else if (kind == "start") {
     running_since_ = std::chrono::steady_clock::now();
     const auto found = index_.find(event.at("id"));
@@ -120,6 +123,11 @@ void PytestReport::Handle(const json& event) {
     }
   } else if (kind == "result") {
     TakeResult(event);
+  } else if (kind == "unhandled" && suite_.unhandled_size() < kMostUnhandled) {
+    v1::TestResult& error = *suite_.add_unhandled();
+    error.set_id(event.at("id").get<std::string>());
+    error.set_status(TestStatus::FAILED);
+    Describe(event, error);
   } else if (kind == "reach" && request_.tracing != Tracing::kNone) {
     TakeReach(event);
   } else if (kind == "finish") {
@@ -158,6 +166,7 @@ void PytestReport::TakeResult(const json& event) {
   if (result.status() == TestStatus::FAILED) return;  // Nothing said later takes that back.
   result.set_status(status);
   result.set_seconds(event.at("seconds").get<double>());
+  result.set_cpu_seconds(event.at("cpu_seconds").get<double>());
   Describe(event, result);
   if (const std::string code = event.value("code", ""); !code.empty()) {
     (*suite_.mutable_code_hashes())[result.id()] = code;
@@ -182,6 +191,15 @@ void PytestReport::TakeReach(const json& event) {
 void PytestReport::Describe(const json& event, v1::TestResult& result) {
   result.set_exception(Abbreviate(event.value("exception", ""), 200));
   result.set_message(Abbreviate(event.value("message", ""), 16000));
+  result.clear_frames();
+  for (const json& frame : event.value("frames", json::array())) {
+    AddFrame(NormalPath(JoinPath(bench_.root, frame.at(0).get<std::string>())), frame.at(1),
+             frame.at(2).get<std::string>(), result);
+  }
+  result.clear_failed_subtests();
+  for (const json& label : event.value("failed_subtests", json::array())) {
+    result.add_failed_subtests(label.get<std::string>());
+  }
   if (result.status() != TestStatus::FAILED) return result.set_failure(Failure::NONE);
 
   const std::string kind = event.value("kind", "");
@@ -191,10 +209,6 @@ void PytestReport::Describe(const json& event, v1::TestResult& result) {
                      : kind == "exit"                               ? Failure::CRASH
                      : !module.empty() && !ProjectHasModule(module) ? Failure::DEPENDENCY
                                                                     : Failure::EXCEPTION);
-  for (const json& frame : event.value("frames", json::array())) {
-    AddFrame(NormalPath(JoinPath(bench_.root, frame.at(0).get<std::string>())), frame.at(1),
-             frame.at(2).get<std::string>(), result);
-  }
 }
 
 bool PytestReport::ProjectHasModule(std::string_view name) const {
@@ -295,6 +309,30 @@ void PytestReport::WeighPlanted() {
   }
 }
 
+// An id that was asked for and not collected gets the worst result of the tests that ran for it.
+void PytestReport::SumUpStandIns() {
+  constexpr TestStatus::Value kWorstFirst[] = {TestStatus::FAILED, TestStatus::NOT_RUN,
+                                               TestStatus::PASSED, TestStatus::SKIPPED};
+  const auto rank = [&](int at) {
+    return std::ranges::find(kWorstFirst, suite_.results(at).status());
+  };
+  std::set<std::string_view> asked(request_.selection.exact.begin(),
+                                   request_.selection.exact.end());
+  for (const StandIns& group : stand_ins_) {
+    std::vector<int> ran;
+    for (const std::string& id : group.found) {
+      if (const auto found = index_.find(id); found != index_.end()) ran.push_back(found->second);
+    }
+    if (ran.empty()) continue;
+    v1::TestResult worst = suite_.results(std::ranges::min(ran, {}, rank));
+    for (const std::string& id : group.asked) {
+      if (index_.contains(id) || asked.erase(id) == 0) continue;
+      worst.set_id(id);
+      *suite_.add_results() = worst;
+    }
+  }
+}
+
 SuiteRun PytestReport::Finish(v1::RunResult run, const Limits& limits) && {
   *suite_.mutable_run() = std::move(run);
   WeighPlanted();
@@ -325,6 +363,7 @@ SuiteRun PytestReport::Finish(v1::RunResult run, const Limits& limits) && {
       }
     }
   }
+  SumUpStandIns();
   return std::move(suite_);
 }
 

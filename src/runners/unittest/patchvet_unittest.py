@@ -26,6 +26,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
+sys.path.insert(0, os.path.dirname(__file__))  # `python -I` leaves it out.
+import patchvet_editable
+import patchvet_observing as observing
+
+del sys.path[0]
+
 _PIECE = 3900
 _LONGEST_MESSAGE = 4000
 _MOST_FRAMES = 12
@@ -36,6 +42,7 @@ _encode = json.JSONEncoder().encode
 
 _ORDERS_PATH = os.environ.pop("PATCHVET_ORDERS")
 _WORKSPACE = os.environ.pop("PATCHVET_WORKSPACE") + "/"
+_CHECKOUT = os.environ.pop("PATCHVET_CHECKOUT").replace("\n", "/")
 with open(_ORDERS_PATH, encoding="utf-8") as _file:
     _ORDERS: dict[str, Any] = json.load(_file)
 _PROJECT = os.path.join(_WORKSPACE, _ORDERS["project"])
@@ -55,7 +62,7 @@ def _printable(text: str) -> str:
     """Short, and without lone surrogates, which JSON readers refuse."""
     half = _LONGEST_MESSAGE // 2
     short = text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]} ... {text[-half:]}"
-    return short.encode(errors="backslashreplace").decode()
+    return observing.printable(short)
 
 
 def _hash(text: str) -> str:
@@ -94,6 +101,9 @@ def _describe(error: BaseException, trace: types.TracebackType | None) -> dict[s
     ):
         fields["kind"] = "limit"
     return fields
+
+
+_unhandled = observing.UnhandledErrors(lambda error: _describe(error, error.__traceback__), _send)
 
 
 class _Loader(unittest.TestLoader):
@@ -168,23 +178,35 @@ class _Result(unittest.TextTestResult):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self._fields: dict[str, Any] = {}
-        self._started = 0.0
+        self._subtests = observing.Subtests()
+        self._started, self._cpu_at_start = _clock(), observing.cpu_seconds()
         self._left = dict.fromkeys(self.ids.values())
 
     def startTest(self, test: unittest.TestCase) -> None:
-        self._fields, self._started = {}, _clock()
+        self._started, self._cpu_at_start = _clock(), observing.cpu_seconds()
+        _unhandled.test = self.ids.get(id(test), "")
         if id(test) in self.ids:
             _send("start", id=self.ids[id(test)])
         super().startTest(test)
 
     def stopTest(self, test: unittest.TestCase) -> None:
         super().stopTest(test)
+        cpu_seconds = observing.cpu_seconds() - self._cpu_at_start
+        _unhandled.test = ""
+        _unhandled.flush()
+        # Python 3.12.1 does not start a test that it skips.
+        fields, subtests = self._fields, self._subtests
+        self._fields, self._subtests = {}, observing.Subtests()
+        if not fields and subtests.labels["skipped"]:  # unittest then reports no success.
+            fields["status"] = "passed"
         if isinstance(test, _Planted):
-            _send("planted", status=self._fields.get("status", "passed"))
-        elif self._fields and id(test) in self.ids:
-            code = "" if self._fields["status"] == "passed" else _code_hash(test)
-            seconds = _clock() - self._started
-            self._report(self.ids[id(test)], {**self._fields, "code": code, "seconds": seconds})
+            _send("planted", status=fields.get("status", "passed"))
+        elif fields and id(test) in self.ids:
+            subtests.sum_up(fields)
+            fields.update(seconds=_clock() - self._started, cpu_seconds=cpu_seconds)
+            fields["code"] = "" if fields["status"] == "passed" else _code_hash(test)
+            self._report(self.ids[id(test)], fields)
+        self._started, self._cpu_at_start = _clock(), observing.cpu_seconds()
 
     def _report(self, name: str, fields: dict[str, Any]) -> None:
         self._left.pop(name, None)
@@ -216,26 +238,32 @@ class _Result(unittest.TextTestResult):
             super().addError(test, err)
 
     def addFailure(self, test: unittest.TestCase, err: Any) -> None:
+        if hasattr(test, "_dt_test"):
+            for example in re.findall(r"(?m)^Failed example:\n +(.*)", str(err[1])):
+                self._subtests.add("failed", example)
         if self._note(test, **_describe(err[1], err[2])):
             super().addFailure(test, err)
 
     def addSubTest(self, test: unittest.TestCase, subtest: unittest.TestCase, err: Any) -> None:
-        if err is None:
-            self._note(test, status="passed")
-        else:
-            fields = _describe(err[1], err[2])
-            fields["message"] = _printable(f"{fields.get('message', '')}\nin the subtest {subtest}")
-            self._note(test, **fields)
+        self._subtests.add("failed" if err else "passed", observing.description_of(subtest))
+        if err:
+            self._note(test, **_describe(err[1], err[2]))
         super().addSubTest(test, subtest, err)
 
     def addSkip(self, test: unittest.TestCase, reason: str) -> None:
-        is_subtest = hasattr(test, "test_case")
-        if not (is_subtest and self._fields):
+        if observing.is_subtest(test):
+            self._subtests.add("skipped", observing.description_of(test))
+        else:
             self._note(test, status="skipped", message=_printable(reason))
         super().addSkip(test, reason)
 
     def addExpectedFailure(self, test: unittest.TestCase, err: Any) -> None:
-        self._note(test, status="skipped", exception="xfail", message="marked as expected to fail")
+        fields = _describe(err[1], err[2])
+        failure = f"{fields['exception']}: {fields.get('message', '')}".rstrip(": ")
+        message = f"marked as expected to fail\n{failure}"
+        self._note(
+            test, status="skipped", exception="xfail", message=message, frames=fields["frames"]
+        )
         super().addExpectedFailure(test, err)
 
     def addUnexpectedSuccess(self, test: unittest.TestCase) -> None:
@@ -253,6 +281,11 @@ def _cases(suite: Any) -> Iterator[tuple[Any, Any]]:
             yield suite, item
 
 
+def _without_parameters(name: str) -> str:
+    """parameterized and ddt name a test after its function, a number and its parameters."""
+    return re.sub(r"(_\d+)_\w*$", r"\1", name)
+
+
 def _select(suite: unittest.TestSuite) -> list[unittest.TestCase]:
     """Lists the selected tests, and takes the others out of the suite."""
     exact = set(_ORDERS["exact"])
@@ -261,9 +294,14 @@ def _select(suite: unittest.TestSuite) -> list[unittest.TestCase]:
     patterns = [pattern.partition("::")[0] for pattern in named]
     uses: dict[str, int] = {}
     files, examples, kept = {}, {}, []
-    for holder, test in _cases(suite):
+    cases = list(_cases(suite))
+    lost = exact.difference(test.id() for _, test in cases)
+    asked_as = {_without_parameters(name): name for name in lost}
+    for holder, test in cases:
         uses[test.id()] = count = uses.get(test.id(), 0) + 1
         name = _printable(test.id() if count == 1 else f"{test.id()} #{count}")
+        if name not in exact:
+            name = asked_as.get(_without_parameters(name), name)
         doctest = getattr(test, "_dt_test", None)
         module = sys.modules.get(type(test).__module__)
         path = (doctest.filename if doctest else getattr(module, "__file__", "")) or ""
@@ -304,6 +342,7 @@ class _Runner(unittest.TextTestRunner):
 def _set_import_path() -> None:
     """As `-m` does; and a src layout goes ahead of any installed copy, unless it is a package."""
     sys.path[0] = os.getcwd()
+    patchvet_editable.redirect(_CHECKOUT, _WORKSPACE[:-1])
     source = os.path.join(_PROJECT, "src")
     names = [name.partition(".")[0] for name in os.listdir(source)] if os.path.isdir(source) else []
     standard = [sysconfig.get_path("stdlib")]
@@ -312,6 +351,15 @@ def _set_import_path() -> None:
     if names and not any(name == "__init__" or find(name, standard) for name in names):
         sys.path.insert(1, source)
         os.environ["PYTHONPATH"] = ":".join(filter(None, [source, os.environ.get("PYTHONPATH")]))
+
+
+def _forget_shadowed_modules() -> None:
+    """What was imported here after Python's start must not hide the project's own `json`."""
+    loaded = list(sys.modules)
+    for name in loaded[loaded.index("site") + 1 :] if "site" in loaded else []:
+        path = os.path.join(sys.path[0], name.partition(".")[0])
+        if os.path.isfile(path + ".py") or os.path.isfile(path + "/__init__.py"):
+            del sys.modules[name]
 
 
 def _report_stacks() -> None:
@@ -326,6 +374,7 @@ def _report_stacks() -> None:
 
 def _main() -> None:
     _set_import_path()
+    _forget_shadowed_modules()
     _send("enter", id="")
     if _ORDERS["stack_at"]:
         # Not of `threading`, whose threads the tests may count.

@@ -40,8 +40,11 @@ class UnittestRunner final : public TestRunner {
 
   absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
     const PatchedTree patched(bench.base, request.changes);
+    // In parts, since the sandbox would translate the whole to the path of the run's copy.
+    const std::string checkout = "PATCHVET_CHECKOUT=" + Join(Split(bench.root, '/'), "\n");
     return RunHooked(bench, request,
                      {.argv = invocation_.argv,
+                      .env = {checkout},
                       .modules = ChangedModules(request.changes, patched, {project_})});
   }
 
