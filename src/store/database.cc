@@ -18,6 +18,8 @@ namespace {
 // Whoever opens the file first reads all of its log.
 constexpr off_t kLongestLogLeft = 1 << 20;
 
+constexpr const char* kLockedPayload = "patchvet/locked";
+
 struct Binder {
   int operator()(std::nullptr_t) const { return sqlite3_bind_null(statement, index); }
   int operator()(int64_t value) const { return sqlite3_bind_int64(statement, index, value); }
@@ -45,6 +47,8 @@ std::string AsUri(std::string_view path) {
 }
 
 }  // namespace
+
+bool IsLocked(const absl::Status& status) { return status.GetPayload(kLockedPayload).has_value(); }
 
 bool Row::IsNull(int column) const {
   return sqlite3_column_type(statement_, column) == SQLITE_NULL;
@@ -215,6 +219,13 @@ absl::Status Database::Transact(const char* begin, const std::function<absl::Sta
   return Run("COMMIT");
 }
 
+absl::Status Database::CopyTo(const std::string& path) {
+  mknod(path.c_str(), S_IFREG | 0600, 0);
+  RETURN_IF_ERROR(Run("VACUUM INTO ?", {AsUri(path)}));
+  ASSIGN_OR_RETURN(const auto copy, Open(path, schema_));
+  return copy->StartLog(kUsualPatience);
+}
+
 int64_t Database::LastRowId() const { return sqlite3_last_insert_rowid(connection_); }
 int Database::RowsChanged() const { return sqlite3_changes(connection_); }
 
@@ -235,6 +246,11 @@ absl::Status Database::Trouble(std::string_view cause) const {
 absl::Status Database::LastError() const {
   const int code = sqlite3_errcode(connection_);
   const int error = sqlite3_system_errno(connection_);
+  if (code == SQLITE_BUSY || code == SQLITE_PROTOCOL) {
+    absl::Status locked = Trouble(sqlite3_errmsg(connection_));
+    locked.SetPayload(kLockedPayload, {});
+    return locked;
+  }
   if ((code != SQLITE_CANTOPEN && code != SQLITE_IOERR) || error == 0) {
     return Trouble(sqlite3_errmsg(connection_));
   }

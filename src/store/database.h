@@ -48,6 +48,9 @@ struct Schema {
   std::span<const char* const> migrations;
 };
 
+// Whether the call failed because another connection holds a lock.
+bool IsLocked(const absl::Status& status);
+
 // One connection, for one thread at a time. Each error is Unavailable, and names the file.
 class Database {
  public:
@@ -76,6 +79,9 @@ class Database {
   // Each is one transaction, which is undone unless `work` succeeds.
   absl::Status Write(const std::function<absl::Status()>& work);
   absl::Status Read(const std::function<absl::Status()>& work);
+
+  // Writes what is committed to a new file. It needs no write lock.
+  absl::Status CopyTo(const std::string& path);
 
   int64_t LastRowId() const;
   int RowsChanged() const;

@@ -43,6 +43,16 @@ PackedRun PackedRun::Of(v1::Run run, v1::RunSummary summary) {
   return packed;
 }
 
+v1::Run PackedRun::Unpacked() const {
+  v1::Run run;
+  run.ParseFromString(body);
+  for (const Input& input : inputs) PutInput(input.role, input.content, run);
+  FinishUnpacking(run);
+  if (review.time() != 0) *run.mutable_review() = review;
+  run.mutable_pull_requests()->Add(pull_requests.begin(), pull_requests.end());
+  return run;
+}
+
 void PutInput(std::string_view role, std::string_view content, v1::Run& run) {
   for (const Role& known : kRoles) {
     if (known.name == role) *known.write(run) = content;

@@ -17,6 +17,7 @@ struct PackedRun {
   };
 
   static PackedRun Of(v1::Run run, v1::RunSummary summary);
+  v1::Run Unpacked() const;
 
   v1::RunSummary summary;
   std::string body;

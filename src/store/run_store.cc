@@ -2,13 +2,18 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <set>
 #include <thread>
 
+#include "base/text.h"
 #include "store/run_names.h"
 #include "store/run_schema.h"
 
 namespace patchvet::store {
 namespace {
+
+constexpr std::chrono::milliseconds kPatienceOfVerdicts(250);
 
 // A run's message, and then its review.
 std::string Select(std::string_view message, std::string_view from, std::string_view rest) {
@@ -91,6 +96,27 @@ absl::Status PutRun(Database& database, const PackedRun& run) {
   return run.review.time() != 0 ? PutReview(database, number, run.review) : absl::OkStatus();
 }
 
+absl::Status PutRuns(Database& database, std::span<const PackedRun> runs) {
+  return database.Write([&] {
+    for (const PackedRun& run : runs) RETURN_IF_ERROR(PutRun(database, run));
+    return absl::OkStatus();
+  });
+}
+
+// By its id, a start of it that no other has, or a pull request; or the newest.
+const PackedRun* FindPending(const std::vector<PackedRun>& pending, std::string_view name) {
+  if (AsciiLower(name) == "last") return pending.empty() ? nullptr : &pending.front();
+  const absl::StatusOr<std::string> url = PullRequestKey(name);
+  std::vector<const PackedRun*> found;
+  for (const PackedRun& run : pending) {
+    const std::string& id = run.summary.id();
+    const auto is_it = [&](const std::string& other) { return PullRequestKey(other) == url; };
+    if (id == name || (url.ok() && std::ranges::any_of(run.pull_requests, is_it))) return &run;
+    if (id.starts_with(name) || id.starts_with(AsciiLower(name))) found.push_back(&run);
+  }
+  return found.size() == 1 ? found.front() : nullptr;
+}
+
 absl::Status ReadRun(Database& database, int64_t number, std::string_view path, v1::Run& run) {
   RETURN_IF_ERROR(ReadOne(database, "body", number, path, run));
   RETURN_IF_ERROR(database.Each(
@@ -111,11 +137,13 @@ absl::Status ReadRun(Database& database, int64_t number, std::string_view path, 
 
 RunStore::RunStore(std::string path, bool one_shot)
     : path_(std::move(path)),
+      pending_(path_ + "-pending"),
+      adder_(path_, RunSchema(), one_shot, kPatienceOfVerdicts),
       writer_(path_, RunSchema(), one_shot),
       reader_(path_, RunSchema(), one_shot) {}
 
 std::vector<std::string> RunStore::Files() const {
-  return {path_, path_ + "-wal", path_ + "-shm", path_ + "-journal"};
+  return {path_, path_ + "-wal", path_ + "-shm", path_ + "-journal", pending_.folder()};
 }
 
 uint64_t RunStore::SizeOnDisk() const {
@@ -132,44 +160,96 @@ bool RunStore::IsMissing() const {
 }
 
 absl::Status RunStore::Add(std::span<const PackedRun> runs) {
-  return writer_.Use([&](Database& database) {
-    return database.Write([&] {
-      for (const PackedRun& run : runs) RETURN_IF_ERROR(PutRun(database, run));
-      return absl::OkStatus();
-    });
+  const absl::Status added = adder_.Use([&](Database& database) {
+    RETURN_IF_ERROR(TakeInPending(database));
+    return PutRuns(database, runs);
   });
+  if (!IsLocked(added)) return added;
+  // What the store would refuse later must be refused now.
+  for (const PackedRun& run : runs) {
+    for (const std::string& url : run.pull_requests) RETURN_IF_ERROR(PullRequestKey(url).status());
+  }
+  return pending_.Add(runs);
+}
+
+absl::Status RunStore::TakeInPending(Database& database) {
+  for (const std::string& file : pending_.Files()) {
+    const std::vector<PackedRun> runs = pending_.Read(file);
+    if (runs.empty()) continue;
+    RETURN_IF_ERROR(PutRuns(database, runs));
+    pending_.Remove(file);
+  }
+  return absl::OkStatus();
+}
+
+std::vector<PackedRun> RunStore::StillPending() {
+  if (pending_.Files().empty()) return {};
+  adder_.Use([&](Database& database) { return TakeInPending(database); }).IgnoreError();
+  return pending_.ReadAll();
 }
 
 absl::StatusOr<v1::Run> RunStore::Get(std::string_view name) {
+  const std::vector<PackedRun> pending = StillPending();
   if (IsMissing()) return NoSuchRun(name, path_);
   v1::Run run;
-  RETURN_IF_ERROR(reader_.Use([&](Database& database) {
+  const absl::Status read = reader_.Use([&](Database& database) {
     return database.Read([&] {
       ASSIGN_OR_RETURN(const int64_t number, FindRun(database, name, path_));
       return ReadRun(database, number, path_, run);
     });
-  }));
+  });
+  name = Trim(name);
+  if (const PackedRun* other = FindPending(pending, name); other != nullptr && !name.empty()) {
+    if (absl::IsNotFound(read) || IsLocked(read)) return other->Unpacked();
+    if (read.ok() && run.id() != name && run.id() != other->summary.id()) {
+      if (other->summary.id().starts_with(name) && other->summary.id() != name)
+        return InvalidArgument("several runs start with `{}`", name);
+      if (other->summary.id() == name || other->summary.time() > run.time())
+        return other->Unpacked();
+    }
+  }
+  RETURN_IF_ERROR(read);
   return run;
 }
 
 absl::Status RunStore::Scan(const std::function<bool(const v1::RunSummary&)>& visit) {
+  // Read first: a run that is taken in meanwhile is then seen in one place or in both.
+  const std::vector<PackedRun> pending = StillPending();
   if (IsMissing()) return absl::OkStatus();
-  return reader_.Use([&](Database& database) {
+  auto next = pending.begin();
+  bool goes_on = true;
+  const auto visit_pending_since = [&](double time) {
+    for (; goes_on && next != pending.end() && next->summary.time() >= time; ++next) {
+      v1::RunSummary summary = next->summary;
+      if (next->review.time() != 0) *summary.mutable_review() = next->review;
+      goes_on = visit(summary);
+    }
+  };
+  std::set<std::string_view> pending_ids;
+  for (const PackedRun& run : pending) pending_ids.insert(run.summary.id());
+  const absl::Status scanned = reader_.Use([&](Database& database) {
     v1::RunSummary summary;
     absl::Status read;
     RETURN_IF_ERROR(
         database.Each(Select("summary", "runs", "ORDER BY runs.time DESC, runs.number DESC"), {},
                       [&](const Row& row) {
                         read = ReadRow(row, path_, summary);
-                        return read.ok() && visit(summary);
+                        if (!read.ok()) return false;
+                        visit_pending_since(summary.time());
+                        if (goes_on && !pending_ids.contains(summary.id()))
+                          goes_on = visit(summary);
+                        return goes_on;
                       }));
     return read;
   });
+  if (scanned.ok()) visit_pending_since(0);
+  return scanned;
 }
 
 absl::Status RunStore::ChangeRun(std::string_view name, const RunWork& work) {
   if (IsMissing()) return NoSuchRun(name, path_);
   return writer_.Use([&](Database& database) {
+    RETURN_IF_ERROR(TakeInPending(database));
     return database.Write([&] {
       ASSIGN_OR_RETURN(const int64_t number, FindRun(database, name, path_));
       return work(database, number);

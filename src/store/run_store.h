@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "store/packed_run.h"
+#include "store/pending_runs.h"
 #include "store/shared_database.h"
 
 namespace patchvet::store {
@@ -25,7 +26,8 @@ class RunStore {
   std::vector<std::string> Files() const;
   uint64_t SizeOnDisk() const;
 
-  // All or none. A run whose id is there already is skipped.
+  // All or none. A run whose id is there already is skipped. It does not wait long for a lock,
+  // whose holder may be suspended: the runs are then pending, and can be read like any other.
   absl::Status Add(std::span<const PackedRun> runs);
 
   absl::StatusOr<v1::Run> Get(std::string_view name);
@@ -45,10 +47,15 @@ class RunStore {
   using RunWork = std::function<absl::Status(Database&, int64_t number)>;
 
   bool IsMissing() const;
+  absl::Status TakeInPending(Database& database);
+  // Those that cannot be taken in now.
+  std::vector<PackedRun> StillPending();
   absl::Status ChangeRun(std::string_view name, const RunWork& work);
 
   const std::string path_;
-  // Two, so that a long report does not hold up a verdict.
+  const PendingRuns pending_;
+  // Three, so that neither a long report nor a review that waits holds up a verdict.
+  SharedDatabase adder_;
   SharedDatabase writer_;
   SharedDatabase reader_;
 };

@@ -22,8 +22,12 @@ Registry& TheRegistry() {
 
 }  // namespace
 
-SharedDatabase::SharedDatabase(std::string path, const Schema& schema, bool closes_quickly)
-    : path_(std::move(path)), schema_(schema), closes_quickly_(closes_quickly) {
+SharedDatabase::SharedDatabase(std::string path, const Schema& schema, bool closes_quickly,
+                               std::chrono::milliseconds patience)
+    : path_(std::move(path)),
+      schema_(schema),
+      closes_quickly_(closes_quickly),
+      patience_(patience) {
   Registry& registry = TheRegistry();
   [[maybe_unused]] static const int kOnce = pthread_atfork(BeforeFork, AfterFork, AfterFork);
   const std::lock_guard lock(registry.mutex);
@@ -54,17 +58,15 @@ void SharedDatabase::AfterFork() {
 }
 
 absl::Status SharedDatabase::Use(const std::function<absl::Status(Database&)>& work) {
-  constexpr std::chrono::milliseconds kShortPatience{100};
   const std::lock_guard lock(mutex_);
   const Clock::time_point started = Clock::now();
   const std::chrono::milliseconds patience =
-      started < impatient_until_ ? kShortPatience : Database::kUsualPatience;
+      started < impatient_until_ ? patience_ / 100 : patience_;
   absl::Status status = Attempt(work, patience);
   const bool failed = absl::IsUnavailable(status);
   if (failed) database_.reset();  // The file may have been mended or replaced by the next call.
-  impatient_until_ = failed && Clock::now() - started >= patience
-                         ? Clock::now() + std::chrono::minutes(1)
-                         : Clock::time_point();
+  impatient_until_ =
+      IsLocked(status) ? Clock::now() + std::chrono::minutes(1) : Clock::time_point();
   return status;
 }
 

@@ -14,7 +14,9 @@ namespace patchvet::store {
 // host forks: a child would believe that it held its parent's locks, and lose what it writes.
 class SharedDatabase {
  public:
-  SharedDatabase(std::string path, const Schema& schema, bool closes_quickly);
+  // `patience` is how long a call waits for another's lock.
+  SharedDatabase(std::string path, const Schema& schema, bool closes_quickly,
+                 std::chrono::milliseconds patience = Database::kUsualPatience);
   SharedDatabase(const SharedDatabase&) = delete;
   SharedDatabase& operator=(const SharedDatabase&) = delete;
   ~SharedDatabase();
@@ -31,6 +33,7 @@ class SharedDatabase {
   const std::string path_;
   const Schema schema_;
   const bool closes_quickly_;
+  const std::chrono::milliseconds patience_;
   std::mutex mutex_;
   std::unique_ptr<Database> database_;
   // Once a lock has been waited for in vain, later calls do not each wait as long again.

@@ -1,16 +1,15 @@
 // The embedded queue: one file, which the processes of one machine may share.
-#include <mutex>
-
 #include "base/hash.h"
 #include "queue/backend.h"
 #include "queue/sqlite/bell_files.h"
-#include "store/database.h"
+#include "store/moving_database.h"
 
 namespace patchvet {
 namespace {
 
 using std::chrono::milliseconds;
 using store::Blob;
+using store::Database;
 using store::Row;
 
 // At the time `due`, a message's delay or a half of its lease ends. Bodies are apart,
@@ -58,21 +57,21 @@ QueueMessage ReadMessage(const Row& row) {
 
 class SqliteQueue final : public QueueBackend {
  public:
-  SqliteQueue(std::unique_ptr<store::Database> database, const BackendOptions& options)
-      : database_(std::move(database)),
+  SqliteQueue(std::unique_ptr<store::MovingDatabase> file, const BackendOptions& options)
+      : file_(std::move(file)),
         half_lease_(options.half_lease),
         bells_(options.url.path, options.doorbell) {}
 
   absl::Status Send(Lane lane, const QueueMessage& message, Durability durability) override {
-    const auto insert = [&] {
+    const auto insert = [&](Database& database) {
       const Blob key{message.key};
-      RETURN_IF_ERROR(database_->Run("INSERT INTO messages (lane, key, sent) VALUES (?, ?, ?)",
-                                     {Number(lane), key, Now()}));
-      RETURN_IF_ERROR(database_->Run(
+      RETURN_IF_ERROR(database.Run("INSERT INTO messages (lane, key, sent) VALUES (?, ?, ?)",
+                                   {Number(lane), key, Now()}));
+      RETURN_IF_ERROR(database.Run(
           "INSERT INTO contents VALUES (?, ?, ?, ?)",
-          {database_->LastRowId(), Blob{message.id}, Blob{message.failure}, Blob{message.body}}));
-      return database_->Run("INSERT OR IGNORE INTO turns (lane, key) VALUES (?, ?)",
-                            {Number(lane), key});
+          {database.LastRowId(), Blob{message.id}, Blob{message.failure}, Blob{message.body}}));
+      return database.Run("INSERT OR IGNORE INTO turns (lane, key) VALUES (?, ?)",
+                          {Number(lane), key});
     };
     RETURN_IF_ERROR(Write(durability, insert));
     bells_.Ring(lane);
@@ -81,21 +80,19 @@ class SqliteQueue final : public QueueBackend {
 
   absl::StatusOr<std::optional<Claim>> TryTake(Lane lane) override {
     std::optional<Claim> claim;
-    {
-      // Most looks find nothing, and need not wait for a writer.
-      const std::scoped_lock lock(mutex_);
-      ASSIGN_OR_RETURN(const int64_t place, database_->Integer(kNextPlace, {Number(lane), Now()}));
-      if (place == 0) return claim;
-    }
-    const auto take = [&]() -> absl::Status {
+    // Most looks find nothing, and need not wait for a writer.
+    ASSIGN_OR_RETURN(const int64_t offered, Integer(kNextPlace, {Number(lane), Now()}));
+    if (offered == 0) return claim;
+    const auto take = [&](Database& database) -> absl::Status {
+      claim.reset();
       const int64_t now = Now();
       RETURN_IF_ERROR(
-          database_->Run("UPDATE messages SET doubted = 1, due = ?3 "
-                         "WHERE lane = ?1 AND token IS NOT NULL AND due <= ?2 AND NOT doubted",
-                         {Number(lane), now, now + half_lease_.count()}));
-      ASSIGN_OR_RETURN(const int64_t place, database_->Integer(kNextPlace, {Number(lane), now}));
+          database.Run("UPDATE messages SET doubted = 1, due = ?3 "
+                       "WHERE lane = ?1 AND token IS NOT NULL AND due <= ?2 AND NOT doubted",
+                       {Number(lane), now, now + half_lease_.count()}));
+      ASSIGN_OR_RETURN(const int64_t place, database.Integer(kNextPlace, {Number(lane), now}));
       if (place == 0) return absl::OkStatus();
-      ASSIGN_OR_RETURN(claim, Hold(lane, place));
+      ASSIGN_OR_RETURN(claim, Hold(database, lane, place));
       return absl::OkStatus();
     };
     RETURN_IF_ERROR(Write(Durability::kExpendable, take));
@@ -103,17 +100,18 @@ class SqliteQueue final : public QueueBackend {
   }
 
   absl::Status Renew(const Claim& claim) override {
-    return Write(Durability::kExpendable, [&] {
-      return AsHolder("UPDATE messages SET due = ?, doubted = 0 WHERE place = ? AND token = ?",
+    return Write(Durability::kExpendable, [&](Database& database) {
+      return AsHolder(database,
+                      "UPDATE messages SET due = ?, doubted = 0 WHERE place = ? AND token = ?",
                       {Now() + half_lease_.count(), claim.place, claim.token});
     });
   }
 
   absl::Status Remove(const Claim& claim) override {
-    return Write(Durability::kExpendable, [&] {
-      RETURN_IF_ERROR(AsHolder("DELETE FROM messages WHERE place = ? AND token = ?",
+    return Write(Durability::kExpendable, [&](Database& database) {
+      RETURN_IF_ERROR(AsHolder(database, "DELETE FROM messages WHERE place = ? AND token = ?",
                                {claim.place, claim.token}));
-      return database_->Run(
+      return database.Run(
           "DELETE FROM turns WHERE lane = ?1 AND key = ?2 "
           "AND NOT EXISTS (SELECT 1 FROM messages WHERE lane = ?1 AND key = ?2)",
           {Number(claim.lane), Blob{claim.message.key}});
@@ -121,8 +119,9 @@ class SqliteQueue final : public QueueBackend {
   }
 
   absl::Status Release(const Claim& claim, uint32_t attempts, milliseconds delay) override {
-    RETURN_IF_ERROR(Write(Durability::kExpendable, [&] {
+    RETURN_IF_ERROR(Write(Durability::kExpendable, [&](Database& database) {
       return AsHolder(
+          database,
           "UPDATE messages SET due = ?, attempts = ?, token = NULL WHERE place = ? AND token = ?",
           {Now() + delay.count(), int64_t{attempts}, claim.place, claim.token});
     }));
@@ -131,27 +130,25 @@ class SqliteQueue final : public QueueBackend {
   }
 
   absl::Status Cancel(std::string_view id) override {
-    return Write(Durability::kDurable, [&] {
-      RETURN_IF_ERROR(database_->Run("DELETE FROM cancellations WHERE time < ?",
-                                     {Now() - kCancellationsKept.count()}));
-      return database_->Run("REPLACE INTO cancellations VALUES (?, ?)", {Blob{id}, Now()});
+    return Write(Durability::kDurable, [&](Database& database) {
+      RETURN_IF_ERROR(database.Run("DELETE FROM cancellations WHERE time < ?",
+                                   {Now() - kCancellationsKept.count()}));
+      return database.Run("REPLACE INTO cancellations VALUES (?, ?)", {Blob{id}, Now()});
     });
   }
 
   absl::StatusOr<bool> IsCancelled(const Claim& claim) override {
-    const std::scoped_lock lock(mutex_);
-    ASSIGN_OR_RETURN(
-        const int64_t found,
-        database_->Integer("SELECT 1 FROM cancellations WHERE id = ?", {Blob{claim.message.id}}));
+    ASSIGN_OR_RETURN(const int64_t found,
+                     Integer("SELECT 1 FROM cancellations WHERE id = ?", {Blob{claim.message.id}}));
     return found != 0;
   }
 
   absl::Status AddDeadLetter(const DeadLetter& letter) override {
     const QueueMessage& message = letter.message;
-    return Write(Durability::kDurable, [&] {
-      RETURN_IF_ERROR(database_->Run("DELETE FROM dead_letters WHERE lane = ? AND time < ?",
-                                     {Number(letter.lane), Now() - kDeadLettersKept.count()}));
-      return database_->Run(
+    return Write(Durability::kDurable, [&](Database& database) {
+      RETURN_IF_ERROR(database.Run("DELETE FROM dead_letters WHERE lane = ? AND time < ?",
+                                   {Number(letter.lane), Now() - kDeadLettersKept.count()}));
+      return database.Run(
           "INSERT INTO dead_letters VALUES (?, ?, ?, ?, ?, ?, ?)",
           {Number(letter.lane), UnixMilliseconds(letter.time), int64_t{letter.attempts},
            Blob{message.id}, Blob{message.key}, Blob{message.failure}, Blob{message.body}});
@@ -160,55 +157,73 @@ class SqliteQueue final : public QueueBackend {
 
   absl::StatusOr<std::vector<DeadLetter>> DeadLetters(Lane lane, size_t limit) override {
     std::vector<DeadLetter> letters;
-    const std::scoped_lock lock(mutex_);
-    RETURN_IF_ERROR(database_->Each(
-        "SELECT id, key, body, failure, attempts, time FROM dead_letters WHERE lane = ? "
-        "ORDER BY time DESC LIMIT ?",
-        {Number(lane), static_cast<int64_t>(limit)}, [&](const Row& row) {
-          letters.push_back({ReadMessage(row), lane, static_cast<uint32_t>(row.Integer(4)),
-                             FromUnixMilliseconds(row.Integer(5))});
-          return true;
-        }));
+    const auto read = [&](Database& database) {
+      letters.clear();
+      return database.Each(
+          "SELECT id, key, body, failure, attempts, time FROM dead_letters WHERE lane = ? "
+          "ORDER BY time DESC LIMIT ?",
+          {Number(lane), static_cast<int64_t>(limit)}, [&](const Row& row) {
+            letters.push_back({ReadMessage(row), lane, static_cast<uint32_t>(row.Integer(4)),
+                               FromUnixMilliseconds(row.Integer(5))});
+            return true;
+          });
+    };
+    RETURN_IF_ERROR(file_->Use(read));
     return letters;
   }
 
   absl::StatusOr<LaneDepth> Depth(Lane lane) override {
     LaneDepth depth;
-    const std::scoped_lock lock(mutex_);
-    RETURN_IF_ERROR(database_->Each(
-        "SELECT sum(NOT held), sum(held), (SELECT count(*) FROM dead_letters WHERE lane = ?1), "
-        "max(0, max(iif(held, 0, ?2 - sent))) "
-        "FROM (SELECT sent, token IS NOT NULL AND due > ?2 AS held FROM messages WHERE lane = ?1)",
-        {Number(lane), Now()}, [&](const Row& row) {
-          const auto count = [&](int column) { return static_cast<uint64_t>(row.Integer(column)); };
-          depth = {count(0), count(1), count(2), milliseconds(row.Integer(3))};
-          return false;
-        }));
+    const auto read = [&](Database& database) {
+      return database.Each(
+          "SELECT sum(NOT held), sum(held), (SELECT count(*) FROM dead_letters WHERE lane = ?1), "
+          "max(0, max(iif(held, 0, ?2 - sent))) "
+          "FROM (SELECT sent, token IS NOT NULL AND due > ?2 AS held FROM messages WHERE lane = "
+          "?1)",
+          {Number(lane), Now()}, [&](const Row& row) {
+            const auto count = [&](int column) {
+              return static_cast<uint64_t>(row.Integer(column));
+            };
+            depth = {count(0), count(1), count(2), milliseconds(row.Integer(3))};
+            return false;
+          });
+    };
+    RETURN_IF_ERROR(file_->Use(read));
     return depth;
   }
 
  private:
   // A change to a lease that a loss of power undoes costs only another delivery.
-  absl::Status Write(Durability durability, const std::function<absl::Status()>& work) {
-    const std::scoped_lock lock(mutex_);
-    RETURN_IF_ERROR(database_->Script(durability == Durability::kDurable
+  absl::Status Write(Durability durability, const std::function<absl::Status(Database&)>& work) {
+    return file_->Use([&](Database& database) {
+      RETURN_IF_ERROR(database.Script(durability == Durability::kDurable
                                           ? "PRAGMA synchronous = FULL"
                                           : "PRAGMA synchronous = NORMAL"));
-    return database_->Write(work);
+      return database.Write([&] { return work(database); });
+    });
   }
 
-  absl::Status AsHolder(std::string_view sql, store::Values values) {
-    RETURN_IF_ERROR(database_->Run(sql, values));
-    return database_->RowsChanged() == 0 ? LeaseLost() : absl::OkStatus();
+  absl::StatusOr<int64_t> Integer(std::string_view sql, store::Values values) {
+    int64_t found = 0;
+    RETURN_IF_ERROR(file_->Use([&](Database& database) {
+      ASSIGN_OR_RETURN(found, database.Integer(sql, values));
+      return absl::OkStatus();
+    }));
+    return found;
   }
 
-  absl::StatusOr<Claim> Hold(Lane lane, int64_t place) {
+  static absl::Status AsHolder(Database& database, std::string_view sql, store::Values values) {
+    RETURN_IF_ERROR(database.Run(sql, values));
+    return database.RowsChanged() == 0 ? LeaseLost() : absl::OkStatus();
+  }
+
+  absl::StatusOr<Claim> Hold(Database& database, Lane lane, int64_t place) {
     Claim claim{.lane = lane, .place = std::to_string(place), .token = RandomHex(8)};
-    RETURN_IF_ERROR(database_->Run(
-        "UPDATE messages SET token = ?, due = ?, doubted = 0, attempts = attempts + 1 "
-        "WHERE place = ?",
-        {claim.token, Now() + half_lease_.count(), place}));
-    RETURN_IF_ERROR(database_->Each(
+    RETURN_IF_ERROR(
+        database.Run("UPDATE messages SET token = ?, due = ?, doubted = 0, attempts = attempts + 1 "
+                     "WHERE place = ?",
+                     {claim.token, Now() + half_lease_.count(), place}));
+    RETURN_IF_ERROR(database.Each(
         "SELECT id, key, body, failure, attempts FROM messages JOIN contents USING (place) "
         "WHERE place = ?",
         {place}, [&](const Row& row) {
@@ -217,13 +232,12 @@ class SqliteQueue final : public QueueBackend {
           return false;
         }));
     // A new row gets the highest turn.
-    RETURN_IF_ERROR(database_->Run("REPLACE INTO turns (lane, key) VALUES (?, ?)",
-                                   {Number(lane), Blob{claim.message.key}}));
+    RETURN_IF_ERROR(database.Run("REPLACE INTO turns (lane, key) VALUES (?, ?)",
+                                 {Number(lane), Blob{claim.message.key}}));
     return claim;
   }
 
-  std::mutex mutex_;
-  const std::unique_ptr<store::Database> database_;
+  const std::unique_ptr<store::MovingDatabase> file_;
   const milliseconds half_lease_;
   BellFiles bells_;
 };
@@ -231,8 +245,8 @@ class SqliteQueue final : public QueueBackend {
 }  // namespace
 
 OpenedBackend OpenSqliteQueue(const BackendOptions& options) {
-  ASSIGN_OR_RETURN(auto database, store::Database::Open(options.url.path, kSchema));
-  return std::make_unique<SqliteQueue>(std::move(database), options);
+  ASSIGN_OR_RETURN(auto file, store::MovingDatabase::Open(options.url.path, kSchema));
+  return std::make_unique<SqliteQueue>(std::move(file), options);
 }
 
 }  // namespace patchvet

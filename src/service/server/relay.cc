@@ -129,8 +129,11 @@ void Relay::Record(const std::string& id, const JobResult& result) {
   const std::vector<v1::Run> runs(result.runs().begin(), result.runs().end());
   absl::Status recorded = runs.empty() ? absl::OkStatus() : desk_.history.AddRuns(runs);
   for (const v1::Run& run : runs) {
-    for (const std::string& url : run.pull_requests())
-      recorded.Update(desk_.history.LinkPullRequest(run.id(), url));
+    for (const std::string& url : run.pull_requests()) {
+      // A new run comes with its links, and only a repeated one needs the store's lock for them.
+      if (desk_.history.GetRun(url).value_or(v1::Run()).id() != run.id())
+        recorded.Update(desk_.history.LinkPullRequest(run.id(), url));
+    }
     std::erase_if(early_reviews_, [&](const v1::ReviewRequest& review) {
       if (review.run() != run.id() && std::ranges::count(run.pull_requests(), review.run()) == 0)
         return false;
