@@ -127,8 +127,10 @@ bool LeaseKeeper::IsOutOfAttempts(Lane lane, uint32_t attempts) const {
 absl::Status LeaseKeeper::Bury(const Claim& claim, uint32_t attempts, std::string_view reason) {
   DeadLetter letter{claim.message, claim.lane, attempts, std::chrono::system_clock::now()};
   letter.message.failure = Abbreviate(reason, kLongestFailure);
-  RETURN_IF_ERROR(backend_.AddDeadLetter(letter));
+  const absl::Status added = backend_.AddDeadLetter(letter);
   letter.message.body.clear();
+  // With its failure, it may have outgrown the broker's limit.
+  RETURN_IF_ERROR(absl::IsInvalidArgument(added) ? backend_.AddDeadLetter(letter) : added);
   RETURN_IF_ERROR(backend_.Send(Lane::kReplies, letter.message, Durability::kDurable));
   return backend_.Remove(claim);
 }

@@ -75,7 +75,7 @@ class Queue {
   static absl::StatusOr<std::unique_ptr<Queue>> Open(const QueueOptions& options);
   ~Queue();
 
-  // Returns once the broker has stored the message.
+  // Returns once the broker has stored the message. InvalidArgument if it is too large.
   absl::Status Send(Lane lane, const QueueMessage& message);
   // A reply that a crash may lose. It waits for no disk.
   absl::Status SendProgress(const QueueMessage& message);

@@ -99,7 +99,9 @@ std::vector<std::string> Broker::Command() const {
           fmt::format("listeners={},CONTROLLER://127.0.0.1:{}", listeners, ports_[2]),
           "advertised.listeners=" + listeners,
           "listener.security.protocol.map=" + protocols,
-          "listener.name.guarded.sasl.enabled.mechanisms=PLAIN",
+          "listener.name.guarded.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256",
+          "listener.name.guarded.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security."
+          "scram.ScramLoginModule required;",
           fmt::format("listener.name.guarded.plain.sasl.jaas.config=org.apache.kafka.common."
                       "security.plain.PlainLoginModule required user_ali=\"{}\";",
                       kPassword)};

@@ -119,6 +119,52 @@ TEST(RedisQueue, KeepsNothingOfFinishedWork) {
   EXPECT_EQ(Trim(keys()), "");
 }
 
+// A user with these rights on all keys and, as is Redis's default, on no channel.
+std::string UrlOfUser(const Broker& broker, std::string_view name, std::string_view rights) {
+  broker.folder().Shell(
+      fmt::format("REDISCLI_AUTH={} redis-cli -p {} ACL SETUSER {} on '>pw' '~*' resetchannels {}",
+                  kPassword, broker.port(), name, rights));
+  return fmt::format("redis://{0}:pw@127.0.0.1:{1}?prefix={0}", name, broker.port());
+}
+
+TEST(RedisQueue, NeedsNoChannel) {
+  BROKER_OR_SKIP(broker, Backend::kRedis);
+  ASSERT_OK_AND_ASSIGN(const auto queue, Queue::Open({UrlOfUser(*broker, "quiet", "+@all")}));
+  ASSERT_OK(queue->Send(Lane::kBatch, {"job", "repo"}));
+  ASSERT_OK(TakeWithin(*queue, {Lane::kBatch})->GiveBack());
+  ASSERT_OK(TakeWithin(*queue, {Lane::kBatch})->Finish());
+  EXPECT_EQ(queue->Depth(Lane::kBatch)->waiting, 0);
+}
+
+TEST(RedisQueue, RefusesAUserWhoCouldOnlyDoHalfAChange) {
+  BROKER_OR_SKIP(broker, Backend::kRedis);
+  EXPECT_THAT(ErrorOf(UrlOfUser(*broker, "limited", "+@all -zadd")), HasSubstr("may not run ZADD"));
+}
+
+TEST(KafkaQueue, KeepsToALimitOnMessages) {
+  BROKER_OR_SKIP(broker, Backend::kKafka);
+  const std::string url = broker->NewUrl();
+  ASSERT_OK_AND_ASSIGN(const auto modest, Queue::Open({url + "&message.max.bytes=100000"}));
+  // This one knows no limit, and finds the topics made with it.
+  ASSERT_OK_AND_ASSIGN(const auto other, Queue::Open({url}));
+  for (Queue* queue : {modest.get(), other.get()}) {
+    EXPECT_EQ(queue->Send(Lane::kBatch, {"job", "repo", std::string(200'000, 'x')}).code(),
+              absl::StatusCode::kInvalidArgument);
+    EXPECT_EQ(queue->Send(Lane::kBatch, {"job", "repo", std::string(90'000, 'x')}),
+              absl::OkStatus());
+  }
+}
+
+TEST(KafkaQueue, SaysWhenTheLibraryCannotUseScram) {
+  BROKER_OR_SKIP(broker, Backend::kKafka);
+  const std::string error = ErrorOf(fmt::format(
+      "kafka://"
+      "ali:sesame@127.0.0.1:{}?security.protocol=SASL_PLAINTEXT&sasl.mechanism=SCRAM-SHA-256",
+      broker->guarded_port()));
+  EXPECT_THAT(error, NamesButKeepsTheSecret("invalid credentials"));
+  EXPECT_EQ(Contains(error, "2.6.1 or later"), rd_kafka_version() < 0x02060100) << error;
+}
+
 TEST(KafkaQueue, LogsInFromTheUrlOrASavedFile) {
   BROKER_OR_SKIP(broker, Backend::kKafka);
   const std::string host = fmt::format("127.0.0.1:{}", broker->guarded_port());

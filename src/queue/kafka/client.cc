@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/background.h"
+#include "base/text.h"
 
 namespace patchvet {
 namespace {
@@ -21,7 +22,7 @@ Properties Defaults(const KafkaSettings& settings) {
   return {
       {"client.id", "patchvet"},
       {"group.id", settings.prefix},
-      {"message.max.bytes", std::to_string(kLargestKafkaRecord)},
+      {"message.max.bytes", std::to_string(settings.largest_record)},
       {"message.timeout.ms", "10000"},
       {"linger.ms", "0"},
       {"socket.nagle.disable", "true"},
@@ -69,6 +70,19 @@ void OnError(rd_kafka_t* /*handle*/, int error, const char* /*text*/, void* comp
       error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
     static_cast<KafkaComplaints*>(complaints)->NoteMissingPartition();
   }
+}
+
+// Older versions repeat their nonce in the last message, and Kafka 4 blames the password.
+std::string ScramAdvice(std::string_view cause) {
+  constexpr int kFirstRightVersion = 0x02060100;
+  if (rd_kafka_version() >= kFirstRightVersion || !Contains(cause, "SCRAM") ||
+      !Contains(cause, "invalid credentials")) {
+    return "";
+  }
+  return fmt::format(
+      ". The password may be right: librdkafka {} cannot log in to Kafka 4 by SCRAM. Install "
+      "2.6.1 or later, or use PLAIN over TLS or a client's certificate",
+      rd_kafka_version_str());
 }
 
 std::string_view Bytes(const void* data, size_t size) {
@@ -178,13 +192,18 @@ absl::StatusOr<OffsetRange> KafkaClient::Offsets(const std::string& topic, int32
 
 absl::Status KafkaClient::Check(rd_kafka_resp_err_t error) {
   if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return absl::OkStatus();
+  if (error == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
+      error == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE) {
+    return InvalidArgument("the message is larger than Kafka at {} takes", settings_.brokers);
+  }
   absl::Status complaint = TakeComplaint();
   if (complaint.ok()) return Trouble(rd_kafka_err2str(error));
   return Unavailable("{}; then {}", Message(complaint), rd_kafka_err2str(error));
 }
 
 absl::Status KafkaClient::Trouble(std::string_view cause) const {
-  return Unavailable("cannot use Kafka at {}: {}", settings_.brokers, settings_.Redact(cause));
+  return Unavailable("cannot use Kafka at {}: {}{}", settings_.brokers, settings_.Redact(cause),
+                     ScramAdvice(cause));
 }
 
 absl::Status KafkaClient::TakeComplaint() {

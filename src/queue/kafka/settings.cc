@@ -4,6 +4,7 @@
 
 #include "base/file_system.h"
 #include "base/numbers.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace patchvet {
@@ -14,6 +15,7 @@ using Properties = std::map<std::string, std::string>;
 constexpr uint16_t kDefaultPort = 9092;
 constexpr size_t kLargestPropertiesFile = 1 << 20;
 constexpr uint64_t kLargestCount = 1000;
+constexpr uint64_t kLeastRecordLimit = 64 << 10;
 
 // Adds those that are not there yet.
 absl::Status ReadProperties(const std::string& path, Properties& properties) {
@@ -69,6 +71,11 @@ absl::StatusOr<KafkaSettings> KafkaSettings::FromUrl(const QueueUrl& url) {
   if (const auto file = properties.extract("config")) {
     RETURN_IF_ERROR(ReadProperties(file.mapped(), properties));
   }
+  if (const auto size = properties.extract("message.max.bytes")) {
+    settings.largest_record = ParseNumber(size.mapped()).value_or(0);
+    if (settings.largest_record < kLeastRecordLimit)
+      return InvalidArgument("message.max.bytes must be a number of {} or more", kLeastRecordLimit);
+  }
   if (!url.user.empty() || !url.password.empty()) {
     properties["sasl.username"] = url.user;
     properties["sasl.password"] = url.password;
@@ -81,15 +88,11 @@ absl::StatusOr<KafkaSettings> KafkaSettings::FromUrl(const QueueUrl& url) {
 }
 
 std::string KafkaSettings::Redact(std::string_view text) const {
-  constexpr std::string_view kMask = "***";
-  std::string redacted(text);
+  Secrets secrets;
   for (const auto& [name, value] : properties) {
-    if (value.empty() || !IsSecret(name)) continue;
-    for (size_t at = 0; (at = redacted.find(value, at)) != std::string::npos; at += kMask.size()) {
-      redacted.replace(at, value.size(), kMask);
-    }
+    if (IsSecret(name)) secrets.Add(value, TextKind::kOutput);
   }
-  return redacted;
+  return secrets.Mask(text);
 }
 
 }  // namespace patchvet

@@ -28,6 +28,7 @@ struct KafkaSettings {
   std::string brokers;
   std::string prefix;
   int partitions = 8;
+  uint64_t largest_record = kLargestKafkaRecord;
   int replicas = -1;                              // The cluster's default.
   std::map<std::string, std::string> properties;  // librdkafka's, as the user gave them.
 };

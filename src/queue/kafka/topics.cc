@@ -54,7 +54,7 @@ absl::Status Make(KafkaClient& client, const std::vector<Topic>& topics) {
     rd_kafka_NewTopic_set_config(made, "retention.bytes", "-1");
     rd_kafka_NewTopic_set_config(made, "retention.ms", std::to_string(topic.kept.count()).c_str());
     rd_kafka_NewTopic_set_config(made, "max.message.bytes",
-                                 std::to_string(kLargestKafkaRecord).c_str());
+                                 std::to_string(client.settings().largest_record).c_str());
   }
   const KafkaOwned<rd_kafka_queue_t, rd_kafka_queue_destroy> answers(
       rd_kafka_queue_new(client.handle()));
@@ -70,9 +70,14 @@ absl::Status Make(KafkaClient& client, const std::vector<Topic>& topics) {
     const rd_kafka_resp_err_t error = rd_kafka_topic_result_error(result);
     if (error != RD_KAFKA_RESP_ERR_NO_ERROR && error != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
       const char* detail = rd_kafka_topic_result_error_string(result);
-      return client.Trouble(fmt::format("cannot make the topic {}: {}",
-                                        rd_kafka_topic_result_name(result),
-                                        detail != nullptr ? detail : rd_kafka_err2str(error)));
+      const bool may_be_the_size =
+          error == RD_KAFKA_RESP_ERR_POLICY_VIOLATION || error == RD_KAFKA_RESP_ERR_INVALID_CONFIG;
+      return client.Trouble(fmt::format(
+          "cannot make the topic {}: {}{}", rd_kafka_topic_result_name(result),
+          detail != nullptr ? detail : rd_kafka_err2str(error),
+          may_be_the_size ? ". If the cluster limits the size of messages, give that limit as "
+                            "message.max.bytes in the queue's URL"
+                          : ""));
     }
   }
   return absl::OkStatus();

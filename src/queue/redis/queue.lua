@@ -24,6 +24,10 @@ local function stream_of(key) return lane .. ':of:' .. key end
 local function sent_time(place) return tonumber(place:match('^%d+')) end
 local function due_in(set) return call('ZRANGEBYSCORE', set, '-inf', now) end
 
+-- Only spares the takers a short wait. Redis undoes nothing of a script that fails, so a user who
+-- may not publish would send a message again with each try.
+local function ring() redis.pcall('PUBLISH', lane, '') end
+
 local function last_turn()
   return (call('ZRANGE', turns, -1, -1, 'WITHSCORES')[2] or 0) + 1
 end
@@ -78,13 +82,33 @@ end
 
 local operations = {}
 
+-- For the same reason, a user who lacks another right must not start. Redis 6 cannot tell.
+function operations.check()
+  if not rawget(redis, 'acl_check_cmd') then return 1 end
+  local stream = stream_of('')
+  for _, command in ipairs({
+    {'EXISTS', stream}, {'DEL', stream}, {'XLEN', stream}, {'XDEL', stream, 0},
+    {'XADD', stream, '*', 'id', ''}, {'XADD', dead, '*', 'id', ''}, {'XACK', stream, group, 0},
+    {'XPENDING', stream, group}, {'XCLAIM', stream, group, nobody, 0, 0},
+    {'XGROUP', 'CREATE', stream, group, 0}, {'XGROUP', 'DELCONSUMER', stream, group, nobody},
+    {'XREADGROUP', 'GROUP', group, nobody, 'STREAMS', stream, '>'},
+    {'ZADD', waiting, 0, ''}, {'ZREM', leases, ''}, {'ZCARD', doubted},
+    {'ZRANGE', turns, 0, 0}, {'ZRANGEBYSCORE', delayed, 0, 0},
+  }) do
+    if not redis.acl_check_cmd(unpack(command)) then
+      return redis.error_reply('NOPERM the user may not run ' .. command[1] .. ' on ' .. lane .. ':*')
+    end
+  end
+  return 1
+end
+
 function operations.send(key, id, body, failure)
   local stream = stream_of(key)
   if call('EXISTS', stream) == 0 then call('XGROUP', 'CREATE', stream, group, 0, 'MKSTREAM') end
   local entry = call('XADD', stream, '*', 'id', id, 'key', key, 'body', body, 'failure', failure)
   call('ZADD', waiting, sent_time(entry), entry .. ' ' .. key)
   call('ZADD', turns, 'NX', last_turn(), key)
-  call('PUBLISH', lane, '')
+  ring()
   return 1
 end
 
@@ -136,7 +160,7 @@ operations.release = for_holder(function(delivery, attempts, delay)
   hand_over(delivery, nobody, attempts)
   call('ZADD', waiting, sent_time(delivery.place), delivery.place)
   call('ZADD', delayed, now + delay, delivery.place)
-  call('PUBLISH', lane, '')
+  ring()
 end)
 
 function operations.bury(kept, key, id, body, failure, attempts, given_up)

@@ -49,6 +49,7 @@ class RedisQueue final : public QueueBackend {
   absl::Status Start(Doorbell& doorbell) {
     ASSIGN_OR_RETURN(const RedisReply digest, LoadScript());
     script_digest_ = Text(*digest);
+    for (const Lane lane : kLanes) RETURN_IF_ERROR(Run(lane, {"check"}).status());
     subscriber_.emplace(server_, lanes_, doorbell);
     return absl::OkStatus();
   }

@@ -5,10 +5,12 @@
 
 #include "base/background.h"
 #include "base/child_process.h"
+#include "base/text.h"
 
 namespace patchvet {
 
 constexpr std::chrono::milliseconds kBetweenConnections(500);
+constexpr std::chrono::milliseconds kAfterRefusal = std::chrono::minutes(1);
 
 RedisSubscriber::RedisSubscriber(RedisServer server, LaneNames channels, Doorbell& doorbell)
     : server_(std::move(server)),
@@ -17,9 +19,11 @@ RedisSubscriber::RedisSubscriber(RedisServer server, LaneNames channels, Doorbel
       closing_(eventfd(0, EFD_CLOEXEC)) {
   if (!closing_) return;
   thread_ = StartQuietThread([this] {
-    do {
-      Listen().IgnoreError();  // The calls that need the server report an outage.
-    } while (!WaitReadable(closing_.get(), kBetweenConnections));
+    // The calls that need the server report an outage. Without the channels, takers poll.
+    for (bool closing = false; !closing;) {
+      const bool refused = Contains(Message(Listen()), "NOPERM");
+      closing = WaitReadable(closing_.get(), refused ? kAfterRefusal : kBetweenConnections);
+    }
   });
 }
 

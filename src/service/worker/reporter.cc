@@ -68,23 +68,26 @@ QueueMessage Reporter::Wrap(QueueMessage address, const std::string& start, Noti
 
 absl::Status Reporter::Deliver(const std::string& start, JobResult result,
                                const std::stop_token& stop) {
-  constexpr size_t kRoom = kLargestQueueBody - (64 << 10);
   const QueueMessage address = End(start);
-  if (result.ByteSizeLong() > kRoom) {
-    Log("job {}: its run is too large for the queue, and is not recorded", address.id);
-    result.clear_runs();
-  }
-  if (result.ByteSizeLong() > kRoom) {
-    result.Clear();
-    result.set_error("the result is larger than 32 MiB");
-  }
   Notice notice;
-  *notice.mutable_result() = std::move(result);
-  const QueueMessage message = Wrap(address, start, notice);
-  absl::Status sent = queue_.Send(Lane::kReplies, message);
-  while (absl::IsUnavailable(sent) && Pause(500ms, stop))
-    sent = queue_.Send(Lane::kReplies, message);
-  return sent;
+  JobResult& kept = *notice.mutable_result() = std::move(result);
+  const auto send = [&] {
+    const QueueMessage message = Wrap(address, start, notice);
+    absl::Status sent = queue_.Send(Lane::kReplies, message);
+    while (absl::IsUnavailable(sent) && Pause(500ms, stop))
+      sent = queue_.Send(Lane::kReplies, message);
+    return sent;
+  };
+  absl::Status sent = send();
+  if (absl::IsInvalidArgument(sent) && !kept.runs().empty()) {
+    Log("job {}: its run is too large for the queue, and is not recorded", address.id);
+    kept.clear_runs();
+    sent = send();
+  }
+  if (!absl::IsInvalidArgument(sent)) return sent;
+  kept.Clear();
+  kept.set_error(fmt::format("the queue refuses the result: {}", Message(sent)));
+  return send();
 }
 
 void Reporter::PutOff(const std::string& start, std::string_view reason) {
