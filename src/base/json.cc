@@ -2,6 +2,7 @@
 
 #include <google/protobuf/util/json_util.h>
 
+#include "base/json_shape.h"
 #include "base/text.h"
 
 namespace patchvet {
@@ -26,6 +27,8 @@ absl::Status FromJson(std::string_view json, std::string_view what,
   const std::string text = DecodeSavedText(json);
   if (!IsValidUtf8(text)) return InvalidArgument("{} is not valid UTF-8", what);
   if (!Trim(text).starts_with('{')) return InvalidArgument("{} is not a JSON object", what);
+  if (JsonShape::Of(text).too_deep)
+    return InvalidArgument("{} is nested more than {} deep", what, JsonShape::kDeepest);
   const auto status = google::protobuf::util::JsonStringToMessage(text, &out);
   if (status.ok()) return absl::OkStatus();
   return InvalidArgument("{} is not valid: {}", what,

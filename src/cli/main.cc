@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/credentials.h"
 #include "cli/commands/commands.h"
 #include "cli/session.h"
 
@@ -17,6 +18,7 @@ int Main(int argc, char** argv) {
   for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
     if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd) return flags::kExitBadCall;
   }
+  HideCredentials(argc, argv);
   flags::Program program(
       "patchvet",
       "Judges a patch: gates it, runs the tests in a sandbox, and compares them with the base.",

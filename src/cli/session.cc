@@ -6,6 +6,7 @@
 
 #include "base/file_system.h"
 #include "base/json.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "cli/interrupts.h"
 
@@ -63,7 +64,8 @@ absl::Status PrintJson(const google::protobuf::Message& message) {
 }
 
 void Complain(std::string_view message) {
-  WriteAll(STDERR_FILENO, fmt::format("patchvet: {}\n", Printable(ToValidUtf8(message))))
+  WriteAll(STDERR_FILENO,
+           fmt::format("patchvet: {}\n", Printable(ToValidUtf8(Secrets::OfHost().Mask(message)))))
       .IgnoreError();
 }
 

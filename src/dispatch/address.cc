@@ -5,9 +5,9 @@
 #include <absl/strings/ascii.h>
 #include <re2/re2.h>
 
+#include "base/secrets.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "generator/secrets.h"
 
 namespace patchvet::dispatch {
 
@@ -29,11 +29,6 @@ std::optional<Address> Address::Parse(std::string_view url) {
   if (address.IsHttp() && address.port == (address.scheme == "https" ? "443" : "80"))
     address.port.clear();
   return address;
-}
-
-bool Address::IsLoopback() const {
-  static const LazyRE2 kLoopback = {R"(localhost|127(\.\d+){3}|\[::1\])"};
-  return RE2::FullMatch(host, *kLoopback);
 }
 
 std::string Address::Origin() const {
@@ -71,7 +66,7 @@ std::string UrlDecode(std::string_view form_value) {
 
 std::string WithoutCredentials(std::string text, std::string_view token) {
   static const LazyRE2 kUser = {R"(://[^/\s]*@)"};
-  text = ToValidUtf8(WithoutSecrets(std::move(text), token));
+  text = ToValidUtf8(Secrets::OfHost().AddKey(token).Mask(text));
   RE2::GlobalReplace(&text, *kUser, "://");
   return text;
 }

@@ -12,7 +12,6 @@ struct Address {
   static std::optional<Address> Parse(std::string_view url);
 
   bool IsHttp() const { return scheme == "https" || scheme == "http"; }
-  bool IsLoopback() const;
   // "https://host:port", without a port that is the scheme's usual one.
   std::string Origin() const;
 

@@ -1,5 +1,7 @@
 #include "dispatch/dispatcher.h"
 
+#include "base/env_files.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "dispatch/forges/location.h"
 #include "dispatch/git/commits.h"
@@ -61,7 +63,8 @@ class Dispatcher {
   absl::Status Connect() {
     ASSIGN_OR_RETURN(
         Remote remote,
-        Remote::Open(repository_, request_.remote().empty() ? "origin" : request_.remote(), stop_));
+        Remote::Open(repository_, request_.remote().empty() ? "origin" : request_.remote(), stop_,
+                     request_.token_variable()));
     ForgeLocation location{request_.forge(), request_.api_url(), request_.project(),
                            request_.token_variable()};
     // A push alone needs no forge.
@@ -252,7 +255,15 @@ class Dispatcher {
 std::string Refusal(const v1::Run& run) {
   if (const std::string objection = Objection(run.verdict(), run.request()); !objection.empty())
     return "the patch " + objection;
-  return run.diff_masked() ? "the patch holds a secret, which was not recorded" : "";
+  if (!run.diff_masked()) return "";
+  for (const AddedEnvFile& file : EnvFilesAddedBy(run.verdict().diff())) {
+    if (Trim(file.text) != kSecretMask) continue;
+    return fmt::format(
+        "the patch adds {}, which was not recorded; have git ignore it, or --exclude it, and "
+        "verify again",
+        file.path);
+  }
+  return "the patch holds a secret, which was not recorded";
 }
 
 absl::StatusOr<v1::Dispatch> Dispatch(const v1::DispatchRequest& request, const v1::Run& run,

@@ -7,9 +7,9 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "base/secrets.h"
 #include "base/task_files.h"
 #include "base/text.h"
-#include "generator/secrets.h"
 #include "generator/user_program.h"
 #include "workspace/project.h"
 
@@ -88,7 +88,7 @@ class AgentGenerator final : public Generator {
       if (changes.empty() && Contains(line, "GIVE UP")) text = line;
     }
     v1::Reply reply;
-    reply.set_text(ToValidUtf8(WithoutSecrets(text)));
+    reply.set_text(ToValidUtf8(Secrets::OfHost().Mask(text, TextKind::kPatch)));
     return reply;
   }
 

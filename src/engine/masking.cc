@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <array>
 
+#include "base/env_files.h"
+#include "base/file_system.h"
+#include "base/key_shapes.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "gates/lexical/secrets.h"
-#include "generator/secrets.h"
+#include "engine/job_secrets.h"
+#include "workspace/project.h"
 
 namespace patchvet {
 namespace {
-
-using google::protobuf::FieldDescriptor;
-using Secrets = std::vector<std::string>;
 
 // A variable's value may well be an ordinary word. To mask it in these fields would spoil the
 // patch, the way to its project, or the choice of its tests.
@@ -20,60 +21,10 @@ constexpr std::string_view kVerbatimFields[] = {
     "root",    "repo",  "path",    "folder", "read_only",  "rename_from",     "config",
     "rootfs",  "base",  "tree",    "commit", "templates",  "labels",          "model",
     "task_id", "env",   "require", "select", "may_change", "exclude",         "test_reports"};
-// What a command printed.
-constexpr std::string_view kOutputFields[] = {"stdout", "stderr",  "message", "feedback",
-                                              "reason", "subject", "summary"};
-constexpr size_t kShortestInOutput = 6;
-constexpr size_t kShortestElsewhere = 12;
 
-void Hide(const Secrets& secrets, size_t shortest, std::string& text) {
-  for (const std::string& secret : secrets) {
-    size_t at = secret.size() < shortest ? std::string::npos : text.find(secret);
-    if (at == std::string::npos) continue;
-    std::string masked;
-    size_t copied = 0;
-    for (; at != std::string::npos; at = text.find(secret, copied)) {
-      masked.append(text, copied, at - copied).append(kSecretMask);
-      copied = at + secret.size();
-    }
-    text = std::move(masked.append(text, copied));
-  }
-}
-
-void HideUrlPasswords(std::string& text) {
-  for (size_t at = 0; (at = text.find("://", at)) != std::string::npos;) {
-    at += 3;
-    const std::string_view host =
-        std::string_view(text).substr(at, text.find_first_of("/ \t\r\n\"'", at) - at);
-    const size_t end = host.rfind('@');
-    const size_t colon = host.find(':');
-    if (end != std::string_view::npos && colon < end) {
-      text.replace(at + colon + 1, end - colon - 1, kSecretMask);
-    }
-  }
-}
-
-// Calls `change` with the name and the text of each string in `message`, however deep.
-void ChangeTexts(google::protobuf::Message& message, const auto& change) {
-  const auto* reflection = message.GetReflection();
-  std::vector<const FieldDescriptor*> fields;
-  reflection->ListFields(message, &fields);
-  for (const FieldDescriptor* field : fields) {
-    const bool listed = field->is_repeated();
-    for (int i = 0; i < (listed ? reflection->FieldSize(message, field) : 1); ++i) {
-      if (field->type() == FieldDescriptor::TYPE_MESSAGE) {
-        ChangeTexts(listed ? *reflection->MutableRepeatedMessage(&message, field, i)
-                           : *reflection->MutableMessage(&message, field),
-                    change);
-      } else if (field->type() == FieldDescriptor::TYPE_STRING) {
-        std::string text = listed ? reflection->GetRepeatedString(message, field, i)
-                                  : reflection->GetString(message, field);
-        change(std::string_view(field->name()), text);
-        listed ? reflection->SetRepeatedString(&message, field, i, std::move(text))
-               : reflection->SetString(&message, field, std::move(text));
-      }
-    }
-  }
+TextKind KindOf(std::string_view field) {
+  if (std::ranges::count(kVerbatimFields, field) > 0) return TextKind::kPatch;
+  return IsOutputField(field) ? TextKind::kOutput : TextKind::kName;
 }
 
 bool FoundSecret(const v1::Verdict& verdict, v1::Severity::Value at_least) {
@@ -89,7 +40,8 @@ void CutBinaryForm(std::string& diff) {
   }
 }
 
-Secrets SecretsOfPatches(v1::Run& run) {
+std::vector<std::string> KeysInPatches(v1::Run& run) {
+  constexpr size_t kMostKeys = 2000;
   // Whatever it holds is then a sample or has been allowed, and dispatch needs it as it is.
   const v1::Verdict& last = run.verdict();
   const bool may_be_dispatched =
@@ -97,12 +49,13 @@ Secrets SecretsOfPatches(v1::Run& run) {
       !FoundSecret(last, v1::Severity::REVIEW);
   const std::string needed = may_be_dispatched ? last.diff() : "";
 
-  Secrets secrets;
+  std::vector<std::string> secrets;
   const auto take = [&](v1::Verdict& verdict, std::string_view source) {
     const bool found = FoundSecret(verdict, v1::Severity::NOTE);
     if (!found && !verdict.diff().empty()) return;  // An edit that was refused met no gate.
     for (const std::string_view text : {source, std::string_view(verdict.diff())}) {
-      std::ranges::move(SecretValuesIn(text), std::back_inserter(secrets));
+      const std::vector<std::string_view> keys = KeysIn(text);
+      for (size_t i = 0; i < std::min(keys.size(), kMostKeys); ++i) secrets.emplace_back(keys[i]);
     }
     if (found && verdict.diff() != needed) CutBinaryForm(*verdict.mutable_diff());
   };
@@ -122,11 +75,70 @@ Secrets SecretsOfPatches(v1::Run& run) {
   return secrets;
 }
 
-void StripRequest(v1::Request& request, Secrets& private_values, bool has_secrets) {
+bool IsUntracked(Project* project, const std::string& path) {
+  if (project == nullptr || !Exists(JoinPath(project->place().root, path))) return false;
+  const Project::SnapshotPtr head = project->Head().value_or(nullptr);
+  return head == nullptr || !head->Mode(path);
+}
+
+// One that a patch's author wrote, with settings but no password, is a file like any other.
+bool MayHoldSecrets(const AddedEnvFile& file) {
+  constexpr size_t kShortest = 8;
+  if (Contains(file.path, "\\") || Contains(file.body, "\nGIT binary patch\n")) return true;
+  return std::ranges::any_of(EnvFileVariables(file.text), [](const auto& variable) {
+    const auto& [name, value] = variable;
+    return !IsPlaceholder(value) &&
+           (IsSecretName(name) ? value.size() >= kShortest : Secrets().Mask(value) != value);
+  });
+}
+
+// Leaves the name of each such file in the diff, and the mask as its content. Whether there was
+// any.
+bool WithholdEnvFiles(v1::Verdict& verdict, Project* project, Secrets& secrets) {
+  const std::string_view whole = verdict.diff();
+  AddEnvFiles(whole, secrets);
+  std::string diff;
+  const char* copied = whole.begin();
+  for (const AddedEnvFile& file : EnvFilesAddedBy(whole)) {
+    if (Trim(file.text) == kSecretMask ||
+        !Contains(file.body.substr(0, file.body.size() - 1), "\n"))
+      continue;  // It has been withheld before, or is empty.
+    if (!IsUntracked(project, file.path) && !MayHoldSecrets(file)) continue;
+    diff.append(copied, file.body.begin());
+    diff += fmt::format("index 0000000..0000000\n--- /dev/null\n+++ b/{}\n@@ -0,0 +1 @@\n+{}\n",
+                        file.path, kSecretMask);
+    copied = file.body.end();
+    // The patch cannot be applied any more, so its other files can lose the passwords too.
+    for (const auto& [name, value] : EnvFileVariables(file.text)) {
+      if (IsSecretName(name)) secrets.AddKey(value);
+    }
+  }
+  if (diff.empty()) return false;
+  verdict.set_diff(diff.append(copied, whole.end()));
+  for (v1::Finding& finding : *verdict.mutable_findings()) {
+    if (IsEnvFile(finding.path())) finding.clear_source_line();
+  }
+  return true;
+}
+
+// The diff stands in for the other forms of such a patch.
+void WithholdEnvFiles(v1::Run& run, Project* project, Secrets& secrets) {
+  if (run.has_verdict() && WithholdEnvFiles(*run.mutable_verdict(), project, secrets)) {
+    run.clear_patch();
+    if (run.has_request()) run.mutable_request()->clear_edits();
+  }
+  if (!run.has_solution()) return;
+  for (v1::Attempt& attempt : *run.mutable_solution()->mutable_attempts()) {
+    if (WithholdEnvFiles(*attempt.mutable_verdict(), project, secrets))
+      attempt.mutable_reply()->set_text(attempt.verdict().diff());
+  }
+}
+
+void StripRequest(v1::Request& request, Secrets& secrets, bool has_secrets) {
   for (std::string& variable : *request.mutable_env()) {
     const size_t equals = variable.find('=');
     if (equals == std::string::npos) continue;
-    private_values.push_back(variable.substr(equals + 1));
+    secrets.AddVariable(variable.substr(0, equals), variable.substr(equals + 1));
     variable.resize(equals);
   }
   request.clear_generator_command();
@@ -140,31 +152,21 @@ void StripRequest(v1::Request& request, Secrets& private_values, bool has_secret
 
 }  // namespace
 
-void MaskSecrets(v1::Run& run, std::vector<std::string> private_values) {
+void MaskSecrets(v1::Run& run, Secrets secrets, Project* project) {
   const auto judged_files = [&] {
     return std::array{run.verdict().diff(), run.request().test_patch_text(),
                       run.request().hidden_tests_text()};
   };
   const auto unmasked = judged_files();
-  Secrets everywhere = SecretsOfPatches(run);
-  if (run.has_request()) StripRequest(*run.mutable_request(), private_values, !everywhere.empty());
-  std::ranges::move(HostSecrets(), std::back_inserter(everywhere));
-  // One may be part of another.
-  for (Secrets* secrets : {&everywhere, &private_values}) {
-    std::ranges::sort(*secrets, {}, [](const std::string& secret) { return -std::ssize(secret); });
-  }
+  const std::vector<std::string> keys = KeysInPatches(run);
+  for (const std::string& key : keys) secrets.Add(key, TextKind::kPatch);
+  WithholdEnvFiles(run, project, secrets);
+  if (run.has_request()) StripRequest(*run.mutable_request(), secrets, !keys.empty());
 
   if (run.has_solution() && run.has_verdict()) run.mutable_solution()->clear_verdict();
   ChangeTexts(run, [&](std::string_view field, std::string& text) {
-    Hide(everywhere, 1, text);
-    if (std::ranges::count(kVerbatimFields, field) == 0) {
-      const bool printed = std::ranges::count(kOutputFields, field) > 0;
-      Hide(private_values, printed ? kShortestInOutput : kShortestElsewhere, text);
-      HideUrlPasswords(text);
-    } else if (field == "repo") {
-      HideUrlPasswords(text);
-    }
-    if (!IsValidUtf8(text)) text = ToValidUtf8(text);
+    text = secrets.Mask(text, KindOf(field));
+    if (field == "repo" && Contains(text, "://")) text = secrets.Mask(text, TextKind::kName);
   });
   if (run.has_solution() && run.has_verdict()) {
     *run.mutable_solution()->mutable_verdict() = run.verdict();

@@ -10,6 +10,7 @@
 #include "edit/edit.h"
 #include "engine/calls.h"
 #include "engine/grants.h"
+#include "engine/job_secrets.h"
 #include "engine/masking.h"
 #include "metrics/filter.h"
 #include "patchvet/engine.h"
@@ -96,12 +97,8 @@ Recorder::Recorder(const Job& job, const GivenTests& tests, const Call& call,
   shared_.set_version(std::string(Version()));
   *shared_.mutable_base() = base != nullptr ? *base : BaseOf(job);
   trouble_ = TakeRequest(job, tests);
-  for (const std::string& variable : job.settings.env) {
-    const size_t equals = variable.find('=');
-    if (std::ranges::count(job.settings.private_variables, variable.substr(0, equals)) > 0) {
-      private_values_.push_back(variable.substr(equals + 1));
-    }
-  }
+  secrets_ = SecretsOf(job);
+  project_ = job.project;
 }
 
 absl::Status Recorder::TakeRequest(const Job& job, const GivenTests& tests) {
@@ -180,7 +177,7 @@ absl::StatusOr<v1::Solution> Recorder::Record(absl::StatusOr<v1::Solution> solut
 }
 
 void Recorder::Keep(v1::Run run, v1::Verdict& verdict) {
-  MaskSecrets(run, private_values_);
+  MaskSecrets(run, secrets_, project_.get());
   ShortenOutput(*run.mutable_verdict());
   if (run.has_solution()) {
     v1::Solution& solution = *run.mutable_solution();

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/secrets.h"
 #include "engine/given_tests.h"
 #include "patchvet/call.h"
 #include "patchvet/v1/history.pb.h"
@@ -51,7 +52,8 @@ class Recorder {
   const bool stores_;
   const bool wanted_;
   v1::Run shared_;
-  std::vector<std::string> private_values_;
+  Secrets secrets_;
+  std::shared_ptr<Project> project_;
   absl::Status trouble_;
   std::mutex callback_mutex_;
 };

@@ -3,13 +3,13 @@
 
 #include "base/file_system.h"
 #include "base/path.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "engine/calls.h"
 #include "engine/masking.h"
 #include "engine/recording.h"
 #include "engine/solving.h"
 #include "engine/vetting.h"
-#include "generator/secrets.h"
 #include "patchvet/engine.h"
 
 namespace patchvet {
@@ -47,8 +47,8 @@ absl::StatusOr<v1::Request> RequestOf(const v1::Run& run, const v1::ReplayReques
   }
   if (run.diff_masked()) {
     return InvalidArgument(
-        "the patch or the tests of the run {} held a secret, which was not recorded, so it cannot "
-        "be replayed",
+        "the patch or the tests of the run {} held a secret or an env file, which was not "
+        "recorded, so it cannot be replayed",
         run.id());
   }
   RETURN_IF_ERROR(RefuseMaskedCommands(run));

@@ -11,6 +11,7 @@
 #include "embedded/SetupHelper.h"
 #include "engine/bench.h"
 #include "engine/git_layer.h"
+#include "engine/job_secrets.h"
 #include "engine/setup_advice.h"
 #include "runners/command_line.h"
 #include "toolchain/setup_output.h"
@@ -176,7 +177,7 @@ absl::Status Setup::Run(bool keep, std::optional<v1::RunResult>& run) const {
   ASSIGN_OR_RETURN(SandboxedProcess process,
                    bench.sandbox->get().Start(bench.policy, CommandIn(bench)));
   ASSIGN_OR_RETURN(v1::RunResult result, bench.Await(process));
-  HidePrivateValues(job_.settings, *result.mutable_stdout());
+  SecretsOf(job_).MaskOutput(result);
   const bool failed = result.exit_code() != 0 || result.stopped_by() != v1::StoppedBy::NONE;
   const absl::Status status = failed ? SetupFailure(command_, result, bench.policy.limits)
                               : keep ? Keep(process.WrittenFolder())

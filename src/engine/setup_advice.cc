@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <absl/strings/str_replace.h>
 #include <re2/re2.h>
 
 #include "base/numbers.h"
@@ -107,18 +106,6 @@ absl::Status SetupFailure(std::string_view command, const v1::RunResult& run,
   RE2::GlobalReplace(&output, *kColour, "");
   if (Trim(output).empty()) return Unavailable("{}", text);
   return Unavailable("{}. Its output ends:\n{}", text, ToValidUtf8(EndOf(output)));
-}
-
-void HidePrivateValues(const JobSettings& settings, std::string& output) {
-  constexpr size_t kShortestSecret = 8;
-  for (const std::string& variable : settings.env) {
-    const std::string name = variable.substr(0, variable.find('='));
-    const std::string value = variable.substr(name.size() + 1);
-    if (value.size() >= kShortestSecret &&
-        std::ranges::count(settings.private_variables, name) > 0) {
-      absl::StrReplaceAll({{value, '$' + name}}, &output);
-    }
-  }
 }
 
 }  // namespace patchvet

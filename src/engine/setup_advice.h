@@ -27,7 +27,4 @@ absl::Status WithSetupAdvice(const Job& job, const absl::Status& trouble);
 // Unavailable, with the cause, the hosts that were denied and the end of the output.
 absl::Status SetupFailure(std::string_view command, const v1::RunResult& run, const Limits& limits);
 
-// Package managers print the URLs that they were given, with their tokens.
-void HidePrivateValues(const JobSettings& settings, std::string& output);
-
 }  // namespace patchvet

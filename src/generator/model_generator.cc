@@ -4,11 +4,13 @@
 #include <random>
 
 #include "base/file_system.h"
+#include "base/json_shape.h"
 #include "base/numbers.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "generator/provider.h"
-#include "generator/secrets.h"
 #include "generator/tokens.h"
+#include "http/plain_http.h"
 #include "patchvet/generator.h"
 
 namespace patchvet {
@@ -56,8 +58,10 @@ absl::Status FaultOf(const http::Response& response, const json& body, const std
                                 : may_pass && !SaysAny(response.body, kSaysOutOfMoney)
                                     ? absl::StatusCode::kUnavailable
                                     : absl::StatusCode::kFailedPrecondition;
-  return Error(code, "HTTP {}{}: {}", status, status < 300 ? " with no reply in it" : "",
-               Abbreviate(Trim(WithoutSecrets(said.empty() ? response.body : said, key)), 400));
+  return Error(
+      code, "HTTP {}{}: {}", status, status < 300 ? " with no reply in it" : "",
+      Abbreviate(Trim(Secrets::OfHost().AddKey(key).Mask(said.empty() ? response.body : said)),
+                 400));
 }
 
 // Doubles with each try. The jitter keeps candidates from coming back together.
@@ -97,7 +101,7 @@ class ModelGenerator final : public Generator {
         const bool lacks_key = response.ok() && response->status == 401 && key_.empty();
         return Error(reply.status().code(), "the model {} failed{}: {}{}", model_.name(),
                      tries > 1 ? fmt::format(" {} times", tries) : "", Message(reply.status()),
-                     lacks_key ? fmt::format(". Set {}", model_.key_variable()) : "");
+                     lacks_key ? HowToGiveKey() : "");
       }
       Pause(pause, stop);
     }
@@ -105,17 +109,22 @@ class ModelGenerator final : public Generator {
   }
 
  private:
+  std::string HowToGiveKey() const {
+    return http::ChannelOf(model_.base_url()) == http::Channel::kExposed
+               ? ". No key is sent over plain HTTP; use HTTPS"
+               : fmt::format(". Set {}", model_.key_variable());
+  }
+
   absl::StatusOr<v1::Reply> Read(const http::Response& response,
                                  const v1::GeneratorRequest& request) const {
-    constexpr int kDeepest = 32;
-    const auto shallow = [](int depth, json::parse_event_t /*event*/, json& /*parsed*/) {
-      return depth < kDeepest;
-    };
-    const json body = json::parse(ToValidUtf8(response.body), shallow, /*allow_exceptions=*/false);
+    const json body =
+        JsonShape::Of(response.body).IsModest()
+            ? json::parse(ToValidUtf8(response.body), nullptr, /*allow_exceptions=*/false)
+            : json();
     std::optional<v1::Reply> reply =
         response.status / 100 == 2 ? provider_.read(body) : std::nullopt;
     if (!reply) return FaultOf(response, body, key_);
-    reply->set_text(WithoutSecrets(reply->text(), key_));
+    reply->set_text(Secrets::OfHost().AddKey(key_).Mask(reply->text(), TextKind::kPatch));
     reply->set_model(ValueAt(body, "/model", model_.name()));
     EstimateTokens(request, *reply);
     reply->set_cost((reply->input_tokens() * model_.input_price() +
@@ -161,6 +170,16 @@ absl::StatusOr<std::shared_ptr<Generator>> MakeModelGenerator(const v1::ModelSet
   if (whole.key_variable().empty()) whole.set_key_variable(provider->key_variable);
   if (whole.tries() == 0) whole.set_tries(kUsualTries);
   std::string key(Trim(HostVariable(whole.key_variable().c_str())));
+  if (http::ChannelOf(url) == http::Channel::kExposed) {
+    if (!model.key_variable().empty() || http::HoldsCredentials(url)) {
+      return InvalidArgument(
+          "the base URL of {} is plain HTTP, where its key can be overheard; use HTTPS, or a "
+          "tunnel "
+          "to localhost",
+          model.name());
+    }
+    key.clear();  // It is the provider's own, which such a server seldom needs.
+  }
   if (key.empty() && (url == provider->own_url || !model.key_variable().empty())) {
     return InvalidArgument(
         "the model {} needs its key in {}, or the --base-url of a server that needs none",

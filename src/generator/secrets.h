@@ -2,16 +2,13 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "base/secrets.h"
 
 namespace patchvet {
 
-inline constexpr std::string_view kSecretMask = "[secret]";
-
-// The values of the host's variables whose names say that they are secrets.
-std::vector<std::string> HostSecrets();
-
-// `text` without `key`, or any of those.
-std::string WithoutSecrets(std::string text, std::string_view key = "");
+inline std::string WithoutSecrets(std::string_view text) {
+  return Secrets::OfHost().Mask(text, TextKind::kPatch);
+}
 
 }  // namespace patchvet

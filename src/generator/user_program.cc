@@ -5,11 +5,12 @@
 
 #include <array>
 
-#include "base/child_process.h"
+#include "base/blind_child.h"
+#include "base/credentials.h"
 #include "base/file_system.h"
 #include "base/json.h"
+#include "base/secrets.h"
 #include "base/text.h"
-#include "generator/secrets.h"
 #include "patchvet/generator.h"
 
 namespace patchvet {
@@ -45,7 +46,7 @@ class CommandGenerator final : public Generator {
     ASSIGN_OR_RETURN(const std::string json, ToJson(request));
     ASSIGN_OR_RETURN(const std::string printed, RunUserProgram({command_}, json + '\n', stop));
     v1::Reply reply;
-    reply.set_text(ToValidUtf8(WithoutSecrets(DecodeSavedText(printed))));
+    reply.set_text(ToValidUtf8(Secrets::OfHost().Mask(DecodeSavedText(printed), TextKind::kPatch)));
     return reply;
   }
 
@@ -61,16 +62,14 @@ absl::StatusOr<std::string> RunUserProgram(const UserProgram& program, std::stri
   ASSIGN_OR_RETURN(FdPair output, OutputPipe());
   ASSIGN_OR_RETURN(FdPair errors, OutputPipe());
   ASSIGN_OR_RETURN(FdPair lifeline, SocketPair(SOCK_STREAM));
-  std::vector<std::string> env;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry)
-    env.emplace_back(*entry);
+  std::vector<std::string> env = EnvironmentForChildren();
   env.insert(env.end(), program.more_env.begin(), program.more_env.end());
-  ASSIGN_OR_RETURN(const ChildProcess child,
-                   ChildProcess::Start(
-                       {.argv = {"/bin/sh", "-c", kWrapper, "sh", program.folder, program.command},
-                        .env = std::move(env),
-                        .descriptors = {request.get(), output.theirs.get(), errors.theirs.get(),
-                                        lifeline.theirs.get()}}));
+  ASSIGN_OR_RETURN(
+      const ChildProcess child,
+      StartBlindChild({.argv = {"/bin/sh", "-c", kWrapper, "sh", program.folder, program.command},
+                       .env = std::move(env),
+                       .descriptors = {request.get(), output.theirs.get(), errors.theirs.get(),
+                                       lifeline.theirs.get()}}));
   for (FdPair* pair : {&output, &errors, &lifeline}) pair->theirs.Reset();
 
   std::string printed;
@@ -95,7 +94,7 @@ absl::StatusOr<std::string> RunUserProgram(const UserProgram& program, std::stri
   while (complaints.size() < kLongestOutput && ReadSome(errors.ours, complaints)) continue;
   return Unavailable("the generator {}: {}",
                      status.empty() ? "was killed" : fmt::format("exited with {}", Trim(status)),
-                     Abbreviate(Trim(WithoutSecrets(complaints)), 800));
+                     Abbreviate(Trim(Secrets::OfHost().Mask(complaints)), 800));
 }
 
 std::shared_ptr<Generator> MakeCommandGenerator(std::string command) {

@@ -9,7 +9,8 @@
 
 namespace patchvet {
 
-// The user's own shell command, outside the sandbox and with the host's environment.
+// The user's own shell command, outside the sandbox. It has the host's environment, but for the
+// credentials of forges and the service.
 struct UserProgram {
   std::string command;
   std::string folder;  // Empty: the host's own.

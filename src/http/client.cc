@@ -10,7 +10,9 @@
 #include <memory>
 
 #include "base/file_system.h"
+#include "base/secrets.h"
 #include "base/text.h"
+#include "http/plain_http.h"
 
 namespace patchvet::http {
 namespace {
@@ -70,6 +72,11 @@ int AskToStop(const std::stop_token* stop, curl_off_t /*unused*/, curl_off_t /*u
   return stop->stop_requested() ? 1 : 0;
 }
 
+bool IsKey(std::string_view header) {
+  const std::string name = AsciiLower(header.substr(0, header.find(':')));
+  return name == "authorization" || IsSecretName(name);
+}
+
 bool MayPass(CURLcode code) {
   constexpr CURLcode kPassing[] = {CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_CONNECT,
                                    CURLE_OPERATION_TIMEDOUT,   CURLE_PARTIAL_FILE,
@@ -102,6 +109,10 @@ std::optional<std::chrono::milliseconds> Response::RetryAfter() const {
 }
 
 absl::StatusOr<Response> Send(const Request& request, const std::stop_token& stop) {
+  const Channel channel = ChannelOf(request.url);
+  const bool has_key = HoldsCredentials(request.url) || std::ranges::any_of(request.headers, IsKey);
+  if (has_key && channel == Channel::kExposed)
+    return absl::FailedPreconditionError("no key is sent over plain HTTP; use HTTPS");
   const Curl& curl = GetCurl();
   if (!curl.usable)
     return absl::FailedPreconditionError("HTTP needs libcurl.so.4; install libcurl");
@@ -119,6 +130,7 @@ absl::StatusOr<Response> Send(const Request& request, const std::stop_token& sto
   std::array<char, CURL_ERROR_SIZE> detail{};
   const auto set = [&](CURLoption option, auto value) { curl.set(owned.get(), option, value); };
   set(CURLOPT_URL, request.url.c_str());
+  if (channel == Channel::kLoopback) set(CURLOPT_NOPROXY, "*");
   set(CURLOPT_HTTPHEADER, headers.get());
   if (request.method != "GET") {
     set(CURLOPT_POSTFIELDS, request.body.data());

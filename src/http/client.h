@@ -29,8 +29,9 @@ struct Response {
 };
 
 // Honours the host's proxy and CA settings, and follows no redirect, which could take a key
-// elsewhere. Any answer is a result. Unavailable for a fault that may pass, such as a time-out;
-// FailedPrecondition for one that will not, such as a bad certificate; or Cancelled.
+// elsewhere. Plain HTTP takes a key only to loopback, and past any proxy. Any answer is a result.
+// Unavailable for a fault that may pass, such as a time-out; FailedPrecondition for one that will
+// not, such as a bad certificate; or Cancelled.
 absl::StatusOr<Response> Send(const Request& request, const std::stop_token& stop);
 
 }  // namespace patchvet::http

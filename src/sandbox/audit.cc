@@ -9,6 +9,7 @@
 #include "base/file_system.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "patchvet/v1/audit.pb.h"
 #include "sandbox/syscall_filter.h"
@@ -17,6 +18,8 @@ namespace patchvet {
 namespace {
 
 using Kind = protocol::Denial::Kind;
+
+constexpr size_t kLongestCommand = 200;
 
 void Add(v1::RunResult& result, std::string_view rule, std::string message, std::string subject,
          uint32_t count) {
@@ -87,17 +90,25 @@ absl::Status CheckAuditLog(const std::string& path) {
 }
 
 absl::Status AppendToAuditLog(const std::string& path, std::string_view workspace,
-                              std::string_view command, const v1::RunResult& result) {
+                              std::string_view command, const v1::RunResult& result,
+                              const std::vector<std::string>& env) {
   if (path.empty() || (result.violations().empty() && result.connections().empty()))
     return absl::OkStatus();
+  Secrets secrets = Secrets::OfHost();
+  for (const std::string_view variable : env) {
+    const size_t equals = variable.find('=');
+    secrets.AddVariable(variable.substr(0, equals), variable.substr(equals + 1));
+  }
   v1::AuditEntry entry;
   entry.set_time(fmt::format("{:%FT%TZ}", fmt::gmtime(time(nullptr))));
   entry.set_workspace(ToValidUtf8(workspace));
-  entry.set_command(ToValidUtf8(command));
+  // The log is kept, so it gets no more of a command than is needed to recognise it.
+  entry.set_command(Abbreviate(secrets.Mask(command), kLongestCommand));
   entry.set_level(result.isolation().level());
   entry.set_stopped_by(result.stopped_by());
   *entry.mutable_violations() = result.violations();
   *entry.mutable_connections() = result.connections();
+  secrets.MaskOutput(entry);
   ASSIGN_OR_RETURN(const std::string json, ToJson(entry));
   ASSIGN_OR_RETURN(const UniqueFd log, OpenLog(path));
   // One write, so that the lines of several processes do not mix.

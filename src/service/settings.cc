@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <set>
 
+#include "base/credentials.h"
 #include "base/file_system.h"
 #include "base/numbers.h"
 #include "base/path.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "base/toml_message.h"
+#include "dispatch/git/connection.h"
 #include "engine/calls.h"
 #include "engine/grants.h"
 #include "service/forge/webhook.h"
@@ -86,9 +88,15 @@ absl::Status CheckRequest(const v1::RepositorySettings& repo) {
   return absl::OkStatus();
 }
 
+void HideOwnCredentials(const v1::RepositorySettings& repo) {
+  HideCredential(repo.token_variable());
+  HideCredential(repo.webhook_secret_variable());
+}
+
 absl::Status Complete(v1::RepositorySettings& repo) {
   if (repo.source().empty()) return InvalidArgument("it has no `source`");
   if (!IsValidUtf8(repo.source())) return InvalidArgument("its `source` is not UTF-8");
+  RETURN_IF_ERROR(dispatch::CheckRemoteUrl(repo.source()));
   RETURN_IF_ERROR(CompleteForgeSettings(repo));
   return CheckRequest(repo);
 }
@@ -185,6 +193,8 @@ absl::StatusOr<Settings> LoadSettings(const std::string& file, const v1::Service
   Overlay(given.defaults(), *settings.values.mutable_defaults());
   given.clear_defaults();
   settings.values.MergeFrom(given);
+  HideOwnCredentials(settings.values.defaults());
+  for (const v1::RepositorySettings& repo : settings.values.repos()) HideOwnCredentials(repo);
   RETURN_IF_ERROR(CompleteRepositories(settings.values));
   RETURN_IF_ERROR(FillIn(settings));
   return settings;

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/credentials.h"
 #include "base/file_system.h"
 #include "cli/commands/commands.h"
 #include "cli/session.h"
@@ -96,6 +97,7 @@ void AddDispatchCommands(const flags::Command& program) {
            "For the run's variables, should it be verified again");
   flags::AddStore(job, arguments->options);
   job.Does([arguments] {
+    HideCredential(arguments->dispatch.token_variable());
     return WithEngine(arguments->options, [&](Engine& engine, const Call& call) {
       return Dispatch(engine, *arguments, call);
     });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/file_system.h"
+#include "base/private_file.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/session.h"
@@ -41,7 +42,10 @@ absl::StatusOr<std::vector<std::string>> ReadPatches(const JudgingArguments& arg
 absl::Status PrintVerdict(const JudgingArguments& arguments, const v1::Verdict& verdict,
                           bool recorded) {
   if (arguments.json()) return PrintJson(verdict);
-  if (arguments.format == "sarif") return WriteAll(STDOUT_FILENO, RenderSarif(verdict, Version()));
+  if (arguments.format == "sarif") {
+    MakePrivateIfEmpty(STDOUT_FILENO);
+    return WriteAll(STDOUT_FILENO, RenderSarif(verdict, Version()));
+  }
   if (arguments.job != "apply" || verdict.outcome() != Outcome::ACCEPTED) {
     return WriteAll(STDOUT_FILENO, Summarise(verdict, WantsColour(STDOUT_FILENO), recorded));
   }

@@ -4,6 +4,7 @@
 
 #include "base/file_system.h"
 #include "base/numbers.h"
+#include "base/private_file.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/suite.h"
@@ -64,13 +65,14 @@ absl::Status Complete(ReportArguments& arguments) {
 
 absl::Status Write(const ReportArguments& arguments, const auto& message) {
   const bool to_standard_output = arguments.out.empty() || arguments.out == "-";
+  if (to_standard_output) MakePrivateIfEmpty(STDOUT_FILENO);
   if (arguments.json() && to_standard_output) return PrintJson(message);
   ASSIGN_OR_RETURN(const std::string text, Render(message, arguments.format));
   const bool to_terminal = to_standard_output && isatty(STDOUT_FILENO) == 1;
   if (to_standard_output && !(to_terminal && arguments.format == "html"))
     return WriteAll(STDOUT_FILENO, to_terminal ? Printable(Join(Lines(text), "\n")) + '\n' : text);
   const std::string path = to_standard_output ? "patchvet-report.html" : arguments.out;
-  if (const absl::Status written = WriteFile(path, text); !written.ok())
+  if (const absl::Status written = WritePrivateFile(path, text); !written.ok())
     return InvalidArgument("cannot write the report: {}", Message(written));
   Complain("wrote " + path);
   return absl::OkStatus();

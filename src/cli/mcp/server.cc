@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json_shape.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "cli/mcp/line_channel.h"
@@ -68,21 +69,6 @@ std::string Success(const Json& id, Json result, bool stateless) {
   return Text({{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}});
 }
 
-// Copying and printing a value recurse.
-bool NestsTooDeeply(std::string_view text) {
-  constexpr int kDeepest = 64;
-  int depth = 0;
-  bool quoted = false;
-  for (size_t i = 0; i < text.size() && depth <= kDeepest; ++i) {
-    const char c = text[i];
-    if (c == '\\') ++i;
-    if (c == '"') quoted = !quoted;
-    if (!quoted)
-      depth += static_cast<int>(c == '[' || c == '{') - static_cast<int>(c == ']' || c == '}');
-  }
-  return depth > kDeepest;
-}
-
 // Version 2025-03-26 has batches. The answers go out together, when the last request lets go.
 class Batch {
  public:
@@ -130,7 +116,10 @@ class Server {
   void TakeLine(std::string_view line) {
     if (Trim(line).empty()) return;
     const Sink send = [this](const std::string& answer) { channel_.Write(answer); };
-    if (NestsTooDeeply(line)) return send(Fault({}, kParseError, "the message nests too deeply"));
+    const JsonShape shape = JsonShape::Of(line);
+    if (shape.too_deep) return send(Fault({}, kParseError, "the message nests too deeply"));
+    if (shape.values > JsonShape::kMostValues)
+      return send(Fault({}, kParseError, "the message has too many values"));
     const Json message = Json::parse(line, nullptr, false);
     if (message.is_discarded()) return send(Fault({}, kParseError, "the line is not valid JSON"));
     if (!message.is_array() || message.empty() || agreed_ != "2025-03-26")

@@ -7,6 +7,7 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "http/plain_http.h"
 
 namespace patchvet::dispatch {
 namespace {
@@ -52,12 +53,6 @@ absl::Status ForgeLocation::Complete(const std::string& remote_url) {
   if (remote) {
     const auto [site, name] = SplitRemote(*remote, *kind, Address::Parse(api_url));
     if (project.empty()) project = name;
-    if (api_url.empty() && remote->scheme == "http" && !remote->IsLoopback()) {
-      return InvalidArgument(
-          "{} is plain HTTP, where a token can be overheard; use HTTPS, or allow it by giving "
-          "`api_url`",
-          shown);
-    }
     if (api_url.empty()) api_url = kind->api_url(site);
   }
   if (api_url.empty() || project.empty()) {
@@ -67,6 +62,13 @@ absl::Status ForgeLocation::Complete(const std::string& remote_url) {
   const std::optional<Address> api = Address::Parse(api_url);
   if (!api || !api->IsHttp() || api->has_user || api->path.find_first_of("?#") != std::string::npos)
     return InvalidArgument("`api_url` must be an HTTPS or HTTP URL, with no user and no query");
+  if (http::ChannelOf(api->Origin()) == http::Channel::kExposed) {
+    return InvalidArgument(
+        "{} is plain HTTP, where a token can be overheard; use HTTPS, or give a tunnel to "
+        "localhost "
+        "as `api_url`",
+        api->Origin());
+  }
   static const LazyRE2 kProject = {R"(\.?[\w-][\w.+-]*(/\.?[\w-][\w.+-]*)+)"};
   if (!RE2::FullMatch(project, *kProject) ||
       (!kind->has_subgroups && std::ranges::count(project, '/') != 1)) {

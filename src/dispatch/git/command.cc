@@ -6,9 +6,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/child_process.h"
-#include "base/file_system.h"
-#include "base/numbers.h"
+#include "base/blind_child.h"
+#include "base/credentials.h"
 #include "base/text.h"
 
 namespace patchvet::dispatch {
@@ -28,27 +27,15 @@ echo $status >&3)";
 
 // These would point git at another repository, as in a hook, or make it log what it sends.
 constexpr std::string_view kDropped[] = {
-    "GIT_DIR=",          "GIT_WORK_TREE=",        "GIT_INDEX_FILE=", "GIT_COMMON_DIR=",
-    "GIT_NAMESPACE=",    "GIT_OBJECT_DIRECTORY=", "GIT_TRACE",       "GIT_CURL_VERBOSE=",
-    "GIT_CONFIG_COUNT=", "GIT_TERMINAL_PROMPT=",  "LC_ALL="};
+    "GIT_DIR=",       "GIT_WORK_TREE=",        "GIT_INDEX_FILE=", "GIT_COMMON_DIR=",
+    "GIT_NAMESPACE=", "GIT_OBJECT_DIRECTORY=", "GIT_TRACE",       "GIT_CURL_VERBOSE="};
 
-std::vector<std::string> Environment(const GitSettings& settings) {
-  std::vector<std::string> env = {"GIT_TERMINAL_PROMPT=0", "LC_ALL=C"};
-  uint64_t count = ParseNumber(HostVariable("GIT_CONFIG_COUNT")).value_or(0);
-  std::vector<std::string> dropped(std::begin(kDropped), std::end(kDropped));
-  for (const auto& [key, value] : settings) {
-    dropped.push_back(fmt::format("GIT_CONFIG_KEY_{}=", count));
-    env.push_back(dropped.back() + key);
-    dropped.push_back(fmt::format("GIT_CONFIG_VALUE_{}=", count++));
-    env.push_back(dropped.back() + value);
-  }
-  env.push_back(fmt::format("GIT_CONFIG_COUNT={}", count));
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    if (std::ranges::none_of(dropped,
-                             [&](const auto& start) { return variable.starts_with(start); }))
-      env.emplace_back(variable);
-  }
+std::vector<std::string> Inherited(const std::string& withheld) {
+  std::vector<std::string> env = EnvironmentForChildren();
+  std::erase_if(env, [&](const std::string& variable) {
+    const auto starts_it = [&](std::string_view start) { return variable.starts_with(start); };
+    return starts_it(withheld + '=') || std::ranges::any_of(kDropped, starts_it);
+  });
   return env;
 }
 
@@ -65,9 +52,10 @@ bool ReadSome(UniqueFd& pipe, std::string& text) {
 }  // namespace
 
 absl::StatusOr<GitOutput> RunGit(const std::string& git_folder,
-                                 const std::vector<std::string>& arguments, GitSettings settings,
+                                 const std::vector<std::string>& arguments,
+                                 GitConnection connection, const std::string& withheld,
                                  const std::stop_token& stop) {
-  settings.emplace_back("core.hooksPath", "/dev/null");
+  connection.settings.emplace_back("core.hooksPath", "/dev/null");
   std::vector<std::string> argv = {"/bin/sh", "-c", kWrapper, "sh", "--git-dir", git_folder};
   // A remote's relative path starts at the checkout.
   const bool in_checkout = git_folder.ends_with("/.git");
@@ -78,10 +66,10 @@ absl::StatusOr<GitOutput> RunGit(const std::string& git_folder,
   ASSIGN_OR_RETURN(FdPair lifeline, SocketPair(SOCK_STREAM));
   ASSIGN_OR_RETURN(
       const ChildProcess child,
-      ChildProcess::Start({.argv = std::move(argv),
-                           .env = Environment(settings),
-                           .descriptors = {-1, printed.theirs.get(), complaints.theirs.get(),
-                                           lifeline.theirs.get()}}));
+      StartBlindChild({.argv = std::move(argv),
+                       .env = connection.Environment(Inherited(withheld)),
+                       .descriptors = {-1, printed.theirs.get(), complaints.theirs.get(),
+                                       lifeline.theirs.get(), connection.login.get()}}));
   for (FdPair* pair : {&printed, &complaints, &lifeline}) pair->theirs.Reset();
 
   // A helper's daemon may keep the pipes open, so it is the status that ends the wait.

@@ -2,14 +2,11 @@
 
 #include <stop_token>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "base/status.h"
+#include "dispatch/git/connection.h"
 
 namespace patchvet::dispatch {
-
-using GitSettings = std::vector<std::pair<std::string, std::string>>;
 
 struct GitOutput {
   bool succeeded = false;
@@ -18,9 +15,10 @@ struct GitOutput {
 };
 
 // Runs the git program with the user's own settings, credential helpers and SSH agent, but with no
-// hook and no prompt. `settings` go by the environment, where other users cannot read them.
+// hook and no prompt. It inherits no credential of Patchvet's, nor the variable `withheld`.
 absl::StatusOr<GitOutput> RunGit(const std::string& git_folder,
-                                 const std::vector<std::string>& arguments, GitSettings settings,
+                                 const std::vector<std::string>& arguments,
+                                 GitConnection connection, const std::string& withheld,
                                  const std::stop_token& stop);
 
 }  // namespace patchvet::dispatch

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
-#include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
+#include <re2/re2.h>
 
 #include "base/file_system.h"
 #include "base/text.h"
 #include "dispatch/address.h"
+#include "http/plain_http.h"
 
 namespace patchvet::dispatch {
 namespace {
@@ -21,18 +23,37 @@ bool MayPass(std::string_view complaints) {
   return std::ranges::any_of(kPassing, [&](auto sign) { return Contains(complaints, sign); });
 }
 
+// Git would put it on its helper's command line.
+GitAccess TakeLogin(std::string& url) {
+  static const LazyRE2 kLogin = {R"((?i)(https?://)([^/:]*):([^/]*)@(.*))"};
+  const std::optional<Address> address = Address::Parse(url);
+  std::string scheme;
+  std::string rest;
+  GitAccess login;
+  if (!address || !RE2::FullMatch(url, *kLogin, &scheme, &login.user, &login.token, &rest))
+    return {};
+  login.origin = address->Origin();
+  for (std::string* part : {&login.user, &login.token})
+    *part = UrlDecode(absl::StrReplaceAll(*part, {{"+", "%2B"}}));
+  url = scheme + rest;
+  return login;
+}
+
 }  // namespace
 
 absl::StatusOr<Remote> Remote::Open(const Repository& repository, const std::string& name,
-                                    const std::stop_token& stop) {
+                                    const std::stop_token& stop, std::string token_variable) {
   if (name.starts_with('-') || name.find_first_of(std::string_view("\n\0", 2)) != name.npos)
     return InvalidArgument("the remote is neither a name nor a URL");
   Remote remote(repository, stop);
   remote.name_ = name;
+  remote.token_variable_ = std::move(token_variable);
   if (Contains(name, ":") || name.starts_with('/') || name.starts_with('.')) {
-    // By a name, so that no argument holds a password that the URL may have.
+    RETURN_IF_ERROR(CheckRemoteUrl(name));
+    std::string url = RealPath(name).value_or(name);
+    remote.own_login_ = TakeLogin(url);
     remote.name_ = "patchvet-remote";
-    remote.settings_ = {{"remote.patchvet-remote.url", RealPath(name).value_or(name)}};
+    remote.settings_ = {{"remote.patchvet-remote.url", url}};
   }
   remote.settings_.insert(remote.settings_.end(),
                           {{fmt::format("remote.{}.mirror", remote.name_), "false"},
@@ -48,44 +69,37 @@ absl::StatusOr<Remote> Remote::Open(const Repository& repository, const std::str
   return remote;
 }
 
-std::vector<GitSettings> Remote::WaysIn(const std::string& login) const {
-  const std::optional<Address> address = Address::Parse(url_);
-  if (access_.token.empty() || !address || address->Origin() != access_.origin) return {settings_};
-  // A header, because git would hand a password to every helper to store. After a redirect it
-  // would send the header to the new host.
-  const auto with_token = [&](const std::string& url) {
-    GitSettings way = settings_;
-    const std::string key = fmt::format("http.{}.", url);
-    way.insert(way.end(), {{key + "extraHeader", ""},
-                           {key + "extraHeader", "Authorization: Basic " + login},
-                           {key + "followRedirects", "false"},
-                           {"credential.helper", ""}});
-    return way;
-  };
-  const std::string url = fmt::format("{}/{}", access_.origin, address->path);
-  std::vector<GitSettings> ways = {with_token(url)};
-  if (!url.ends_with(".git")) {  // GitLab redirects to the name with it.
-    ways.push_back(with_token(url + ".git"));
-    ways.back().emplace_back(fmt::format("url.{}.git.insteadOf", url), url_);
-  }
-  ways.push_back(settings_);
-  return ways;
+absl::StatusOr<GitOutput> Remote::RunAs(const GitAccess& login,
+                                        const std::vector<std::string>& arguments) const {
+  ASSIGN_OR_RETURN(GitConnection connection, GitConnection::To(url_, login));
+  GitSettings& settings = connection.settings;
+  settings.insert(settings.end(), settings_.begin(), settings_.end());
+  // A login in the URL would win over the token.
+  if (const auto address = Address::Parse(url_); connection.login && address && address->has_user)
+    settings.emplace_back(fmt::format("url.{}/{}.insteadOf", address->Origin(), address->path),
+                          url_);
+  return RunGit(repository_.git_folder(), arguments, std::move(connection), token_variable_, stop_);
 }
 
 absl::StatusOr<std::string> Remote::Run(const std::vector<std::string>& arguments) const {
-  const std::string encoded = absl::Base64Escape(access_.user + ':' + access_.token);
-  const std::vector<GitSettings> ways = WaysIn(encoded);
+  std::vector<const GitAccess*> logins = {&own_login_};
+  const std::optional<Address> address = Address::Parse(url_);
+  if (!access_.token.empty() && address && address->Origin() == access_.origin)
+    logins.insert(logins.begin(), &access_);
   std::string complaints;
-  for (const GitSettings& way : ways) {
-    ASSIGN_OR_RETURN(GitOutput output, RunGit(repository_.git_folder(), arguments, way, stop_));
+  for (const GitAccess* login : logins) {
+    ASSIGN_OR_RETURN(GitOutput output, RunAs(*login, arguments));
     if (output.succeeded) return std::move(output.printed);
-    if (complaints.empty() || Contains(complaints, "returned error: 30"))
-      complaints = output.complaints;
+    if (complaints.empty()) complaints = output.complaints;
     if (MayPass(complaints)) break;
   }
-  if (ways.size() > 1 && Contains(complaints, "could not read Username"))
+  if (http::ChannelOf(url_) == http::Channel::kExposed &&
+      Contains(complaints, "could not read Username")) {
+    complaints = "it wants a login, which is not sent over plain HTTP; use HTTPS or SSH";
+  } else if (logins.size() > 1 && Contains(complaints, "Authentication failed")) {
     complaints = "it takes neither the token nor any credentials of git's";
-  complaints = WithoutCredentials(WithoutCredentials(complaints, encoded), access_.token);
+  }
+  complaints = WithoutCredentials(WithoutCredentials(complaints, own_login_.token), access_.token);
   return Error(
       MayPass(complaints) ? absl::StatusCode::kUnavailable : absl::StatusCode::kFailedPrecondition,
       "git {} failed at {}: {}", arguments[0], url_.empty() ? name_ : WithoutCredentials(url_),

@@ -9,22 +9,16 @@
 
 namespace patchvet::dispatch {
 
-// A token, and the one place that it may go to.
-struct GitAccess {
-  std::string origin;  // "https://host".
-  std::string user;
-  std::string token;
-};
-
 // Another repository, reached by the git program, since libgit2 knows neither credential helpers
 // nor SSH's settings. Errors are Unavailable where the fault may pass.
 class Remote {
  public:
-  // `name` is that of one of the repository's remotes, or a URL.
+  // `name` is that of one of the repository's remotes, or a URL. Git does not inherit
+  // `token_variable`.
   static absl::StatusOr<Remote> Open(const Repository& repository, const std::string& name,
-                                     const std::stop_token& stop);
+                                     const std::stop_token& stop, std::string token_variable = "");
 
-  // It may hold a password.
+  // It may hold a password, if the repository's settings do.
   const std::string& url() const { return url_; }
 
   // The token is tried first, if the remote is at its origin, and then the user's own credentials.
@@ -44,8 +38,8 @@ class Remote {
   Remote(const Repository& repository, std::stop_token stop)
       : repository_(repository), stop_(std::move(stop)) {}
 
-  // The settings to try, in order. `login` is the token, as HTTP's basic scheme has it.
-  std::vector<GitSettings> WaysIn(const std::string& login) const;
+  absl::StatusOr<GitOutput> RunAs(const GitAccess& login,
+                                  const std::vector<std::string>& arguments) const;
   absl::StatusOr<std::string> Run(const std::vector<std::string>& arguments) const;
   absl::StatusOr<CommitInfo> Bring(const std::string& name, const std::string& id) const;
 
@@ -54,7 +48,9 @@ class Remote {
   std::string name_;
   std::string url_;
   GitSettings settings_;
+  std::string token_variable_;
   GitAccess access_;
+  GitAccess own_login_;  // From a URL that was given as the name.
 };
 
 }  // namespace patchvet::dispatch

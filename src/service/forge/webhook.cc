@@ -4,6 +4,7 @@
 
 #include "base/file_system.h"
 #include "base/hash.h"
+#include "base/json_shape.h"
 #include "base/text.h"
 #include "service/forge/repo_forge.h"
 
@@ -42,9 +43,11 @@ Repos Signers(const dispatch::ForgeKind& kind, const dispatch::Webhook& webhook,
 // GitHub sends a form unless it is told otherwise, and Gitea can.
 std::optional<Document> ReadPayload(std::string_view body) {
   constexpr std::string_view kField = "payload=";
-  if (!body.starts_with(kField)) return ParseJson(body);
-  body.remove_prefix(kField.size());
-  return ParseJson(dispatch::UrlDecode(body.substr(0, body.find('&'))));
+  const std::string json = DecodeSavedText(
+      body.starts_with(kField)
+          ? dispatch::UrlDecode(body.substr(0, body.find('&')).substr(kField.size()))
+          : body);
+  return JsonShape::Of(json).IsModest() ? ParseJson(json) : std::nullopt;
 }
 
 bool SameName(std::string_view one, std::string_view other) {
@@ -82,7 +85,7 @@ absl::StatusOr<Delivery> ReadWebhook(std::string_view forge, const Headers& head
   if (signers.empty()) return unsigned_error;
 
   const std::optional<Document> payload = ReadPayload(body);
-  if (!payload) return InvalidArgument("the delivery is not JSON");
+  if (!payload) return InvalidArgument("the delivery is not JSON, or is too deep or too wide");
   dispatch::Notice notice = (*kind)->read_notice(webhook, *payload);
   Delivery delivery{.id = Abbreviate(notice.delivery, 200)};
   if (delivery.id.empty()) delivery.id = KeyBuilder().Add(body).Key();

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/credentials.h"
 #include "base/file_system.h"
 #include "base/text.h"
 #include "flags/groups.h"
@@ -113,9 +114,6 @@ absl::StatusOr<int> Run(const Arguments& arguments, bool serves) {
   ASSIGN_OR_RETURN(const Settings settings,
                    LoadSettings(arguments.file, arguments.values, arguments.repos));
   const std::string token(Trim(HostVariable(kTokenVariable)));
-  // A generator's command inherits the environment.
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has started.
-  for (const char* secret : {kTokenVariable, "PATCHVET_QUEUE"}) unsetenv(secret);
   const Signals signals;
   RETURN_IF_ERROR(serves ? RunServer(settings, token, signals.shutdown())
                          : RunWorker(settings, signals.shutdown()));
@@ -127,6 +125,7 @@ absl::StatusOr<int> Main(int argc, char** argv) {
   for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
     if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd) return flags::kExitBadCall;
   }
+  HideCredentials(argc, argv);
   Arguments arguments;
   flags::Program program("patchvet", "Patchvet's HTTP service and its workers.",
                          "patchvet " + std::string(Version()));

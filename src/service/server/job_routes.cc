@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/json_shape.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "dispatch/retry.h"
@@ -97,6 +98,8 @@ JobRoutes::Answer JobRoutes::Submit(const HttpRequest& request) {
   if (key.size() > kLongestKey)
     return InvalidArgument("the Idempotency-Key is longer than {} bytes", kLongestKey);
   ASSIGN_OR_RETURN(const std::string body, request.read_body(kLargestJobBody));
+  if (JsonShape::Of(DecodeSavedText(body)).values > JsonShape::kMostValues)
+    return InvalidArgument("the job has more than {} values", JsonShape::kMostValues);
   v1::JobRequest asked;
   RETURN_IF_ERROR(FromJson(body, "the job", asked));
   if (asked.repo().empty()) return InvalidArgument("a job needs a `repo`");

@@ -2,17 +2,20 @@
 
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "base/child_process.h"
+#include "base/credentials.h"
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/numbers.h"
 #include "base/path.h"
+#include "base/secrets.h"
 #include "base/text.h"
-#include "generator/secrets.h"
+#include "dispatch/git/connection.h"
 #include "service/clock.h"
 
 namespace patchvet::service {
@@ -21,6 +24,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Clock::duration kLongestFetch = 1h;
+constexpr Clock::duration kLongestSilence = 3s;
 constexpr std::string_view kDefaultBranch = "refs/patchvet/default";
 constexpr std::string_view kLastingFaults[] = {"Authentication failed",
                                                "could not read Username",
@@ -40,18 +44,15 @@ bool IsCommitId(const std::string& text) {
   return text.size() == 40 && text.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
-std::vector<std::string> GitEnvironment(const Source& source) {
-  std::vector<std::string> env = {
-      "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=http:https:ssh:git:file",
-      "PATCHVET_GIT_USER=" + source.user, "PATCHVET_GIT_PASSWORD=" + source.password};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
+std::vector<std::string> Inherited() {
+  std::vector<std::string> env = {"GIT_ALLOW_PROTOCOL=http:https:ssh:git:file"};
+  for (std::string& variable : EnvironmentForChildren()) {
     const auto starts = [&](std::string_view start) { return variable.starts_with(start); };
     // Git's other variables could point it at another repository.
     const bool wanted = starts("GIT_") ? starts("GIT_SSH") || starts("GIT_SSL") ||
                                              starts("GIT_CONFIG_") || starts("GIT_ASKPASS=")
-                                       : !starts("LC_ALL=") && !starts("PATCHVET_");
-    if (wanted) env.emplace_back(variable);
+                                       : !starts("PATCHVET_");
+    if (wanted) env.push_back(std::move(variable));
   }
   return env;
 }
@@ -94,30 +95,45 @@ absl::StatusOr<Clone> Clone::Open(const std::string& clones_folder,
 }
 
 absl::StatusOr<UniqueFd> Clone::Lock() const {
-  UniqueFd lock(open((path_ + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (!lock) return ErrnoError("cannot lock {}", path_);
-  while (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) return ErrnoError("cannot lock {}", path_);
+  const std::string path = path_ + ".lock";
+  timespec last_touched{};
+  for (Clock::time_point heard = Clock::now(); true;) {
+    UniqueFd lock(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+    if (lock && flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return lock;
+    struct stat info{};
+    if (!lock || errno != EWOULDBLOCK || fstat(lock.get(), &info) != 0)
+      return ErrnoError("cannot lock {}", path_);
+    const timespec touched = std::exchange(last_touched, info.st_mtim);
+    if (touched.tv_sec != info.st_mtim.tv_sec || touched.tv_nsec != info.st_mtim.tv_nsec)
+      heard = Clock::now();
+    // Its holder is suspended. At worst two fetches now get in each other's way, and one is
+    // retried.
+    if (Clock::now() > heard + kLongestSilence) unlink(path.c_str());
     if (!Pause(5ms, stop_)) return Cancelled();
   }
-  return lock;
 }
 
 absl::Status Clone::Git(std::vector<std::string> words, int lock) const {
   words.insert(words.begin(), {"/usr/bin/env", "git", "--git-dir", path_});
+  dispatch::GitAccess login;
+  if (!source_.user.empty()) login = {source_.origin, source_.user, source_.password};
+  ASSIGN_OR_RETURN(const auto connection, dispatch::GitConnection::To(source_.place, login));
   const UniqueFd said(memfd_create("git-errors", MFD_CLOEXEC));
   // Git holds the lock too, in case it outlives this process.
-  ASSIGN_OR_RETURN(ChildProcess git,
-                   ChildProcess::Start({.argv = std::move(words),
-                                        .env = GitEnvironment(source_),
-                                        .descriptors = {-1, -1, said.get(), lock}}));
+  ASSIGN_OR_RETURN(
+      ChildProcess git,
+      ChildProcess::Start({.argv = std::move(words),
+                           .env = connection.Environment(Inherited()),
+                           .descriptors = {-1, -1, said.get(), lock, connection.login.get()}}));
   for (const auto deadline = Clock::now() + kLongestFetch; !git.WaitFor(50ms);) {
+    if (lock >= 0) futimens(lock, nullptr);
     if (stop_.stop_requested()) return Cancelled();
     if (Clock::now() > deadline) return Unavailable("fetching {} takes too long", source_.place);
   }
   if (git.Wait() == 0) return absl::OkStatus();
   lseek(said.get(), 0, SEEK_SET);
-  const std::string text = WithoutSecrets(ReadAll(said.get()).value_or(""), source_.password);
+  const std::string text =
+      Secrets::OfHost().AddKey(source_.password).Mask(ReadAll(said.get()).value_or(""));
   const bool lasts = std::ranges::any_of(
       kLastingFaults, [&](std::string_view fault) { return Contains(text, fault); });
   return Error(lasts ? absl::StatusCode::kFailedPrecondition : absl::StatusCode::kUnavailable,
@@ -133,13 +149,6 @@ absl::Status Clone::Fetch(const std::vector<std::string>& refs, int lock) const 
   for (const char* setting : {"gc.autoDetach=false", "maintenance.autoDetach=false",
                               "http.lowSpeedLimit=1", "http.lowSpeedTime=60"}) {
     set(setting);
-  }
-  if (!source_.origin.empty() && !source_.user.empty()) {
-    // For this origin alone, whatever it redirects to. No other helper is left to store it.
-    set("credential.helper=");
-    set("credential." + source_.origin +
-        R"(.helper=!f() { printf 'username=%s\npassword=%s\n' "$PATCHVET_GIT_USER" )"
-        R"("$PATCHVET_GIT_PASSWORD"; }; f)");
   }
   words.insert(words.end(), {"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head",
                              "--no-recurse-submodules", "--", source_.place});

@@ -5,10 +5,10 @@
 #include <future>
 
 #include "base/path.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "dispatch/retry.h"
 #include "engine/calls.h"
-#include "generator/secrets.h"
 #include "service/log.h"
 #include "service/worker/job_mark.h"
 
@@ -147,7 +147,7 @@ absl::Status Worker::Settle(Lease& lease, const std::string& start,
     reporter_.PutOff(start, "its worker was stopped");
     return lease.GiveBack();
   }
-  const std::string reason = ToValidUtf8(WithoutSecrets(std::string(Message(fault))));
+  const std::string reason = ToValidUtf8(Secrets::OfHost().Mask(Message(fault)));
   if (absl::IsUnavailable(fault) || absl::IsInternal(fault)) {
     reporter_.PutOff(start, reason);
     if (const auto wait = dispatch::RetryAfter(fault))
