@@ -154,7 +154,7 @@ absl::StatusOr<v1::RunSummary> Engine::RecordReview(const v1::ReviewRequest& req
     v1::Review review = request.review();
     if (!std::isfinite(review.time()) || review.time() <= 0) review.set_time(metrics::Now());
     review.set_reviewer(ToValidUtf8(review.reviewer()));
-    review.set_note(ToValidUtf8(review.note()));
+    review.set_note(ToValidUtf8(Secrets::OfHost().Mask(review.note())));
     return resources_->store().AddReview(request.run(), review);
   });
 }

@@ -119,10 +119,12 @@ def test_a_given_patch_loses_an_env_file_only_for_a_password(shop, store, record
 
 def test_a_prompt_holds_no_key(engine, shop):
     shop.commit({"shop/stock.py": ("def take", f'KEY = "{KEY}"\n\n\ndef take')})
+    write(shop.path, {"prod.env": "TAKE=PLANTED\n"})
     prompts = []
     solution = engine.solve(
         shop,
-        "Tidy take.",
+        "Tidy take, as prod.env says.",
+        base="WORKTREE",
         intent="chore",
         generator=lambda r: prompts.append(r.messages[-1].content) or RIGHT,
     )
