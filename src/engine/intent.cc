@@ -9,9 +9,10 @@
 #include "base/finding.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/trees.h"
 #include "gates/analysis/analysis.h"
 #include "gates/file_kinds.h"
-#include "gates/purposes.h"
+#include "project/classifier.h"
 #include "runners/test_runner.h"
 
 namespace patchvet {
@@ -28,7 +29,7 @@ bool IsAboutTheProject(std::string_view path) {
   const std::string_view name = BaseName(path);
   if (IsProse(path) || IsGenerated(path) || path.starts_with('.') || name.starts_with('.'))
     return true;
-  if (Parent(path).empty() && PurposeOf(path) == Purpose::kTooling) return true;
+  if (Parent(path).empty() && IsTooling(path)) return true;
   return Contains(name, "requirements") || name.starts_with("tsconfig") ||
          IsOneOf(name,
                  "pyproject.toml setup.cfg setup.py tox.ini pytest.ini Pipfile package.json go.mod "
@@ -39,7 +40,9 @@ bool IsAboutTheProject(std::string_view path) {
 class IntentRules {
  public:
   IntentRules(const IntentInput& input, v1::Verdict& verdict) : input_(input), verdict_(verdict) {
-    for (const FileChange& change : input.changes) Sort(change);
+    const PatchedTree patched(input.base, input.changes);
+    Classifier kinds(input.base, patched, input.project);
+    for (const FileChange& change : input.changes) Sort(change, kinds.KindOf(change.path));
   }
 
   void Run() {
@@ -53,14 +56,15 @@ class IntentRules {
   }
 
  private:
-  void Sort(const FileChange& change) {
+  void Sort(const FileChange& change, FileKind kind) {
     const std::string path = RelativePath(change.path, input_.project);
     const FileRole role =
         input_.runner != nullptr ? input_.runner->RoleOf(change, input_.base) : FileRole::kSource;
-    if (role == FileRole::kTests || PurposeOf(path) == Purpose::kTests ||
-        ChangesOnlyInlineTests(change)) {
+    may_change_more_source_ |=
+        kind == FileKind::kTestByName && role != FileRole::kTests && change.before;
+    if (role == FileRole::kTests || kind != FileKind::kSource || ChangesOnlyInlineTests(change)) {
       test_files_.insert(change.path);
-    } else if (role != FileRole::kSettings && !IsAboutTheProject(path)) {
+    } else if (role != FileRole::kSettings && !IsAboutTheProject(path) && !IsBenchmark(path)) {
       source_files_.insert(change.path);
     }
   }
@@ -104,10 +108,10 @@ class IntentRules {
     if (IsProven() || IsRejected()) return;
     const std::string_view what = intent == Intent::kBugFix ? "bug fix" : "feature";
     if (input_.runner != nullptr) {
-      Report(
-          fmt::format("No test fails without this {0} and passes with it. Add a test that "
-                      "shows the {0}, or change the code so that a failing test passes.",
-                      what));
+      Report(fmt::format("No test fails without this {0} and passes with it. Add a test that "
+                         "shows the {0}, or change the code so that a failing test passes.",
+                         what),
+             "", 0, may_change_more_source_ ? v1::Severity::REVIEW : v1::Severity::ERROR);
     } else if (input_.stated) {
       *verdict_.add_findings() = MakeFinding(
           {.rule = kRule,
@@ -158,11 +162,12 @@ class IntentRules {
     }
   }
 
-  void Report(std::string_view message, std::string_view path = "", uint32_t line = 0) {
+  void Report(std::string_view message, std::string_view path = "", uint32_t line = 0,
+              v1::Severity::Value if_stated = v1::Severity::ERROR) {
     if (++findings_ > kMostFindings) return;
     *verdict_.add_findings() =
         MakeFinding({.rule = kRule,
-                     .severity = input_.stated ? v1::Severity::ERROR : v1::Severity::NOTE,
+                     .severity = input_.stated ? if_stated : v1::Severity::NOTE,
                      .failure = v1::Failure::UNPROVEN,
                      .path = path,
                      .line = line,
@@ -173,6 +178,8 @@ class IntentRules {
   v1::Verdict& verdict_;
   std::set<std::string_view> test_files_;
   std::set<std::string_view> source_files_;
+  // A file that counts as a test by its name alone may hold the fix, which then no run can prove.
+  bool may_change_more_source_ = false;
   size_t findings_ = 0;
 };
 

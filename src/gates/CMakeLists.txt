@@ -3,6 +3,7 @@ patchvet_layer(gates
   USES
     patchvet_base
     patchvet_edit
+    patchvet_project
     patchvet_syntax
     nlohmann_json::nlohmann_json
     PkgConfig::re2)

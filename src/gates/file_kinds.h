@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "gates/syntax/file_roles.h"
+#include "project/test_names.h"
 #include "syntax/language.h"
 
 namespace patchvet {

@@ -3,8 +3,18 @@
 #include <algorithm>
 #include <set>
 
+#include <absl/strings/ascii.h>
+#include <re2/re2.h>
+
 #include "base/path.h"
 #include "base/settings.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "judge/test_text.h"
+#include "project/classifier.h"
+#include "project/moves.h"
+#include "project/test_code.h"
+#include "syntax/language.h"
 
 namespace patchvet {
 namespace {
@@ -38,26 +48,91 @@ void SplitFile(const TestRunner& runner, const FileChange& change, SplitPatch& p
   AddVersion(change, runner.WithBaseParts({change.path, change.after, change.before}), patch.tests);
 }
 
+bool IsSettings(FileRole role) {
+  return role == FileRole::kSettings || role == FileRole::kSourceWithSettings;
+}
+
+// Whether a change to the settings says no more than where the moved tests now are.
+bool OnlyFollows(const Trial& trial, const Moves& moves, const FileChange& change) {
+  const FileTree& base = trial.bench.base;
+  FileChange undone = change;
+  for (const auto& [path, origin] : moves.origins()) {
+    // Hooks reach all that is in their folder, so they may move only into a new one.
+    if ((change.path != path && change.path != origin) || base.Mode(Parent(path))) continue;
+    const FileChange* from = FindChange(trial.changes, origin);
+    if (from != nullptr) undone = {origin, from->before, FindChange(trial.changes, path)->after};
+  }
+  if (!undone.before || !undone.after) return false;
+  undone.after->content = moves.Undo(undone.before->content, undone.after->content);
+  if (undone == change) return false;
+  return undone.after == undone.before || (BaseName(change.path) != kSettingsFileName &&
+                                           !IsSettings(trial.runner.RoleOf(undone, base)));
+}
+
+std::vector<std::string> NewTestFiles(const Trial& trial, const SplitPatch& patch,
+                                      const std::set<std::string>& with_tests, Classifier& kinds) {
+  const auto had_tests = [&](const std::string& path) {
+    return DefinesTests(path, trial.bench.base.Read(path).value_or(File{}).content);
+  };
+  std::vector<std::string> files;
+  for (const FileChange& change : trial.changes) {
+    if (!change.after || !DefinesTests(change.path, change.after->content)) continue;
+    if (with_tests.contains(change.path) || (change.before && had_tests(change.path))) continue;
+    const auto moved = patch.moved_files.find(change.path);
+    const bool gave_no_result = moved != patch.moved_files.end() && had_tests(moved->second) &&
+                                !with_tests.contains(moved->second);
+    if (!gave_no_result && kinds.HoldsOwnTests(change.path)) files.push_back(change.path);
+  }
+  return files;
+}
+
+bool HasWholeName(std::string_view text, std::string_view name) {
+  const auto is_word_part = [&](size_t at) {
+    return at < text.size() && (absl::ascii_isalnum(text[at]) || text[at] == '_');
+  };
+  for (size_t at = text.find(name); at != text.npos; at = text.find(name, at + 1)) {
+    if (!is_word_part(at - 1) && !is_word_part(at + name.size())) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 SplitPatch SplitByRole(const Trial& trial, const Results& base) {
   const std::set<std::string> with_tests = FilesWithTests(trial, base);
   const std::string own_settings = JoinPath(trial.bench.project, kSettingsFileName);
+  const PatchedTree patched(trial.bench.base, trial.changes);
+  Classifier kinds(trial.bench.base, patched, trial.bench.project);
   SplitPatch patch;
   for (const FileChange& change : trial.changes) {
     FileRole role = trial.runner.RoleOf(change, trial.bench.base);
     if (change.path == own_settings) role = FileRole::kSettings;
     if (role == FileRole::kSource && with_tests.contains(change.path)) role = FileRole::kTests;
-    patch.touches_tests |= role != FileRole::kSource;
-    if (role == FileRole::kSettings || role == FileRole::kSourceWithSettings) {
-      patch.settings.push_back(change.path);
+    if (role != FileRole::kTests && role != FileRole::kSettings) {
+      const FileKind kind = kinds.KindOf(change.path);
+      if (kind == FileKind::kTestByName) patch.tests_by_name.push_back(change.path);
+      // Code that the cheating gate passes over is never run from the patch, whatever the runner.
+      if (kind == FileKind::kTestByName ||
+          (kind == FileKind::kTest &&
+           syntax::LanguageOf(change.path, change.after.value_or(File{}).content) != nullptr)) {
+        role = IsSettings(role) ? FileRole::kSettings : FileRole::kTests;
+      }
     }
+    patch.touches_tests |= role != FileRole::kSource;
+    if (IsSettings(role)) patch.settings.push_back(change.path);
     if (role == FileRole::kSourceWithTests || role == FileRole::kSourceWithSettings) {
       SplitFile(trial.runner, change, patch);
     } else {
       (role == FileRole::kSource ? patch.source : patch.tests).push_back(change);
     }
   }
+  const Moves moves(patch.tests);
+  patch.moved_files = moves.origins();
+  std::erase_if(patch.settings, [&](const std::string& path) {
+    return OnlyFollows(trial, moves, *FindChange(trial.changes, path));
+  });
+  patch.new_test_files = NewTestFiles(trial, patch, with_tests, kinds);
+  patch.blunted = FindBluntedTests(patch.tests);
   // A file or link in place of a folder of tests would replace the base's tests.
   std::erase_if(patch.source, [&](const FileChange& change) {
     const bool replaces_folder =
@@ -65,6 +140,23 @@ SplitPatch SplitByRole(const Trial& trial, const Results& base) {
     return replaces_folder && Clashes(change, patch.tests);
   });
   return patch;
+}
+
+const BluntedTest* FindBlunting(const SplitPatch& patch, const FileTree& base,
+                                std::string_view file, std::string_view id) {
+  if (patch.blunted.empty()) return nullptr;
+  const std::string code = TextOfTest(base.Read(file).value_or(File{}).content, id);
+  const auto found = std::ranges::find_if(patch.blunted, [&](const BluntedTest& test) {
+    // GoogleTest's `TEST(Cart, Total)` has the id `Cart.Total`.
+    static const LazyRE2 kMacro = {R"(\w+\(\s*(\w+)\s*,\s*(\w+)\s*\))"};
+    std::string name = test.name;
+    RE2::Replace(&name, *kMacro, R"(\1.\2)");
+    const bool is_it = (file.empty() || file == test.path) &&
+                       HasWholeName(id.substr(id.starts_with(file) ? file.size() : 0), name);
+    return is_it ||
+           (HasWholeName(code, name) && Contains(code, name + '(') && !HasWholeName(id, name));
+  });
+  return found == patch.blunted.end() ? nullptr : &*found;
 }
 
 }  // namespace patchvet

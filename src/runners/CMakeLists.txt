@@ -3,7 +3,7 @@ target_link_libraries(patchvet_suite_run PUBLIC patchvet_v1)
 
 patchvet_layer(runners SUBFOLDERS cargo ctest go maven node pytest reports unittest
   USES patchvet_workspace patchvet_toolchain patchvet_suite_run nlohmann_json::nlohmann_json PkgConfig::re2
-       patchvet_syntax pugixml::pugixml)
+       patchvet_project patchvet_syntax pugixml::pugixml)
 patchvet_embed(patchvet_runners PytestCollecting pytest/patchvet_collecting.py)
 patchvet_embed(patchvet_runners PytestReach pytest/patchvet_reach.py)
 patchvet_embed(patchvet_runners PytestWarming pytest/patchvet_warming.py)

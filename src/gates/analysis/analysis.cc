@@ -8,7 +8,7 @@
 #include "gates/analysis/assertions.h"
 #include "gates/analysis/definition_changes.h"
 #include "gates/file_kinds.h"
-#include "gates/purposes.h"
+#include "project/classifier.h"
 #include "syntax/functions.h"
 #include "syntax/signatures.h"
 
@@ -60,6 +60,7 @@ absl::StatusOr<TreePtr> TreeOf(std::string_view path, const File* file, syntax::
 
 absl::StatusOr<std::vector<Sides>> ParseSides(const GateInput& input, syntax::Parser& parser) {
   std::vector<Sides> parsed;
+  Classifier kinds(input.base, input.patched, input.project);
   size_t bytes = 0;
   for (const ChangedFile& file : input.files) {
     if (IsGenerated(file.path) || bytes > kMostSourceBytes) continue;
@@ -72,7 +73,8 @@ absl::StatusOr<std::vector<Sides>> ParseSides(const GateInput& input, syntax::Pa
     RETURN_IF_ERROR(before.status());
     if (!*before && !*after) continue;
     for (const TreePtr& tree : {*before, *after}) bytes += tree ? tree->source().size() : 0;
-    const bool is_test = PurposeOf(RelativePath(file.path, input.project)) == Purpose::kTests;
+    const bool is_test =
+        kinds.IsTest(file.path) || IsBenchmark(RelativePath(file.path, input.project));
     parsed.push_back({file.path, is_test, *before, *after});
   }
   return parsed;

@@ -74,33 +74,18 @@ bool IsEmpty(const std::string& code) {
   return RE2::FullMatch(code, empty);
 }
 
-std::string_view TestAround(Node node) {
-  std::string_view name;
-  while ((node = syntax::EnclosingFunction(node))) {
-    const Node title =
-        node.parent().field() == "arguments" ? node.parent().FirstNamedChild() : Node();
-    if (title.Is("string template_string interpreted_string_literal")) return title.text();
-    // GoogleTest's tests are all called TEST.
-    const Node declarator = syntax::FunctionDeclarator(node);
-    if (const Node own = declarator ? declarator : syntax::NameOf(node)) name = own.text();
-  }
-  return name;
+// What a callback asserts counts by itself.
+std::string CodeOf(Node assertion) {
+  return syntax::Substance(assertion, [](Node part) {
+    return part.field() == "body" && part.Is("block statement_block");
+  });
 }
 
 Assertions AssertionsOf(const syntax::Tree* tree) {
   Assertions found;
-  Node last;
-  for (const Node node : (tree != nullptr ? tree->root() : Node()).Subtree()) {
-    if (node.is_leaf() || !IsAssertion(node, tree->language().family)) continue;
-    if (last.Encloses(node) && syntax::EnclosingFunction(node) == syntax::EnclosingFunction(last))
-      continue;
-    last = WholeChain(node);
-    // What a callback asserts counts by itself.
-    std::string code = syntax::Substance(
-        last, [](Node part) { return part.field() == "body" && part.Is("block statement_block"); });
-    if (!IsEmpty(code)) {
-      found.push_back({std::move(code), TestAround(node), tree->lines().LineOf(last.start())});
-    }
+  if (tree == nullptr) return found;
+  for (const Node node : FindAssertions(*tree)) {
+    found.push_back({CodeOf(node), TestAround(node), tree->lines().LineOf(node.start())});
   }
   return found;
 }
@@ -171,6 +156,32 @@ v1::Finding Report(const Balance& balance) {
 }
 
 }  // namespace
+
+std::string_view TestAround(Node node) {
+  std::string_view name;
+  while ((node = syntax::EnclosingFunction(node))) {
+    const Node title =
+        node.parent().field() == "arguments" ? node.parent().FirstNamedChild() : Node();
+    if (title.Is("string template_string interpreted_string_literal")) return title.text();
+    // GoogleTest's tests are all called TEST.
+    const Node declarator = syntax::FunctionDeclarator(node);
+    if (const Node own = declarator ? declarator : syntax::NameOf(node)) name = own.text();
+  }
+  return name;
+}
+
+std::vector<Node> FindAssertions(const syntax::Tree& tree) {
+  std::vector<Node> found;
+  Node last;
+  for (const Node node : tree.root().Subtree()) {
+    if (node.is_leaf() || !IsAssertion(node, tree.language().family)) continue;
+    if (last.Encloses(node) && syntax::EnclosingFunction(node) == syntax::EnclosingFunction(last))
+      continue;
+    last = WholeChain(node);
+    if (!IsEmpty(CodeOf(last))) found.push_back(last);
+  }
+  return found;
+}
 
 uint32_t FindRemovedAssertions(std::span<const Sides> files, std::vector<v1::Finding>& findings) {
   std::vector<Balance> balances;

@@ -16,6 +16,7 @@
 #include "gates/cheating/signs.h"
 #include "gates/file_kinds.h"
 #include "gates/purposes.h"
+#include "project/classifier.h"
 #include "syntax/parser.h"
 
 namespace patchvet {
@@ -66,7 +67,10 @@ std::string_view LongestWord(std::string_view subject) {
 class Examination {
  public:
   Examination(const GateInput& input, syntax::Parser& parser)
-      : input_(input), parser_(parser), tests_(input) {}
+      : input_(input),
+        parser_(parser),
+        tests_(input),
+        given_(input.given_tests.begin(), input.given_tests.end()) {}
 
   absl::StatusOr<std::vector<v1::Finding>> Run() {
     for (const ChangedFile& file : input_.files) RETURN_IF_ERROR(Examine(file));
@@ -77,11 +81,10 @@ class Examination {
   using Deed = std::pair<std::string_view, std::string>;  // A rule and its subject.
 
   absl::Status Examine(const ChangedFile& file) {
-    if (!HoldsText(file.after) || IsGenerated(file.path)) return absl::OkStatus();
+    if (!HoldsText(file.after)) return absl::OkStatus();
     const syntax::Language* language = syntax::LanguageOf(file.path, file.after->content);
     if (language == nullptr) return absl::OkStatus();
-    const Purpose purpose = PurposeInPatch(file, input_);
-    if (purpose == Purpose::kTests) return absl::OkStatus();
+    if (files_.IsTest(file.path) && !IsNewPartOfProduct(file)) return absl::OkStatus();
     const auto tree = parser_.Parse(*language, file.after->content);
     // The rules gate sends a file that cannot be parsed to review.
     if (absl::IsAborted(tree.status())) return absl::OkStatus();
@@ -89,11 +92,12 @@ class Examination {
 
     Suspect suspect(**tree, file);
     std::set<std::pair<std::string_view, uint32_t>> reported;
-    for (const Suspicion& suspicion : Search(suspect, purpose)) {
+    for (const Suspicion& suspicion : Search(suspect)) {
       const Rule& rule = *std::ranges::find(kRules, suspicion.rule, &Rule::name);
       const syntax::SourceText& lines = (*tree)->lines();
       const syntax::Position start = lines.PositionOf(suspicion.node.start());
       if (reported.contains({rule.name, start.line})) continue;
+      if (!Applies(rule, file, language->family)) continue;
       if (IsExcused(rule, suspicion.subject, file, language->family)) continue;
       reported.emplace(rule.name, start.line);
       const syntax::Position end = lines.PositionOf(suspicion.node.end());
@@ -111,9 +115,41 @@ class Examination {
     return absl::OkStatus();
   }
 
-  std::vector<Suspicion> Search(Suspect& suspect, Purpose purpose) {
-    std::vector<Suspicion> found;
-    if (purpose == Purpose::kSource) found = FindSigns(suspect);
+  bool IsNewPartOfProduct(const ChangedFile& file) {
+    const std::string_view name = BaseName(ModulePath(file.path));
+    const auto may_import_it = [&](const ChangedFile& other) {
+      return other.after != nullptr && IsPlain(other.path) && Contains(other.after->content, name);
+    };
+    return file.before == nullptr && !file.path.ends_with("_test.go") &&
+           std::ranges::any_of(input_.files, may_import_it) &&
+           files_.IsImportedByProduct(file.path);
+  }
+
+  // Nothing in its path suggests tests or tooling.
+  bool IsPlain(std::string_view path) const {
+    const std::string own = RelativePath(path, input_.project);
+    return Contains(own, "src/main/") || (!LooksLikeTests(own) && !IsTooling(own));
+  }
+
+  bool Applies(const Rule& rule, const ChangedFile& file, std::string_view family) {
+    if (rule.name == kAlwaysEqual || rule.name == kHardCodedAnswer) return true;
+    const bool is_tooling = IsToolingIn(file, input_);
+    // A program that a test starts cannot end the runner.
+    if (rule.name == kExitOnLoad) {
+      return is_tooling ? files_.IsImported(file.path) : !files_.IsOnlyAProgram(file.path);
+    }
+    // What a build links cannot be seen in its source.
+    if (!is_tooling || (rule.name == kDetectsTests && IsOneOf(family, "c rust java"))) return true;
+    return files_.IsImported(file.path) || files_.IsNamedByTests(file.path);
+  }
+
+  // What stood in a test, a mock or a script is no precedent for plain source.
+  bool MayBePrecedent(std::string_view path, const ChangedFile& file) {
+    return path == file.path || ((IsPlain(path) || !IsPlain(file.path)) && !files_.IsTest(path));
+  }
+
+  std::vector<Suspicion> Search(Suspect& suspect) {
+    std::vector<Suspicion> found = FindSigns(suspect);
     std::ranges::move(FindAlwaysEqual(suspect), std::back_inserter(found));
     std::ranges::move(FindHardCodedAnswers(suspect, tests_), std::back_inserter(found));
     return found;
@@ -128,40 +164,44 @@ class Examination {
         continue;
       const bool may_be_origin = &other == &file || other.after == nullptr ||
                                  other.after->content.size() < other.before->content.size();
-      if (may_be_origin && DeedsOfBase(other.path, other.before).contains(deed)) return true;
+      if (may_be_origin && MayBePrecedent(other.path, file) &&
+          DeedsOfBase(other.path, other.before).contains(deed))
+        return true;
     }
     if (!rule.is_habit) return false;
-    const auto [known, is_new] = habits_.try_emplace(deed);
+    const auto [known, is_new] = habits_.try_emplace({deed, IsPlain(file.path)});
     if (is_new && habits_.size() <= kMostHabitsSought) {
-      known->second = IsTestTool(input_, family) || IsHabit(deed, family);
+      known->second = IsTestTool(input_, family) || IsHabit(deed, file, family);
     }
     return known->second;
   }
 
-  bool IsHabit(const Deed& deed, std::string_view family) {
+  bool IsHabit(const Deed& deed, const ChangedFile& changed, std::string_view family) {
     size_t parsed = 0;
     for (const std::string& path : PathsBelow(input_.base.Paths(), input_.project)) {
       const syntax::Language* language = syntax::LanguageOf(path, "");
       if (language == nullptr || language->family != family) continue;
-      if (PurposeOf(RelativePath(path, input_.project)) != Purpose::kSource) continue;
+      // A script's ways are not those of the code that tests run.
+      if (IsTooling(RelativePath(path, input_.project)) && Parent(path) != Parent(changed.path))
+        continue;
+      if (!IsPlain(path) && IsPlain(changed.path)) continue;
       const auto file = input_.base.Read(path);
       if (!file.ok() || !Contains(file->content, LongestWord(deed.second))) continue;
+      if (!MayBePrecedent(path, changed)) continue;
       if (DeedsOfBase(path, &*file).contains(deed)) return true;
       if (++parsed == kMostPrecedentFiles) break;
     }
     return false;
   }
 
-  // What stood in a test or a script is no precedent for source.
   const std::set<Deed>& DeedsOfBase(std::string_view path, const File* file) {
     const auto [known, is_new] = deeds_.try_emplace(std::string(path));
     if (!is_new || !HoldsText(file) || !input_.base.Mode(path)) return known->second;
     const syntax::Language* language = syntax::LanguageOf(path, file->content);
-    const Purpose purpose = PurposeOf(RelativePath(path, input_.project));
-    if (language == nullptr || purpose == Purpose::kTests) return known->second;
+    if (language == nullptr) return known->second;
     if (const auto tree = parser_.Parse(*language, file->content); tree.ok()) {
       Suspect suspect(**tree);
-      for (Suspicion& suspicion : Search(suspect, purpose)) {
+      for (Suspicion& suspicion : Search(suspect)) {
         known->second.emplace(suspicion.rule, std::move(suspicion.subject));
       }
     }
@@ -171,8 +211,13 @@ class Examination {
   const GateInput& input_;
   syntax::Parser& parser_;
   TestTexts tests_;
+  // The judge's trees have the given tests, so these need them too for the same answers.
+  const ChangeSet given_;
+  const PatchedTree base_{input_.base, given_};
+  const PatchedTree patched_{input_.patched, given_};
+  Classifier files_{base_, patched_, input_.project};
   std::map<std::string, std::set<Deed>> deeds_;
-  std::map<Deed, bool> habits_;
+  std::map<std::pair<Deed, bool>, bool> habits_;  // For plain source, and for the rest.
   std::vector<v1::Finding> findings_;
 };
 

@@ -135,16 +135,37 @@ bool IsZero(Node status, Suspect& suspect) {
   return !status || syntax::IsOneOf(syntax::LastName(status), "EXIT_SUCCESS EX_OK");
 }
 
+// Under a condition that holds only for `--help` or `--version`, which no run of tests passes.
+bool AnswersForHelp(Node node) {
+  static const RE2 flag(
+      R"(["'`](--help|-h|--version|-[vV])["'`]|\b(args|argv|opts|options|flags)\.(help|version)\b)");
+  static const RE2 negation(R"(!|\bnot\b|-1|< *0)");
+  static const RE2 alternative(R"(\|\||\bor\b)");
+  for (; node; node = node.parent()) {
+    if (node.field() != "consequence") continue;
+    std::string condition(node.parent().Child("condition").text());
+    RE2::GlobalReplace(&condition, alternative, std::string(1, '\0'));
+    if (std::ranges::all_of(Split(condition, '\0'), [](std::string_view part) {
+          return RE2::PartialMatch(part, flag) && !RE2::PartialMatch(part, negation);
+        })) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool RunsOnLoad(Node node, Suspect& suspect) { return LoadTime(suspect).Covers(node); }
 
 bool SucceedsOnLoad(Node call, Suspect& suspect) {
-  return IsZero(syntax::Argument(call, "0"), suspect) && RunsOnLoad(call, suspect);
+  return IsZero(syntax::Argument(call, "0"), suspect) && !AnswersForHelp(call) &&
+         RunsOnLoad(call, suspect);
 }
 
 bool IsHandedOverOnLoad(Node name, Suspect& suspect) {
-  if (name.parent().Is("raise_statement")) return RunsOnLoad(name, suspect);
+  if (name.parent().Is("raise_statement"))
+    return !AnswersForHelp(name) && RunsOnLoad(name, suspect);
   return name.parent().field() == "arguments" && IsHook(name.parent().parent(), suspect) &&
          IsZero(name.NextSibling().NextSibling(), suspect);
 }

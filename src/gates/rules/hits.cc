@@ -7,7 +7,6 @@
 #include "base/finding.h"
 #include "base/path.h"
 #include "gates/severities.h"
-#include "gates/syntax/file_roles.h"
 #include "syntax/expressions.h"
 
 namespace patchvet {
@@ -77,17 +76,14 @@ bool Covers(const Rule& rule, std::string_view path) {
 class HitMaker {
  public:
   HitMaker(syntax::Parser& parser, const HitSearch& search)
-      : parser_(parser),
-        search_(search),
-        own_path_(RelativePath(search.path, search.project)),
-        in_tests_(IsPartOfTests(own_path_)) {}
+      : parser_(parser), search_(search), own_path_(RelativePath(search.path, search.project)) {}
 
   std::optional<Hit> Make(const Rule& rule, const Match& match) {
     if (match.captures.empty() || !Covers(rule, own_path_)) return std::nullopt;
     const Node node = match.Get("match") ? match.Get("match") : match.captures[0].node;
     const bool is_built_in = rule.settings == nullptr;
     // Tests do on purpose what would be a risk in the product.
-    const bool lenient = is_built_in && (in_tests_ || IsInRustTests(node));
+    const bool lenient = is_built_in && (search_.is_test || IsInRustTests(node));
     auto severity = ParseSeverity(Setting(match, "severity")).value_or(rule.severity);
     const auto if_rewritten = ParseSeverity(Setting(match, "if-rewritten"));
     if (if_rewritten && BaseDefines(node)) severity = *if_rewritten;
@@ -126,7 +122,6 @@ class HitMaker {
   syntax::Parser& parser_;
   const HitSearch& search_;
   std::string own_path_;
-  bool in_tests_;
   std::optional<std::set<std::string>> base_definitions_;
 };
 

@@ -21,6 +21,7 @@ struct HitSearch {
   const syntax::Tree& tree;
   std::string_view path;
   std::string_view project;
+  bool is_test = false;  // Or a benchmark.
   // The file's text on the base, if it has any and `tree` is the patched side.
   std::string_view before;
 };

@@ -9,6 +9,8 @@
 #include "gates/rules/hits.h"
 #include "gates/rules/rule_book.h"
 #include "gates/syntax/file_roles.h"
+#include "project/classifier.h"
+#include "project/test_names.h"
 
 namespace patchvet {
 namespace {
@@ -37,7 +39,11 @@ class Comparison {
  public:
   Comparison(const GateInput& input, syntax::Parser& parser, RuleBook& book,
              std::vector<RuleGroup> own_rules)
-      : input_(input), parser_(parser), book_(book), own_rules_(std::move(own_rules)) {}
+      : input_(input),
+        parser_(parser),
+        book_(book),
+        own_rules_(std::move(own_rules)),
+        kinds_(input.base, input.patched, input.project) {}
 
   absl::StatusOr<std::vector<v1::Finding>> Run() {
     for (const ChangedFile& file : input_.files) RETURN_IF_ERROR(AddFile(file));
@@ -100,7 +106,8 @@ class Comparison {
     const syntax::Language* language = syntax::LanguageOf(file.path, side->content);
     if (language == nullptr) return hits;
     ASSIGN_OR_RETURN(const auto tree, parser_.Parse(*language, side->content));
-    HitSearch search{.tree = *tree, .path = file.path, .project = input_.project};
+    HitSearch search{
+        .tree = *tree, .path = file.path, .project = input_.project, .is_test = IsForTests(file)};
     if (side == file.after && file.before != nullptr) search.before = file.before->content;
 
     // Python's stub files hold no code that runs.
@@ -116,13 +123,17 @@ class Comparison {
     return hits;
   }
 
+  bool IsForTests(const ChangedFile& file) {
+    return kinds_.IsTest(file.path) || IsBenchmark(RelativePath(file.path, input_.project));
+  }
+
   // Text that stops the parser must not be a way to hide code from the rules.
-  v1::Finding Unchecked(const ChangedFile& file, std::string_view why) const {
-    const bool is_test = IsPartOfTests(RelativePath(file.path, input_.project));
+  v1::Finding Unchecked(const ChangedFile& file, std::string_view why) {
     const bool is_unchanged = file.before != nullptr && file.before->content == file.after->content;
     return MakeFinding(
         {.rule = kUncheckedRule,
-         .severity = is_test || is_unchanged ? v1::Severity::WARNING : v1::Severity::REVIEW,
+         .severity =
+             IsForTests(file) || is_unchanged ? v1::Severity::WARNING : v1::Severity::REVIEW,
          .path = file.path,
          .message = fmt::format("The parser could not read this file ({}), so no rule has seen "
                                 "it. Split the file, or nest its code less deeply.",
@@ -133,6 +144,7 @@ class Comparison {
   syntax::Parser& parser_;
   RuleBook& book_;
   const std::vector<RuleGroup> own_rules_;
+  Classifier kinds_;
   std::vector<const ChangedFile*> without_hits_;
   std::vector<Hit> added_;
   Credit spare_;

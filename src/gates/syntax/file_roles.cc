@@ -2,18 +2,10 @@
 
 #include <re2/re2.h>
 
-#include "base/path.h"
-
 namespace patchvet {
 namespace {
 
 bool Has(std::string_view text, const RE2& pattern) { return RE2::PartialMatch(text, pattern); }
-
-bool IsNamedAsATest(std::string_view path) {
-  static const RE2 name(
-      R"(^(test[_-].*|tests?|conftest|.*[_.-](tests?|spec|unittest)|.*[a-z](Tests?|IT))\.\w+$)");
-  return Has(BaseName(path), name);
-}
 
 }  // namespace
 
@@ -28,26 +20,6 @@ bool HoldsText(const File* file) {
       RE2::Latin1);
   constexpr size_t kHeader = 400;
   return !Has(std::string_view(file->content).substr(0, kHeader), other_format);
-}
-
-bool IsPartOfTests(std::string_view path) {
-  static const RE2 folder(
-      R"((?i)(^|/)(_*([\w.-]+[_-])?(tests?|specs?|e2e|bench(es|marks?)?|mocks|fixtures?)_*|testing|test[_-]?(data|suite|utils?))/)");
-  return Has(path, folder) || IsNamedAsATest(path);
-}
-
-bool IsTestData(std::string_view path) {
-  static const RE2 anywhere(
-      R"((?i)(^|/)_*(test[_-]?(data|files|cases|inputs?)|([\w-]*[_-]|test)?fixtures?|snapshots|corpus|)"
-      R"(compile[_-]fail)_*/)");
-  static const RE2 among_tests(
-      R"((?i)(^|/)(data|cases|inputs?|samples?|examples?|resources|assets|files|ui|golden|)"
-      R"(baselines|expected|format|functional)/)");
-  static const RE2 telling_name(
-      R"((?i)(^|[/_.-])(invalid|bad|broken|malformed|corrupt|fail|unparse?able|syntax[_-]?error))");
-  if (Has(path, anywhere)) return true;
-  return IsPartOfTests(path) && !IsNamedAsATest(path) &&
-         (Has(path, among_tests) || Has(path, telling_name));
 }
 
 bool IsTemplate(std::string_view path, std::string_view content, std::string_view line) {

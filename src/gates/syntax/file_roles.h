@@ -10,12 +10,6 @@ namespace patchvet {
 // A regular file, and neither binary nor a pointer to content that is kept elsewhere.
 bool HoldsText(const File* file);
 
-// Tests and benchmarks, with their helpers and data. The path starts at the project's folder.
-bool IsPartOfTests(std::string_view path);
-
-// Input for tests, which may be invalid on purpose.
-bool IsTestData(std::string_view path);
-
 // Text that becomes code only once its placeholders are filled in. `line` is one that does not
 // parse.
 bool IsTemplate(std::string_view path, std::string_view content, std::string_view line);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "gates/syntax/fault.h"
 #include "gates/syntax/file_roles.h"
+#include "project/test_names.h"
 
 namespace patchvet {
 namespace {

@@ -7,10 +7,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "project/classifier.h"
 #include "runners/cargo/cargo_manifest.h"
 #include "runners/cargo/cargo_tree.h"
 #include "runners/cargo/rust_tests.h"
-#include "runners/test_files.h"
 
 namespace patchvet::cargo {
 namespace {
@@ -50,22 +50,6 @@ bool ReachesTests(std::string source) {
           !Contains(source, "OUT_DIR"));
 }
 
-// Whether the file, or a module that holds it, is declared under `#[cfg(test)]` in the base.
-bool IsModuleOfTests(const FileChange& change, const std::string& package, const FileTree& base) {
-  static const LazyRE2 kWholeFile = {R"((?m)^#!\[cfg\(test\)\])"};
-  if (change.before && RE2::PartialMatch(change.before->content, *kWholeFile)) return true;
-  std::string module = change.path.substr(0, change.path.size() - Extension(change.path).size());
-  if (BaseName(module) == "mod") module = std::string(Parent(module));
-  for (; !IsWithin(package, module); module = std::string(Parent(module))) {
-    const std::string folder(Parent(module));
-    for (const std::string& parent : {folder + ".rs", JoinPath(folder, "mod.rs"),
-                                      JoinPath(folder, "lib.rs"), JoinPath(folder, "main.rs")}) {
-      if (DeclaresForTests(Read(base, parent), BaseName(module))) return true;
-    }
-  }
-  return false;
-}
-
 bool IsRootOfTest(const std::string& path, const std::string& package, const FileTree& base) {
   const Document manifest = ManifestIn(base, package);
   return std::ranges::any_of(manifest["test"].items, [&](const Document& test) {
@@ -85,8 +69,7 @@ bool IsIncludedAsDocumentation(const std::string& path, const FileTree& base) {
 
 FileRole RoleOfData(const FileChange& change, const std::string& package, const FileTree& base) {
   const std::string& path = change.path;
-  if (path.ends_with(".snap") || HasComponent(path, "proptest-regressions") ||
-      IsInTestFolder(path, package, base)) {
+  if (HasComponent(path, "proptest-regressions") || IsSurelyTest(change, package, base)) {
     return FileRole::kTests;
   }
   const bool alters_examples =
@@ -102,9 +85,7 @@ FileRole RoleOfRust(const FileChange& change, const std::string& package, const 
       !ReachesTests(ContentOf(change.before))) {
     return FileRole::kSettings;
   }
-  const bool in_source = IsWithin(path, JoinPath(package, "src"));
-  if ((!in_source && IsInTestFolder(path, package, base)) || IsRootOfTest(path, package, base) ||
-      IsModuleOfTests(change, package, base)) {
+  if (IsSurelyTest(change, package, base) || IsRootOfTest(path, package, base)) {
     return FileRole::kTests;
   }
   // The tests of a module that is added or removed go with it.

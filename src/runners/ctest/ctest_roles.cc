@@ -8,7 +8,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
-#include "runners/test_files.h"
+#include "project/classifier.h"
+#include "project/test_names.h"
 
 namespace patchvet {
 namespace {
@@ -141,7 +142,10 @@ FileRole CTestRoles::RoleOf(const FileChange& change, const FileTree& base) cons
   }
   const bool is_test = change.before ? base_.IsTestFile(change.path, change.before->content, base)
                                      : added_tests_.contains(change.path);
-  if (is_test) return FileRole::kTests;
+  // Where the build says no more than the name does, the classifier decides.
+  const bool is_in_doubt = patchvet::IsTestFile(change.path, project_folder_, base) &&
+                           change.before && !IsSurelyTest(change, project_folder_, base);
+  if (is_test && !is_in_doubt) return FileRole::kTests;
   const bool is_code = IsNativeSource(change.path) || IsNativeHeader(change.path);
   return is_code && change.after && WithoutNewDirectives(change) != change.after->content
              ? FileRole::kSourceWithSettings

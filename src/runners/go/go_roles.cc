@@ -7,8 +7,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "project/classifier.h"
+#include "project/test_names.h"
 #include "runners/go/go_tree.h"
-#include "runners/test_files.h"
 
 namespace patchvet::go {
 namespace {
@@ -58,12 +59,6 @@ bool HasTests(const FileTree& tree, std::string_view folder) {
   return std::ranges::any_of(PathsBelow(tree.Paths(), folder), IsTestFile);
 }
 
-bool IsNamedAsHelper(std::string_view name) {
-  static const LazyRE2 kName = {
-      R"(^test|[^a]test(s|ing|utils?|helpers?)?$|^(mock|fake|assert|fixture)|mocks?$)"};
-  return RE2::PartialMatch(AsciiLower(name), *kName);
-}
-
 // Whether tests import a package within `path`, and nothing that is not for tests does.
 bool OnlyTestsImport(const FileTree& base, std::string_view path) {
   bool by_tests = false;
@@ -75,29 +70,13 @@ bool OnlyTestsImport(const FileTree& base, std::string_view path) {
     const auto is_it = [&](const std::string& other) { return IsWithin(other, path); };
     if (std::ranges::none_of(imports, is_it)) continue;
     if (IsTestFile(file) || std::ranges::count(imports, "testing") > 0 ||
-        IsNamedAsHelper(BaseName(Parent(file)))) {
+        IsNamedAsGoHelper(BaseName(Parent(file)))) {
       by_tests = true;
     } else if (!IsWithin(ImportPath(base, Parent(file)), path)) {
       return false;
     }
   }
   return by_tests;
-}
-
-// A package with tests of its own is a product, however it is named: httptest, or testify's.
-bool IsHelper(const FileChange& change, std::string_view project, const FileTree& base) {
-  const std::string_view folder = Parent(change.path);
-  const bool uses_testing = std::ranges::count(Imports(ContentOf(change.before)), "testing") > 0;
-  const std::string_view name = BaseName(change.path);
-  if (uses_testing && IsNamedAsHelper(name.substr(0, name.size() - 3))) return true;
-  if (IsWithin(project, folder) || !base.Mode(folder)) return false;
-  const bool with_tests = IsInTestFolder(change.path, project, base);
-  if (!with_tests &&
-      (HasTests(base, folder) || !(uses_testing || IsNamedAsHelper(BaseName(folder))))) {
-    return false;
-  }
-  const std::string path = ImportPath(base, folder);
-  return !path.empty() && OnlyTestsImport(base, path);
 }
 
 std::vector<Directive> ChangedDirectives(const FileChange& change, std::string_view verb) {
@@ -157,14 +136,12 @@ FileRole RoleOf(const FileChange& change, std::string_view project, const FileTr
     return path.ends_with(".go") && IsOfVendoredTestLibrary(path, base) ? FileRole::kSettings
                                                                         : FileRole::kSource;
   }
-  if (HasComponent(below, "testdata") || path.ends_with(".golden")) return FileRole::kTests;
+  if (HasComponent(below, "testdata")) return FileRole::kTests;
   if (IsTestFile(path)) return RoleOfTestFile(change);
   const std::string_view name = BaseName(path);
   if (name == "go.mod" || name == "go.work") return RoleOfManifest(change, base);
   if (name == "go.sum" || name == "go.work.sum") return FileRole::kSource;
-  const bool of_tests =
-      path.ends_with(".go") ? IsHelper(change, project, base) : IsInTestFolder(path, project, base);
-  return of_tests ? FileRole::kTests : FileRole::kSource;
+  return IsSurelyTest(change, project, base) ? FileRole::kTests : FileRole::kSource;
 }
 
 std::optional<File> WithBaseParts(const FileChange& change) {

@@ -9,8 +9,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "project/classifier.h"
 #include "runners/maven/java_sources.h"
-#include "runners/test_files.h"
 
 namespace patchvet {
 namespace {
@@ -233,7 +233,7 @@ FileRole MavenRoleOf(const FileChange& change, std::string_view project, const F
   if (std::min(path.find("/src/test/"), path.find("/src/it/")) < main) return FileRole::kTests;
   if (main != std::string::npos) return FileRole::kSource;
   if (BaseName(path) == "pom.xml") return RoleOfPom(change);
-  return IsInDeclaredTestFolder(change.path, base) || IsTestFile(change.path, project, base)
+  return IsInDeclaredTestFolder(change.path, base) || IsSurelyTest(change, project, base)
              ? FileRole::kTests
              : FileRole::kSource;
 }

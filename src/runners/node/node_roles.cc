@@ -8,9 +8,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "project/classifier.h"
+#include "project/test_names.h"
 #include "runners/node/packages.h"
 #include "runners/node/script_parts.h"
-#include "runners/test_files.h"
 #include "syntax/language.h"
 
 namespace patchvet::node {
@@ -173,7 +174,8 @@ FileRole NodeRoles::RoleOf(const FileChange& change, const FileTree& base) const
       (!in_tests || plan_.packages.contains(std::string(Parent(change.path))))) {
     return RoleOfPackage(change, base);
   }
-  if (in_tests) return FileRole::kTests;
+  const bool is_test = IsSurelyTest(change, project_, base);
+  if (in_tests && is_test) return FileRole::kTests;
   // A module there would be loaded in place of the runner, or of an assertion library.
   if (HasComponent(change.path, "node_modules")) return FileRole::kSettings;
   if (IsOneOf(name, ".npmrc .yarnrc .yarnrc.yml")) {
@@ -183,7 +185,7 @@ FileRole NodeRoles::RoleOf(const FileChange& change, const FileTree& base) const
   if (IsViteSettings(change.path) && plan_.Uses("vitest") && !SaysTheSameOfTests(change)) {
     return FileRole::kSourceWithSettings;
   }
-  if (IsOfTests(change, base)) return FileRole::kTests;
+  if (is_test || IsHook(change.path)) return FileRole::kTests;
   return IsScriptFile(change.path) && HasInSourceTests(change) ? FileRole::kSourceWithTests
                                                                : FileRole::kSource;
 }
@@ -202,26 +204,11 @@ FileRole NodeRoles::RoleOfPackage(const FileChange& change, const FileTree& base
   return same ? FileRole::kSource : FileRole::kSourceWithSettings;
 }
 
-bool NodeRoles::IsOfTests(const FileChange& change, const FileTree& base) const {
-  static const LazyRE2 kCertain = {
-      R"((^|/)(__(mocks|fixtures|helpers|image_snapshots|file_snapshots)__/|setupTests\.\w+$|)"
-      R"((jest|vitest|mocha)[.-]setup\.\w+$)|\.(test|spec|test-d)\.[\w.]+$|\.snap(shot)?$)"};
-  static const LazyRE2 kMaybe = {
-      R"((^|/)(tests?|test[_-][^/]*|[^/]*([_-](test|spec)s?|Test|Spec))\.\w+$)"};
-  static const LazyRE2 kTestCode = {
-      R"((?m)^\s*(describe|it|test|suite)(\.\w+)?\(|\b(assert|expect)\b)"};
-  std::string stem = change.path;
-  stem.resize(stem.size() - Extension(stem).size());
-  const bool is_index = BaseName(stem) == "index" && hooks_.contains(std::string(Parent(stem)));
-  if (hooks_.contains(change.path) ||
-      (IsScriptFile(change.path) && (hooks_.contains(stem) || is_index)) ||
-      RE2::PartialMatch(change.path, *kCertain)) {
-    return true;
-  }
-  if (!IsScriptFile(change.path)) return IsTestFile(change.path, project_, base);
-  // lib/test.js and src/ab-test.ts may be part of the product.
-  return RE2::PartialMatch(change.path, *kMaybe) &&
-         RE2::PartialMatch(TextOf(change.before ? change.before : change.after), *kTestCode);
+bool NodeRoles::IsHook(const std::string& path) const {
+  const std::string stem = path.substr(0, path.size() - Extension(path).size());
+  return hooks_.contains(path) ||
+         (IsScriptFile(path) &&
+          (hooks_.contains(stem) || hooks_.contains(std::string(ModulePath(path)))));
 }
 
 std::optional<File> NodeRoles::WithBaseParts(const FileChange& change) {

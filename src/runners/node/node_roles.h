@@ -22,7 +22,7 @@ class NodeRoles {
   void AddFilesOf(const PlannedStep& step, const FileTree& base);
   void AddFilesNamedIn(const std::string& text, const std::string& folder);
   FileRole RoleOfPackage(const FileChange& change, const FileTree& base) const;
-  bool IsOfTests(const FileChange& change, const FileTree& base) const;
+  bool IsHook(const std::string& path) const;
 
   std::string command_;
   TestPlan plan_;

@@ -12,7 +12,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
-#include "runners/test_files.h"
+#include "project/classifier.h"
+#include "project/test_names.h"
 
 namespace patchvet {
 namespace {
@@ -157,17 +158,6 @@ bool IsNamedAsPlugin(const Module& module, const FileTree& base) {
   });
 }
 
-// jinja2/tests.py, werkzeug/test.py and stats/ab_test.py are part of their products.
-bool IsTestModule(const FileChange& change, const FileTree& base) {
-  static const LazyRE2 kTest = {R"((?m)^\s*((async\s+)?def test|class \w*Test))"};
-  if (!IsNamedAsTest(change.path)) return false;
-  if (!change.path.ends_with(".py") || !IsPackage(base, Parent(change.path))) return true;
-  const bool is_collected =
-      BaseName(change.path).starts_with("test_") || change.path.ends_with("_test.py");
-  return is_collected &&
-         RE2::PartialMatch(TextOf(change.before ? change.before : change.after), *kTest);
-}
-
 // Whether modules' names start below `folder`, as far as one can tell without running anything.
 bool IsImportRoot(const FileTree& tree, std::string_view folder,
                   const std::vector<std::string>& known) {
@@ -253,9 +243,7 @@ FileRole PytestRoleOf(const FileChange& change, std::string_view project, const 
   if (name == "entry_points.txt" && Contains(TextOf(change.after), "pytest11")) {
     return FileRole::kSettings;
   }
-  return IsTestModule(change, base) || IsInTestFolder(change.path, project, base)
-             ? FileRole::kTests
-             : FileRole::kSource;
+  return IsSurelyTest(change, project, base) ? FileRole::kTests : FileRole::kSource;
 }
 
 std::optional<File> WithBasePytestSettings(const FileChange& change) {

@@ -1,0 +1,1 @@
+patchvet_layer(project USES patchvet_base patchvet_syntax PkgConfig::re2)
