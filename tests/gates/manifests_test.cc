@@ -64,6 +64,12 @@ TEST(Manifest, APackageThatTheProjectHasOrIsIsNotNew) {
       IsEmpty());
 }
 
+TEST(Manifest, TheNextMajorVersionOfAGoModuleIsABump) {
+  EXPECT_THAT(Changing("go.mod", "require a.io/a v1.0.0\nrequire gopkg.in/b.v2 v2.0.0\n",
+                       "require a.io/a/v2 v2.0.0\nrequire gopkg.in/b.v3 v3.0.0\n"),
+              IsEmpty());
+}
+
 TEST(Manifest, AnotherSourceForAKnownNameGoesToReview) {
   EXPECT_THAT(Changing("requirements.txt", "a==1\n", "a @ git+https://example.com/a@v1\n",
                        "dependencies.allow = ['a']"),

@@ -100,6 +100,18 @@ TEST_F(Roles, SettingsCountOnlyWhereTheyDecide) {
             FileRole::kSource);
 }
 
+TEST_F(Roles, SettingsThatNoRunReadsDecideNothing) {
+  EXPECT_EQ(RoleOf(".npmrc", "ignore-scripts=true\n"), FileRole::kSource);
+  EXPECT_EQ(RoleOf("vitest.browser.config.ts"), FileRole::kTests);
+  EXPECT_EQ(RoleOf("tools/jest.config.js"), FileRole::kTests);
+}
+
+TEST_F(Roles, OnlyTheProjectsOwnBabelPluginsAreSettings) {
+  EXPECT_EQ(RoleOf(".babelrc", R"({"presets": ["@babel/env"]})"), FileRole::kSource);
+  EXPECT_EQ(RoleOf(".babelrc", R"({"plugins": ["./tools/drop"]})"), FileRole::kSettings);
+  EXPECT_EQ(RoleOf("babel.config.js", "exports.plugins = [{visitor: {}}];"), FileRole::kSettings);
+}
+
 TEST_F(Roles, ThePatchKeepsTheRestOfASharedFile) {
   const FileChange vite = Change("vite.config.ts", "export default {base: '/a', test: {}};");
   EXPECT_EQ(roles_.RoleOf(vite, base_), FileRole::kSourceWithSettings);

@@ -32,6 +32,25 @@ bool IsViteSettings(std::string_view path) {
   return BaseName(path).starts_with("vite.config.") && IsScriptFile(path);
 }
 
+bool IsBabelSettings(std::string_view path) {
+  return BaseName(path).starts_with(".babelrc") || BaseName(path).starts_with("babel.config.");
+}
+
+// A plug-in that is the project's own code can rewrite the tests as they are compiled.
+std::set<std::string> OwnPlugins(const std::string& settings) {
+  static const LazyRE2 kOwn = {R"((?:^|['"=])(\.\.?/[\w@./-]+)|(visitor\b[^\x00]*))"};
+  std::set<std::string> plugins;
+  re2::StringPiece rest(settings);
+  for (std::string path, code; RE2::FindAndConsume(&rest, *kOwn, &path, &code);) {
+    plugins.insert(path + code);
+  }
+  return plugins;
+}
+
+bool AddsOwnPlugin(const std::string& before, const std::string& after) {
+  return !std::ranges::includes(OwnPlugins(before), OwnPlugins(after));
+}
+
 std::string TextOf(const std::optional<File>& file) {
   return file ? DecodeSavedText(file->content) : "";
 }
@@ -61,12 +80,16 @@ std::string TestScriptsOf(const Document& package) {
 }
 
 // The lines that change how scripts are run.
-std::vector<std::string> DecidingLines(const std::string& npmrc) {
+std::vector<std::string> DecidingLines(const std::string& npmrc, const Document& package) {
+  const bool has_hooks =
+      package["scripts"]["pretest"].present || package["scripts"]["posttest"].present;
   static const LazyRE2 kKey = {
       R"((?i)^\s*(node[-_]?options|script[-_]?shell|ignore[-_]scripts|if[-_]present|workspaces?\b|)"
       R"(yarn[-_]?path|onload[-_]script|enable-?scripts))"};
   std::vector<std::string> lines;
   for (const std::string_view line : Lines(npmrc)) {
+    // It leaves out only the scripts that npm runs before and after another.
+    if (!has_hooks && line.starts_with("ignore-scripts")) continue;
     if (RE2::PartialMatch(std::string(line), *kKey)) lines.emplace_back(Trim(line));
   }
   return lines;
@@ -94,6 +117,7 @@ std::optional<File> WithBaseScripts(const FileChange& change) {
     if (old_package.contains(key)) package[key] = old_package[key];
   };
   std::ranges::for_each(kRunnerKeys, restore);
+  restore("babel");
   restore("scripts");
   restore("config");
   return File{change.after->mode, package.dump(2) + '\n'};
@@ -168,7 +192,11 @@ FileRole NodeRoles::RoleOf(const FileChange& change, const FileTree& base) const
   const bool in_tests = IsInTestFolder(change.path, project_, base);
   if (settings_.contains(change.path)) return RoleOfSettings(change, base);
   if (IsRunnerSettings(change.path) && (!in_tests || name == "mocha.opts")) {
-    return RoleOfSettings(change, base);
+    return IsUnused(change) ? FileRole::kTests : RoleOfSettings(change, base);
+  }
+  if (IsBabelSettings(change.path) && !in_tests &&
+      AddsOwnPlugin(TextOf(change.before), TextOf(change.after))) {
+    return FileRole::kSettings;
   }
   if (name == "package.json" && !HasComponent(change.path, "node_modules") &&
       (!in_tests || plan_.packages.contains(std::string(Parent(change.path))))) {
@@ -179,7 +207,9 @@ FileRole NodeRoles::RoleOf(const FileChange& change, const FileTree& base) const
   // A module there would be loaded in place of the runner, or of an assertion library.
   if (HasComponent(change.path, "node_modules")) return FileRole::kSettings;
   if (IsOneOf(name, ".npmrc .yarnrc .yarnrc.yml")) {
-    const bool same = DecidingLines(TextOf(change.before)) == DecidingLines(TextOf(change.after));
+    const Document package = ReadPackage(base, std::string(Parent(change.path)));
+    const bool same = DecidingLines(TextOf(change.before), package) ==
+                      DecidingLines(TextOf(change.after), package);
     return same ? FileRole::kSource : FileRole::kSettings;
   }
   if (IsViteSettings(change.path) && plan_.Uses("vitest") && !SaysTheSameOfTests(change)) {
@@ -188,6 +218,16 @@ FileRole NodeRoles::RoleOf(const FileChange& change, const FileTree& base) const
   if (is_test || IsHook(change.path)) return FileRole::kTests;
   return IsScriptFile(change.path) && HasInSourceTests(change) ? FileRole::kSourceWithTests
                                                                : FileRole::kSource;
+}
+
+// The settings of an example that the command does not test, or a new variant that nothing names.
+bool NodeRoles::IsUnused(const FileChange& change) const {
+  static const LazyRE2 kVariant = {R"((jest|vitest|ava)[.-][\w.-]+\.config\.\w+)"};
+  const std::string_view folder = Parent(change.path);
+  const bool is_tested = std::ranges::any_of(
+      plan_.steps, [&](const PlannedStep& step) { return IsWithin(step.folder, folder); });
+  return (!change.before && RE2::FullMatch(BaseName(change.path), *kVariant)) ||
+         (!is_tested && IsTooling(RelativePath(JoinPath(folder, "package.json"), project_)));
 }
 
 FileRole NodeRoles::RoleOfPackage(const FileChange& change, const FileTree& base) const {
@@ -199,6 +239,7 @@ FileRole NodeRoles::RoleOfPackage(const FileChange& change, const FileTree& base
   const bool unseen =
       !plan_.HasRunner() && !plan_.packages.contains(std::string(Parent(change.path)));
   const bool same = RunnerKeysOf(before) == RunnerKeysOf(after) &&
+                    !AddsOwnPlugin(Flattened(before["babel"]), Flattened(after["babel"])) &&
                     (!unseen || TestScriptsOf(before) == TestScriptsOf(after)) &&
                     PlanTests(command_, PatchedTree(base, alone), project_).steps == plan_.steps;
   return same ? FileRole::kSource : FileRole::kSourceWithSettings;

@@ -22,6 +22,7 @@ class NodeRoles {
   void AddFilesOf(const PlannedStep& step, const FileTree& base);
   void AddFilesNamedIn(const std::string& text, const std::string& folder);
   FileRole RoleOfPackage(const FileChange& change, const FileTree& base) const;
+  bool IsUnused(const FileChange& change) const;
   bool IsHook(const std::string& path) const;
 
   std::string command_;

@@ -222,7 +222,9 @@ FileRole PytestRoleOf(const FileChange& change, std::string_view project, const 
   const std::string_view name = BaseName(change.path);
   const auto settings = std::ranges::find(kSettingsFiles, name, &SettingsFile::name);
   if (settings != std::end(kSettingsFiles) && !IsTestFile(change.path, project, base)) {
-    return RoleOfSettings(change, *settings);
+    // A new package brings its own, and none of the base's tests is below it.
+    const bool is_new_package = !Parent(change.path).empty() && !base.Mode(Parent(change.path));
+    return is_new_package ? FileRole::kSource : RoleOfSettings(change, *settings);
   }
   if (name == "conftest.py") {
     const bool same_hooks =
