@@ -5,8 +5,10 @@
 #include "base/finding.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/trees.h"
 #include "evidence/experiments.h"
 #include "gates/file_kinds.h"
+#include "project/classifier.h"
 
 namespace patchvet::evidence {
 namespace {
@@ -41,8 +43,10 @@ constexpr Measure kMutations = {.stage = "mutations",
 bool IsSource(const Inquiry& inquiry, const FileChange& change) {
   const FileRole role = inquiry.runner.RoleOf(change, inquiry.bench.base);
   const std::string path = RelativePath(change.path, inquiry.bench.project);
-  return role != FileRole::kTests && role != FileRole::kSettings && !IsSampleMaterial(path) &&
-         !IsGenerated(path);
+  if (role == FileRole::kTests || role == FileRole::kSettings || IsGenerated(path)) return false;
+  const PatchedTree patched(inquiry.bench.base, inquiry.changes);
+  Classifier kinds(inquiry.bench.base, patched, inquiry.bench.project);
+  return !kinds.IsTest(change.path) && (!IsSampleMaterial(path) || kinds.IsImported(change.path));
 }
 
 class Reporter {

@@ -81,7 +81,8 @@ std::vector<std::string> NewTestFiles(const Trial& trial, const SplitPatch& patc
     const auto moved = patch.moved_files.find(change.path);
     const bool gave_no_result = moved != patch.moved_files.end() && had_tests(moved->second) &&
                                 !with_tests.contains(moved->second);
-    if (!gave_no_result && kinds.HoldsOwnTests(change.path)) files.push_back(change.path);
+    if (!gave_no_result && kinds.HoldsOwnTests(change.path, trial.changes))
+      files.push_back(change.path);
   }
   return files;
 }

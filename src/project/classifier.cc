@@ -144,7 +144,10 @@ class Question {
                                      ? FileKind::kTest
                                      : FileKind::kTestByName;
     if (family_.empty()) {
-      const bool is_source = (!with_tests && IsBuildFile(path_)) || ProductReads(folder);
+      const bool is_document =
+          name == FolderName::kSuite && IsTooling(RelativePath(path_, project_));
+      const bool is_source =
+          (!with_tests && (is_document || IsBuildFile(path_))) || ProductReads(folder);
       return is_source ? FileKind::kSource : unless_used;
     }
     const std::string_view module = with_tests ? ModulePath(path_) : folder;
@@ -307,15 +310,19 @@ FileKind Classifier::KindOf(std::string_view path) {
   return Question(path, project_, base_.tree(), is_old ? base_ : patched_).Answer();
 }
 
-bool Classifier::HoldsOwnTests(std::string_view path) {
+bool Classifier::HoldsOwnTests(std::string_view path, const ChangeSet& changes) {
   const std::string own = RelativePath(path, project_);
   const std::string& text = patched_.TextOf(path);
   if (!DefinesTests(path, text) || IsTestData(own) || IsNamedAsSetup(path)) return false;
   if (IsTooling(own) || Contains(own, "template")) return false;
   const std::string_view family = FamilyOf(path);
   if (family == "python" && !IsTest(path) && !Asserts(text)) return false;
-  if (family == "go" && path.ends_with("_test.go")) return true;
-  return family == "rust" || patched_.Importers(ModulePath(path), family).empty();
+  if (family == "rust" || path.ends_with("_test.go")) return true;
+  if (base_.tree().Mode(path)) return patched_.Importers(ModulePath(path), family).empty();
+  // Only the patch's own files can import a new one, which saves a search of the tree.
+  return std::ranges::none_of(changes, [&](const FileChange& other) {
+    return FamilyOf(other.path) == family && patched_.Imports(other.path, ModulePath(path));
+  });
 }
 
 bool Classifier::IsImported(std::string_view path) {
@@ -349,7 +356,7 @@ bool Classifier::IsImportedByProduct(std::string_view path) {
 bool Classifier::IsOnlyAProgram(std::string_view path) {
   const std::string_view module = ModulePath(path);
   const std::string_view family = FamilyOf(path);
-  if (!IsOneOf(family, "python javascript")) return Extension(path).empty();
+  if (!IsOneOf(family, "python javascript") && !Extension(path).empty()) return false;
   const bool is_program =
       patched_.TextOf(path).starts_with("#!") || IsEntryPoint(module, "bin", patched_);
   return is_program && !IsEntryPoint(module, "main module exports", patched_) && !IsImported(path);

@@ -32,7 +32,7 @@ class Classifier {
 
   // Whether, with the patch, the file has tests that a runner is meant to collect. Sample data has
   // none, nor has a base class or helper that other files import.
-  bool HoldsOwnTests(std::string_view path);
+  bool HoldsOwnTests(std::string_view path, const ChangeSet& changes);
 
   // Whether, with the patch, tests or product code import the file, directly or through tooling.
   bool IsImported(std::string_view path);

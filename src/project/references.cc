@@ -130,16 +130,18 @@ bool References::Leads(std::string_view import, std::string_view importer,
   }
 }
 
+bool References::Imports(std::string_view importer, std::string_view module) {
+  const bool is_part = !module.empty() && IsWithin(ModulePath(importer), module);
+  if (is_part || !Contains(TextOf(importer), BaseName(module))) return false;
+  return std::ranges::any_of(ImportsIn(importer, TextOf(importer)), [&](const std::string& import) {
+    return Leads(import, importer, module);
+  });
+}
+
 std::vector<std::string_view> References::Importers(std::string_view module,
                                                     std::string_view family) {
   std::vector<std::string_view> files = CodeNear(module, family);
-  std::erase_if(files, [&](std::string_view file) {
-    const bool is_part = !module.empty() && IsWithin(ModulePath(file), module);
-    if (is_part || !Contains(TextOf(file), BaseName(module))) return true;
-    return std::ranges::none_of(ImportsIn(file, TextOf(file)), [&](const std::string& import) {
-      return Leads(import, file, module);
-    });
-  });
+  std::erase_if(files, [&](std::string_view file) { return !Imports(file, module); });
   return files;
 }
 

@@ -33,6 +33,8 @@ class References {
   // The files of a family of languages, outside `module`, that import it or something within it.
   std::vector<std::string_view> Importers(std::string_view module, std::string_view family);
 
+  bool Imports(std::string_view importer, std::string_view module);
+
   // The files of code that have `name` as the last part of a path in a string.
   std::vector<std::string_view> Namers(std::string_view name, std::string_view near);
 

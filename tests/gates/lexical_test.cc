@@ -119,6 +119,11 @@ TEST(HiddenCharacter, GoesToReviewInCode) {
               ElementsAre("REVIEW invisible-character README.md:1"));
 }
 
+TEST(HiddenCharacter, IsAWarningInTheDataOfTests) {
+  EXPECT_THAT(Adding("tests/urls.json", "[\"a\u202Eb\u202D\"]\n"),
+              ElementsAre("WARNING bidi-character tests/urls.json:1"));
+}
+
 TEST(HiddenCharacter, ScriptsAndEmojiPass) {
   const Contents files = {
       {"bom.py", "\xEF\xBB\xBFx = 1\n"},

@@ -31,6 +31,15 @@ TEST(Ruff, ReportsOnlyTheNewFinding) {
   EXPECT_EQ(findings[1].source_line(), "import sys");
 }
 
+TEST(Ruff, ADefaultRuleThatTheProjectDidNotChooseOnlyWarns) {
+  SKIP_WITHOUT("ruff");
+  const Contents patch = {{"a.py", "x = dict(a=nope)\n"}};
+  EXPECT_THAT(Brief(Lint({{"ruff.toml", "line-length = 79\n"}}, patch)),
+              ElementsAre("WARNING ruff/C408 a.py:1", "ERROR ruff/F821 a.py:1"));
+  EXPECT_THAT(Brief(Lint({{"ruff.toml", "lint.extend-select = ['C4']\n"}}, patch)),
+              ElementsAre("ERROR ruff/C408 a.py:1", "ERROR ruff/F821 a.py:1"));
+}
+
 TEST(Ruff, APatchCannotSilenceItThroughItsSettings) {
   SKIP_WITHOUT("ruff");
   const auto findings = Lint(

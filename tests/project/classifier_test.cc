@@ -21,6 +21,7 @@ struct Row {
 const std::vector<Row> kPython = {
     {"pyproject.toml", kSource},
     {"requirements_test.txt", kSource},
+    {"docs/testing/guide.md", kSource},
     {"ab_test.py", kSource, "def winner(a, b):\n    assert a != b\n"},
     {"test_values.py", kTestByName, "TOTAL = 5\n"},
     {"smoke_test.py", kTest, "import shop\nassert shop.total()\n"},
@@ -138,9 +139,11 @@ TEST(Classifier, KnowsWhichFilesShouldYieldResults) {
   };
   const MemoryTree base;
   const MemoryTree patched = TreeOf(rows);
+  ChangeSet changes;
+  for (const std::string& path : patched.Paths()) changes.push_back({.path = path});
   Classifier kinds(base, patched, "");
   for (const Row& row : rows)
-    EXPECT_EQ(kinds.HoldsOwnTests(row.path), row.kind == kTest) << row.path;
+    EXPECT_EQ(kinds.HoldsOwnTests(row.path, changes), row.kind == kTest) << row.path;
 }
 
 TEST(Moves, UndoesOnlyWhatFollowsTheFiles) {

@@ -51,7 +51,8 @@ bool CannotFail(Node assertion) {
       return true;
     }
     if (!outer.Is("block statement_block statement_list compound_statement")) continue;
-    for (Node earlier = part.PreviousSibling(); earlier; earlier = earlier.PreviousSibling()) {
+    for (const Node earlier : outer.Children()) {
+      if (earlier == part) break;
       if (earlier.Is("return_statement") || earlier.FirstNamedChild().Is("return_expression")) {
         return true;
       }

@@ -92,12 +92,14 @@ class Examination {
 
     Suspect suspect(**tree, file);
     std::set<std::pair<std::string_view, uint32_t>> reported;
+    std::map<std::string_view, bool> applies;
     for (const Suspicion& suspicion : Search(suspect)) {
       const Rule& rule = *std::ranges::find(kRules, suspicion.rule, &Rule::name);
       const syntax::SourceText& lines = (*tree)->lines();
       const syntax::Position start = lines.PositionOf(suspicion.node.start());
       if (reported.contains({rule.name, start.line})) continue;
-      if (!Applies(rule, file, language->family)) continue;
+      if (!applies.contains(rule.name)) applies[rule.name] = Applies(rule, file, language->family);
+      if (!applies[rule.name]) continue;
       if (IsExcused(rule, suspicion.subject, file, language->family)) continue;
       reported.emplace(rule.name, start.line);
       const syntax::Position end = lines.PositionOf(suspicion.node.end());

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "gates/file_kinds.h"
 #include "gates/lexical/lexical_rules.h"
+#include "project/test_code.h"
 
 namespace patchvet {
 namespace {
@@ -103,7 +104,8 @@ std::optional<v1::Severity::Value> Weigh(Hazard hazard, const TextFile& file) {
   if (IsTranslation(path) || IsGenerated(path)) {
     return hazard == Hazard::kBlank ? std::nullopt : std::optional(v1::Severity::WARNING);
   }
-  const bool is_run = file.notation() != nullptr && !IsSampleMaterial(path);
+  const bool is_input = IsPartOfTests(path) && FamilyOf(path).empty();
+  const bool is_run = file.notation() != nullptr && !IsSampleMaterial(path) && !is_input;
   return is_run && (hazard == Hazard::kReorders || !IsPartOfTests(path)) ? v1::Severity::REVIEW
                                                                          : v1::Severity::WARNING;
 }

@@ -108,6 +108,7 @@ absl::Status CompareWithBase(const Linter& linter, const std::string& program, c
   }
 
   SoftenDoubts(patched.diagnostics);
+  if (linter.soften) linter.soften(job, patched.diagnostics);
   std::vector<Diagnostic> added =
       NewDiagnostics(std::move(base.diagnostics), std::move(patched.diagnostics), job.input.files);
   // A patch that lets the tool get further uncovers old problems.

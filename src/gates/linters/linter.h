@@ -38,6 +38,8 @@ struct Linter {
   // Without the program. Empty if `side` has nothing to check.
   std::function<Tools::Command(const LintJob& job, const FileTree& side)> command;
   std::function<std::vector<Diagnostic>(const v1::RunResult& run)> parse;
+  // Optional. Lowers the findings of rules that the project did not ask for.
+  std::function<void(const LintJob& job, std::vector<Diagnostic>& diagnostics)> soften;
 };
 
 Linter Ruff();

@@ -1,3 +1,7 @@
+#include <algorithm>
+
+#include <re2/re2.h>
+
 #include "base/document.h"
 #include "gates/linters/linter.h"
 #include "gates/tree_text.h"
@@ -35,6 +39,35 @@ std::vector<Diagnostic> Parse(const v1::RunResult& run) {
   return diagnostics;
 }
 
+// Ruff's default rules grow from release to release, so a project that names no rules may never
+// have met those of the installed one.
+void SoftenNewDefaults(const LintJob& job, std::vector<Diagnostic>& diagnostics) {
+  const auto read = [&](std::string_view name) {
+    return ParseToml(TextOf(job.input.base, job.folder, name)).value_or(Document());
+  };
+  std::vector<std::string> chosen = {"E4", "E7", "E9", "F"};
+  for (const Document& top :
+       {read("ruff.toml"), read(".ruff.toml"), read("pyproject.toml")["tool"]["ruff"]}) {
+    for (const Document* table : {&top, &top["lint"]}) {
+      for (const char* key : {"select", "extend", "required-version"}) {
+        if ((*table)[key].present) return;
+      }
+      for (const Document& rule : (*table)["extend-select"].items) chosen.push_back(rule.text);
+    }
+  }
+  static const LazyRE2 kCode = {R"(([A-Z]+)\d+)"};
+  for (Diagnostic& diagnostic : diagnostics) {
+    std::string group;
+    if (!RE2::FullMatch(diagnostic.code, *kCode, &group)) continue;
+    // "F" stands for F401 and not for FURB101, but "PL" for PLR1730.
+    const auto covers = [&](const std::string& rule) {
+      return rule == "ALL" ||
+             (diagnostic.code.starts_with(rule) && (rule.starts_with(group) || rule == "PL"));
+    };
+    if (std::ranges::none_of(chosen, covers)) diagnostic.severity = v1::Severity::WARNING;
+  }
+}
+
 }  // namespace
 
 Linter Ruff() {
@@ -44,7 +77,8 @@ Linter Ruff() {
           .concerns = WithExtension(".py .pyi"),
           .is_configured_in = IsConfiguredIn,
           .command = Command,
-          .parse = Parse};
+          .parse = Parse,
+          .soften = SoftenNewDefaults};
 }
 
 }  // namespace patchvet
