@@ -11,8 +11,9 @@
 namespace patchvet {
 namespace {
 
-constexpr size_t kMostRenamings = 50;
-constexpr size_t kMostLines = 2000;
+constexpr size_t kMostRenamings = 300;
+constexpr size_t kLongestSettings = 64 << 10;
+constexpr size_t kMostLines = 100;  // Of those that the patch changes.
 
 bool IsWordPart(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
@@ -56,7 +57,8 @@ Moves::Moves(const ChangeSet& changes) {
 // A setting may name the file, a folder above it, or a pattern of names, from any folder above.
 void Moves::AddRenamings(std::string_view from, std::string_view to) {
   const auto add = [&](std::string_view old_text, std::string_view text) {
-    while (!old_text.empty() && !text.empty() && old_text != text) {
+    while (!old_text.empty() && !text.empty() && old_text != text &&
+           renamings_.size() < kMostRenamings) {
       renamings_.emplace(old_text, text);
       const size_t slash = old_text.find('/');
       if (slash == old_text.npos || !text.starts_with(old_text.substr(0, slash + 1))) break;
@@ -65,6 +67,7 @@ void Moves::AddRenamings(std::string_view from, std::string_view to) {
     }
   };
   add(from, to);
+  const std::string_view old_path = from;
   const std::string subject = SubjectName(from);
   const auto pattern = [&](std::string_view path) {
     std::string name(BaseName(path));
@@ -72,37 +75,41 @@ void Moves::AddRenamings(std::string_view from, std::string_view to) {
     return at == name.npos ? "" : name.replace(at, subject.size(), "*");
   };
   add(pattern(from), pattern(to));
-  do {
-    from = Parent(from);
-    to = Parent(to);
-    add(from, to);
-  } while (!from.empty() && BaseName(from) == BaseName(to));
+  for (from = Parent(from); !from.empty(); from = Parent(from)) {
+    for (std::string_view folder = Parent(to); !folder.empty(); folder = Parent(folder)) {
+      if (!IsWithin(to, from) || !IsWithin(old_path, folder)) add(from, folder);
+    }
+  }
 }
 
 bool Moves::Follows(std::string_view old_line, std::string_view line) const {
-  while (!old_line.empty() && !line.empty()) {
-    const auto renaming = std::ranges::find_if(renamings_, [&](const auto& pair) {
-      return StartsWithWhole(old_line, pair.first) && StartsWithWhole(line, pair.second);
-    });
-    if (renaming != renamings_.end()) {
-      old_line.remove_prefix(renaming->first.size());
-      line.remove_prefix(renaming->second.size());
-      continue;
+  // Several renamings may fit at one place, so each pair of offsets that is reached is tried.
+  std::set<std::pair<size_t, size_t>> pending = {{0, 0}};
+  while (!pending.empty()) {
+    const auto [old_at, at] = pending.extract(pending.begin()).value();
+    const std::string_view old_rest = old_line.substr(old_at);
+    const std::string_view rest = line.substr(at);
+    if (old_rest.empty() && rest.empty()) return true;
+    if (const std::string_view token = FirstToken(rest); token == FirstToken(old_rest)) {
+      pending.emplace(old_at + token.size(), at + token.size());
     }
-    const std::string_view token = FirstToken(line);
-    if (token != FirstToken(old_line)) return false;
-    old_line.remove_prefix(token.size());
-    line.remove_prefix(token.size());
+    for (const auto& [from, to] : renamings_) {
+      if (StartsWithWhole(old_rest, from) && StartsWithWhole(rest, to)) {
+        pending.emplace(old_at + from.size(), at + to.size());
+      }
+    }
   }
-  return old_line.empty() && line.empty();
+  return false;
 }
 
 std::string Moves::Undo(std::string_view before, std::string_view after) const {
   std::vector<std::string_view> gone = Split(before, '\n');
   std::vector<std::string_view> lines = Split(after, '\n');
-  if (std::max(gone.size(), lines.size()) > kMostLines) return std::string(after);
+  if (std::max(before.size(), after.size()) > kLongestSettings) return std::string(after);
   const std::set<std::string_view> old_lines(gone.begin(), gone.end());
-  std::erase_if(gone, [&](std::string_view line) { return std::ranges::count(lines, line) > 0; });
+  const std::set<std::string_view> kept(lines.begin(), lines.end());
+  std::erase_if(gone, [&](std::string_view line) { return kept.contains(line); });
+  if (gone.size() > kMostLines) return std::string(after);
   for (std::string_view& line : lines) {
     if (old_lines.contains(line)) continue;
     const auto origin =

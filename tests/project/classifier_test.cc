@@ -160,5 +160,13 @@ TEST(Moves, UndoesOnlyWhatFollowsTheFiles) {
   }
 }
 
+TEST(Moves, FollowsTestsIntoSubfolders) {
+  const Moves moves({{.path = "test/unit/test_a.py", .after = File{}},
+                     {.path = "tests/test_a.py", .before = File{}}});
+  for (const char* after : {"testpaths = test", "testpaths = test/unit"}) {
+    EXPECT_EQ(moves.Undo("testpaths = tests", after), "testpaths = tests");
+  }
+}
+
 }  // namespace
 }  // namespace patchvet
