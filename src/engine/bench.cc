@@ -66,6 +66,18 @@ absl::Status CheckIsolation(const JobSettings& settings, const Sandbox& sandbox)
                      refusal.ok() ? "the process level was chosen" : Message(refusal));
 }
 
+// Those under the workspace, topmost first.
+absl::StatusOr<std::vector<std::string>> LayersFor(const Job& job, const BenchOrder& order) {
+  std::vector<std::string> layers;
+  if (order.tree != nullptr) {
+    ASSIGN_OR_RETURN(layers, job.project->Layers(*order.tree, job.stop));
+  }
+  // At the bottom, where it can hide no file that a later commit has added.
+  const Ground& ground = order.toolchain.files().ground();
+  if (!ground.layer.name.empty()) layers.push_back(ground.layer.name);
+  return layers;
+}
+
 }  // namespace
 
 absl::StatusOr<Workbench> MakeBench(const Job& job, const BenchOrder& order) {
@@ -102,13 +114,21 @@ absl::StatusOr<Workbench> MakeBench(const Job& job, const BenchOrder& order) {
   host_key.AddAll(view.read_only).AddAll(view.throw_away).AddAll(policy.allow_hosts);
   for (const FileChange& file : generated) host_key.Add(file.path).Add(file.after->content);
   if (order.use == BenchUse::kTests) host_key.Add(caches.Fingerprint());
+  // Before the sandbox is chosen: if a layer is found damaged, it must be a new one.
+  const Cache& cache = job.resources.cache();
+  ASSIGN_OR_RETURN(policy.layers, LayersFor(job, order));
+  std::vector<std::string> used = policy.layers;
+  if (!view.rootfs.empty() && Parent(view.rootfs) == cache.LayerFolder()) {
+    used.emplace_back(BaseName(view.rootfs));
+  }
+  ASSIGN_OR_RETURN(std::shared_ptr<const void> hold, cache.Hold(used));
   ASSIGN_OR_RETURN(std::shared_ptr<SharedSandbox> sandbox,
                    job.resources.SandboxFor(std::move(view), variant));
   RETURN_IF_ERROR(CheckIsolation(job.settings, sandbox->get()));
   host_key.Add(fmt::format("{} {} {}", policy.no_exec, policy.copy_workspace,
                            sandbox->get().HasNamespaces()));
 
-  Workbench bench{.cache = job.resources.cache(),
+  Workbench bench{.cache = cache,
                   .sandbox = std::move(sandbox),
                   .base = order.tree != nullptr ? *order.tree : *job.base,
                   .policy = std::move(policy),
@@ -120,16 +140,7 @@ absl::StatusOr<Workbench> MakeBench(const Job& job, const BenchOrder& order) {
                   .tool_files = std::move(caches.files),
                   .fast = !job.resources.options().cold(),
                   .stop = job.stop};
-  const Ground& ground = toolchain.files().ground();
-  bench.held.push_back(ground.image.hold);
-  // At the bottom, where it can hide no file that a later commit has added.
-  if (!ground.layer.name.empty()) RETURN_IF_ERROR(bench.AddLayer(ground.layer.name));
-  if (order.tree == nullptr) return bench;
-  ASSIGN_OR_RETURN(const std::vector<std::string> layers,
-                   job.project->Layers(*order.tree, job.stop));
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-    RETURN_IF_ERROR(bench.AddLayer(*layer));
-  }
+  bench.held.push_back(std::move(hold));
   return bench;
 }
 

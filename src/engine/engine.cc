@@ -6,12 +6,14 @@
 #include "base/background.h"
 #include "base/text.h"
 #include "engine/applying.h"
+#include "engine/cache_damage.h"
 #include "engine/calls.h"
 #include "engine/doctor.h"
 #include "engine/git_layer.h"
 #include "engine/recording.h"
 #include "engine/solving.h"
 #include "engine/trust_store.h"
+#include "engine/uncommitted_work.h"
 #include "engine/vetting.h"
 #include "runners/command_line.h"
 #include "workspace/eviction.h"
@@ -25,11 +27,13 @@ absl::StatusOr<v1::Verdict> VetOne(Resources& resources, const v1::Request& requ
   RETURN_IF_ERROR(Refuse(request, depth == Depth::kStatic ? "check" : "verify",
                          {"task", "command", "stdin", "dry_run"}));
   const auto started = Recorder::Clock::now();
-  ASSIGN_OR_RETURN(const Job job, Job::Open(resources, request, call.stop));
+  ASSIGN_OR_RETURN(Job job, Job::Open(resources, request, call.stop));
+  if (!patch && request.edits().empty()) RETURN_IF_ERROR(PrepareForUncommittedWork(job));
   ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
   Recorder recorder(job, tests, call,
                     depth == Depth::kStatic ? v1::RunKind::CHECK : v1::RunKind::VERIFY);
-  return recorder.Record(Vet(job, tests, patch, depth, call.on_progress), patch, started);
+  const auto vet = [&](const Job& on) { return Vet(on, tests, patch, depth, call.on_progress); };
+  return recorder.Record(JudgeOnWholeCache(job, vet), patch, started);
 }
 
 absl::StatusOr<v1::Verdicts> VetMany(Resources& resources, const v1::Request& request,
@@ -58,10 +62,11 @@ absl::StatusOr<v1::Verdicts> VetMany(Resources& resources, const v1::Request& re
         };
       }
       const auto started = Recorder::Clock::now();
-      auto verdict = Guarded([&] {
-        return recorder.Record(Vet(job, tests, patches[i], Depth::kTests, on_progress), patches[i],
-                               started);
-      });
+      const auto vet = [&](const Job& on) {
+        return Vet(on, tests, patches[i], Depth::kTests, on_progress);
+      };
+      auto verdict = Guarded(
+          [&] { return recorder.Record(JudgeOnWholeCache(job, vet), patches[i], started); });
       if (!verdict.ok()) {
         const std::lock_guard lock(mutex);
         first_error.Update(verdict.status());

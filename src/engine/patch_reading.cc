@@ -5,28 +5,13 @@
 #include "base/finding.h"
 #include "base/path.h"
 #include "base/trees.h"
+#include "engine/uncommitted_work.h"
 
 namespace patchvet {
 namespace {
 
 EditTarget TargetOf(const v1::Request& request, const FileTree& base, std::string_view project) {
   return {base, project, {request.exclude().begin(), request.exclude().end()}};
-}
-
-absl::StatusOr<ReadEdit> ReadUncommittedWork(const Job& job) {
-  if (job.base_is_worktree) {
-    return InvalidArgument("no patch was given, and {}, so there is no uncommitted work to judge",
-                           job.request.base() == kWorktree
-                               ? "the base is the working files themselves"
-                               : "nothing of " + job.place().Path() + " is committed to git");
-  }
-  ASSIGN_OR_RETURN(const Project::SnapshotPtr now,
-                   job.project->Resolve(std::string(kWorktree), job.stop));
-  ASSIGN_OR_RETURN(ChangeSet changes, job.base->ChangesTo(*now));
-  if (changes.empty()) {
-    return InvalidArgument("no patch was given, and {} has no uncommitted work", job.place().root);
-  }
-  return ReadEditChanges(std::move(changes), TargetOf(job.request, *job.base, job.place().folder));
 }
 
 // The runner itself lives there.
@@ -76,8 +61,9 @@ absl::StatusOr<ReadEdit> ReadPatch(const Job& job, const GivenTests& tests,
                                    std::optional<std::string_view> patch) {
   const bool given = patch || !job.request.edits().empty();
   const std::string& project = job.place().folder;
-  ASSIGN_OR_RETURN(ReadEdit edit, given ? ReadGivenEdit(job.request, patch, *job.base, project)
-                                        : ReadUncommittedWork(job));
+  ASSIGN_OR_RETURN(ReadEdit edit,
+                   given ? ReadGivenEdit(job.request, patch, *job.base, project)
+                         : ReadUncommittedWork(job, TargetOf(job.request, *job.base, project)));
   // Its author may have seen the base with the tests in it, but not with the hidden ones.
   const GivenTests& seen = tests.Shown();
   if (given && edit.refused() && !seen.changes.empty()) {
@@ -85,6 +71,11 @@ absl::StatusOr<ReadEdit> ReadPatch(const Job& job, const GivenTests& tests,
     if (!on_tests.refused()) edit = std::move(on_tests);
   }
   RefuseDependencyFolders(job, edit);
+  // What a base of working files lacks is nothing against the patch.
+  for (v1::Finding finding : job.base->findings()) {
+    finding.set_severity(v1::Severity::WARNING);
+    edit.findings.push_back(std::move(finding));
+  }
   return edit;
 }
 

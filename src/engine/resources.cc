@@ -12,6 +12,7 @@
 #include "engine/grants.h"
 #include "runners/test_runner.h"
 #include "sandbox/syscall_filter.h"
+#include "workspace/cache_use.h"
 
 namespace patchvet {
 namespace {
@@ -58,6 +59,17 @@ void AddAllBut(const std::vector<std::string>& hidden, const std::string& path,
   }
 }
 
+// A sandbox keeps the cache's folders mounted, and its fork server the layers that it started on.
+std::string StateOf(const Cache& cache) {
+  std::string state = fmt::format(" {}", cache.use().checks().generation());
+  for (const std::string& folder : {cache.LayerFolder(), cache.ScratchFolder()}) {
+    struct stat info{};
+    stat(folder.c_str(), &info);
+    state += fmt::format(" {}", info.st_ino);
+  }
+  return state;
+}
+
 }  // namespace
 
 Resources::Resources(v1::EngineOptions options, Cache cache,
@@ -93,8 +105,9 @@ std::string Resources::AuditLog() const {
 }
 
 absl::StatusOr<std::shared_ptr<Project>> Resources::ProjectAt(const ProjectPlace& place) {
+  RETURN_IF_ERROR(cache_.Restore());
   return projects_.Get(
-      place, [](Project&) { return true; },
+      place, [](Project& project) { return project.IsUsable(); },
       [&] { return Project::Open(place, cache_, store_.Files()); });
 }
 
@@ -106,6 +119,8 @@ absl::StatusOr<std::shared_ptr<SharedSandbox>> Resources::SandboxFor(HostView vi
   for (const std::string& path : std::exchange(view.read_only, {})) {
     AddAllBut(store_.Files(), path, view.read_only);
   }
+  RETURN_IF_ERROR(cache_.Restore());
+  variant += StateOf(cache_);
   const std::pair key(std::move(view), std::move(variant));
   const auto make = [&]() -> absl::StatusOr<std::shared_ptr<SharedSandbox>> {
     HostView whole_view = key.first;

@@ -83,7 +83,9 @@ absl::StatusOr<std::shared_ptr<const Store>> Store::Create(const Cache& cache) {
   ASSIGN_OR_RETURN(const Sandbox::User owner, Sandbox::Owner());
   std::shared_ptr<Store> store(new Store(cache.LayerFolder(), owner));
   ASSIGN_OR_RETURN(store->lock_, MakeOpenFolder(JoinPath(store->layer_folder_, store->name_)));
-  if (flock(store->lock_.get(), LOCK_SH) != 0) return ErrnoError("cannot lock {}", store->name_);
+  if (flock(store->lock_.get(), LOCK_SH | LOCK_NB) != 0) {
+    return ErrnoError("cannot lock {}", store->name_);
+  }
   return store;
 }
 

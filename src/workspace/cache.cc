@@ -4,18 +4,70 @@
 #include <sys/stat.h>
 
 #include <cstdio>
-#include <thread>
+#include <list>
 
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/path.h"
 #include "workspace/cache_use.h"
+#include "workspace/checked_file.h"
 
 namespace patchvet {
 namespace {
 
 // A change of layout takes a new name, and leaves the old folder to older versions.
-constexpr std::string_view kLayoutFolder = "cache-1";
+constexpr std::string_view kLayoutFolder = "cache-2";
+
+// Returns whether any was missing.
+absl::StatusOr<bool> MakeCacheFolders(const std::string& root) {
+  // Closed to other users: it holds copies of private code, and results that are believed.
+  struct stat info{};
+  if (stat(root.c_str(), &info) != 0) RETURN_IF_ERROR(MakeFolders(root, 0700));
+  if (stat(root.c_str(), &info) != 0 || info.st_uid != geteuid()) {
+    return Unavailable("{} belongs to another user", root);
+  }
+  if ((info.st_mode & S_IRWXO) != 0) chmod(root.c_str(), 0700);
+  bool missing = false;
+  for (const char* name : {"layers", "layers/live", "scratch", "objects", "values", "drafts",
+                           "locks", "sizes", "seals"}) {
+    const std::string path = JoinPath(root, name);
+    // Whatever the umask: the sandbox's user passes through.
+    if (stat(path.c_str(), &info) == 0 && (info.st_mode & ~S_ISGID) == (S_IFDIR | 0755)) continue;
+    missing = true;
+    RETURN_IF_ERROR(MakeFolders(path));
+    chmod(path.c_str(), 0755);
+  }
+  return missing;
+}
+
+struct WholeLayer {
+  CacheUse::Hold hold;
+  FolderFingerprint fingerprint;
+};
+
+absl::StatusOr<WholeLayer> TakeLayer(const Cache& cache, const std::string& name) {
+  if (name.empty() || name == kLiveLayersFolder) return NotFound("`{}` is no layer", name);
+  ASSIGN_OR_RETURN(CacheUse::Hold hold, cache.use().Take(JoinPath(cache.LayerFolder(), name)));
+  ASSIGN_OR_RETURN(const FolderFingerprint fingerprint,
+                   cache.use().checks().Check(name, hold->folder.get()));
+  return WholeLayer{std::move(hold), fingerprint};
+}
+
+class LayerInUse {
+ public:
+  LayerInUse(std::shared_ptr<CacheUse> cache, const std::string& name, WholeLayer layer)
+      : cache_(std::move(cache)),
+        hold_(std::move(layer.hold)),
+        use_(cache_->checks().BeginUse(name, layer.fingerprint)) {}
+  LayerInUse(const LayerInUse&) = delete;
+  LayerInUse& operator=(const LayerInUse&) = delete;
+  ~LayerInUse() { cache_->checks().EndUse(use_, hold_->folder.get()); }
+
+ private:
+  const std::shared_ptr<CacheUse> cache_;
+  const CacheUse::Hold hold_;
+  const LayerChecks::Uses::iterator use_;
+};
 
 }  // namespace
 
@@ -23,28 +75,15 @@ CacheDraft::~CacheDraft() {
   if (folder_) RemoveTree(path_).IgnoreError();
 }
 
-Cache::Cache(std::string root) : root_(std::move(root)), use_(std::make_shared<CacheUse>()) {}
+Cache::Cache(std::string root) : root_(std::move(root)), use_(std::make_shared<CacheUse>(root_)) {}
 
 absl::StatusOr<Cache> Cache::Open(const std::string& home) {
   const std::string folder = home.empty() ? UserFolder("XDG_CACHE_HOME", ".cache") : home;
   if (folder.empty()) {
     return InvalidArgument("there is no place for the cache: set PATCHVET_HOME or HOME");
   }
-  // Closed to other users: it holds copies of private code, and results that are believed.
   const std::string root = JoinPath(folder, kLayoutFolder);
-  absl::Status made = MakeFolders(root, 0700);
-  struct stat info{};
-  if (made.ok() && (stat(root.c_str(), &info) != 0 || info.st_uid != geteuid())) {
-    made = Unavailable("{} belongs to another user", root);
-  }
-  for (const char* name :
-       {"layers", "layers/live", "scratch", "objects", "values", "drafts", "locks", "sizes"}) {
-    if (!made.ok()) break;
-    const std::string path = JoinPath(root, name);
-    made = MakeFolders(path);
-    chmod(path.c_str(), 0755);  // Whatever the umask: the sandbox's user passes through.
-  }
-  if (!made.ok()) {
+  if (const absl::Status made = MakeCacheFolders(root).status(); !made.ok()) {
     return InvalidArgument("cannot use the cache ({}); set PATCHVET_HOME to a writable folder",
                            Message(made));
   }
@@ -52,6 +91,12 @@ absl::StatusOr<Cache> Cache::Open(const std::string& home) {
   Cache cache(std::move(real_root));
   cache.RemoveAbandonedDrafts();
   return cache;
+}
+
+absl::Status Cache::Restore() const {
+  ASSIGN_OR_RETURN(const bool was_missing, MakeCacheFolders(root_));
+  if (was_missing) use_->checks().NoteDamage();
+  return absl::OkStatus();
 }
 
 // A draft's maker holds a lock on it from just after its creation, until it is done or dies.
@@ -73,14 +118,15 @@ void Cache::RemoveAbandonedDrafts() const {
 }
 
 bool Cache::HasLayer(const std::string& name) const {
-  absl::StatusOr<CacheUse::Hold> hold = use_->Take(JoinPath(LayerFolder(), name));
-  if (!hold.ok()) return false;
-  use_->Reserve(*std::move(hold));
+  absl::StatusOr<WholeLayer> layer = TakeLayer(*this, name);
+  if (!layer.ok()) return false;
+  use_->Reserve(std::move(layer->hold));
   return true;
 }
 
 absl::StatusOr<CacheDraft> Cache::NewDraft() const {
   ASSIGN_OR_RETURN(const Sandbox::User owner, Sandbox::Owner());
+  RETURN_IF_ERROR(Restore());
   std::string path = fmt::format("{}/drafts/{}", root_, RandomHex(8));
   RETURN_IF_ERROR(MakeFolders(path));
   UniqueFd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -89,7 +135,7 @@ absl::StatusOr<CacheDraft> Cache::NewDraft() const {
       fchown(draft.folder(), owner.uid, owner.gid) != 0) {
     return ErrnoError("cannot hand {} to the sandbox's user", draft.path());
   }
-  flock(draft.folder(), LOCK_SH);
+  flock(draft.folder(), LOCK_SH | LOCK_NB);
   return draft;
 }
 
@@ -98,20 +144,27 @@ absl::Status Cache::AddLayer(const std::string& name,
   ASSIGN_OR_RETURN(CacheDraft draft, NewDraft());
   LayerWriter writer(draft.folder(), draft.owner());
   RETURN_IF_ERROR(fill(writer));
-  return AddLayer(name, std::move(draft));
+  return Publish(name, std::move(draft), writer.files());
 }
 
 absl::Status Cache::AddLayer(const std::string& name, CacheDraft draft) const {
+  return Publish(name, std::move(draft), std::nullopt);
+}
+
+absl::Status Cache::Publish(const std::string& name, CacheDraft draft,
+                            std::optional<uint64_t> files) const {
   const std::string path = JoinPath(LayerFolder(), name);
   // If another maker was faster, its layer is as good.
   constexpr int kTries = 3;  // That one may be evicted just then.
   for (int tries = 0; tries < kTries; ++tries) {
     if (HasLayer(name)) return absl::OkStatus();
+    RETURN_IF_ERROR(use_->checks().Seal(name, draft.folder(), files));
     if (renameat2(AT_FDCWD, draft.path().c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) == 0 ||
         (errno == EINVAL && rename(draft.path().c_str(), path.c_str()) == 0)) {
       // The draft's lock went with it, and keeps it until it is reserved.
       const CacheLock lock(std::move(draft.folder_));
       use_->NoteNewLayer(name);
+      use_->checks().NoteAdded(path);
       return HasLayer(name) ? absl::OkStatus() : Unavailable("cannot open the layer {}", path);
     }
     if (errno != ENOTEMPTY && errno != EEXIST) {
@@ -123,10 +176,11 @@ absl::Status Cache::AddLayer(const std::string& name, CacheDraft draft) const {
 
 absl::StatusOr<std::shared_ptr<const void>> Cache::Hold(
     const std::vector<std::string>& layers) const {
-  auto held = std::make_shared<std::vector<CacheUse::Hold>>();
+  auto held = std::make_shared<std::list<LayerInUse>>();
   for (const std::string& name : layers) {
-    ASSIGN_OR_RETURN(held->emplace_back(), use_->Take(JoinPath(LayerFolder(), name)));
-    use_->Redeem(held->back());
+    ASSIGN_OR_RETURN(WholeLayer layer, TakeLayer(*this, name));
+    use_->Redeem(layer.hold);
+    held->emplace_back(use_, name, std::move(layer));
   }
   return held;
 }
@@ -140,48 +194,24 @@ absl::StatusOr<Cache::Objects> Cache::HoldObjects(const std::string& project) co
                      [use = use_](uint64_t bytes) { use->NoteNewFile(bytes); }};
     }
     if (!absl::IsNotFound(hold.status())) return hold.status();
+    RETURN_IF_ERROR(Restore());
     RETURN_IF_ERROR(MakeFolders(folder));
   }
 }
 
 std::optional<std::string> Cache::Get(const std::string& name) const {
-  const UniqueFd file(open(fmt::format("{}/values/{}", root_, name).c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return std::nullopt;
-  futimens(file.get(), nullptr);  // Its last use.
-  absl::StatusOr<std::string> value = ReadAll(file.get());
-  return value.ok() ? std::optional(*std::move(value)) : std::nullopt;
+  const std::string path = fmt::format("{}/values/{}", root_, name);
+  std::optional<std::string> value = ReadCheckedFile(path);
+  if (value) utimensat(AT_FDCWD, path.c_str(), nullptr, 0);  // Its last use.
+  return value;
 }
 
 absl::Status Cache::Put(const std::string& name, std::string_view value) const {
-  const std::string draft = fmt::format("{}/drafts/{}", root_, RandomHex(8));
-  absl::Status status = WriteFile(draft, value, 0600);
-  if (status.ok() && rename(draft.c_str(), fmt::format("{}/values/{}", root_, name).c_str()) != 0) {
-    status = ErrnoError("cannot write to the cache {}", root_);
-  }
-  if (status.ok()) {
-    use_->NoteNewFile(value.size());
-  } else {
-    unlink(draft.c_str());
-  }
-  return status;
-}
-
-CacheLock::~CacheLock() {
-  if (file_) flock(file_.get(), LOCK_UN);
-}
-
-absl::StatusOr<CacheLock> Cache::Lock(const std::string& name, const std::stop_token& stop) const {
-  const std::string path = fmt::format("{}/locks/{}", root_, name);
-  while (true) {
-    UniqueFd file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-    if (!file) return ErrnoError("cannot create {}", path);
-    while (flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-      if (stop.stop_requested()) return Cancelled();
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    }
-    // Else it was swept away just before we locked it.
-    if (IsStillAt(file.get(), path)) return CacheLock(std::move(file));
-  }
+  const std::string path = fmt::format("{}/values/{}", root_, name);
+  RETURN_IF_ERROR(WriteCheckedFile(path, fmt::format("{}/drafts/{}", root_, RandomHex(8)), value));
+  use_->NoteNewFile(value.size());
+  use_->checks().NoteAdded(path);
+  return absl::OkStatus();
 }
 
 }  // namespace patchvet

@@ -38,6 +38,8 @@ class LayerWriter {
   absl::Status AddWritten(int written, const std::function<bool(const std::string& path)>& keep,
                           std::string_view at = "");
 
+  uint64_t files() const { return files_; }  // All that it has added, but for folders.
+
  private:
   absl::StatusOr<int> OpenFolder(std::string_view path);
 
@@ -45,18 +47,21 @@ class LayerWriter {
   Sandbox::User owner_;
   std::string open_path_;
   UniqueFd open_folder_;
+  uint64_t files_ = 0;
 };
 
 // Unlocks by itself: closing would not, while a fork of the host holds a copy of the descriptor.
 class CacheLock {
  public:
-  explicit CacheLock(UniqueFd file) : file_(std::move(file)) {}
+  explicit CacheLock(UniqueFd file, std::shared_ptr<void> heartbeat = nullptr)
+      : file_(std::move(file)), heartbeat_(std::move(heartbeat)) {}
   CacheLock(CacheLock&&) = default;
   CacheLock& operator=(CacheLock&&) = delete;
   ~CacheLock();
 
  private:
   UniqueFd file_;
+  std::shared_ptr<void> heartbeat_;
 };
 
 // A folder in the cache that no other user of it sees, and that goes away with this object, or
@@ -85,7 +90,7 @@ class CacheUse;
 
 // What Patchvet keeps between calls. Any number of threads and processes may share one: an entry
 // appears whole, by a rename, and never changes afterwards. All of it can be made again, and
-// whatever is not held may be evicted at any time.
+// whatever is not held may be evicted at any time. An entry that is damaged counts as absent.
 class Cache {
  public:
   // Where one project's git objects go. They refer to each other, so they are evicted together.
@@ -97,6 +102,9 @@ class Cache {
 
   // An empty `home` means $PATCHVET_HOME, or else the XDG cache folder.
   static absl::StatusOr<Cache> Open(const std::string& home);
+
+  // Makes its folders again, if they were removed since.
+  absl::Status Restore() const;
 
   const std::string& root() const { return root_; }
   std::string LayerFolder() const { return root_ + "/layers"; }
@@ -112,6 +120,7 @@ class Cache {
   absl::StatusOr<CacheDraft> NewDraft() const;
 
   // Keeps layers from being evicted for as long as the result lives. NotFound if one is gone.
+  // They are checked now, and again when the result ends.
   absl::StatusOr<std::shared_ptr<const void>> Hold(const std::vector<std::string>& layers) const;
   absl::StatusOr<Objects> HoldObjects(const std::string& project) const;
 
@@ -119,8 +128,8 @@ class Cache {
   std::optional<std::string> Get(const std::string& name) const;
   absl::Status Put(const std::string& name, std::string_view value) const;
 
-  // Held by one caller at a time, across processes. It saves
-  // doing the same work twice; nothing is wrong without it.
+  // Held by one caller at a time, across processes, unless that one is suspended. It saves doing
+  // the same work twice; nothing is wrong without it.
   absl::StatusOr<CacheLock> Lock(const std::string& name, const std::stop_token& stop) const;
 
   // For eviction.
@@ -129,6 +138,9 @@ class Cache {
 
  private:
   explicit Cache(std::string root);
+
+  absl::Status Publish(const std::string& name, CacheDraft draft,
+                       std::optional<uint64_t> files) const;
 
   std::string root_;
   std::shared_ptr<CacheUse> use_;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <thread>
 #include <tuple>
 
 #include "base/file_system.h"
@@ -77,7 +78,11 @@ Estimate ChangeEstimate(const Cache& cache, int64_t bytes, bool after_survey) {
   UniqueFd opened(open((cache.root() + "/estimate").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   const int file = opened.get();
   const CacheLock lock(std::move(opened));
-  flock(file, LOCK_EX);
+  // Its holder may be suspended. Without the lock an addition can be lost, until the next survey.
+  constexpr int kMostWaits = 100;
+  for (int waits = 0; waits < kMostWaits && flock(file, LOCK_EX | LOCK_NB) != 0; ++waits) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
   Estimate estimate;
   if (pread(file, &estimate, sizeof estimate, 0) != sizeof estimate) estimate = {};
   if (bytes == 0 && !after_survey) return estimate;

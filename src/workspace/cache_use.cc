@@ -5,28 +5,31 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <thread>
 #include <utility>
 
-#include "base/unique_fd.h"
+#include "base/hash.h"
 
 namespace patchvet {
 namespace {
 
 constexpr std::chrono::minutes kReservationsLast(1);
+// Eviction has the exclusive lock on an entry in its place for a few system calls.
+constexpr std::chrono::seconds kLongestEviction(1);
 constexpr size_t kMostReservations = 256;
 constexpr uint64_t kBlock = 4096;
 
 }  // namespace
 
-struct CacheUse::HeldFolder {
-  UniqueFd folder;
+CacheUse::HeldFolder::~HeldFolder() {
+  futimens(folder.get(), nullptr);
+  flock(folder.get(), LOCK_UN);  // Closing would not, while a fork of the host has a copy.
+}
 
-  ~HeldFolder() {
-    futimens(folder.get(), nullptr);
-    flock(folder.get(), LOCK_UN);  // Closing would not, while a fork of the host has a copy.
-  }
-};
+bool MoveToDrafts(const std::string& cache_root, const std::string& path) {
+  return rename(path.c_str(), fmt::format("{}/drafts/{}", cache_root, RandomHex(8)).c_str()) == 0;
+}
 
 bool IsStillAt(int fd, const std::string& path) {
   struct stat opened{};
@@ -43,11 +46,16 @@ absl::StatusOr<CacheUse::Hold> CacheUse::Take(const std::string& folder) {
   // A person may have removed the cache by hand.
   if (shared != nullptr && IsStillAt(shared->folder.get(), folder)) return shared;
 
+  const Clock::time_point started = Clock::now();
   while (true) {
     UniqueFd opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (!opened) return ErrnoError("cannot hold {}", folder);
     // A blocking call would wait for the whole removal. Where nothing can lock, nothing evicts.
     if (flock(opened.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      // Its evictor is suspended, so finish that work.
+      if (Clock::now() - started > kLongestEviction && !MoveToDrafts(root_, folder)) {
+        return ErrnoError("cannot hold {}", folder);
+      }
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     } else if (IsStillAt(opened.get(), folder)) {
       futimens(opened.get(), nullptr);

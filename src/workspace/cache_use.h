@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "base/status.h"
+#include "base/unique_fd.h"
+#include "workspace/layer_checks.h"
 
 namespace patchvet {
 
@@ -21,13 +23,20 @@ namespace patchvet {
 // takes the exclusive lock, and renames the folder away before it lets go.
 class CacheUse {
  public:
-  struct HeldFolder;
+  struct HeldFolder {
+    UniqueFd folder;
+    ~HeldFolder();
+  };
   using Hold = std::shared_ptr<const HeldFolder>;
 
   struct Growth {
     uint64_t file_bytes = 0;
     std::vector<std::string> layers;  // Not yet measured.
   };
+
+  explicit CacheUse(const std::string& cache_root) : root_(cache_root), checks_(cache_root) {}
+
+  LayerChecks& checks() { return checks_; }
 
   // NotFound if the folder is gone. All holds of one folder share one descriptor.
   absl::StatusOr<Hold> Take(const std::string& folder);
@@ -56,6 +65,8 @@ class CacheUse {
     std::thread::id thread = std::this_thread::get_id();
   };
 
+  const std::string root_;
+  LayerChecks checks_;
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<const HeldFolder>> held_;
   std::deque<Reservation> reservations_;
@@ -65,5 +76,8 @@ class CacheUse {
 
 // Whether `path` still names what `fd` has open.
 bool IsStillAt(int fd, const std::string& path);
+
+// Takes an entry out of the cache in one step. It is swept up once nobody holds it.
+bool MoveToDrafts(const std::string& cache_root, const std::string& path);
 
 }  // namespace patchvet

@@ -49,6 +49,7 @@ bool Evict(const Cache& cache, const CacheItem& item) {
 
 void RemoveLeftovers(const Cache& cache) {
   cache.RemoveAbandonedDrafts();
+  cache.use().checks().RemoveUnusedSeals();
   for (const std::string& name : ListFolder(cache.root() + "/locks")) {
     const std::string path = fmt::format("{}/locks/{}", cache.root(), name);
     if (const std::optional<CacheLock> lock = LockIfUnused(path)) unlink(path.c_str());

@@ -3,216 +3,289 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <unordered_map>
+#include <map>
 
 #include "base/file_system.h"
-#include "base/hash.h"
+#include "base/finding.h"
 #include "base/numbers.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "workspace/git_folder.h"
+#include "workspace/git_status.h"
+#include "workspace/submodules.h"
+#include "workspace/working_files.h"
 
 namespace patchvet {
 namespace {
 
 using Entry = ObjectStore::Entry;
-using Entries = std::vector<std::pair<std::string, Entry>>;
+using Form = WorkingFile::Form;
+using State = StatusEntry::State;
 
-// A folder past these is no project, but a home folder or a disk named by mistake.
-constexpr uint64_t kMostUntrackedFiles = 300'000;
-constexpr uint64_t kMostUntrackedBytes = uint64_t{2} << 30;
-
-constexpr std::string_view kToolFolders[] = {"__pycache__", ".pytest_cache", ".mypy_cache",
-                                             ".ruff_cache", ".tox",          "node_modules"};
-
-// Remembers each file's hash by what stat says of it, like git's index.
-class StatCache {
- public:
-  StatCache(const Cache& cache, const std::string& root)
-      : cache_(cache),
-        name_("stats-" + KeyBuilder().Add(root).Key()),
-        stored_(cache.Get(name_).value_or("")) {
-    for (const std::string_view line : Lines(stored_)) {
-      if (line.size() > GIT_OID_HEXSZ) known_[line.substr(GIT_OID_HEXSZ)] = line.data();
-    }
-  }
-
-  std::optional<git_oid> Find(const struct stat& info) const {
-    const auto found = known_.find(Signature(info));
-    git_oid id;
-    if (found == known_.end() || git_oid_fromstr(&id, found->second) != 0) return std::nullopt;
-    return id;
-  }
-
-  void Note(const struct stat& info, const git_oid& id) {
-    // A file this fresh could change again without its times showing it.
-    if (info.st_ctime + 2 < started_) noted_ += git::Hex(id) + Signature(info) + '\n';
-  }
-
-  void Save() const {
-    if (noted_ != stored_) cache_.Put(name_, noted_).IgnoreError();
-  }
-
- private:
-  static std::string Signature(const struct stat& info) {
-    return fmt::format(" {} {} {} {}.{} {}.{}", info.st_dev, info.st_ino, info.st_size,
-                       info.st_mtim.tv_sec, info.st_mtim.tv_nsec, info.st_ctim.tv_sec,
-                       info.st_ctim.tv_nsec);
-  }
-
-  const Cache& cache_;
-  const std::string name_;
-  const std::string stored_;
-  const time_t started_ = time(nullptr);
-  std::unordered_map<std::string_view, const char*> known_;
-  std::string noted_;
+// What the scans of a checkout and of those inside it have in common.
+struct Shared {
+  const FolderScan& scan;
+  const Cache& cache;
+  const std::shared_ptr<ObjectStore>& store;
+  const std::stop_token& stop;
+  std::vector<v1::Finding> findings;
+  uint64_t files = 0;
+  uint64_t bytes = 0;
 };
-
-// Whether `content` is `blob` as git's line-end conversion or Git LFS would check it out.
-bool IsCheckedOutForm(std::string content, std::string_view blob) {
-  if (blob.starts_with("version https://git-lfs.github.com/spec/")) {
-    return NumberAfter(blob, "size ") == content.size();
-  }
-  if (content.size() <= blob.size() || Contains(blob, "\r")) return false;
-  std::erase(content, '\r');
-  return content == blob;
-}
 
 class Scanner {
  public:
-  Scanner(const FolderScan& scan, const Cache& cache, ObjectStore& store, std::stop_token stop)
-      : scan_(scan),
-        cache_(cache),
-        store_(store),
-        stop_(std::move(stop)),
-        stats_(cache, scan.root) {}
-
-  absl::StatusOr<git_oid> Run() {
-    ASSIGN_OR_RETURN(const Entries entries, ScanEntries("", scan_.tracked));
-    stats_.Save();
-    return store_.WriteTree(entries);
+  // `prefix` is the checkout's path from the outermost one.
+  static absl::StatusOr<git_oid> Scan(Shared& shared, const GitView::Checkout& checkout,
+                                      const std::string& prefix, const git_oid& head,
+                                      bool with_untracked) {
+    ASSIGN_OR_RETURN(const GitView git, GitView::Open(checkout, shared.cache, shared.stop));
+    ASSIGN_OR_RETURN(const auto committed, Snapshot::Of(shared.store, head));
+    ASSIGN_OR_RETURN(const GitStatus status, ReadGitStatus(git, with_untracked));
+    return Scanner(shared, checkout, prefix, git, *committed).Run(status);
   }
 
  private:
-  absl::StatusOr<Entries> ScanEntries(const std::string& folder, const git_oid* tracked_id) {
-    if (stop_.stop_requested()) return Cancelled();
-    git::Tree tracked;
-    if (tracked_id != nullptr) {
-      ASSIGN_OR_RETURN(tracked, store_.ReadTree(*tracked_id));
+  Scanner(Shared& shared, const GitView::Checkout& checkout, const std::string& prefix,
+          const GitView& git, const Snapshot& committed)
+      : shared_(shared),
+        store_(*shared.store),
+        checkout_(checkout),
+        prefix_(prefix),
+        git_(git),
+        committed_(committed) {}
+
+  absl::StatusOr<git_oid> Run(const GitStatus& status) && {
+    if (!status.warnings.empty()) {
+      Report("git-warning", v1::Severity::WARNING, "",
+             fmt::format("git may not have seen all uncommitted work: {}", Trim(status.warnings)));
     }
-    Entries entries;
-    const std::vector<std::string> names = ListFolder(JoinPath(scan_.root, folder));
-    for (const std::string& name : names) {
-      if (AsciiLower(name) == ".git") continue;
-      const git_tree_entry* known =
-          tracked ? git_tree_entry_byname(tracked.get(), name.c_str()) : nullptr;
-      ASSIGN_OR_RETURN(
-          const std::optional<Entry> entry,
-          ScanEntry(JoinPath(folder, name),
-                    known ? std::optional(ObjectStore::EntryOf(known)) : std::nullopt));
-      if (entry) entries.emplace_back(name, *entry);
+    for (const StatusEntry& entry : status.entries) RETURN_IF_ERROR(Take(entry));
+    RETURN_IF_ERROR(ReadFiles());
+    ASSIGN_OR_RETURN(const git_oid own, Apply(committed_));
+    ASSIGN_OR_RETURN(const auto outer, Snapshot::Of(shared_.store, own));
+    std::ranges::move(SubmodulesOf(*outer), std::back_inserter(submodules_));
+    // In reverse, so that the settings in .gitmodules come first.
+    for (auto each = submodules_.rbegin(); each != submodules_.rend(); ++each) {
+      if (outer->Mode(each->path) != FileMode::kSubmodule || edits_.contains(each->path)) continue;
+      ASSIGN_OR_RETURN(edits_[each->path], ScanSubmodule(*each, *outer->Find(each->path)));
     }
-    for (size_t i = 0; scan_.sparse && tracked && i < git_tree_entrycount(tracked.get()); ++i) {
-      const git_tree_entry* known = git_tree_entry_byindex(tracked.get(), i);
-      if (git_tree_entry_type(known) != GIT_OBJECT_BLOB &&
-          !std::ranges::binary_search(names, std::string(git_tree_entry_name(known)))) {
-        entries.emplace_back(git_tree_entry_name(known), ObjectStore::EntryOf(known));
-      }
-    }
-    return entries;
+    return Apply(*outer);
   }
 
-  absl::StatusOr<std::optional<Entry>> ScanEntry(const std::string& path,
-                                                 const std::optional<Entry>& tracked) {
-    const std::string full_path = JoinPath(scan_.root, path);
-    if (std::ranges::count(scan_.private_files, full_path) > 0) return tracked;
-    struct stat info{};
-    if (lstat(full_path.c_str(), &info) != 0) return std::nullopt;
-    const bool is_folder = S_ISDIR(info.st_mode);
-    if (!tracked && IsLeftOut(path, full_path, is_folder)) return std::nullopt;
-    if (is_folder) {
-      if (tracked && tracked->mode == FileMode::kSubmodule) return tracked;
-      const bool was_folder = tracked && tracked->mode == FileMode::kFolder;
-      ASSIGN_OR_RETURN(const Entries entries,
-                       ScanEntries(path, was_folder ? &tracked->id : nullptr));
-      if (entries.empty()) return std::nullopt;
-      ASSIGN_OR_RETURN(const git_oid id, store_.WriteTree(entries));
-      return Entry{FileMode::kFolder, id};
-    }
-    if (!S_ISREG(info.st_mode) && !S_ISLNK(info.st_mode)) return std::nullopt;
-    if (!tracked) RETURN_IF_ERROR(CountUntracked(path, info));
-
-    Entry entry{S_ISLNK(info.st_mode)           ? FileMode::kSymlink
-                : (info.st_mode & S_IXUSR) != 0 ? FileMode::kExecutable
-                                                : FileMode::kRegular};
-    const bool was_file =
-        tracked && (tracked->mode == FileMode::kRegular || tracked->mode == FileMode::kExecutable);
-    if (was_file && !scan_.trust_executable_bit && S_ISREG(info.st_mode)) {
-      entry.mode = tracked->mode;
-    }
-    ASSIGN_OR_RETURN(entry.id, HashFile(full_path, info, was_file ? &tracked->id : nullptr));
-    stats_.Note(info, entry.id);
-    return entry;
-  }
-
-  absl::StatusOr<git_oid> HashFile(const std::string& path, const struct stat& info,
-                                   const git_oid* tracked) {
-    const auto is_tracked = [&](const git_oid& id) {
-      return tracked != nullptr && git_oid_equal(&id, tracked) != 0;
-    };
-    if (const auto known = stats_.Find(info); known && (is_tracked(*known) || store_.Has(*known))) {
-      return *known;
-    }
-    ASSIGN_OR_RETURN(const std::string content,
-                     S_ISLNK(info.st_mode) ? ReadLink(path) : ReadFile(path));
-    if (tracked != nullptr) {
-      git_oid id;
-      git_odb_hash(&id, content.data(), content.size(), GIT_OBJECT_BLOB);
-      if (is_tracked(id) || IsCheckedOutForm(content, store_.ReadBlob(*tracked).value_or("\r"))) {
-        return *tracked;
-      }
-    }
-    return store_.WriteBlob(content);
-  }
-
-  bool IsLeftOut(const std::string& path, const std::string& full_path, bool is_folder) const {
-    if (is_folder && (IsToolFolder(BaseName(path)) || full_path == cache_.root() ||
-                      Exists(full_path + "/pyvenv.cfg") || Exists(full_path + "/conda-meta"))) {
-      return true;
-    }
-    int ignored = 0;
-    const std::string asked = is_folder ? path + '/' : path;
-    // In doubt, a file stays out: ignored files are where secrets live.
-    return git_ignore_path_is_ignored(&ignored, scan_.ignore_rules, asked.c_str()) != 0 ||
-           ignored != 0;
-  }
-
-  absl::Status CountUntracked(const std::string& path, const struct stat& info) {
-    untracked_bytes_ += static_cast<uint64_t>(info.st_size);
-    if (++untracked_files_ <= kMostUntrackedFiles && untracked_bytes_ <= kMostUntrackedBytes) {
+  absl::Status Take(const StatusEntry& entry) {
+    const std::string& path = entry.path;
+    const std::string full_path = JoinPath(checkout_.root, path);
+    const bool is_tracked = entry.state == State::kAsStaged || entry.state == State::kModified;
+    if (std::ranges::count(shared_.scan.private_files, full_path) > 0 ||
+        (!is_tracked && IsInLeftOutFolder(entry))) {
       return absl::OkStatus();
     }
-    return InvalidArgument(
-        "{} holds more than {} files or {} that are neither committed nor ignored (reached at {}); "
-        "list the large ones in .gitignore",
-        scan_.root, kMostUntrackedFiles, FormatSize(kMostUntrackedBytes), path);
+    std::optional<git_oid> staged;
+    if (is_tracked) {
+      ASSIGN_OR_RETURN(edits_[path], Staged(entry));
+      if (edits_[path]) staged = edits_[path]->id;
+    }
+    const auto& is_excluded = shared_.scan.limits.is_excluded;
+    if (entry.state == State::kAsStaged || (is_excluded && is_excluded(JoinPath(prefix_, path)))) {
+      return absl::OkStatus();
+    }
+    if (entry.state == State::kUntrackedRepository) return TakeRepository(path);
+    if (entry.working_mode == FileMode::kSubmodule && entry.staged_mode == FileMode::kSubmodule) {
+      submodules_.push_back({.path = path});
+      return absl::OkStatus();
+    }
+
+    WorkingFile file{.path = path, .staged = staged};
+    if ((is_tracked && !entry.working_mode) || lstat(full_path.c_str(), &file.info) != 0 ||
+        (!S_ISREG(file.info.st_mode) && !S_ISLNK(file.info.st_mode))) {
+      edits_[path] = std::nullopt;
+      return absl::OkStatus();
+    }
+    const bool runs = (file.info.st_mode & S_IXUSR) != 0 && git_.IsSet("core.filemode", true);
+    file.mode = entry.working_mode.value_or(S_ISLNK(file.info.st_mode) ? FileMode::kSymlink
+                                            : runs                     ? FileMode::kExecutable
+                                                                       : FileMode::kRegular);
+    if (entry.staged_mode == FileMode::kSubmodule) file.staged.reset();
+    files_.push_back(std::move(file));
+    return absl::OkStatus();
   }
 
-  const FolderScan& scan_;
-  const Cache& cache_;
+  absl::StatusOr<std::optional<Entry>> Staged(const StatusEntry& entry) {
+    if (!entry.staged_mode) return std::nullopt;
+    Entry staged{*entry.staged_mode};
+    const bool is_sha1 = entry.staged_id.size() == GIT_OID_HEXSZ &&
+                         git_oid_fromstr(&staged.id, entry.staged_id.c_str()) == 0;
+    if (is_sha1 && (staged.mode == FileMode::kSubmodule || store_.Has(staged.id))) return staged;
+    if (staged.mode == FileMode::kSubmodule) {
+      Report(kNotJudgedRule, v1::Severity::REVIEW, entry.path,
+             "this submodule has changed, but those of a SHA-256 repository are not read");
+      return std::nullopt;
+    }
+    ASSIGN_OR_RETURN(
+        const GitAnswer blob,
+        git_.Run(GitView::Shown::kAll, {"cat-file", kSizeAndContent}, entry.staged_id));
+    std::string_view rest = blob.output;
+    ASSIGN_OR_RETURN(staged.id, ImportNextBlob(rest, entry.path, store_));
+    return staged;
+  }
+
+  bool IsInLeftOutFolder(const StatusEntry& entry) {
+    const bool is_folder = entry.state == State::kUntrackedRepository;
+    return AsciiLower(BaseName(entry.path)) == ".git" ||
+           IsLeftOut(is_folder ? entry.path : Parent(entry.path));
+  }
+
+  bool IsLeftOut(std::string_view folder) {
+    if (folder.empty()) return false;
+    if (const auto known = left_out_.find(folder); known != left_out_.end()) return known->second;
+    const std::string path = JoinPath(checkout_.root, folder);
+    const bool left_out =
+        IsLeftOut(Parent(folder)) ||
+        (committed_.Mode(folder) != FileMode::kFolder &&
+         (IsToolFolder(BaseName(folder)) || AsciiLower(BaseName(folder)) == ".git" ||
+          path == shared_.cache.root() || Exists(path + "/pyvenv.cfg") ||
+          Exists(path + "/conda-meta")));
+    return left_out_[std::string(folder)] = left_out;
+  }
+
+  absl::Status TakeRepository(const std::string& path) {
+    if (!checkout_.commit.empty()) {
+      Report("repository-left-out", v1::Severity::WARNING, path,
+             "this folder is a repository of its own and no submodule, so its files are left out");
+      return absl::OkStatus();
+    }
+    // Where nothing is committed, the project is the files as they are.
+    const std::string root = JoinPath(checkout_.root, path);
+    ASSIGN_OR_RETURN(const git_oid empty, store_.EmptyTree());
+    ASSIGN_OR_RETURN(const git_oid tree,
+                     ScanInner({root, GitFolderOf(root)}, path, /*with_untracked=*/true));
+    if (git_oid_equal(&tree, &empty) == 0) edits_[path] = Entry{FileMode::kFolder, tree};
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadFiles() {
+    const WorkingFileReader reader(checkout_, git_, shared_.cache, store_, shared_.stop);
+    RETURN_IF_ERROR(reader.Classify(files_));
+    for (const WorkingFile& file : files_) RETURN_IF_ERROR(Count(file));
+    RETURN_IF_ERROR(reader.Read(files_));
+    for (const WorkingFile& file : files_) {
+      if (!file.blob) {
+        Report(
+            kNotJudgedRule, v1::Severity::REVIEW, file.path,
+            fmt::format("this file was written since it was last staged, but git stores it "
+                        "through the filter `{}`, which is not run here; stage it with `git add`",
+                        file.filter));
+        continue;
+      }
+      edits_[file.path] = Entry{file.mode, *file.blob};
+      const std::optional<Entry> was = committed_.Find(file.path);
+      if (file.form == Form::kLfs && was && git_oid_equal(&was->id, &*file.blob) == 0) {
+        Report(kNotJudgedRule, v1::Severity::REVIEW, file.path,
+               "this file has changed, but it is in Git LFS, so tests see only its pointer");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Count(const WorkingFile& file) {
+    if (file.form == Form::kLfs || file.form == Form::kFiltered) return absl::OkStatus();
+    const ScanLimits& limits = shared_.scan.limits;
+    const auto size = static_cast<uint64_t>(file.info.st_size);
+    const std::string path = JoinPath(prefix_, file.path);
+    shared_.bytes += size;
+    std::string fault;
+    if (size > limits.largest_file) {
+      fault = fmt::format("{} is too large: the limit for an uncommitted file is {}", path,
+                          FormatSize(limits.largest_file));
+    } else if (++shared_.files > limits.most_files || shared_.bytes > limits.most_bytes) {
+      fault = fmt::format("the uncommitted files are more than {}, or than {} (reached at {})",
+                          limits.most_files, FormatSize(limits.most_bytes), path);
+    } else {
+      return absl::OkStatus();
+    }
+    shared_.findings = {
+        MakeFinding({.rule = kTooLargeRule,
+                     .failure = v1::Failure::EDIT,
+                     .path = path,
+                     .message = fault + "; list what is no part of the work in .gitignore"})};
+    return absl::AbortedError(fault);
+  }
+
+  absl::StatusOr<Entry> ScanSubmodule(const Submodule& submodule, const Entry& staged) {
+    const std::string ignore =
+        git_.Setting(fmt::format("submodule.{}.ignore", submodule.name))
+            .value_or(submodule.ignore.empty() ? git_.Setting("diff.ignoresubmodules").value_or("")
+                                               : submodule.ignore);
+    const std::string root = JoinPath(checkout_.root, submodule.path);
+    GitView::Checkout inner{root, GitFolderOf(root)};
+    if (ignore == "all" || inner.git_folder.empty() || RealPath(root).value_or("") != root) {
+      return staged;
+    }
+    Entry link{FileMode::kSubmodule};
+    inner.commit = CommitWithGit(inner.git_folder, "HEAD");
+    if (git_oid_fromstrp(&link.id, inner.commit.c_str()) != 0) return staged;
+    if (ignore == "dirty") return link;
+    ASSIGN_OR_RETURN(const git_oid tree, ScanInner(inner, submodule.path, ignore != "untracked"));
+    ASSIGN_OR_RETURN(const git_oid committed, store_.TreeOfCommit(link.id));
+    return git_oid_equal(&tree, &committed) != 0 ? link : Entry{FileMode::kFolder, tree};
+  }
+
+  absl::StatusOr<git_oid> ScanInner(const GitView::Checkout& inner, const std::string& path,
+                                    bool with_untracked) {
+    RETURN_IF_ERROR(store_.AddSource(ObjectFolderOf(inner.git_folder)));
+    git_oid commit;
+    ASSIGN_OR_RETURN(const git_oid head, git_oid_fromstrp(&commit, inner.commit.c_str()) == 0
+                                             ? store_.TreeOfCommit(commit)
+                                             : store_.EmptyTree());
+    return Scan(shared_, inner, JoinPath(prefix_, path), head, with_untracked);
+  }
+
+  absl::StatusOr<git_oid> Apply(const Snapshot& tree) {
+    std::vector<std::string> removed;
+    std::vector<std::pair<std::string, Entry>> added;
+    for (const auto& [path, entry] : std::exchange(edits_, {})) {
+      const std::optional<Entry> was = tree.Find(path);
+      if (!entry) {
+        if (was && was->mode != FileMode::kFolder) removed.push_back(path);
+      } else if (!was || was->mode != entry->mode || git_oid_equal(&was->id, &entry->id) == 0) {
+        added.emplace_back(path, *entry);
+      }
+    }
+    return store_.EditTree(tree.id(), removed, added);
+  }
+
+  void Report(std::string_view rule, v1::Severity::Value severity, const std::string& path,
+              std::string_view message) {
+    shared_.findings.push_back(MakeFinding(
+        {.rule = rule, .severity = severity, .path = JoinPath(prefix_, path), .message = message}));
+  }
+
+  Shared& shared_;
   ObjectStore& store_;
-  std::stop_token stop_;
-  StatCache stats_;
-  uint64_t untracked_files_ = 0;
-  uint64_t untracked_bytes_ = 0;
+  const GitView::Checkout& checkout_;
+  const std::string& prefix_;
+  const GitView& git_;
+  const Snapshot& committed_;
+  std::map<std::string, std::optional<Entry>> edits_;  // Empty for a path that is removed.
+  std::vector<WorkingFile> files_;
+  std::vector<Submodule> submodules_;
+  std::map<std::string, bool, std::less<>> left_out_;
 };
 
 }  // namespace
 
 bool IsToolFolder(std::string_view name) { return std::ranges::count(kToolFolders, name) > 0; }
 
-absl::StatusOr<git_oid> ScanFolder(const FolderScan& scan, const Cache& cache, ObjectStore& store,
-                                   const std::stop_token& stop) {
-  return Scanner(scan, cache, store, stop).Run();
+absl::StatusOr<std::shared_ptr<const Snapshot>> ScanFolder(
+    const FolderScan& scan, const Cache& cache, const std::shared_ptr<ObjectStore>& store,
+    const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const git_oid head, scan.head != nullptr ? *scan.head : store->EmptyTree());
+  Shared shared{scan, cache, store, stop};
+  const absl::StatusOr<git_oid> tree =
+      Scanner::Scan(shared, scan.checkout, "", head, /*with_untracked=*/true);
+  if (!tree.ok() && !absl::IsAborted(tree.status())) return tree.status();
+  return Snapshot::Of(store, tree.value_or(head), std::move(shared.findings));
 }
 
 }  // namespace patchvet

@@ -1,31 +1,50 @@
 #include "workspace/git_program.h"
 
+#include <sys/mman.h>
+
+#include <array>
+
 #include "base/child_process.h"
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/numbers.h"
+#include "base/path.h"
 #include "base/text.h"
+#include "workspace/fingerprints.h"
 
 namespace patchvet {
 namespace {
 
-// Only commands that read objects, and so run no hook, filter or fetch. NotFound if git says no.
-absl::StatusOr<std::string> AskGit(const std::string& git_folder, std::vector<std::string> argv,
+// A relative folder on the PATH could lead into the project.
+absl::StatusOr<std::string> FindGit() {
+  const std::string folders = HostVariable("PATH") + ":/usr/bin:/bin";
+  for (const std::string_view folder : Split(folders, ':')) {
+    std::string path = JoinPath(folder, "git");
+    if (path.starts_with('/') && IsExecutableFile(path)) return path;
+  }
+  return Unavailable("the git program is needed, and is not on the PATH");
+}
+
+absl::StatusOr<std::string> ReadUntilStopped(int pipe, const std::stop_token& stop) {
+  std::string bytes;
+  std::array<char, 32 << 10> piece;
+  while (!stop.stop_requested()) {
+    if (!WaitReadable(pipe, std::chrono::milliseconds(20))) continue;
+    const ssize_t count = TEMP_FAILURE_RETRY(read(pipe, piece.data(), piece.size()));
+    if (count < 0) return ErrnoError("cannot read from git");
+    if (count == 0) return bytes;
+    bytes.append(piece.data(), static_cast<size_t>(count));
+  }
+  return Cancelled();
+}
+
+// Only commands that read objects, and so run no hook or filter.
+absl::StatusOr<std::string> AskGit(const std::string& git_folder,
+                                   std::vector<std::string> arguments,
                                    std::string_view input = "") {
-  argv.insert(argv.begin(), {"/usr/bin/env", "git", "--git-dir", git_folder});
-  ASSIGN_OR_RETURN(const UniqueFd input_file, SealedMemoryFile("git-input", input));
-  ASSIGN_OR_RETURN(FdPair output, OutputPipe());
-  ASSIGN_OR_RETURN(ChildProcess child,
-                   ChildProcess::Start({.argv = argv,
-                                        .env = {"PATH=" + HostVariable("PATH"),
-                                                "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL="},
-                                        .descriptors = {input_file.get(), output.theirs.get()}}));
-  output.theirs.Reset();
-  ASSIGN_OR_RETURN(std::string printed, ReadAll(output.ours.get()));
-  const int exit_code = child.Wait().value_or(0);
-  if (exit_code == 0) return printed;
-  if (exit_code == 1) return NotFound("git found nothing");
-  return Unavailable("neither libgit2 nor the git program can read {}", git_folder);
+  arguments.insert(arguments.begin(), {"--git-dir", git_folder});
+  ASSIGN_OR_RETURN(GitAnswer answer, CallGit({.arguments = std::move(arguments), .input = input}));
+  return std::move(answer.output);
 }
 
 absl::StatusOr<git_oid> ImportTree(const std::string& git_folder, const std::string& tree,
@@ -45,20 +64,51 @@ absl::StatusOr<git_oid> ImportTree(const std::string& git_folder, const std::str
   }
 
   ASSIGN_OR_RETURN(const std::string blobs,
-                   AskGit(git_folder, {"cat-file", "--batch=%(objectsize)"}, wanted));
+                   AskGit(git_folder, {"cat-file", kSizeAndContent}, wanted));
   std::string_view rest = blobs;
-  for (auto& [path, entry] : files) {  // "SIZE\nCONTENT\n"
-    const size_t start = rest.find('\n') + 1;
-    const std::optional<uint64_t> size = ParseNumber(rest.substr(0, start - 1));
-    if (!size || start + *size >= rest.size()) return Unavailable("the repository lacks {}", path);
-    ASSIGN_OR_RETURN(entry.id, store.WriteBlob(rest.substr(start, *size)));
-    rest.remove_prefix(start + *size + 1);
+  for (auto& [path, entry] : files) {
+    ASSIGN_OR_RETURN(entry.id, ImportNextBlob(rest, path, store));
   }
-  ASSIGN_OR_RETURN(const git_oid empty, store.WriteTree({}));
+  ASSIGN_OR_RETURN(const git_oid empty, store.EmptyTree());
   return store.EditTree(empty, {}, files);
 }
 
 }  // namespace
+
+absl::StatusOr<GitAnswer> CallGit(const GitCall& call) {
+  ASSIGN_OR_RETURN(const std::string program, FindGit());
+  ASSIGN_OR_RETURN(const UniqueFd input, SealedMemoryFile("git-input", call.input));
+  ASSIGN_OR_RETURN(FdPair output, OutputPipe());
+  const UniqueFd errors(memfd_create("git-errors", MFD_CLOEXEC));
+  if (!errors) return ErrnoError("cannot create a memory file");
+  ChildProcess::Options options{
+      .argv = {program},
+      .env = {"PATH=/usr/bin:/bin", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL="},
+      .descriptors = {input.get(), output.theirs.get(), errors.get()}};
+  options.argv.insert(options.argv.end(), call.arguments.begin(), call.arguments.end());
+  options.env.insert(options.env.end(), call.env.begin(), call.env.end());
+  ASSIGN_OR_RETURN(ChildProcess child, ChildProcess::Start(options));
+  output.theirs.Reset();
+  GitAnswer answer;
+  ASSIGN_OR_RETURN(answer.output, ReadUntilStopped(output.ours.get(), call.stop));
+  const std::optional<int> exit_code = child.Wait();
+  lseek(errors.get(), 0, SEEK_SET);
+  ASSIGN_OR_RETURN(answer.errors, ReadAll(errors.get()));
+  // A host that ignores SIGCHLD leaves no exit code.
+  if (exit_code ? exit_code == 0 : !Contains(answer.errors, "fatal: ")) return answer;
+  if (exit_code == 1) return NotFound("git found nothing");
+  return Unavailable("git cannot read the repository: {}", Abbreviate(Trim(answer.errors), 1000));
+}
+
+absl::StatusOr<git_oid> ImportNextBlob(std::string_view& output, std::string_view path,
+                                       ObjectStore& store) {
+  const size_t start = output.find('\n') + 1;  // "SIZE\nCONTENT\n"
+  const std::optional<uint64_t> size = ParseNumber(output.substr(0, start - 1));
+  if (!size || start + *size >= output.size()) return Unavailable("the repository lacks {}", path);
+  const std::string_view content = output.substr(start, *size);
+  output.remove_prefix(start + *size + 1);
+  return store.WriteBlob(content);
+}
 
 absl::StatusOr<std::optional<git_oid>> ImportWithGit(const std::string& git_folder,
                                                      const std::string& revision,
@@ -70,13 +120,20 @@ absl::StatusOr<std::optional<git_oid>> ImportWithGit(const std::string& git_fold
 
   const std::string tree(Trim(*named));
   const std::string name = "import-" + KeyBuilder().Add(tree).Key();
+  // The value has the id, and the fingerprint of the objects when all of the tree was last there.
+  const UniqueFd objects(open(store.own().folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  ASSIGN_OR_RETURN(const FolderFingerprint fingerprint, FingerprintOf(objects.get()));
+  const std::string state = fmt::format(" {:x}", fingerprint.hash);
+  const std::string known = cache.Get(name).value_or("");
   git_oid id;
-  if (const auto known = cache.Get(name);
-      known && git_oid_fromstrp(&id, known->c_str()) == 0 && store.Has(id)) {
-    return id;
+  const bool is_known = known.size() > GIT_OID_HEXSZ && git_oid_fromstr(&id, known.c_str()) == 0;
+  if (is_known && fingerprint.files > 0 && known.ends_with(state)) return id;
+  if (!is_known || !store.HasWholeTree(id)) {
+    ASSIGN_OR_RETURN(id, ImportTree(git_folder, tree, store));
+    cache.Put(name, git::Hex(id) + " new").IgnoreError();
+  } else {
+    cache.Put(name, git::Hex(id) + state).IgnoreError();
   }
-  ASSIGN_OR_RETURN(id, ImportTree(git_folder, tree, store));
-  RETURN_IF_ERROR(cache.Put(name, git::Hex(id)));
   return id;
 }
 

@@ -33,6 +33,7 @@ absl::Status LayerWriter::AddFolder(std::string_view path) { return OpenFolder(p
 absl::Status LayerWriter::AddFile(std::string_view path, FileMode mode, std::string_view content) {
   ASSIGN_OR_RETURN(const int folder, OpenFolder(Parent(path)));
   const std::string name(BaseName(path));
+  ++files_;
   if (mode == FileMode::kSymlink) {
     if (symlinkat(std::string(content).c_str(), folder, name.c_str()) != 0) {
       return ErrnoError("cannot create the link {}", path);
@@ -55,6 +56,7 @@ absl::Status LayerWriter::AddFile(std::string_view path, FileMode mode, std::str
 
 absl::Status LayerWriter::AddWhiteout(std::string_view path) {
   ASSIGN_OR_RETURN(const int folder, OpenFolder(Parent(path)));
+  ++files_;
   if (MakeWhiteout(folder, std::string(BaseName(path)))) return {};
   return ErrnoError("cannot hide {}", path);
 }

@@ -1,12 +1,14 @@
 #include "workspace/object_store.h"
 
 #include <algorithm>
+#include <map>
 
 #include <git2/sys/odb_backend.h>
 
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "workspace/object_files.h"
 
 namespace patchvet {
 namespace {
@@ -23,19 +25,63 @@ absl::StatusOr<std::string> ChildPath(const std::string& folder, const git_tree_
   return path;
 }
 
+struct TreeEdit {
+  std::string_view path;
+  const ObjectStore::Entry* entry;  // Null removes.
+};
+
+// Empty if nothing is left. git_tree_create_updated fails for some edits that empty a folder.
+absl::StatusOr<std::optional<git_oid>> EditFolder(git_repository* repository, const git_oid* id,
+                                                  const std::vector<TreeEdit>& edits) {
+  constexpr std::string_view kWhat = "record a change";
+  git::Tree before;
+  if (id != nullptr)
+    RETURN_IF_ERROR(git::Check(git_tree_lookup(before.Out(), repository, id), kWhat));
+  git::TreeBuilder builder;
+  RETURN_IF_ERROR(git::Check(git_treebuilder_new(builder.Out(), repository, before.get()), kWhat));
+  const auto insert = [&](const std::string& name, const ObjectStore::Entry& entry) {
+    return git::Check(git_treebuilder_insert(nullptr, builder.get(), name.c_str(), &entry.id,
+                                             static_cast<git_filemode_t>(entry.mode)),
+                      "record " + name);
+  };
+
+  std::map<std::string, std::vector<TreeEdit>> by_folder;
+  for (const TreeEdit& edit : edits) {
+    const std::string name(edit.path.substr(0, edit.path.find('/')));
+    if (name != edit.path) {
+      by_folder[name].push_back({edit.path.substr(name.size() + 1), edit.entry});
+    } else if (edit.entry == nullptr) {
+      git_treebuilder_remove(builder.get(), name.c_str());
+    } else {
+      RETURN_IF_ERROR(insert(name, *edit.entry));
+    }
+  }
+  for (const auto& [name, inner] : by_folder) {
+    const git_tree_entry* was = git_treebuilder_get(builder.get(), name.c_str());
+    const bool is_folder = was != nullptr && git_tree_entry_type(was) == GIT_OBJECT_TREE;
+    ASSIGN_OR_RETURN(const std::optional<git_oid> folder,
+                     EditFolder(repository, is_folder ? git_tree_entry_id(was) : nullptr, inner));
+    if (folder) {
+      RETURN_IF_ERROR(insert(name, {FileMode::kFolder, *folder}));
+    } else if (is_folder) {
+      git_treebuilder_remove(builder.get(), name.c_str());
+    }
+  }
+  if (git_treebuilder_entrycount(builder.get()) == 0) return std::nullopt;
+  git_oid written;
+  RETURN_IF_ERROR(git::Check(git_treebuilder_write(&written, builder.get()), kWhat));
+  return written;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<ObjectStore>> ObjectStore::Open(Cache::Objects own) {
   git::Initialize();
   std::shared_ptr<ObjectStore> store(new ObjectStore(std::move(own)));
-  git_odb_backend* loose = nullptr;
-  constexpr int kFastestCompression = 1;
   constexpr std::string_view kWhat = "open the cache's objects";
   RETURN_IF_ERROR(git::Check(git_odb_new(store->database_.Out()), kWhat));
   RETURN_IF_ERROR(git::Check(
-      git_odb_backend_loose(&loose, store->own_.folder.c_str(), kFastestCompression, 0, 0, 0),
-      kWhat));
-  RETURN_IF_ERROR(git::Check(git_odb_add_backend(store->database_.get(), loose, 1), kWhat));
+      git_odb_add_backend(store->database_.get(), NewObjectFiles(store->own_.folder), 1), kWhat));
   RETURN_IF_ERROR(
       git::Check(git_repository_wrap_odb(store->repository_.Out(), store->database_.get()), kWhat));
   return store;
@@ -67,6 +113,22 @@ absl::Status ObjectStore::AddSource(const std::string& folder) {
 }
 
 bool ObjectStore::Has(const git_oid& id) const { return git_odb_exists(database_.get(), &id) == 1; }
+
+bool ObjectStore::HasWholeTree(const git_oid& id) const {
+  const auto check = [this](const std::string& path, const Entry& entry) {
+    return entry.mode == FileMode::kSubmodule || Has(entry.id) ? absl::OkStatus()
+                                                               : NotFound("no file {}", path);
+  };
+  return Walk("", {FileMode::kFolder, id}, check).ok();
+}
+
+absl::StatusOr<uint64_t> ObjectStore::SizeOfBlob(const git_oid& id) const {
+  size_t size = 0;
+  git_object_t type{};
+  RETURN_IF_ERROR(git::Check(git_odb_read_header(&size, &type, database_.get(), &id),
+                             "read a file of the repository"));
+  return size;
+}
 
 absl::StatusOr<std::string> ObjectStore::ReadBlob(const git_oid& id) const {
   git::Blob blob;
@@ -100,47 +162,24 @@ absl::StatusOr<git_oid> ObjectStore::WriteBlob(std::string_view content) {
   return id;
 }
 
-absl::StatusOr<git_oid> ObjectStore::WriteTree(
-    const std::vector<std::pair<std::string, Entry>>& entries) {
-  git::TreeBuilder builder;
-  RETURN_IF_ERROR(git::Check(git_treebuilder_new(builder.Out(), repository_.get(), nullptr),
-                             "record a folder"));
-  for (const auto& [name, entry] : entries) {
-    RETURN_IF_ERROR(
-        git::Check(git_treebuilder_insert(nullptr, builder.get(), name.c_str(), &entry.id,
-                                          static_cast<git_filemode_t>(entry.mode)),
-                   "record " + name));
-  }
+absl::StatusOr<git_oid> ObjectStore::EmptyTree() {
   git_oid id;
-  RETURN_IF_ERROR(git::Check(git_treebuilder_write(&id, builder.get()), "write to the cache"));
+  RETURN_IF_ERROR(git::Check(git_odb_write(&id, database_.get(), "", 0, GIT_OBJECT_TREE),
+                             "write to the cache"));
   return id;
 }
 
 absl::StatusOr<git_oid> ObjectStore::EditTree(
     const git_oid& tree, const std::vector<std::string>& removed,
     const std::vector<std::pair<std::string, Entry>>& added) {
-  std::vector<git_tree_update> removals;
-  removals.reserve(removed.size());
-  for (const std::string& path : removed) {
-    removals.push_back({.action = GIT_TREE_UPDATE_REMOVE, .path = path.c_str()});
-  }
-  std::vector<git_tree_update> additions;
-  additions.reserve(added.size());
-  for (const auto& [path, entry] : added) {
-    additions.push_back(
-        {GIT_TREE_UPDATE_UPSERT, entry.id, static_cast<git_filemode_t>(entry.mode), path.c_str()});
-  }
-  // In two steps, because libgit2 will not let one path change its type.
-  git_oid id = tree;
-  for (const auto* updates : {&removals, &additions}) {
-    if (updates->empty()) continue;
-    ASSIGN_OR_RETURN(const git::Tree before, ReadTree(id));
-    RETURN_IF_ERROR(git::Check(git_tree_create_updated(&id, repository_.get(), before.get(),
-                                                       updates->size(), updates->data()),
-                               "record a change"));
-    own_.on_written(0);
-  }
-  return id;
+  if (removed.empty() && added.empty()) return tree;
+  std::vector<TreeEdit> edits;
+  edits.reserve(removed.size() + added.size());
+  for (const std::string& path : removed) edits.push_back({path, nullptr});
+  for (const auto& [path, entry] : added) edits.push_back({path, &entry});
+  ASSIGN_OR_RETURN(const std::optional<git_oid> id, EditFolder(repository_.get(), &tree, edits));
+  own_.on_written(0);
+  return id ? *id : EmptyTree();
 }
 
 ObjectStore::Entry ObjectStore::EntryOf(const git_tree_entry* entry) {

@@ -32,13 +32,18 @@ class ObjectStore {
   // An `objects` folder of the user's, with its alternates.
   absl::Status AddSource(const std::string& folder);
 
+  const Cache::Objects& own() const { return own_; }
+
   bool Has(const git_oid& id) const;
+  // Whether it has the tree and all below it.
+  bool HasWholeTree(const git_oid& id) const;
+  absl::StatusOr<uint64_t> SizeOfBlob(const git_oid& id) const;
   absl::StatusOr<std::string> ReadBlob(const git_oid& id) const;
   absl::StatusOr<git::Tree> ReadTree(const git_oid& id) const;
   absl::StatusOr<git_oid> TreeOfCommit(const git_oid& id) const;
 
   absl::StatusOr<git_oid> WriteBlob(std::string_view content);
-  absl::StatusOr<git_oid> WriteTree(const std::vector<std::pair<std::string, Entry>>& entries);
+  absl::StatusOr<git_oid> EmptyTree();
   // `tree` without the paths in `removed`, and then with those in `added`.
   absl::StatusOr<git_oid> EditTree(const git_oid& tree, const std::vector<std::string>& removed,
                                    const std::vector<std::pair<std::string, Entry>>& added);

@@ -4,48 +4,18 @@
 
 #include <algorithm>
 
-#include <git2/sys/repository.h>
-
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "workspace/folder_scan.h"
+#include "workspace/git_folder.h"
 #include "workspace/git_program.h"
 #include "workspace/layers.h"
+#include "workspace/submodules.h"
 
 namespace patchvet {
-namespace {
 
 using Entry = ObjectStore::Entry;
-
-// Follows a file that holds a path, as `.git` does in a linked worktree or a submodule.
-std::string FollowPointer(const std::string& file, std::string_view prefix) {
-  const std::string text = ReadFile(file, 4096).value_or("");
-  if (text.empty() || !text.starts_with(prefix)) return "";
-  const std::string_view target = Trim(std::string_view(text).substr(prefix.size()));
-  return RealPath(target.starts_with('/') ? std::string(target) : JoinPath(Parent(file), target))
-      .value_or("");
-}
-
-std::string GitFolderOf(const std::string& checkout) {
-  const std::string path = JoinPath(checkout, ".git");
-  return Exists(path + "/HEAD") ? path : FollowPointer(path, "gitdir:");
-}
-
-std::string ObjectFolderOf(const std::string& git_folder) {
-  const std::string common = FollowPointer(git_folder + "/commondir", "");
-  return JoinPath(common.empty() ? git_folder : common, "objects");
-}
-
-bool IsSetIn(git_repository* repository, const char* name, bool otherwise) {
-  git::Config config;
-  int value = 0;
-  const bool found = git_repository_config_snapshot(config.Out(), repository) == 0 &&
-                     git_config_get_bool(&value, config.get(), name) == 0;
-  return found ? value != 0 : otherwise;
-}
-
-}  // namespace
 
 absl::StatusOr<ProjectPlace> ProjectPlace::Find(const std::string& path) {
   const absl::StatusOr<std::string> real = RealPath(path);
@@ -129,6 +99,7 @@ std::string Project::CommitOf(const std::string& revision, const Snapshot* expec
 absl::StatusOr<Project::SnapshotPtr> Project::WithTree(const std::string& hash) {
   git_oid tree;
   RETURN_IF_ERROR(git::Check(git_oid_fromstrp(&tree, hash.c_str()), "read a tree's hash"));
+  if (!store_->HasWholeTree(tree)) return NotFound("files of the tree {} are missing", hash);
   return Remember(tree);
 }
 
@@ -151,28 +122,42 @@ absl::StatusOr<Project::SnapshotPtr> Project::Resolve(const std::string& revisio
     return InvalidArgument("the bare repository {} has no {}; name a revision as the base",
                            place_.root, revision == kWorktree ? "working files" : "HEAD");
   }
-  ASSIGN_OR_RETURN(const git_oid tree, ScanWorktree(stop));
-  return Remember(tree);
+  ASSIGN_OR_RETURN(SnapshotPtr files, Scan({}, stop));
+  for (const v1::Finding& finding : files->findings()) {
+    if (finding.rule() != kTooLargeRule) continue;
+    return InvalidArgument("in {}, {}", place_.root, finding.message());
+  }
+  return files;
 }
 
-absl::StatusOr<git_oid> Project::ScanWorktree(const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const std::optional<git_oid> head, FindTree("HEAD"));
-  // A handle of its own, so that other threads need not wait for the scan.
-  git::Repository rules;
-  RETURN_IF_ERROR(git::Check(repository_
-                                 ? git_repository_open_bare(rules.Out(), place_.git_folder.c_str())
-                                 : git_repository_new(rules.Out()),
-                             "read the ignore rules"));
-  RETURN_IF_ERROR(git::Check(git_repository_set_workdir(rules.get(), place_.root.c_str(), 0),
-                             "read the ignore rules"));
-  const bool in_git = !place_.git_folder.empty();
-  return ScanFolder({.root = place_.root,
-                     .ignore_rules = rules.get(),
-                     .tracked = head ? &*head : nullptr,
-                     .sparse = in_git && Exists(place_.git_folder + "/info/sparse-checkout"),
-                     .trust_executable_bit = IsSetIn(rules.get(), "core.filemode", true),
-                     .private_files = private_files_},
-                    cache_, *store_, stop);
+absl::StatusOr<Project::SnapshotPtr> Project::Scan(const ScanLimits& limits,
+                                                   const std::stop_token& stop) {
+  if (place_.IsBare()) {
+    return InvalidArgument("the bare repository {} has no working files", place_.root);
+  }
+  const std::string commit = CommitOf("HEAD", nullptr);
+  ASSIGN_OR_RETURN(const std::optional<git_oid> head, FindTree(commit.empty() ? "HEAD" : commit));
+  const FolderScan scan{.checkout = {place_.root, place_.git_folder, commit},
+                        .head = head ? &*head : nullptr,
+                        .private_files = private_files_,
+                        .limits = limits};
+  ASSIGN_OR_RETURN(SnapshotPtr files, ScanFolder(scan, cache_, store_, stop));
+  if (!files->findings().empty()) return files;
+  return Remember(files->id());
+}
+
+bool Project::IsIgnored(const std::string& path) const {
+  if (place_.IsBare()) return false;
+  const absl::StatusOr<GitView> git = GitView::Open({place_.root, place_.git_folder}, cache_, {});
+  if (!git.ok()) return false;
+  const absl::StatusOr<GitAnswer> answer =
+      git->Run(GitView::Shown::kRules, {"check-ignore", "-z", "--stdin"}, "./" + path + '\0');
+  return answer.ok() && !answer->output.empty();
+}
+
+bool Project::IsUsable() const {
+  const absl::StatusOr<Cache::Objects> now = cache_.HoldObjects(place_.root);
+  return now.ok() && now->hold == store_->own().hold;
 }
 
 absl::StatusOr<Project::SnapshotPtr> Project::WithChanges(const Snapshot& snapshot,
@@ -189,38 +174,14 @@ absl::StatusOr<Project::SnapshotPtr> Project::WithChanges(const Snapshot& snapsh
   return Remember(tree);
 }
 
-// A submodule that is not checked out stays an empty folder, as it does for git.
-absl::StatusOr<git_oid> Project::WithSubmodules(const git_oid& tree, const std::string& checkout) {
-  ASSIGN_OR_RETURN(const SnapshotPtr snapshot, Snapshot::Of(store_, tree));
-  const absl::StatusOr<File> list = snapshot->Read(".gitmodules");
-  if (!list.ok()) return tree;
-  std::vector<std::string> links;
-  std::vector<std::pair<std::string, Entry>> contents;
-  for (const std::string_view line : Lines(list->content)) {
-    const size_t equals = line.find('=');
-    if (equals == std::string_view::npos || Trim(line.substr(0, equals)) != "path") continue;
-    const std::string path(Trim(line.substr(equals + 1)));
-    const std::optional<Entry> link = snapshot->Find(path);
-    if (!link || link->mode != FileMode::kSubmodule || std::ranges::count(links, path) > 0) {
-      continue;
-    }
-    const std::string git_folder = GitFolderOf(JoinPath(checkout, path));
-    if (git_folder.empty()) continue;
-    RETURN_IF_ERROR(store_->AddSource(ObjectFolderOf(git_folder)));
-    const absl::StatusOr<git_oid> own_tree = store_->TreeOfCommit(link->id);
-    if (!own_tree.ok()) continue;
-    ASSIGN_OR_RETURN(const git_oid whole, WithSubmodules(*own_tree, JoinPath(checkout, path)));
-    links.push_back(path);
-    contents.emplace_back(path, Entry{FileMode::kFolder, whole});
-  }
-  return store_->EditTree(tree, links, contents);
+absl::StatusOr<Project::SnapshotPtr> Project::WithSubmodules(const Snapshot& snapshot) {
+  ASSIGN_OR_RETURN(const git_oid tree, ExpandSubmodules(store_, snapshot.id(), place_.root));
+  return Remember(tree);
 }
 
 absl::StatusOr<std::vector<std::string>> Project::Layers(const Snapshot& snapshot,
                                                          const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const git_oid tree, snapshot.Find(".gitmodules")
-                                           ? WithSubmodules(snapshot.id(), place_.root)
-                                           : snapshot.id());
+  ASSIGN_OR_RETURN(const git_oid tree, ExpandSubmodules(store_, snapshot.id(), place_.root));
   return LayersOfTree(cache_, *store_, tree, place_.root, stop);
 }
 

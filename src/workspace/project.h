@@ -15,6 +15,8 @@ namespace patchvet {
 
 inline constexpr std::string_view kWorktree = "WORKTREE";
 
+struct ScanLimits;
+
 // Where a project is. Finding that out costs a few stats.
 struct ProjectPlace {
   std::string root;        // Of the checkout, the bare repository or the plain folder.
@@ -47,6 +49,15 @@ class Project {
   // The files of a revision, or of kWorktree. Where there is no commit, "HEAD" is kWorktree.
   absl::StatusOr<SnapshotPtr> Resolve(const std::string& revision, const std::stop_token& stop);
 
+  // The working files. Past `limits` it is no error, but a snapshot whose finding says so.
+  absl::StatusOr<SnapshotPtr> Scan(const ScanLimits& limits, const std::stop_token& stop);
+
+  // Whether git's ignore rules leave out `path`, which starts at the root. False if bare.
+  bool IsIgnored(const std::string& path) const;
+
+  // False once its objects' folder was removed from the cache. It must then be opened anew.
+  bool IsUsable() const;
+
   // The id of the commit that `revision` names. Empty if it names none, or one that has other
   // files than `expected`.
   std::string CommitOf(const std::string& revision, const Snapshot* expected);
@@ -56,6 +67,9 @@ class Project {
 
   absl::StatusOr<SnapshotPtr> WithChanges(const Snapshot& snapshot, const ChangeSet& changes);
 
+  // With each submodule's files in place of its commit, where the checkout has them.
+  absl::StatusOr<SnapshotPtr> WithSubmodules(const Snapshot& snapshot);
+
   // The layers that hold `snapshot` and its submodules, topmost first.
   absl::StatusOr<std::vector<std::string>> Layers(const Snapshot& snapshot,
                                                   const std::stop_token& stop);
@@ -64,8 +78,6 @@ class Project {
   Project(ProjectPlace place, Cache cache) : place_(std::move(place)), cache_(std::move(cache)) {}
 
   absl::StatusOr<std::optional<git_oid>> FindTree(const std::string& revision);
-  absl::StatusOr<git_oid> ScanWorktree(const std::stop_token& stop);
-  absl::StatusOr<git_oid> WithSubmodules(const git_oid& tree, const std::string& checkout);
   absl::StatusOr<SnapshotPtr> Remember(const git_oid& tree);
 
   const ProjectPlace place_;

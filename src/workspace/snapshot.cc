@@ -9,8 +9,15 @@ using Entry = ObjectStore::Entry;
 
 absl::StatusOr<std::shared_ptr<const Snapshot>> Snapshot::Of(std::shared_ptr<ObjectStore> store,
                                                              const git_oid& id) {
+  return Of(std::move(store), id, {});
+}
+
+absl::StatusOr<std::shared_ptr<const Snapshot>> Snapshot::Of(std::shared_ptr<ObjectStore> store,
+                                                             const git_oid& id,
+                                                             std::vector<v1::Finding> findings) {
   ASSIGN_OR_RETURN(git::Tree tree, store->ReadTree(id));
-  return std::shared_ptr<const Snapshot>(new Snapshot(std::move(store), std::move(tree)));
+  return std::shared_ptr<const Snapshot>(
+      new Snapshot(std::move(store), std::move(tree), std::move(findings)));
 }
 
 std::optional<Entry> Snapshot::Find(std::string_view path) const {
@@ -51,26 +58,45 @@ const std::vector<std::string>& Snapshot::Paths() const {
 }
 
 absl::StatusOr<ChangeSet> Snapshot::ChangesTo(const Snapshot& other) const {
-  std::map<std::string, FileChange> by_path;
-  const auto record = [&](const std::string& top, const Entry* entry, auto side) -> absl::Status {
+  ASSIGN_OR_RETURN(const std::vector<Difference> differences, DifferencesTo(other));
+  return ReadChanges(differences);
+}
+
+absl::StatusOr<std::vector<Snapshot::Difference>> Snapshot::DifferencesTo(
+    const Snapshot& other) const {
+  std::map<std::string, Difference> by_path;
+  const auto record = [&](const std::string& top, const Entry* entry, auto side) {
     if (entry == nullptr) return absl::OkStatus();
-    return store_->Walk(top, *entry,
-                        [&](const std::string& path, const Entry& file) -> absl::Status {
-                          if (file.mode == FileMode::kSubmodule) return absl::OkStatus();
-                          ASSIGN_OR_RETURN(std::string content, store_->ReadBlob(file.id));
-                          by_path[path].*side = File{file.mode, std::move(content)};
-                          return absl::OkStatus();
-                        });
+    return store_->Walk(top, *entry, [&](const std::string& path, const Entry& file) {
+      by_path[path].*side = file;
+      return absl::OkStatus();
+    });
   };
   RETURN_IF_ERROR(store_->Compare(
       id(), other.id(), [&](const std::string& path, const Entry* before, const Entry* after) {
-        const absl::Status status = record(path, before, &FileChange::before);
-        return status.ok() ? record(path, after, &FileChange::after) : status;
+        const absl::Status status = record(path, before, &Difference::before);
+        return status.ok() ? record(path, after, &Difference::after) : status;
       }));
+  std::vector<Difference> differences;
+  for (auto& [path, difference] : by_path) {
+    difference.path = path;
+    differences.push_back(std::move(difference));
+  }
+  return differences;
+}
+
+absl::StatusOr<ChangeSet> Snapshot::ReadChanges(const std::vector<Difference>& differences) const {
+  const auto read = [&](const std::optional<Entry>& entry) -> absl::StatusOr<std::optional<File>> {
+    if (!entry || entry->mode == FileMode::kSubmodule) return std::nullopt;
+    ASSIGN_OR_RETURN(std::string content, store_->ReadBlob(entry->id));
+    return File{entry->mode, std::move(content)};
+  };
   ChangeSet changes;
-  for (auto& [path, change] : by_path) {
-    change.path = path;
-    changes.push_back(std::move(change));
+  for (const Difference& difference : differences) {
+    FileChange change{.path = difference.path};
+    ASSIGN_OR_RETURN(change.before, read(difference.before));
+    ASSIGN_OR_RETURN(change.after, read(difference.after));
+    if (change.before || change.after) changes.push_back(std::move(change));
   }
   return changes;
 }

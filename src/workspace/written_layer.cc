@@ -37,6 +37,7 @@ struct Copier {
   Sandbox::User owner;
   const std::function<bool(const std::string&)>& keep;
   int top;
+  uint64_t& files;
   // Where each file with several names went first. Copies would multiply it past the disk limit.
   std::map<std::pair<dev_t, ino_t>, std::string> linked;
 
@@ -50,6 +51,7 @@ struct Copier {
       const bool is_whiteout = IsWhiteout(info);
       if ((S_ISFIFO(info.st_mode) && !is_whiteout) || S_ISSOCK(info.st_mode) || !keep(path))
         continue;
+      if (!S_ISDIR(info.st_mode)) ++files;
       if (S_ISDIR(info.st_mode)) {
         RETURN_IF_ERROR(CopySubfolder(from, to, name, path, depth));
       } else if (S_ISLNK(info.st_mode)) {
@@ -112,7 +114,7 @@ absl::Status LayerWriter::AddWritten(int written,
                                      const std::function<bool(const std::string& path)>& keep,
                                      std::string_view at) {
   ASSIGN_OR_RETURN(const int top, OpenFolder(at));
-  return Copier{owner_, keep, top}.CopyFolder(written, top, "", 0);
+  return Copier{owner_, keep, top, files_}.CopyFolder(written, top, "", 0);
 }
 
 }  // namespace patchvet

@@ -37,6 +37,7 @@ def test_uncommitted_work_has_new_and_deleted_files_but_no_ignored_ones(engine, 
 
 
 def test_line_ends_that_git_converted_are_no_change(engine, shop):
+    git(shop.path, "config", "core.autocrlf", "true")
     (shop.path / TESTS).write_bytes(SHOP[TESTS].replace("\n", "\r\n").encode())
     write(shop.path, FIX)
     assert TESTS not in engine.check(shop).diff

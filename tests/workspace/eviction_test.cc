@@ -75,7 +75,7 @@ TEST_F(EvictionTest, ClearingSparesJustWhatIsHeldOrAboutToBe) {
   EXPECT_TRUE(PruneTo("0").entries(0).in_use());
   EXPECT_THAT(Layers(), ElementsAre("found", "held", "new"));
   EXPECT_EQ(user.Get("value"), std::nullopt);
-  EXPECT_THAT(ListFolder(user.root() + "/locks"), ElementsAre("pruning", "taken"));
+  EXPECT_THAT(ListFolder(user.root() + "/locks"), ElementsAre("taken"));
 
   hold = nullptr;
   ASSERT_OK(user.Hold({"found", "new"}).status());
