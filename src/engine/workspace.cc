@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "edit/limits.h"
 #include "engine/applying.h"
+#include "engine/cache_damage.h"
 #include "engine/calls.h"
 #include "engine/conclude.h"
 #include "engine/recording.h"
@@ -67,9 +68,23 @@ struct Workspace::Parts {
     return state;
   }
 
+  absl::StatusOr<State> Repaired(const std::stop_token& stop = {}) const {
+    State present = Present();
+    RETURN_IF_ERROR(origin->Repair(present, stop));
+    return present;
+  }
+
+  template <typename Work>
+  auto Change(const Call& call, Work work) {
+    return InTurn(call, [&](State& next) -> decltype(work(next)) {
+      RETURN_IF_ERROR(origin->Repair(next, call.stop));
+      return work(next);
+    });
+  }
+
   // Waits for its turn, and lets `work` alter a copy of the state, which is kept if all goes well.
   template <typename Work>
-  auto Change(const Call& call, Work work) -> decltype(work(std::declval<State&>())) {
+  auto InTurn(const Call& call, Work work) -> decltype(work(std::declval<State&>())) {
     std::unique_lock lock(mutex);
     if (changing == std::this_thread::get_id()) {
       return InvalidArgument("a workspace cannot be changed from a callback of its own command");
@@ -102,8 +117,8 @@ struct Workspace::Parts {
     return *std::move(node);
   }
 
-  absl::StatusOr<ChangeSet> Changes(const v1::Request& request) const {
-    return scratch::ChangesOf(Present(), *origin->job().base, origin->LeftOutBy(request));
+  absl::StatusOr<ChangeSet> Changes(const State& files, const v1::Request& request) const {
+    return scratch::ChangesOf(files, *origin->job().base, origin->LeftOutBy(request));
   }
 
   absl::StatusOr<v1::Verdict> Judge(const v1::Request& request, Depth depth,
@@ -112,17 +127,19 @@ struct Workspace::Parts {
                            {"command", "stdin", "dry_run", "edits"}));
     const auto started = Recorder::Clock::now();
     ASSIGN_OR_RETURN(const v1::Request whole, origin->Complete(request));
+    ASSIGN_OR_RETURN(const State files, Repaired(call.stop));
     ASSIGN_OR_RETURN(Job job, origin->job().With(whole, call.stop));
     job.layered_folders.clear();
     ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
     Recorder recorder(job, tests, call,
                       depth == Depth::kStatic ? v1::RunKind::CHECK : v1::RunKind::VERIFY, &base);
-    return recorder.Record(VetDiff(job, tests, depth, call), std::nullopt, started);
+    const auto vet = [&](const Job& on) { return VetDiff(files, on, tests, depth, call); };
+    return recorder.Record(JudgeOnWholeCache(job, vet), std::nullopt, started);
   }
 
-  absl::StatusOr<v1::Verdict> VetDiff(const Job& job, const GivenTests& tests, Depth depth,
-                                      const Call& call) const {
-    absl::StatusOr<ChangeSet> changes = Changes(job.request);
+  absl::StatusOr<v1::Verdict> VetDiff(const State& files, const Job& job, const GivenTests& tests,
+                                      Depth depth, const Call& call) const {
+    absl::StatusOr<ChangeSet> changes = Changes(files, job.request);
     if (changes.ok() && !changes->empty()) {
       return VetChanges(job, tests, *std::move(changes), depth, call.on_progress);
     }
@@ -190,7 +207,7 @@ absl::StatusOr<v1::Verdict> Workspace::Apply(const v1::Request& request,
 
 absl::StatusOr<std::string> Workspace::Read(std::string_view path) const {
   return Guarded([&]() -> absl::StatusOr<std::string> {
-    const State state = parts_->Present();
+    ASSIGN_OR_RETURN(const State state, parts_->Repaired());
     const LayerStack stack = state.Stack();
     ASSIGN_OR_RETURN(const LayerStack::Node node, parts_->Find(stack, path, LastLink::kFollow));
     if (node.IsFolder()) return InvalidArgument("{} is a folder", path.empty() ? "." : path);
@@ -202,7 +219,7 @@ absl::StatusOr<std::string> Workspace::Read(std::string_view path) const {
 
 absl::StatusOr<v1::Listing> Workspace::List(std::string_view path, bool recursive) const {
   return Guarded([&]() -> absl::StatusOr<v1::Listing> {
-    const State state = parts_->Present();
+    ASSIGN_OR_RETURN(const State state, parts_->Repaired());
     const LayerStack stack = state.Stack();
     ASSIGN_OR_RETURN(const LayerStack::Node node, parts_->Find(stack, path, LastLink::kFollow));
     if (!node.IsFolder()) return InvalidArgument("{} is a file, not a folder", path);
@@ -245,7 +262,8 @@ absl::Status Workspace::Remove(std::string_view path, const Call& call) {
 
 absl::StatusOr<std::string> Workspace::Diff() const {
   return Guarded([&]() -> absl::StatusOr<std::string> {
-    const absl::StatusOr<ChangeSet> changes = parts_->Changes(parts_->origin->job().request);
+    ASSIGN_OR_RETURN(const State state, parts_->Repaired());
+    const absl::StatusOr<ChangeSet> changes = parts_->Changes(state, parts_->origin->job().request);
     RETURN_IF_ERROR(AsCallersFault(changes.status(), "there is no diff"));
     return changes->empty() ? std::string() : RenderDiff(*changes);
   });
@@ -268,7 +286,7 @@ absl::Status Workspace::Restore(const Workspace& snapshot, const Call& call) {
   if (snapshot.parts_->origin != parts_->origin) {
     return InvalidArgument("that snapshot is of another workspace");
   }
-  return parts_->Change(call, [&](State& state) {
+  return parts_->InTurn(call, [&](State& state) {
     state = snapshot.parts_->Present();
     return absl::OkStatus();
   });

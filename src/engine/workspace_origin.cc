@@ -68,30 +68,57 @@ absl::StatusOr<std::shared_ptr<WorkspaceOrigin>> WorkspaceOrigin::Open(
   if (stop.stop_requested()) return Cancelled();
   std::shared_ptr<WorkspaceOrigin> origin(
       new WorkspaceOrigin(std::move(resources), WithAbsolutePaths(request)));
-  RETURN_IF_ERROR(origin->LayGround(stop));
+  ASSIGN_OR_RETURN(Job opened, Job::Open(*origin->resources_, origin->request_, stop));
+  Job& job = origin->job_.emplace(std::move(opened));
+  ResolveArguments({"/bin/sh"}, origin->toolchain_.emplace(job.NewToolchain()));
+  ASSIGN_OR_RETURN(origin->store_, scratch::Store::Create(origin->resources_->cache()));
+  RETURN_IF_ERROR(origin->LayGround(job));
+  const Limits& limits = job.settings.limits;
+  origin->first_state_ =
+      scratch::State(origin->store_, origin->cached_ground_, limits.disk.value_or(limits.memory))
+          .OnGround(origin->first_files_->name);
   return origin;
 }
 
-absl::Status WorkspaceOrigin::LayGround(const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(Job opened, Job::Open(*resources_, request_, stop));
-  Job& job = job_.emplace(std::move(opened));
-  Toolchain& toolchain = toolchain_.emplace(job.NewToolchain());
-  ResolveArguments({"/bin/sh"}, toolchain);
-  job.layered_folders = toolchain.dependency_folders();
-  ASSIGN_OR_RETURN(Workbench bench, job.Bench(job.base.get(), toolchain));
+absl::Status WorkspaceOrigin::LayGround(Job& job) {
+  job.layered_folders = toolchain_->dependency_folders();
+  ASSIGN_OR_RETURN(Workbench bench, job.Bench(job.base.get(), *toolchain_));
   base_layers_ = bench.policy.layers;
-  ASSIGN_OR_RETURN(job.layered_folders, AddDependencyCopies(toolchain.dependency_folders(), bench));
-
-  ASSIGN_OR_RETURN(const auto store, scratch::Store::Create(resources_->cache()));
-  ASSIGN_OR_RETURN(const auto first_files,
-                   store->NewLayer([&](LayerWriter& layer, const std::string& /*folder*/) {
+  ASSIGN_OR_RETURN(job.layered_folders,
+                   AddDependencyCopies(toolchain_->dependency_folders(), bench));
+  ASSIGN_OR_RETURN(first_files_,
+                   store_->NewLayer([&](LayerWriter& layer, const std::string& /*folder*/) {
                      return WriteFirstFiles(bench.generated, layer);
                    }));
+  cached_ground_ = std::exchange(bench.policy.layers, base_layers_);
+  if (!git_layer_.empty()) {
+    RETURN_IF_ERROR(AddGitIfNeeded(bench, "git"));
+    git_layer_ = bench.policy.layers == base_layers_ ? "" : bench.policy.layers.front();
+  }
   held_ = std::move(bench.held);
-  held_.push_back(first_files);
-  const Limits& limits = job.settings.limits;
-  first_state_ = scratch::State(store, bench.policy.layers, limits.disk.value_or(limits.memory))
-                     .OnGround(first_files->name);
+  return absl::OkStatus();
+}
+
+bool WorkspaceOrigin::IsGroundWhole() const {
+  const auto is_whole = [&](const std::string& name) { return resources_->cache().HasLayer(name); };
+  return !held_.empty() && first_files_->Check().ok() &&
+         std::ranges::all_of(cached_ground_, is_whole) &&
+         (git_layer_.empty() || is_whole(git_layer_));
+}
+
+absl::Status WorkspaceOrigin::Repair(scratch::State& state, const std::stop_token& stop) {
+  RETURN_IF_ERROR(state.CheckOwnLayers());
+  const std::lock_guard lock(mutex_);
+  if (!IsGroundWhole()) {
+    held_.clear();
+    RETURN_IF_ERROR(resources_->cache().Restore());
+    ASSIGN_OR_RETURN(Job job, job_->With(request_, stop));
+    RETURN_IF_ERROR(LayGround(job));
+  }
+  // Else the topmost is that of the first files.
+  const bool has_git = !IsWithin(state.ground_names().front(), kLiveLayersFolder);
+  state = state.WithGround(cached_ground_).OnGround(first_files_->name);
+  if (has_git && !git_layer_.empty()) state = state.OnGround(git_layer_);
   return absl::OkStatus();
 }
 
@@ -118,10 +145,10 @@ absl::Status WorkspaceOrigin::AddGit(Workbench bench, const std::string& command
                                      scratch::State& state) {
   std::unique_lock lock(mutex_);
   if (git_layer_.empty()) {
+    const std::vector<std::string> base_layers = bench.policy.layers = base_layers_;
     lock.unlock();
-    bench.policy.layers = base_layers_;
     RETURN_IF_ERROR(AddGitIfNeeded(bench, command));
-    if (bench.policy.layers == base_layers_) return absl::OkStatus();
+    if (bench.policy.layers == base_layers) return absl::OkStatus();
     lock.lock();
     git_layer_ = bench.policy.layers.front();
     held_.push_back(bench.held.back());

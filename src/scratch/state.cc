@@ -171,6 +171,17 @@ State State::OnGround(const std::string& layer) const {
   return next;
 }
 
+State State::WithGround(std::vector<std::string> ground) const {
+  State next = *this;
+  next.ground_ = std::move(ground);
+  return next;
+}
+
+absl::Status State::CheckOwnLayers() const {
+  for (const auto& layer : own_) RETURN_IF_ERROR(layer->Check());
+  return absl::OkStatus();
+}
+
 std::vector<std::string> State::LayerNames() const {
   std::vector<std::string> names;
   names.reserve(own_.size() + ground_.size());

@@ -35,6 +35,13 @@ class State {
   // With one more layer on top of the ground, unless it is there already.
   State OnGround(const std::string& layer) const;
 
+  // On other layers, which hold the same files.
+  State WithGround(std::vector<std::string> ground) const;
+
+  // As Layer::Check, for the layers that are not the ground's.
+  absl::Status CheckOwnLayers() const;
+
+  const std::vector<std::string>& ground_names() const { return ground_; }
   std::vector<std::string> LayerNames() const;
   LayerStack Stack() const { return LayerStack(Folders()); }
   LayerStack Ground() const;

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/numbers.h"
 #include "base/path.h"
+#include "workspace/cache_use.h"
 
 namespace patchvet::scratch {
 namespace {
@@ -72,8 +73,17 @@ absl::StatusOr<Extent> Measure(int folder, uint64_t most_bytes, bool open_up) {
 
 Layer::~Layer() { RemoveTree(folder).IgnoreError(); }
 
-Store::Store(std::string layer_folder, Sandbox::User owner)
-    : layer_folder_(std::move(layer_folder)),
+absl::Status Layer::Check() const {
+  const absl::StatusOr<uint64_t> now = store->FingerprintOf(*this);
+  if (!now.ok() && !absl::IsNotFound(now.status())) return now.status();
+  if (now.ok() && *now == fingerprint) return absl::OkStatus();
+  return Unavailable("files of the workspace were lost: something changed or removed them in {}",
+                     folder);
+}
+
+Store::Store(Cache cache, Sandbox::User owner)
+    : cache_(std::move(cache)),
+      layer_folder_(cache_.LayerFolder()),
       name_(JoinPath(kLiveLayersFolder, RandomHex(8))),
       owner_(owner) {}
 
@@ -81,7 +91,7 @@ Store::~Store() { RemoveTree(JoinPath(layer_folder_, name_)).IgnoreError(); }
 
 absl::StatusOr<std::shared_ptr<const Store>> Store::Create(const Cache& cache) {
   ASSIGN_OR_RETURN(const Sandbox::User owner, Sandbox::Owner());
-  std::shared_ptr<Store> store(new Store(cache.LayerFolder(), owner));
+  std::shared_ptr<Store> store(new Store(cache, owner));
   ASSIGN_OR_RETURN(store->lock_, MakeOpenFolder(JoinPath(store->layer_folder_, store->name_)));
   if (flock(store->lock_.get(), LOCK_SH | LOCK_NB) != 0) {
     return ErrnoError("cannot lock {}", store->name_);
@@ -99,7 +109,16 @@ absl::StatusOr<std::shared_ptr<const Layer>> Store::NewLayer(const Fill& fill) c
   LayerWriter writer(folder.get(), owner_);
   RETURN_IF_ERROR(fill(writer, layer->folder));
   ASSIGN_OR_RETURN(layer->extent, Measure(folder.get(), UINT64_MAX));
+  ASSIGN_OR_RETURN(layer->fingerprint, FingerprintOf(*layer));
   return layer;
+}
+
+absl::StatusOr<uint64_t> Store::FingerprintOf(const Layer& layer) const {
+  const UniqueFd folder(open(layer.folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder) return ErrnoError("cannot open {}", layer.folder);
+  ASSIGN_OR_RETURN(const FolderFingerprint fingerprint,
+                   cache_.use().checks().fingerprints().Of(folder.get()));
+  return fingerprint.hash_without_ctime;  // Layers are merged by hard links.
 }
 
 }  // namespace patchvet::scratch

@@ -32,10 +32,14 @@ struct Layer {
   Layer& operator=(const Layer&) = delete;
   ~Layer();
 
+  // Unavailable if anything but Patchvet has changed it, such as a cleaner of old files.
+  absl::Status Check() const;
+
   std::shared_ptr<const Store> store;
   std::string name;    // For Policy::layers.
   std::string folder;  // Absolute.
   Extent extent;
+  uint64_t fingerprint = 0;
 };
 
 // The layers of one workspace and its branches, in a folder of the cache. The cache removes that
@@ -52,10 +56,12 @@ class Store : public std::enable_shared_from_this<Store> {
 
   const std::string& layer_folder() const { return layer_folder_; }
   Sandbox::User owner() const { return owner_; }
+  absl::StatusOr<uint64_t> FingerprintOf(const Layer& layer) const;
 
  private:
-  Store(std::string layer_folder, Sandbox::User owner);
+  Store(Cache cache, Sandbox::User owner);
 
+  Cache cache_;
   std::string layer_folder_;
   std::string name_;
   Sandbox::User owner_;

@@ -23,13 +23,20 @@ constexpr uint64_t kFewEntries = 300;
 // The user's editors and file managers need watches too.
 constexpr size_t kMostWatches = 20'000;
 
-uint64_t HashOf(std::string path, const struct stat& info) {
-  const std::array<int64_t, 6> fields = {
-      info.st_mode,        S_ISDIR(info.st_mode) ? 0 : info.st_size,
-      info.st_mtim.tv_sec, info.st_mtim.tv_nsec,
-      info.st_ctim.tv_sec, info.st_ctim.tv_nsec};
-  path.append(reinterpret_cast<const char*>(fields.data()), sizeof fields);
-  return std::hash<std::string>()(path);
+uint64_t HashOf(std::string text, std::initializer_list<int64_t> numbers) {
+  text.append(reinterpret_cast<const char*>(numbers.begin()), numbers.size() * sizeof(int64_t));
+  return std::hash<std::string>()(text);
+}
+
+// By sums, so that the order of entries does not matter.
+void AddEntry(std::string path, const struct stat& info, FolderFingerprint& fingerprint) {
+  const uint64_t hash =
+      HashOf(std::move(path), {info.st_mode, S_ISDIR(info.st_mode) ? 0 : info.st_size,
+                               info.st_mtim.tv_sec, info.st_mtim.tv_nsec});
+  fingerprint.hash_without_ctime += hash;
+  fingerprint.hash +=
+      HashOf("", {static_cast<int64_t>(hash), info.st_ctim.tv_sec, info.st_ctim.tv_nsec});
+  if (!S_ISDIR(info.st_mode)) ++fingerprint.files;
 }
 
 // OutOfRange past `most_entries`. `on_folder` sees each folder before it is listed.
@@ -51,12 +58,8 @@ absl::StatusOr<FolderFingerprint> Walk(int top, uint64_t most_entries,
       if (most_entries-- == 0) return absl::OutOfRangeError("too many entries");
       struct stat info{};
       if (fstatat(folder.get(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) continue;
-      fingerprint.hash += HashOf(JoinPath(path, name), info);  // A sum, so in any order.
-      if (S_ISDIR(info.st_mode)) {
-        left.push_back(JoinPath(path, name));
-      } else {
-        ++fingerprint.files;
-      }
+      AddEntry(JoinPath(path, name), info, fingerprint);
+      if (S_ISDIR(info.st_mode)) left.push_back(JoinPath(path, name));
     }
   }
   return fingerprint;

@@ -15,8 +15,9 @@
 namespace patchvet {
 
 struct FolderFingerprint {
-  uint64_t hash = 0;   // Of the path, mode, size and times of all below the folder.
-  uint64_t files = 0;  // All but folders.
+  uint64_t hash = 0;                // Of the path, mode, size and times of all below the folder.
+  uint64_t hash_without_ctime = 0;  // Which a new hard link to a file leaves as it is.
+  uint64_t files = 0;               // All but folders.
 
   bool operator==(const FolderFingerprint&) const = default;
 };

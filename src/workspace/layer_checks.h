@@ -28,6 +28,8 @@ class LayerChecks {
 
   explicit LayerChecks(std::string cache_root) : root_(std::move(cache_root)) {}
 
+  Fingerprints& fingerprints() { return fingerprints_; }
+
   // `files` is how many were written to the draft, where that is known.
   absl::Status Seal(const std::string& name, int draft, std::optional<uint64_t> files);
   void RemoveUnusedSeals() const;
