@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "engine/agent_generator.h"
+#include "engine/cache_damage.h"
 #include "engine/calls.h"
 #include "engine/conclude.h"
 #include "engine/recording.h"
@@ -155,7 +156,9 @@ class EngineReferee final : public solve::Referee {
     const Depth depth = hearing.kind == Hearing::Kind::kGates       ? Depth::kStatic
                         : hearing.kind == Hearing::Kind::kTestsOnly ? Depth::kTestsUngated
                                                                     : Depth::kTests;
-    return VetChanges(job, final ? tests_ : tests_.Shown(), changes, depth, hearing.on_progress);
+    return JudgeOnWholeCache(job, [&](const Job& on) {
+      return VetChanges(on, final ? tests_ : tests_.Shown(), changes, depth, hearing.on_progress);
+    });
   }
 
   const Job& job_;

@@ -139,9 +139,11 @@ void Fingerprints::Watch(const std::shared_ptr<Watched>& watched, int folder) {
   if (watched->forgotten) return;
   const int watch =
       inotify_add_watch(inotify_.get(), fmt::format("/proc/self/fd/{}", folder).c_str(), kChanges);
-  if (watch < 0) return Forget(*watched);
+  // A folder has one watch, which an outer or inner folder may have taken.
+  if (watch < 0 || by_watch_.try_emplace(watch, watched).first->second != watched) {
+    return Forget(*watched);
+  }
   watched->watches.push_back(watch);
-  by_watch_[watch] = watched;
 }
 
 void Fingerprints::ReadEvents() {

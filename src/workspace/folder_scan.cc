@@ -233,7 +233,9 @@ class Scanner {
 
   absl::StatusOr<git_oid> ScanInner(const GitView::Checkout& inner, const std::string& path,
                                     bool with_untracked) {
-    RETURN_IF_ERROR(store_.AddSource(ObjectFolderOf(inner.git_folder)));
+    if (!inner.git_folder.empty()) {
+      RETURN_IF_ERROR(store_.AddSource(ObjectFolderOf(inner.git_folder)));
+    }
     git_oid commit;
     ASSIGN_OR_RETURN(const git_oid head, git_oid_fromstrp(&commit, inner.commit.c_str()) == 0
                                              ? store_.TreeOfCommit(commit)

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 
@@ -9,6 +10,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "workspace/cache_use.h"
 #include "workspace/image/archive_reader.h"
 #include "workspace/image/digest.h"
 #include "workspace/image/manifest.h"
@@ -17,21 +19,8 @@
 namespace patchvet {
 namespace {
 
-// Installing or removing a package changes one of these. Walking all of a folder on every call
-// would cost more than the run.
-constexpr const char* kTellingPaths[] = {
-    ".",
-    "bin",
-    "etc",
-    "lib",
-    "opt",
-    "usr/bin",
-    "usr/lib",
-    "usr/local/bin",
-    "usr/local/lib",
-    "var/lib/dpkg/status",
-    "lib/apk/db/installed",
-};
+// A run has its own. In a folder that is also entered by chroot, the host's may be mounted there.
+constexpr std::string_view kReplacedFolders[] = {"dev", "proc", "run", "sys", "tmp"};
 
 std::string Signature(const struct stat& info) {
   return fmt::format("{} {} {} {}.{}", info.st_dev, info.st_ino, info.st_size, info.st_ctim.tv_sec,
@@ -159,14 +148,23 @@ absl::StatusOr<Image> FromArchive(const Cache& cache, int file, const struct sta
   return image;
 }
 
-Image InPlace(const std::string& path, int folder) {
+absl::StatusOr<Image> InPlace(const Cache& cache, const std::string& path, int folder) {
   KeyBuilder key;
   key.Add(path);
-  for (const char* name : kTellingPaths) {
+  for (const std::string& name : ListFolder(".", folder)) {
     struct stat info{};
-    key.Add(fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) == 0 ? Signature(info) : "");
+    if (std::ranges::count(kReplacedFolders, name) > 0 ||
+        fstatat(folder, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) {
+      continue;
+    }
+    key.Add(name).Add(Signature(info));
+    const absl::StatusOr<UniqueFd> inner = OpenBeneath(folder, name, O_RDONLY | O_DIRECTORY);
+    if (!inner.ok()) continue;
+    ASSIGN_OR_RETURN(const FolderFingerprint fingerprint,
+                     cache.use().checks().fingerprints().Of(inner->get()));
+    key.Add(std::to_string(fingerprint.hash));
   }
-  return {.folder = path, .key = key.Key()};
+  return Image{.folder = path, .key = key.Key()};
 }
 
 absl::StatusOr<Image> Unpack(const Cache& cache, const std::string& path,
@@ -184,7 +182,7 @@ absl::StatusOr<Image> Unpack(const Cache& cache, const std::string& path,
   }
   if (S_ISREG(info.st_mode)) return FromArchive(cache, file.get(), info, stop);
   if (!S_ISDIR(info.st_mode)) return InvalidArgument("it is neither a file nor a folder");
-  if (IsRootFileSystem(file.get())) return InPlace(real, file.get());
+  if (IsRootFileSystem(file.get())) return InPlace(cache, real, file.get());
   return FromLayout(cache, file.get(), stop);
 }
 

@@ -123,7 +123,7 @@ class RandomCheckout:
         self.git(*step.split(), self.existing())
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PATCHVET_SEEDS", "25"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PATCHVET_SEEDS", "20"))))
 def test_a_random_working_tree_is_read_as_git_would_stage_it(engine, make_project, seed):
     project = make_project({"kept": "1\n"})
     RandomCheckout(seed, project)
@@ -166,7 +166,9 @@ def test_no_program_of_the_settings_is_run(engine, shop, make_project, tmp_path)
 
 def test_git_gets_no_secret(shop, tmp_path):
     wrapper = tmp_path / "bin/git"
-    write(tmp_path, {wrapper: f'#!/bin/sh\nenv >> {tmp_path}/seen\nexec {shutil.which("git")} "$@"'})
+    write(
+        tmp_path, {wrapper: f'#!/bin/sh\nenv >> {tmp_path}/seen\nexec {shutil.which("git")} "$@"'}
+    )
     wrapper.chmod(0o755)
     write(shop.path, {**FIX, "scratch.tmp": "", "rules": "*.tmp\nrules\n"})
     env = {

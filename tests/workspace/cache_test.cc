@@ -59,6 +59,21 @@ TEST(Cache, WhatARunWroteTakesNoMoreRoomAsALayer) {
             "700\n600\n2\n1\t.\n");
 }
 
+TEST(Project, KnowsWhatGitIgnores) {
+  const test::ScratchFolder home;
+  const test::ScratchFolder folder;
+  folder.Write({{".gitignore", "*.json\nbuild/\n"}, {"conf/.gitignore", "!data.json\n"}});
+  ASSERT_OK_AND_ASSIGN(const Cache cache, Cache::Open(home.path()));
+  for (const bool committed : {false, true}) {
+    if (committed) folder.Commit({});
+    ASSERT_OK_AND_ASSIGN(const auto project,
+                         Project::Open(ProjectPlace::Find(folder.path()).value(), cache));
+    EXPECT_TRUE(project->IsIgnored("conf/other.json"));
+    EXPECT_TRUE(project->IsIgnored("build/a/b"));
+    EXPECT_FALSE(project->IsIgnored("conf/data.json"));
+  }
+}
+
 TEST(Project, SnapshotsHaveGitsHashesAndALaterCommitCostsItsDifference) {
   const test::ScratchFolder home;
   const test::ScratchFolder repository;

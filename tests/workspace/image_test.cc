@@ -180,6 +180,10 @@ TEST_F(ImageTest, AFolderIsUsedInPlace) {
   EXPECT_EQ(Unpack("root")->key, before.key);
   Make("mkdir root/usr/bin");
   EXPECT_NE(Unpack("root")->key, before.key);
+  Make("mkdir -p root/usr/lib/deep; echo 1 > root/usr/lib/deep/file");
+  const std::string key = Unpack("root")->key;
+  Make("echo 2 >> root/usr/lib/deep/file");
+  EXPECT_NE(Unpack("root")->key, key);
 }
 
 }  // namespace
