@@ -156,9 +156,14 @@ def test_no_program_of_the_settings_is_run(engine, shop, make_project, tmp_path)
     for folder in (shop.path, shop.path / "lib"):
         write(folder, {"a.txt": "2\n", "b.md": "a\r\n", "c.cfg": "a\r\n"})
         git(folder, "config", "core.hooksPath", program.parent)
-        for name in "filter.one.clean filter.two.process diff.one.textconv diff.external".split():
+        for name in [
+            "filter.one.clean",
+            "filter.two.process",
+            "diff.one.textconv",
+            "diff.external",
+        ]:
             git(folder, "config", name, program)
-        for name in "core.pager pager.status core.alternateRefsCommand core.fsmonitor".split():
+        for name in ["core.pager", "pager.status", "core.alternateRefsCommand", "core.fsmonitor"]:
             git(folder, "config", name, program)
     assert "lib/c.cfg" in changed(engine.check(shop))
     assert not (tmp_path / "ran").exists()
