@@ -84,7 +84,8 @@ absl::StatusOr<Workbench> MakeBench(const Job& job, const BenchOrder& order) {
   const ProjectPlace& place = job.place();
   const Toolchain& toolchain = order.toolchain;
   Policy policy = PolicyFor(job.settings, order.use);
-  policy.build_ahead &= !job.resources.options().one_shot();
+  // A copy that is made ahead would wait in the cache, where nothing checks it for damage.
+  policy.build_ahead &= !job.resources.options().one_shot() && !policy.copy_workspace;
   const bool is_setup = order.use == BenchUse::kSetup;
   std::set<PackageKind> managers = toolchain.package_managers();
   if (order.tree == nullptr) managers.clear();

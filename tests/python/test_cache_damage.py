@@ -63,6 +63,13 @@ def test_a_warm_engine_makes_again_what_was_damaged(shop, own_home, process_leve
             damage(own_home, dice)
 
 
+def test_no_copy_of_the_workspace_waits_in_the_cache(shop, own_home):
+    with patchvet.Engine() as warm:
+        for _ in range(3):
+            assert warm.run(["cat", STOCK], shop, copy_workspace=True).stdout == SHOP[STOCK]
+            eventually(lambda: not any(next(own_home.glob("*/scratch")).iterdir()))
+
+
 def test_a_set_up_is_run_again_once_its_layer_is_damaged(make_project, own_home):
     project = make_project({"a": ""})
     options = {"setup": "mkdir -p node_modules/x && echo made > node_modules/x/file"}
