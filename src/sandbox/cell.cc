@@ -33,6 +33,12 @@ std::string_view Remedy(const protocol::Failed& failed) {
   };
   const bool denied = failed.error == EPERM || failed.error == EACCES;
   if (failed.error == ENOSYS) return "Linux 5.12 or later is needed.";
+  if (failed.error == EMFILE || failed.error == ETOOMANYREFS)
+    return "There are too few descriptors; raise `ulimit -n`, or run fewer jobs at once.";
+  if (denied && failed.step == "trace the command") {
+    return "The process level needs `ptrace` and `process_vm_readv` on its own children, so it "
+           "cannot run under `strace -f`, or with `kernel.yama.ptrace_scope` above 1.";
+  }
   if (denied && geteuid() != 0 && is_set("kernel/apparmor_restrict_unprivileged_userns", "1")) {
     return "AppArmor restricts user namespaces here; allow them with "
            "`sysctl kernel.apparmor_restrict_unprivileged_userns=0`.";
@@ -125,6 +131,7 @@ bool CanBeUpperLayer(const std::string& folder) {
 absl::StatusOr<wire::Packet> HearLauncher(int socket) {
   if (!WaitReadable(socket, kLauncherPatience)) return Unavailable("the sandbox does not answer");
   std::optional<wire::Packet> packet = wire::Receive(socket);
+  if (!packet && errno == EMFILE) return StatusOf({"pass descriptors to the host", EMFILE});
   if (!packet) return Unavailable("the sandbox ended unexpectedly");
   if (const auto failed = packet->As<protocol::Failed>()) return StatusOf(*failed);
   return *std::move(packet);
@@ -190,6 +197,7 @@ absl::Status Cell::LaunchWithoutNamespaces(protocol::CellPlan& plan) {
   ASSIGN_OR_RETURN(plan.process_filter, BuildProcessFilter(landlock_));
   plan.landlock = landlock_;
   plan.scratch_folder = scratch_folder_;
+  NameUserAndHost(plan.mounts, owner_);
   plan.mounts = LeaveOut(std::move(plan.mounts), {view_.workspace, layer_folder_, scratch_folder_});
   return Launch(plan);
 }

@@ -18,6 +18,12 @@ enum class Mark : uint16_t {
   kSignal,  // Unless Landlock can.
 };
 
+// At the process level, each process has read-only memory here, for the arguments that init gives
+// its calls. It lies below 2 GiB, where few others do, so the filter stops few calls to guard it.
+inline constexpr uint64_t kArgumentArea = 0x7e000000;
+inline constexpr uint64_t kArgumentAreaSize = 16 << 20;
+inline constexpr uint64_t kAddressBits = (uint64_t{1} << 56) - 1;  // The rest may be a tag.
+
 // From this version on, Landlock keeps signals within a run.
 inline constexpr uint32_t kLandlockWithScopes = 6;
 

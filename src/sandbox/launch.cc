@@ -10,12 +10,12 @@
 namespace patchvet {
 namespace {
 
-// The host's /tmp, /etc/gitconfig and home are there, but closed.
+// These name the run's /tmp by its real path, which init need not translate.
 void AddForProcessLevel(const Slot& slot, std::vector<std::string>& variables) {
   const std::string temporary = JoinPath(slot.disk_folder(), kRunTemporaryFolder);
   variables.insert(
       variables.end(),
-      {"TMPDIR=" + temporary, "GIT_CONFIG_NOSYSTEM=1",
+      {"TMPDIR=" + temporary, 
        fmt::format("JAVA_TOOL_OPTIONS=-Djava.io.tmpdir={} -Duser.home={} -XX:-UsePerfData",
                    temporary, kSandboxHome)});
 }

@@ -1,10 +1,13 @@
 #include "sandbox/mount_plan.h"
 
+#include <sys/utsname.h>
+
 #include <algorithm>
 #include <map>
 
 #include "base/file_system.h"
 #include "base/path.h"
+#include "base/remove_tree.h"
 #include "base/text.h"
 #include "embedded/ForkModule.h"
 #include "sandbox/network/proxy.h"
@@ -62,29 +65,36 @@ void AddDevicesAndScratch(Plan& plan) {
   }
 }
 
-void AddEtc(Plan& plan) {
-  const uint32_t id = protocol::kInnerId;
+void AddNames(Plan& plan, Sandbox::User user, std::string_view host) {
   Add(plan, Kind::kFile, "/etc/passwd",
-      fmt::format("root:x:0:0:root:/root:/bin/sh\nsandbox:x:{0}:{0}:sandbox:{1}:/bin/sh\n"
+      fmt::format("root:x:0:0:root:/root:/bin/sh\nsandbox:x:{}:{}:sandbox:{}:/bin/sh\n"
                   "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n",
-                  id, kSandboxHome));
+                  user.uid, user.gid, kSandboxHome));
   Add(plan, Kind::kFile, "/etc/group",
-      fmt::format("root:x:0:\nsandbox:x:{}:\nnogroup:x:65534:\n", id));
-  Add(plan, Kind::kFile, "/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n");
-  Add(plan, Kind::kFile, "/etc/hostname", "sandbox\n");
+      fmt::format("root:x:0:\nsandbox:x:{}:\nnogroup:x:65534:\n", user.gid));
+  Add(plan, Kind::kFile, "/etc/hosts", fmt::format("127.0.0.1 localhost {}\n::1 localhost\n", host));
+  Add(plan, Kind::kFile, "/etc/hostname", fmt::format("{}\n", host));
+}
+
+void AddEtc(Plan& plan) {
+  AddNames(plan, {protocol::kInnerId, protocol::kInnerId}, "sandbox");
   Add(plan, Kind::kFile, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
   Add(plan, Kind::kFile, "/etc/resolv.conf", "nameserver 127.0.0.1\n");
   Add(plan, Kind::kSymlink, "/etc/mtab", "/proc/self/mounts");
 }
 
-void AddHostEtc(Plan& plan) {
+absl::Status AddHostEtc(Plan& plan) {
   // Files are copied, because every mount adds to the cost of every sandbox.
   for (const std::string_view name : kEtcFiles) {
     const std::string path = JoinPath("/etc", name);
-    if (const auto content = ReadFile(path); content.ok()) Add(plan, Kind::kFile, path, *content);
+    if (access(path.c_str(), R_OK) != 0 || IsFolder(path)) continue;
+    ASSIGN_OR_RETURN(const std::string content, ReadFile(path));
+    Add(plan, Kind::kFile, path, content);
   }
   std::vector<std::string> folders(std::begin(kEtcFolders), std::end(kEtcFolders));
-  for (const std::string& name : ListFolder("/etc")) {
+  const UniqueFd etc(open("/etc", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!etc) return ErrnoError("cannot list /etc");
+  for (const std::string& name : NamesIn(etc.get())) {
     const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
     if (std::ranges::any_of(kEtcPrefixes, starts)) folders.push_back(name);
   }
@@ -92,6 +102,7 @@ void AddHostEtc(Plan& plan) {
     const std::string path = JoinPath("/etc", name);
     if (IsFolder(path)) Add(plan, Kind::kSystem, path, path);
   }
+  return absl::OkStatus();
 }
 
 // Whether the nearest mount at or above `path` already shows the host's own `path`.
@@ -124,7 +135,7 @@ absl::StatusOr<std::vector<protocol::Mount>> PlanMounts(const HostView& view) {
   AddEtc(plan);
   if (view.rootfs.empty()) {
     AddHostSystem(plan);
-    AddHostEtc(plan);
+    RETURN_IF_ERROR(AddHostEtc(plan));
   }
   for (const auto& [name, content] :
        CertificateFiles(view.rootfs.empty() ? EtcOf::kHost : EtcOf::kImage)) {
@@ -169,6 +180,16 @@ absl::StatusOr<std::vector<protocol::Mount>> PlanMounts(const HostView& view) {
   }
   for (auto& [target, mount] : plan) mounts.push_back(std::move(mount));
   return mounts;
+}
+
+void NameUserAndHost(std::vector<protocol::Mount>& mounts, Sandbox::User user) {
+  utsname host{};
+  uname(&host);
+  Plan named;
+  AddNames(named, user, host.nodename);
+  for (protocol::Mount& mount : mounts) {
+    if (mount.kind == Kind::kFile && named.contains(mount.target)) mount = named[mount.target];
+  }
 }
 
 std::vector<protocol::Mount> LeaveOut(std::vector<protocol::Mount> mounts,

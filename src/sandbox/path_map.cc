@@ -32,6 +32,7 @@ PathMap PathMap::IntoRun(const std::string& workspace, const std::string& run_fo
   PathMap map;
   map.pairs_ = {{protocol::kOwnFolder, run_folder + "/" + kRunOwnFolder},
                 {workspace, run_folder + "/" + RunWorkspaceFolder(workspace)}};
+  map.temporary_ = run_folder + "/" + kRunTemporaryFolder;
   return map;
 }
 
@@ -39,6 +40,7 @@ PathMap PathMap::Reversed() const {
   PathMap map = *this;
   map.reversed_ = !reversed_;
   for (auto& [from, to] : map.pairs_) from.swap(to);
+  if (!temporary_.empty()) map.pairs_.emplace_back(std::exchange(map.temporary_, ""), "/tmp");
   return map;
 }
 

@@ -30,6 +30,7 @@ class PathMap {
 
  private:
   std::vector<std::pair<std::string, std::string>> pairs_;
+  std::string temporary_;  // Only translated back: a path in the caller's /tmp may be the host's.
   bool reversed_ = false;  // A run's own path is unique, and so counts wherever it stands.
 };
 

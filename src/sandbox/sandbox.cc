@@ -213,11 +213,14 @@ absl::StatusOr<std::string> Sandbox::StartForkServer(const Policy& policy, const
   server->Close(Slot::Descriptor::kInput);
 
   const auto deadline = std::chrono::steady_clock::now() + policy.limits.wall;
-  while (!WaitReadable(channel.ours.get(), std::chrono::milliseconds(20))) {
+  // A child of the server may keep the channel open after the server has ended.
+  while (!WaitReadable(channel.ours.get(), std::chrono::milliseconds(20)) &&
+         !WaitReadable(server->socket(), {})) {
     if (stop.stop_requested()) return Cancelled();
     if (std::chrono::steady_clock::now() > deadline) return Unavailable("the fork server hangs");
   }
-  std::optional<wire::Packet> greeting = wire::Receive(channel.ours.get());
+  std::optional<wire::Packet> greeting =
+ WaitReadable(channel.ours.get(), {}) ? wire::Receive(channel.ours.get()) : std::nullopt;
   if (!greeting || greeting->type != protocol::kGreeting) {
     server->Kill();
     std::string said(4096, '\0');

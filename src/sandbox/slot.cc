@@ -67,6 +67,19 @@ absl::Status Slot::HoldLayers() {
   return absl::OkStatus();
 }
 
+bool Slot::HasCurrentLayers() const {
+  for (size_t i = 0; i < held_layers_.size(); ++i) {
+    struct stat held{};
+    struct stat named{};
+    if (fstat(held_layers_[i].get(), &held) != 0 ||
+        stat(JoinPath(cell_.layer_folder(), shape_.layers[i]).c_str(), &named) != 0 ||
+        held.st_ino != named.st_ino) {
+      return false;
+    }
+  }
+  return true;
+}
+
 Slot::~Slot() {
   // Only a sandbox that has answered can be killed, and waited for.
   if (socket_ && fds_.empty()) AwaitReady().IgnoreError();

@@ -40,6 +40,9 @@ class Slot {
   // Kills what still runs and waits for it, which takes a few milliseconds.
   ~Slot();
 
+  // False once the cache has replaced a layer that this sandbox was built on.
+  bool HasCurrentLayers() const;
+
   absl::Status AwaitReady();
   absl::Status Launch(protocol::Launch launch);
 

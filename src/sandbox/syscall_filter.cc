@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -18,6 +19,7 @@
 #include "base/file_system.h"
 #include "base/text.h"
 #include "sandbox/filter_marks.h"
+#include "sandbox/path_calls.h"
 
 namespace patchvet {
 namespace {
@@ -27,16 +29,13 @@ using protocol::Mark;
 // Any call that is named nowhere gets ENOSYS, so that programs fall back as on an older kernel.
 // A name that this architecture lacks is skipped.
 constexpr std::string_view kAllowed =
-    // Files
-    "access chdir close close_range copy_file_range creat dup dup2 dup3 faccessat faccessat2 "
-    "fadvise64 fchdir fcntl fdatasync fgetxattr flistxattr flock fremovexattr fsetxattr fstat "
-    "fstatfs fsync ftruncate futimesat getcwd getdents getdents64 getxattr inotify_add_watch "
-    "inotify_init inotify_init1 inotify_rm_watch lgetxattr link linkat listxattr llistxattr "
-    "lremovexattr lseek lsetxattr lstat memfd_create mkdir mkdirat mknod mknodat newfstatat open "
-    "openat openat2 pipe pipe2 pread64 preadv preadv2 pwrite64 pwritev pwritev2 read readahead "
-    "readlink readlinkat readv removexattr rename renameat renameat2 rmdir sendfile setxattr "
-    "splice stat statfs statx symlink symlinkat sync_file_range tee truncate umask unlink "
-    "unlinkat utime utimes write writev io_cancel io_destroy io_getevents io_setup io_submit "
+    // Files, beside the calls of path_calls.h
+    "close close_range copy_file_range dup dup2 dup3 fadvise64 fchdir fcntl fdatasync fgetxattr "
+    "flistxattr flock fremovexattr fsetxattr fstat fstatfs fsync ftruncate futimesat getdents "
+    "getdents64 inotify_init inotify_init1 inotify_rm_watch lremovexattr lseek lsetxattr "
+    "memfd_create openat2 pipe pipe2 pread64 preadv preadv2 pwrite64 pwritev pwritev2 read "
+    "readahead readv removexattr sendfile setxattr splice sync_file_range tee umask utime utimes "
+    "write writev io_cancel io_destroy io_getevents io_setup io_submit "
     // Memory
     "brk get_mempolicy madvise membarrier mincore mlock mlock2 mlockall mmap mprotect mremap "
     "msync munlock munlockall munmap pkey_alloc pkey_free pkey_mprotect "
@@ -59,7 +58,7 @@ constexpr std::string_view kAllowed =
     "timer_gettime timer_settime timerfd_create timerfd_gettime timerfd_settime times "
     // Sockets, and messages within the sandbox's IPC namespace
     "accept accept4 bind getpeername getsockname getsockopt recvfrom recvmmsg recvmsg sendmmsg "
-    "sendmsg sendto setsockopt shutdown mq_getsetattr mq_notify mq_open mq_timedreceive "
+    "listen sendmsg sendto setsockopt shutdown mq_getsetattr mq_notify mq_open mq_timedreceive "
     "mq_timedsend mq_unlink msgctl msgget msgrcv msgsnd semctl semget semop semtimedop shmat "
     "shmctl shmdt shmget "
     // The machine
@@ -86,12 +85,14 @@ class FilterBuilder {
 
   void Add(uint32_t action, std::string_view names,
            std::initializer_list<scmp_arg_cmp> conditions = {}) {
-    for (const std::string_view name : Split(names, ' ')) {
-      const int number = SyscallNumber(std::string(name));
-      if (number < 0) continue;
-      Note(seccomp_rule_add_array(context_.get(), action, number,
-                                  static_cast<unsigned>(conditions.size()), conditions.begin()));
-    }
+    for (const std::string_view name : Split(names, ' '))
+      Add(action, SyscallNumber(std::string(name)), conditions);
+  }
+
+  void Add(uint32_t action, int number, std::initializer_list<scmp_arg_cmp> conditions = {}) {
+    if (number < 0) return;
+    Note(seccomp_rule_add_array(context_.get(), action, number,
+                                static_cast<unsigned>(conditions.size()), conditions.begin()));
   }
 
   absl::StatusOr<std::string> Compile() {
@@ -120,9 +121,22 @@ scmp_arg_cmp Masked(unsigned argument, uint64_t mask, uint64_t value) {
 
 uint32_t Marked(Mark mark) { return SCMP_ACT_ERRNO(static_cast<uint32_t>(mark)); }
 
+void AddPathCalls(FilterBuilder& builder) {
+  for (const protocol::PathCall& call : protocol::kPathCalls) {
+    if (call.number == SYS_execve || call.number == SYS_execveat) {
+      builder.Add(Marked(Mark::kExec), call.number);
+    } else if (call.stat_flags < 0) {
+      builder.Add(Marked(Mark::kBrokered), call.number);
+    } else {
+      builder.Add(Marked(Mark::kBrokered), call.number, {Masked(call.stat_flags, AT_EMPTY_PATH, 0)});
+      builder.Add(SCMP_ACT_ALLOW, call.number, {Masked(call.stat_flags, AT_EMPTY_PATH, AT_EMPTY_PATH)});
+    }
+  }
+  builder.Add(Marked(Mark::kBrokered), "getcwd");
+}
+
 void AddMarks(FilterBuilder& builder) {
   builder.Add(Marked(Mark::kForbidden), kForbidden);
-  builder.Add(Marked(Mark::kExec), "execve execveat");
   builder.Add(Marked(Mark::kConnect), "connect");
   // With a listener of its own, a run could answer its own denied calls.
   constexpr uint64_t kNewListener = 1 << 3;
@@ -131,7 +145,7 @@ void AddMarks(FilterBuilder& builder) {
   builder.Add(Marked(Mark::kServerOnly), "setns");
   builder.Add(Marked(Mark::kSignal), "kill rt_sigqueueinfo rt_tgsigqueueinfo tgkill tkill");
   builder.Add(Marked(Mark::kBrokered),
-              "chmod chown fchmod fchmodat fchmodat2 fchown fchownat lchown utimensat listen "
+              "chmod chown fchmod fchmodat fchmodat2 fchown fchownat lchown utimensat "
               "sched_setaffinity sched_setparam sched_setscheduler setpriority");
   // Init only lets these through. Once it has stopped answering, no process can leave its group, so
   // one that forks and exits without end can be killed by that.
@@ -155,6 +169,7 @@ void AddMarks(FilterBuilder& builder) {
 absl::StatusOr<SyscallFilter> BuildFilter() {
   FilterBuilder builder(Marked(Mark::kUnlisted));
   builder.Add(SCMP_ACT_ALLOW, kAllowed);
+  AddPathCalls(builder);
   AddMarks(builder);
   // Common libraries try these at every start, so they stay out of the record. io_uring would
   // bypass this filter, and clone3 has flags that it cannot see.
@@ -168,8 +183,11 @@ absl::StatusOr<SyscallFilter> BuildFilter() {
   for (const uint32_t persona : {0U, uint32_t{ADDR_NO_RANDOMIZE}, UINT32_MAX})
     builder.Add(SCMP_ACT_ALLOW, "personality", {Masked(0, UINT32_MAX, persona)});
   // Other families are rarely used code in the kernel, and AF_VSOCK ignores network namespaces.
-  for (const int family : {AF_UNIX, AF_INET, AF_INET6})
-    builder.Add(SCMP_ACT_ALLOW, "socket socketpair", {Equals(0, family)});
+  builder.Add(SCMP_ACT_ALLOW, "socket socketpair", {Equals(0, AF_UNIX)});
+  for (const int family : {AF_INET, AF_INET6}) {
+    builder.Add(Marked(Mark::kBrokered), "socket", {Equals(0, family)});
+    builder.Add(SCMP_ACT_ALLOW, "socketpair", {Equals(0, family)});
+  }
   builder.Add(SCMP_ACT_ALLOW, "socket", {Equals(0, AF_NETLINK), Equals(2, NETLINK_ROUTE)});
 
   SyscallFilter filter{.forbidden_calls = {SYS_clone, SYS_prlimit64, SYS_seccomp, SYS_setns}};
@@ -177,6 +195,53 @@ absl::StatusOr<SyscallFilter> BuildFilter() {
   for (const std::string_view name : Split(kForbidden, ' '))
     filter.forbidden_calls.push_back(SyscallNumber(std::string(name)));
   return filter;
+}
+
+scmp_arg_cmp IsInteger(unsigned argument, uint32_t value) {
+  return Masked(argument, UINT32_MAX, value);
+}
+
+// The calls that init translates, and the other ways to reach an address.
+void AddSocketRules(FilterBuilder& builder) {
+  const uint32_t trace = SCMP_ACT_TRACE(0);
+  builder.Add(trace, "bind connect getpeername getsockname recvmmsg recvmsg");
+  builder.Add(trace, "accept accept4", {{1, SCMP_CMP_NE, 0, 0}});
+  builder.Add(trace, "recvfrom", {{4, SCMP_CMP_NE, 0, 0}});
+  // With this flag they would connect.
+  builder.Add(trace, "sendmsg", {Masked(2, MSG_FASTOPEN, 0)});
+  builder.Add(trace, "sendmmsg", {Masked(3, MSG_FASTOPEN, 0)});
+  builder.Add(trace, "sendto", {Masked(3, MSG_FASTOPEN, 0), {4, SCMP_CMP_NE, 0, 0}});
+  builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP), "sendmsg", {Masked(2, MSG_FASTOPEN, MSG_FASTOPEN)});
+  builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP), "sendmmsg sendto",
+              {Masked(3, MSG_FASTOPEN, MSG_FASTOPEN)});
+
+  // These would choose an interface or a route, or announce a group on the host's network.
+  constexpr std::pair<int, int> kOptions[] = {
+      {SOL_SOCKET, SO_BINDTODEVICE},     {SOL_SOCKET, SO_BINDTOIFINDEX},
+      {IPPROTO_IP, IP_OPTIONS},          {IPPROTO_IP, IP_UNICAST_IF},
+      {IPPROTO_IP, IP_ADD_MEMBERSHIP},   {IPPROTO_IP, IP_ADD_SOURCE_MEMBERSHIP},
+      {IPPROTO_IP, MCAST_JOIN_GROUP},    {IPPROTO_IP, MCAST_JOIN_SOURCE_GROUP},
+      {IPPROTO_IPV6, IPV6_RTHDR},        {IPPROTO_IPV6, IPV6_2292PKTOPTIONS},
+      {IPPROTO_IPV6, IPV6_UNICAST_IF},   {IPPROTO_IPV6, IPV6_PKTINFO},
+      {IPPROTO_IPV6, IPV6_JOIN_GROUP},   {IPPROTO_IPV6, IPV6_JOIN_ANYCAST},
+      {IPPROTO_IPV6, MCAST_JOIN_GROUP},  {IPPROTO_IPV6, MCAST_JOIN_SOURCE_GROUP}};
+  for (const auto& [level, option] : kOptions)
+    builder.Add(SCMP_ACT_ERRNO(ENODEV), "setsockopt", {IsInteger(1, level), IsInteger(2, option)});
+}
+
+// What could change the argument area, or take a process out of init's sight.
+void AddTracerRules(FilterBuilder& builder) {
+  const uint32_t trace = SCMP_ACT_TRACE(0);
+  const auto is_low = [](unsigned argument) {
+    static_assert(protocol::kArgumentArea + protocol::kArgumentAreaSize <= INT32_MAX);
+    return Masked(argument, protocol::kAddressBits & ~uint64_t{INT32_MAX}, 0);
+  };
+  builder.Add(trace, "madvise mprotect mremap munmap pkey_mprotect", {is_low(0)});
+  builder.Add(trace, "mremap", {Masked(3, MREMAP_FIXED, MREMAP_FIXED)});
+  builder.Add(trace, "mmap", {is_low(0), Masked(3, MAP_FIXED, MAP_FIXED)});
+  builder.Add(SCMP_ACT_ERRNO(EPERM), "prctl", {IsInteger(0, PR_SET_MM)});
+  builder.Add(SCMP_ACT_ERRNO(0), "prctl", {IsInteger(0, PR_SET_DUMPABLE)});
+  builder.Add(SCMP_ACT_ERRNO(EPERM), "clone", {Masked(0, CLONE_UNTRACED, CLONE_UNTRACED)});
 }
 
 }  // namespace
@@ -197,18 +262,8 @@ absl::StatusOr<std::string> BuildProcessFilter(uint32_t landlock) {
     builder.Add(SCMP_ACT_ERRNO(ENOTTY), "ioctl", {Masked(1, UINT32_MAX, request)});
   }
 
-  // Whatever can send to an address without `connect`, which is all that the broker sees.
-  const uint32_t no_protocol = SCMP_ACT_ERRNO(EPROTONOSUPPORT);
-  builder.Add(no_protocol, "socket socketpair",
-              {Equals(0, AF_UNIX), Masked(1, SOCK_DGRAM, SOCK_DGRAM)});
-  for (const int family : {AF_INET, AF_INET6}) {
-    for (const uint64_t type : {2, 4, 8})
-      builder.Add(no_protocol, "socket", {Equals(0, family), Masked(1, type, type)});
-    builder.Add(no_protocol, "socket", {Equals(0, family), {2, SCMP_CMP_GT, IPPROTO_TCP, 0}});
-  }
-  builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP), "sendmsg", {Masked(2, MSG_FASTOPEN, MSG_FASTOPEN)});
-  builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP), "sendmmsg sendto",
-              {Masked(3, MSG_FASTOPEN, MSG_FASTOPEN)});
+  AddSocketRules(builder);
+  AddTracerRules(builder);
 
   // Landlock does not check an open for neither reading nor writing.
   builder.Add(SCMP_ACT_ERRNO(ENOSYS), "openat2");

@@ -85,6 +85,7 @@ std::optional<Packet> Receive(int socket) {
     std::memcpy(fds.data(), CMSG_DATA(rights), fds.size() * sizeof(int));
     for (const int fd : fds) packet.fds.emplace_back(fd);
   }
+  errno = (header.msg_flags & MSG_CTRUNC) != 0 ? EMFILE : EPIPE;
   if (size < 2 || (header.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) != 0) return std::nullopt;
   packet.type = buffer[0];
   if (buffer[1] == kInline) {

@@ -96,7 +96,7 @@ struct Packet {
 // On failure, errno says why. A payload may have any size.
 bool SendPacket(int socket, char type, std::string_view payload, std::vector<int> fds = {});
 
-// Blocks. Empty if the other side has gone.
+// Blocks. Empty if the other side has gone, or with EMFILE if its descriptors found no room.
 std::optional<Packet> Receive(int socket);
 
 template <typename T>

@@ -92,7 +92,7 @@ TEST_P(SandboxTest, InheritsNothing) {
   const UniqueFd leaky(open("/dev/null", O_RDONLY));
   EXPECT_EQ(Run({.argv = {"ls", "/proc/self/fd"}}).stdout(), "0\n1\n2\n3\n");
   EXPECT_EQ(Lines(Run({.argv = {"env"}, .env = {"ONE=1"}}).stdout()).size(),
-            sandbox_->HasNamespaces() ? 5 : 8);
+            sandbox_->HasNamespaces() ? 5 : 7);
   // At the process level, root's runs may keep the right to pass through its folders.
   EXPECT_THAT(
       Shell("cat /proc/self/status").stdout(),

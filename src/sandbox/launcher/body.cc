@@ -42,7 +42,7 @@ UniqueFd PrepareBody(const Order& order, std::array<int, 3> stdio, int landlock_
   if (build.role == Role::kServer) Check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the server");
   if (order.process_level()) {
     ApplyLandlock(landlock_rules);
-    LoadFilter(order.plan.process_filter, /*listen=*/false);
+    Check(prctl(PR_SET_DUMPABLE, 1), "let init trace the command");
   }
   return LoadFilter(FilterFor(order.plan, build, order.audited), order.supervised());
 }
@@ -69,13 +69,17 @@ std::vector<std::string> ReadFields(int socket) {
 void RunBody(int socket, const Order& order, std::array<int, 3> stdio, int landlock_rules) {
   try {
     const UniqueFd listener = PrepareBody(order, stdio, landlock_rules);
-    wire::SendPacket(socket, protocol::kBodyReady, std::to_string(getpid()),
-                     listener ? std::vector{listener.get()} : std::vector<int>());
+    const bool sent = wire::SendPacket(socket, protocol::kBodyReady, std::to_string(getpid()),
+                                       listener ? std::vector{listener.get()} : std::vector<int>());
+    // Descriptors that are on their way count toward the limit too, for all the user's processes.
+    Check(sent ? 0 : -1, "pass descriptors to init");
   } catch (const StepFailed& failure) {
-    wire::SendPacket(socket, protocol::kBodyReady,
-                     "cannot " + failure.step + ": " + strerrordesc_np(failure.error));
+    wire::Send(socket, protocol::Failed{failure.step, failure.error});
     _exit(1);
   }
+
+  // Only now, because it stops each message for a tracer, which init was not yet.
+  if (order.process_level()) LoadFilter(order.plan.process_filter, /*listen=*/false);
 
   const std::vector<std::string> fields = ReadFields(socket);
   if (fields.size() < 3) _exit(0);  // The sandbox was not needed after all.

@@ -1,15 +1,14 @@
-// At the process level a run shares the host's files, ports and processes, and Landlock does not
-// cover every way to reach them. The calls that it misses come here.
+// At the process level a run shares the host's files, ports and processes. The broker gives it its
+// own, and checks the ways to the host's that Landlock does not cover.
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <set>
+#include <functional>
 #include <string>
-#include <vector>
 
-#include "sandbox/launcher/held_call.h"
-#include "sandbox/launcher/socket_address.h"
+#include "sandbox/launcher/file_broker.h"
+#include "sandbox/launcher/socket_broker.h"
+#include "sandbox/launcher/tracer.h"
 
 namespace patchvet::launcher {
 
@@ -17,27 +16,24 @@ class Broker {
  public:
   enum class Ruling : uint8_t { kNotBrokered, kAnswered, kDenied };
 
-  // `redirects` leads from ports that the run may connect to, to those that serve them.
-  Broker(std::string run_folder, std::map<uint16_t, uint16_t> redirects);
+  Broker(std::string run_folder, FileView view, pid_t body);
+  Broker(const Broker&) = delete;
+  Broker& operator=(const Broker&) = delete;
+
+  SocketBroker& sockets() { return sockets_; }
 
   // Answers the call, unless it is kNotBrokered.
   Ruling Serve(const HeldCall& call);
-  // The same for `connect`. Returns the address if that is denied.
-  std::string Connect(const HeldCall& call);
-
-  bool IsOfTheRun(pid_t pid) const;
+  // Takes whatever waitpid has said of a thread. Returns the address that it was denied, if any.
+  std::string OnStatus(pid_t thread, int status);
 
  private:
-  bool IsOwnFile(int fd) const;
-  bool MayActOn(const HeldCall& call) const;
-  Ruling ChangeFile(const HeldCall& call) const;
-  void Listen(const HeldCall& call);
+  void ServeTraced(TracedCall& call);
 
-  std::string run_folder_;
-  std::map<uint16_t, uint16_t> redirects_;
-  UniqueFd proc_;
-  bool can_borrow_;
-  std::set<std::string> listening_;  // Inode numbers.
+  FileBroker files_;
+  SocketBroker sockets_{files_};
+  Tracer tracer_;
+  std::string denied_;
 };
 
 }  // namespace patchvet::launcher

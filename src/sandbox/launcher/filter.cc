@@ -36,9 +36,9 @@ uint32_t ActionOf(uint32_t action, const protocol::CellPlan& plan, const protoco
     case Mark::kServerOnly:
       return server ? kAllow : forbid;
     case Mark::kExec:
-      return build.no_exec ? forbid : kAllow;
+      return build.no_exec || plan.landlock != 0 ? forbid : kAllow;
     case Mark::kConnect:
-      return audited && !server ? kAsk : kAllow;
+      return audited && !server && plan.landlock == 0 ? kAsk : kAllow;
     case Mark::kBrokered:
       return plan.landlock != 0 ? forbid : kAllow;
     case Mark::kSignal:

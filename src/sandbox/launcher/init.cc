@@ -82,7 +82,7 @@ class Init {
     order_.cgroups.clear();
 
     const std::optional<wire::Packet> packet = wire::Receive(host_);
-    if (!packet) return;
+    Check(packet ? 0 : -1, "hear the command");
     const protocol::Launch launch = packet->As<protocol::Launch>().value();
     for (const protocol::Write& write : launch.writes) {
       errno = EACCES;  // Without namespaces, init itself could write to the host.
@@ -93,7 +93,7 @@ class Init {
     WriteAll(body_socket_.get(), launch.command, "the command");
     shutdown(body_socket_.get(), SHUT_WR);
 
-    Supervisor supervisor(order_.plan, launch, broker_ ? &*broker_ : nullptr, host_,
+    Supervisor supervisor(order_.plan, launch, order_.build.no_exec, broker_ ? &*broker_ : nullptr, host_,
                           order_.build.role == Role::kForked ? -1 : body_socket_.get());
     protocol::Exited exited =
         Watch(supervisor, std::chrono::milliseconds(launch.wall_milliseconds));
@@ -118,7 +118,7 @@ class Init {
     scratch_ = EnterSandboxRoot(order_.plan, order_.build);
     Check(sethostname("sandbox", 7), "set the host name");
     BringUpLoopback();
-    if (order_.supervised()) name_server_ = OpenNameServer();
+    if (order_.supervised()) name_server_ = OpenNameServer(/*own_network=*/true);
     listeners_ = OpenListeners(order_.build, /*own_network=*/true);
     DropPrivileges();  // Last, because it forbids the steps above.
   }
@@ -130,12 +130,18 @@ class Init {
     paths_ = PathMap::IntoRun(order_.plan.workspace, run_folder_);
     landlock_rules_ = PrepareRunFolder(order_.plan, order_.build, order_.layer_folder, run_folder_);
     listeners_ = OpenListeners(order_.build, /*own_network=*/false);
-    std::map<uint16_t, uint16_t> redirects;
+    name_server_ = OpenNameServer(/*own_network=*/false);
+  }
+
+  void StartBroker() {
+    SocketBroker& sockets =
+        broker_.emplace(run_folder_, MakeFileView(order_.plan, run_folder_), body_).sockets();
+    sockets.Offer(name_server_.get(), kNamePort);
     for (size_t i = 0; i < listeners_.size(); ++i) {
-      const uint16_t port = PortOf(listeners_[i].get());
-      redirects[i == 0 ? port : order_.build.forwarded_ports[i - 1]] = port;
+      const int listener = listeners_[i].get();
+      sockets.Offer(listener, i == 0 ? PortOf(listener) : order_.build.forwarded_ports[i - 1]);
     }
-    broker_.emplace(run_folder_, std::move(redirects));
+    AnswerOnTheCallersCore(calls_.get());
   }
 
   // Builds the sandbox and hands the host its ends of it. False if the host has given it up.
@@ -156,13 +162,14 @@ class Init {
     std::array<int, 3> stdio = {input.reader.get(), output.writer.get(), errors.writer.get()};
     if (order_.build.role == Role::kConsole) stdio[0] = stdio[1] = order_.channel.get();
     if (!StartBody(stdio)) return false;
+    if (order_.process_level()) StartBroker();
     std::vector<int> fds = {own_pidfd.get(),     proc.get(),         scratch_.get(),
                             input.writer.get(),  input.reader.get(), output.reader.get(),
                             errors.reader.get(), report.get()};
     for (const UniqueFd& listener : listeners_) fds.push_back(listener.get());
-    const bool sent = wire::Send(host_, protocol::Ready{getpid()}, fds);
+    Check(wire::Send(host_, protocol::Ready{getpid()}, fds) ? 0 : -1, "pass descriptors to the host");
     listeners_.clear();
-    return sent;
+    return true;
   }
 
   bool StartBody(std::array<int, 3> stdio) {
@@ -181,11 +188,28 @@ class Init {
     std::array<pollfd, 2> watched = {{{body_socket_.get(), POLLIN}, {host_, POLLRDHUP}}};
     Check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait");
     if (watched[1].revents != 0) return false;
-    wire::Packet answer = wire::Receive(body_socket_.get()).value_or(wire::Packet());
+    std::optional<wire::Packet> heard = wire::Receive(body_socket_.get());
+    Check(heard ? 0 : -1, "hear from the command's process");
+    wire::Packet answer = *std::move(heard);
+    if (const auto failed = answer.As<protocol::Failed>())
+      throw StepFailed(failed->step, failed->error);
     std::from_chars(answer.payload.data(), answer.payload.data() + answer.payload.size(), body_);
     if (body_ <= 0) throw StepFailed("prepare the process (" + answer.payload + ")", ECHILD);
     if (order_.supervised()) calls_ = std::move(answer.fds.at(0));
     return true;
+  }
+
+  // Returns the body's status once it has ended.
+  std::optional<int> Reap(Supervisor& supervisor) const {
+    // All are heard before any goes on, so that busy threads cannot keep init here.
+    std::vector<std::pair<pid_t, int>> changes;
+    int status = 0;
+    for (pid_t thread = 0; (thread = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+      if (thread == body_ && !WIFSTOPPED(status)) return status;
+      changes.emplace_back(thread, status);
+    }
+    for (const auto& [thread, change] : changes) supervisor.OnStatus(thread, change);
+    return std::nullopt;
   }
 
   // Reaps orphans and answers calls until the body ends. The time limit is kept here, so that it
@@ -202,10 +226,12 @@ class Init {
                                       {host_, POLLRDHUP},
                                       {calls_.get(), POLLIN},
                                       {name_server_.get(), POLLIN}}};
+    watched[0].revents = POLLIN;  // For what happened before the signal was blocked.
     while (watched[1].revents == 0 && !supervisor.saw_escape()) {
-      int status = 0;
-      for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-        if (ended == body_) return {.wait_status = status};
+      if (watched[0].revents != 0) {
+        signalfd_siginfo seen{};
+        std::ignore = read(signals.get(), &seen, sizeof seen);
+        if (const std::optional<int> status = Reap(supervisor)) return {.wait_status = *status};
       }
       const int64_t left =
           std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now())
@@ -214,9 +240,6 @@ class Init {
       if (limited && left <= 0) return {.wait_status = SIGKILL, .timed_out = true};
       const int pause = limited ? static_cast<int>(std::min<int64_t>(left, INT_MAX)) : -1;
       Check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), pause)), "wait");
-      for (signalfd_siginfo seen{};
-           watched[0].revents != 0 && read(signals.get(), &seen, sizeof seen) > 0;)
-        continue;
       if ((watched[2].revents & POLLIN) != 0) {
         if (const std::optional<HeldCall> call = HeldCall::Receive(calls_.get()))
           supervisor.Serve(*call);

@@ -10,8 +10,6 @@
 namespace patchvet::launcher {
 namespace {
 
-constexpr uint16_t kNamePort = 53;
-
 UniqueFd BindToLoopback(int type, uint16_t port) {
   UniqueFd bound(Check(socket(AF_INET, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "create a socket"));
   const sockaddr_in address{
@@ -53,7 +51,9 @@ uint16_t PortOf(int socket) {
   return ntohs(address.sin6_port);
 }
 
-UniqueFd OpenNameServer() { return BindToLoopback(SOCK_DGRAM, kNamePort); }
+UniqueFd OpenNameServer(bool own_network) {
+  return BindToLoopback(SOCK_DGRAM, own_network ? kNamePort : 0);
+}
 
 // RFC 1035, section 4.1: a header of 12 bytes, then the name as counted labels, a type and a class.
 std::string RefuseName(int name_server) {

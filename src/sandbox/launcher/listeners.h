@@ -16,8 +16,10 @@ std::vector<UniqueFd> OpenListeners(const protocol::Build& build, bool own_netwo
 
 uint16_t PortOf(int socket);
 
-// In a network namespace: a name server that knows no name, and so shows what the run looked for.
-UniqueFd OpenNameServer();
+inline constexpr uint16_t kNamePort = 53;
+
+// A name server that knows no name, and so shows what the run looked for.
+UniqueFd OpenNameServer(bool own_network);
 // Answers one query, and returns its name, if it has one.
 std::string RefuseName(int name_server);
 

@@ -22,7 +22,6 @@ using Kind = protocol::Mount::Kind;
 // What is newer than the oldest headers that this builds with.
 constexpr uint64_t kRefer = 1 << 13;     // Version 2.
 constexpr uint64_t kTruncate = 1 << 14;  // Version 3.
-constexpr uint64_t kConnectTcp = 2;      // Version 4.
 constexpr uint64_t kAllScopes = 3;
 
 constexpr uint64_t kEverything = (kTruncate << 1) - 1;
@@ -32,9 +31,6 @@ constexpr uint64_t kWrite =
     kEverything & ~(LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK);
 constexpr uint64_t kUseFile =
     LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE | kTruncate;
-// For POSIX semaphores and shared memory, whose folder cannot be moved. It cannot be listed.
-constexpr uint64_t kShareMemory =
-    kUseFile | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_REMOVE_FILE;
 
 class Ruleset {
  public:
@@ -42,9 +38,8 @@ class Ruleset {
       : handled_(version >= 3   ? kEverything
                  : version == 2 ? kTruncate - 1
                                 : kRefer - 1) {
-    // Init makes every connection, so the run itself needs none.
     const std::array<uint64_t, 3> handled = {
-        handled_, version >= 4 ? kConnectTcp : 0,
+        handled_, 0,
         version >= protocol::kLandlockWithScopes ? kAllScopes : 0};
     fd_.Reset(static_cast<int>(
         Check(syscall(SYS_landlock_create_ruleset, handled.data(), sizeof handled, 0),
@@ -91,7 +86,20 @@ void MirrorFolder(const std::string& source, const std::string& target, const Pa
   }
 }
 
-// What a mount would put in the workspace or in the kSandbox folders.
+// The files that describe the sandbox, and not the host. Elsewhere in /etc the host's own are seen.
+constexpr std::string_view kOwnEtcFiles[] = {"/etc/group",         "/etc/hostname", "/etc/hosts",
+                                             "/etc/nsswitch.conf", "/etc/passwd",   "/etc/resolv.conf"};
+
+// Where the run's folder has what is seen at a mount's target. Empty if it is the host's own.
+std::string PlaceOf(const protocol::Mount& mount, const std::string& run_folder,
+                    const PathMap& paths) {
+  if (std::string target = paths.Apply(mount.target); target != mount.target) return target;
+  const bool is_own = mount.kind == Kind::kScratch ||
+                      (mount.kind == Kind::kFile && std::ranges::count(kOwnEtcFiles, mount.target) > 0);
+  return is_own ? run_folder + mount.target : "";
+}
+
+// What a mount would put there.
 void Place(const protocol::Mount& mount, const std::string& target, const PathMap& paths) {
   if (mount.kind == Kind::kWorkspace) return;
   if (mount.kind == Kind::kScratch) return MakeFolders(target);
@@ -148,30 +156,54 @@ UniqueFd PrepareRunFolder(const protocol::CellPlan& plan, const protocol::Build&
                           int layer_folder, const std::string& run_folder) {
   const PathMap paths = PathMap::IntoRun(plan.workspace, run_folder);
   const std::string workspace = paths.Apply(plan.workspace);
-  const std::string temporary = run_folder + "/" + kRunTemporaryFolder;
   MakeFolders(workspace);
-  MakeFolders(temporary);
   CopyLayers(layer_folder, build.layers, workspace, paths);
 
   Ruleset rules(plan.landlock);
   rules.Allow(run_folder, kRead);
   rules.Allow(workspace, kWrite);
-  rules.Allow(temporary, kWrite);
-  rules.Allow("/proc", kRead);
   rules.Allow("/dev/ptmx", kUseFile);
-  rules.Allow("/dev/shm", kShareMemory);
   for (const protocol::Mount& mount : plan.mounts) {
-    const std::string target = paths.Apply(mount.target);
-    const bool moved = target.starts_with(run_folder);
+    const std::string target = PlaceOf(mount, run_folder, paths);
+    const bool moved = !target.empty();
     if (moved) Place(mount, target, paths);
     if (moved && mount.kind == Kind::kScratch) rules.Allow(target, kWrite);
     if (mount.kind == Kind::kSystem || IsShown(mount)) rules.Allow(mount.source, kRead);
     if (mount.kind == Kind::kDevice) rules.Allow(mount.source, kUseFile);
-    // The host's own take the place of the files in /etc, but for those that name its services.
-    const bool names_services = target == "/etc/resolv.conf" || target == "/etc/nsswitch.conf";
-    if (!moved && mount.kind == Kind::kFile && !names_services) rules.Allow(target, kRead);
+    if (!moved && mount.kind == Kind::kFile) rules.Allow(mount.target, kRead);
   }
   return rules.Take();
+}
+
+FileView MakeFileView(const protocol::CellPlan& plan, const std::string& run_folder) {
+  const PathMap paths = PathMap::IntoRun(plan.workspace, run_folder);
+  FileView view;
+  view.Move(protocol::kOwnFolder, paths.Apply(protocol::kOwnFolder));
+  // What lies in the host's /tmp is reached through the run's, which gets the folders on the way.
+  const auto make_way = [&](const std::string& path) {
+    const std::string parent = path.substr(0, path.rfind('/'));
+    if (view.Moved(parent) == run_folder + parent) MakeFolders(run_folder + parent);
+  };
+  for (const protocol::Mount& mount : plan.mounts) {
+    const std::string place = PlaceOf(mount, run_folder, paths);
+    make_way(mount.target);
+    if (place.empty() || IsShown(mount)) {
+      view.Show(mount.target);
+    } else {
+      view.Move(mount.target, place);
+    }
+  }
+  // A mount would hide that its source is a link.
+  for (const protocol::Mount& mount : plan.mounts) {
+    if (mount.kind != Kind::kSystem && !IsShown(mount)) continue;
+    const UniqueFd source(open(mount.source.c_str(), O_PATH | O_CLOEXEC));
+    const std::string real = LinkTarget(PathOfDescriptor(source.get()));
+    if (real.empty() || real == mount.source) continue;
+    make_way(real);
+    view.Show(real);
+  }
+  view.Show(run_folder);
+  return view;
 }
 
 void ApplyLandlock(int ruleset) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/unique_fd.h"
+#include "sandbox/launcher/file_view.h"
 #include "sandbox/protocol.h"
 
 namespace patchvet::launcher {
@@ -15,6 +16,9 @@ void LeaveTheHostsRights(const protocol::CellPlan& plan);
 // In init. Fills the run's own folder, and returns the Landlock rules that confine a run to it.
 UniqueFd PrepareRunFolder(const protocol::CellPlan& plan, const protocol::Build& build,
                           int layer_folder, const std::string& run_folder);
+
+// In init, for a folder that has been prepared.
+FileView MakeFileView(const protocol::CellPlan& plan, const std::string& run_folder);
 
 // In the body.
 void ApplyLandlock(int ruleset);

@@ -29,40 +29,45 @@ constexpr int kEscapes[] = {
 }  // namespace
 
 Supervisor::Supervisor(const protocol::CellPlan& plan, const protocol::Launch& launch,
-                       Broker* broker, int host_socket, int body_socket)
+bool no_exec, Broker* broker, int host_socket, int body_socket)
     : plan_(plan),
       launch_(launch),
+      no_exec_(no_exec),
       broker_(broker),
       host_socket_(host_socket),
       body_socket_(body_socket) {}
 
 void Supervisor::Serve(const HeldCall& call) {
   if (call.number() == SYS_connect) return ServeConnect(call);
-  if (call.number() == SYS_execve || call.number() == SYS_execveat) {
-    // The body tries each folder of the PATH, and its socket closes once one has worked.
-    pollfd starting{body_socket_, 0};
-    if (body_socket_ >= 0 && poll(&starting, 1, 0) == 0) return call.LetThrough();
-    const std::string path = call.Text(call.number() == SYS_execve ? 0 : 1).value_or("");
-    Record({.kind = Kind::kExec, .subject = path.substr(path.rfind('/') + 1)});
-    return call.Fail(EPERM);
-  }
-  const Broker::Ruling ruling =
-      broker_ != nullptr ? broker_->Serve(call) : Broker::Ruling::kNotBrokered;
+  const bool is_exec = call.number() == SYS_execve || call.number() == SYS_execveat;
+  if (is_exec && DenyExec(call)) return;
+  if (broker_ == nullptr) return is_exec ? call.LetThrough() : Deny(call);
+  const Broker::Ruling ruling = broker_->Serve(call);
   if (ruling == Broker::Ruling::kDenied) Record({.call = call.number()});
   if (ruling == Broker::Ruling::kNotBrokered) Deny(call);
 }
 
-void Supervisor::ServeConnect(const HeldCall& call) {
-  std::string denied;
-  if (broker_ != nullptr) {
-    denied = broker_->Connect(call);
-  } else {
-    // Only for the record: the namespace has no route out.
-    const SocketAddress address(call);
-    if (address.IsInternet() && !address.IsLoopback()) denied = address.HostAndPort();
-    call.LetThrough();
-  }
+void Supervisor::OnStatus(pid_t thread, int status) {
+  const std::string denied = broker_ == nullptr ? "" : broker_->OnStatus(thread, status);
   if (!denied.empty()) Record({.kind = Kind::kConnection, .subject = denied});
+}
+
+// Only for the record: the namespace has no route out.
+void Supervisor::ServeConnect(const HeldCall& call) {
+  const SocketAddress address(call, call.Argument(1), call.Integer(2));
+  call.LetThrough();
+  if (address.IsInternet() && !address.IsLoopback())
+    Record({.kind = Kind::kConnection, .subject = address.HostAndPort()});
+}
+
+bool Supervisor::DenyExec(const HeldCall& call) {
+  // The body tries each folder of the PATH, and its socket closes once one has worked.
+  pollfd starting{body_socket_, 0};
+  if (!no_exec_ || (body_socket_ >= 0 && poll(&starting, 1, 0) == 0)) return false;
+  const std::string path = call.Text(call.number() == SYS_execve ? 0 : 1).value_or("");
+  Record({.kind = Kind::kExec, .subject = path.substr(path.rfind('/') + 1)});
+  call.Fail(EPERM);
+  return true;
 }
 
 bool Supervisor::IsEscape(const HeldCall& call) const {

@@ -14,10 +14,12 @@ class Supervisor {
  public:
   // `broker` is null within namespaces, and `body_socket` is -1 for a body that needs no exec.
   // The arguments must outlive this object.
-  Supervisor(const protocol::CellPlan& plan, const protocol::Launch& launch, Broker* broker,
-             int host_socket, int body_socket);
+  Supervisor(const protocol::CellPlan& plan, const protocol::Launch& launch, bool no_exec,
+ Broker* broker, int host_socket, int body_socket);
 
   void Serve(const HeldCall& call);
+  // For a stop or an end of a thread, as waitpid gave it.
+  void OnStatus(pid_t thread, int status);
   void Record(protocol::Denial denial);
 
   // The run made an attempt on the sandbox, and is to be ended.
@@ -26,11 +28,13 @@ class Supervisor {
 
  private:
   void ServeConnect(const HeldCall& call);
+  bool DenyExec(const HeldCall& call);
   void Deny(const HeldCall& call);
   bool IsEscape(const HeldCall& call) const;
 
   const protocol::CellPlan& plan_;
   const protocol::Launch& launch_;
+  bool no_exec_;
   Broker* broker_;
   int host_socket_;
   int body_socket_;

@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -79,6 +80,14 @@ std::string LinkTarget(const std::string& path, int folder) {
   std::array<char, PATH_MAX> target;
   const ssize_t size = readlinkat(folder, path.c_str(), target.data(), target.size());
   return {target.data(), size > 0 ? static_cast<size_t>(size) : 0};
+}
+
+std::string PathOfDescriptor(int fd) { return "/proc/self/fd/" + std::to_string(fd); }
+
+uint64_t RandomNumber() {
+  uint64_t number = 0;
+  Check(getrandom(&number, sizeof number, 0), "get a random number");
+  return number;
 }
 
 void EndDescendants() {

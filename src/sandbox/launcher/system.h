@@ -51,6 +51,11 @@ std::string ReadToEnd(int fd);
 std::string ReadPath(const std::string& path);
 std::string LinkTarget(const std::string& path, int folder = AT_FDCWD);
 
+// The name by which this process reaches what its descriptor `fd` leads to.
+std::string PathOfDescriptor(int fd);
+
+uint64_t RandomNumber();
+
 // For a subreaper. Returns once all its descendants are dead and reaped.
 void EndDescendants();
 // For the first process of a PID namespace: in any other, it does nothing and returns false.

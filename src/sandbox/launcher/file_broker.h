@@ -1,0 +1,56 @@
+// The broker's part for files: it gives a run its FileView, and makes the calls that Landlock
+// cannot confine.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sandbox/launcher/file_view.h"
+#include "sandbox/launcher/held_call.h"
+#include "sandbox/launcher/tracer.h"
+#include "sandbox/path_calls.h"
+
+namespace patchvet::launcher {
+
+class FileBroker {
+ public:
+  FileBroker(std::string run_folder, FileView view)
+      : run_folder_(std::move(run_folder)), view_(std::move(view)) {}
+
+  // Answers a call that only takes or gives a path. False if it is none of those.
+  bool Serve(const HeldCall& call, Tracer& tracer);
+  // For such a call that Serve has had retried.
+  void Redirect(TracedCall& call);
+
+  // Makes a call that changes a mode, an owner or times. Empty if it is none of those, and false if
+  // it was denied.
+  std::optional<bool> ChangeFile(const HeldCall& call) const;
+
+  // Whether the call is one of all these, and cannot wait for anything but init.
+  bool IsQuick(const Call& call) const;
+
+  struct Path {
+    std::string normal;  // Absolute. Empty if the call names none.
+    std::optional<std::string> moved;
+    bool was_absolute = false;
+  };
+  // `text` as the caller means it, from its descriptor `folder`.
+  Path Locate(const Call& call, int folder, const std::string& text) const;
+  // What `text` leads to for the caller, opened with O_PATH.
+  UniqueFd Resolve(const Call& call, int folder, const std::string& text, bool follow) const;
+  bool IsOwnFile(int fd) const;
+
+  const std::string& run_folder() const { return run_folder_; }
+
+ private:
+  Path Locate(const Call& call, protocol::PathArgument argument) const;
+  bool IsHidden(const Call& call, protocol::PathArgument argument, const Path& path) const;
+  std::optional<std::string> NewLinkTarget(const Call& call) const;
+  bool AnswerReadLink(const HeldCall& call, int buffer, const Path& path) const;
+  void AnswerWorkingFolder(const HeldCall& call) const;
+
+  std::string run_folder_;
+  FileView view_;
+};
+
+}  // namespace patchvet::launcher

@@ -1,0 +1,120 @@
+#include "sandbox/launcher/proc_files.h"
+
+#include <linux/openat2.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <charconv>
+
+#include "sandbox/launcher/file_view.h"
+#include "sandbox/launcher/system.h"
+#include "sandbox/process_tree.h"
+
+namespace patchvet::launcher {
+namespace {
+
+// The links that lead to the caller's entry. Init would follow them to its own.
+constexpr std::pair<std::string_view, std::string_view> kLinks[] = {
+    {"/proc/self", ""},       {"/proc/mounts", "/mounts"}, {"/proc/net", "/net"},
+    {"/etc/mtab", "/mounts"}, {"/dev/fd", "/fd"},
+};
+constexpr std::string_view kThreadSelf = "/proc/thread-self";
+
+// What a run can read of its init within namespaces too, where that is process 1.
+constexpr std::string_view kOpenInInit[] = {"/cgroup", "/cmdline", "/comm",  "/mountinfo", "/mounts",
+                                            "/sched",  "/stat",    "/statm", "/status"};
+
+struct Entry {
+  pid_t pid = 0;     // 0: of no process.
+  std::string rest;  // Empty, or from a slash on.
+
+  std::string Path() const { return "/proc" + (pid == 0 ? "" : "/" + std::to_string(pid)) + rest; }
+  bool IsInit() const { return pid == getpid(); }
+};
+
+std::optional<Entry> EntryOf(const std::string& path) {
+  constexpr std::string_view kProc = "/proc";
+  if (!IsUnder(path, kProc)) return std::nullopt;
+  const std::string rest = path.substr(kProc.size());
+  if (rest.empty() || rest[1] < '0' || rest[1] > '9') return Entry{.rest = rest};
+  pid_t pid = 0;
+  const char* end = std::from_chars(rest.data() + 1, rest.data() + rest.size(), pid).ptr;
+  if (pid == 0 || (*end != '\0' && *end != '/')) return std::nullopt;
+  return Entry{pid == 1 ? getpid() : pid, end};
+}
+
+std::optional<Entry> EntryOf(const Call& call, const std::string& path) {
+  const auto process = [&] { return static_cast<pid_t>(call.ProcNumber("status", "Tgid").value_or(-1)); };
+  for (const auto& [link, target] : kLinks) {
+    if (IsUnder(path, link)) return Entry{process(), std::string(target) + path.substr(link.size())};
+  }
+  if (!IsUnder(path, kThreadSelf)) return EntryOf(path);
+  return Entry{process(), "/task/" + std::to_string(call.thread()) + path.substr(kThreadSelf.size())};
+}
+
+// Through `mem`, a process could write to its argument area.
+bool MayWrite(const Entry& entry) {
+  return entry.pid != 0 && !entry.IsInit() &&
+         (entry.rest.ends_with("/comm") || entry.rest == "/oom_score_adj" ||
+          entry.rest == "/clear_refs" || entry.rest == "/coredump_filter");
+}
+
+// Test frameworks that see a tracer take it for a debugger, and trap where a test fails.
+UniqueFd WithoutTracer(const UniqueFd& status) {
+  constexpr std::string_view kKey = "\nTracerPid:\t";
+  std::string text = ReadToEnd(status.get());
+  if (const size_t key = text.find(kKey); key != text.npos) {
+    const size_t value = key + kKey.size();
+    text.replace(value, text.find('\n', value) - value, "0");
+  }
+  UniqueFd copy(memfd_create("status", MFD_CLOEXEC));
+  return pwrite(copy.get(), text.data(), text.size(), 0) < 0 ? UniqueFd() : std::move(copy);
+}
+
+}  // namespace
+
+bool IsOfTheRun(pid_t pid) {
+  const UniqueFd proc(open("/proc", O_PATH | O_CLOEXEC));
+  for (auto process = ReadLineage(proc.get(), pid); process;
+       process = ReadLineage(proc.get(), process->parent)) {
+    if (process->parent == getpid()) return true;
+  }
+  return false;
+}
+
+bool OpenProcFile(const HeldCall& call, const std::string& path, int flags) {
+  const std::optional<Entry> entry = EntryOf(call, path);
+  if (!entry || (flags & O_PATH) != 0) return DenyProcFile(call, path);
+  const int access = MayWrite(*entry) ? flags & O_ACCMODE : O_RDONLY;
+  // A link, such as one for a descriptor, leads out of /proc, where Landlock must decide.
+  const open_how how{.flags = static_cast<uint64_t>(access | O_CLOEXEC | O_NONBLOCK |
+                                                    (flags & O_DIRECTORY)),
+                     .resolve = RESOLVE_NO_SYMLINKS};
+  UniqueFd file(
+      static_cast<int>(syscall(SYS_openat2, AT_FDCWD, entry->Path().c_str(), &how, sizeof how)));
+  int error = file ? 0 : errno;
+  // After the file is open, so that the pid cannot pass to another process in between.
+  if (entry->IsInit()) {
+    if (!entry->rest.empty() && std::ranges::count(kOpenInInit, entry->rest) == 0) error = EACCES;
+  } else if (entry->pid != 0 && !IsOfTheRun(entry->pid)) {
+    error = ENOENT;
+  }
+  if (error == 0 && access != (flags & O_ACCMODE)) error = EACCES;
+  if (error == ELOOP) return false;
+  if (error != 0) {
+    call.Fail(error);
+    return true;
+  }
+  if (entry->pid != 0 && entry->rest.ends_with("/status")) file = WithoutTracer(file);
+  call.ReturnFile(file, (flags & O_CLOEXEC) != 0);
+  return true;
+}
+
+bool DenyProcFile(const HeldCall& call, const std::string& path) {
+  const std::optional<Entry> entry = EntryOf(path);
+  if (!entry || entry->pid == 0 || entry->IsInit() || IsOfTheRun(entry->pid)) return false;
+  call.Fail(ENOENT);
+  return true;
+}
+
+}  // namespace patchvet::launcher

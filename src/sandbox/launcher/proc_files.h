@@ -1,0 +1,20 @@
+// At the process level Landlock closes all of /proc, and init opens for a run what it may have:
+// the entries of its own processes, and those of no process.
+#pragma once
+
+#include <string>
+
+#include "sandbox/launcher/held_call.h"
+
+namespace patchvet::launcher {
+
+// Whether a process or thread descends from init.
+bool IsOfTheRun(pid_t pid);
+
+// Answers a call that opens the normal `path`. False if that is for the kernel to decide.
+bool OpenProcFile(const HeldCall& call, const std::string& path, int flags);
+
+// For any other call: fails it if `path` is in the entry of a process that is not the run's.
+bool DenyProcFile(const HeldCall& call, const std::string& path);
+
+}  // namespace patchvet::launcher
