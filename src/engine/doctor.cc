@@ -1,5 +1,7 @@
 #include "engine/doctor.h"
 
+#include <sys/utsname.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -11,6 +13,14 @@ namespace patchvet {
 namespace {
 
 using v1::Health;
+
+// Older releases are known only by the date that they all give as the kernel's.
+bool IsUnderGvisor() {
+  utsname kernel{};
+  uname(&kernel);
+  return Contains(kernel.release, "gvisor") ||
+         Contains(kernel.version, "Sun Jan 10 15:06:54 PST 2016");
+}
 
 class Doctor {
  public:
@@ -69,6 +79,13 @@ class Doctor {
 
   void ProbeSandbox() {
     const absl::StatusOr<v1::RunResult> run = TrySandbox();
+    if (!run.ok() && IsUnderGvisor()) {
+      return Note("level", Health::FAILED,
+                  fmt::format("neither level of isolation can start under gVisor, which has no "
+                              "Landlock and no seccomp listener: {}", Message(run.status())),
+                  "Run Patchvet on a Linux kernel: under runc, or in a virtual machine such as "
+                  "Firecracker or Kata.");
+    }
     if (!run.ok()) return Note("level", Health::FAILED, Message(run.status()));
     const v1::Isolation& isolation = run->isolation();
     ProbeLevel(isolation);

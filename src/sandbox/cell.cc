@@ -11,6 +11,7 @@
 #include <sys/xattr.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 
 #include "base/file_system.h"
@@ -62,16 +63,19 @@ std::string_view Remedy(const protocol::Failed& failed) {
   return "";
 }
 
-// Pids mean nothing outside their namespace, so names carry that too.
-std::string NamespacePrefix() {
-  const std::string pid_namespace = ReadLink("/proc/self/ns/pid").value_or("");
-  return fmt::format("patchvet-{}-", KeyBuilder().Add(pid_namespace).Key().substr(0, 8));
+// Pids mean nothing outside their namespace, so names carry that too. At the process level a name is
+// part of $TMPDIR, in which the paths of sockets must stay within 108 bytes.
+std::string NamespacePrefix(bool process_level) {
+  const std::string key = KeyBuilder().Add(ReadLink("/proc/self/ns/pid").value_or("")).Key();
+  return process_level ? fmt::format("pv{}-", key.substr(0, 6))
+                       : fmt::format("patchvet-{}-", key.substr(0, 8));
 }
 
 // Removes what was left when a host was killed together with its warden.
 void SweepAfterDeadHosts(const std::string& folder, uint32_t owner, const auto& remove) {
-  const std::string prefix = NamespacePrefix();
+  const std::array prefixes = {NamespacePrefix(false), NamespacePrefix(true)};
   for (const std::string& name : ListFolder(folder)) {
+    const std::string& prefix = prefixes[name.starts_with(prefixes[0]) ? 0 : 1];
     if (!name.starts_with(prefix)) continue;
     const auto pid = ParseNumber(Split(std::string_view(name).substr(prefix.size()), '-')[0]);
     const std::string path = JoinPath(folder, name);
@@ -147,7 +151,7 @@ absl::StatusOr<std::shared_ptr<Cell>> Cell::Start(const HostView& view,
   ASSIGN_OR_RETURN(cell->layer_folder_, RealPath(options.layer_folder));
   ASSIGN_OR_RETURN(cell->scratch_folder_, RealPath(options.scratch_folder));
   cell->disk_holds_overlay_ = CanBeUpperLayer(cell->scratch_folder_);
-  cell->name_prefix_ = fmt::format("{}{}-{}-", NamespacePrefix(), getpid(), RandomHex(4));
+  cell->name_prefix_ = fmt::format("{}{}-{}-", NamespacePrefix(/*process_level=*/false), getpid(), RandomHex(4));
   cell->view_ = view;
   if (IsWithin(view.rootfs, cell->layer_folder_)) {
     // The cache evicts no layer that is locked.
@@ -176,7 +180,7 @@ absl::StatusOr<std::shared_ptr<Cell>> Cell::Start(const HostView& view,
     if (!status.ok())
       return launched.ok()
                  ? status
-                 : Unavailable("{} Without namespaces, {}", Message(launched), Message(status));
+                 : Unavailable("neither level of isolation can start. With namespaces, {} Without them, {}", Message(launched), Message(status));
   }
 
   cell->chores().Add(
@@ -195,6 +199,8 @@ absl::Status Cell::LaunchWithoutNamespaces(protocol::CellPlan& plan) {
   ASSIGN_OR_RETURN(landlock_, LandlockVersion());
   ASSIGN_OR_RETURN(scratch_folder_, RealPath(FolderForRuns(scratch_folder_)));
   ASSIGN_OR_RETURN(plan.process_filter, BuildProcessFilter(landlock_));
+  name_prefix_ = fmt::format("{}{}-{}", NamespacePrefix(/*process_level=*/true), getpid(), RandomHex(3));
+  plan.name_prefix = name_prefix_;
   plan.landlock = landlock_;
   plan.scratch_folder = scratch_folder_;
   NameUserAndHost(plan.mounts, owner_);

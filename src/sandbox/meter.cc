@@ -34,13 +34,6 @@ Stat ReadStat(int proc, const std::string& pid) {
   return {field(14) + field(15), field(16) + field(17), field(24), field(20)};
 }
 
-// Counts a page that several processes share once, which takes a walk of their page tables.
-uint64_t ProportionalMemory(int proc, const std::string& pid, uint64_t resident) {
-  const std::string rollup = ReadFileAt(proc, pid + "/smaps_rollup").value_or("");
-  if (rollup.empty()) return resident;
-  return (NumberAfter(rollup, "Pss_Anon:") + NumberAfter(rollup, "Pss_Shmem:")) * 1024;
-}
-
 // False if part of the folder cannot be measured, which a run could use to hide its files.
 bool AddFolder(int folder, int depth, uint64_t limit, uint64_t& bytes) {
   constexpr int kDeepest = 256;
@@ -85,14 +78,18 @@ Usage MeasureProcesses(int proc, pid_t init, uint64_t memory_limit, uint64_t oth
     }
     memory += resident.emplace_back(held.first, held.second * kPageSize).second;
   }
-  if (memory > memory_limit) {
-    memory = other_memory;
-    for (const auto& [pid, bytes] : resident) memory += ProportionalMemory(proc, pid, bytes);
+  Usage usage{.cpu_seconds = static_cast<double>(ticks) / kTicksPerSecond,
+              .peak_memory = memory,
+              .threads = threads};
+  if (memory <= memory_limit) return usage;
+  usage.peak_memory = other_memory;
+  for (const auto& [entry, bytes] : resident) {
+    const std::optional<uint64_t> share = ProportionalMemory(proc, entry);
+    usage.peak_memory += share.value_or(0);
+    if (!share) usage.closed.push_back({entry, bytes});
   }
-  return {.cpu_seconds = static_cast<double>(ticks) / kTicksPerSecond,
-          .peak_memory = memory,
-          .threads = threads,
-          .out_of_memory = memory > memory_limit};
+  usage.out_of_memory = usage.peak_memory > memory_limit;
+  return usage;
 }
 
 DiskUsage MeasureTmpfs(int scratch) {

@@ -4,6 +4,9 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <vector>
+
+#include "sandbox/protocol.h"
 
 namespace patchvet {
 
@@ -14,6 +17,8 @@ struct Usage {
   bool out_of_memory = false;
   bool out_of_processes = false;
   bool unreadable = false;  // Then no limit is known to hold.
+  // Processes that `peak_memory` leaves out, since the host may not see what they share.
+  std::vector<protocol::Resident> closed;
 };
 
 // For hosts without cgroups: adds up the descendants of `init`. Time of

@@ -133,6 +133,12 @@ class RunMonitor {
       if (denial->fatal) Stop(StoppedBy::VIOLATION);
       return absl::OkStatus();
     }
+    if (const auto memory = packet.As<protocol::Memory>()) {
+      asked_for_memory_ = false;
+      usage_.peak_memory = std::max(usage_.peak_memory, memory->bytes);
+      if (memory->bytes > slot_.shape().memory) Stop(StoppedBy::MEMORY);
+      return absl::OkStatus();
+    }
     exited_ = packet.As<protocol::Exited>();
     if (!exited_) return absl::InternalError("the sandbox's answer is unreadable");
     if (exited_->timed_out) Stop(StoppedBy::TIMEOUT);
@@ -151,6 +157,8 @@ class RunMonitor {
     usage_.peak_memory = std::max(usage_.peak_memory, now.peak_memory);
     usage_.out_of_processes |= now.out_of_processes;
     if (now.out_of_memory) Stop(StoppedBy::MEMORY);
+    if (!now.closed.empty() && !asked_for_memory_)
+      asked_for_memory_ = wire::Send(slot_.socket(), protocol::Memory{now.peak_memory, now.closed});
     // A cgroup refuses further processes by itself.
     if (now.out_of_processes && !slot_.has_cgroup()) Stop(StoppedBy::VIOLATION);
     blind_ |= now.unreadable;
@@ -257,6 +265,7 @@ class RunMonitor {
   Usage usage_;
   bool disk_full_ = false;
   bool blind_ = false;
+  bool asked_for_memory_ = false;
   StoppedBy::Value stopped_by_ = StoppedBy::NONE;
   std::optional<protocol::Exited> exited_;
 };

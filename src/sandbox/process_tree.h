@@ -6,6 +6,8 @@
 
 #include <array>
 #include <charconv>
+#include <cstdint>
+#include <cstdlib>
 #include <map>
 #include <optional>
 #include <string>
@@ -52,6 +54,20 @@ inline std::optional<std::vector<Lineage>> Descendants(int proc, pid_t root) {
     while (auto child = by_parent.extract(root)) found.push_back(child.mapped());
     if (next == found.size()) return found;
   }
+}
+
+// The bytes of a process or thread, in which a page that several share counts once. That takes a walk
+// of its page tables. Empty, with errno set, if they cannot be read.
+inline std::optional<uint64_t> ProportionalMemory(int proc, const std::string& entry) {
+  const UniqueFd file(openat(proc, (entry + "/smaps_rollup").c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 4096> text{};
+  if (!file || read(file.get(), text.data(), text.size() - 1) <= 0) return std::nullopt;
+  uint64_t kibibytes = 0;
+  for (const std::string_view key : {"Pss_Anon:", "Pss_Shmem:"}) {
+    if (const size_t at = std::string_view(text.data()).find(key); at != std::string_view::npos)
+      kibibytes += std::strtoull(&text[at + key.size()], nullptr, 10);
+  }
+  return kibibytes * 1024;
 }
 
 }  // namespace patchvet

@@ -6,10 +6,12 @@
 //                       └─ body   the command, forked ahead by init or by the fork server
 //
 // With namespaces, the builder is PID 1 of the cell and init is PID 1 of its sandbox. At the
-// process level, the warden and init are subreapers, which end their descendants themselves.
+// process level, the warden and init are subreapers, which end their descendants themselves, and
+// init traces the run.
 //
 // On the cell's socket:  CellPlan ->,  <- CellReady or Failed,  then Build -> for each sandbox.
-// On a sandbox's socket: <- Ready or Failed,  Launch ->,  <- Denial...,  <- Exited or Failed.
+// On a sandbox's socket: <- Ready or Failed,  Launch ->,  <- Denial... and Memory both
+// ways,  <- Exited or Failed.
 #pragma once
 
 #include <cstdint>
@@ -175,6 +177,24 @@ struct Denial {
   bool fatal = false;
 
   void Fields(auto& visit) { visit(kind, call, subject, count, fatal); }
+};
+
+struct Resident {
+  std::string entry;  // In /proc.
+  uint64_t bytes = 0;
+
+  void Fields(auto& visit) { visit(entry, bytes); }
+};
+
+// Root in a container may not read the page tables of another user's processes, but init may. It
+// adds their share to `bytes`, and sends this back.
+struct Memory {
+  static constexpr char kType = 'M';
+
+  uint64_t bytes = 0;
+  std::vector<Resident> uncounted;
+
+  void Fields(auto& visit) { visit(bytes, uncounted); }
 };
 
 // Sent once every process of the run has gone.

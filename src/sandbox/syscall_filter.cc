@@ -59,8 +59,7 @@ constexpr std::string_view kAllowed =
     // Sockets, and messages within the sandbox's IPC namespace
     "accept accept4 bind getpeername getsockname getsockopt recvfrom recvmmsg recvmsg sendmmsg "
     "listen sendmsg sendto setsockopt shutdown mq_getsetattr mq_notify mq_open mq_timedreceive "
-    "mq_timedsend mq_unlink msgctl msgget msgrcv msgsnd semctl semget semop semtimedop shmat "
-    "shmctl shmdt shmget "
+    "mq_timedsend mq_unlink shmdt "
     // The machine
     "getrandom sysinfo uname";
 
@@ -147,6 +146,8 @@ void AddMarks(FilterBuilder& builder) {
   builder.Add(Marked(Mark::kBrokered),
               "chmod chown fchmod fchmodat fchmodat2 fchown fchownat lchown utimensat "
               "sched_setaffinity sched_setparam sched_setscheduler setpriority");
+  builder.Add(Marked(Mark::kBrokered),
+              "msgctl msgget msgrcv msgsnd semctl semget semop semtimedop shmat shmctl shmget");
   // Init only lets these through. Once it has stopped answering, no process can leave its group, so
   // one that forks and exits without end can be killed by that.
   builder.Add(Marked(Mark::kBrokered), "setpgid setsid");
@@ -254,8 +255,7 @@ absl::StatusOr<SyscallFilter> GetSyscallFilter() {
 absl::StatusOr<std::string> BuildProcessFilter(uint32_t landlock) {
   FilterBuilder builder(SCMP_ACT_ALLOW);
   builder.Add(SCMP_ACT_ERRNO(ENOSYS),
-              "futimesat utime utimes mq_open mq_unlink msgctl msgget msgrcv msgsnd semctl semget "
-              "semop semtimedop shmat shmctl shmget");
+"futimesat utime utimes mq_open mq_unlink");
   builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP),
               "fremovexattr fsetxattr lremovexattr lsetxattr removexattr setxattr");
   for (const uint64_t request : {FIOSETOWN, SIOCSPGRP}) {

@@ -1,5 +1,6 @@
 // What a run has for itself alone, and must have in the same way at both levels.
 #include <arpa/inet.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -173,6 +174,38 @@ socket.send_fds(left, [b'x'], [os.open('sub/a.txt', 0)]); assert os.read(socket.
                                  kRaises, ntohs(address.sin_port))),
               Succeeds());
   EXPECT_FALSE(WaitReadable(hosts.get(), {}));
+}
+
+TEST_P(SandboxTest, HasItsOwnSystemVObjects) {
+  const auto key = static_cast<key_t>(std::stoul(RandomHex(3), nullptr, 16) + 1);
+  const int hosts = shmget(key, 1, IPC_CREAT | IPC_EXCL | 0666);
+  ASSERT_GE(hosts, 0);
+  const v1::RunResult result = Python(fmt::format(R"py(
+libc, key, hosts = ctypes.CDLL(None), {}, {}
+libc.shmat.restype = ctypes.c_long
+assert libc.shmat(hosts, 0, 0) == libc.shmctl(hosts, 0, 0) == libc.shmget(key, 1, 0) == -1
+own = libc.shmget(key, 1, 0o3600); assert libc.shmget(key, 1, 0) == own and libc.shmget(key, 1, 0o3600) == -1
+ctypes.memset(libc.shmat(own, 0, 0), 7, 1); assert ctypes.string_at(libc.shmat(own, 0, 0), 1) == b'\7'
+semaphore = libc.semget(key, 1, 0o1600)
+assert libc.semop(semaphore, (ctypes.c_short * 3)(0, 2, 0), 1) == 0 and libc.semctl(semaphore, 0, 12) == 2
+assert libc.msgctl(libc.msgget(key, 0o1600), 0, 0) == 0 and libc.msgget(key, 0) == -1
+print(own)
+)py",
+                                                  key, hosts));
+  EXPECT_EQ(shmctl(hosts, IPC_RMID, nullptr), 0);
+  ASSERT_THAT(result, Succeeds());
+  if (sandbox_->HasNamespaces()) return;
+  sandbox_.reset();
+  shmid_ds left{};
+  EXPECT_EQ(shmctl(std::stoi(result.stdout()), IPC_STAT, &left), -1);
+}
+
+TEST_P(SandboxTest, HasRoomForASocketInPytestsTemporaryFolder) {
+  EXPECT_THAT(Python(R"py(
+folder = os.environ.get('TMPDIR', '/tmp') + '/pytest-of-sandbox/pytest-0/' + 'n' * 31
+os.makedirs(folder); socket.socket(socket.AF_UNIX).bind(folder + '/server.sock')
+)py"),
+              Succeeds());
 }
 
 TEST_P(SandboxTest, AnotherThreadCannotChangeAnAddressThatWasChecked) {

@@ -24,7 +24,7 @@ void SandboxTest::TearDown() {
   sandbox_.reset();
   EXPECT_THAT(ListFolder(Path("scratch")), testing::IsEmpty());
   EXPECT_THAT(ListFolder("/tmp"), testing::Not(testing::Contains(testing::MatchesRegex(
-                                      fmt::format("patchvet-.{{8}}-{}-.*", getpid())))));
+                                      fmt::format("pv.{{6}}-{}-.*", getpid())))));
 }
 
 absl::StatusOr<std::unique_ptr<Sandbox>> SandboxTest::Create(const HostView& view) const {

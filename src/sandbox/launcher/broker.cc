@@ -58,13 +58,13 @@ Broker::Broker(std::string run_folder, FileView view, pid_t body)
                      .retried = [this](TracedCall& call) { files_.Redirect(call); },
                      .was_held =
                          [this](const Call& call) {
-                           return files_.IsQuick(call) || IsAmong(call, kOnOtherProcesses) ||
+                           return files_.IsQuick(call) || IpcBroker::IsQuick(call) || IsAmong(call, kOnOtherProcesses) ||
                                   IsAmong(call, kOnOwnGroup) || OpensTerminal(call) ||
                                   call.number() == SYS_socket;
                          }}) {}
 
 Broker::Ruling Broker::Serve(const HeldCall& call) {
-  if (files_.Serve(call, tracer_)) return Ruling::kAnswered;
+  if (files_.Serve(call, tracer_) || ipc_.Serve(call)) return Ruling::kAnswered;
   if (const std::optional<bool> allowed = files_.ChangeFile(call))
     return *allowed ? Ruling::kAnswered : Ruling::kDenied;
   if (call.number() == SYS_socket && (call.Integer(0) == AF_INET || call.Integer(0) == AF_INET6)) {

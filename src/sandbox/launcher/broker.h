@@ -7,6 +7,7 @@
 #include <string>
 
 #include "sandbox/launcher/file_broker.h"
+#include "sandbox/launcher/ipc_broker.h"
 #include "sandbox/launcher/socket_broker.h"
 #include "sandbox/launcher/tracer.h"
 
@@ -32,6 +33,7 @@ class Broker {
 
   FileBroker files_;
   SocketBroker sockets_{files_};
+  IpcBroker ipc_;
   Tracer tracer_;
   std::string denied_;
 };

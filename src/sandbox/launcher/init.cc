@@ -26,6 +26,7 @@
 #include "sandbox/launcher/supervisor.h"
 #include "sandbox/launcher/system.h"
 #include "sandbox/path_map.h"
+#include "sandbox/process_tree.h"
 #include "sandbox/wire.h"
 
 namespace patchvet::launcher {
@@ -199,6 +200,20 @@ class Init {
     return true;
   }
 
+  // The one thing that the host asks during a run. False if it has given the run up instead.
+  bool CountMemory() const {
+    std::optional<protocol::Memory> memory =
+        wire::Receive(host_).value_or(wire::Packet()).As<protocol::Memory>();
+    if (!memory) return false;
+    const UniqueFd proc = Open("/proc", O_PATH);
+    for (const protocol::Resident& process : std::exchange(memory->uncounted, {})) {
+      // One that is closed to init too counts in full, and one that has ended not at all.
+      const std::optional<uint64_t> share = ProportionalMemory(proc.get(), process.entry);
+      memory->bytes += share.value_or(errno == ENOENT || errno == ESRCH ? 0 : process.bytes);
+    }
+    return wire::Send(host_, *memory);
+  }
+
   // Returns the body's status once it has ended.
   std::optional<int> Reap(Supervisor& supervisor) const {
     // All are heard before any goes on, so that busy threads cannot keep init here.
@@ -223,11 +238,11 @@ class Init {
     const UniqueFd signals(
         Check(signalfd(-1, &child_ended, SFD_CLOEXEC | SFD_NONBLOCK), "watch for children"));
     std::array<pollfd, 4> watched = {{{signals.get(), POLLIN},
-                                      {host_, POLLRDHUP},
+                                      {host_, POLLIN},
                                       {calls_.get(), POLLIN},
                                       {name_server_.get(), POLLIN}}};
     watched[0].revents = POLLIN;  // For what happened before the signal was blocked.
-    while (watched[1].revents == 0 && !supervisor.saw_escape()) {
+    while ((watched[1].revents == 0 || CountMemory()) && !supervisor.saw_escape()) {
       if (watched[0].revents != 0) {
         signalfd_siginfo seen{};
         std::ignore = read(signals.get(), &seen, sizeof seen);

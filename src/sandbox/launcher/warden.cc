@@ -80,6 +80,17 @@ void RemoveLeftovers(const protocol::CellPlan& plan) {
   for_each_of_ours(plan.scratch_folder, RemoveTreeAt);
 }
 
+// At the process level, each init has its run's System V objects to remove.
+void WaitForInits() {
+  constexpr int kMostMilliseconds = 200;
+  for (int waited = 0; waited < kMostMilliseconds; ++waited) {
+    pid_t ended = 0;
+    while ((ended = waitpid(-1, nullptr, WNOHANG)) > 0) continue;
+    if (ended < 0) return;
+    usleep(1000);
+  }
+}
+
 void RunWarden() {
   prctl(PR_SET_NAME, "patchvet-warden");
   const std::optional<wire::Packet> packet = wire::Receive(kCellSocket);
@@ -98,6 +109,7 @@ void RunWarden() {
   // With namespaces, the builder is PID 1 above every sandbox, and they go with it.
   kill(builder, SIGKILL);
   waitpid(builder, nullptr, 0);
+  if (plan.landlock != 0) WaitForInits();
   EndDescendants();
   RemoveLeftovers(plan);
 }
