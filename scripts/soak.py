@@ -72,9 +72,8 @@ def leftovers(home: Path, host: int) -> list[str]:
     found = [f"process {pid}" for pid, line in read_processes("cmdline").items() if MARKER in line]
     folders = [*home.glob("cache-*/scratch/*"), *Path(tempfile.gettempdir()).iterdir()]
     folders += [Path(folder) for folder, _, _ in os.walk("/sys/fs/cgroup")]
-    return found + [
-        str(path) for path in folders if re.match(f"patchvet-.{{8}}-{host}-", path.name)
-    ]
+    name = re.compile(f"(patchvet-.{{8}}|pv.{{6}})-{host}-")
+    return found + [str(path) for path in folders if name.match(path.name)]
 
 
 def soak(home: Path, runs: int, *, process_level: bool) -> list[str]:

@@ -139,7 +139,7 @@ def test_nothing_outlives_the_host(shop, home, ending):
         folders = [Path(f"/sys/fs/cgroup/{name}{path}") for _, name, path in own] + list(
             home.glob("*/scratch")
         )
-        return [path for folder in folders for path in folder.glob(f"patchvet-*-{host.pid}-*")]
+        return [path for folder in folders for path in folder.glob(f"p*-{host.pid}-*")]
 
     eventually(lambda: processes_with(marker))
     assert leftovers()

@@ -81,9 +81,10 @@ assert socket.gethostbyname(socket.gethostname()) == '127.0.0.1'
 }
 
 TEST_P(SandboxTest, ReadsOnlyItsOwnProcesses) {
+  const Listener listener;
   const std::string secret = RandomHex(8);
   ASSERT_OK_AND_ASSIGN(const ChildProcess other,
-                       ChildProcess::Start({.argv = {"/bin/sh", "-c", "sleep 20; :", secret}}));
+                       ChildProcess::Start({.argv = {"/usr/bin/python3", "-c", "import time; time.sleep(60)", secret}}));
   const v1::RunResult result = Python(R"py(
 import glob, subprocess
 child = subprocess.Popen(['sleep', '600'])
@@ -98,6 +99,8 @@ assert 'TracerPid:\t0\n' in open('/proc/thread-self/status').read()
 for name in 'cpuinfo', 'meminfo', 'mounts', 'sys/kernel/pid_max', f'{os.getppid()}/stat':
     assert open('/proc/' + name).read()
 assert '0' in os.listdir('/dev/fd')
+own = socket.create_server(('127.0.0.1', 0))
+assert [row.split()[9] for row in open('/proc/net/tcp')][1:] == [str(os.fstat(own.fileno()).st_ino)]
 )py");
   EXPECT_THAT(result, Succeeds());
   EXPECT_THAT(result.stdout(), testing::Not(testing::HasSubstr(secret)));
@@ -107,7 +110,7 @@ TEST_P(SandboxTest, SignalsFailOnlyCallsThatWait) {
 #ifndef __x86_64__
   if (!sandbox_->HasNamespaces()) GTEST_SKIP() << "only x86-64 lets a tracer restart a call";
 #endif
-  EXPECT_THAT(Python(std::string(kRaises) + R"py(
+  EXPECT_THAT(Python(R"py(
 import signal, subprocess
 signal.signal(signal.SIGALRM, lambda *_: None); signal.setitimer(signal.ITIMER_REAL, 2e-4, 2e-4)
 for _ in range(500): os.stat('sub'); os.mkdir('/tmp/d'); os.chmod('/tmp/d', 0o700); os.rmdir('/tmp/d')
@@ -138,7 +141,7 @@ for server, address in (tcp, ('127.0.0.1', port)), (unix, name):
                                         kRaises, listener.port);
   ASSERT_OK_AND_ASSIGN(FdPair input, SocketPair(SOCK_STREAM));
   const auto run_another = [&](int stream, std::string_view /*bytes*/) {
-    if (stream != 1) return;
+    if (stream != 1 || !input.theirs) return;
     EXPECT_THAT(Python(serve), Succeeds());
     input.theirs.Reset();
   };
@@ -229,7 +232,7 @@ done = True
 }
 
 TEST_P(SandboxTest, CannotChangeTheArgumentsThatInitGivesIt) {
-  if (sandbox_->HasNamespaces()) return;
+  if (sandbox_->HasNamespaces()) GTEST_SKIP() << "only the process level has an argument area";
   EXPECT_THAT(Python(std::string(kRaises) + R"py(
 import mmap
 libc, word = ctypes.CDLL(None), ctypes.c_long

@@ -125,7 +125,8 @@ FileBroker::Path FileBroker::Locate(const Call& call, PathArgument argument) con
 UniqueFd FileBroker::Resolve(const Call& call, int folder, const std::string& text,
                              bool follow) const {
   UniqueFd from(open(call.FolderPath(folder).c_str(), O_PATH | O_CLOEXEC));
-  if (text.empty()) return from;
+  if (!from) errno = EBADF;
+  if (text.empty() || (!from && !text.starts_with('/'))) return from;
   std::string path = Locate(call, folder, text).moved.value_or(text);
   constexpr std::string_view kSelf = "/proc/self/";
   if (path.starts_with(kSelf)) path = call.ProcPath(path.substr(kSelf.size()));

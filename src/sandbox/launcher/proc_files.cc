@@ -60,15 +60,38 @@ bool MayWrite(const Entry& entry) {
 }
 
 // Test frameworks that see a tracer take it for a debugger, and trap where a test fails.
-UniqueFd WithoutTracer(const UniqueFd& status) {
+std::string WithoutTracer(std::string status) {
   constexpr std::string_view kKey = "\nTracerPid:\t";
-  std::string text = ReadToEnd(status.get());
-  if (const size_t key = text.find(kKey); key != text.npos) {
-    const size_t value = key + kKey.size();
-    text.replace(value, text.find('\n', value) - value, "0");
+  const size_t key = status.find(kKey);
+  if (key == status.npos) return status;
+  const size_t value = key + kKey.size();
+  return status.replace(value, status.find('\n', value) - value, "0");
+}
+
+// The index of the inode in the rows of a table of sockets.
+std::optional<size_t> InodeColumn(const std::string& path) {
+  for (const char* table : {"/net/tcp", "/net/tcp6", "/net/udp", "/net/udp6"}) {
+    if (path.ends_with(table)) return 9;
   }
-  UniqueFd copy(memfd_create("status", MFD_CLOEXEC));
-  return pwrite(copy.get(), text.data(), text.size(), 0) < 0 ? UniqueFd() : std::move(copy);
+  return path.ends_with("/net/unix") ? std::optional<size_t>(6) : std::nullopt;
+}
+
+std::string WithOwnSockets(const std::string& table, size_t inode_column) {
+  const std::set<std::string> own = OpenSockets();
+  std::string kept;
+  for (size_t start = 0, end = 0; (end = table.find('\n', start)) != table.npos; start = end + 1) {
+    const std::string row = table.substr(start, end + 1 - start);
+    size_t at = row.find_first_not_of(' ');
+    for (size_t i = 0; i < inode_column; ++i) at = row.find_first_not_of(' ', row.find(' ', at));
+    if (start == 0 || (at != row.npos && own.contains(row.substr(at, row.find_first_of(" \n", at) - at))))
+      kept += row;
+  }
+  return kept;
+}
+
+UniqueFd FileWith(const std::string& text) {
+  UniqueFd file(memfd_create("proc", MFD_CLOEXEC));
+  return pwrite(file.get(), text.data(), text.size(), 0) < 0 ? UniqueFd() : std::move(file);
 }
 
 }  // namespace
@@ -80,6 +103,22 @@ bool IsOfTheRun(pid_t pid) {
     if (process->parent == getpid()) return true;
   }
   return false;
+}
+
+std::set<std::string> OpenSockets() {
+  constexpr std::string_view kStart = "socket:[";
+  const UniqueFd proc = Open("/proc", O_PATH);
+  std::set<std::string> inodes;
+  for (const Lineage& process : Descendants(proc.get(), getpid()).value_or(std::vector<Lineage>())) {
+    const UniqueFd folder(
+        openat(proc.get(), (std::to_string(process.pid) + "/fd").c_str(), O_RDONLY | O_CLOEXEC));
+    for (const std::string& name : NamesIn(folder.get())) {
+      const std::string link = LinkTarget(name, folder.get());
+      if (link.starts_with(kStart))
+        inodes.insert(link.substr(kStart.size(), link.size() - kStart.size() - 1));
+    }
+  }
+  return inodes;
 }
 
 bool OpenProcFile(const HeldCall& call, const std::string& path, int flags) {
@@ -105,7 +144,11 @@ bool OpenProcFile(const HeldCall& call, const std::string& path, int flags) {
     call.Fail(error);
     return true;
   }
-  if (entry->pid != 0 && entry->rest.ends_with("/status")) file = WithoutTracer(file);
+  if (entry->pid != 0 && entry->rest.ends_with("/status")) {
+    file = FileWith(WithoutTracer(ReadToEnd(file.get())));
+  } else if (const std::optional<size_t> column = InodeColumn(entry->rest)) {
+    file = FileWith(WithOwnSockets(ReadToEnd(file.get()), *column));
+  }
   call.ReturnFile(file, (flags & O_CLOEXEC) != 0);
   return true;
 }

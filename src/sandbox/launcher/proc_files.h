@@ -2,6 +2,7 @@
 // the entries of its own processes, and those of no process.
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "sandbox/launcher/held_call.h"
@@ -10,6 +11,9 @@ namespace patchvet::launcher {
 
 // Whether a process or thread descends from init.
 bool IsOfTheRun(pid_t pid);
+
+// The inodes of the sockets that the run's processes hold.
+std::set<std::string> OpenSockets();
 
 // Answers a call that opens the normal `path`. False if that is for the kernel to decide.
 bool OpenProcFile(const HeldCall& call, const std::string& path, int flags);

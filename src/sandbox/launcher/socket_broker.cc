@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include "sandbox/launcher/listeners.h"
+#include "sandbox/launcher/proc_files.h"
 #include "sandbox/launcher/socket_tables.h"
 #include "sandbox/launcher/system.h"
-#include "sandbox/process_tree.h"
 
 namespace patchvet::launcher {
 namespace {
@@ -22,19 +22,6 @@ std::string InodeOf(int fd) {
   struct stat info{};
   fstat(fd, &info);
   return std::to_string(info.st_ino);
-}
-
-// What the run's descriptors lead to.
-std::set<std::string> OpenFiles() {
-  const UniqueFd proc = Open("/proc", O_PATH);
-  std::set<std::string> targets;
-  for (const Lineage& process : Descendants(proc.get(), getpid()).value_or(std::vector<Lineage>())) {
-    const UniqueFd folder(
-        openat(proc.get(), (std::to_string(process.pid) + "/fd").c_str(), O_RDONLY | O_CLOEXEC));
-    for (const std::string& name : NamesIn(folder.get()))
-      targets.insert(LinkTarget(name, folder.get()));
-  }
-  return targets;
 }
 
 // Control messages can choose a packet's interface, or give it a route of its own.
@@ -92,9 +79,7 @@ void SocketBroker::Create(const HeldCall& call) {
       !(type == SOCK_DGRAM && (protocol == 0 || protocol == IPPROTO_UDP)))
     return call.Fail(EPROTONOSUPPORT);
   if (own_.size() >= kMostSockets)
-    std::erase_if(own_, [open = OpenFiles()](const std::string& inode) {
-      return !open.contains("socket:[" + inode + "]");
-    });
+    std::erase_if(own_, [open = OpenSockets()](const std::string& inode) { return !open.contains(inode); });
   if (own_.size() >= kMostSockets) return call.Fail(ENOBUFS);
   const UniqueFd made(socket(call.Integer(0), call.Integer(1) | SOCK_CLOEXEC, protocol));
   // So that no other machine reaches it, whatever address it is bound to.
@@ -216,10 +201,13 @@ int SocketBroker::ToRealPort(Use use, SocketAddress& address) {
   }
   const std::optional<uint16_t> real = ports_.Claim(port, use == Use::kBind);
   if (!real) return EADDRNOTAVAIL;
-  const bool offered = offered_.contains(*real);
-  if (use != Use::kBind && offered) address.SetLocalhost();
-  if (use != Use::kBind && !offered && !std::ranges::all_of(sockets_on(*real), is_own))
+  if (offered_.contains(*real) && (use == Use::kConnect || port == kNamePort)) {
+    address.SetLocalhost();
+    // The name server's port may be that of another program's listener.
+    if (port == kNamePort && !TcpListenersOn(*real).empty()) return ECONNREFUSED;
+  } else if (use != Use::kBind && !std::ranges::all_of(sockets_on(*real), is_own)) {
     return ECONNREFUSED;
+  }
   address.SetPort(*real);
   return 0;
 }
