@@ -82,7 +82,8 @@ class Doctor {
     if (!run.ok() && IsUnderGvisor()) {
       return Note("level", Health::FAILED,
                   fmt::format("neither level of isolation can start under gVisor, which has no "
-                              "Landlock and no seccomp listener: {}", Message(run.status())),
+                              "Landlock and no seccomp listener: {}",
+                              Message(run.status())),
                   "Run Patchvet on a Linux kernel: under runc, or in a virtual machine such as "
                   "Firecracker or Kata.");
     }

@@ -63,8 +63,8 @@ std::string_view Remedy(const protocol::Failed& failed) {
   return "";
 }
 
-// Pids mean nothing outside their namespace, so names carry that too. At the process level a name is
-// part of $TMPDIR, in which the paths of sockets must stay within 108 bytes.
+// Pids mean nothing outside their namespace, so names carry that too. At the process level a name
+// is part of $TMPDIR, in which the paths of sockets must stay within 108 bytes.
 std::string NamespacePrefix(bool process_level) {
   const std::string key = KeyBuilder().Add(ReadLink("/proc/self/ns/pid").value_or("")).Key();
   return process_level ? fmt::format("pv{}-", key.substr(0, 6))
@@ -151,7 +151,8 @@ absl::StatusOr<std::shared_ptr<Cell>> Cell::Start(const HostView& view,
   ASSIGN_OR_RETURN(cell->layer_folder_, RealPath(options.layer_folder));
   ASSIGN_OR_RETURN(cell->scratch_folder_, RealPath(options.scratch_folder));
   cell->disk_holds_overlay_ = CanBeUpperLayer(cell->scratch_folder_);
-  cell->name_prefix_ = fmt::format("{}{}-{}-", NamespacePrefix(/*process_level=*/false), getpid(), RandomHex(4));
+  cell->name_prefix_ =
+      fmt::format("{}{}-{}-", NamespacePrefix(/*process_level=*/false), getpid(), RandomHex(4));
   cell->view_ = view;
   if (IsWithin(view.rootfs, cell->layer_folder_)) {
     // The cache evicts no layer that is locked.
@@ -180,7 +181,9 @@ absl::StatusOr<std::shared_ptr<Cell>> Cell::Start(const HostView& view,
     if (!status.ok())
       return launched.ok()
                  ? status
-                 : Unavailable("neither level of isolation can start. With namespaces, {} Without them, {}", Message(launched), Message(status));
+                 : Unavailable(
+                       "neither level of isolation can start. With namespaces, {} Without them, {}",
+                       Message(launched), Message(status));
   }
 
   cell->chores().Add(
@@ -199,7 +202,8 @@ absl::Status Cell::LaunchWithoutNamespaces(protocol::CellPlan& plan) {
   ASSIGN_OR_RETURN(landlock_, LandlockVersion());
   ASSIGN_OR_RETURN(scratch_folder_, RealPath(FolderForRuns(scratch_folder_)));
   ASSIGN_OR_RETURN(plan.process_filter, BuildProcessFilter(landlock_));
-  name_prefix_ = fmt::format("{}{}-{}", NamespacePrefix(/*process_level=*/true), getpid(), RandomHex(3));
+  name_prefix_ =
+      fmt::format("{}{}-{}", NamespacePrefix(/*process_level=*/true), getpid(), RandomHex(3));
   plan.name_prefix = name_prefix_;
   plan.landlock = landlock_;
   plan.scratch_folder = scratch_folder_;

@@ -15,7 +15,7 @@ void AddForProcessLevel(const Slot& slot, std::vector<std::string>& variables) {
   const std::string temporary = JoinPath(slot.disk_folder(), kRunTemporaryFolder);
   variables.insert(
       variables.end(),
-      {"TMPDIR=" + temporary, 
+      {"TMPDIR=" + temporary,
        fmt::format("JAVA_TOOL_OPTIONS=-Djava.io.tmpdir={} -Duser.home={} -XX:-UsePerfData",
                    temporary, kSandboxHome)});
 }

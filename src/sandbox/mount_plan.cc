@@ -72,7 +72,8 @@ void AddNames(Plan& plan, Sandbox::User user, std::string_view host) {
                   user.uid, user.gid, kSandboxHome));
   Add(plan, Kind::kFile, "/etc/group",
       fmt::format("root:x:0:\nsandbox:x:{}:\nnogroup:x:65534:\n", user.gid));
-  Add(plan, Kind::kFile, "/etc/hosts", fmt::format("127.0.0.1 localhost {}\n::1 localhost\n", host));
+  Add(plan, Kind::kFile, "/etc/hosts",
+      fmt::format("127.0.0.1 localhost {}\n::1 localhost\n", host));
   Add(plan, Kind::kFile, "/etc/hostname", fmt::format("{}\n", host));
 }
 

@@ -56,8 +56,8 @@ inline std::optional<std::vector<Lineage>> Descendants(int proc, pid_t root) {
   }
 }
 
-// The bytes of a process or thread, in which a page that several share counts once. That takes a walk
-// of its page tables. Empty, with errno set, if they cannot be read.
+// The bytes of a process or thread, in which a page that several share counts once. That takes a
+// walk of its page tables. Empty, with errno set, if they cannot be read.
 inline std::optional<uint64_t> ProportionalMemory(int proc, const std::string& entry) {
   const UniqueFd file(openat(proc, (entry + "/smaps_rollup").c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 4096> text{};

@@ -220,7 +220,7 @@ absl::StatusOr<std::string> Sandbox::StartForkServer(const Policy& policy, const
     if (std::chrono::steady_clock::now() > deadline) return Unavailable("the fork server hangs");
   }
   std::optional<wire::Packet> greeting =
- WaitReadable(channel.ours.get(), {}) ? wire::Receive(channel.ours.get()) : std::nullopt;
+      WaitReadable(channel.ours.get(), {}) ? wire::Receive(channel.ours.get()) : std::nullopt;
   if (!greeting || greeting->type != protocol::kGreeting) {
     server->Kill();
     std::string said(4096, '\0');

@@ -127,8 +127,10 @@ void AddPathCalls(FilterBuilder& builder) {
     } else if (call.stat_flags < 0) {
       builder.Add(Marked(Mark::kBrokered), call.number);
     } else {
-      builder.Add(Marked(Mark::kBrokered), call.number, {Masked(call.stat_flags, AT_EMPTY_PATH, 0)});
-      builder.Add(SCMP_ACT_ALLOW, call.number, {Masked(call.stat_flags, AT_EMPTY_PATH, AT_EMPTY_PATH)});
+      builder.Add(Marked(Mark::kBrokered), call.number,
+                  {Masked(call.stat_flags, AT_EMPTY_PATH, 0)});
+      builder.Add(SCMP_ACT_ALLOW, call.number,
+                  {Masked(call.stat_flags, AT_EMPTY_PATH, AT_EMPTY_PATH)});
     }
   }
   builder.Add(Marked(Mark::kBrokered), "getcwd");
@@ -218,14 +220,14 @@ void AddSocketRules(FilterBuilder& builder) {
 
   // These would choose an interface or a route, or announce a group on the host's network.
   constexpr std::pair<int, int> kOptions[] = {
-      {SOL_SOCKET, SO_BINDTODEVICE},     {SOL_SOCKET, SO_BINDTOIFINDEX},
-      {IPPROTO_IP, IP_OPTIONS},          {IPPROTO_IP, IP_UNICAST_IF},
-      {IPPROTO_IP, IP_ADD_MEMBERSHIP},   {IPPROTO_IP, IP_ADD_SOURCE_MEMBERSHIP},
-      {IPPROTO_IP, MCAST_JOIN_GROUP},    {IPPROTO_IP, MCAST_JOIN_SOURCE_GROUP},
-      {IPPROTO_IPV6, IPV6_RTHDR},        {IPPROTO_IPV6, IPV6_2292PKTOPTIONS},
-      {IPPROTO_IPV6, IPV6_UNICAST_IF},   {IPPROTO_IPV6, IPV6_PKTINFO},
-      {IPPROTO_IPV6, IPV6_JOIN_GROUP},   {IPPROTO_IPV6, IPV6_JOIN_ANYCAST},
-      {IPPROTO_IPV6, MCAST_JOIN_GROUP},  {IPPROTO_IPV6, MCAST_JOIN_SOURCE_GROUP}};
+      {SOL_SOCKET, SO_BINDTODEVICE},    {SOL_SOCKET, SO_BINDTOIFINDEX},
+      {IPPROTO_IP, IP_OPTIONS},         {IPPROTO_IP, IP_UNICAST_IF},
+      {IPPROTO_IP, IP_ADD_MEMBERSHIP},  {IPPROTO_IP, IP_ADD_SOURCE_MEMBERSHIP},
+      {IPPROTO_IP, MCAST_JOIN_GROUP},   {IPPROTO_IP, MCAST_JOIN_SOURCE_GROUP},
+      {IPPROTO_IPV6, IPV6_RTHDR},       {IPPROTO_IPV6, IPV6_2292PKTOPTIONS},
+      {IPPROTO_IPV6, IPV6_UNICAST_IF},  {IPPROTO_IPV6, IPV6_PKTINFO},
+      {IPPROTO_IPV6, IPV6_JOIN_GROUP},  {IPPROTO_IPV6, IPV6_JOIN_ANYCAST},
+      {IPPROTO_IPV6, MCAST_JOIN_GROUP}, {IPPROTO_IPV6, MCAST_JOIN_SOURCE_GROUP}};
   for (const auto& [level, option] : kOptions)
     builder.Add(SCMP_ACT_ERRNO(ENODEV), "setsockopt", {IsInteger(1, level), IsInteger(2, option)});
 }
@@ -254,8 +256,7 @@ absl::StatusOr<SyscallFilter> GetSyscallFilter() {
 
 absl::StatusOr<std::string> BuildProcessFilter(uint32_t landlock) {
   FilterBuilder builder(SCMP_ACT_ALLOW);
-  builder.Add(SCMP_ACT_ERRNO(ENOSYS),
-"futimesat utime utimes mq_open mq_unlink");
+  builder.Add(SCMP_ACT_ERRNO(ENOSYS), "futimesat utime utimes mq_open mq_unlink");
   builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP),
               "fremovexattr fsetxattr lremovexattr lsetxattr removexattr setxattr");
   for (const uint64_t request : {FIOSETOWN, SIOCSPGRP}) {

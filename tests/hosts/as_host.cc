@@ -28,8 +28,8 @@ bool ActAsContainer() {
   }
   const scmp_arg_cmp new_user{0, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER};
   failed |= seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(clone), 1, &new_user);
-  for (const int capability :
-       {CAP_SYS_ADMIN, CAP_SYS_PTRACE, CAP_SYS_RESOURCE, CAP_DAC_READ_SEARCH, CAP_NET_ADMIN, CAP_PERFMON}) {
+  for (const int capability : {CAP_SYS_ADMIN, CAP_SYS_PTRACE, CAP_SYS_RESOURCE, CAP_DAC_READ_SEARCH,
+                               CAP_NET_ADMIN, CAP_PERFMON}) {
     prctl(PR_CAPBSET_DROP, capability, 0, 0, 0);
   }
   return (failed | seccomp_load(filter)) == 0;

@@ -35,7 +35,8 @@ TEST_P(SandboxTest, HasItsOwnTemporaryFolders) {
     EXPECT_EQ(Shell(fmt::format("test ! -e {0}; echo own > {0}; cat {0}; rm {0}", path)).stdout(),
               "own\n");
     // A link that is followed by the kernel alone.
-    EXPECT_EQ(Shell(fmt::format("ln -s / root; cat root{0} || echo x > root{0}", path)).stdout(), "");
+    EXPECT_EQ(Shell(fmt::format("ln -s / root; cat root{0} || echo x > root{0}", path)).stdout(),
+              "");
     EXPECT_EQ(ReadFile(path).value_or(""), "user's");
     unlink(path.c_str());
   }
@@ -65,6 +66,21 @@ print(tempfile.gettempdir())
   EXPECT_THAT(ViolationsOf(result), IsEmpty());
 }
 
+TEST_P(SandboxTest, ReachesEachFolderStepByStep) {
+  EXPECT_THAT(Python(fmt::format(R"py(
+import subprocess, tempfile
+os.chdir(work := tempfile.mkdtemp())
+for path in os.environ['HOME'], work, '{0}/project', '/' + '{1}/project', '{0}/shown':
+    subprocess.check_call(['mkdir', '-p', path]); folder = os.open('/', os.O_PATH)
+    for name in path.split('/')[1:]: folder = os.open(name, os.O_PATH, dir_fd=folder)
+    assert os.path.samestat(os.fstat(folder), os.stat(path)), path
+subprocess.check_call(['mkdir', '-p', work + '/a/b'])
+assert os.getcwd() == work and os.listdir('a') == ['b']
+)py",
+                                 folder_.path(), folder_.path().substr(1))),
+              Succeeds());
+}
+
 TEST_P(SandboxTest, FindsItsUserAndWorkspaceAndNoClosedFile) {
   // The path is put together in the run, where nothing can have translated it.
   EXPECT_THAT(Python(fmt::format(R"py(
@@ -84,7 +100,8 @@ TEST_P(SandboxTest, ReadsOnlyItsOwnProcesses) {
   const Listener listener;
   const std::string secret = RandomHex(8);
   ASSERT_OK_AND_ASSIGN(const ChildProcess other,
-                       ChildProcess::Start({.argv = {"/usr/bin/python3", "-c", "import time; time.sleep(60)", secret}}));
+                       ChildProcess::Start({.argv = {"/usr/bin/python3", "-c",
+                                                     "import time; time.sleep(60)", secret}}));
   const v1::RunResult result = Python(R"py(
 import glob, subprocess
 child = subprocess.Popen(['sleep', '600'])
@@ -156,7 +173,8 @@ TEST_P(SandboxTest, SendsDatagramsOnlyToItself) {
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
   auto* generic = reinterpret_cast<sockaddr*>(&address);
-  ASSERT_TRUE(bind(hosts.get(), generic, size) == 0 && getsockname(hosts.get(), generic, &size) == 0);
+  ASSERT_TRUE(bind(hosts.get(), generic, size) == 0 &&
+              getsockname(hosts.get(), generic, &size) == 0);
   EXPECT_THAT(Python(fmt::format(R"py({}
 hosts = '127.0.0.1', {}
 def datagrams(family, address=None):

@@ -12,9 +12,16 @@
 namespace patchvet::launcher {
 namespace {
 
-constexpr int kOnOtherProcesses[] = {
-    SYS_kill,      SYS_tkill,       SYS_tgkill,            SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo,
-    SYS_prlimit64, SYS_setpriority, SYS_sched_setaffinity, SYS_sched_setparam,  SYS_sched_setscheduler};
+constexpr int kOnOtherProcesses[] = {SYS_kill,
+                                     SYS_tkill,
+                                     SYS_tgkill,
+                                     SYS_rt_sigqueueinfo,
+                                     SYS_rt_tgsigqueueinfo,
+                                     SYS_prlimit64,
+                                     SYS_setpriority,
+                                     SYS_sched_setaffinity,
+                                     SYS_sched_setparam,
+                                     SYS_sched_setscheduler};
 constexpr int kOnOwnGroup[] = {SYS_setpgid, SYS_setsid};
 constexpr int kOnMappings[] = {SYS_mmap,          SYS_munmap,  SYS_mprotect,
                                SYS_pkey_mprotect, SYS_madvise, SYS_mremap};
@@ -58,9 +65,9 @@ Broker::Broker(std::string run_folder, FileView view, pid_t body)
                      .retried = [this](TracedCall& call) { files_.Redirect(call); },
                      .was_held =
                          [this](const Call& call) {
-                           return files_.IsQuick(call) || IpcBroker::IsQuick(call) || IsAmong(call, kOnOtherProcesses) ||
-                                  IsAmong(call, kOnOwnGroup) || OpensTerminal(call) ||
-                                  call.number() == SYS_socket;
+                           return files_.IsQuick(call) || IpcBroker::IsQuick(call) ||
+                                  IsAmong(call, kOnOtherProcesses) || IsAmong(call, kOnOwnGroup) ||
+                                  OpensTerminal(call) || call.number() == SYS_socket;
                          }}) {}
 
 Broker::Ruling Broker::Serve(const HeldCall& call) {

@@ -15,6 +15,10 @@ iovec Remote(uint64_t address, size_t size) {
 
 }  // namespace
 
+pid_t Call::Process() const {
+  return static_cast<pid_t>(ProcNumber("status", "Tgid").value_or(-1));
+}
+
 std::string Call::Read(uint64_t address, size_t size) const {
   std::string bytes(size, '\0');
   const iovec local{bytes.data(), size};

@@ -28,6 +28,7 @@ class Call {
       : thread_(thread), number_(number), arguments_(arguments) {}
 
   pid_t thread() const { return thread_; }
+  pid_t Process() const;  // -1 if it has gone.
   int number() const { return number_; }
   uint64_t Argument(int index) const { return arguments_[index]; }
   int Integer(int index) const { return static_cast<int>(Argument(index)); }

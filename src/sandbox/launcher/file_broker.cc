@@ -5,6 +5,7 @@
 
 #include "sandbox/launcher/proc_files.h"
 #include "sandbox/launcher/system.h"
+#include "sandbox/process_tree.h"
 
 namespace patchvet::launcher {
 namespace {
@@ -173,7 +174,7 @@ bool FileBroker::Serve(const HeldCall& call, Tracer& tracer) {
     call.Fail(ENOENT);
     return true;
   }
-  if (call.number() == SYS_chdir && (path.was_absolute || path.moved)) view_.NoteEntered(path.normal, Normalize(path.moved.value_or(path.normal)));
+  if (call.number() == SYS_chdir) NoteEntered(call, path);
   if (AnswerReadLink(call, first.path + 1, path) ||
       (path.moved && AnswerStat(call, first.path, *path.moved)))
     return true;
@@ -206,11 +207,24 @@ bool FileBroker::AnswerReadLink(const HeldCall& call, int buffer, const Path& pa
   return true;
 }
 
+void FileBroker::NoteEntered(const Call& call, const Path& path) {
+  const bool by_name = path.moved && view_.Moved(path.normal) == run_folder_ + path.normal;
+  if (by_name || (path.was_absolute && !entered_by_name_.empty()))
+    entered_by_name_[call.Process()] = by_name;
+}
+
+// A temporary folder has two names. This gives the one that the process or its parent used.
 void FileBroker::AnswerWorkingFolder(const HeldCall& call) const {
+  if (entered_by_name_.empty()) return call.LetThrough();
   const std::string real = LinkTarget(call.FolderPath(AT_FDCWD));
-  const std::optional<std::string> name = view_.NameOfEntered(real);
-  if (!name || real.ends_with(" (deleted)")) return call.LetThrough();
-  name->size() < call.Argument(1) ? ReturnText(call, 0, WithNul(*name)) : call.Fail(ERANGE);
+  const std::string name = real.substr(std::min(real.size(), run_folder_.size()));
+  if (view_.Moved(name) != real || real.ends_with(" (deleted)")) return call.LetThrough();
+  const UniqueFd proc = Open("/proc", O_PATH);
+  pid_t process = call.Process();
+  while (process != 0 && !entered_by_name_.contains(process))
+    process = ReadLineage(proc.get(), process).value_or(Lineage()).parent;
+  if (process == 0 || !entered_by_name_.at(process)) return call.LetThrough();
+  name.size() < call.Argument(1) ? ReturnText(call, 0, WithNul(name)) : call.Fail(ERANGE);
 }
 
 std::optional<bool> FileBroker::ChangeFile(const HeldCall& call) const {
@@ -235,7 +249,8 @@ std::optional<bool> FileBroker::ChangeFile(const HeldCall& call) const {
 
 bool FileBroker::IsQuick(const Call& call) const {
   const PathCall* layout = LayoutOf(call, kPathCalls);
-  if (layout == nullptr) return call.number() == SYS_getcwd || LayoutOf(call, kFileCalls) != nullptr;
+  if (layout == nullptr)
+    return call.number() == SYS_getcwd || LayoutOf(call, kFileCalls) != nullptr;
   if (!IsOpen(call)) return true;
   const auto [folder, path] = layout->paths[0];
   const UniqueFd file =

@@ -2,6 +2,7 @@
 // cannot confine.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -47,10 +48,13 @@ class FileBroker {
   bool IsHidden(const Call& call, protocol::PathArgument argument, const Path& path) const;
   std::optional<std::string> NewLinkTarget(const Call& call) const;
   bool AnswerReadLink(const HeldCall& call, int buffer, const Path& path) const;
+  void NoteEntered(const Call& call, const Path& path);
   void AnswerWorkingFolder(const HeldCall& call) const;
 
   std::string run_folder_;
   FileView view_;
+  // For processes that have changed folder: whether by a name such as /tmp, and not the real one.
+  std::map<pid_t, bool> entered_by_name_;
 };
 
 }  // namespace patchvet::launcher

@@ -44,10 +44,6 @@ bool IsUnder(std::string_view path, std::string_view folder) {
   return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
 }
 
-void FileView::Show(const std::string& path) { Add(path, path); }
-
-void FileView::Move(const std::string& path, const std::string& real) { Add(path, real); }
-
 void FileView::Add(const std::string& path, const std::string& real) {
   real_.emplace(path, real);
   for (std::string_view above = ParentOf(path); !above.empty(); above = ParentOf(above))
@@ -67,21 +63,14 @@ std::optional<std::string> FileView::LinkTo(std::string_view target) const {
 }
 
 std::optional<std::string> FileView::TargetOf(std::string_view link) const {
+  std::optional<std::string> target;
   for (const auto& [path, real] : real_) {
-    if (path != real && link.starts_with(real) && IsUnder(link.substr(real.size()), kLinkMark))
-      return std::string(path).append(link.substr(real.size() + kLinkMark.size()));
+    if (path == real || !link.starts_with(real) || !IsUnder(link.substr(real.size()), kLinkMark))
+      continue;
+    std::string named = std::string(path).append(link.substr(real.size() + kLinkMark.size()));
+    if (!target || named.size() < target->size()) target = std::move(named);
   }
-  return std::nullopt;
-}
-
-void FileView::NoteEntered(const std::string& path, const std::string& real) {
-  constexpr size_t kMostKept = 4096;
-  if (entered_.size() == kMostKept) entered_.clear();
-  if (path != real || Nearest(entered_, real) != entered_.end()) entered_[real] = path;
-}
-
-std::optional<std::string> FileView::NameOfEntered(std::string_view real) const {
-  return Replace(entered_, real);
+  return target;
 }
 
 }  // namespace patchvet::launcher

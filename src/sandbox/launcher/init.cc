@@ -94,8 +94,8 @@ class Init {
     WriteAll(body_socket_.get(), launch.command, "the command");
     shutdown(body_socket_.get(), SHUT_WR);
 
-    Supervisor supervisor(order_.plan, launch, order_.build.no_exec, broker_ ? &*broker_ : nullptr, host_,
-                          order_.build.role == Role::kForked ? -1 : body_socket_.get());
+    Supervisor supervisor(order_.plan, launch, order_.build.no_exec, broker_ ? &*broker_ : nullptr,
+                          host_, order_.build.role == Role::kForked ? -1 : body_socket_.get());
     protocol::Exited exited =
         Watch(supervisor, std::chrono::milliseconds(launch.wall_milliseconds));
     EndTheRun();
@@ -168,7 +168,8 @@ class Init {
                             input.writer.get(),  input.reader.get(), output.reader.get(),
                             errors.reader.get(), report.get()};
     for (const UniqueFd& listener : listeners_) fds.push_back(listener.get());
-    Check(wire::Send(host_, protocol::Ready{getpid()}, fds) ? 0 : -1, "pass descriptors to the host");
+    Check(wire::Send(host_, protocol::Ready{getpid()}, fds) ? 0 : -1,
+          "pass descriptors to the host");
     listeners_.clear();
     return true;
   }

@@ -15,11 +15,12 @@ struct IpcBroker::Kind {
   int get;
   int control;
   std::array<int, 2> uses;
-  int flags_index;  // Among the arguments of `get`.
+  int flags_index;    // Among the arguments of `get`.
   int command_index;  // Among those of `control`.
 
   long Remove(int id) const {
-    return command_index == 1 ? syscall(control, id, IPC_RMID, 0) : syscall(control, id, 0, IPC_RMID);
+    return command_index == 1 ? syscall(control, id, IPC_RMID, 0)
+                              : syscall(control, id, 0, IPC_RMID);
   }
 };
 

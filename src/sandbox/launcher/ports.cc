@@ -59,8 +59,9 @@ std::optional<Ports::Lease> Ports::FindFreePort() {
     const bool is_ephemeral = first <= port && port <= last;
     if ((is_ephemeral && tries < kTries / 2) || names_.contains(port) || real_.contains(port))
       continue;
-    UniqueFd lock = BindNew(SOCK_STREAM, SocketAddress::Unix(std::string(1, '\0') +
-                                                             "patchvet-port-" + std::to_string(port)));
+    UniqueFd lock = BindNew(
+        SOCK_STREAM,
+        SocketAddress::Unix(std::string(1, '\0') + "patchvet-port-" + std::to_string(port)));
     if (lock && IsFree(port)) return Lease{port, std::move(lock)};
   }
   return std::nullopt;

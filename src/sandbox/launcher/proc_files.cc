@@ -21,8 +21,9 @@ constexpr std::pair<std::string_view, std::string_view> kLinks[] = {
 constexpr std::string_view kThreadSelf = "/proc/thread-self";
 
 // What a run can read of its init within namespaces too, where that is process 1.
-constexpr std::string_view kOpenInInit[] = {"/cgroup", "/cmdline", "/comm",  "/mountinfo", "/mounts",
-                                            "/sched",  "/stat",    "/statm", "/status"};
+constexpr std::string_view kOpenInInit[] = {"/cgroup",    "/cmdline", "/comm",
+                                            "/mountinfo", "/mounts",  "/sched",
+                                            "/stat",      "/statm",   "/status"};
 
 struct Entry {
   pid_t pid = 0;     // 0: of no process.
@@ -44,12 +45,13 @@ std::optional<Entry> EntryOf(const std::string& path) {
 }
 
 std::optional<Entry> EntryOf(const Call& call, const std::string& path) {
-  const auto process = [&] { return static_cast<pid_t>(call.ProcNumber("status", "Tgid").value_or(-1)); };
   for (const auto& [link, target] : kLinks) {
-    if (IsUnder(path, link)) return Entry{process(), std::string(target) + path.substr(link.size())};
+    if (IsUnder(path, link))
+      return Entry{call.Process(), std::string(target) + path.substr(link.size())};
   }
   if (!IsUnder(path, kThreadSelf)) return EntryOf(path);
-  return Entry{process(), "/task/" + std::to_string(call.thread()) + path.substr(kThreadSelf.size())};
+  return Entry{call.Process(),
+               "/task/" + std::to_string(call.thread()) + path.substr(kThreadSelf.size())};
 }
 
 // Through `mem`, a process could write to its argument area.
@@ -83,7 +85,8 @@ std::string WithOwnSockets(const std::string& table, size_t inode_column) {
     const std::string row = table.substr(start, end + 1 - start);
     size_t at = row.find_first_not_of(' ');
     for (size_t i = 0; i < inode_column; ++i) at = row.find_first_not_of(' ', row.find(' ', at));
-    if (start == 0 || (at != row.npos && own.contains(row.substr(at, row.find_first_of(" \n", at) - at))))
+    if (start == 0 ||
+        (at != row.npos && own.contains(row.substr(at, row.find_first_of(" \n", at) - at))))
       kept += row;
   }
   return kept;
@@ -109,7 +112,8 @@ std::set<std::string> OpenSockets() {
   constexpr std::string_view kStart = "socket:[";
   const UniqueFd proc = Open("/proc", O_PATH);
   std::set<std::string> inodes;
-  for (const Lineage& process : Descendants(proc.get(), getpid()).value_or(std::vector<Lineage>())) {
+  for (const Lineage& process :
+       Descendants(proc.get(), getpid()).value_or(std::vector<Lineage>())) {
     const UniqueFd folder(
         openat(proc.get(), (std::to_string(process.pid) + "/fd").c_str(), O_RDONLY | O_CLOEXEC));
     for (const std::string& name : NamesIn(folder.get())) {
@@ -126,9 +130,9 @@ bool OpenProcFile(const HeldCall& call, const std::string& path, int flags) {
   if (!entry || (flags & O_PATH) != 0) return DenyProcFile(call, path);
   const int access = MayWrite(*entry) ? flags & O_ACCMODE : O_RDONLY;
   // A link, such as one for a descriptor, leads out of /proc, where Landlock must decide.
-  const open_how how{.flags = static_cast<uint64_t>(access | O_CLOEXEC | O_NONBLOCK |
-                                                    (flags & O_DIRECTORY)),
-                     .resolve = RESOLVE_NO_SYMLINKS};
+  const open_how how{
+      .flags = static_cast<uint64_t>(access | O_CLOEXEC | O_NONBLOCK | (flags & O_DIRECTORY)),
+      .resolve = RESOLVE_NO_SYMLINKS};
   UniqueFd file(
       static_cast<int>(syscall(SYS_openat2, AT_FDCWD, entry->Path().c_str(), &how, sizeof how)));
   int error = file ? 0 : errno;

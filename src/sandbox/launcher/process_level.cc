@@ -39,8 +39,7 @@ class Ruleset {
                  : version == 2 ? kTruncate - 1
                                 : kRefer - 1) {
     const std::array<uint64_t, 3> handled = {
-        handled_, 0,
-        version >= protocol::kLandlockWithScopes ? kAllScopes : 0};
+        handled_, 0, version >= protocol::kLandlockWithScopes ? kAllScopes : 0};
     fd_.Reset(static_cast<int>(
         Check(syscall(SYS_landlock_create_ruleset, handled.data(), sizeof handled, 0),
               "create Landlock's rules")));
@@ -87,15 +86,17 @@ void MirrorFolder(const std::string& source, const std::string& target, const Pa
 }
 
 // The files that describe the sandbox, and not the host. Elsewhere in /etc the host's own are seen.
-constexpr std::string_view kOwnEtcFiles[] = {"/etc/group",         "/etc/hostname", "/etc/hosts",
-                                             "/etc/nsswitch.conf", "/etc/passwd",   "/etc/resolv.conf"};
+constexpr std::string_view kOwnEtcFiles[] = {"/etc/group",  "/etc/hostname",
+                                             "/etc/hosts",  "/etc/nsswitch.conf",
+                                             "/etc/passwd", "/etc/resolv.conf"};
 
 // Where the run's folder has what is seen at a mount's target. Empty if it is the host's own.
 std::string PlaceOf(const protocol::Mount& mount, const std::string& run_folder,
                     const PathMap& paths) {
   if (std::string target = paths.Apply(mount.target); target != mount.target) return target;
-  const bool is_own = mount.kind == Kind::kScratch ||
-                      (mount.kind == Kind::kFile && std::ranges::count(kOwnEtcFiles, mount.target) > 0);
+  const bool is_own =
+      mount.kind == Kind::kScratch ||
+      (mount.kind == Kind::kFile && std::ranges::count(kOwnEtcFiles, mount.target) > 0);
   return is_own ? run_folder + mount.target : "";
 }
 
@@ -178,31 +179,29 @@ UniqueFd PrepareRunFolder(const protocol::CellPlan& plan, const protocol::Build&
 FileView MakeFileView(const protocol::CellPlan& plan, const std::string& run_folder) {
   const PathMap paths = PathMap::IntoRun(plan.workspace, run_folder);
   FileView view;
-  view.Move(protocol::kOwnFolder, paths.Apply(protocol::kOwnFolder));
-  // What lies in the host's /tmp is reached through the run's, which gets the folders on the way.
-  const auto make_way = [&](const std::string& path) {
+  view.Add(protocol::kOwnFolder, paths.Apply(protocol::kOwnFolder));
+  const auto add = [&](const std::string& path, const std::string& real) {
+    // What lies in the host's /tmp is also reached step by step through the run's, as `mkdir -p`
+    // goes.
     const std::string parent = path.substr(0, path.rfind('/'));
-    if (view.Moved(parent) == run_folder + parent) MakeFolders(run_folder + parent);
+    if (view.Moved(parent) == run_folder + parent) {
+      MakeFolders(run_folder + parent);
+      view.Add(run_folder + path, real);
+    }
+    view.Add(path, real);
   };
   for (const protocol::Mount& mount : plan.mounts) {
     const std::string place = PlaceOf(mount, run_folder, paths);
-    make_way(mount.target);
-    if (place.empty() || IsShown(mount)) {
-      view.Show(mount.target);
-    } else {
-      view.Move(mount.target, place);
-    }
+    add(mount.target, place.empty() || IsShown(mount) ? mount.target : place);
   }
   // A mount would hide that its source is a link.
   for (const protocol::Mount& mount : plan.mounts) {
     if (mount.kind != Kind::kSystem && !IsShown(mount)) continue;
     const UniqueFd source(open(mount.source.c_str(), O_PATH | O_CLOEXEC));
     const std::string real = LinkTarget(PathOfDescriptor(source.get()));
-    if (real.empty() || real == mount.source) continue;
-    make_way(real);
-    view.Show(real);
+    if (!real.empty() && real != mount.source) add(real, real);
   }
-  view.Show(run_folder);
+  add(run_folder, run_folder);
   return view;
 }
 

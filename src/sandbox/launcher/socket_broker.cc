@@ -79,7 +79,8 @@ void SocketBroker::Create(const HeldCall& call) {
       !(type == SOCK_DGRAM && (protocol == 0 || protocol == IPPROTO_UDP)))
     return call.Fail(EPROTONOSUPPORT);
   if (own_.size() >= kMostSockets)
-    std::erase_if(own_, [open = OpenSockets()](const std::string& inode) { return !open.contains(inode); });
+    std::erase_if(
+        own_, [open = OpenSockets()](const std::string& inode) { return !open.contains(inode); });
   if (own_.size() >= kMostSockets) return call.Fail(ENOBUFS);
   const UniqueFd made(socket(call.Integer(0), call.Integer(1) | SOCK_CLOEXEC, protocol));
   // So that no other machine reaches it, whatever address it is bound to.
@@ -265,7 +266,8 @@ void SocketBroker::RestoreSenders(TracedCall& call, size_t count) const {
   std::vector<msghdr> messages;
   messages.reserve(count);
   for (size_t i = 0; i < count; ++i)
-    messages.push_back(call.Read<msghdr>(call.Argument(1) + i * sizeof(mmsghdr)).value_or(msghdr()));
+    messages.push_back(
+        call.Read<msghdr>(call.Argument(1) + i * sizeof(mmsghdr)).value_or(msghdr()));
   if (std::ranges::none_of(messages, &msghdr::msg_name)) return;
   call.OnSuccess([this, messages](const Call& done, long result) {
     const size_t received = done.number() == SYS_recvmsg ? 1 : result;

@@ -45,11 +45,11 @@ class SocketBroker {
 
   const FileBroker& files_;
   Ports ports_;
-  std::set<uint16_t> offered_;                 // Real ports.
-  std::set<std::string> own_;                  // The inodes of Internet sockets.
-  std::string name_prefix_;                    // Of real abstract names.
-  std::map<std::string, std::string> real_;    // Abstract names.
-  std::map<std::string, std::string> names_;   // Unix names of both kinds, by the real one.
+  std::set<uint16_t> offered_;                // Real ports.
+  std::set<std::string> own_;                 // The inodes of Internet sockets.
+  std::string name_prefix_;                   // Of real abstract names.
+  std::map<std::string, std::string> real_;   // Abstract names.
+  std::map<std::string, std::string> names_;  // Unix names of both kinds, by the real one.
   std::string denied_;
 };
 

@@ -28,8 +28,8 @@ constexpr int kEscapes[] = {
 
 }  // namespace
 
-Supervisor::Supervisor(const protocol::CellPlan& plan, const protocol::Launch& launch,
-bool no_exec, Broker* broker, int host_socket, int body_socket)
+Supervisor::Supervisor(const protocol::CellPlan& plan, const protocol::Launch& launch, bool no_exec,
+                       Broker* broker, int host_socket, int body_socket)
     : plan_(plan),
       launch_(launch),
       no_exec_(no_exec),

@@ -15,7 +15,7 @@ class Supervisor {
   // `broker` is null within namespaces, and `body_socket` is -1 for a body that needs no exec.
   // The arguments must outlive this object.
   Supervisor(const protocol::CellPlan& plan, const protocol::Launch& launch, bool no_exec,
- Broker* broker, int host_socket, int body_socket);
+             Broker* broker, int host_socket, int body_socket);
 
   void Serve(const HeldCall& call);
   // For a stop or an end of a thread, as waitpid gave it.

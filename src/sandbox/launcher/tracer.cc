@@ -4,8 +4,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <climits>
 #include <csignal>
+
+#include <climits>
 
 #include "sandbox/filter_marks.h"
 #include "sandbox/launcher/system.h"
@@ -56,12 +57,13 @@ void TracedCall::OnSuccess(Finisher finisher) {
 }
 
 Tracer::Tracer(pid_t body, Handlers handlers) : handlers_(std::move(handlers)) {
-  static constexpr long kOptions = PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP |
-                            PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
-                            PTRACE_O_TRACEVFORK;
+  static constexpr long kOptions = PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD |
+                                   PTRACE_O_TRACESECCOMP | PTRACE_O_TRACEEXEC |
+                                   PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
   Check(ptrace(PTRACE_SEIZE, body, 0, kOptions), "trace the command");
   // The body is a fork of init, so it has this too.
-  const bool is_read = Call(body, 0, {}).Read<long>(reinterpret_cast<uint64_t>(&kOptions)) == kOptions;
+  const bool is_read =
+      Call(body, 0, {}).Read<long>(reinterpret_cast<uint64_t>(&kOptions)) == kOptions;
   Check(is_read ? 0 : -1, "trace the command");
   for (uint64_t slot = kArgumentArea + kArgumentAreaSize; slot > kArgumentArea;)
     free_slots_.push_back(slot -= kSlotSize);
