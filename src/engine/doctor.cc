@@ -81,9 +81,8 @@ class Doctor {
     const absl::StatusOr<v1::RunResult> run = TrySandbox();
     if (!run.ok() && IsUnderGvisor()) {
       return Note("level", Health::FAILED,
-                  fmt::format("neither level of isolation can start under gVisor, which has no "
-                              "Landlock and no seccomp listener: {}",
-                              Message(run.status())),
+                  "neither level of isolation can start: this is gVisor, which has no Landlock and "
+                  "no seccomp listener",
                   "Run Patchvet on a Linux kernel: under runc, or in a virtual machine such as "
                   "Firecracker or Kata.");
     }

@@ -133,8 +133,9 @@ struct Ready {
   };
 
   int32_t init_pid = 0;  // As kProc has it.
+  uint64_t files = 0;    // In kScratch, if that is on disk.
 
-  void Fields(auto& visit) { visit(init_pid); }
+  void Fields(auto& visit) { visit(init_pid, files); }
 };
 
 struct Write {

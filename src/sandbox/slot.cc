@@ -7,6 +7,7 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "sandbox/copy_difference.h"
+#include "sandbox/count_files.h"
 
 namespace patchvet {
 
@@ -93,6 +94,7 @@ absl::Status Slot::AwaitReady() {
   const auto ready = answer.ok() ? answer->As<protocol::Ready>() : std::nullopt;
   if (ready && answer->fds.size() >= Descriptor::kDescriptorCount) {
     init_pid_ = ready->init_pid;
+    files_ = ready->files;
     fds_ = std::move(answer->fds);
     listeners_.assign(std::make_move_iterator(fds_.begin() + Descriptor::kDescriptorCount),
                       std::make_move_iterator(fds_.end()));
@@ -100,6 +102,10 @@ absl::Status Slot::AwaitReady() {
   }
   socket_.Reset();
   return answer.ok() ? absl::InternalError("the sandbox's answer is unreadable") : answer.status();
+}
+
+bool Slot::HasAllFiles() const {
+  return !on_disk() || CountFiles(fd(Descriptor::kScratch)) == files_;
 }
 
 absl::Status Slot::Launch(protocol::Launch launch) {

@@ -44,6 +44,8 @@ class Slot {
   bool HasCurrentLayers() const;
 
   absl::Status AwaitReady();
+  // Once it is ready: false if something, such as a cleaner of /tmp, has removed any of them since.
+  bool HasAllFiles() const;
   absl::Status Launch(protocol::Launch launch);
 
   // Starts to end the run. Safe from any thread.
@@ -81,6 +83,7 @@ class Slot {
   std::vector<UniqueFd> held_layers_;
   PathMap paths_;
   pid_t init_pid_ = 0;
+  uint64_t files_ = 0;
 
   std::vector<UniqueFd> listeners_;
   std::optional<Cgroup> cgroup_;

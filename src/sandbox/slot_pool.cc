@@ -20,7 +20,7 @@ absl::StatusOr<std::unique_ptr<Slot>> SlotPool::Take(const Shape& shape, int for
     }
   }
   // A spare that failed may have done so for a reason that has passed.
-  if (!slot || !slot->HasCurrentLayers() || !slot->AwaitReady().ok()) {
+  if (!slot || !slot->HasCurrentLayers() || !slot->AwaitReady().ok() || !slot->HasAllFiles()) {
     ASSIGN_OR_RETURN(slot, Slot::Request(cell_, shape, fork_server));
     RETURN_IF_ERROR(slot->AwaitReady());
   }

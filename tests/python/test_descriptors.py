@@ -1,7 +1,6 @@
 """Running out of descriptors gives no verdict, at once, and never a wrong one."""
 
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -11,7 +10,8 @@ import pytest
 from projects import BREAK, command_line
 
 HOLD = """\
-import array, socket, sys
+import array, os, socket, sys
+os.setuid(int(sys.argv[1]))
 left, right = socket.socketpair()
 socket.send_fds(left, [b"x"], [0] * 200)
 print(flush=True)
@@ -43,11 +43,8 @@ def test_descriptors_that_other_processes_have_sent_stall_nothing(shop):
     ran = command_line("run", "--repo", shop, "--process-level", "--", "id", "-u")
     if ran.returncode == 125:
         pytest.skip("this host has no process level")
-    user = f"import os; os.setuid({int(ran.stdout)})\n" if os.geteuid() == 0 else ""
-    program = HOLD.replace("left, right", user + "left, right")
-    with subprocess.Popen(
-        [sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as holder:
+    command = [sys.executable, "-c", HOLD, ran.stdout.strip()]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
         verdict = verify(shop, 128)
     assert verdict["outcome"] == "INCONCLUSIVE"

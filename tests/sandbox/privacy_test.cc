@@ -49,6 +49,8 @@ from multiprocessing import shared_memory
 os.makedirs('/tmp/a/b'); open('/tmp/a/b/run', 'w').write('#!/bin/sh\necho ran')
 os.chmod('/tmp/a/b/run', 0o755); os.rename('/tmp/a/b', '/tmp/a/c'); os.link('/tmp/a/c/run', '/tmp/hard')
 assert subprocess.check_output('/tmp/hard') == b'ran\n'
+os.symlink('/bin/echo', '/tmp/echo'); open('script', 'w').write('#! /tmp/echo one  two \n'); os.chmod('script', 0o755)
+assert subprocess.check_output(['./script', 'three']) == b'one  two ./script three\n'
 assert os.path.samefile('/tmp/hard', tempfile.gettempdir() + '/a/c/run')
 os.symlink('/tmp/a', 'link'); assert os.readlink('link') == '/tmp/a' and os.listdir('link') == ['c']
 assert os.path.realpath('link/c') == '/tmp/a/c'

@@ -63,6 +63,21 @@ TEST_P(SandboxTest, ARefusedRenameNamesTheCopyThatAllowsIt) {
   EXPECT_EQ(Python(rename).exit_code(), 0);
 }
 
+TEST_P(SandboxTest, TakesNoSpareThatACleanerHasEmptied) {
+  policy_.copy_workspace = true;
+  ASSERT_EQ(Shell("true").exit_code(), 0);
+  // Until the spares, numbers 1 and 2, have made their pipes, which come last.
+  folder_.Shell(fmt::format(R"sh(
+spares() {{ find scratch /tmp/pv??????-{0}-* "$@" 2>/dev/null || true; }}
+for try in $(seq 2000); do
+  [ "$(spares -maxdepth 1 -name "p*-{0}-*[12]" -exec find {{}} -type p ';' | wc -l)" = 2 ] && break
+  sleep 0.01
+done
+spares -name a.txt -delete)sh",
+                            getpid()));
+  EXPECT_EQ(Shell("cat sub/a.txt").stdout(), "base\n");
+}
+
 TEST_P(SandboxTest, CallersSeeTheirOwnPaths) {
   EXPECT_EQ(Shell(fmt::format("cat {}/sub/a.txt; pwd -P", Path("project"))).stdout(),
             "base\n" + Path("project") + "\n");

@@ -96,6 +96,23 @@ bool AnswerStat(const HeldCall& call, int path_index, const std::string& real) {
   return answered;
 }
 
+// Makes `execve` of a script into that of `program`, with `words` before the script's name.
+void Interpret(TracedCall& call, const std::string& program,
+               const std::vector<std::string>& words) {
+  constexpr size_t kMostArguments = 800;  // What fits the argument area.
+  std::vector<uint64_t> argv;
+  argv.reserve(kMostArguments);
+  for (const std::string& word : words) argv.push_back(call.Place(WithNul(word)));
+  argv.push_back(call.Argument(0));
+  for (uint64_t at = call.Argument(1); argv.back() != 0;) {
+    if (argv.size() == kMostArguments) return call.Fail(E2BIG);
+    argv.push_back(call.Read<uint64_t>(at += sizeof at).value_or(0));
+  }
+  call.SetArgument(0, call.Place(WithNul(program)));
+  call.SetArgument(
+      1, call.Place({reinterpret_cast<const char*>(argv.data()), argv.size() * sizeof argv[0]}));
+}
+
 void ReturnText(const HeldCall& call, int buffer, std::string_view text) {
   errno = EFAULT;
   call.Return(call.Write(call.Argument(buffer), text) ? std::ssize(text) : -1);
@@ -153,6 +170,30 @@ std::optional<std::string> FileBroker::NewLinkTarget(const Call& call) const {
   return view_.LinkTo(call.Text(0).value_or(""));
 }
 
+// The kernel would look for a script's interpreter on the host. For one that is moved, this gives
+// its path and its argument, if it has one.
+std::vector<std::string> FileBroker::MovedInterpreter(const Call& call) const {
+  if (call.number() != SYS_execve) return {};
+  const UniqueFd script = Resolve(call, AT_FDCWD, call.Text(0).value_or(""), /*follow=*/true);
+  const std::string path = PathOfDescriptor(script.get());
+  struct stat info{};
+  if (fstat(script.get(), &info) != 0 || !S_ISREG(info.st_mode) || (info.st_mode & S_IXUSR) == 0 ||
+      !IsOwnFile(script.get()))
+    return {};
+  std::string line(256, '\0');  // As much as the kernel reads.
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (read(file.get(), line.data(), line.size() - 1) < 0 || !line.starts_with("#!")) return {};
+  line.resize(std::min(line.find('\n'), line.find('\0')));
+
+  constexpr std::string_view kBlanks = " \t";
+  line.resize(line.find_last_not_of(kBlanks) + 1);
+  const size_t start = std::min(line.find_first_not_of(kBlanks, 2), line.size());
+  const size_t end = line.find_first_of(kBlanks, start);
+  std::vector<std::string> words = {line.substr(start, end - start)};
+  if (end != line.npos) words.push_back(line.substr(line.find_first_not_of(kBlanks, end)));
+  return view_.Moved(words[0]) ? words : std::vector<std::string>();
+}
+
 bool FileBroker::Serve(const HeldCall& call, Tracer& tracer) {
   if (call.number() == SYS_getcwd) {
     AnswerWorkingFolder(call);
@@ -178,13 +219,17 @@ bool FileBroker::Serve(const HeldCall& call, Tracer& tracer) {
   if (AnswerReadLink(call, first.path + 1, path) ||
       (path.moved && AnswerStat(call, first.path, *path.moved)))
     return true;
-  path.moved || other.moved || NewLinkTarget(call) ? tracer.Retry(call) : call.LetThrough();
+  const bool changes =
+      path.moved || other.moved || NewLinkTarget(call) || !MovedInterpreter(call).empty();
+  changes ? tracer.Retry(call) : call.LetThrough();
   return true;
 }
 
 void FileBroker::Redirect(TracedCall& call) {
   const PathCall* layout = LayoutOf(call, kPathCalls);
   if (layout == nullptr) return;
+  if (const std::vector<std::string> words = MovedInterpreter(call); !words.empty())
+    return Interpret(call, *view_.Moved(words[0]), words);
   for (const PathArgument argument : layout->paths) {
     if (const std::optional<std::string> moved = Locate(call, argument).moved)
       call.SetArgument(argument.path, call.Place(WithNul(*moved)));

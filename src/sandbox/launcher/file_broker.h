@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sandbox/launcher/file_view.h"
 #include "sandbox/launcher/held_call.h"
@@ -47,6 +48,7 @@ class FileBroker {
   Path Locate(const Call& call, protocol::PathArgument argument) const;
   bool IsHidden(const Call& call, protocol::PathArgument argument, const Path& path) const;
   std::optional<std::string> NewLinkTarget(const Call& call) const;
+  std::vector<std::string> MovedInterpreter(const Call& call) const;
   bool AnswerReadLink(const HeldCall& call, int buffer, const Path& path) const;
   void NoteEntered(const Call& call, const Path& path);
   void AnswerWorkingFolder(const HeldCall& call) const;

@@ -15,9 +15,11 @@
 #include <charconv>
 #include <chrono>
 #include <csignal>
+#include <tuple>
 
 #include <climits>
 
+#include "sandbox/count_files.h"
 #include "sandbox/launcher/filter.h"
 #include "sandbox/launcher/listeners.h"
 #include "sandbox/launcher/process_level.h"
@@ -130,13 +132,13 @@ class Init {
     scratch_ = Open(run_folder_, O_RDONLY | O_DIRECTORY);
     paths_ = PathMap::IntoRun(order_.plan.workspace, run_folder_);
     landlock_rules_ = PrepareRunFolder(order_.plan, order_.build, order_.layer_folder, run_folder_);
+    view_ = MakeFileView(order_.plan, run_folder_);
     listeners_ = OpenListeners(order_.build, /*own_network=*/false);
     name_server_ = OpenNameServer(/*own_network=*/false);
   }
 
   void StartBroker() {
-    SocketBroker& sockets =
-        broker_.emplace(run_folder_, MakeFileView(order_.plan, run_folder_), body_).sockets();
+    SocketBroker& sockets = broker_.emplace(run_folder_, std::move(view_), body_).sockets();
     sockets.Offer(name_server_.get(), kNamePort);
     for (size_t i = 0; i < listeners_.size(); ++i) {
       const int listener = listeners_[i].get();
@@ -155,6 +157,8 @@ class Init {
     const Pipe input;
     const Pipe output;
     const Pipe errors;
+    // One more for the report pipe.
+    const uint64_t files = order_.build.disk_folder.empty() ? 0 : CountFiles(scratch_.get()) + 1;
     const std::string report_pipe = paths_.Apply(order_.plan.report_pipe);
     Check(mkfifo(report_pipe.c_str(), 0600), "create the report pipe");
     const UniqueFd report = Open(report_pipe, O_RDWR | O_NONBLOCK);
@@ -168,7 +172,7 @@ class Init {
                             input.writer.get(),  input.reader.get(), output.reader.get(),
                             errors.reader.get(), report.get()};
     for (const UniqueFd& listener : listeners_) fds.push_back(listener.get());
-    Check(wire::Send(host_, protocol::Ready{getpid()}, fds) ? 0 : -1,
+    Check(wire::Send(host_, protocol::Ready{getpid(), files}, fds) ? 0 : -1,
           "pass descriptors to the host");
     listeners_.clear();
     return true;
@@ -280,6 +284,7 @@ class Init {
   int host_;
   std::string run_folder_;  // Empty within namespaces.
   PathMap paths_;
+  FileView view_;  // Until the broker has it.
   UniqueFd scratch_;
   UniqueFd landlock_rules_;
   UniqueFd name_server_;
