@@ -166,8 +166,9 @@ class Sandbox {
                                               const std::stop_token& stop);
 
   // False at the process level. Nothing can be mounted there, so each run has its workspace and
-  // the kSandbox folders at paths of its own. They are translated in a Command, in output and in
-  // reports, but not in the files that a run leaves. There is no fork server.
+  // the kSandbox folders at paths of its own, to which the usual ones lead. They are translated in
+  // a Command, in output and in reports, but not in the files that a run leaves. There is no fork
+  // server.
   bool HasNamespaces() const;
 
   // Why this host allows no namespaces, and what to change. OK if it does, or was not asked.
