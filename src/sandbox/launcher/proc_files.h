@@ -1,0 +1,24 @@
+// At the process level Landlock closes all of /proc, and init opens for a run what it may have:
+// the entries of its own processes, and those of no process.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "sandbox/launcher/held_call.h"
+
+namespace patchvet::launcher {
+
+// Whether a process or thread descends from init.
+bool IsOfTheRun(pid_t pid);
+
+// The inodes of the sockets that the run's processes hold.
+std::set<std::string> OpenSockets();
+
+// Answers a call that opens the normal `path`. False if that is for the kernel to decide.
+bool OpenProcFile(const HeldCall& call, const std::string& path, int flags);
+
+// For any other call: fails it if `path` is in the entry of a process that is not the run's.
+bool DenyProcFile(const HeldCall& call, const std::string& path);
+
+}  // namespace patchvet::launcher
