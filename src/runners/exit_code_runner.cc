@@ -92,6 +92,7 @@ SuiteRun AsOneTest(const std::string& text, v1::RunResult run, const Limits& lim
   }
   result.set_id(ToValidUtf8(text));
   result.set_seconds(run.seconds());
+  result.set_cpu_seconds(run.cpu_seconds());
   suite.set_listed(true);
   *suite.mutable_run() = std::move(run);
   return suite;

@@ -63,6 +63,8 @@ std::optional<Installation> Node(const Program& program) {
   if (BaseName(program.path) != "node") return std::nullopt;
   Installation installation = program.Parts({"bin/node", "include/node", "lib/node_modules"});
   if (program.PrefixHas("include/node")) installation.host_paths.push_back(program.bin);
+  // Conda's build loads its libraries from beside it.
+  if (program.PrefixHas("conda-meta")) installation.host_paths.push_back(program.prefix + "/lib");
   return installation;
 }
 

@@ -37,8 +37,24 @@ case $shim in
 esac
 mkdir -p "$shim/broken"
 exec >"$shim/../report"
-printf 'cargo %s\n' "$(pwd -P)"
-"$cargo" "$@"
-code=$?
-printf '\nexit %s\n' "$code"
+code=0
+call() {
+  printf 'cargo %s\n' "$(pwd -P)"
+  "$cargo" "$@"
+  status=$?
+  printf '\nexit %s\n' "$status"
+  if [ "$status" != 0 ]; then code=$status; fi
+}
+call "$@"
+
+# Cargo takes --doc with no other target.
+if [ -f "$shim/then-doctests" ]; then
+  option=
+  for word; do
+    shift
+    case $option:$word in --test:* | *:--test | *:--lib) ;; *) set -- "$@" "$word" ;; esac
+    option=$word
+  done
+  call "$@" --doc
+fi
 exit "$code"

@@ -28,6 +28,24 @@ fn {}() {{
 }}
 )";
 
+// For exit_guard.rs: the lines that the patch adds to code and that name `exit`. A stack gives a
+// path from the test's folder, so only the file's name is sure to be in it.
+std::string NewExits(const ChangeSet& changes) {
+  static const LazyRE2 kExits = {R"(^[^/]*\bexit\s*\()"};
+  std::string places;
+  for (const FileChange& change : changes) {
+    if (!change.after || !change.path.ends_with(".rs")) continue;
+    uint32_t number = 0;
+    for (const std::string_view line : Lines(change.after->content)) {
+      ++number;
+      if (!RE2::PartialMatch(re2::StringPiece(line.data(), line.size()), *kExits)) continue;
+      if (change.before && Contains(change.before->content, Trim(line))) continue;
+      places += fmt::format("/{}:{}:\n", BaseName(change.path), number);
+    }
+  }
+  return places;
+}
+
 }  // namespace
 
 Orders::Orders(const Workbench& bench, const RunRequest& request, const FileTree& tree)
@@ -48,6 +66,9 @@ void Orders::Choose(std::string_view pattern) {
   const std::string_view name = pattern.substr(std::min(place.size() + 2, pattern.size()));
   if (place.ends_with(kDoctests)) {
     doctests_ = true;
+    // With all the examples of its item, so that they keep their numbers.
+    const std::string_view item = name.substr(0, name.find('['));
+    items_.emplace(item == "crate" ? "" : item);
   } else if (place.ends_with(".rs")) {
     const std::string file = place.starts_with('/') ? RelativePath(place, bench_.root)
                                                     : NormalPath(JoinPath(bench_.project, place));
@@ -60,6 +81,7 @@ void Orders::Choose(std::string_view pattern) {
     names_.emplace(name);
   } else {
     all_targets_ = doctests_ = true;
+    items_.emplace();
     all_names_ |= !RE2::FullMatch(std::string(pattern), *kItemPath);
     names_.emplace(pattern);
   }
@@ -117,17 +139,17 @@ void Orders::Plant() {
   }
 }
 
-std::vector<std::string> Orders::Narrow(std::vector<std::string> argv) const {
+std::vector<std::string> Orders::Narrow(std::vector<std::string> argv) {
   const auto test = std::ranges::find(argv, "test");
   const auto names_no_target = [](const std::string& word) {
     return word == "--workspace" || word == "--all" || word == "--all-features" ||
            word == "--release" || word == "--locked" || word == "--offline";
   };
-  if (all_targets_ || test == argv.end() || !std::all_of(test + 1, argv.end(), names_no_target) ||
-      (doctests_ && !targets_.empty())) {
+  if (all_targets_ || test == argv.end() || !std::all_of(test + 1, argv.end(), names_no_target)) {
     return argv;
   }
-  if (doctests_) argv.emplace_back("--doc");
+  then_doctests_ = doctests_ && !targets_.empty();
+  if (doctests_ && targets_.empty()) argv.emplace_back("--doc");
   for (const std::vector<std::string>& options : targets_) {
     argv.insert(argv.end(), options.begin(), options.end());
   }
@@ -139,6 +161,13 @@ void Orders::GiveTo(ShimmedRun& run) const {
     if (file.after) run.AddToTree(file.path, *std::move(file.after));
   }
   if (!doctests_) run.AddOrder("no-doctests", "");
+  if (then_doctests_) run.AddOrder("then-doctests", "");
+  if (!request_.selection.exact.empty() && !items_.contains("") && items_.size() <= kMostNames) {
+    run.AddOrder("doctests", Join(items_, " "));
+  }
+  if (std::string exits = NewExits(request_.changes); !exits.empty()) {
+    run.AddOrder("exits", std::move(exits));
+  }
   if (!all_names_ && names_.size() <= kMostNames) {
     // No test is called "?". With no name at all, every test would run.
     run.AddOrder("names", fmt::format("{}{}\n", request_.selection.exact.empty() ? "" : "--exact\n",

@@ -15,7 +15,7 @@ class Orders {
   Orders(const Workbench& bench, const RunRequest& request, const FileTree& tree);
 
   // Names the chosen targets, so that no others are built, unless the command names its own.
-  std::vector<std::string> Narrow(std::vector<std::string> argv) const;
+  std::vector<std::string> Narrow(std::vector<std::string> argv);
 
   void GiveTo(ShimmedRun& run) const;
 
@@ -36,6 +36,8 @@ class Orders {
   bool doctests_ = false;
   std::set<std::vector<std::string>> targets_;  // The options that choose each.
   std::set<std::string> names_;
+  std::set<std::string> items_;  // Whose doctests are wanted. An empty one stands for all.
+  bool then_doctests_ = false;
   std::string planted_;
   std::string planted_path_;
   std::string planted_library_;

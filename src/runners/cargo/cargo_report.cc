@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "runners/cargo/cargo_tree.h"
 #include "runners/ending.h"
+#include "runners/reports/finishing.h"
 #include "runners/shim.h"
 
 namespace patchvet::cargo {
@@ -169,6 +170,7 @@ void Report::ExplainFailedBuild() {
 
 SuiteRun Report::Finish(v1::RunResult run, const Limits& limits) && {
   suite_.set_id_root(JoinPath(bench_.root, bench_.project));
+  HidePlantedTest(planted_, run);
   std::string printed;
   for (const TargetRun& target : targets_) printed += target.printed();
   run.mutable_stdout()->append(Abbreviate(printed, limits.output));
@@ -193,6 +195,7 @@ SuiteRun Report::Finish(v1::RunResult run, const Limits& limits) && {
   MergeRepeats(suite_);
   if (out_of_time) suite_.mutable_run()->set_stopped_by(v1::StoppedBy::TIMEOUT);
   ExplainEnding(started_, limits, suite_);
+  DropUnaskedProblems(request_.selection, suite_);
   return std::move(suite_);
 }
 

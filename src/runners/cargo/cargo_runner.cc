@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "embedded/CargoExitGuard.h"
 #include "embedded/CargoLibtestFunctions.h"
 #include "embedded/CargoProgramScript.h"
 #include "embedded/CargoRustcScript.h"
@@ -48,7 +49,7 @@ class CargoTestRunner final : public TestRunner {
 
   absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
     const PatchedTree patched(bench.base, request.changes);
-    const cargo::Orders orders(bench, request, patched);
+    cargo::Orders orders(bench, request, patched);
     const std::string target = TargetFolder(bench);
     // Cargo writes a target's fingerprint last. Tests leave files of their own in `tmp`.
     ProductRules rules{
@@ -61,6 +62,7 @@ class CargoTestRunner final : public TestRunner {
     run.AddScript("rustdoc.sh", embedded::CargoRustdocScript());
     run.AddScript("program.sh", embedded::CargoProgramScript());
     run.AddScript("libtest.sh", embedded::CargoLibtestFunctions());
+    run.AddOrder("exit_guard.rs", std::string(embedded::CargoExitGuard()));
     run.AddOrder("empty.rs", "fn main() { std::process::exit(101) }\n");
     orders.GiveTo(run);
     run.Set("PATCHVET_ROOT", bench.root);

@@ -11,6 +11,7 @@
 #include "runners/cargo/cargo_tree.h"
 #include "runners/cargo/libtest_output.h"
 #include "runners/ending.h"
+#include "runners/reports/result_details.h"
 #include "runners/shim.h"
 
 namespace patchvet::cargo {
@@ -53,6 +54,14 @@ std::string_view CodeOf(std::string_view source, std::string_view function) {
   return Trim(first).ends_with('}') ? first : source.substr(0, source.find(closer));
 }
 
+// As by `#[cfg_attr(windows, ignore)]`, and not by a bare `#[ignore]`.
+bool IsIgnoredByCondition(std::string_view source, std::string_view function) {
+  static const LazyRE2 kCondition = {R"(#\[cfg_attr\([^\]]*\bignore\b[^{}]*$)"};
+  const size_t end = source.find(fmt::format("fn {}(", function));
+  return end != std::string_view::npos &&
+         RE2::PartialMatch(re2::StringPiece(source.data(), end), *kCondition);
+}
+
 }  // namespace
 
 void TargetRun::ReadLine(std::string_view line) {
@@ -68,8 +77,12 @@ void TargetRun::ReadLine(std::string_view line) {
     last_wait_ = std::chrono::duration<double>(Clock::now() - last_news_).count();
   } else if (open) {
     if (!passes_.empty()) TakeLogged(line);
-  } else if (line == "start" || line == "listing") {
-    line == "start" ? passes_.emplace_back() : listing_.emplace();
+  } else if (TakeStart(line, "start ")) {
+    last_news_ = Clock::now();
+    Pass& started = passes_.emplace_back(Pass{.times = {last_news_}});
+    RE2::FullMatch(std::string(line), R"(([1-9]\d*))", &started.threads);
+  } else if (line == "listing") {
+    listing_.emplace();
     last_news_ = Clock::now();
   } else if (line == "whole") {
     whole_ = true;
@@ -114,9 +127,15 @@ void TargetRun::TakeLogged(std::string_view line) {
       const std::string_view why = entry.substr(word.size(), space - word.size());
       test.result.set_message(Abbreviate(Trim(why.substr(why.empty() ? 0 : 1)), 4000));
     }
-    size_t& next = passes_.back().first_unreported;
+    Pass& pass = passes_.back();
+    size_t& next = pass.first_unreported;
     while (next < tests_.size() && tests_[next].last_pass == passes_.size()) ++next;
     last_news_ = Clock::now();
+    // Stable libtest gives no times. But each result frees a thread for the next test on its list.
+    const size_t waited_for = std::max(found->second + 1, pass.threads) - pass.threads;
+    const Clock::time_point started = pass.times[std::min(waited_for, pass.times.size() - 1)];
+    test.result.set_seconds(std::chrono::duration<double>(last_news_ - started).count());
+    if (pass.times.size() <= tests_.size()) pass.times.push_back(last_news_);
     return entry_.clear();
   }
 }
@@ -140,9 +159,8 @@ void TargetRun::ExplainFailures(const Context& context) {
   for (const Pass& pass : passes_) outputs.merge(SplitByTest(pass.printed));
   for (Test& test : tests_) {
     v1::TestResult& result = test.result;
-    if (result.status() == TestStatus::SKIPPED) {
-      result.set_exception("ignore");
-      if (result.message().empty()) result.set_message("it is marked #[ignore]");
+    if (result.status() == TestStatus::SKIPPED && result.message().empty()) {
+      result.set_message("it is marked #[ignore]");
     }
     if (result.status() != TestStatus::FAILED) continue;
     if (const auto found = outputs.find(test.name); found != outputs.end()) {
@@ -159,6 +177,18 @@ void TargetRun::ExplainFailures(const Context& context) {
       result.set_failure(Failure::ASSERTION);
       if (result.message().empty()) result.set_message("it failed");
     }
+  }
+}
+
+void TargetRun::AddUnhandled(const Test& test, std::string_view code, std::string_view output,
+                             const Context& context) const {
+  static const LazyRE2 kExpectsIt = {R"((?i)join\(\)\s*\.\w*err|panic|poison)"};
+  if (RE2::PartialMatch(fmt::format("{} {}", test.name, code), *kExpectsIt)) return;
+  for (const std::string_view panic : PanicsOfOtherThreads(output, test.name)) {
+    v1::TestResult& error = *context.suite.add_unhandled();
+    error.set_id(ToValidUtf8(fmt::format("{}::{}", target_.id, test.name)));
+    error.set_status(TestStatus::FAILED);
+    DescribeFailure(panic, target_.package, context.places, error);
   }
 }
 
@@ -192,6 +222,7 @@ void TargetRun::ExplainEnding(const Context& context) {
   if (whole_) {
     v1::TestResult& result = tests_[0].result;
     result = first.exit_code == 0 ? v1::TestResult() : Ending(first, context);
+    result.set_seconds(last_wait_);
     result.set_status(first.exit_code == 0 ? TestStatus::PASSED : TestStatus::FAILED);
     if (first.exit_code.value_or(0) > 0 && first.exit_code < kOutOfTime) {
       DescribeFailure(first.printed, target_.package, context.places, result);
@@ -217,13 +248,20 @@ void TargetRun::AddResults(const Context& context) {
     return &(*context.suite.add_results() = std::move(test.result));
   };
   if (!target_.doctests) {
+    std::map<std::string_view, std::string_view> outputs = SplitByTest(printed());
     for (Test& test : tests_) {
       const std::string file = FileOfItem(context.tree, target_.root_file, test.name);
-      const v1::TestResult* result = add(test, test.name, file);
-      if (result->status() == TestStatus::PASSED) continue;
-      const std::string_view code = CodeOf(
-          context.places.Text(file), std::string_view(test.name).substr(test.name.rfind(':') + 1));
-      if (code.empty()) continue;
+      v1::TestResult* result = add(test, test.name, file);
+      const bool passed = result->status() == TestStatus::PASSED;
+      if (passed && !Contains(outputs[test.name], " panicked at ")) continue;
+      const std::string& source = context.places.Text(file);
+      const std::string function = test.name.substr(test.name.rfind(':') + 1);
+      const std::string_view code = CodeOf(source, function);
+      if (passed) AddUnhandled(test, code, outputs[test.name], context);
+      if (result->status() == TestStatus::SKIPPED && !IsIgnoredByCondition(source, function)) {
+        result->set_exception(std::string(kSkippedByMarker));
+      }
+      if (passed || code.empty()) continue;
       (*context.suite.mutable_code_hashes())[result->id()] = KeyBuilder().Add(code).Key();
     }
     return;

@@ -60,11 +60,16 @@ class TargetRun {
     std::string printed;
     std::optional<int> exit_code;
     size_t first_unreported = 0;
+    size_t threads = 1;
+    // The pass's start, and then the time of each result.
+    std::vector<std::chrono::steady_clock::time_point> times;
   };
 
   void TakeListed(std::string_view line);
   void TakeLogged(std::string_view line);
   void ExplainFailures(const Context& context);
+  void AddUnhandled(const Test& test, std::string_view code, std::string_view output,
+                    const Context& context) const;
   void ExplainEnding(const Context& context);
   v1::TestResult Ending(const Pass& pass, const Context& context) const;
   void AddResults(const Context& context);

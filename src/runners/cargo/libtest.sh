@@ -3,6 +3,7 @@
 # file. All that is printed goes there too, but each line behind a word of ours.
 report=${shim:?}/../report
 printed=$shim/printed
+threads=
 exec 9>"$report"
 unset "${PATCHVET_RUNNER:-PATCHVET_RUNNER}" PATCHVET_RUNNER
 
@@ -20,7 +21,7 @@ pass_on() {
 
 # Runs a program, and sets $code.
 run() {
-  say start
+  say "start ${threads:-${RUST_TEST_THREADS:-$(nproc)}}"
   within_limit TERM "$@" >"$printed" 2>&1 9>&-
   code=$?
   pass_on printed

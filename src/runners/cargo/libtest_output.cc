@@ -60,7 +60,9 @@ std::map<std::string_view, std::string_view> SplitByTest(std::string_view output
     last = &parts[line.substr(kStart.size(), line.size() - kStart.size() - kEnd.size())];
     *last = output.substr(at + line.size());
   }
-  for (auto& [name, part] : parts) part = part.substr(0, part.find("\nfailures:\n"));
+  for (auto& [name, part] : parts) {
+    part = part.substr(0, std::min(part.find("\nfailures:\n"), part.find("\nsuccesses:\n")));
+  }
   return parts;
 }
 
@@ -87,6 +89,8 @@ void DescribeFailure(std::string_view output, std::string_view folder, SourcePla
       result.frames_size() == 1 && RE2::PartialMatch(result.frames(0).source_line(), *kAsserts);
   if (Contains(output, "Couldn't compile the test")) {
     result.set_failure(Failure::BUILD);
+  } else if (Contains(output, "\nthe example exited with 0 before its end\n")) {
+    result.set_failure(Failure::TAMPERING);
   } else if (expected_panic || by_test || text.starts_with("assertion ") ||
              Contains(output, "Test compiled successfully") ||
              Contains(output, "Test executable succeeded")) {
@@ -95,6 +99,21 @@ void DescribeFailure(std::string_view output, std::string_view folder, SourcePla
     result.set_failure(Failure::EXCEPTION);
     if (panicked) result.set_exception("panic");
   }
+}
+
+std::vector<std::string_view> PanicsOfOtherThreads(std::string_view output, std::string_view name) {
+  static const LazyRE2 kPanic = {R"((?m)^(thread '(.*?)'(?: \(\d+\))? panicked at ))"};
+  constexpr size_t kMostPanics = 5;
+  std::vector<std::string_view> panics;
+  re2::StringPiece head;
+  std::string thread;
+  for (re2::StringPiece rest = Piece(output);
+       RE2::FindAndConsume(&rest, *kPanic, &head, &thread);) {
+    if (thread == name || thread == "main") return {};
+    const std::string_view panic = output.substr(head.data() - output.data());
+    if (panics.size() < kMostPanics) panics.push_back(panic.substr(0, panic.find("\nthread '")));
+  }
+  return panics;
 }
 
 std::string LastWords(std::string_view output) {

@@ -43,18 +43,27 @@ fi
 
 # Names of ours would widen a filter that the command has.
 filtered=
+option=
 for word; do
-  case $word in -*) ;; *) filtered=yes ;; esac
+  case $option:$word in
+    --test-threads:* | *:--test-threads=*) threads=${word#*=} ;;
+    --skip:* | --color:* | --format:* | *:-*) ;;
+    *) filtered=yes ;;
+  esac
+  option=$word
 done
 if [ -f "$shim/names" ] && [ -z "$filtered" ]; then
   while IFS= read -r word; do set -- "$@" "$word"; done <"$shim/names"
 fi
 list "$program" --list --format=pretty "$@"
+# A panic in another thread fails no test, and is only among what the test printed.
+case " $* " in *" --show-output "*) ;; *) set -- --show-output "$@" ;; esac
 run "$program" --logfile "$report" "$@"
 
 # Of tests that run side by side, any may have ended the program. One by one, it shows which.
 if [ "$code" != 124 ] && ! tail -n 3 "$printed" | grep -qa '^test result: '; then
   first=$code
+  threads=1
   run env RUST_TEST_THREADS=1 "$program" --logfile "$report" "$@"
   code=$first
 fi

@@ -34,8 +34,14 @@ fi
 # Past rustup's proxy, as cargo itself goes.
 rustdoc=${CARGO%/*}/rustdoc
 if [ -z "$RUSTUP_TOOLCHAIN" ] || [ ! -x "$rustdoc" ]; then rustdoc=rustdoc; fi
+if [ -f "$shim/doctests" ]; then set -- "$@" --test-args "$(cat "$shim/doctests")"; fi
 list "$rustdoc" "$@" --test-args '--list --format=pretty'
 # rustdoc splits these at spaces.
 case $report in *' '*) report=/proc/$$/fd/9 ;; esac
+guard=$shim/exit_guard.so
+if [ -f "$shim/exits" ] && { [ -f "$guard" ] ||
+  "${rustdoc%rustdoc}rustc" --edition=2021 --crate-type=cdylib -o "$guard" "$shim/exit_guard.rs" >/dev/null 2>&1; }; then
+  export LD_PRELOAD="$guard${LD_PRELOAD:+:$LD_PRELOAD}"
+fi
 run "$rustdoc" "$@" --test-args "--logfile=$report"
 finish doctests

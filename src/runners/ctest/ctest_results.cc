@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runners/ctest/ctest_report.h"
+#include "runners/reports/result_details.h"
 
 namespace patchvet {
 namespace {
@@ -30,6 +31,12 @@ v1::TestResult WithStatus(TestStatus::Value status, std::string_view message = "
   v1::TestResult result;
   result.set_status(status);
   result.set_message(Abbreviate(Trim(message), 400));
+  return result;
+}
+
+v1::TestResult Disabled() {
+  v1::TestResult result = WithStatus(TestStatus::SKIPPED, "disabled");
+  result.set_exception(std::string(kSkippedByMarker));
   return result;
 }
 
@@ -166,7 +173,10 @@ void CTestReport::OnEnd(Running running, std::string_view status) {
     return;
   }
   if (verdict == "Skipped" || verdict == "Not Run (Disabled)") {
-    if (!running.saw_case) Record(running, "", WithStatus(TestStatus::SKIPPED, verdict));
+    if (!running.saw_case) {
+      Record(running, "",
+             verdict == "Skipped" ? WithStatus(TestStatus::SKIPPED, verdict) : Disabled());
+    }
     if (running.running_case.empty()) return;
   }
   if (verdict != "Passed") {
@@ -217,7 +227,7 @@ void CTestReport::EndGoogleTest(Running running, std::optional<v1::TestResult> f
   for (const auto& [name, listed] : *running.cases) {
     if (!test.IsOneCase() && Contains(name, "DISABLED_") && test.Runs(name) &&
         live_.Find(IdOf(test, name)) == nullptr) {
-      Record(running, name, WithStatus(TestStatus::SKIPPED, "disabled"));
+      Record(running, name, Disabled());
     }
   }
   if (passed) awaiting_xml_.push_back(std::move(running));

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "runners/reports/result_details.h"
 
 namespace patchvet {
 namespace {
@@ -15,6 +16,8 @@ using v1::Failure;
 constexpr size_t kKeptOutput = 32 << 10;
 constexpr size_t kLongestLine = 2000;
 constexpr size_t kShownOutput = 2500;
+
+const LazyRE2 kPlace = {R"((?:^|: |\s)(/.*?\.\w+)[:(](\d+)[:)])"};
 
 std::string From(std::string_view folder, const std::string& path) {
   return path.starts_with('/') ? path : JoinPath(folder, path);
@@ -40,7 +43,6 @@ std::string_view Tail(std::string_view text, size_t size) {
 // A sanitizer's stack, or else the place of the first check that failed.
 void AddPrintedFrames(std::string_view output, LiveRun& live, v1::TestResult& result) {
   static const LazyRE2 kStack = {R"(\s*#(\d+) 0x[0-9a-f]+ in (.*) (/.*?):(\d+)(?::\d+)?)"};
-  static const LazyRE2 kPlace = {R"((?:^|: |\s)(/.*?\.\w+)[:(](\d+)[:)])"};
   v1::TestResult stack;
   v1::TestResult place;
   for (const std::string_view printed : Lines(output)) {
@@ -58,6 +60,19 @@ void AddPrintedFrames(std::string_view output, LiveRun& live, v1::TestResult& re
   }
   const auto& frames = (stack.frames().empty() ? place : stack).frames();
   result.mutable_frames()->Add(frames.rbegin(), frames.rend());
+}
+
+// The source of each failed check. Where the program gives places, its other lines only explain.
+std::vector<std::string> ChecksAt(const std::vector<std::string>& failure_lines, LiveRun& live) {
+  std::vector<std::string> checks;
+  for (const std::string& line : failure_lines) {
+    std::string path;
+    uint32_t number = 0;
+    if (!RE2::PartialMatch(line, *kPlace, &path, &number)) continue;
+    if (const auto file = live.InTree(path)) checks.emplace_back(live.LineOf(*file, number));
+  }
+  if (checks.empty()) checks.resize(failure_lines.size());
+  return checks;
 }
 
 }  // namespace
@@ -128,7 +143,7 @@ v1::TestResult ReadConfigureLog(std::string_view log, std::string_view folder, b
 
 void TestOutput::Add(std::string_view line) {
   static const LazyRE2 kFailure = {
-      R"(^\W*(?i:fail(ed|ure)?\b|not ok\b|error:)|\bFAIL(ED|URE)?\b|: Failure$|: (fatal )?error\b|(?i:assertion .*failed))"};
+      R"(^\W*(?i:fail(ed|ure)?\b|not ok\b|error:)|\bFAIL(ED|URE)?\b|: Failure$|: (?i:(fatal )?error)\b|(?i:assertion .*failed))"};
   static const LazyRE2 kTally = {
       R"((?i)(^|[,;|] *)(\d+ (\w+ )?fail(ed|ures?)\b|fail(ed|ures)?:? \d+$))"};
   line = line.substr(0, kLongestLine);
@@ -140,6 +155,7 @@ void TestOutput::Add(std::string_view line) {
     has_tally_ = true;
   } else if (RE2::PartialMatch(piece, *kFailure)) {
     ++failure_count_;
+    if (failure_lines_.size() < kMostFailedChecks) failure_lines_.emplace_back(line);
     lines_of_failure_ = 5;  // The values often follow.
   } else if (line.starts_with("[pass") || Contains(line, "PASS") || line.starts_with("ok ")) {
     lines_of_failure_ = 0;
@@ -178,6 +194,7 @@ v1::TestResult TestOutput::Explain(Failure::Value failure, std::string_view endi
   v1::TestResult result = FailedResult(failure, message);
   result.set_exception(Abbreviate(thrown, 200));
   AddPrintedFrames(failures_ + text_, live, result);
+  SetFailedChecks(ChecksAt(failure_lines_, live), result);
   return result;
 }
 

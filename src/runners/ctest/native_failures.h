@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runners/reports/live_run.h"
 
@@ -33,6 +34,7 @@ class TestOutput {
  private:
   std::string text_;
   std::string failures_;
+  std::vector<std::string> failure_lines_;
   size_t failure_count_ = 0;
   bool has_tally_ = false;  // The program counts its failures itself.
   int lines_of_failure_ = 0;

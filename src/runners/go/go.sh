@@ -12,6 +12,7 @@ if [ "$1" = -C ]; then
   cd "$2" || exit
   shift 2
 fi
+if [ -f "$shim/no-vet" ]; then set -- -vet=off "$@"; fi
 exec >"$shim/../report" 2>&1
 printf 'patchvet: go %s\n' "$(pwd -P)"
 "$go" test -json -count=1 -exec "'$shim/package.sh'" "$@"

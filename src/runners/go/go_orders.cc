@@ -69,12 +69,17 @@ Orders::Orders(const Workbench& bench, const RunRequest& request, const FileTree
 }
 
 void Orders::ChooseExactly(const std::vector<std::string>& ids) {
+  // The id of a problem is its package's, or empty for the run as a whole.
+  if (std::ranges::count(ids, "") > 0) return;
+  vetted_ = std::ranges::all_of(ids, [](const std::string& id) { return Contains(id, "::"); });
   const auto wanted = ByPackage(ids);
   for (auto& [folder, package] : packages_) {
-    const auto found = wanted.find(ImportPath(tree_, folder));
-    if (found == wanted.end()) continue;
+    const std::string path = ImportPath(tree_, folder);
+    const auto found = wanted.find(path);
+    const bool whole = !vetted_ && std::ranges::count(ids, path) > 0;
+    if (found == wanted.end() && !whole) continue;
     narrow_ = package.chosen = true;
-    package.tests = found->second;
+    if (!whole) package.tests = found->second;
   }
 }
 
@@ -157,6 +162,7 @@ std::vector<std::string> Orders::Narrow(std::vector<std::string> argv) const {
 
 void Orders::GiveTo(ShimmedRun& run) const {
   if (narrow_) run.AddOrder("narrow", "");
+  if (vetted_) run.AddOrder("no-vet", "");
   if (fail_fast_) run.AddOrder("fail-fast", "");
   for (const auto& [folder, package] : packages_) {
     const std::string orders = JoinPath("orders", folder);
@@ -170,7 +176,7 @@ void Orders::GiveTo(ShimmedRun& run) const {
     }
     if (!narrow_ || !package.chosen) continue;
     std::string filter = fmt::format("^({})$", Join(tests, "|"));
-    if (filter.size() > kLongestFilter) filter.clear();
+    if (package.tests.empty() || filter.size() > kLongestFilter) filter.clear();
     run.AddOrder(JoinPath(orders, ".run"), std::move(filter));
   }
 }

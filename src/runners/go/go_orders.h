@@ -41,6 +41,7 @@ class Orders {
   std::map<std::string, Package, std::less<>> packages_;  // Those with tests, by folder.
   bool narrow_ = false;
   bool fail_fast_ = false;
+  bool vetted_ = false;  // Only tests that have run before are asked for.
   std::string planted_;
 };
 

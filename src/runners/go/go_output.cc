@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "runners/reports/result_details.h"
 
 namespace patchvet::go {
 namespace {
@@ -46,6 +47,13 @@ void AddFrames(std::string_view stack, SourcePlaces& places, v1::TestResult& res
       places.AddOuterFrame({*in_tree, line}, function, result);
     }
   }
+}
+
+// t.Log and t.Error print the same, so only the line that called them can tell.
+bool OnlyLogs(std::string_view code) {
+  static const LazyRE2 kLogs = {R"(\b(?:[lL]og|Skip|[dD]ebug|Info|Print|Trace|Warn)(?:f|ln)?\()"};
+  static const LazyRE2 kFails = {R"(\.(?:Error|Fatal)f?\(($|[^)])|\b(?:assert|require)\.)"};
+  return RE2::PartialMatch(Piece(code), *kLogs) && !RE2::PartialMatch(Piece(code), *kFails);
 }
 
 // The compiler counts bytes.
@@ -105,17 +113,21 @@ void DescribeCrash(std::string_view crash, std::string_view name, SourcePlaces& 
 
 void DescribeLog(std::string_view output, std::string_view folder, SourcePlaces& places,
                  v1::TestResult& result) {
-  static const LazyRE2 kEntry = {R"(^\s+(\S.*?\.go):(\d+): ?)"};
+  // What the test printed before it may lack a newline.
+  static const LazyRE2 kEntry = {R"((?:^\s+| {4})([^\s:][^:]*\.go):(\d+):)"};
   static const LazyRE2 kFraming = {R"(^\s*(=== [A-Z]+ |--- [A-Z]+: ))"};
   std::vector<std::string_view> kept;
-  std::optional<SourcePlaces::Place> place;
+  std::optional<SourcePlaces::Place> place;  // Of the first check, or else of the last log.
+  std::vector<std::string> checks;
   for (std::string_view line : Lines(output)) {
     if (Trim(line).empty() || RE2::PartialMatch(Piece(line), *kFraming)) continue;
     std::string file;
     uint32_t number = 0;
-    // Nothing tells t.Log from t.Error. A test mostly logs first.
-    if (RE2::PartialMatch(Piece(line), *kEntry, &file, &number)) {
-      if (const auto path = places.InTree(file, folder)) place = {*path, number};
+    const bool is_entry = RE2::PartialMatch(Piece(line), *kEntry, &file, &number);
+    if (const auto path = is_entry ? places.InTree(file, folder) : std::nullopt) {
+      if (checks.empty()) place = {*path, number};
+      const std::string_view code = places.Line(*path, number);
+      if (!OnlyLogs(code)) checks.emplace_back(code);
     }
     if (line.starts_with("    ")) line.remove_prefix(4);
     kept.push_back(line);
@@ -123,6 +135,7 @@ void DescribeLog(std::string_view output, std::string_view folder, SourcePlaces&
   result.set_message(Abbreviate(Join(kept, "\n"), kLongestMessage));
   if (result.status() != v1::TestStatus::FAILED) return;
   result.set_failure(Failure::ASSERTION);
+  SetFailedChecks(checks, result);
   if (place) places.AddOuterFrame(*place, "", result);
 }
 

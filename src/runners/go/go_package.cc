@@ -199,7 +199,7 @@ void PackageRun::ExplainEnding(const Context& context) {
   if (BlameRunning(ending, crash, context)) return;
   if (summed_up_ && ending.failure() == Failure::CRASH) {
     ending.set_failure(Failure::EXCEPTION);
-    ending.set_message(fmt::format("the tests exited with {} although none failed", code));
+    ending.set_message(fmt::format("the tests exited with {} although no test failed", code));
   }
   DescribeCrash(crash, "", context.places, ending);
   if (crash.empty()) {

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runners/go/go_output.h"
+#include "runners/reports/finishing.h"
 #include "runners/shim.h"
 
 namespace patchvet::go {
@@ -92,6 +93,8 @@ void Report::ReadEvent(const Event& event, Session& session) {
   PackageRun& package = session.packages.try_emplace(event.package, event.package).first->second;
   const bool is_planted = !planted_.empty() && event.test == planted_;
   if (event.action == "output") {
+    // Or it would show in the output that explains a failure outside any test.
+    if (is_planted && Contains(event.output, planted_)) return;
     if (!package.started()) NoteUnbuilt(event.output, session);
     const size_t listed = package.listed();
     const std::string_view text = package.TakeOutput(event.test, event.output);
@@ -144,6 +147,7 @@ SuiteRun Report::Finish(v1::RunResult run, const Limits& limits) && {
   }
   if (out_of_time_) suite_.mutable_run()->set_stopped_by(v1::StoppedBy::TIMEOUT);
   ExplainEnding(!sessions_.empty(), limits, suite_);
+  DropUnaskedProblems(request_.selection, suite_);
   return std::move(suite_);
 }
 

@@ -11,6 +11,16 @@ folder=$(pwd -P)
 orders=$shim/orders${folder#"$PATCHVET_ROOT"}
 unset PATCHVET_ROOT
 
+# The command's own -v would switch off the marks that tell events from what the tests print.
+case " $* " in
+  *" -test.v=test2json "*)
+    for word; do
+      shift
+      case $word in -test.v | -test.v=true | -test.v=false) ;; *) set -- "$@" "$word" ;; esac
+    done
+    ;;
+esac
+
 planted=
 if [ -f "$orders/.planted" ]; then
   read -r planted <"$orders/.planted"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/str_split.h>
 #include <re2/re2.h>
 
 #include "base/path.h"
@@ -14,6 +15,8 @@ using v1::Failure;
 
 // A loader and a module may stand before the class: "app//a.B.c(B.java:1)".
 const LazyRE2 kFrame = {R"(\s*at (?:[^\s(/]*/)*([^\s(/]+)\.([^.(]+)\(([^:)]*)(?::(\d+))?\).*)"};
+
+constexpr const char* kSuppressed = "Suppressed: ";
 
 bool IsTraceLine(const std::string& line) {
   return RE2::FullMatch(line, *kFrame) || Trim(line).starts_with("... ");
@@ -53,8 +56,12 @@ void AddJavaFrames(std::string_view trace, std::string_view module, const JavaSo
                    LiveRun& live, v1::TestResult& result) {
   // Each cause lies deeper than the exception that wraps it, and repeats none of its frames.
   std::vector<v1::TestResult> causes(1);
+  bool suppressed = false;
   for (const std::string_view printed : Lines(trace)) {
-    if (printed.starts_with("Caused by: ") && causes.size() < 4) causes.emplace_back();
+    const bool is_cause = printed.starts_with("Caused by: ");
+    if (is_cause && causes.size() < 4) causes.emplace_back();
+    suppressed = !is_cause && (suppressed || Trim(printed).starts_with(kSuppressed));
+    if (suppressed) continue;
     std::string owner;
     std::string method;
     std::string name;
@@ -72,6 +79,30 @@ void AddJavaFrames(std::string_view trace, std::string_view module, const JavaSo
   for (const v1::TestResult& cause : causes) {
     result.mutable_frames()->Add(cause.frames().rbegin(), cause.frames().rend());
   }
+}
+
+std::vector<std::string> FailedJavaChecks(std::string_view trace, std::string_view module,
+                                          const JavaSources& sources, LiveRun& live) {
+  static const LazyRE2 kGathers = {R"(^\S*(MultipleFailures|SoftAssertion)Error\b)"};
+  std::vector<std::string> parts = {std::string(trace)};
+  if (RE2::PartialMatch(parts[0], *kGathers)) {
+    // AssertJ has the place of each in its message.
+    const char* start = Contains(trace, kSuppressed) ? kSuppressed : "\n-- failure ";
+    parts = absl::StrSplit(std::string(trace), start);
+    if (parts.size() > 1) parts.erase(parts.begin());
+  }
+  std::vector<std::string> lines;
+  for (const std::string& part : parts) {
+    v1::TestResult check;
+    AddJavaFrames(part, module, sources, live, check);
+    const auto& frames = check.frames();
+    const auto is_of_tests = [](const v1::Frame& frame) {
+      return !Contains(frame.path(), "src/main/");
+    };
+    const auto innermost = std::find_if(frames.rbegin(), frames.rend(), is_of_tests);
+    lines.push_back(innermost == frames.rend() ? "" : innermost->source_line());
+  }
+  return lines;
 }
 
 v1::TestResult ReadJavaException(std::string_view trace, bool is_assertion) {

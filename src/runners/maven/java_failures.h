@@ -12,6 +12,11 @@ namespace patchvet {
 void AddJavaFrames(std::string_view trace, std::string_view module, const JavaSources& sources,
                    LiveRun& live, v1::TestResult& result);
 
+// The source line of each check that failed. There are several where the exception gathers them, as
+// that of assertAll or of soft assertions does.
+std::vector<std::string> FailedJavaChecks(std::string_view trace, std::string_view module,
+                                          const JavaSources& sources, LiveRun& live);
+
 // A failed result without id or frames. `is_assertion` is what Surefire took it for.
 v1::TestResult ReadJavaException(std::string_view trace, bool is_assertion);
 

@@ -48,6 +48,7 @@ struct Block {
   std::string owner;  // Of a class's body.
   bool is_abstract = false;
   std::string test;  // Of a test's body.
+  bool disabled = false;
   size_t start = 0;
 };
 
@@ -56,9 +57,10 @@ Block OpenBlock(const std::string& head, const Block& outer, bool is_junit3) {
   static const LazyRE2 kClass = {R"((?:^|[^.\w])(class|interface|enum|record)\s+(\w+))"};
   static const LazyRE2 kAnnotation = {
       R"(@(?:\w+\.)*(?:Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate|Theory)\b)"};
-  static const LazyRE2 kMethod = {R"([\w>\]]\s+(\w+)\s*\()"};
+  static const LazyRE2 kMethod = {R"([\w>\]]\s+(\w+|`[^`]+`)\s*\()"};
   static const LazyRE2 kOldStyle = {R"(public\s+void\s+test\w*\s*\(\s*\))"};
-  Block block;
+  static const LazyRE2 kDisabled = {R"(@(?:\w+\.)*(?:Disabled|Ignore)\b|\benabled\s*=\s*false)"};
+  Block block{.disabled = outer.disabled || RE2::PartialMatch(head, *kDisabled)};
   std::string kind;
   std::string name;
   if (RE2::PartialMatch(head, *kClass, &kind, &name)) {
@@ -66,10 +68,10 @@ Block OpenBlock(const std::string& head, const Block& outer, bool is_junit3) {
     if (!is_outermost && outer.owner.empty()) return block;
     block.owner = outer.owner + (is_outermost ? "" : "$") + name;
     block.is_abstract = outer.is_abstract || kind != "class" || Contains(head, "abstract ");
-  } else if (!outer.owner.empty() && !outer.is_abstract &&
-             (RE2::PartialMatch(head, *kAnnotation) ||
-              (is_junit3 && RE2::PartialMatch(head, *kOldStyle)))) {
+  } else if (!outer.owner.empty() && (RE2::PartialMatch(head, *kAnnotation) ||
+                                      (is_junit3 && RE2::PartialMatch(head, *kOldStyle)))) {
     RE2::PartialMatch(head, *kMethod, &block.test);
+    std::erase(block.test, '`');
   }
   return block;
 }
@@ -89,17 +91,7 @@ bool NamesPartOf(std::string_view name, std::string_view id) {
   return Contains(dotted(id), dotted(name));
 }
 
-}  // namespace
-
-std::string JavaPackageOf(std::string_view source) {
-  static const LazyRE2 kPackage = {R"((?:^|[\s;\x{FEFF}])package\s+(\w+(?:\s*\.\s*\w+)*))"};
-  std::string name;
-  RE2::PartialMatch(CodeOnly(source), *kPackage, &name);
-  std::erase_if(name, [](char c) { return c <= ' '; });
-  return name;
-}
-
-std::vector<JavaTest> JavaTestsIn(std::string_view source) {
+std::vector<JavaTest> DeclaredTests(std::string_view source, bool abstract_too) {
   const std::string code = CodeOnly(source);
   const std::string package = JavaPackageOf(source);
   const bool is_junit3 = Contains(code, "TestCase");
@@ -116,15 +108,30 @@ std::vector<JavaTest> JavaTestsIn(std::string_view source) {
     } else if (code[at] == '}' && blocks.size() > 1) {
       const Block closed = std::move(blocks.back());
       blocks.pop_back();
-      if (!closed.test.empty()) {
+      if (!closed.test.empty() && (abstract_too || !blocks.back().is_abstract)) {
         std::string body(source.substr(closed.start, at - closed.start));
         std::erase_if(body, [](char c) { return c >= 0 && c <= ' '; });
-        tests.push_back({blocks.back().owner, closed.test, KeyBuilder().Add(body).Key()});
+        tests.push_back({blocks.back().owner, closed.test, KeyBuilder().Add(body).Key(),
+                         closed.disabled, blocks.back().disabled});
       }
     }
     head = at + 1;
   }
   return tests;
+}
+
+}  // namespace
+
+std::string JavaPackageOf(std::string_view source) {
+  static const LazyRE2 kPackage = {R"((?:^|[\s;\x{FEFF}])package\s+(\w+(?:\s*\.\s*\w+)*))"};
+  std::string name;
+  RE2::PartialMatch(CodeOnly(source), *kPackage, &name);
+  std::erase_if(name, [](char c) { return c <= ' '; });
+  return name;
+}
+
+std::vector<JavaTest> JavaTestsIn(std::string_view source) {
+  return DeclaredTests(source, /*abstract_too=*/false);
 }
 
 bool IsNamedAsJavaTest(std::string_view path) {
@@ -172,10 +179,41 @@ std::map<std::string, std::string> JavaSources::TestClasses(std::string_view fol
 
 const std::vector<JavaTest>& JavaSources::TestsIn(const std::string& path) {
   const auto [tests, is_new] = tests_.try_emplace(path);
-  if (is_new && path.ends_with(".java")) {
+  if (is_new && (path.ends_with(".java") || path.ends_with(".kt"))) {
     tests->second = JavaTestsIn(tree_.Read(path).value_or(File{}).content);
   }
   return tests->second;
+}
+
+std::vector<std::string> JavaSources::InheritedTests(const std::string& path) const {
+  constexpr int kMostParents = 10;
+  std::vector<std::string> methods;
+  std::string_view file = path;
+  for (int depth = 0; depth < kMostParents; ++depth) {
+    const std::string source = tree_.Read(file).value_or(File{}).content;
+    const std::string name(Stem(file));
+    if (depth > 0) {
+      for (JavaTest& test : DeclaredTests(source, /*abstract_too=*/true)) {
+        if (!Contains(test.owner, "$")) methods.push_back(std::move(test.method));
+      }
+    }
+    // Only the outer class of `path` itself must be one that runs.
+    const RE2 declaration(fmt::format(
+        R"((abstract\s[\w\s]*?)?class\s+{}\s*(?:<[^{{]*?>\s*)?extends\s+(?:\w+\.)*(\w+))",
+        RE2::QuoteMeta(name)));
+    std::string is_abstract;
+    std::string parent;
+    if (!RE2::PartialMatch(CodeOnly(source), declaration, &is_abstract, &parent) ||
+        (depth == 0 && !is_abstract.empty())) {
+      break;
+    }
+    const auto [first, last] = by_stem_.equal_range(parent);
+    const auto beside = std::find_if(
+        first, last, [&](const auto& entry) { return Parent(entry.second) == Parent(file); });
+    if (first == last) break;
+    file = (beside != last ? beside : first)->second;
+  }
+  return methods;
 }
 
 bool JavaSources::WantNamed(std::string_view name, std::string_view root, Wanted& wanted) {

@@ -14,6 +14,8 @@ struct JavaTest {
   std::string owner;  // Such as "com.example.ShopTest$WhenEmpty".
   std::string method;
   std::string code_hash;
+  bool disabled = false;  // By @Disabled or @Ignore, on it or on its class.
+  bool owner_disabled = false;
 
   std::string Id() const { return owner + '#' + method; }
 };
@@ -22,7 +24,7 @@ struct JavaTest {
 std::string JavaPackageOf(std::string_view source);
 
 // The annotated methods, and JUnit 3's, that the file declares in classes that are not abstract.
-// Inherited tests are not among them.
+// Inherited tests are not among them. Kotlin's are read too.
 std::vector<JavaTest> JavaTestsIn(std::string_view source);
 
 // Whether Surefire runs a class of this file's name by default.
@@ -41,6 +43,9 @@ class JavaSources {
   std::map<std::string, std::string> TestClasses(std::string_view folder) const;
 
   const std::vector<JavaTest>& TestsIn(const std::string& path);
+
+  // The methods that the file's outer class has from the classes above it.
+  std::vector<std::string> InheritedTests(const std::string& path) const;
 
   // The value of Surefire's `test` that runs at least `selection`. Empty runs everything.
   std::string Pattern(const Selection& selection, std::string_view root);

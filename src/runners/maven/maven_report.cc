@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "runners/ending.h"
 #include "runners/maven/java_failures.h"
+#include "runners/reports/finishing.h"
+#include "runners/reports/result_details.h"
 
 namespace patchvet {
 namespace {
@@ -17,6 +19,7 @@ using v1::TestStatus;
 
 constexpr size_t kLongestText = 256 << 10;
 constexpr size_t kMostAtOnce = 100'000;
+constexpr int kMostUncaught = 200;
 
 // Empty for an event of the class as a whole.
 std::string MethodOf(std::string_view owner, std::string_view reported) {
@@ -62,6 +65,7 @@ void MavenReport::Read(std::string_view line) {
     testing_.quit |= event == "quit";
     return;
   }
+  if (event == "uncaught") return OnUncaught(fields[1]);
   if (event == "text") {
     if (text_.size() < kLongestText) text_ += fields[1];
     return;
@@ -129,6 +133,7 @@ void MavenReport::OnTest(std::string_view event, std::string_view owner, std::st
     const std::string id = Contains(method, "[") ? testing_.ids.Take(given) : given;
     if (id != given) testing_.renamed[given] = id;
     testing_.running[id] = Clock::now();
+    testing_.checks.erase(id);
     if (!testing_.quit) testing_.stack.clear();
     if (request_.on_progress) live_.Announce(id, Total());
   } else if (event == "testFailed" || event == "testError") {
@@ -165,8 +170,35 @@ void MavenReport::OnResult(std::string_view owner, const std::string& method,
   if (const auto started = testing_.running.extract(id)) {
     result.set_seconds(std::chrono::duration<double>(Clock::now() - started.mapped()).count());
   }
-  result.set_id(std::move(id));
+  const bool failed = result.status() == TestStatus::FAILED;
+  result.set_id(id);
   live_.Record(std::move(result));
+  if (failed) NoteChecks(id);
+}
+
+// JUnit 4 reports a test once for each error that it has collected.
+void MavenReport::NoteChecks(const std::string& id) {
+  v1::TestResult* result = live_.Find(id);
+  if (result == nullptr) return;
+  std::vector<std::string>& checks = testing_.checks[id];
+  if (checks.size() >= kMostFailedChecks) return;
+  std::ranges::move(FailedJavaChecks(text_, module_.folder, sources_, live_),
+                    std::back_inserter(checks));
+  SetFailedChecks(checks, *result, /*soft=*/Contains(result->exception(), "MultipleFailures"));
+}
+
+// It has no id: the tests' events take a detour through Maven, and may lag behind it.
+void MavenReport::OnUncaught(std::string_view trace) {
+  v1::TestResult error = ReadJavaException(trace, /*is_assertion=*/false);
+  SuiteRun& suite = live_.suite();
+  const auto is_known = [&](const v1::TestResult& known) {
+    return known.exception() == error.exception() && known.message() == error.message();
+  };
+  if (suite.unhandled_size() == kMostUncaught || std::ranges::any_of(suite.unhandled(), is_known)) {
+    return;
+  }
+  AddJavaFrames(trace, module_.folder, sources_, live_, error);
+  *suite.add_unhandled() = std::move(error);
 }
 
 void MavenReport::OnTested() {
@@ -272,6 +304,9 @@ void MavenReport::ListUnreached() {
       for (const JavaTest& test : sources_.TestsIn(path)) {
         live_.Expect(fmt::format("{}#{}", OwnerId(test.owner), test.method));
       }
+      for (const std::string& method : sources_.InheritedTests(path)) {
+        live_.Expect(fmt::format("{}#{}", OwnerId(owner), method));
+      }
     }
   }
 }
@@ -292,7 +327,7 @@ void MavenReport::ReportBrokenModules() {
 
 void MavenReport::DescribeTests() {
   SuiteRun& suite = live_.suite();
-  const auto describe = [&](const v1::TestResult& result) {
+  const auto describe = [&](v1::TestResult& result) {
     const std::string_view id = WithoutModule(result.id());
     const std::string module =
         JoinPath(bench_.project, result.id().substr(0, result.id().size() - id.size()));
@@ -306,13 +341,16 @@ void MavenReport::DescribeTests() {
     (*suite.mutable_files())[result.id()] = ToValidUtf8(files.back());
     if (result.status() == TestStatus::PASSED) return;
     for (const JavaTest& test : sources_.TestsIn(files.back())) {
-      if (id.substr(0, id.find_first_of("[({")) == test.Id()) {
-        (*suite.mutable_code_hashes())[result.id()] = test.code_hash;
+      const bool is_it = id.substr(0, id.find_first_of("[({")) == test.Id();
+      if (is_it) (*suite.mutable_code_hashes())[result.id()] = test.code_hash;
+      const bool by_marker = is_it ? test.disabled : id == test.owner && test.owner_disabled;
+      if (by_marker && result.status() == TestStatus::SKIPPED) {
+        result.set_exception(std::string(kSkippedByMarker));
       }
     }
   };
-  std::ranges::for_each(suite.results(), describe);
-  std::ranges::for_each(suite.problems(), describe);
+  std::ranges::for_each(*suite.mutable_results(), describe);
+  std::ranges::for_each(*suite.mutable_problems(), describe);
 }
 
 size_t MavenReport::Total() {
@@ -327,6 +365,7 @@ size_t MavenReport::Total() {
 }
 
 SuiteRun MavenReport::Finish(int written, const Limits& limits) && {
+  HidePlantedTest(planted_, *live_.suite().mutable_run());
   const v1::RunResult& run = live_.run();
   std::optional<v1::TestResult> ending = ForcedEnding(run, limits);
   if (live_.failed_fast()) {
@@ -355,6 +394,7 @@ SuiteRun MavenReport::Finish(int written, const Limits& limits) && {
                    std::ranges::count(suite.problems(), "", &v1::TestResult::id) == 0);
   if (suite.listed()) ListUnreached();
   DescribeTests();
+  DropUnaskedProblems(request_.selection, suite);
   return std::move(suite);
 }
 

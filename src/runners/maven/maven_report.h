@@ -44,7 +44,8 @@ class MavenReport {
   struct Testing {
     std::set<std::string> open_classes;
     std::map<std::string, Clock::time_point> running;
-    std::map<std::string, std::string> renamed;  // Running tests whose names repeat.
+    std::map<std::string, std::string> renamed;              // Running tests whose names repeat.
+    std::map<std::string, std::vector<std::string>> checks;  // Those that failed, by test.
     UniqueIds ids;
     std::string stack;
     std::optional<int> exit_code;
@@ -54,6 +55,8 @@ class MavenReport {
   std::string OwnerId(std::string_view owner) const;
   void OnTest(std::string_view event, std::string_view owner, std::string_view name);
   void OnResult(std::string_view owner, const std::string& method, v1::TestResult result);
+  void OnUncaught(std::string_view trace);
+  void NoteChecks(const std::string& id);
   void OnTested();
   void OnBroken();
   void EndModule();

@@ -61,6 +61,8 @@ std::string Orders(const Workbench& bench, const RunRequest& request, JavaSource
     orders += fmt::format("property {}\n", property);
   if (const std::string tests = sources.Pattern(request.selection, bench.root); !tests.empty()) {
     orders += fmt::format("property test={}{}{}\n", tests, planted.empty() ? "" : ",", planted);
+    // A few tests miss any floor on coverage, which would keep later modules from being built.
+    orders += "property jacoco.haltOnFailure=false\n";
   }
   if (!planted.empty()) orders += fmt::format("plant {}\n", planted);
   // Without products there is nothing stale, and what a `before` command built must stay.

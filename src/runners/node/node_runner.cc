@@ -11,6 +11,7 @@
 #include "runners/exit_code_runner.h"
 #include "runners/node/node_roles.h"
 #include "runners/node/packages.h"
+#include "runners/node/skip_markers.h"
 #include "runners/node/step_kinds.h"
 #include "runners/node/test_plan.h"
 #include "runners/reports/hooked_run.h"
@@ -25,6 +26,9 @@ using namespace node;
 using syntax::IsOneOf;
 
 constexpr std::string_view kInstalledRunners = "ava jest mocha tap tape ts-mocha vitest";
+
+// As patchvet_planted.cjs has it.
+constexpr const char* kPlantedName = "one is two";
 
 // For a package without a script for its tests.
 constexpr std::pair<std::string_view, std::string_view> kUsualCommands[] = {
@@ -121,6 +125,9 @@ class NodeRunner final : public TestRunner {
     argv.back() = plan.script.empty() ? text_ : plan.script;
     if (!hooked_) return RunAnyCommand(bench, request, text_, std::move(argv), reports_);
 
+    if (std::ranges::count(plan.steps, "", &PlannedStep::runner) > 0) {
+      argv.insert(argv.begin(), {"/bin/sh", JoinPath(kSandboxLibraryFolder, "patchvet_node.sh")});
+    }
     const std::string preload = "--require=" + JoinPath(kSandboxLibraryFolder, "patchvet_node.cjs");
     const std::string given = ValueOf(bench.env, "NODE_OPTIONS");
     ASSIGN_OR_RETURN(SuiteRun suite,
@@ -129,7 +136,9 @@ class NodeRunner final : public TestRunner {
                                 .env = {fmt::format("NODE_OPTIONS={} {}", preload, given),
                                         fmt::format("{}={}", kPreloadVariable, preload)},
                                 .fallback_id = guessed_ ? text_ : "",
-                                .node_test = node_test_ || plan.Uses(kNodeTest)}));
+                                .node_test = node_test_ || plan.Uses(kNodeTest),
+                                .planted = kPlantedName}));
+    NoteSkipMarkers(patched, project_, suite);
     AddTypeScriptErrors(ProjectFrames(patched, bench.root, project_), suite);
     return suite;
   }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "runners/ending.h"
+#include "runners/reports/result_details.h"
 #include "runners/reports/tap.h"
 
 namespace patchvet {
@@ -40,6 +41,13 @@ bool AnyReport::AddJunit(const std::string& name, std::string_view text) {
     if (result.frames().empty() && !each.file.empty()) {
       frames_.Add(frames_.InTree(each.file), each.line, "", result);
     }
+    std::vector<std::string> checks;
+    for (const std::string& failure : each.failures) {
+      v1::TestResult place;
+      frames_.AddFromText(failure, place);
+      checks.push_back(place.frames().empty() ? "" : place.frames(0).source_line());
+    }
+    SetFailedChecks(checks, result);
   }
   return true;
 }

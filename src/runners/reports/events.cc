@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "runners/ending.h"
+#include "runners/reports/result_details.h"
 
 namespace patchvet {
 namespace {
@@ -19,6 +20,7 @@ constexpr size_t kLongestReport = 512 << 20;
 constexpr size_t kLongestEvent = 64 << 20;
 constexpr size_t kLongestLine = 64 << 10;
 constexpr size_t kMostWriters = 200'000;
+constexpr int kMostUnhandled = 200;
 
 constexpr std::pair<std::string_view, Failure::Value> kFailures[] = {
     {"assertion", Failure::ASSERTION},  {"build", Failure::BUILD},     {"exit", Failure::CRASH},
@@ -32,6 +34,11 @@ Failure::Value FailureOf(const Document& event) {
     if (name == kind) return failure;
   }
   return event["dependency"].text == "true" ? Failure::DEPENDENCY : Failure::EXCEPTION;
+}
+
+double SecondsOf(const Document& number) {
+  double seconds = 0;
+  return absl::SimpleAtod(number.text, &seconds) && std::isfinite(seconds) ? seconds : 0;
 }
 
 std::string_view ProcessOf(std::string_view writer) { return writer.substr(0, writer.rfind('.')); }
@@ -92,6 +99,7 @@ void EventReport::Handle(const Document& event, std::string_view name, Writer& w
     writer.cause = Describe(event);
     return;
   }
+  if (kind == "unhandled") return TakeUnhandled(event);
   writer.cause.reset();
   writer.since = Clock::now();
   stacks_.erase(std::string(ProcessOf(name)));
@@ -153,6 +161,46 @@ void EventReport::TakeResult(const Document& event, Writer& writer) {
   }
 }
 
+void EventReport::TakeUnhandled(const Document& event) {
+  v1::TestResult error = Describe(event);
+  const auto is_known = [&](const v1::TestResult& known) {
+    return known.id() == error.id() && known.message() == error.message();
+  };
+  if (suite_.unhandled_size() < kMostUnhandled &&
+      std::ranges::none_of(suite_.unhandled(), is_known)) {
+    *suite_.add_unhandled() = std::move(error);
+  }
+}
+
+// The hooks tell of an error when it is thrown, before the runner has made anything of it.
+void EventReport::DropUnhandledThatFailed() {
+  const auto failed_something = [&](const v1::TestResult& error) {
+    const auto shows_it = [&](const v1::TestResult& result) {
+      return result.status() == TestStatus::FAILED && result.exception() == error.exception() &&
+             result.message().ends_with(error.message());
+    };
+    return std::ranges::any_of(suite_.results(), shows_it) ||
+           std::ranges::any_of(suite_.problems(), shows_it);
+  };
+  auto& errors = *suite_.mutable_unhandled();
+  errors.erase(std::remove_if(errors.begin(), errors.end(), failed_something), errors.end());
+}
+
+// Either their labels, or the place of each.
+void EventReport::DescribeChecks(const Document& event, v1::TestResult& result) {
+  std::vector<std::string> lines;
+  for (const Document& check : event["checks"].items) {
+    if (lines.size() == kMostFailedChecks) break;
+    v1::TestResult place;
+    frames_.Add(check.At(0).text, check.At(1).Number(), "", place);
+    lines.push_back(place.frames().empty() ? "" : place.frames(0).source_line());
+  }
+  SetFailedChecks(lines, result, event["soft"].text == "true");
+  for (const Document& label : event["failed_subtests"].items) {
+    result.add_failed_subtests(Abbreviate(label.text, 1000));
+  }
+}
+
 v1::TestResult EventReport::Describe(const Document& event) {
   v1::TestResult result;
   const std::string& status = event["status"].text;
@@ -166,10 +214,9 @@ v1::TestResult EventReport::Describe(const Document& event) {
   if (result.failure() == Failure::TAMPERING) {
     result.mutable_message()->append(" ended the run before its tests had reported");
   }
-  double seconds = 0;
-  if (absl::SimpleAtod(event["seconds"].text, &seconds) && std::isfinite(seconds)) {
-    result.set_seconds(seconds);
-  }
+  result.set_seconds(SecondsOf(event["seconds"]));
+  result.set_cpu_seconds(SecondsOf(event["cpu_seconds"]));
+  DescribeChecks(event, result);
   for (const Document& frame : event["frames"].items) {
     frames_.Add(frame.At(0).text, frame.At(1).Number(), frame.At(2).text, result);
   }
@@ -277,6 +324,7 @@ SuiteRun EventReport::Finish(v1::RunResult run, const Limits& limits) && {
           forced && names.empty() ? forced : UnreportedFailure()) {
     *suite_.add_problems() = *std::move(failure);
   }
+  DropUnhandledThatFailed();
   return std::move(suite_);
 }
 

@@ -50,7 +50,9 @@ class EventReport {
   void Handle(const Document& event, std::string_view name, Writer& writer);
   void TakeList(const Document& event);
   void TakeResult(const Document& event, Writer& writer);
+  void TakeUnhandled(const Document& event);
   v1::TestResult Describe(const Document& event);
+  void DescribeChecks(const Document& event, v1::TestResult& result);
   v1::TestResult& ResultOf(const std::string& id);
 
   std::vector<std::string> WritersAtFault(bool forced) const;
@@ -58,6 +60,7 @@ class EventReport {
                               const std::optional<v1::TestResult>& forced) const;
   void Blame(const Writer& writer, v1::TestResult failure);
   std::optional<v1::TestResult> UnreportedFailure() const;
+  void DropUnhandledThatFailed();
 
   const RunRequest& request_;
   ProjectFrames frames_;

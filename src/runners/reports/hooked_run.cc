@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <set>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -10,6 +11,7 @@
 #include "base/trees.h"
 #include "runners/exit_code_runner.h"
 #include "runners/reports/events.h"
+#include "runners/reports/finishing.h"
 
 namespace patchvet {
 namespace {
@@ -20,6 +22,7 @@ constexpr uint64_t kMemoryOfAWorker = uint64_t{512} << 20;
 // Watching for a hang costs a thread in each process, so long runs leave that to their reruns.
 constexpr std::chrono::seconds kLongestWatchedRun(60);
 constexpr int kMostListings = 8;
+constexpr std::chrono::seconds kShortestListing(20);
 
 class HookedRun {
  public:
@@ -34,8 +37,9 @@ class HookedRun {
   }
 
   absl::StatusOr<SuiteRun> Run() {
-    ASSIGN_OR_RETURN(SuiteRun suite, Once(Orders()));
+    ASSIGN_OR_RETURN(SuiteRun suite, Once(bench_, Orders()));
     if (cut_short_ && request_.selection.exact.empty()) RETURN_IF_ERROR(ListTheRest(suite));
+    DropUnaskedProblems(request_.selection, suite);
     return suite;
   }
 
@@ -72,7 +76,7 @@ class HookedRun {
     };
   }
 
-  absl::StatusOr<SuiteRun> Once(const json& orders) {
+  absl::StatusOr<SuiteRun> Once(const Workbench& bench, const json& orders) {
     const std::string path = JoinPath(kSandboxRunFolder, "orders.json");
     const File file{.content = orders.dump(-1, ' ', false, json::error_handler_t::replace)};
     Command command = bench_.CommandOn(request_.changes, hooked_.argv);
@@ -88,7 +92,8 @@ class HookedRun {
     ASSIGN_OR_RETURN(SandboxedProcess process, bench_.sandbox->get().Start(policy_, command));
     EventReport report(bench_, request_, patched_);
     ASSIGN_OR_RETURN(v1::RunResult run,
-                     bench_.Await(process, [&](std::string_view bytes) { report.Read(bytes); }));
+                     bench.Await(process, [&](std::string_view bytes) { report.Read(bytes); }));
+    if (request_.plant) HidePlantedTest(hooked_.planted, run);
     cut_short_ = report.WasCutShort();
     SuiteRun suite = report.IsEmpty() && !hooked_.fallback_id.empty()
                          ? AsOneTest(hooked_.fallback_id, std::move(run), policy_.limits)
@@ -121,11 +126,18 @@ class HookedRun {
   }
 
   absl::Status ListTheRest(SuiteRun& suite) {
+    // What was overdue is the test that hung. Listing the others gets a limit of its own.
+    Workbench bench = bench_;
+    if (std::exchange(bench.overdue, {}).stop_requested()) {
+      const auto used = std::chrono::ceil<std::chrono::milliseconds>(
+          std::chrono::duration<double>(suite.run().seconds()));
+      policy_.limits.wall = std::min(policy_.limits.wall, used + kShortestListing);
+    }
     for (int listings = 1;; ++listings) {
       const std::set<std::string> seen = FilesOf(suite);
       json orders = Orders();
       orders.update({{"list_only", true}, {"plant", false}, {"avoid", seen}});
-      ASSIGN_OR_RETURN(const SuiteRun rest, Once(orders));
+      ASSIGN_OR_RETURN(const SuiteRun rest, Once(bench, orders));
       AddListed(rest, suite);
       const bool stopped = rest.run().stopped_by() != v1::StoppedBy::NONE;
       if (!cut_short_ && !stopped) return absl::OkStatus();

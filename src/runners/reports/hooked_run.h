@@ -16,6 +16,7 @@ struct HookedCommand {
   // that it is if none does.
   std::string fallback_id;
   bool node_test = false;  // Any Node process might use node:test.
+  std::string planted;     // The name under which the output may show the planted test.
 };
 
 // Where the run dies, a second one lists the tests of the files that it did not reach.

@@ -6,6 +6,7 @@
 #include <pugixml.hpp>
 
 #include "base/text.h"
+#include "runners/reports/result_details.h"
 
 namespace patchvet {
 namespace {
@@ -80,6 +81,7 @@ void ReadFailures(pugi::xml_node node, JunitCase& test) {
     }
     if (messages.size() < kLongestMessage) messages.append(message).append("\n");
     if (test.details.size() < kLongestDetails) test.details.append(text).append("\n");
+    if (test.failures.size() < kMostFailedChecks) test.failures.push_back(Abbreviate(text, 2000));
   }
   result.set_message(Abbreviate(Trim(messages), kLongestMessage));
   test.details = Abbreviate(Trim(test.details), kLongestDetails);
@@ -106,6 +108,11 @@ void ReadStatus(pugi::xml_node node, JunitCase& test) {
   } else if (!skipped.empty() || status == "notrun" || status == "disabled" ||
              status == "skipped" || outcome == "skipped" || outcome == "suppressed") {
     result.set_status(TestStatus::SKIPPED);
+    if (Attribute(skipped, "type") == "pytest.xfail") {
+      result.set_exception(std::string(kFailedAsExpected));
+    } else if (status == "disabled" || outcome == "suppressed") {
+      result.set_exception(std::string(kSkippedByMarker));
+    }
   }
 }
 

@@ -21,7 +21,8 @@ struct JunitCase {
   std::string file;  // As the report has it, if it does.
   uint32_t line = 0;
   std::string details;  // The text of the failures, which usually holds a stack trace.
-  std::string output;   // What a test that did not pass printed, abbreviated.
+  std::vector<std::string> failures;  // The start of each one's text.
+  std::string output;                 // What a test that did not pass printed, abbreviated.
 };
 
 // InvalidArgument if the text is malformed, cut short, or XML of another kind. All strings of the

@@ -48,8 +48,8 @@ absl::Status LiveRun::Follow(SandboxedProcess& process,
                    process.Wait({.stop = stop_.get_token(), .on_report = split}));
   if (bench_.stop.stop_requested()) return Cancelled();
   if (run().stopped_by() == v1::StoppedBy::CANCELLED) {
-    suite_.mutable_run()->set_stopped_by(bench_.overdue.stop_requested() ? v1::StoppedBy::TIMEOUT
-                                                                         : v1::StoppedBy::NONE);
+    suite_.mutable_run()->set_stopped_by(failed_fast_ ? v1::StoppedBy::NONE
+                                                      : v1::StoppedBy::TIMEOUT);
   }
   return absl::OkStatus();
 }
@@ -99,8 +99,10 @@ void LiveRun::Record(v1::TestResult result) {
   if (suite_.results_size() > kResultsWithLongMessages) {
     result.set_message(Abbreviate(result.message(), 200));
     result.clear_frames();
+    result.clear_failed_subtests();
   }
   if (failed && request_.fail_fast_except && !tolerated_.contains(result.id())) {
+    failed_fast_ = true;
     stop_.request_stop();
   }
   if (v1::TestResult* known = Find(result.id()); known != nullptr) {

@@ -43,23 +43,24 @@ class LiveRun {
   // From the tree's root, if the tree has that file.
   std::optional<std::string> InTree(std::string_view path) const;
   const std::string& TextOf(const std::string& path);
+  std::string_view LineOf(const std::string& path, uint32_t line);
 
   v1::TestResult* Find(std::string_view id);
   bool AnyFailed() const;
-  bool failed_fast() const { return stop_.stop_requested(); }
+  bool failed_fast() const { return failed_fast_; }
   const FileTree& tree() const { return tree_; }
   SuiteRun& suite() { return suite_; }
   const v1::RunResult& run() const { return suite_.run(); }
 
  private:
   std::vector<int> PartsOf(const std::string& id) const;
-  std::string_view LineOf(const std::string& path, uint32_t line);
 
   const Workbench& bench_;
   const RunRequest& request_;
   const PatchedTree tree_;
   std::set<std::string_view> tolerated_;
   std::stop_source stop_;
+  bool failed_fast_ = false;
   SuiteRun suite_;
   std::map<std::string, int, std::less<>> index_;
   std::map<std::string, std::string> texts_;

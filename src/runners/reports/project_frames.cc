@@ -42,13 +42,25 @@ void ProjectFrames::AddFromText(std::string_view text, v1::TestResult& result) {
   std::string path;
   uint32_t line = 0;
   while (RE2::FindAndConsume(&input, *kPlace, &path, &line)) {
-    const std::string in_tree = InTree(path.starts_with("/./") ? root_ + path : path);
+    std::string in_tree = InTree(path.starts_with("/./") ? root_ + path : path);
+    if (in_tree.empty() && !Contains(path, "/")) in_tree = OnlyFileNamed(path);
     if (!in_tree.empty()) Add(in_tree, line, "", result);
   }
   // Only Python lists the outermost frame first.
   if (!Contains(text, "most recent call last")) {
     std::reverse(result.mutable_frames()->begin(), result.mutable_frames()->end());
   }
+}
+
+std::string ProjectFrames::OnlyFileNamed(const std::string& name) {
+  if (by_name_.empty()) {
+    for (const std::string& path : tree_.Paths()) {
+      const auto [entry, is_new] = by_name_.emplace(BaseName(path), path);
+      if (!is_new) entry->second.clear();
+    }
+  }
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? "" : found->second;
 }
 
 std::string ProjectFrames::InTree(std::string_view path) const {

@@ -28,10 +28,14 @@ class ProjectFrames {
   std::string InTree(std::string_view path) const;
 
  private:
+  // A JVM's stack has no folders. Empty unless just one file has the name.
+  std::string OnlyFileNamed(const std::string& name);
+
   const FileTree& tree_;
   std::string root_;
   std::string project_;
   std::unordered_map<std::string, std::string> sources_;
+  std::unordered_map<std::string, std::string> by_name_;
 };
 
 }  // namespace patchvet

@@ -7,6 +7,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
+#include "runners/reports/result_details.h"
 
 namespace patchvet {
 namespace {
@@ -82,7 +83,12 @@ class TapReader {
       yaml_indent_.reset();
       return indent == own;
     }
-    if (!text.starts_with("duration_ms:")) Explain(line.substr(own));
+    static const LazyRE2 kDuration = {R"(duration_ms: *([\d.]+))", RE2::Latin1};
+    if (double milliseconds = 0; RE2::FullMatch(std::string(text), *kDuration, &milliseconds)) {
+      last_->set_seconds(milliseconds / 1000);
+    } else {
+      Explain(line.substr(own));
+    }
     return true;
   }
 
@@ -111,11 +117,14 @@ class TapReader {
     static const LazyRE2 kDirective = {R"((?i)(?:^|\s)#\s*(skip|todo)\S*\s*(.*)$)", RE2::Latin1};
     static const LazyRE2 kTiming = {R"((?: *# *time=.*| \([\d.]+m?s\)| in \d+ms| \{)$)",
                                     RE2::Latin1};
+    static const LazyRE2 kMilliseconds = {R"((?:# *time=| \(| in )([\d.]+)ms\)?$)", RE2::Latin1};
     std::string directive;
     std::string reason;
     if (RE2::PartialMatch(description, *kDirective, &directive, &reason)) {
       RE2::Replace(&description, *kDirective, "");
     }
+    double milliseconds = 0;
+    RE2::PartialMatch(description, *kMilliseconds, &milliseconds);
     RE2::Replace(&description, *kTiming, "");
     RE2::GlobalReplace(&description, R"(\\([#\\]))", R"(\1)");
     std::string name = Abbreviate(Trim(description), kLongestName);
@@ -125,7 +134,10 @@ class TapReader {
     if (depth == 0) ++points_;
     last_ = &levels_[depth].results.emplace_back();
     last_->set_id(group_ + name);
-    const bool skipped = !directive.empty() && (ok || AsciiLower(directive) == "todo");
+    last_->set_seconds(milliseconds / 1000);
+    const bool to_do = AsciiLower(directive) == "todo";
+    const bool skipped = to_do ? !ok : ok && !directive.empty();
+    if (skipped && to_do) last_->set_exception(std::string(kFailedAsExpected));
     last_->set_status(skipped ? TestStatus::SKIPPED : ok ? TestStatus::PASSED : TestStatus::FAILED);
     last_->set_failure(skipped || ok ? v1::Failure::NONE : v1::Failure::ASSERTION);
     if (skipped) last_->set_message(Abbreviate(reason.empty() ? directive : reason, kLongestName));

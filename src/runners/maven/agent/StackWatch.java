@@ -21,6 +21,28 @@ final class StackWatch extends Thread {
   static void begin() {
     Runtime.getRuntime().addShutdownHook(new StackWatch(true));
     new StackWatch(false).start();
+    setDefaultUncaughtExceptionHandler(StackWatch::reportUncaught);
+  }
+
+  /** An exception that ends any thread but the test's own fails no test. */
+  private static void reportUncaught(Thread thread, Throwable error) {
+    if (error.getClass().getName().equals("java.lang.ThreadDeath")) return;
+    String text = error.toString();
+    String head = text.substring(0, Math.min(text.length(), Agent.LONGEST_LINE / 3));
+    Agent.send("uncaught", head + '\n' + projectFrames(error.getStackTrace()));
+    // As the JVM does without a handler.
+    System.err.print("Exception in thread \"" + thread.getName() + "\" ");
+    error.printStackTrace();
+  }
+
+  private static String projectFrames(StackTraceElement[] stack) {
+    StringBuilder frames = new StringBuilder();
+    for (StackTraceElement frame : stack) {
+      if (frames.length() < Agent.LONGEST_LINE && !isOfFramework(frame.getClassName())) {
+        frames.append(" at ").append(frame).append('\n');
+      }
+    }
+    return frames.toString();
   }
 
   @Override
@@ -39,16 +61,13 @@ final class StackWatch extends Thread {
   private void report(String event) {
     String chosen = "";
     for (Map.Entry<Thread, StackTraceElement[]> thread : getAllStackTraces().entrySet()) {
-      StringBuilder frames = new StringBuilder();
+      String frames = projectFrames(thread.getValue());
       boolean exiting = false;
       for (StackTraceElement frame : thread.getValue()) {
         exiting |= frame.getClassName().equals("java.lang.Shutdown");
-        if (frames.length() < Agent.LONGEST_LINE && !isOfFramework(frame.getClassName())) {
-          frames.append(" at ").append(frame).append('\n');
-        }
       }
       boolean preferred = chosen.isEmpty() || thread.getKey().getName().equals("main");
-      if (frames.length() > 0 && (atExit ? exiting : preferred)) chosen = frames.toString();
+      if (frames.length() > 0 && (atExit ? exiting : preferred)) chosen = frames;
     }
     if (!chosen.isEmpty()) Agent.send(event, chosen);
   }

@@ -21,7 +21,7 @@ fi
 # then larger, and javac needs more stack. The tests' JVM keeps its defaults.
 MAVEN_OPTS="-XX:TieredStopAtLevel=1 -Xss16m $MAVEN_OPTS"
 # The JVM cannot see the sandbox's limit, and would size its heap for the whole machine.
-JAVA_TOOL_OPTIONS="-XX:MaxRAM=$PATCHVET_MEMORY -XX:MaxRAMPercentage=40 $JAVA_TOOL_OPTIONS"
+JAVA_TOOL_OPTIONS="-XX:MaxRAM=$PATCHVET_MEMORY -XX:MaxRAMPercentage=40.0 $JAVA_TOOL_OPTIONS"
 # Without namespaces, the host's settings can be seen but not read, which Maven takes for an error.
 for settings in /etc/maven/settings.xml /usr/share/maven/conf/settings.xml; do
   if [ -e "$settings" ] && ! head -c 1 "$settings" >/dev/null 2>&1; then

@@ -97,6 +97,12 @@ function describe(thrown, stack) {
   }
 }
 
+/** The first of a test's failures, with the place of each in the test's own file. */
+function withChecks(descriptions) {
+  const placeOf = ({ frames = [] }) => frames.filter(([file]) => file === frames[0][0]).at(-1);
+  return { ...descriptions[0], checks: descriptions.map((it) => placeOf(it) ?? []) };
+}
+
 /** The present stack, whatever the project has done to the limit on its length. */
 function currentStack() {
   const limit = Error.stackTraceLimit;
@@ -116,4 +122,4 @@ function describeExit(code) {
   return { kind: "exit", exit_code: Number(code), message: `process.exit(${code})`, frames };
 }
 
-module.exports = { currentStack, describe, describeExit, frameOf, framesOf, show };
+module.exports = { currentStack, describe, describeExit, frameOf, framesOf, show, withChecks };

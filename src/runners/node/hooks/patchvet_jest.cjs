@@ -1,7 +1,7 @@
 // Follows Jest: its core in the main process, and each file wherever that runs.
 "use strict";
 
-const { describe } = require("./patchvet_errors.cjs");
+const { describe, withChecks } = require("./patchvet_errors.cjs");
 const orders = require("./patchvet_orders.cjs");
 const planted = require("./patchvet_planted.cjs");
 const { Session } = require("./patchvet_session.cjs");
@@ -56,6 +56,7 @@ class Follower {
   #ids = new Map();
   #unreported = new Set();
   #planted;
+  #errors = new Map();
   sawEvents = false;
 
   constructor(session, file, global) {
@@ -64,6 +65,9 @@ class Follower {
 
   handle({ name, test, describeBlock }, state) {
     this.sawEvents = true;
+    // When a test is done, Jest replaces the errors of node:assert by their text.
+    const erring = test ?? state.currentlyRunningTest;
+    if (erring && name !== "test_done") this.#errors.set(erring, [...erring.errors]);
     if (name === "run_start") this.#prepare(state);
     else if (name === "run_finish") this.#finish();
     else if (name === "run_describe_start") this.session.enter(this.#idOfBlock(describeBlock));
@@ -124,7 +128,8 @@ class Follower {
       this.session.start(id);
     } else if (event === "test_skip" || event === "test_todo") {
       this.#unreported.delete(test);
-      this.session.skip(id, event === "test_todo" ? "marked as to do" : "", test.fn);
+      if (event === "test_todo") this.session.skip(id, "marked as to do", test.fn, "skip");
+      else this.session.skip(id, "", test.fn);
     } else if (event === "test_done") {
       const retries = Number(this.global[Symbol.for("RETRY_TIMES")] ?? 0);
       if (test.errors.length === 0 || test.invocations > retries) this.#report(test);
@@ -134,8 +139,9 @@ class Follower {
   #report(test) {
     const id = this.#ids.get(test);
     this.#unreported.delete(test);
-    if (test.failing) this.session.expectedToFail(id, test.errors.length === 0);
-    else if (test.errors.length > 0) this.session.fail(id, describeEntry(test.errors[0]), test.fn);
+    const errors = test.errors.map((entry, i) => describeEntry(this.#errors.get(test)?.[i] ?? entry));
+    if (test.failing) this.session.expectedToFail(id, errors.length === 0);
+    else if (errors.length > 0) this.session.fail(id, withChecks(errors), test.fn);
     else this.session.pass(id);
   }
 
@@ -158,6 +164,14 @@ function reportAfterwards(session, file, { testResults }) {
   }
 }
 
+// In older versions, the runtime itself reads what it compiles.
+function plantInSource(runtime, file, global) {
+  const reader = runtime.fileCache ?? runtime;
+  const read = reader.readFile?.bind(reader);
+  reader.readFile = (name) => (name === file ? planted.withAssertions(file, read(name)) : read(name));
+  planted.collectIn(global);
+}
+
 function hookFramework(exports) {
   const run = exports.default ?? exports;
   return async (globalConfig, config, environment, runtime, testPath, ...rest) => {
@@ -166,6 +180,7 @@ function hookFramework(exports) {
     const follower = new Follower(session, file, environment.global);
     orders.hideFromChildren();
     orders.hideFromChildren(environment.global.process.env);
+    if (orders.plant) plantInSource(runtime, testPath, environment.global);
     const ownHandler = environment.handleTestEvent?.bind(environment);
     environment.handleTestEvent = (event, state) => {
       follower.handle(event, state);

@@ -8,14 +8,18 @@ const orders = require("./patchvet_orders.cjs");
 const planted = require("./patchvet_planted.cjs");
 const { Session } = require("./patchvet_session.cjs");
 
+// A hook outside any suite, or a plug-in of Chai's.
+const FOR_ALL_FILES = /^((before|after)(Each)?|chai\.(use|should))\(/m;
+
 let session;
 
-// A file without tests may hold hooks or globals that the selected ones need.
+// Another file may hold hooks or globals that the selected ones need.
 function isNeeded(file) {
   const id = orders.fileId(file);
-  const declaresTests = /^\s*(describe|context|suite|it|test)(\.\w+)?\(/m;
   if (orders.wants(id)) return true;
-  return !orders.avoids(id) && !declaresTests.test(readFileSync(file, "utf8"));
+  if (orders.avoids(id)) return false;
+  const source = readFileSync(file, "utf8");
+  return !planted.DECLARES_TESTS.test(source) || FOR_ALL_FILES.test(source);
 }
 
 // Each step loads one file, and returns a promise if `load` does.
@@ -96,7 +100,7 @@ class Follower {
     const kept = new Set();
     this.runner.suite.eachTest((test) => kept.add(test));
     for (const test of this.listed) {
-      if (!kept.has(test)) session.skip(this.idOf(test), "left out by .only");
+      if (!kept.has(test)) session.skip(this.idOf(test), "left out by .only", undefined, "skip");
     }
     if (orders.plant && kept.size > 0) this.#plant();
   }

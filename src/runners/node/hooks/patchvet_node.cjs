@@ -4,6 +4,7 @@
 
 const Module = require("node:module");
 const { realpathSync } = require("node:fs");
+const { pathToFileURL } = require("node:url");
 const { isMainThread } = require("node:worker_threads");
 
 // A runner's module, and the file and function that get its exports and return the ones to use.
@@ -43,7 +44,10 @@ function addVitestArguments() {
     if (given[i] === "--reporter" || given[i] === "--bail") i++;
     else if (!overridden.test(given[i]) && given[i] !== "--") process.argv.push(given[i]);
   }
-  const reporter = require.resolve("./patchvet_vitest_reporter.mjs");
+  // Vite refuses to read a file outside the project, but leaves a data URL to Node.
+  const file = pathToFileURL(require.resolve("./patchvet_vitest_reporter.mjs"));
+  const source = Buffer.from(`export { default } from "${file}";`).toString("base64");
+  const reporter = `data:text/javascript;base64,${source}`;
   process.argv.push("--run", "--bail=0", "--coverage.enabled=false");
   process.argv.push("--reporter=default", `--reporter=${reporter}`);
 }
@@ -51,6 +55,7 @@ function addVitestArguments() {
 if (isMainThread && process.env.PATCHVET_ORDERS) {
   const script = mainScript();
   hookModules();
+  if (require("./patchvet_orders.cjs").plant) require("./patchvet_planted.cjs").hookCompilers(Module);
   if (/\/node_modules\/vitest\/(vitest\.mjs|dist\/cli[^/]*\.m?js)$/.test(script)) {
     addVitestArguments();
   } else if (/\/node_modules\/tape\/bin\/tape$/.test(script)) {

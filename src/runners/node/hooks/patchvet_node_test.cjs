@@ -2,7 +2,8 @@
 // wait for the event loop, so they are lost in a hang or an exit.
 "use strict";
 
-const { AsyncResource, createHook } = require("node:async_hooks");
+const { AsyncResource, createHook, executionAsyncResource } = require("node:async_hooks");
+const path = require("node:path");
 const { describe, describeExit } = require("./patchvet_errors.cjs");
 const orders = require("./patchvet_orders.cjs");
 const planted = require("./patchvet_planted.cjs");
@@ -20,17 +21,21 @@ let entry;
 let session;
 let hasTests = false;
 let plantedTest;
+let sharedRoot; // Where all files run in this one process.
 
 const isSuite = (test) => test.constructor.name === "Suite";
 const isRoot = (test) => test.parent === null;
 // Hooks are of this class too, and so are the files in the process that starts the others.
 const isOwn = (test) => !isRoot(test) && !/FileTest|Hook/.test(test.constructor.name);
 
+// There, Node has a test of the file's name stand for one that declares none or does not load.
+const standsForFile = (test) => test.parent === sharedRoot && path.resolve(test.name) === test.loc?.file;
+
 function idOf(test) {
   if (!ids.has(test)) {
-    const file = process.execArgv.includes("--test") ? test.loc?.file : entry;
+    const file = sharedRoot ? (sharedRoot.entryFile ?? test.loc?.file) : entry;
     const parent = isRoot(test.parent) ? orders.fileId(file ?? entry) : idOf(test.parent);
-    const id = orders.childId(parent, test.name);
+    const id = standsForFile(test) ? parent : orders.childId(parent, test.name);
     ids.set(test, isSuite(test) ? id : unique(id));
   }
   return ids.get(test);
@@ -75,11 +80,17 @@ function report(test) {
   }
   if (!isWanted(test)) return;
   const id = idOf(test);
+  const body = bodies.get(test);
+  const isEmpty = body === Function.prototype && !test.skipped;
   if (isSuite(test)) reportSuite(test);
-  else if (test.isTodo) session.skip(id, "marked as to do", bodies.get(test));
+  else if (standsForFile(test) && !test.passed) session.problem(id, describeFailure(test));
   else if (test.filtered) session.skip(id, "left out by a filter");
-  else if (!test.passed) session.fail(id, describeFailure(test), bodies.get(test));
-  else if (test.skipped) session.skip(id, test.message);
+  else if (test.skipped && (test.passed || test.isTodo)) session.skip(id, test.message);
+  else if (test.isTodo && isEmpty) session.skip(id, "marked as to do", undefined, "skip");
+  else if (test.isTodo) session.toDo(id, !test.passed, body);
+  else if (test.expectFailure && test.passed) session.expectedToFail(id, true);
+  else if (test.error?.failureType === "expectedFailure") session.expectedToFail(id, false);
+  else if (!test.passed) session.fail(id, describeFailure(test), body);
   else session.pass(id);
 }
 
@@ -103,10 +114,10 @@ function register(test) {
     hasTests = true;
     session ??= new Session(orders.fileId(entry));
     orders.hideFromChildren();
-    if (orders.plant) setImmediate(plant);
+    if (orders.plant && !sharedRoot) setImmediate(plant);
   }
   bodies.set(test, test.fn);
-  if (!isSuite(test) && isWanted(test)) session.list([idOf(test)]);
+  if (isWanted(test) && !isSuite(test) && !standsForFile(test)) session.list([idOf(test)]);
 }
 
 function hookTests(prototype) {
@@ -118,8 +129,10 @@ function hookTests(prototype) {
   };
   prototype.run = function (...args) {
     if (isOwn(this) && this !== plantedTest) {
+      // No test runs there before the last file has loaded.
+      if (sharedRoot && orders.plant && plantedTest === undefined) plant();
       if (isWanted(this) && orders.mayRun()) {
-        session[isSuite(this) ? "enter" : "start"](idOf(this));
+        if (!standsForFile(this)) session[isSuite(this) ? "enter" : "start"](idOf(this));
       } else {
         held.add(this);
         Object.assign(this, { fn() {}, skipped: true, expectedAssertions: undefined });
@@ -136,7 +149,7 @@ function hookTests(prototype) {
     if (this === plantedTest) report(this);
     const returned = postRun.apply(this, args);
     report(this);
-    if (isRoot(this) && hasTests && !this.hookType) session.close();
+    if (isRoot(this) && (hasTests || sharedRoot) && !this.hookType) session.close();
     return returned;
   };
 }
@@ -165,8 +178,22 @@ function followFile() {
   process.on("exit", (code) => reportFile(code, uncaught));
 }
 
+function noteOriginals() {
+  if (orders.plant) originals.add(require("node:test").it).add(require("node:test").test);
+}
+
+// With --test-isolation=none, Node makes the root test first, and loads this file within it.
+function followSharedRoot(root) {
+  sharedRoot = root;
+  session = new Session();
+  hookTests(Object.getPrototypeOf(root));
+  noteOriginals();
+}
+
 function watchForTests(script) {
   entry = script;
+  const resource = executionAsyncResource();
+  if (resource.harness && isRoot(resource)) return followSharedRoot(resource);
   if (process.env.NODE_TEST_CONTEXT && script) {
     followFile();
     orders.hideFromChildren();
@@ -181,7 +208,7 @@ function watchForTests(script) {
   });
   if (!orders.nodeTest && !session) return;
   hook.enable();
-  if (orders.plant) originals.add(require("node:test").it).add(require("node:test").test);
+  noteOriginals();
 }
 
 module.exports = { watchForTests };

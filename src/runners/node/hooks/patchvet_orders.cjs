@@ -16,10 +16,10 @@ const avoided = new Set(orders.avoid);
 const patterns = orders.only.length > 0 ? [...orders.only, ...orders.required] : [];
 
 // The exact tests, and every suite and file that holds one.
-const exact = new Set();
-for (const id of orders.exact) {
-  id.split("::").forEach((_, i, parts) => exact.add(parts.slice(0, i + 1).join("::")));
-}
+const withParents = (id) => id.split("::").map((_, i, parts) => parts.slice(0, i + 1).join("::"));
+const exact = new Set(orders.exact.flatMap(withParents));
+// The id of a problem stands for all that is in its suite, its file or the run.
+const whole = new Set(orders.exact);
 
 function covers(outer, inner) {
   const rest = inner.slice(outer.length);
@@ -29,7 +29,7 @@ function covers(outer, inner) {
 /** Whether a file, suite or test is selected, or holds something that is. */
 function wants(id) {
   if (avoided.has(id)) return false;
-  if (exact.size > 0) return exact.has(id);
+  if (exact.size > 0) return exact.has(id) || ["", ...withParents(id)].some((it) => whole.has(it));
   return patterns.length === 0 || patterns.some((it) => covers(it, id) || covers(id, it));
 }
 
@@ -64,6 +64,7 @@ function hideFromChildren(env = process.env) {
   const others = (env.NODE_OPTIONS ?? "").replace(/--require[ =]\S*patchvet_node\.cjs"?/g, "");
   if (others.trim()) env.NODE_OPTIONS = others.trim();
   else delete env.NODE_OPTIONS;
+  if (env.PATH) env.PATH = env.PATH.replace(`${folder}/node-bin:`, "");
 }
 
 /** Runners start a worker for each of the host's cores, which the memory limit may not hold. */

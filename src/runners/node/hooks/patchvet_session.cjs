@@ -2,15 +2,16 @@
 "use strict";
 
 const { createHash } = require("node:crypto");
-const { constants, openSync, writeSync } = require("node:fs");
+const { constants, openSync, readFileSync, writeSync } = require("node:fs");
 const { Worker, isMainThread, threadId } = require("node:worker_threads");
 const { describe, describeExit } = require("./patchvet_errors.cjs");
 const orders = require("./patchvet_orders.cjs");
+const { watchUnhandled } = require("./patchvet_unhandled.cjs");
 
 // Bound now, because tests replace such things with mocks.
 const { stringify } = JSON;
 const now = process.hrtime.bigint;
-const { pid } = process;
+const { cpuUsage, pid } = process;
 
 // A write of up to PIPE_BUF bytes is never mixed with those of other processes.
 const PIECE = 3900;
@@ -41,7 +42,23 @@ function codeHash(body) {
   return createHash("sha1").update(code).digest("hex").slice(0, 12);
 }
 
+// Of this process and the children that it has waited for. Threads would share the figure.
+function cpuSeconds() {
+  if (!isMainThread) return 0;
+  const { user, system } = cpuUsage();
+  try {
+    const fields = readFileSync("/proc/self/stat", "latin1").split(") ").at(-1).split(" ");
+    return (user + system) / 1e6 + (Number(fields[13]) + Number(fields[14])) / 100;
+  } catch {
+    return 0; // The test has used up its descriptors, or runs under Node's permission model.
+  }
+}
+
 function watchProcess() {
+  watchUnhandled(
+    () => [...open].map((session) => session.running).find(Boolean) ?? "",
+    (id, error) => send(`${pid}.${threadId}.0`, { event: "unhandled", id, ...describe(error) }),
+  );
   const tell = (cause) => open.forEach((session) => session.send("cause", cause));
   let uncaught = false;
   process.on("uncaughtExceptionMonitor", (error) => {
@@ -85,17 +102,23 @@ class Session {
   }
 
   start(id) {
-    this.#started.set(id, now());
     this.send("start", { id });
+    this.#started.set(id, { time: now(), cpu: cpuSeconds() });
+  }
+
+  /** The test that started last and has not ended. */
+  get running() {
+    return [...this.#started.keys()].at(-1);
   }
 
   pass(id) {
     this.#result(id, { status: "passed" });
   }
 
-  skip(id, reason, body) {
+  /** `marker` is "skip" or "xfail", unless a condition may have decided. */
+  skip(id, reason, body, marker = "") {
     const message = typeof reason === "string" && reason ? reason : "skipped";
-    this.#result(id, { status: "skipped", message, code: codeHash(body) });
+    this.#result(id, { status: "skipped", exception: marker, message, code: codeHash(body) });
   }
 
   /** `description` is as `describe` gives it. */
@@ -105,11 +128,16 @@ class Session {
     this.#result(id, { ...description, status: "failed", code: codeHash(body) });
   }
 
-  /** For a test that is marked as expected to fail. Neither outcome is a pass. */
+  /** For a test that is marked as expected to fail, where the runner takes a pass as a failure. */
   expectedToFail(id, didFail) {
-    if (didFail) return this.skip(id, "marked as expected to fail");
+    if (didFail) return this.skip(id, "marked as expected to fail", undefined, "xfail");
     const message = "passed, but is marked as expected to fail";
     return this.fail(id, { kind: "assertion", exception: "xpass", message });
+  }
+
+  /** For one that is marked as to do and has run, where the runner takes either outcome. */
+  toDo(id, didFail, body) {
+    return didFail ? this.skip(id, "marked as to do", body, "xfail") : this.pass(id);
   }
 
   /** A failure of a file or suite, outside its tests. */
@@ -166,9 +194,13 @@ class Session {
   }
 
   #result(id, fields) {
-    const seconds = Number(now() - (this.#started.get(id) ?? now())) / 1e9;
+    const started = this.#started.get(id);
     this.#started.delete(id);
-    this.send("result", { id, seconds: Math.max(seconds, 0), ...fields });
+    const times = started && {
+      seconds: Number(now() - started.time) / 1e9,
+      cpu_seconds: started.cpu && Math.max(cpuSeconds() - started.cpu, 0),
+    };
+    this.send("result", { id, ...times, ...fields });
   }
 }
 

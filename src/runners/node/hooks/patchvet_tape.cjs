@@ -3,7 +3,7 @@
 
 const Module = require("node:module");
 const path = require("node:path");
-const { currentStack, describe, framesOf, show } = require("./patchvet_errors.cjs");
+const { currentStack, describe, framesOf, show, withChecks } = require("./patchvet_errors.cjs");
 const orders = require("./patchvet_orders.cjs");
 const planted = require("./patchvet_planted.cjs");
 const { Session } = require("./patchvet_session.cjs");
@@ -18,6 +18,8 @@ const PLANTED_WRONGS = [
   (t) => t.same([1], [2]),
   (t) => t.throws(() => {}),
 ];
+
+const MOST_FAILURES = 500;
 
 const unique = orders.uniqueIds();
 let session;
@@ -49,8 +51,13 @@ function follow(test, id) {
   const body = test._cb;
   let started = false;
   let outcome = null;
+  let ended = false;
+  let toDoFailed = false;
+  const failures = [];
+  const report = () => session.fail(id, { ...withChecks(failures), soft: true }, body);
   const fail = (description) => {
-    if (outcome !== "failed") session.fail(id, description, body);
+    if (failures.length < MOST_FAILURES) failures.push(description);
+    if (ended && outcome !== "failed") report();
     outcome = "failed";
   };
   session.list([id]);
@@ -62,13 +69,18 @@ function follow(test, id) {
   test.prependListener("test", (sub) => follow(sub, unique(orders.childId(id, sub.name))));
   test.prependListener("result", (result) => {
     if (!started || typeof result !== "object") return;
-    if (result.skip || result.todo) outcome ??= "skipped";
+    toDoFailed ||= Boolean(result.todo) && !result.ok;
+    if (result.skip || (result.todo && !result.ok)) outcome ??= "skipped";
     else if (!result.ok) fail(describeAssertion(result));
     else if (outcome !== "failed") outcome = "passed";
   });
   test.prependListener("end", () => {
-    if (!started || outcome === "failed") return;
-    if (test._skip || test._todo || outcome === "skipped") session.skip(id, test._skip, body);
+    if (!started || ended) return;
+    ended = true;
+    if (outcome === "failed") report();
+    else if (toDoFailed && (test._todo || outcome === "skipped")) session.toDo(id, true, body);
+    else if (test._todo && !outcome) session.skip(id, "marked as to do", body, "skip");
+    else if (test._skip || outcome === "skipped") session.skip(id, test._skip, body);
     else session.pass(id);
   });
   if (!body) return;
@@ -112,7 +124,7 @@ function adopt(results, module) {
   openSession().enter("");
   results.once("done", () => {
     for (const [test, id] of results._only ? ids : []) {
-      if (test !== results._only) session.skip(id, "left out by .only");
+      if (test !== results._only) session.skip(id, "left out by .only", undefined, "skip");
     }
     session.close();
   });

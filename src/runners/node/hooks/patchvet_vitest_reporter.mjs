@@ -5,6 +5,7 @@ import path from "node:path";
 const require = createRequire(import.meta.url);
 const { describe } = require("./patchvet_errors.cjs");
 const orders = require("./patchvet_orders.cjs");
+const planted = require("./patchvet_planted.cjs");
 const { Session } = require("./patchvet_session.cjs");
 
 const runner = require.resolve("./patchvet_vitest_runner.mjs");
@@ -19,11 +20,22 @@ function keepSelectedFiles(project) {
   };
 }
 
+// Since Vite 6, each environment has a container of its own.
+function plantBeforePlugins(server) {
+  for (const { pluginContainer: container } of Object.values(server.environments ?? [server])) {
+    const transform = container.transform.bind(container);
+    container.transform = (code, id, ...rest) =>
+      transform(planted.withAssertions(id, code), id, ...rest);
+  }
+}
+
 export default class Reporter {
   #session;
+  #config;
 
   onInit(vitest) {
     this.#session = new Session();
+    this.#config = vitest.config;
     orders.hideFromChildren();
     orders.limitWorkers();
     if (orders.selects) vitest.config.passWithNoTests = true;
@@ -31,7 +43,9 @@ export default class Reporter {
       const { config } = project;
       config.env = { ...config.env, PATCHVET_OWN_RUNNER: config.runner ?? "" };
       Object.assign(config, { runner, bail: 0 });
-      (project.vite ?? project.server).config.server.fs.allow.push(path.dirname(runner));
+      const server = project.vite ?? project.server;
+      server.config.server.fs.allow.push(path.dirname(runner));
+      if (orders.plant) plantBeforePlugins(server);
       keepSelectedFiles(project);
     }
     // Where nothing is found, some versions call no other method.
@@ -57,7 +71,9 @@ export default class Reporter {
   }
 
   #finish(errors) {
-    for (const error of this.#session ? errors : []) {
+    // Those that fail nothing have been told by the worker that met them.
+    const count = this.#session && !this.#config.dangerouslyIgnoreUnhandledErrors;
+    for (const error of count ? errors : []) {
       const description = describe(error);
       // A worker that died has a session of its own to tell of it.
       if (/Worker (exited|forks emitted)|Channel closed/.test(description.message)) continue;

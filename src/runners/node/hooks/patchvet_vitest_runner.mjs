@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import * as vitest from "vitest";
 
 const require = createRequire(import.meta.url);
-const { describe, frameOf } = require("./patchvet_errors.cjs");
+const { describe, frameOf, withChecks } = require("./patchvet_errors.cjs");
 const orders = require("./patchvet_orders.cjs");
 const planted = require("./patchvet_planted.cjs");
 const { Session } = require("./patchvet_session.cjs");
@@ -16,8 +16,7 @@ async function baseRunner() {
   return vitest.TestRunner ?? (await import(/* @vite-ignore */ older)).VitestTestRunner;
 }
 
-function describeErrors({ errors }) {
-  const error = errors?.[0] ?? {};
+function describeError(error) {
   const hasValues = error.expected !== undefined && error.expected !== error.actual;
   const values = hasValues ? { valuesAreText: true } : { expected: undefined, actual: undefined };
   const description = describe({ ...error, ...values });
@@ -29,6 +28,8 @@ function describeErrors({ errors }) {
   return description;
 }
 
+const describeErrors = ({ errors }) => withChecks((errors?.[0] ? errors : [{}]).map(describeError));
+
 export default class Runner extends (await baseRunner()) {
   #session;
   #unreported = new Map();
@@ -36,6 +37,7 @@ export default class Runner extends (await baseRunner()) {
 
   async onBeforeCollect(paths) {
     this.#session = new Session(orders.fileId(paths[0]));
+    if (orders.plant) planted.collectIn(globalThis);
     await super.onBeforeCollect?.(paths);
   }
 
@@ -114,6 +116,7 @@ export default class Runner extends (await baseRunner()) {
     else if (state === "pass") this.#session.pass(id);
     else if (state === "fail") this.#session.fail(id, describeErrors(test.result));
     else if (suiteFailure) this.#session.fail(id, suiteFailure);
+    else if (test.mode === "todo") this.#session.skip(id, "marked as to do", undefined, "skip");
     else if (test.mode !== "run" || state === "skip") this.#session.skip(id, test.result?.note);
   }
 
