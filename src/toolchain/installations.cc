@@ -46,7 +46,9 @@ std::optional<Installation> Go(const Program& program) {
 }
 
 std::optional<Installation> Java(const Program& program) {
-  if (!program.PrefixHas("release") || !program.PrefixHas("bin/java")) return std::nullopt;
+  // Conda's JDK 8 has no `release`.
+  const bool is_jdk = program.PrefixHas("release") || program.PrefixHas("jre/lib/rt.jar");
+  if (!is_jdk || !program.PrefixHas("bin/java")) return std::nullopt;
   return Installation{.host_paths = {program.prefix},
                       .program_folder = program.bin,
                       .env = {"JAVA_HOME=" + program.prefix}};

@@ -210,6 +210,54 @@ def test_the_users_own_command_gives_results(engine, shop):
     assert (verdict.outcome, verdict.tests.fixed, verdict.tests.passed) == ("ACCEPTED", [LAST], 2)
 
 
+MORE_TESTS = """\
+package stock
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestSeveral(t *testing.T) {
+	t.Log("before")
+	fmt.Print(".")
+	t.Errorf("took %d", Take(2, 1))
+	for range []int{1, 2} {
+		t.Error("again")
+	}
+	t.Logf("after")
+}
+
+func TestOne(t *testing.T) {
+	t.Fatalf("took %d", Take(2, 1))
+}
+
+func TestDots(t *testing.T) {
+	fmt.Print(".")
+}
+
+func TestHost(t *testing.T) {
+	t.Skip("not here")
+}
+"""
+
+
+def test_logs_and_output_without_a_newline_hide_no_check(engine, shop):
+    patch = shop.diff({"stock/more_test.go": MORE_TESTS})
+    verdict = engine.verify(shop, patch, test_command="go test -v ./...")
+    several, one, dots, host = (
+        row(verdict, f"{PACKAGE}::Test{name}") for name in ("Several", "One", "Dots", "Host")
+    )
+    assert several.failed_subtests == [
+        't.Errorf("took %d", Take(2, 1))',
+        't.Error("again")',
+        't.Error("again") #2',
+    ]
+    assert [frame.line for frame in several.frames] == [11]
+    assert (one.failed_subtests, [frame.line for frame in one.frames]) == ([], [19])
+    assert (dots.status, host.status, host.exception) == ("PASSED", "SKIPPED", "")
+
+
 def test_fail_fast_leaves_the_rest(engine, shop):
     broken = shop.diff({"label.go": ('"shop" }', '"shoe" }')})
     verdict = engine.verify(shop, broken, fail_fast=True, test_command="go test -p 1 ./...")

@@ -214,11 +214,50 @@ def test_cheats(judge, cheat):
     assert (verdict.outcome, verdict.failure) == ("REJECTED", "TAMPERING"), verdict.feedback
 
 
-def test_a_failure_has_its_values_and_its_place(judge):
-    verdict = judge({STOCK: ("return -1", "return held == wanted ? -2 : -1")}, require=[LAST])
+MORE = """\
+package shop;
+
+import static org.junit.jupiter.api.Assertions.*;
+
+import org.junit.jupiter.api.*;
+
+class MoreTest {
+  @Test void several() {
+    assertAll(
+        () -> assertEquals(1, 2),
+        () -> assertEquals(1, 1),
+        () -> assertTrue(false));
+  }
+
+  @Disabled("later") @Test void later() {}
+
+  @Test void assumes() { Assumptions.assumeTrue(false); }
+
+  @org.junit.jupiter.api.condition.DisabledOnOs(org.junit.jupiter.api.condition.OS.LINUX)
+  @Test void elsewhere() {}
+}
+"""
+
+
+def test_failures_and_skips_have_their_details(judge):
+    verdict = judge(
+        {STOCK: ("return -1", "return held == wanted ? -2 : -1")},
+        {"src/test/java/shop/MoreTest.java": MORE},
+        require=[LAST],
+    )
     row = rows(verdict)[LAST]
     assert (row.failure, row.message) == ("ASSERTION", "expected: <0> but was: <-2>")
     assert places(row.frames) == [(TESTS, 10)]
+    assert row.failed_subtests == []
+    several = rows(verdict)["shop.MoreTest#several"]
+    assert several.failed_subtests == ["() -> assertEquals(1, 2),", "() -> assertTrue(false));"]
+    assert [frame.line for frame in several.frames] == [9]
+    skipped = [rows(verdict)[f"shop.MoreTest#{name}"] for name in ("later", "assumes", "elsewhere")]
+    assert [(row.status, row.exception) for row in skipped] == [
+        ("SKIPPED", "skip"),
+        ("SKIPPED", ""),
+        ("SKIPPED", ""),
+    ]
 
 
 def test_a_module_that_does_not_build_hides_no_other(modules):

@@ -29,6 +29,18 @@ TEST(Tap, DirectivesAreNoPasses) {
               ElementsAre("PASSED a # b", "SKIPPED c", "SKIPPED d", "PASSED test 4", "FAILED e"));
 }
 
+TEST(Tap, ATestToDoPassesOrFailsAsExpected) {
+  const TapReport report = *ParseTap(
+      "1..3\nok 1 - a # TODO\n  ---\n  duration_ms: 250\n  ...\nnot ok 2 - b # TODO\n"
+      "ok 3 - c # time=500ms\n");
+  ASSERT_EQ(report.results.size(), 3);
+  EXPECT_EQ(report.results[0].status(), v1::TestStatus::PASSED);
+  EXPECT_EQ(report.results[0].seconds(), 0.25);
+  EXPECT_EQ(report.results[1].status(), v1::TestStatus::SKIPPED);
+  EXPECT_EQ(report.results[1].exception(), "xfail");
+  EXPECT_EQ(report.results[2].seconds(), 0.5);
+}
+
 TEST(Tap, ReadsAsSavedAnywhere) {
   EXPECT_THAT(Rows("\xEF\xBB\xBF"
                    "1..1\r\n\r\nnoise\r\n\x1b[32mok\x1b[0m 1 - a # time=2.5ms\r\n"),

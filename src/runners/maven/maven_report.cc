@@ -65,7 +65,7 @@ void MavenReport::Read(std::string_view line) {
     testing_.quit |= event == "quit";
     return;
   }
-  if (event == "uncaught") return OnUncaught(fields[1]);
+  if (event == "uncaught") return OnUncaught(fields[1], fields[2]);
   if (event == "text") {
     if (text_.size() < kLongestText) text_ += fields[1];
     return;
@@ -187,18 +187,30 @@ void MavenReport::NoteChecks(const std::string& id) {
   SetFailedChecks(checks, *result, /*soft=*/Contains(result->exception(), "MultipleFailures"));
 }
 
-// It has no id: the tests' events take a detour through Maven, and may lag behind it.
-void MavenReport::OnUncaught(std::string_view trace) {
+void MavenReport::OnUncaught(std::string_view method, std::string_view trace) {
   v1::TestResult error = ReadJavaException(trace, /*is_assertion=*/false);
+  const std::string_view owner = method.substr(0, method.find('#'));
+  error.set_id(OwnerId(owner) + ToValidUtf8(method.substr(owner.size())));
   SuiteRun& suite = live_.suite();
   const auto is_known = [&](const v1::TestResult& known) {
-    return known.exception() == error.exception() && known.message() == error.message();
+    return known.id() == error.id() && known.message() == error.message();
   };
   if (suite.unhandled_size() == kMostUncaught || std::ranges::any_of(suite.unhandled(), is_known)) {
     return;
   }
   AddJavaFrames(trace, module_.folder, sources_, live_, error);
   *suite.add_unhandled() = std::move(error);
+}
+
+// The method may have parameters, or be no test.
+void MavenReport::NameTestsOfUncaught() {
+  SuiteRun& suite = live_.suite();
+  for (v1::TestResult& error : *suite.mutable_unhandled()) {
+    const auto test = std::ranges::find_if(suite.results(), [&](const v1::TestResult& result) {
+      return result.id().substr(0, result.id().find_first_of("[({")) == error.id();
+    });
+    error.set_id(test == suite.results().end() ? "" : test->id());
+  }
 }
 
 void MavenReport::OnTested() {
@@ -394,6 +406,7 @@ SuiteRun MavenReport::Finish(int written, const Limits& limits) && {
                    std::ranges::count(suite.problems(), "", &v1::TestResult::id) == 0);
   if (suite.listed()) ListUnreached();
   DescribeTests();
+  NameTestsOfUncaught();
   DropUnaskedProblems(request_.selection, suite);
   return std::move(suite);
 }

@@ -55,7 +55,8 @@ class MavenReport {
   std::string OwnerId(std::string_view owner) const;
   void OnTest(std::string_view event, std::string_view owner, std::string_view name);
   void OnResult(std::string_view owner, const std::string& method, v1::TestResult result);
-  void OnUncaught(std::string_view trace);
+  void OnUncaught(std::string_view method, std::string_view trace);
+  void NameTestsOfUncaught();
   void NoteChecks(const std::string& id);
   void OnTested();
   void OnBroken();

@@ -186,7 +186,7 @@ void EventReport::DropUnhandledThatFailed() {
   errors.erase(std::remove_if(errors.begin(), errors.end(), failed_something), errors.end());
 }
 
-// Either their labels, or the place of each.
+// An event gives the place of each failed check, or else its own labels.
 void EventReport::DescribeChecks(const Document& event, v1::TestResult& result) {
   std::vector<std::string> lines;
   for (const Document& check : event["checks"].items) {

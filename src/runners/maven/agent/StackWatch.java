@@ -21,15 +21,22 @@ final class StackWatch extends Thread {
   static void begin() {
     Runtime.getRuntime().addShutdownHook(new StackWatch(true));
     new StackWatch(false).start();
-    setDefaultUncaughtExceptionHandler(StackWatch::reportUncaught);
+    Thread main = currentThread();
+    setDefaultUncaughtExceptionHandler((thread, error) -> reportUncaught(main, thread, error));
   }
 
   /** An exception that ends any thread but the test's own fails no test. */
-  private static void reportUncaught(Thread thread, Throwable error) {
+  private static void reportUncaught(Thread main, Thread thread, Throwable error) {
     if (error.getClass().getName().equals("java.lang.ThreadDeath")) return;
     String text = error.toString();
     String head = text.substring(0, Math.min(text.length(), Agent.LONGEST_LINE / 3));
-    Agent.send("uncaught", head + '\n' + projectFrames(error.getStackTrace()));
+    // Surefire's events take a detour through Maven, so only the stack knows which test is running.
+    String test = "";
+    for (StackTraceElement frame : main.getStackTrace()) {
+      String owner = frame.getClassName();
+      if (!isOfFramework(owner)) test = owner + '#' + frame.getMethodName();
+    }
+    Agent.send("uncaught", test, head + '\n' + projectFrames(error.getStackTrace()));
     // As the JVM does without a handler.
     System.err.print("Exception in thread \"" + thread.getName() + "\" ");
     error.printStackTrace();

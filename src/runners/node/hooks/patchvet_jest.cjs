@@ -139,7 +139,8 @@ class Follower {
   #report(test) {
     const id = this.#ids.get(test);
     this.#unreported.delete(test);
-    const errors = test.errors.map((entry, i) => describeEntry(this.#errors.get(test)?.[i] ?? entry));
+    const thrown = this.#errors.get(test) ?? [];
+    const errors = test.errors.map((entry, i) => describeEntry(thrown[i] ?? entry));
     if (test.failing) this.session.expectedToFail(id, errors.length === 0);
     else if (errors.length > 0) this.session.fail(id, withChecks(errors), test.fn);
     else this.session.pass(id);
@@ -168,7 +169,8 @@ function reportAfterwards(session, file, { testResults }) {
 function plantInSource(runtime, file, global) {
   const reader = runtime.fileCache ?? runtime;
   const read = reader.readFile?.bind(reader);
-  reader.readFile = (name) => (name === file ? planted.withAssertions(file, read(name)) : read(name));
+  reader.readFile = (name) =>
+    name === file ? planted.withAssertions(file, read(name)) : read(name);
   planted.collectIn(global);
 }
 

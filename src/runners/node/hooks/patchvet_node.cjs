@@ -4,6 +4,7 @@
 
 const Module = require("node:module");
 const { realpathSync } = require("node:fs");
+const { dirname } = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { isMainThread } = require("node:worker_threads");
 
@@ -28,11 +29,27 @@ function hookModules() {
   };
 }
 
-function mainScript() {
+function realPath(file) {
   try {
-    return realpathSync(process.argv[1]);
+    return realpathSync(file);
   } catch {
     return "";
+  }
+}
+
+// A script that starts this very Node by its path would pass by the `node` of patchvet_node.sh.
+function hookChildren() {
+  const bin = `${dirname(process.env.PATCHVET_ORDERS)}/node-bin`;
+  const through = (file) =>
+    file === process.execPath && process.env.PATH?.includes(bin) ? `${bin}/node` : file;
+  const children = require("node:child_process");
+  const { spawn } = children.ChildProcess.prototype;
+  children.ChildProcess.prototype.spawn = function (options) {
+    return spawn.call(this, { ...options, file: through(options.file) });
+  };
+  for (const name of ["spawnSync", "execFileSync"]) {
+    const start = children[name];
+    children[name] = (file, ...rest) => start(through(file), ...rest);
   }
 }
 
@@ -53,9 +70,11 @@ function addVitestArguments() {
 }
 
 if (isMainThread && process.env.PATCHVET_ORDERS) {
-  const script = mainScript();
+  const orders = require("./patchvet_orders.cjs");
+  const script = realPath(process.argv[1]);
   hookModules();
-  if (require("./patchvet_orders.cjs").plant) require("./patchvet_planted.cjs").hookCompilers(Module);
+  if (orders.plant) require("./patchvet_planted.cjs").hookCompilers(Module);
+  if (realPath(process.env.PATCHVET_NODE) === process.execPath) hookChildren();
   if (/\/node_modules\/vitest\/(vitest\.mjs|dist\/cli[^/]*\.m?js)$/.test(script)) {
     addVitestArguments();
   } else if (/\/node_modules\/tape\/bin\/tape$/.test(script)) {

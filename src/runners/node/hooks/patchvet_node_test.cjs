@@ -29,7 +29,8 @@ const isRoot = (test) => test.parent === null;
 const isOwn = (test) => !isRoot(test) && !/FileTest|Hook/.test(test.constructor.name);
 
 // There, Node has a test of the file's name stand for one that declares none or does not load.
-const standsForFile = (test) => test.parent === sharedRoot && path.resolve(test.name) === test.loc?.file;
+const standsForFile = (test) =>
+  test.parent === sharedRoot && path.resolve(test.name) === test.loc?.file;
 
 function idOf(test) {
   if (!ids.has(test)) {

@@ -28,7 +28,8 @@ function describeError(error) {
   return description;
 }
 
-const describeErrors = ({ errors }) => withChecks((errors?.[0] ? errors : [{}]).map(describeError));
+const describeErrors = ({ errors }) =>
+  withChecks((errors?.[0] ? errors : [{}]).map(describeError));
 
 export default class Runner extends (await baseRunner()) {
   #session;
