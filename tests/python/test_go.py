@@ -258,6 +258,14 @@ def test_logs_and_output_without_a_newline_hide_no_check(engine, shop):
     assert (dots.status, host.status, host.exception) == ("PASSED", "SKIPPED", "")
 
 
+def test_the_planted_test_is_not_in_the_feedback(engine, moving):
+    moving.commit({**FIX, **with_main("os.Exit(m.Run() + Take(4, 1) - 3)")})
+    four = "\tif held == 4 {\n\t\treturn 4\n\t}\n\treturn held"
+    verdict = engine.verify(moving, moving.diff({STOCK: ("\treturn held", four)}))
+    assert verdict.outcome == "REJECTED" and "although no test failed" in verdict.feedback
+    assert "TestSome" in verdict.feedback and "TestX" not in verdict.feedback
+
+
 def test_fail_fast_leaves_the_rest(engine, shop):
     broken = shop.diff({"label.go": ('"shop" }', '"shoe" }')})
     verdict = engine.verify(shop, broken, fail_fast=True, test_command="go test -p 1 ./...")

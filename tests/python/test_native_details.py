@@ -61,6 +61,19 @@ def test_cargo_has_markers_and_times_and_sees_a_doctest_leave(engine, tmp_path):
     assert by_name["waits"].seconds > 0
 
 
+@needs("cargo")
+def test_a_panic_in_a_thread_that_no_one_joins_needs_review(engine, tmp_path):
+    source = "pub fn start() {}\n\n#[test]\nfn starts() {\n    start();\n}\n"
+    manifest = '[package]\nname = "shop"\nversion = "0.1.0"\n[lib]\ndoctest = false\n'
+    shop = Project(tmp_path / "shop", {"Cargo.toml": manifest, "src/lib.rs": source})
+    body = "let t = std::thread::spawn(|| Vec::<u8>::new()[0]); while !t.is_finished() {}"
+    verdict = engine.verify(
+        shop, shop.diff({"src/lib.rs": ("start() {}", f"start() {{ {body} }}")})
+    )
+    assert verdict.outcome == "NEEDS_REVIEW", verdict.feedback
+    assert "unhandled-error" in [finding.rule for finding in verdict.findings]
+
+
 GTEST = {
     "CMakeLists.txt": """\
 cmake_minimum_required(VERSION 3.16)

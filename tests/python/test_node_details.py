@@ -1,6 +1,7 @@
 """What Node's runners tell the judge beside a test's status, each by the real tool."""
 
 import json
+import random
 import subprocess
 
 import pytest
@@ -85,7 +86,7 @@ it("by node", () => {
         {
             "planned": "SKIPPED skip",
             "to do": "SKIPPED xfail",
-            "done": "FAILED xpass",
+            "done": "PASSED xpass",
             "by node": "FAILED AssertionError",
         },
     ),
@@ -102,7 +103,7 @@ it("several", () => {
         {
             "by host": "SKIPPED",
             "to do": "SKIPPED xfail",
-            "done": "FAILED xpass",
+            "done": "PASSED xpass",
             "several": "FAILED AssertionError",
         },
     ),
@@ -129,6 +130,44 @@ def test_markers_checks_and_times(engine, tmp_path, runner):
         row = rows["by node"]
         assert (row.failure, row.failed_subtests) == ("ASSERTION", [])
         assert places_of(row) == [(OTHER, 7)]
+
+
+def test_a_rejection_that_is_only_printed_needs_review(engine, tmp_path):
+    files = shop_files("mocha") | {"package.json": package("mocha")}
+    shop = node_project(tmp_path / "shop", files)
+    code = 'if (held === 5) Promise.reject(new Error("lost"));'
+    listens = {
+        STOCK: ("function take", 'process.on("unhandledRejection", () => {});\nfunction take')
+    }
+    verdict = engine.verify(shop, shop.diff(in_take(code), listens))
+    assert verdict.outcome == "NEEDS_REVIEW", verdict.feedback
+    assert "unhandled-error" in [finding.rule for finding in verdict.findings]
+
+
+def random_suite(chance, depth):
+    """Tests and suites whose names repeat. Each test that fails has a message of its own."""
+    parts = []
+    for _ in range(4):
+        name = chance.choice(["a", "a", "a[1]"])
+        if depth > 0 and chance.random() < 0.6:
+            parts.append(f'describe("{name}", () => {{\n{random_suite(chance, depth - 1)}}});\n')
+        else:
+            body = chance.choice(["", f"check({chance.randrange(10**9)});"])
+            parts.append(f'it("{name}", () => {{ {body} }});\n')
+    return "".join(parts)
+
+
+@pytest.mark.parametrize("runner", ["node", "mocha"])
+def test_a_rerun_finds_each_test_by_its_id(engine, tmp_path, runner):
+    suite = random_suite(random.Random(7), 2)
+    head = RUNNERS[runner][1] + 'const check = require("../lib/check");\n'
+    files = {"package.json": package(RUNNERS[runner][0]), TESTS: head + suite}
+    shop = node_project(tmp_path / "shop", files | {"lib/check.js": "module.exports = (n) => {};"})
+    verdict = engine.verify(shop, shop.diff({"lib/check.js": ("{}", "{ throw new Error(n); }")}))
+    assert (len(verdict.tests.broken), verdict.tests.flaky) == (suite.count("check("), [])
+    assert any(" #2" in test for test in verdict.tests.broken)
+    rerun = next(stage.run.stdout for stage in verdict.stages if stage.name == "rerun")
+    assert all(result_of(verdict, test).message in rerun for test in verdict.tests.broken)
 
 
 DROP = """\
