@@ -46,7 +46,9 @@ std::optional<Installation> Go(const Program& program) {
 }
 
 std::optional<Installation> Java(const Program& program) {
-  if (!program.PrefixHas("release") || !program.PrefixHas("bin/java")) return std::nullopt;
+  // Conda's JDK 8 has no `release`.
+  const bool is_jdk = program.PrefixHas("release") || program.PrefixHas("jre/lib/rt.jar");
+  if (!is_jdk || !program.PrefixHas("bin/java")) return std::nullopt;
   return Installation{.host_paths = {program.prefix},
                       .program_folder = program.bin,
                       .env = {"JAVA_HOME=" + program.prefix}};
@@ -63,6 +65,8 @@ std::optional<Installation> Node(const Program& program) {
   if (BaseName(program.path) != "node") return std::nullopt;
   Installation installation = program.Parts({"bin/node", "include/node", "lib/node_modules"});
   if (program.PrefixHas("include/node")) installation.host_paths.push_back(program.bin);
+  // Conda's build loads its libraries from beside it.
+  if (program.PrefixHas("conda-meta")) installation.host_paths.push_back(program.prefix + "/lib");
   return installation;
 }
 
