@@ -7,10 +7,10 @@
 #include <re2/re2.h>
 
 #include "base/finding.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/trees.h"
-#include "generator/secrets.h"
-#include "runners/test_files.h"
+#include "project/test_names.h"
 #include "solve/consensus.h"
 
 namespace patchvet::solve {

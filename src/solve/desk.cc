@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/secrets.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "generator/secrets.h"
 
 namespace patchvet::solve {
 namespace {
@@ -72,7 +72,7 @@ absl::StatusOr<v1::Reply> Desk::Ask(Conversation& conversation, uint32_t attempt
 }
 
 void Desk::Account(const v1::GeneratorRequest& request, v1::Reply& reply) {
-  reply.set_text(ToValidUtf8(WithoutSecrets(reply.text())));
+  reply.set_text(ToValidUtf8(Secrets::OfHost().Mask(reply.text(), TextKind::kPatch)));
   if (reply.ending() == v1::Ending::UNSPECIFIED) reply.set_ending(v1::Ending::COMPLETE);
   EstimateTokens(request, reply);
   const std::lock_guard lock(mutex_);

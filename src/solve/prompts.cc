@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/path.h"
+#include "base/secrets.h"
 #include "base/text.h"
-#include "generator/secrets.h"
-#include "runners/test_files.h"
+#include "project/test_names.h"
 #include "solve/outline.h"
 
 namespace patchvet::solve {
@@ -42,8 +42,9 @@ v1::ChatMessage Say(const char* role, std::string_view content) {
   v1::ChatMessage message;
   message.set_role(role);
   // Anthropic's API refuses an empty message.
-  message.set_content(Trim(content).empty() ? "(nothing)"
-                                            : ToValidUtf8(WithoutSecrets(std::string(content))));
+  message.set_content(Trim(content).empty()
+                          ? "(nothing)"
+                          : ToValidUtf8(Secrets::OfHost().Mask(content, TextKind::kSource)));
   return message;
 }
 

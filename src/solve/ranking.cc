@@ -5,6 +5,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "base/env_files.h"
 #include "base/path.h"
 #include "base/status.h"
 #include "base/task_files.h"
@@ -100,7 +101,7 @@ Ranking RankFiles(const FileTree& tree, std::string_view project, Terms terms,
   for (const std::string& path : PathsBelow(tree.Paths(), project)) {
     const std::string in_project = RelativePath(path, project);
     const auto hides_it = [&](std::string_view glob) { return GlobMatches(glob, in_project); };
-    if (std::ranges::none_of(kNeverShown, hides_it))
+    if (std::ranges::none_of(kNeverShown, hides_it) && !IsEnvFile(path))
       documents.push_back(Describe(path, project, terms, mentions));
   }
   // In case not all of a huge project can be read.

@@ -35,7 +35,7 @@ absl::StatusOr<Journal> Journal::Open(const std::string& folder, bool fresh) {
   absl::Status made = MakeFolders(folder);
   const std::string path = JoinPath(folder, "journal");
   if (made.ok()) {
-    journal.file_.Reset(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0644));
+    journal.file_.Reset(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
     if (!journal.file_) made = ErrnoError("{}", path);
   }
   if (!made.ok()) return InvalidArgument("cannot write the results: {}", Message(made));

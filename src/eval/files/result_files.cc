@@ -49,7 +49,7 @@ std::string PassAtKJson(const v1::EvalRequest& request, std::span<const v1::Eval
 absl::Status ReplaceFile(const std::string& path, std::string_view bytes) {
   RETURN_IF_ERROR(MakeFolders(std::string(Parent(path))));
   const std::string draft = JoinPath(Parent(path), ".draft-" + RandomHex(8));
-  absl::Status status = WriteFile(draft, bytes);
+  absl::Status status = WriteFile(draft, bytes, 0600);
   if (status.ok() && std::rename(draft.c_str(), path.c_str()) != 0) status = ErrnoError("{}", path);
   if (!status.ok()) unlink(draft.c_str());
   return status;

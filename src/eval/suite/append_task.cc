@@ -50,7 +50,7 @@ absl::StatusOr<std::optional<std::string>> AppendTask(const std::string& path,
   ASSIGN_OR_RETURN(const std::string json, ToJson(task));
   ASSIGN_OR_RETURN(std::string line, WithoutDefaults(json));
   if (!Parent(path).empty()) MakeFolders(std::string(Parent(path))).IgnoreError();
-  const UniqueFd fd(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0644));
+  const UniqueFd fd(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
   if (fd.get() < 0) return cannot_write(ErrnoError("{}", path));
   while (flock(fd.get(), LOCK_EX) != 0) {
     if (errno != EINTR) return cannot_write(ErrnoError("locking {}", path));

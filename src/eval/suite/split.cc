@@ -2,6 +2,7 @@
 
 #include "base/file_system.h"
 #include "base/path.h"
+#include "base/private_file.h"
 #include "base/text.h"
 #include "eval/rows.h"
 #include "eval/suite/sets.h"
@@ -109,8 +110,8 @@ absl::StatusOr<v1::DatasetSplit> SplitDataset(const v1::SplitRequest& request) {
       request.out().empty() ? Parent(request.dataset()) : request.out(), Stem(request.dataset()));
   split.set_development_file(fmt::format("{}.{}.jsonl", stem, kDevelopmentSet));
   split.set_held_out_file(fmt::format("{}.{}.jsonl", stem, kHeldOutSet));
-  absl::Status written = WriteFile(split.development_file(), development);
-  written.Update(WriteFile(split.held_out_file(), held_out));
+  absl::Status written = WritePrivateFile(split.development_file(), development);
+  written.Update(WritePrivateFile(split.held_out_file(), held_out));
   if (!written.ok()) return InvalidArgument("cannot write: {}", Message(written));
   return split;
 }

@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/trees.h"
 #include "engine/patch_reading.h"
-#include "runners/test_files.h"
+#include "project/test_names.h"
 
 namespace patchvet::eval {
 namespace {
