@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
-#include "runners/test_files.h"
+#include "project/test_names.h"
 
 namespace patchvet {
 namespace {

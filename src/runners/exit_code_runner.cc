@@ -5,9 +5,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "project/classifier.h"
 #include "runners/ending.h"
 #include "runners/reports/any_report.h"
-#include "runners/test_files.h"
 
 namespace patchvet {
 namespace {
@@ -62,8 +62,7 @@ class ExitCodeRunner final : public TestRunner {
     const std::string name = AsciiLower(BaseName(change.path));
     const bool is_script = (Contains(name, "test") || Contains(name, "check")) &&
                            std::ranges::any_of(command_.words, names_it);
-    return is_script || IsTestFile(change.path, project_, base) ? FileRole::kTests
-                                                                : FileRole::kSource;
+    return is_script || IsSurelyTest(change, project_, base) ? FileRole::kTests : FileRole::kSource;
   }
 
   absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {

@@ -1,13 +1,12 @@
 #include "runners/run_suite.h"
 
 #include <algorithm>
-#include <set>
 
 #include <re2/re2.h>
 
-#include "base/run_failure.h"
 #include "base/text.h"
 #include "runners/command_line.h"
+#include "runners/reports/finishing.h"
 
 namespace patchvet {
 namespace {
@@ -28,23 +27,12 @@ void StripEscapes(std::string& text) {
   if (Contains(text, "\x1b")) RE2::GlobalReplace(&text, *kEscape, "");
 }
 
-// What the command checks beside its tests, such as coverage, may hold only for the whole suite.
-void ExcuseTheCommand(const std::vector<std::string>& exact, SuiteRun& suite) {
-  std::set<std::string_view> unreported(exact.begin(), exact.end());
-  for (const v1::TestResult& result : suite.results()) {
-    if (result.status() != v1::TestStatus::NOT_RUN) unreported.erase(result.id());
-  }
-  if (!unreported.empty()) return;
-  auto& problems = *suite.mutable_problems();
-  problems.erase(std::remove_if(problems.begin(), problems.end(), IsOfTheWholeRun), problems.end());
-}
-
 }  // namespace
 
 absl::StatusOr<SuiteRun> RunSuite(const TestRunner& runner, Workbench bench, RunRequest request) {
   if (request.seed != 0 && !SetHashSeed(request.seed, bench.env)) request.seed = 0;
   ASSIGN_OR_RETURN(SuiteRun suite, runner.Run(bench, request));
-  if (!request.selection.exact.empty()) ExcuseTheCommand(request.selection.exact, suite);
+  DropUnaskedProblems(request.selection, suite);
   for (auto* results :
        {suite.mutable_results(), suite.mutable_problems(), suite.mutable_unhandled()}) {
     for (v1::TestResult& result : *results) {

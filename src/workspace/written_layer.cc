@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/file_system.h"
+#include "base/open_folder.h"
 #include "base/path.h"
 #include "base/whiteout.h"
 #include "workspace/cache.h"
@@ -43,7 +44,8 @@ struct Copier {
 
   absl::Status CopyFolder(int from, int to, const std::string& folder, int depth) {
     if (depth > kDeepest) return Unavailable("{} is nested too deeply to keep", folder);
-    for (const std::string& name : ListFolder(".", from)) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListOpenFolder(from));
+    for (const std::string& name : names) {
       const std::string path = JoinPath(folder, name);
       struct stat info{};
       if (fstatat(from, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0)

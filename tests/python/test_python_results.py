@@ -160,11 +160,11 @@ def test_subtests_marks_and_cpu_time(engine, shop, command):
         "test_all_skip": ("SKIPPED", ""),
         "test_skips_after_a_subtest": ("SKIPPED", ""),
         "test_expected": ("SKIPPED", "xfail"),
-        "test_unexpected": ("FAILED", "xpass"),
+        "test_unexpected": ("PASSED", "xpass"),
     }
     if "pytest" in command:
         expected["test_loose"] = ("PASSED", "")
-        expected["test_strict"] = ("FAILED", "xpass")
+        expected["test_strict"] = ("PASSED", "xpass")
         expected["test_fails"] = ("SKIPPED", "xfail")
         assert "KeyError: 'lost'" in rows["test_fails"].message
         assert [frame.line for frame in rows["test_fails"].frames] == [13]

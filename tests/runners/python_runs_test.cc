@@ -135,42 +135,6 @@ TEST_F(PythonRuns, TheUsersSeedStays) {
   EXPECT_THAT(MessagesBySeed(/*warm=*/false), ElementsAre(testing::StartsWith("0 ")));
 }
 
-TEST_F(PythonRuns, ExactTestsAreFoundThoughTheirParametersChange) {
-  OPEN({{"test_a.py", R"(
-import uuid, pytest
-
-@pytest.mark.parametrize("key", [f"good:{uuid.uuid4()}", f"wrong:{uuid.uuid4()}", "steady"])
-def test_key(key):
-    assert key.startswith("good")
-)"}},
-       "");
-  const SuiteRun first = Run();
-  ASSERT_EQ(first.results_size(), 3);
-  const std::string& good = first.results(0).id();
-  const std::string& wrong = first.results(1).id();
-  const SuiteRun again = Run({good, wrong});
-  EXPECT_EQ(ResultOf(again, good).status(), TestStatus::PASSED);
-  EXPECT_EQ(ResultOf(again, wrong).status(), TestStatus::FAILED);
-  const std::string unlike = "test_a.py::test_key[zzz]";
-  EXPECT_EQ(ResultOf(Run({unlike}), unlike).status(), TestStatus::FAILED);
-  EXPECT_THAT(Run({"test_a.py::test_gone[1]"}).results(), IsEmpty());
-}
-
-TEST_F(PythonRuns, ExactTestsOfUnittestAreFoundThoughTheirParametersChange) {
-  OPEN({{"test_a.py", R"(
-import unittest, uuid
-
-class Keys(unittest.TestCase):
-    vars()[f"test_key_0_{uuid.uuid4().hex}"] = lambda self: None
-    vars()[f"test_key_1_{uuid.uuid4().hex}"] = lambda self: self.fail()
-)"}},
-       "python3 -m unittest");
-  const SuiteRun first = Run();
-  ASSERT_EQ(first.results_size(), 2);
-  const std::string& id = first.results(0).id();
-  EXPECT_EQ(ResultOf(Run({id}), id).status(), TestStatus::PASSED);
-}
-
 TEST_F(PythonRuns, ALaterStepFailsOnlyTheWholeSuite) {
   OPEN({{"test_a.py", "def test_it(): pass\n"}},
        R"(python3 -m pytest && printf '\033[31mtoo low\033[0m' && false)");

@@ -195,7 +195,6 @@ SuiteRun Report::Finish(v1::RunResult run, const Limits& limits) && {
   MergeRepeats(suite_);
   if (out_of_time) suite_.mutable_run()->set_stopped_by(v1::StoppedBy::TIMEOUT);
   ExplainEnding(started_, limits, suite_);
-  DropUnaskedProblems(request_.selection, suite_);
   return std::move(suite_);
 }
 

@@ -12,12 +12,12 @@
 #include "embedded/CargoRustcScript.h"
 #include "embedded/CargoRustdocScript.h"
 #include "embedded/CargoShim.h"
+#include "project/test_names.h"
 #include "runners/cargo/cargo_orders.h"
 #include "runners/cargo/cargo_report.h"
 #include "runners/cargo/cargo_roles.h"
 #include "runners/cargo/cargo_tree.h"
 #include "runners/shim.h"
-#include "runners/test_files.h"
 #include "syntax/parser.h"
 
 namespace patchvet {

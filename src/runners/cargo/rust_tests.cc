@@ -257,16 +257,6 @@ std::optional<std::string> WithTestsOf(std::string_view before, std::string_view
   return Apply(after, std::move(edits));
 }
 
-bool DeclaresForTests(std::string_view source, std::string_view name) {
-  if (!Contains(source, "test") || !Contains(source, name)) return false;
-  const std::shared_ptr<const syntax::Tree> tree = Parse(source);
-  if (tree == nullptr) return false;
-  const Outline outline(*tree);
-  const Item* item = outline.Find(fmt::format("/mod_item {}#0", name));
-  return item != nullptr && item->is_test &&
-         outline.Find(fmt::format("/mod_item {}#1", name)) == nullptr;
-}
-
 std::string ExamplesIn(std::string_view markdown) {
   std::string examples;
   bool inside = false;

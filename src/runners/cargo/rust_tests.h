@@ -12,9 +12,6 @@ namespace patchvet::cargo {
 // are the same in both, it is `after` itself.
 std::optional<std::string> WithTestsOf(std::string_view before, std::string_view after);
 
-// Whether `source` has the module `name` only in a build for tests.
-bool DeclaresForTests(std::string_view source, std::string_view name);
-
 // The code of the examples in Markdown, with the words after each opening fence.
 std::string ExamplesIn(std::string_view markdown);
 

@@ -8,7 +8,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runners/ending.h"
-#include "runners/reports/finishing.h"
 
 namespace patchvet {
 namespace {
@@ -209,7 +208,6 @@ SuiteRun CTestReport::Finish(const Limits& limits) && {
     live_.AddProblem("", FailureWithOutput(Failure::EXCEPTION, what, run));
   }
   live_.suite().set_listed(listed_);
-  DropUnaskedProblems(request_.selection, live_.suite());
   return std::move(live_.suite());
 }
 

@@ -8,7 +8,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runners/go/go_output.h"
-#include "runners/reports/finishing.h"
 #include "runners/shim.h"
 
 namespace patchvet::go {
@@ -147,7 +146,6 @@ SuiteRun Report::Finish(v1::RunResult run, const Limits& limits) && {
   }
   if (out_of_time_) suite_.mutable_run()->set_stopped_by(v1::StoppedBy::TIMEOUT);
   ExplainEnding(!sessions_.empty(), limits, suite_);
-  DropUnaskedProblems(request_.selection, suite_);
   return std::move(suite_);
 }
 

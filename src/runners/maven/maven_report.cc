@@ -407,7 +407,6 @@ SuiteRun MavenReport::Finish(int written, const Limits& limits) && {
   if (suite.listed()) ListUnreached();
   DescribeTests();
   NameTestsOfUncaught();
-  DropUnaskedProblems(request_.selection, suite);
   return std::move(suite);
 }
 

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "project/test_names.h"
 #include "runners/exit_code_runner.h"
 #include "runners/node/node_roles.h"
 #include "runners/node/packages.h"
@@ -16,7 +17,6 @@
 #include "runners/node/test_plan.h"
 #include "runners/reports/hooked_run.h"
 #include "runners/reports/project_frames.h"
-#include "runners/test_files.h"
 #include "syntax/language.h"
 
 namespace patchvet {

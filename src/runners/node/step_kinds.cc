@@ -6,9 +6,9 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "project/test_names.h"
 #include "runners/command_line.h"
 #include "runners/node/packages.h"
-#include "runners/test_files.h"
 #include "syntax/language.h"
 
 namespace patchvet::node {

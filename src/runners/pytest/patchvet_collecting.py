@@ -6,7 +6,6 @@ PYTEST_DONT_REWRITE: the fork server imports this before pytest can rewrite it.
 from __future__ import annotations
 
 import os
-import re
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -28,33 +27,6 @@ def narrow_arguments(config: pytest.Config, wanted: list[str], *, only: bool) ->
             arguments.append(path)
     if arguments:
         config.args = arguments
-
-
-def _likenesses(test: str) -> tuple[str, str]:
-    """An id without what may be a random number, an address or a time; and its function."""
-    path, _, name = test.partition("::")
-    function, _, parameters = name.partition("[")
-    return f"{path}::{function}[{re.sub('[-+.0-9a-fA-F]', '', parameters)}", f"{path}::{function}"
-
-
-def find_stand_ins(exact: set[str], collected: list[str]) -> list[list[list[str]]]:
-    """For ids whose parameters have changed: pairs of such ids, and the tests to run for them."""
-    lost = [test for test in exact.difference(collected) if "[" in test.partition("::")[2]]
-    if not lost:
-        return []
-    alike: dict[str, list[str]] = {}
-    for test in collected:
-        for likeness in _likenesses(test):
-            alike.setdefault(likeness, []).append(test)
-    groups: dict[str, list[str]] = {}
-    for test in lost:
-        groups.setdefault(next(filter(alike.get, _likenesses(test)), ""), []).append(test)
-    # A test that was asked for by its own id stands for another only where no other can.
-    return [
-        [tests, [test for test in alike[likeness] if test not in exact] or alike[likeness]]
-        for likeness, tests in groups.items()
-        if likeness
-    ]
 
 
 class SkippedFolders:

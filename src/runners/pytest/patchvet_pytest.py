@@ -156,7 +156,6 @@ class Reporter:
         self._load_error: dict[str, Any] = {}
         self._subtests = observing.Subtests()
         self._expected: dict[str, Any] = {}  # The failure that an xfail mark hid from the report.
-        self._stand_ins: list[list[list[str]]] = []
         self._unhandled = observing.UnhandledErrors(self.describe, self.send)
         self._planted: list[pytest.Item] = []
         self._previous: tuple[str, dict[str, Any]] = ("", {})
@@ -263,8 +262,6 @@ class Reporter:
             self._ids[item] = printable(item.nodeid if count == 1 else f"{item.nodeid} #{count}")
         if self._orders["exact"]:
             exact = set(self._orders["exact"])
-            self._stand_ins = patchvet_collecting.find_stand_ins(exact, list(self._ids.values()))
-            exact.update(test for _, found in self._stand_ins for test in found)
             items[:] = [item for item in items if self._ids[item] in exact]
         elif self._orders["only"]:
             root = _root_of(config)
@@ -314,7 +311,6 @@ class Reporter:
             ids=[self._id(item) for item in session.items if item not in self._planted],
             planted=[self._id(item) for item in self._planted],
             examples=examples,
-            stand_ins=self._stand_ins,
         )
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)

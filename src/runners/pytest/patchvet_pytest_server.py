@@ -231,7 +231,7 @@ def main() -> None:
 
     import patchvet_fork
 
-    first_on_path, program, *arguments = patchvet_fork.serve(greeting)
+    first_on_path, program, *arguments = patchvet_fork.serve(greeting, ahead="rehearse" in _STEPS)
     _exit(_run_pytest(first_on_path, program, arguments))
 
 

@@ -112,7 +112,6 @@ void PytestReport::Handle(const json& event) {
     for (const auto& [id, hashes] : event.at("examples").items()) {
       (*suite_.mutable_examples())[id] = hashes.get<std::string>();
     }
-    for (const json& pair : event.at("stand_ins")) stand_ins_.push_back({pair.at(0), pair.at(1)});
   } else if (kind == "start") {
     running_since_ = std::chrono::steady_clock::now();
     const auto found = index_.find(event.at("id"));
@@ -309,30 +308,6 @@ void PytestReport::WeighPlanted() {
   }
 }
 
-// An id that was asked for and not collected gets the worst result of the tests that ran for it.
-void PytestReport::SumUpStandIns() {
-  constexpr TestStatus::Value kWorstFirst[] = {TestStatus::FAILED, TestStatus::NOT_RUN,
-                                               TestStatus::PASSED, TestStatus::SKIPPED};
-  const auto rank = [&](int at) {
-    return std::ranges::find(kWorstFirst, suite_.results(at).status());
-  };
-  std::set<std::string_view> asked(request_.selection.exact.begin(),
-                                   request_.selection.exact.end());
-  for (const StandIns& group : stand_ins_) {
-    std::vector<int> ran;
-    for (const std::string& id : group.found) {
-      if (const auto found = index_.find(id); found != index_.end()) ran.push_back(found->second);
-    }
-    if (ran.empty()) continue;
-    v1::TestResult worst = suite_.results(std::ranges::min(ran, {}, rank));
-    for (const std::string& id : group.asked) {
-      if (index_.contains(id) || asked.erase(id) == 0) continue;
-      worst.set_id(id);
-      *suite_.add_results() = worst;
-    }
-  }
-}
-
 SuiteRun PytestReport::Finish(v1::RunResult run, const Limits& limits) && {
   *suite_.mutable_run() = std::move(run);
   WeighPlanted();
@@ -363,7 +338,6 @@ SuiteRun PytestReport::Finish(v1::RunResult run, const Limits& limits) && {
       }
     }
   }
-  SumUpStandIns();
   return std::move(suite_);
 }
 

@@ -29,11 +29,6 @@ class PytestReport {
   SuiteRun Finish(v1::RunResult run, const Limits& limits) &&;
 
  private:
-  struct StandIns {
-    std::vector<std::string> asked;  // Exact ids whose parameters have changed.
-    std::vector<std::string> found;
-  };
-
   void Handle(const nlohmann::json& event);
   void TakeResult(const nlohmann::json& event);
   void TakeReach(const nlohmann::json& event);
@@ -42,7 +37,6 @@ class PytestReport {
                 v1::TestResult& result);
   void AddPrintedStack(std::string_view heading, v1::TestResult& result);
   void WeighPlanted();
-  void SumUpStandIns();
   void BlameTheHostFor(const std::string& module);
   bool ProjectHasModule(std::string_view name) const;
   std::optional<v1::TestResult> UnreportedFailure(const Limits& limits);
@@ -61,7 +55,6 @@ class PytestReport {
   std::chrono::steady_clock::time_point running_since_;
   size_t done_ = 0;
   std::unordered_map<std::string, int> index_;
-  std::vector<StandIns> stand_ins_;
   std::unordered_map<std::string, v1::TestStatus::Value> planted_;
   std::unordered_map<std::string, std::string> sources_;
 };

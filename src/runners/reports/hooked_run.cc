@@ -39,7 +39,6 @@ class HookedRun {
   absl::StatusOr<SuiteRun> Run() {
     ASSIGN_OR_RETURN(SuiteRun suite, Once(bench_, Orders()));
     if (cut_short_ && request_.selection.exact.empty()) RETURN_IF_ERROR(ListTheRest(suite));
-    DropUnaskedProblems(request_.selection, suite);
     return suite;
   }
 

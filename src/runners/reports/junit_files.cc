@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/file_system.h"
+#include "base/open_folder.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "runners/reports/junit.h"
@@ -33,7 +34,8 @@ class Gatherer {
   explicit Gatherer(std::vector<Glob> globs) : globs_(std::move(globs)) {}
 
   absl::Status Search(int folder, const std::string& path, size_t depth) {
-    for (const std::string& name : ListFolder(".", folder)) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListOpenFolder(folder));
+    for (const std::string& name : names) {
       if (++entries_ > kMostEntries) {
         return absl::ResourceExhaustedError("the run wrote too many files to search for reports");
       }
@@ -44,6 +46,7 @@ class Gatherer {
         RETURN_IF_ERROR(Read(folder, name, inner));
       } else if (S_ISDIR(info.st_mode) && depth < kDeepestFolder && MayHoldMatches(inner)) {
         const auto opened = OpenBeneath(folder, name, O_RDONLY | O_DIRECTORY);
+        if (!opened.ok() && (errno == EMFILE || errno == ENFILE)) return opened.status();
         if (opened.ok()) RETURN_IF_ERROR(Search(opened->get(), inner, depth + 1));
       }
     }

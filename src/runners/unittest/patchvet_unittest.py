@@ -281,11 +281,6 @@ def _cases(suite: Any) -> Iterator[tuple[Any, Any]]:
             yield suite, item
 
 
-def _without_parameters(name: str) -> str:
-    """parameterized and ddt name a test after its function, a number and its parameters."""
-    return re.sub(r"(_\d+)_\w*$", r"\1", name)
-
-
 def _select(suite: unittest.TestSuite) -> list[unittest.TestCase]:
     """Lists the selected tests, and takes the others out of the suite."""
     exact = set(_ORDERS["exact"])
@@ -294,14 +289,9 @@ def _select(suite: unittest.TestSuite) -> list[unittest.TestCase]:
     patterns = [pattern.partition("::")[0] for pattern in named]
     uses: dict[str, int] = {}
     files, examples, kept = {}, {}, []
-    cases = list(_cases(suite))
-    lost = exact.difference(test.id() for _, test in cases)
-    asked_as = {_without_parameters(name): name for name in lost}
-    for holder, test in cases:
+    for holder, test in list(_cases(suite)):
         uses[test.id()] = count = uses.get(test.id(), 0) + 1
         name = _printable(test.id() if count == 1 else f"{test.id()} #{count}")
-        if name not in exact:
-            name = asked_as.get(_without_parameters(name), name)
         doctest = getattr(test, "_dt_test", None)
         module = sys.modules.get(type(test).__module__)
         path = (doctest.filename if doctest else getattr(module, "__file__", "")) or ""

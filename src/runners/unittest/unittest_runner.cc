@@ -7,10 +7,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "project/classifier.h"
 #include "runners/node/shell_words.h"
 #include "runners/pytest/python_tree.h"
 #include "runners/reports/hooked_run.h"
-#include "runners/test_files.h"
 
 namespace patchvet {
 namespace {
@@ -35,7 +35,7 @@ class UnittestRunner final : public TestRunner {
                          !base.Mode(JoinPath(Parent(module), "__init__.py"));
     if (shadows && !change.before) return FileRole::kSettings;
     if (change.path.ends_with(".py")) return PytestRoleOf(change, project_, base);
-    return IsTestFile(change.path, project_, base) ? FileRole::kTests : FileRole::kSource;
+    return IsSurelyTest(change, project_, base) ? FileRole::kTests : FileRole::kSource;
   }
 
   absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {

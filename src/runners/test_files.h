@@ -1,3 +1,0 @@
-#pragma once
-
-#include "project/test_names.h"
