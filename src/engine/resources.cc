@@ -131,7 +131,7 @@ absl::StatusOr<std::shared_ptr<SharedSandbox>> Resources::SandboxFor(HostView vi
         {.layer_folder = cache_.LayerFolder(),
          .scratch_folder = cache_.ScratchFolder(),
          .cgroup = options_.cgroup(),
-         .spares = builds_ahead ? static_cast<int>(std::clamp<size_t>(jobs_, 2, kMostSpares)) : 0,
+         .spares = builds_ahead ? static_cast<int>(std::clamp<size_t>(jobs_, 3, kMostSpares)) : 0,
          .process_level = options_.process_level(),
          .audit_log = AuditLog()});
   };

@@ -18,8 +18,10 @@ _STREAMS = 3
 _NAMESPACES = 7
 _MOST_DESCRIPTORS = 32
 _LARGEST_PACKET = 32 << 10
+_MOST_COPIED = 32 << 20
 
-
+_MADV_POPULATE_READ = 22
+_MADV_POPULATE_WRITE = 23
 _PR_CAPBSET_DROP = 24
 _SECCOMP_SET_MODE_FILTER = 1
 _NEW_LISTENER = 1 << 3
@@ -28,6 +30,7 @@ _CAPABILITY_VERSION_3 = 0x20080522
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
+_libc.madvise.argtypes = [ctypes.c_ulong, ctypes.c_ulong, ctypes.c_int]
 _libc.syscall.argtypes = [ctypes.c_long] * 4
 
 
@@ -35,12 +38,14 @@ class _Filter(ctypes.Structure):
     _fields_ = (("length", ctypes.c_ushort), ("instructions", ctypes.c_char_p))
 
 
-def serve(greeting: bytes) -> list[str]:
+def serve(greeting: bytes, *, ahead: bool = False) -> list[str]:
     """Serves until the host leaves. Returns only in a forked process, with that command's argv.
 
-    By then the process is confined, and has the command's folder, environment and streams.
+    By then the process is confined, and has the command's folder, environment and streams. With
+    `ahead`, forks are made before they are needed, and take their page faults meanwhile.
     """
     refuse_shared_state()
+    spans = _spans_to_fault() if ahead else []
     channel = _socket.socket(fileno=_CHANNEL)
     channel.send(b"Gi" + greeting)
     while True:
@@ -53,7 +58,7 @@ def serve(greeting: bytes) -> list[str]:
         child = os.fork()
         if child == 0:
             channel.close()
-            return _become_body(packet[2:], list(descriptors))
+            return _become_body(packet[2:], list(descriptors), spans)
         for descriptor in descriptors:
             os.close(descriptor)
         os.waitpid(child, 0)
@@ -77,7 +82,25 @@ def refuse_shared_state() -> None:
             raise SystemExit("preloading mapped shared memory")
 
 
-def _become_body(request: bytes, descriptors: list[int]) -> list[str]:
+def _spans_to_fault() -> list[tuple[int, int, int]]:
+    """The arguments of madvise. The copies count toward the server's memory, so they are few."""
+    spans, copied = [], 0
+    with open("/proc/self/maps", "rb") as mappings:
+        for addresses, mode, *_ in map(bytes.split, mappings):
+            start, end = (int(address, 16) for address in addresses.split(b"-"))
+            if end - start > _MOST_COPIED:
+                continue
+            if mode == b"rw-p" and copied + end - start <= _MOST_COPIED:
+                copied += end - start
+                spans.append((start, end - start, _MADV_POPULATE_WRITE))
+            elif mode in (b"r--p", b"r-xp"):
+                spans.append((start, end - start, _MADV_POPULATE_READ))
+    return spans
+
+
+def _become_body(
+    request: bytes, descriptors: list[int], spans: list[tuple[int, int, int]]
+) -> list[str]:
     init, *rest = descriptors
     streams, rest = rest[:_STREAMS], rest[_STREAMS:]
     namespaces, cgroups = rest[:_NAMESPACES], rest[_NAMESPACES:]
@@ -88,6 +111,8 @@ def _become_body(request: bytes, descriptors: list[int]) -> list[str]:
             _check(_libc.setns(namespace, 0), "join a namespace")
         _drop_capabilities()
         _become_child_of_init()
+        for span in spans:
+            _libc.madvise(*span)  # Before Linux 5.14 this fails, and the run takes the faults.
         for cgroup in cgroups:
             os.write(cgroup, b"0")
         if int(process_limit):

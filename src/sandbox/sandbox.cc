@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "sandbox/audit.h"
+#include "sandbox/busy_runs.h"
 #include "sandbox/cell.h"
 #include "sandbox/launch.h"
 #include "sandbox/monitor.h"
@@ -59,12 +60,6 @@ uint16_t PortOf(int listener) {
   return ntohs(address.sin_port);
 }
 
-// The log is kept, so it gets no more of a command than is needed to recognise it.
-std::string Describe(const Command& command) {
-  constexpr size_t kLongest = 200;
-  return Abbreviate(Join(command.argv, " "), kLongest);
-}
-
 }  // namespace
 
 struct SandboxedProcess::State {
@@ -75,6 +70,7 @@ struct SandboxedProcess::State {
   std::chrono::steady_clock::time_point launched;
   std::string audit_log;
   std::string description;
+  std::vector<std::string> env;
   std::unique_ptr<Proxy> proxy;
   std::shared_ptr<void> refill;  // After `cell`, which it needs when it goes.
   bool waited = false;
@@ -94,12 +90,15 @@ SandboxedProcess::~SandboxedProcess() {
 
 absl::StatusOr<v1::RunResult> SandboxedProcess::Wait(const WaitOptions& options) {
   if (state_->waited) return absl::FailedPreconditionError("this run has been waited for");
+  std::shared_ptr<void> busy =
+      state_->slot->shape().role == Role::kForked ? MarkRunAsBusy() : nullptr;
   auto result = Monitor(*state_->slot, state_->limits, state_->input, state_->launched, options);
+  busy.reset();
   state_->waited = result.ok();
   if (!result.ok()) return result;
   if (state_->proxy) state_->proxy->Finish(*result);
   RETURN_IF_ERROR(AppendToAuditLog(state_->audit_log, state_->cell->view().workspace,
-                                   state_->description, *result));
+                                   state_->description, *result, state_->env));
   return result;
 }
 
@@ -193,7 +192,7 @@ absl::StatusOr<SandboxedProcess> Sandbox::Start(const Policy& policy, const Comm
   RETURN_IF_ERROR(slot->Launch(std::move(launch)));
   return SandboxedProcess(std::make_unique<SandboxedProcess::State>(SandboxedProcess::State{
       state_->cell, std::move(slot), policy.limits, command.input, launched, state_->audit_log,
-      Describe(command), std::move(proxy), std::move(refill)}));
+      Join(command.argv, " "), command.env, std::move(proxy), std::move(refill)}));
 }
 
 absl::StatusOr<std::string> Sandbox::StartForkServer(const Policy& policy, const Command& command,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sandbox/busy_runs.h"
+
 namespace patchvet {
 namespace {
 
@@ -66,7 +68,8 @@ void SlotPool::Close() {
 }
 
 void Retire(Cell& cell, std::unique_ptr<Slot> slot) {
-  cell.chores().Add([retired = std::shared_ptr<Slot>(std::move(slot))] {});
+  cell.chores().Add([retired = std::shared_ptr<Slot>(std::move(slot)),
+                     since = std::chrono::steady_clock::now()] { WaitForBusyRuns(since); });
 }
 
 }  // namespace patchvet
