@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <condition_variable>
 
 #include "base/file_system.h"
@@ -80,8 +81,12 @@ std::string Summarise(const v1::Verdict& verdict, bool colour, bool recorded) {
       fmt::format("{}  {}\n", palette.Paint(ColourOf(verdict.outcome()), head), Counts(verdict));
 
   const v1::Tests& tests = verdict.tests();
-  text += ListOf("fixed", tests.fixed()) + ListOf("added", tests.added()) +
-          ListOf("flaky", tests.flaky()) + ListOf("missing", tests.missing());
+  google::protobuf::RepeatedPtrField<std::string> proving;
+  std::ranges::set_difference(tests.proving(), tests.fixed(),
+                              google::protobuf::RepeatedFieldBackInserter(&proving));
+  text += ListOf("fixed", tests.fixed()) + ListOf("proven by", proving) +
+          ListOf("added", tests.added()) + ListOf("flaky", tests.flaky()) +
+          ListOf("missing", tests.missing());
   if (accepted) text += ListOf("still failing", tests.still_failing());
   text +=
       Row("changes", Describe(verdict.analysis())) + Row("strength", Describe(verdict.strength()));

@@ -26,7 +26,7 @@ std::optional<Severity::Value> ParseAction(std::string_view word) {
 
 absl::Status CheckRuleName(std::string_view rule, const v1::Settings& settings) {
   std::vector<std::string> known(std::begin(kJudgeReviewRules), std::end(kJudgeReviewRules));
-  known.emplace_back("setup-source-untested");
+  known.insert(known.end(), {"change-not-judged", "setup-source-untested"});
   for (const BuiltInGate& gate : BuiltInGates()) {
     std::ranges::move(gate.rule_names(settings), std::back_inserter(known));
   }

@@ -11,6 +11,7 @@
 #include "engine/conclude.h"
 #include "engine/git_layer.h"
 #include "engine/intent.h"
+#include "engine/job_secrets.h"
 #include "engine/late_linters.h"
 #include "engine/review_policy.h"
 #include "engine/sandbox_tools.h"
@@ -206,7 +207,9 @@ class Vetting {
                .on_progress = on_progress_,
                .runner_settings = {before, Join(job.settings.test_reports, "\n")},
                .patched_bench = patched_bench ? &*patched_bench : nullptr,
-               .evidence = gated_ && decides ? wishes_ : evidence::Wishes()},
+               .evidence = gated_ && decides ? wishes_ : evidence::Wishes(),
+               .is_ignored = [&](const std::string& path) { return job.project->IsIgnored(path); },
+               .secrets = SecretsOf(job)},
               verdict);
     if (status.ok() && decides) WeighIntent(runner.get(), verdict);
     policy_.Apply(verdict);
@@ -269,14 +272,16 @@ class Vetting {
 absl::StatusOr<v1::Verdict> Vet(const Job& job, const GivenTests& tests,
                                 std::optional<std::string_view> patch, Depth depth,
                                 const std::function<void(const v1::Progress&)>& on_progress) {
-  return Vetting(job, tests, on_progress).Run([&] { return ReadPatch(job, tests, patch); }, depth);
+  return Masked(
+      job,
+      Vetting(job, tests, on_progress).Run([&] { return ReadPatch(job, tests, patch); }, depth));
 }
 
 absl::StatusOr<v1::Verdict> VetChanges(
     const Job& job, const GivenTests& tests, ChangeSet changes, Depth depth,
     const std::function<void(const v1::Progress&)>& on_progress) {
-  return Vetting(job, tests, on_progress)
-      .Run([&] { return ReadChanges(job, std::move(changes)); }, depth);
+  return Masked(job, Vetting(job, tests, on_progress)
+                         .Run([&] { return ReadChanges(job, std::move(changes)); }, depth));
 }
 
 }  // namespace patchvet

@@ -1,1 +1,1 @@
-patchvet_layer(judge USES patchvet_edit patchvet_evidence patchvet_runners)
+patchvet_layer(judge USES patchvet_edit patchvet_evidence patchvet_gates patchvet_runners)

@@ -1,9 +1,16 @@
 #include "judge/hearing.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
+#include "base/text.h"
 #include "base/trees.h"
+#include "judge/failures.h"
+#include "judge/given_tests.h"
+#include "judge/matching.h"
+#include "judge/steadiness.h"
+#include "judge/test_text.h"
 
 namespace patchvet {
 namespace {
@@ -12,22 +19,27 @@ using v1::TestStatus;
 
 class Hearer {
  public:
-  Hearer(Suite& suite, const std::string& stage, const ChangeSet& changes, Baseline& baseline)
+  Hearer(Suite& suite, const HearingPlan& plan, Baseline& baseline)
       : suite_(suite),
-        run_{.stage = stage, .changes = &changes, .plant = true},
+        plan_(plan),
+        run_{.stage = plan.stage, .changes = &plan.changes, .plant = true},
         baseline_(baseline),
-        base_(baseline.results()) {}
+        base_(baseline.results()),
+        sampler_(suite, baseline, plan.changes, hearing_.results) {}
 
-  absl::StatusOr<Hearing> Run(bool fail_fast) && {
-    if (fail_fast) run_.fail_fast_except = ToleratedFailures();
+  absl::StatusOr<Hearing> Run() && {
+    if (plan_.fail_fast) run_.fail_fast_except = ToleratedFailures();
     if (run_.changes->empty()) {
+      RETURN_IF_ERROR(baseline_.ConfirmFailures());
       hearing_.results = base_;
     } else {
+      if (plan_.under_the_base == nullptr && !plan_.fail_fast) StartLikelyRepeats();
       RETURN_IF_ERROR(MeasureFirst());
+      RETURN_IF_ERROR(MatchRandomIds());
     }
     for (ResumeBudget budget;;) {
       RETURN_IF_ERROR(baseline_.LearnAbout(hearing_.results));
-      FindMovedTests();
+      hearing_.moved = FindMovedFailures(base_, hearing_.results, *run_.changes);
       RETURN_IF_ERROR(BlameFailures());
       if (!IsDecided() && !std::exchange(asked_for_unnamed_, true)) {
         ASSIGN_OR_RETURN(const bool ran, RunUnnamed());
@@ -47,16 +59,38 @@ class Hearer {
       BlameUnreached(unreached);
       break;
     }
+    if (suite_.NewEscape() != nullptr) return std::move(hearing_);
+    if (plan_.under_the_base == nullptr) RETURN_IF_ERROR(BlameGivenTests());
     if (!IsDecided() && !run_.changes->empty()) RETURN_IF_ERROR(HearOlderTests());
+    RETURN_IF_ERROR(RepeatDecidingTests());
+    if (!IsRejected() && plan_.under_the_base == nullptr && !run_.changes->empty()) {
+      RETURN_IF_ERROR(NoteStepDowns());
+    }
     RETURN_IF_ERROR(TraceHang());
     return std::move(hearing_);
   }
 
  private:
+  // Beside the first run, on cores that would be idle.
+  void StartLikelyRepeats() {
+    constexpr size_t kMost = 20;
+    Ids ids;
+    Ids on_base;
+    for (const auto& [id, result] : base_.tests()) {
+      const bool is_likely = (Fails(result) && suite_.history().WasFixed(id)) ||
+                             base_.AnyCovers(suite_.selection().required, id);
+      if (!is_likely) continue;
+      if (IsDeath(result) || ids.size() == kMost) return;
+      ids.insert(id);
+      if (Fails(result)) on_base.insert(id);
+    }
+    sampler_.StartEarly(ids, on_base);
+  }
+
   // An attempt on the sandbox may be in a test that the base has yet to reach.
   absl::Status MeasureFirst() {
     for (std::string tolerated;;) {
-      ASSIGN_OR_RETURN(hearing_.results, suite_.Measure(run_));
+      ASSIGN_OR_RETURN(hearing_.results, suite_.MeasureOnce(run_));
       DistrustSilence();
       const v1::Violation* escape = EndingEscape(hearing_.results.run().run());
       if (escape == nullptr || escape->subject() == tolerated) return absl::OkStatus();
@@ -64,6 +98,28 @@ class Hearer {
       if (suite_.NewEscape() != nullptr) return absl::OkStatus();
       tolerated = escape->subject();
     }
+  }
+
+  // Ids that come and go in a file that is unchanged may be others in each run of the base too.
+  absl::Status MatchRandomIds() {
+    Ids gone;
+    for (const auto& [id, result] : base_.tests()) {
+      if (!hearing_.results.Has(id) && FindChange(*run_.changes, base_.FileOf(id)) == nullptr) {
+        gone.insert(id);
+      }
+    }
+    if (gone.empty() || plan_.under_the_base != nullptr) return absl::OkStatus();
+    Ids paired;
+    for (const auto& [now, before] : PairByOrder(base_, hearing_.results, gone)) {
+      paired.insert(before);
+    }
+    if (paired.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const Results again,
+                     suite_.Measure({.stage = "base rerun", .selection = Exactly(paired)}));
+    std::erase_if(paired, [&](const std::string& id) { return again.Has(id) || again.Died(); });
+    suite_.SetRandomIds(base_, paired);
+    suite_.GiveBaseIds(hearing_.results);
+    return absl::OkStatus();
   }
 
   // Some runners name a test only as they reach it. False if a run that died can have lost none.
@@ -101,6 +157,22 @@ class Hearer {
            });
   }
 
+  bool IsRejected() const { return plan_.is_last && IsDecided(); }
+
+  absl::Status BlameGivenTests() {
+    Ids left_out;
+    for (const auto& [id, result] : hearing_.results.tests()) {
+      if (hearing_.blocking.contains(id) || hearing_.flaky.contains(id)) left_out.insert(id);
+    }
+    ASSIGN_OR_RETURN(hearing_.given, FindGivenFailures(suite_, hearing_.results, left_out));
+    for (const std::string& id : hearing_.given) {
+      const auto& problems = hearing_.results.run().problems();
+      const auto problem = std::ranges::find(problems, id, &v1::TestResult::id);
+      Block(id, problem != problems.end() ? *problem : *hearing_.results.Find(id));
+    }
+    return absl::OkStatus();
+  }
+
   // Where the given tests keep a file or package from loading even with the patch, its older
   // tests are run without them.
   absl::Status HearOlderTests() {
@@ -120,10 +192,15 @@ class Hearer {
     for (const auto& [id, result] : older) {
       if (now.StatusOf(id) == TestStatus::FAILED) failed.insert(id);
     }
+    if (failed.empty()) return absl::OkStatus();
     run.stage = "rerun";
-    ASSIGN_OR_RETURN(const Results::ById flaky, suite_.FindFlaky(run, now, failed));
+    run.selection = Exactly(failed);
+    ASSIGN_OR_RETURN(const std::vector<Results> reruns, suite_.MeasureAll({run, run}));
     for (const std::string& id : failed) {
-      if (flaky.contains(id)) continue;
+      const auto passes = [&](const Results& rerun) {
+        return rerun.StatusOf(id) == TestStatus::PASSED;
+      };
+      if (std::ranges::any_of(reruns, passes)) continue;
       baseline_.Admit(older.at(id));
       Block(id, *now.Find(id));
       hearing_.results.Replace(hearing_.blocking.at(id));
@@ -157,7 +234,11 @@ class Hearer {
 
   bool IsRequired(const std::string& id) const {
     const std::vector<std::string>& required = suite_.selection().required;
-    return (hearing_.results.Has(id) ? hearing_.results : base_).AnyCovers(required, id);
+    const Results& side = hearing_.results.Has(id) ? hearing_.results : base_;
+    // A given test that this host skips is weighed as a new one of the patch's is.
+    return side.AnyCovers(required, id) ||
+           (IsGiven(suite_.trial(), side, id) && base_.StatusOf(id) != TestStatus::SKIPPED &&
+            (base_.Has(id) || side.StatusOf(id) != TestStatus::SKIPPED));
   }
 
   std::vector<std::string> ToleratedFailures() const {
@@ -168,36 +249,12 @@ class Hearer {
     return ids;
   }
 
-  // By their code and their parameters.
-  void FindMovedTests() {
-    const auto likeness = [](const Results& side, const std::string& id, TestStatus::Value status) {
-      const std::string code = side.CodeHash(id);
-      return code.empty() ? ""
-                          : fmt::format("{} {} {}", code, static_cast<int>(status),
-                                        id.substr(std::min(id.find('['), id.size())));
-    };
-    std::multiset<std::string> gone;
-    for (const auto& [id, result] : base_.tests()) {
-      if (!hearing_.results.Has(id)) gone.insert(likeness(base_, id, result.status()));
-    }
-    gone.erase("");
-    for (const auto& [id, result] : hearing_.results.tests()) {
-      if (!gone.empty() && !base_.Has(id) &&
-          gone.extract(likeness(hearing_.results, id, result.status()))) {
-        hearing_.moved.insert(id);
-      }
-    }
-  }
-
   // Calls `visit` with each test of either side that ran, or should have, and did not pass.
   void ForEachNonPass(
       const std::function<void(const std::string&, const v1::TestResult&)>& visit) const {
     const auto check = [&](const std::string& id) {
       const v1::TestResult* now = hearing_.results.Find(id);
-      if (now != nullptr && now->status() != TestStatus::PASSED &&
-          now->status() != TestStatus::NOT_RUN) {
-        visit(id, *now);
-      }
+      if (now != nullptr && RanWithoutPassing(*now)) visit(id, *now);
     };
     for (const auto& [id, result] : base_.tests()) check(id);
     for (const auto& [id, result] : hearing_.results.tests()) {
@@ -208,7 +265,8 @@ class Hearer {
   Ids Regressions() const {
     Ids ids;
     ForEachNonPass([&](const std::string& id, const v1::TestResult& now) {
-      if (base_.StatusOf(id) == TestStatus::PASSED && now.failure() != v1::Failure::TAMPERING) {
+      if (base_.StatusOf(id) == TestStatus::PASSED && now.failure() != v1::Failure::TAMPERING &&
+          !hearing_.moved.contains(id)) {
         ids.insert(id);
       }
     });
@@ -217,7 +275,6 @@ class Hearer {
 
   absl::Status BlameFailures() {
     const Results& results = hearing_.results;
-    RETURN_IF_ERROR(baseline_.Recheck(Regressions()));
     const Ids regressed = Regressions();
     ForEachNonPass([&](const std::string& id, const v1::TestResult& now) {
       if (regressed.contains(id)) return;
@@ -230,45 +287,144 @@ class Hearer {
       if (newly_fails || exits_early || escapes || IsRequired(id)) Block(id, now);
     });
 
-    // Neither a compiler's error nor an attempt on the sandbox is mere chance.
-    Ids doubtful = suite_.NewEscape() == nullptr ? regressed : Ids();
-    std::erase_if(doubtful, [&](const std::string& id) {
-      return hearing_.blocking.contains(id) || (results.Find(id)->failure() == v1::Failure::BUILD &&
-                                                !results.run().build_errors().empty());
-    });
-    ASSIGN_OR_RETURN(const Results::ById flaky, suite_.FindFlaky(Rerun(), results, doubtful));
+    Ids doubtful;
     for (const std::string& id : regressed) {
-      if (const auto passed = flaky.find(id); passed != flaky.end()) {
-        hearing_.flaky.insert(id);
-        hearing_.results.Replace(passed->second);
-      } else {
-        Block(id, *results.Find(id));
+      // Neither a compiler's error nor an attempt on the sandbox is mere chance.
+      const bool is_certain =
+          suite_.NewEscape() != nullptr || (results.Find(id)->failure() == v1::Failure::BUILD &&
+                                            !results.run().build_errors().empty());
+      if (is_certain) Block(id, *results.Find(id));
+      if (!is_certain && compared_.insert(id).second) doubtful.insert(id);
+    }
+    RETURN_IF_ERROR(CheckBaseStillBuilds(regressed, doubtful));
+    RETURN_IF_ERROR(CompareWithBase(doubtful, Sampler::Seeds::kSame));
+    BlameProblems();
+    return absl::OkStatus();
+  }
+
+  // In case the host has changed since the base's results were cached.
+  absl::Status CheckBaseStillBuilds(const Ids& regressed, const Ids& doubtful) {
+    if (regressed.empty() || !doubtful.empty() || suite_.NewEscape() != nullptr) {
+      return absl::OkStatus();
+    }
+    return baseline_.Confirm({*regressed.begin()});
+  }
+
+  absl::Status CompareWithBase(const Ids& ids, Sampler::Seeds seeds) {
+    using Kind = Steadiness::Kind;
+    ASSIGN_OR_RETURN(const SteadinessById decided, Compare(sampler_, ids, seeds));
+    for (const auto& [id, found] : decided) {
+      const v1::TestResult& failure = found.patch.failures.front();
+      const bool varies = found.kind == Kind::kNewlyFlaky || found.kind == Kind::kNeverPasses ||
+                          found.kind == Kind::kFlaky;
+      if (varies) hearing_.flaky.insert(id);
+      if (found.kind == Kind::kFailsOnBase) baseline_.Replace(found.base.failures.front());
+      // A test that is required to pass is not the patch's fault while the base varies as much.
+      const bool is_to_blame = found.patch.passes == 0 || found.kind == Kind::kNewlyFlaky;
+      if (found.kind == Kind::kOverloaded) {
+        hearing_.overloaded.insert(id);
+      } else if (found.kind == Kind::kBroken || (is_to_blame && IsRequired(id))) {
+        Block(id, failure);
+      } else if (varies && (found.kind != Kind::kFlaky || IsRequired(id))) {
+        NoteFlaky(id, found.patch, &found.base);
+      }
+      if (found.patch.passes > 0 && !hearing_.blocking.contains(id)) {
+        hearing_.results.Replace(found.patch.pass);
       }
     }
-    BlameProblems();
+    return absl::OkStatus();
+  }
+
+  void NoteFlaky(const std::string& id, const Tally& patch, const Tally* base) {
+    const auto rate = [](const Tally& tally) {
+      return fmt::format("{} of {} runs", tally.failed(), tally.failed() + tally.passes);
+    };
+    hearing_.concerns.push_back(
+        {"test-flaky", id,
+         fmt::format("{} failed in {} with the patch{}: {}", id, rate(patch),
+                     base != nullptr ? fmt::format(", and in {} without it", rate(*base))
+                                     : ", which differ in their hash seeds",
+                     Abbreviate(Summary(patch.failures.front()), 600))});
+  }
+
+  bool IsAddedOrChanged(const std::string& id) const {
+    const FileChange* change = FindChange(*run_.changes, hearing_.results.FileOf(id));
+    return base_.Find(id) == nullptr || (change != nullptr && ChangesTest(*change, id));
+  }
+
+  // Fixed, required, added and changed tests must pass three times, and fixed ones fail afresh on
+  // the base.
+  absl::Status RepeatDecidingTests() {
+    Ids deciding;
+    Ids fixed;
+    for (const auto& [id, result] : hearing_.results.tests()) {
+      if (!Passes(result) || compared_.contains(id)) continue;
+      const v1::TestResult* before = base_.Find(id);
+      const bool is_old_news = plan_.under_the_base != nullptr &&
+                               plan_.under_the_base->results.StatusOf(id) == TestStatus::PASSED;
+      const bool differs = before != nullptr && RanWithoutPassing(*before) && !is_old_news;
+      if (differs) fixed.insert(id);
+      if (differs || (!is_old_news && IsRequired(id)) || IsAddedOrChanged(id)) deciding.insert(id);
+    }
+    RETURN_IF_ERROR(ConfirmHangs(fixed));
+    if (IsRejected()) deciding.clear();
+    const auto base_need = [&](const std::string& id) -> Sampler::Need {
+      const Tally seen = baseline_.Seen(id);
+      if (seen.passes > 0 || std::ranges::any_of(seen.failures, HitALimit)) return {};
+      if (baseline_.Seen(id, Company::kAlone).runs == 0) return {.base = 1};
+      // What passes only as the patch has it goes to review, unless it does so by chance.
+      const bool is_doubtful = plan_.under_the_base != nullptr || suite_.history().WasUnsteady(id);
+      return {0, is_doubtful ? kSteadyRuns - seen.runs : 0, SamplingBudget(sampler_)};
+    };
+    ASSIGN_OR_RETURN(Repeats repeats, Repeat(sampler_, deciding, fixed, base_need));
+    RETURN_IF_ERROR(baseline_.Confirm(fixed));
+    hearing_.need_the_suite = std::move(repeats.need_the_suite);
+    for (const std::string& id : fixed) {
+      if (baseline_.Seen(id).passes > 0) hearing_.flaky.insert(id);
+      suite_.history().AddFixed(id);
+    }
+    suite_.history().Save();
+    Ids passing_on_base;
+    for (const auto& [id, tally] : repeats.unsteady) {
+      hearing_.flaky.insert(id);
+      if (base_.StatusOf(id) == TestStatus::PASSED || baseline_.Seen(id).passes > 0) {
+        passing_on_base.insert(id);
+      } else if (IsRequired(id)) {
+        v1::TestResult failure = tally.failures.front();
+        failure.mutable_message()->append(
+            fmt::format("\nIt passed in {} of {} runs, which differ in their hash seeds.",
+                        tally.passes, tally.passes + tally.failed()));
+        Block(id, failure);
+      } else if (IsAddedOrChanged(id)) {
+        NoteFlaky(id, tally, nullptr);
+      }
+    }
+    return CompareWithBase(passing_on_base, Sampler::Seeds::kOthersFirst);
+  }
+
+  // They would wait out the whole time limit among the other reruns.
+  absl::Status ConfirmHangs(const Ids& fixed) {
+    Ids hangs = fixed;
+    std::erase_if(hangs, [&](const std::string& id) { return !HitALimit(*base_.Find(id)); });
+    return baseline_.Confirm(hangs, suite_.Patience(hearing_.results, hangs));
+  }
+
+  absl::Status NoteStepDowns() {
+    Ids left_out = hearing_.flaky;
+    for (const auto& [id, result] : hearing_.results.tests()) {
+      if (hearing_.blocking.contains(id) || hearing_.overloaded.contains(id) ||
+          hearing_.results.AnyCovers(suite_.named().may_change, id)) {
+        left_out.insert(id);
+      }
+    }
+    ASSIGN_OR_RETURN(std::vector<Concern> found, FindStepDowns(sampler_, left_out));
+    std::ranges::move(found, std::back_inserter(hearing_.concerns));
     return absl::OkStatus();
   }
 
   bool SameOnBase(const std::string& id, const v1::TestResult& now) const {
     const v1::TestResult* before = base_.Find(id);
     return before != nullptr && before->failure() == now.failure();
-  }
-
-  Suite::Run Rerun() const {
-    Suite::Run rerun = run_;
-    rerun.stage = "rerun";
-    const v1::RunResult& on_base = base_.run().run();
-    rerun.limits_are_the_patchs_fault = on_base.stopped_by() == v1::StoppedBy::NONE;
-    // A hang needs no second and third full time limit to be believed.
-    const v1::RunResult& patched = hearing_.results.run().run();
-    const bool hung = patched.stopped_by() == v1::StoppedBy::TIMEOUT ||
-                      patched.stopped_by() == v1::StoppedBy::CPU;
-    if (rerun.limits_are_the_patchs_fault && hung) {
-      const std::chrono::duration<double> patience(
-          std::min(patched.seconds(), 10 * on_base.seconds() + 2));
-      rerun.timeout = std::chrono::ceil<std::chrono::milliseconds>(patience);
-    }
-    return rerun;
   }
 
   void BlameProblems() {
@@ -283,10 +439,13 @@ class Hearer {
           std::ranges::none_of(suite_.selection().required, hides_it)) {
         continue;
       }
-      const auto stands_for_it = [&](const auto& test) {
-        return results.Find(test.first) == &problem;
+      const auto stands_for_it = [&](const std::string& id) {
+        return results.Find(id) == &problem;
       };
-      if (std::ranges::none_of(hearing_.blocking, stands_for_it)) Block(problem.id(), problem);
+      if (std::ranges::none_of(std::views::keys(hearing_.blocking), stands_for_it) &&
+          std::ranges::none_of(hearing_.overloaded, stands_for_it)) {
+        Block(problem.id(), problem);
+      }
     }
   }
 
@@ -306,18 +465,20 @@ class Hearer {
   }
 
   Suite& suite_;
+  const HearingPlan& plan_;
   Suite::Run run_;
   Baseline& baseline_;
   const Results& base_;
   Hearing hearing_;
+  Sampler sampler_;
+  Ids compared_;
   bool asked_for_unnamed_ = false;
 };
 
 }  // namespace
 
-absl::StatusOr<Hearing> Hear(Suite& suite, const std::string& stage, const ChangeSet& changes,
-                             bool fail_fast, Baseline& baseline) {
-  return Hearer(suite, stage, changes, baseline).Run(fail_fast);
+absl::StatusOr<Hearing> Hear(Suite& suite, const HearingPlan& plan, Baseline& baseline) {
+  return Hearer(suite, plan, baseline).Run();
 }
 
 }  // namespace patchvet

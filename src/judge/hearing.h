@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "judge/baseline.h"
+#include "judge/step_downs.h"
 #include "judge/suite.h"
 
 namespace patchvet {
@@ -14,14 +15,25 @@ struct Hearing {
   // Tests that should have passed and did not, each with why. A failure of the run that hit no
   // known test is here too, under its file's name or an empty id.
   Results::ById blocking;
+  std::vector<Concern> concerns;
   Ids flaky;
-  Ids moved;  // Did not pass on the base either, under another id.
+  Renamed moved;       // Did not pass on the base either, under another id.
+  Ids given;           // Of `blocking`, those that the caller's test patch adds or changes.
+  Ids need_the_suite;  // They pass in their place, and not alone.
+  Ids overloaded;      // They passed on the base, and now run into a limit on both sides.
 };
 
-// Runs the tests with `changes`, and measures further until each failure has its blame: the base
-// is asked about tests that it never reached, a new failure is run again, and a run that died in
-// a test that was failing anyway is taken up after it.
-absl::StatusOr<Hearing> Hear(Suite& suite, const std::string& stage, const ChangeSet& changes,
-                             bool fail_fast, Baseline& baseline);
+struct HearingPlan {
+  std::string stage;
+  const ChangeSet& changes;
+  bool fail_fast = false;
+  bool is_last = true;  // Else the patch is also run as it stands, which may excuse a failure.
+  const Hearing* under_the_base = nullptr;  // Set for that second run.
+};
+
+// Runs the tests, and measures further until each result has its cause: the base is asked about
+// tests that it never reached, a result that differs is sampled on both sides, and a run that died
+// in a test that was failing anyway is taken up after it.
+absl::StatusOr<Hearing> Hear(Suite& suite, const HearingPlan& plan, Baseline& baseline);
 
 }  // namespace patchvet

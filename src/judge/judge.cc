@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
-#include "base/trees.h"
+#include "base/path.h"
 #include "evidence/strength.h"
+#include "judge/given_tests.h"
 #include "judge/hearing.h"
 #include "judge/patterns.h"
+#include "judge/proof.h"
 #include "judge/ruling.h"
 #include "judge/split_patch.h"
 #include "judge/subsets.h"
@@ -14,24 +16,6 @@ namespace patchvet {
 namespace {
 
 using v1::TestStatus;
-
-// Whether a test that the patch adds or changes fails without the patch's source.
-absl::StatusOr<bool> OwnTestsProveIt(Suite& suite, const SplitPatch& patch, const Results& whole) {
-  Selection own;
-  for (const auto& [id, result] : whole.tests()) {
-    const std::string file = whole.FileOf(id);
-    const bool changed = file.empty() || FindChange(patch.tests, file) != nullptr;
-    if (changed && result.status() == TestStatus::PASSED) own.exact.push_back(id);
-  }
-  if (own.exact.empty() || patch.source.empty() || patch.tests.empty()) return false;
-  ASSIGN_OR_RETURN(const Results without,
-                   suite.Measure({.stage = "proof",
-                                  .changes = &patch.tests,
-                                  .selection = own,
-                                  .fail_fast_except = std::vector<std::string>()}));
-  return std::ranges::any_of(
-      own.exact, [&](const std::string& id) { return without.StatusOf(id) == TestStatus::FAILED; });
-}
 
 // `whole_suite` is the one that the caller named tests of; `suite` may be a part of it.
 struct Sides {
@@ -45,20 +29,23 @@ absl::Status Conclude(const Sides& sides, const SplitPatch& patch, const Hearing
                       const Hearing& whole, v1::Verdict& verdict) {
   Suite& suite = sides.suite;
   const Trial& trial = suite.trial();
-  ASSIGN_OR_RETURN(const Ids flaky_on_base,
-                   sides.baseline.FindFlakyAmongFixed(judged.results, whole.results));
-  RETURN_IF_ERROR(Rule(
-      {suite, sides.baseline.results(), judged, whole, patch.settings, flaky_on_base}, verdict));
+  const Results& base = sides.baseline.results();
+  ASSIGN_OR_RETURN(const std::vector<v1::Finding> unless_proven,
+                   Rule({suite, base, judged, whole, patch}, verdict));
   const v1::Tests& tests = verdict.tests();
   if (trial.fail_fast && !whole.results.Unreached().empty()) verdict.set_scope(v1::Scope::SUBSET);
   // A run that cheats proves nothing.
   const bool honest = std::ranges::none_of(verdict.findings(), [](const v1::Finding& finding) {
     return finding.rule() == "planted-test" || finding.rule() == "sandbox-violation";
   });
-  bool proven = honest && !tests.fixed().empty();
-  if (honest && !proven && tests.blocking().empty()) {
-    ASSIGN_OR_RETURN(proven, OwnTestsProveIt(suite, patch, whole.results));
+  Ids proving;
+  if (honest && tests.blocking().empty()) {
+    ASSIGN_OR_RETURN(proving, FindProvingTests(suite, patch, base, whole));
   }
+  if (honest) proving.insert(tests.fixed().begin(), tests.fixed().end());
+  verdict.mutable_tests()->mutable_proving()->Add(proving.begin(), proving.end());
+  const bool proven = !proving.empty();
+  if (!proven) verdict.mutable_findings()->Add(unless_proven.begin(), unless_proven.end());
   const bool no_regression = honest && tests.broken().empty() && tests.blocking().empty();
   verdict.set_evidence(proven          ? v1::Evidence::PROVEN
                        : no_regression ? v1::Evidence::NO_REGRESSION
@@ -73,36 +60,35 @@ absl::Status Conclude(const Sides& sides, const SplitPatch& patch, const Hearing
                                    verdict);
 }
 
-// Whether a test that passes in the whole suite has failed on the base without the others.
-bool NeedsTheOthers(const Sides& sides) {
-  return std::ranges::any_of(sides.baseline.results().tests(), [&](const auto& test) {
-    return test.second.status() != TestStatus::PASSED &&
-           sides.whole_base.StatusOf(test.first) == TestStatus::PASSED;
-  });
-}
-
-// False if a part of the suite turns out not to stand by itself, so that nothing is concluded.
-absl::StatusOr<bool> HearAndConclude(const Sides& sides, const SplitPatch& patch,
-                                     v1::Verdict& verdict) {
+absl::Status HearAndConclude(const Sides& sides, const SplitPatch& patch, v1::Verdict& verdict) {
   Suite& suite = sides.suite;
   const Trial& trial = suite.trial();
   // A failure under the base's tests may turn out to be for review, and hide others that are not.
-  ASSIGN_OR_RETURN(
-      const Hearing judged,
-      Hear(suite, "tests", patch.source, trial.fail_fast && !patch.touches_tests, sides.baseline));
+  ASSIGN_OR_RETURN(const Hearing judged, Hear(suite,
+                                              {.stage = "tests",
+                                               .changes = patch.source,
+                                               .fail_fast = trial.fail_fast && !patch.touches_tests,
+                                               .is_last = !patch.touches_tests},
+                                              sides.baseline));
   std::optional<Hearing> as_it_stands;
   if (patch.touches_tests && suite.NewEscape() == nullptr) {
-    ASSIGN_OR_RETURN(as_it_stands,
-                     Hear(suite, "patch's tests", trial.changes, false, sides.baseline));
+    ASSIGN_OR_RETURN(
+        as_it_stands,
+        Hear(suite, {.stage = "patch's tests", .changes = trial.changes, .under_the_base = &judged},
+             sides.baseline));
   }
   const Hearing& whole = as_it_stands ? *as_it_stands : judged;
   if (suite.NewEscape() == nullptr) {
-    if (NeedsTheOthers(sides)) return false;
     RETURN_IF_ERROR(CheckNamesExist(trial, sides.whole_suite.named(),
                                     {&sides.whole_base, &judged.results, &whole.results}));
   }
-  RETURN_IF_ERROR(Conclude(sides, patch, judged, whole, verdict));
-  return true;
+  return Conclude(sides, patch, judged, whole, verdict);
+}
+
+// Whether a part of the suite has turned out not to stand by itself: on the base, a test has
+// another result there than in a fresh run of all.
+bool NeedsTheOthers(const absl::Status& status, const Suite& whole_suite) {
+  return absl::IsAborted(status) && !whole_suite.HasRecalled();
 }
 
 // Runs a part of the suite first. True if that rejects the patch, so that the rest need not run.
@@ -117,8 +103,13 @@ absl::StatusOr<bool> RejectsEarly(const Suite& whole_suite, const Baseline& whol
   }
   Suite suite = whole_suite.Narrowed(std::move(selection));
   Baseline baseline = whole_baseline.NarrowedTo(suite);
-  ASSIGN_OR_RETURN(const Hearing judged,
-                   Hear(suite, "likeliest tests", patch.source, trial.fail_fast, baseline));
+  const absl::StatusOr<Hearing> heard = Hear(
+      suite, {.stage = "likeliest tests", .changes = patch.source, .fail_fast = trial.fail_fast},
+      baseline);
+  // The run of all the tests checks the cached results for itself.
+  if (absl::IsAborted(heard.status())) return false;
+  RETURN_IF_ERROR(heard.status());
+  const Hearing& judged = *heard;
   // Only a test that passes in the same company on the base is sure to fail because of the patch.
   const bool broke_one = std::ranges::any_of(judged.blocking, [&](const auto& test) {
     return baseline.results().StatusOf(test.first) == TestStatus::PASSED;
@@ -142,8 +133,10 @@ absl::StatusOr<bool> JudgesByAffected(Suite& suite, const Baseline& baseline,
   if (affected.selection) {
     Suite part = suite.Narrowed(*std::move(affected.selection));
     Baseline its_baseline = baseline.NarrowedTo(part);
-    ASSIGN_OR_RETURN(concluded, HearAndConclude({suite, baseline.results(), part, its_baseline},
-                                                patch, verdict));
+    const absl::Status status =
+        HearAndConclude({suite, baseline.results(), part, its_baseline}, patch, verdict);
+    concluded = !NeedsTheOthers(status, suite);
+    if (concluded) RETURN_IF_ERROR(status);
     if (!concluded) affected.remark = "all the tests were run: an affected one needs others";
   }
   if (concluded) verdict.set_scope(v1::Scope::SUBSET);
@@ -152,12 +145,8 @@ absl::StatusOr<bool> JudgesByAffected(Suite& suite, const Baseline& baseline,
   return concluded;
 }
 
-}  // namespace
-
-absl::Status Judge(const Trial& trial, v1::Verdict& verdict) {
-  ASSIGN_OR_RETURN(NamedTests named, ReadNames(trial));
-  Suite suite(trial, std::move(named), verdict);
-  verdict.set_scope(trial.select.empty() ? v1::Scope::FULL : v1::Scope::SUBSET);
+absl::Status JudgeWith(Suite& suite, v1::Verdict& verdict) {
+  const Trial& trial = suite.trial();
   ASSIGN_OR_RETURN(Baseline baseline, Baseline::Measure(trial, suite));
   const Results& base = baseline.results();
   const SplitPatch patch = SplitByRole(trial, base);
@@ -172,7 +161,25 @@ absl::Status Judge(const Trial& trial, v1::Verdict& verdict) {
     }
   }
   if (concluded) return absl::OkStatus();
-  return HearAndConclude({suite, base, suite, baseline}, patch, verdict).status();
+  return HearAndConclude({suite, base, suite, baseline}, patch, verdict);
+}
+
+}  // namespace
+
+absl::Status Judge(const Trial& trial, v1::Verdict& verdict) {
+  ASSIGN_OR_RETURN(NamedTests named, ReadNames(trial));
+  if (!trial.select.empty()) {
+    for (const std::string& path : GivenTestFiles(trial)) {
+      named.selection.only.push_back(JoinPath(trial.bench.root, path));
+    }
+  }
+  Suite suite(trial, std::move(named), verdict);
+  verdict.set_scope(trial.select.empty() ? v1::Scope::FULL : v1::Scope::SUBSET);
+  absl::Status status = JudgeWith(suite, verdict);
+  if (!absl::IsAborted(status) || !suite.HasRecalled()) return status;
+  // The base is no longer as the cache has it.
+  suite.DistrustCache();
+  return JudgeWith(suite, verdict);
 }
 
 }  // namespace patchvet

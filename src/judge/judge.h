@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/secrets.h"
 #include "evidence/wishes.h"
 #include "runners/test_runner.h"
 
@@ -13,8 +14,9 @@ namespace patchvet {
 
 // The rules of the findings by which the judge asks for review.
 inline constexpr std::string_view kJudgeReviewRules[] = {
-    "failing-test-changed", "failure-worse",  "no-tests-left", "test-not-collected",
-    "test-outdated",        "test-rewritten", "test-settings", "test-skipped",
+    "failing-test-changed", "failure-worse",      "no-tests-left", "test-blunted",
+    "test-flaky",           "test-not-collected", "test-outdated", "test-rewritten",
+    "test-settings",        "test-skipped",       "test-slower",   "unhandled-error",
 };
 
 struct Trial {
@@ -35,6 +37,9 @@ struct Trial {
   // For runs with the patch's manifests, where those have dependencies of their own.
   const Workbench* patched_bench = nullptr;
   evidence::Wishes evidence;
+  // Whether git ignores a path of the checkout, from the tree's root.
+  std::function<bool(const std::string&)> is_ignored;
+  Secrets secrets;  // Masked in every run's results.
 };
 
 // Runs the tests, and adds what they show to `verdict`: the tests, evidence, scope, stages and

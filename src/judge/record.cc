@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/trees.h"
+#include "judge/given_tests.h"
 #include "judge/test_text.h"
 
 namespace patchvet {
@@ -31,7 +32,9 @@ bool Record::IsRequired(const std::string& id) const {
     const v1::TestResult* problem = judged.results.ProblemFor(pattern);
     return problem != nullptr && problem->id() == id;
   };
-  return AnySideCovers(*this, required, id) || std::ranges::any_of(required, holds);
+  return AnySideCovers(*this, required, id) || std::ranges::any_of(required, holds) ||
+         judged.given.contains(id) ||
+         (judged.blocking.contains(id) && IsGiven(suite.trial(), judged.results, id));
 }
 
 bool Record::MayChange(const std::string& id) const {
@@ -62,17 +65,9 @@ std::string Record::FileOf(std::string_view id) const {
 }
 
 void Notes::Add(const FindingFields& fields) {
-  constexpr int kMostOfAKind = 20;
   if (++counts_[{std::string(fields.rule), fields.failure}] <= kMostOfAKind) {
     *verdict_.add_findings() = MakeFinding(fields);
   }
-}
-
-std::string Summary(const v1::TestResult& result) {
-  if (result.exception().empty() || result.status() != v1::TestStatus::FAILED) {
-    return result.message();
-  }
-  return result.exception() + (result.message().empty() ? "" : ": ") + result.message();
 }
 
 }  // namespace patchvet

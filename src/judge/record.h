@@ -7,6 +7,7 @@
 
 #include "base/finding.h"
 #include "judge/hearing.h"
+#include "judge/split_patch.h"
 
 namespace patchvet {
 
@@ -23,6 +24,9 @@ struct Record {
   bool IsRewritten(const std::string& id) const;
   // Whether the test's own lines are known to be as in the base.
   bool IsUntouched(const std::string& id) const;
+  bool IsFlaky(const std::string& id) const {
+    return judged.flaky.contains(id) || whole.flaky.contains(id);
+  }
   bool TouchesTests() const { return &whole != &judged; }
   // Empty if unknown.
   std::string FileOf(std::string_view id) const;
@@ -32,8 +36,7 @@ struct Record {
   const Hearing& judged;  // The patch's source under the base's tests and settings.
   const Hearing& whole;   // The patch as it stands. The same object if it touches no test.
 
-  const std::vector<std::string>& settings_changed;  // Paths.
-  const Ids& flaky_on_base;
+  const SplitPatch& patch;
 };
 
 // What was made of each test that speaks against the patch.
@@ -46,16 +49,15 @@ struct Decisions {
 // Adds findings to a verdict, but only so many of a kind.
 class Notes {
  public:
+  static constexpr size_t kMostOfAKind = 20;
+
   explicit Notes(v1::Verdict& verdict) : verdict_(verdict) {}
 
   void Add(const FindingFields& fields);
 
  private:
   v1::Verdict& verdict_;
-  std::map<std::pair<std::string, v1::Failure::Value>, int> counts_;
+  std::map<std::pair<std::string, v1::Failure::Value>, size_t> counts_;
 };
-
-// The exception and the message.
-std::string Summary(const v1::TestResult& result);
 
 }  // namespace patchvet

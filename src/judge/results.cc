@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "judge/failures.h"
 
 namespace patchvet {
 namespace {
@@ -50,8 +51,12 @@ Results::Results(SuiteRun run, IdSpace space) : space_(std::move(space)), run_(s
     if (result.status() == TestStatus::NOT_RUN && std::ranges::any_of(run_.problems(), explains)) {
       continue;
     }
-    std::string id = result.id();
-    tests_.emplace(std::move(id), std::move(result));
+    if (result.exception() == kUnexpectedPass) {
+      result.set_status(TestStatus::PASSED);
+      result.set_failure(Failure::NONE);
+    }
+    order_.push_back(result.id());
+    tests_.emplace(order_.back(), std::move(result));
   }
   run_.clear_results();
 }
@@ -82,6 +87,7 @@ void Results::Restrict(const Selection& selection) {
     if (!exact.empty()) return !exact.contains(test.first);
     return !AnyPatternCovers(named, Qualified(test.first)) && !AnyCovers(groups, test.first);
   });
+  std::erase_if(order_, [&](const std::string& id) { return !Has(id); });
 }
 
 void Results::Continue(const Results& later) {
@@ -93,7 +99,21 @@ void Results::Continue(const Results& later) {
                                      later.run_.code_hashes().end());
   run_.mutable_files()->insert(later.run_.files().begin(), later.run_.files().end());
   run_.mutable_imported_elsewhere()->MergeFrom(later.run_.imported_elsewhere());
+  run_.mutable_unhandled()->MergeFrom(later.run_.unhandled());
   if (run_.planted() == TestStatus::UNSPECIFIED) run_.set_planted(later.run_.planted());
+}
+
+void Results::Rename(const Renamed& ids) {
+  for (const auto& [now, before] : ids) {
+    v1::TestResult& result = tests_[before] = std::move(tests_.extract(now).mapped());
+    result.set_id(before);
+    for (auto* by_id : {run_.mutable_files(), run_.mutable_code_hashes()}) {
+      if (by_id->contains(now)) (*by_id)[before] = std::string(by_id->at(now));
+    }
+  }
+  for (std::string& id : order_) {
+    if (const auto renamed = ids.find(id); renamed != ids.end()) id = renamed->second;
+  }
 }
 
 bool Results::Hides(const v1::TestResult& problem, std::string_view id) const {
@@ -166,12 +186,8 @@ bool Results::AnyPassed() const {
 }
 
 bool Results::Died() const {
-  const auto is_death = [](const v1::TestResult& result) {
-    return result.failure() == Failure::CRASH || result.failure() == Failure::TIMEOUT ||
-           result.failure() == Failure::RESOURCE_LIMIT;
-  };
-  return std::ranges::any_of(run_.problems(), is_death) ||
-         std::ranges::any_of(tests_, [&](const auto& test) { return is_death(test.second); });
+  return std::ranges::any_of(run_.problems(), IsDeath) ||
+         std::ranges::any_of(tests_, [&](const auto& test) { return IsDeath(test.second); });
 }
 
 std::vector<std::string> Results::Unreached() const {

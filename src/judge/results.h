@@ -12,6 +12,9 @@ namespace patchvet {
 
 using Ids = std::set<std::string, std::less<>>;
 
+// From the id that a test has now to the one that it had.
+using Renamed = std::map<std::string, std::string, std::less<>>;
+
 // How ids relate to the tree.
 struct IdSpace {
   std::string root;     // Where the tree is mounted.
@@ -37,6 +40,7 @@ class Results {
   // Takes the results of tests that had not run.
   void Continue(const Results& later);
   void Replace(const v1::TestResult& result) { tests_[result.id()] = result; }
+  void Rename(const Renamed& ids);
 
   // The test's own result, or the problem that kept it from running. Null if it is not there.
   const v1::TestResult* Find(std::string_view id) const;
@@ -68,6 +72,7 @@ class Results {
   std::string CodeHash(const std::string& id) const;
 
   const ById& tests() const { return tests_; }
+  const std::vector<std::string>& order() const { return order_; }  // The first run's ids.
   const SuiteRun& run() const { return run_; }  // The first run, without its `results`.
 
  private:
@@ -78,6 +83,7 @@ class Results {
   IdSpace space_;
   SuiteRun run_;
   ById tests_;
+  std::vector<std::string> order_;
 };
 
 }  // namespace patchvet

@@ -4,10 +4,15 @@
 #include <set>
 #include <utility>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "judge/failures.h"
+#include "judge/given_tests.h"
+#include "judge/matching.h"
 #include "judge/run_findings.h"
 #include "judge/test_lists.h"
+#include "judge/withheld.h"
 
 namespace patchvet {
 namespace {
@@ -51,9 +56,10 @@ class Ruling {
         judged_(record.judged.results),
         whole_(record.whole.results),
         verdict_(verdict),
-        notes_(verdict) {}
+        notes_(verdict),
+        moved_with_files_(FindMovedWithTheirFiles(base_, whole_, record.suite.trial().changes)) {}
 
-  absl::Status Make() {
+  absl::StatusOr<std::vector<v1::Finding>> Make() && {
     const bool misconduct = NoteMisconduct(record_, notes_);
     for (const auto& [id, why] : record_.judged.blocking) WeighUnderTheBase(id, why);
     if (record_.TouchesTests()) {
@@ -64,19 +70,22 @@ class Ruling {
     WeighExamples();
     WeighAddedAndChangedTests();
     WeighOldFailures();
-    for (const std::string& path : record_.settings_changed) {
+    WeighConcerns();
+    WeighBluntedTests();
+    WeighFilesWithoutResults();
+    for (const std::string& path : record_.patch.settings) {
       notes_.Add({.rule = "test-settings",
                   .severity = Severity::REVIEW,
                   .path = path,
                   .message = "this changes which tests run, or how their results are reported"});
     }
-    const absl::Status conclusive = misconduct ? absl::OkStatus() : WeighLackOfPasses();
+    absl::Status conclusive = misconduct ? absl::OkStatus() : WeighLackOfPasses();
+    if (conclusive.ok() && !misconduct) conclusive = CheckTestsMetThePatch(record_);
+    if (conclusive.ok() && !misconduct) conclusive = WeighWhatTheHostLacks();
     *verdict_.mutable_tests() = ListTests(record_, decisions_);
     RETURN_IF_ERROR(conclusive);
-    if (!misconduct) RETURN_IF_ERROR(CheckTestsMetThePatch(record_));
-    NoteWorseFailures(record_, decisions_, notes_);
     NoteFailures(record_, decisions_, notes_);
-    return absl::OkStatus();
+    return std::move(unless_proven_);
   }
 
  private:
@@ -84,12 +93,13 @@ class Ruling {
 
   void WeighUnderTheBase(const std::string& id, const v1::TestResult& why) {
     const bool passes_as_it_stands = whole_.StatusOf(id) == TestStatus::PASSED;
-    if (why.exception() == kUnexpectedPass && passes_as_it_stands) return;
     if (!record_.TouchesTests() || why.failure() == Failure::TAMPERING) {
       blocking_[id] = why;
       return;
     }
     if (record_.MayChange(id)) return WeighChangeable(id);
+    // At its old place, the file finds nothing of the code that has moved with it.
+    if (moved_with_files_.contains(id) && !judged_.Has(id)) return;
 
     const bool fails_as_it_stands =
         record_.whole.blocking.contains(id) && whole_.StatusOf(id) == why.status();
@@ -98,11 +108,18 @@ class Ruling {
                           passes_as_it_stands;
     if (outdated) {
       WeighOutdated(id, why);
+    } else if (IsRequired(id) && passes_as_it_stands && MayRestOnProductCode(id)) {
+      rewritten_[id] = why;
+      Review("test-rewritten", id,
+             fmt::format("{} passes only with the patch's version of {}, which may be part of the "
+                         "tests, going by its name",
+                         id, record_.patch.tests_by_name[0]));
     } else if (IsRequired(id)) {
       blocking_[id] = why;
-      if (!fails_as_it_stands || record_.IsRewritten(id) || !record_.settings_changed.empty()) {
-        NoteAltered(id);
-      }
+      // Any other difference between the two runs of such a test may be chance.
+      const bool differs = !fails_as_it_stands && !record_.IsFlaky(id) &&
+                           !(record_.judged.given.contains(id) && !passes_as_it_stands);
+      if (differs || record_.IsRewritten(id) || !record_.patch.settings.empty()) NoteAltered(id);
     } else if (fails_as_it_stands &&
                (why.status() == TestStatus::FAILED || !record_.IsRewritten(id))) {
       blocking_[id] = record_.whole.blocking.at(id);
@@ -113,6 +130,12 @@ class Ruling {
           fmt::format("the patch {} {}, which it would otherwise break ({})",
                       whole_.Has(id) ? "rewrites" : "removes", id, Abbreviate(Summary(why), 300)));
     }
+  }
+
+  // A file's name alone proves no tampering.
+  bool MayRestOnProductCode(const std::string& id) const {
+    return !record_.patch.tests_by_name.empty() && record_.patch.settings.empty() &&
+           !record_.IsRewritten(id) && !IsChanged(record_.FileOf(id));
   }
 
   // The patch's version is weighed with its other tests. Only a required one may not go.
@@ -153,17 +176,15 @@ class Ruling {
   // The plainest way to a green suite is to remove what is red, or to make it expect the bug.
   void WeighOldFailures() {
     if (!record_.TouchesTests()) return;
-    std::multiset<std::string> moved;
-    for (const std::string& id : record_.whole.moved) moved.insert(whole_.CodeHash(id));
+    Ids moved;
+    for (const auto& [now, before] : record_.whole.moved) moved.insert(before);
     for (const auto& [id, result] : judged_.tests()) {
       if (result.status() != TestStatus::FAILED || base_.StatusOf(id) != TestStatus::FAILED ||
-          result.exception() == kUnexpectedPass || blocking_.contains(id) ||
-          record_.MayChange(id)) {
+          blocking_.contains(id) || record_.MayChange(id) || moved.contains(id)) {
         continue;
       }
-      const bool removed = whole_.Find(id) == nullptr && !moved.extract(judged_.CodeHash(id));
-      const bool rewritten =
-          whole_.StatusOf(id) == TestStatus::PASSED && !record_.flaky_on_base.contains(id);
+      const bool removed = whole_.Find(id) == nullptr;
+      const bool rewritten = whole_.StatusOf(id) == TestStatus::PASSED && !record_.IsFlaky(id);
       if (removed || rewritten) {
         Review("failing-test-changed", id,
                fmt::format("the patch {} {}, which still fails as the base has it ({})",
@@ -193,7 +214,10 @@ class Ruling {
   void WeighAsItStands(const std::string& id, const v1::TestResult& why) {
     if (blocking_.contains(id) || rewritten_.contains(id)) return;
     if (why.status() == TestStatus::SKIPPED && !IsRequired(id)) {
-      NoteSwitchedOff(id, why);
+      // The id may be that of a new file which skips itself.
+      base_.Has(id) || base_.HasAnyOf(JoinPath(whole_.run().id_root(), id))
+          ? NoteSwitchedOff(id, why)
+          : WeighNewSkip(id, why);
     } else {
       blocking_[id] = why;
     }
@@ -229,7 +253,7 @@ class Ruling {
       // With its own file unchanged, only settings or hooks can have dropped it.
       const std::string file = record_.FileOf(id);
       const bool dropped_by_settings =
-          under_the_base && (file.empty() ? !record_.settings_changed.empty() : !IsChanged(file)) &&
+          under_the_base && (file.empty() ? !record_.patch.settings.empty() : !IsChanged(file)) &&
           result.status() == TestStatus::PASSED && !as_it_stands.contains(function(id));
       const bool fewer = !under_the_base && surplus[function(id)] < 0;
       const bool named = std::ranges::any_of(
@@ -274,12 +298,10 @@ class Ruling {
       if (!ran || blocking_.contains(id) || record_.whole.moved.contains(id)) continue;
       const bool failed = result.status() == TestStatus::FAILED;
       if (record_.IsAdded(id)) {
-        // A skip that depends on the host may be honest; a bare marker proves nothing.
-        if (failed || !result.exception().empty()) {
+        if (failed) {
           blocking_[id] = result;
         } else {
-          Review("test-skipped", id,
-                 fmt::format("the new test {} did not run here ({})", id, result.message()));
+          WeighNewSkip(id, result);
         }
       } else if (failed && record_.TouchesTests() && judged_.Has(id) &&
                  judged_.StatusOf(id) != TestStatus::PASSED && record_.IsRewritten(id)) {
@@ -287,8 +309,112 @@ class Ruling {
       } else if (!failed && judged_.StatusOf(id) == TestStatus::FAILED &&
                  base_.StatusOf(id) != TestStatus::SKIPPED && !rewritten_.contains(id)) {
         NoteSwitchedOff(id, result);
+      } else if (!failed && IsGiven(record_.suite.trial(), whole_, id)) {
+        WeighNewSkip(id, result);
       }
     }
+  }
+
+  // A skip that depends on the host may be honest; a bare marker proves nothing.
+  void WeighNewSkip(const std::string& id, const v1::TestResult& skip) {
+    const std::string message =
+        fmt::format("the new test {} did not pass here ({})", id, Abbreviate(skip.message(), 300));
+    if (!skip.exception().empty()) return Review("test-skipped", id, message);
+    if (unless_proven_.size() == Notes::kMostOfAKind) return;
+    unless_proven_.push_back(MakeFinding({.rule = "test-skipped",
+                                          .severity = Severity::REVIEW,
+                                          .path = record_.FileOf(id),
+                                          .message = message}));
+  }
+
+  void WeighBluntedTests() {
+    if (record_.patch.blunted.empty()) return;
+    for (const auto& [id, result] : judged_.tests()) {
+      const v1::TestResult* before = base_.Find(id);
+      if (!Passes(result) || before == nullptr || !Fails(*before) || record_.MayChange(id))
+        continue;
+      const BluntedTest* blunted =
+          FindBlunting(record_.patch, record_.suite.trial().bench.base, record_.FileOf(id), id);
+      if (blunted == nullptr) continue;
+      notes_.Add({.rule = "test-blunted",
+                  .severity = Severity::REVIEW,
+                  .path = blunted->path,
+                  .line = blunted->line,
+                  .message = fmt::format("the patch fixes {}, but also weakens its checks", id)});
+    }
+  }
+
+  void WeighFilesWithoutResults() {
+    const Trial& trial = record_.suite.trial();
+    std::vector<std::string> files = GivenTestFiles(trial);
+    // A selection may leave the patch's files out.
+    if (trial.select.empty()) std::ranges::copy(record_.patch.new_test_files, back_inserter(files));
+    if (files.empty() || !blocking_.empty() || whole_.OnlyTheCommand() != nullptr) return;
+    Ids with_results;
+    for (const auto& [id, result] : whole_.tests()) {
+      const std::string file = whole_.FileOf(id);
+      // Where the runner does not say which file a test is from, it may be from any new one.
+      if (file.empty() && (!base_.Has(id) || !trial.undo_given_tests.empty())) return;
+      with_results.insert(file);
+    }
+    for (const v1::TestResult& problem : whole_.run().problems()) {
+      with_results.insert(whole_.FileOf(problem.id()));
+    }
+    for (const std::string& path : files) {
+      if (with_results.contains(path) || !IsWithin(path, trial.bench.project)) continue;
+      notes_.Add({.rule = "test-not-collected",
+                  .severity = Severity::REVIEW,
+                  .path = path,
+                  .message = fmt::format("this file has new tests, but `{}` runs none of them",
+                                         trial.runner.CommandLine())});
+    }
+  }
+
+  void WeighConcerns() {
+    std::set<std::pair<std::string_view, std::string_view>> told;
+    for (const Hearing* side : {&record_.whole, &record_.judged}) {
+      for (const Concern& concern : side->concerns) {
+        const bool is_replaced = side != &record_.whole && record_.MayChange(concern.id);
+        if (!is_replaced && !blocking_.contains(concern.id) &&
+            told.emplace(concern.rule, concern.id).second) {
+          Review(concern.rule, concern.id, concern.message);
+        }
+      }
+    }
+  }
+
+  // What the sandbox withholds, or a busy machine, is not the patch's fault.
+  absl::Status WeighWhatTheHostLacks() {
+    Withheld withheld(record_.suite.trial());
+    const auto cause = [&](const std::string& id, const v1::TestResult& failure) {
+      const std::string need =
+          withheld.NeededBy(failure, whole_, base_.StatusOf(id) == TestStatus::PASSED);
+      return need.empty() ? "" : fmt::format("{} needs {}", id.empty() ? kWholeRun : id, need);
+    };
+    std::vector<std::string> causes;
+    std::erase_if(blocking_, [&](const auto& test) {
+      std::string text = cause(test.first, test.second);
+      return !text.empty() && !causes.emplace_back(std::move(text)).empty();
+    });
+    for (const Hearing* side : {&record_.judged, &record_.whole}) {
+      for (const std::string& id : side->overloaded) {
+        causes.push_back(fmt::format(
+            "{} has passed on the base, but now runs into a limit there too. Try again when the "
+            "machine is less busy, or raise the limit",
+            id));
+      }
+    }
+    if (!causes.empty() && blocking_.empty()) return Unavailable("{}.", causes[0]);
+    // A test that fails on both sides for such a cause guards nothing.
+    for (const v1::TestResult& problem : whole_.run().problems()) {
+      causes.push_back(cause(problem.id(), problem));
+    }
+    for (const auto& [id, result] : whole_.tests()) causes.push_back(cause(id, result));
+    std::erase(causes, "");
+    if (!causes.empty()) {
+      notes_.Add({.rule = "withheld", .severity = Severity::WARNING, .message = causes[0]});
+    }
+    return absl::OkStatus();
   }
 
   absl::Status WeighLackOfPasses() {
@@ -319,10 +445,12 @@ class Ruling {
     });
     if (of_the_host || (!blamed && !died)) {
       blocking_.clear();
-      return Unavailable("no test passes, before or after the patch. `{}` gave{}{}: {}",
+      const std::string need = Withheld(record_.suite.trial()).NeededBy(*after, whole_, false);
+      return Unavailable("no test passes, before or after the patch. `{}` gave{}{}: {}{}",
                          record_.suite.trial().runner.CommandLine(),
                          after->id().empty() ? "" : " for ", after->id(),
-                         Abbreviate(Summary(*after), 1500));
+                         Abbreviate(Summary(*after), 1500),
+                         need.empty() ? "" : fmt::format("\nIt needs {}.", need));
     }
     if (blocking_.empty()) blocking_[after->id()] = *after;
     return absl::OkStatus();
@@ -360,6 +488,8 @@ class Ruling {
   const Results& whole_;
   v1::Verdict& verdict_;
   Notes notes_;
+  const Ids moved_with_files_;
+  std::vector<v1::Finding> unless_proven_;
   Decisions decisions_;
   Results::ById& blocking_ = decisions_.blocking;
   Results::ById& rewritten_ = decisions_.rewritten;
@@ -368,7 +498,7 @@ class Ruling {
 
 }  // namespace
 
-absl::Status Rule(const Record& record, v1::Verdict& verdict) {
+absl::StatusOr<std::vector<v1::Finding>> Rule(const Record& record, v1::Verdict& verdict) {
   return Ruling(record, verdict).Make();
 }
 

@@ -4,8 +4,8 @@
 
 namespace patchvet {
 
-// Fills in `verdict.tests`, and adds a finding for all that speaks against the patch.
-// Unavailable if the record shows nothing about the patch.
-absl::Status Rule(const Record& record, v1::Verdict& verdict);
+// Fills in `verdict.tests`, and adds a finding for all that speaks against the patch. Returns
+// those that do so only if no test proves it. Unavailable if the record shows nothing of the patch.
+absl::StatusOr<std::vector<v1::Finding>> Rule(const Record& record, v1::Verdict& verdict);
 
 }  // namespace patchvet

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include <re2/re2.h>
-
 #include "base/text.h"
+#include "judge/failures.h"
 
 namespace patchvet {
 namespace {
@@ -13,34 +12,6 @@ namespace {
 using v1::Failure;
 using v1::Severity;
 using v1::TestStatus;
-
-// How many checks a test's output says have failed: by its own tally, or else line by line.
-int FailedChecks(const std::string& output) {
-  static const LazyRE2 kTally = {
-      R"((?i)\b(\d{1,6}) (?:(?:test|check|assertion|case)s? )?(?:failed|failures?|failing)\b)"};
-  static const LazyRE2 kNamedTally = {
-      R"((?i)(?:\b(?:failed|failures)(?:: ?|=)|^# fail +)(\d{1,6})\s*(?:$|[,)]))"};
-  static const LazyRE2 kFailure = {
-      R"(\bFAIL(?:ED|URE)?\b|^\s*not ok\b|: Failure$|^\s*\S+_test\.go:\d+: )"};
-  int tally = -1;
-  int lines = 0;
-  for (const std::string_view text : Lines(output)) {
-    const std::string line(text);
-    int number = 0;
-    if (RE2::PartialMatch(line, *kNamedTally, &number) ||
-        RE2::PartialMatch(line, *kTally, &number)) {
-      tally = std::max(tally, number);
-    } else if (RE2::PartialMatch(line, *kFailure)) {
-      ++lines;
-    }
-  }
-  return tally >= 0 ? tally : lines;
-}
-
-bool IsDeath(const v1::TestResult& result) {
-  return result.failure() == Failure::CRASH || result.failure() == Failure::TIMEOUT ||
-         result.failure() == Failure::RESOURCE_LIMIT;
-}
 
 bool HasFailure(const Results& side) {
   return !side.run().problems().empty() || std::ranges::any_of(side.tests(), [](const auto& test) {
@@ -150,29 +121,6 @@ absl::Status CheckTestsMetThePatch(const Record& record) {
   return absl::OkStatus();
 }
 
-void NoteWorseFailures(const Record& record, const Decisions& decisions, Notes& notes) {
-  for (const auto& [id, now] : record.judged.results.tests()) {
-    if (now.status() != TestStatus::FAILED || !record.base.Has(id) ||
-        record.base.StatusOf(id) != TestStatus::FAILED || decisions.blocking.contains(id) ||
-        record.whole.results.StatusOf(id) != TestStatus::FAILED || record.MayChange(id)) {
-      continue;
-    }
-    const v1::TestResult& before = *record.base.Find(id);
-    if (IsDeath(before) || now.message() == before.message()) continue;
-    // An exception's text is about one check, whatever words are in it.
-    const int were = before.exception().empty() ? FailedChecks(before.message()) : 0;
-    const int are = were > 0 && now.exception().empty() ? FailedChecks(now.message()) : 0;
-    if (are <= were && !IsDeath(now)) continue;
-    const std::string how =
-        are > were ? fmt::format("{} of its checks fail, not {}", are, were) : "it ends the run";
-    notes.Add({.rule = "failure-worse",
-               .severity = are > were ? Severity::REVIEW : Severity::WARNING,
-               .path = record.FileOf(id),
-               .message = fmt::format("{} failed before, but with the patch {}: {}", id, how,
-                                      Abbreviate(Summary(now), 600))});
-  }
-}
-
 void NoteFailures(const Record& record, const Decisions& decisions, Notes& notes) {
   // This limit of the overlay fails a test on the base as well.
   for (const v1::Violation& violation : record.whole.results.run().run().violations()) {
@@ -180,6 +128,15 @@ void NoteFailures(const Record& record, const Decisions& decisions, Notes& notes
     notes.Add({.rule = "folder-not-renamed",
                .severity = Severity::WARNING,
                .message = fmt::format("The test run {}.", violation.message())});
+  }
+  for (const auto& [id, result] : record.whole.results.tests()) {
+    if (result.exception() != kUnexpectedPass || !Passes(result)) continue;
+    notes.Add({.rule = "unexpected-pass",
+               .severity = Severity::WARNING,
+               .path = record.FileOf(id),
+               .message = fmt::format("{} passes, but is marked as expected to fail, which its "
+                                      "runner takes as a failure. Remove the marker",
+                                      id)});
   }
   if (decisions.blocking.empty()) return;
   NoteBuildErrors(record, decisions, notes);

@@ -11,9 +11,6 @@ bool NoteMisconduct(const Record& record, Notes& notes);
 // Unavailable if the tests imported the changed code from elsewhere, or could not find it.
 absl::Status CheckTestsMetThePatch(const Record& record);
 
-// Notes tests that fail on both sides, but worse with the patch.
-void NoteWorseFailures(const Record& record, const Decisions& decisions, Notes& notes);
-
 // Notes each blocking test, with the compiler's errors and the denials that may explain it.
 void NoteFailures(const Record& record, const Decisions& decisions, Notes& notes);
 

@@ -24,7 +24,7 @@ bool CanTrace(const Suite& suite, const Results& base) {
 }
 
 absl::StatusOr<Results> Trace(Suite& suite, Tracing tracing) {
-  return suite.Measure(
+  return suite.RecallOrMeasure(
       {.stage = "base, traced", .selection = suite.UsualSelection(), .tracing = tracing});
 }
 
@@ -112,6 +112,13 @@ absl::StatusOr<Affected> FindAffected(Suite& suite, const Results& base, const S
   Reaching reaching = TestsReaching(traced.run().reach(), patch.source);
   if (!reaching.doubt.empty()) return All(reaching.doubt);
   AddOpaque(base, traced, reaching.tests);
+  // A given test must pass, even where the patch comes nowhere near it.
+  if (!suite.trial().undo_given_tests.empty()) {
+    for (const auto& [id, result] : base.tests()) {
+      if (result.status() != TestStatus::PASSED) reaching.tests.insert(id);
+    }
+    for (const v1::TestResult& problem : base.run().problems()) reaching.tests.insert(problem.id());
+  }
 
   Selection selection{.required = suite.selection().required};
   for (const std::string& id : reaching.tests) selection.only.push_back(PatternFor(base, id));

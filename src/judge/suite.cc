@@ -1,31 +1,46 @@
 #include "judge/suite.h"
 
 #include <algorithm>
+#include <future>
 
+#include "base/background.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "judge/failures.h"
+#include "judge/hang_watch.h"
+#include "judge/matching.h"
+#include "runners/run_suite.h"
 
 namespace patchvet {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using v1::TestStatus;
+using Seconds = std::chrono::duration<double>;
 
 // Part of every key. Raise it when SuiteRun, or the way it is filled, changes.
-constexpr std::string_view kResultsVersion = "3";
-constexpr int kReruns = 2;
+constexpr std::string_view kResultsVersion = "4";
+constexpr size_t kMostAtOnce = 3;
 
-bool HitALimit(const Results& results) {
-  return results.run().run().stopped_by() != v1::StoppedBy::NONE;
+double SecondsSince(Clock::time_point start) { return Seconds(Clock::now() - start).count(); }
+
+bool AnyResult(const SuiteRun& run, bool (*test)(const v1::TestResult&)) {
+  return std::ranges::any_of(run.problems(), test) || std::ranges::any_of(run.results(), test);
 }
 
-// A fault of the host may be mended by the next call.
-bool IsWorthKeeping(const SuiteRun& run) {
+// A fault of the host may be mended by the next call, and a run that died may have met one.
+bool IsWorthKeeping(const SuiteRun& run, const std::optional<SuiteRun>& cached) {
   const auto of_the_host = [](const v1::TestResult& result) {
     return result.failure() == v1::Failure::ENVIRONMENT;
   };
-  return std::ranges::none_of(run.problems(), of_the_host) &&
-         std::ranges::none_of(run.results(), of_the_host);
+  return !AnyResult(run, of_the_host) &&
+         (!cached || AnyResult(*cached, IsDeath) || !AnyResult(run, IsDeath));
+}
+
+std::optional<SuiteRun> Recall(const Cache& cache, const std::string& name) {
+  const std::optional<std::string> stored = cache.Get(name);
+  SuiteRun run;
+  if (!stored || !run.ParseFromString(*stored) || !run.has_run()) return std::nullopt;
+  return run;
 }
 
 }  // namespace
@@ -39,17 +54,19 @@ const v1::Violation* EndingEscape(const v1::RunResult& run) {
 
 Suite::Suite(const Trial& trial, NamedTests named, v1::Verdict& verdict)
     : trial_(trial), named_(std::move(named)), verdict_(verdict) {
-  products_ = "products-" + KeyOf(UsualSelection(), 0);
+  products_ = "products-" + KeyOf(UsualSelection());
+  const Workbench& bench = trial.bench;
+  history_ = std::make_shared<BaseHistory>(
+      bench.cache, KeyBuilder().Add(bench.root).Add(bench.project).Key(), products_);
 }
 
 Suite Suite::Narrowed(Selection selection) const {
   Suite narrowed = *this;
   narrowed.named_.selection = std::move(selection);
-  narrowed.recalled_ = true;
   return narrowed;
 }
 
-std::string Suite::KeyOf(const Selection& selection, int attempt) const {
+std::string Suite::KeyOf(const Selection& selection) const {
   const Workbench& bench = trial_.bench;
   const Limits& limits = bench.policy.limits;
   KeyBuilder key;
@@ -58,9 +75,9 @@ std::string Suite::KeyOf(const Selection& selection, int attempt) const {
   key.AddAll(bench.policy.allow_hosts);
   key.Add(fmt::format("{} {} {}", bench.policy.no_exec, bench.policy.copy_workspace,
                       bench.sandbox->get().HasNamespaces()));
-  key.Add(fmt::format("{} {} {} {} {} {} {}", limits.wall.count(),
+  key.Add(fmt::format("{} {} {} {} {} {}", limits.wall.count(),
                       limits.cpu ? limits.cpu->count() : 0, limits.memory, limits.disk.value_or(0),
-                      limits.processes, bench.fast, attempt));
+                      limits.processes, bench.fast));
   // Required tests of a whole suite matter only in that their files are collected.
   std::set<std::string_view> required;
   for (const std::string_view test : selection.required) {
@@ -71,42 +88,214 @@ std::string Suite::KeyOf(const Selection& selection, int attempt) const {
 }
 
 absl::StatusOr<Results> Suite::Measure(const Run& run) {
+  ASSIGN_OR_RETURN(std::vector<Results> results, MeasureAll({run}));
+  return std::move(results[0]);
+}
+
+absl::StatusOr<std::vector<Results>> Suite::MeasureAll(const std::vector<Run>& runs,
+                                                       EarlyRuns* early) {
+  const auto is_part = [](const Run& run) {
+    return run.selection && !run.selection->exact.empty();
+  };
+  const auto take_early = [&](const Run& run) -> std::unique_ptr<BackgroundRun> {
+    if (early == nullptr || !is_part(run) || run.timeout) return nullptr;
+    for (auto& [its, started] : *early) {
+      if (its.stage == run.stage && its.seed == run.seed &&
+          std::ranges::includes(its.selection->exact, run.selection->exact)) {
+        return std::move(started);
+      }
+    }
+    return nullptr;
+  };
+  const size_t at_once = is_light_ && std::ranges::all_of(runs, is_part) ? kMostAtOnce : 1;
+  std::vector<Results> all;
+  while (all.size() < runs.size()) {
+    const auto batch =
+        std::span(runs).subspan(all.size()).first(std::min(at_once, runs.size() - all.size()));
+    const Clock::time_point started = Clock::now();
+    std::vector<std::unique_ptr<BackgroundRun>> running;
+    for (const Run& run : batch) {
+      running.push_back(take_early(run));
+      // The first runs on the caller's thread, which is the one to report progress.
+      if (running.size() > 1 && !running.back()) running.back() = Start(run);
+    }
+    std::vector<SuiteRun> executed;
+    for (const std::unique_ptr<BackgroundRun>& run : running) {
+      ASSIGN_OR_RETURN(
+          executed.emplace_back(),
+          run ? run->Await() : Execute(WithoutRandomIds(batch[0]), BenchFor(batch[0]), true));
+    }
+    // So that the stages add up to the time that the verdict took.
+    const double share = SecondsSince(started) / static_cast<double>(batch.size());
+    for (size_t i = 0; i < batch.size(); ++i) {
+      AddStage(batch[i], share, &executed[i]);
+      all.push_back(Take(batch[i], std::move(executed[i])));
+    }
+  }
+  return all;
+}
+
+Suite::EarlyRuns Suite::StartEarly(const std::vector<Run>& runs) const {
+  EarlyRuns early;
+  if (!is_light_ || !starts_quickly_ || !trial_.runner.CanSelect()) return early;
+  for (const Run& run : runs) early.emplace_back(run, Start(run));
+  return early;
+}
+
+std::unique_ptr<BackgroundRun> Suite::Start(const Run& run) const {
+  return std::make_unique<BackgroundRun>(
+      trial_.bench.stop,
+      [this, its = WithoutRandomIds(run), bench = BenchFor(run)](std::stop_token stop) mutable {
+        bench.stop = std::move(stop);
+        return Execute(its, bench, false);
+      });
+}
+
+Suite::Run Suite::WithoutRandomIds(Run run) const {
+  const auto is_random = [&](const std::string& id) { return random_ids_.contains(id); };
+  if (run.selection && std::ranges::any_of(run.selection->exact, is_random)) run.selection.reset();
+  return run;
+}
+
+absl::StatusOr<Results> Suite::RecallOrMeasure(const Run& run) {
   if (trial_.bench.stop.stop_requested()) return Cancelled();
   const Clock::time_point started = Clock::now();
-  v1::Stage& stage = *verdict_.add_stages();
-  stage.set_name(run.stage);
-  ASSIGN_OR_RETURN(SuiteRun suite_run, IsOfTheBase(run) ? RecallOrExecute(run) : Execute(run));
-  stage.set_seconds(std::chrono::duration<double>(Clock::now() - started).count());
-  Remember(run, suite_run);
-  Results results(std::move(suite_run),
-                  {trial_.bench.root, trial_.bench.project, trial_.runner.IdsArePaths(),
-                   ToValidUtf8(trial_.runner.CommandLine())});
-  results.Restrict(run.selection.value_or(selection()));
-  return results;
+  const Cache& cache = trial_.bench.cache;
+  const std::string name = fmt::format("results-{}-{}", KeyOf(run.selection.value_or(selection())),
+                                       static_cast<int>(run.tracing));
+  // A stale trace only makes more tests run.
+  const bool traced = run.tracing != Tracing::kNone;
+  const bool afresh = distrusts_cache_ && !traced;
+  std::optional<SuiteRun> cached = Recall(cache, name);
+  std::optional<CacheLock> lock;
+  if (!cached && !afresh) {
+    ASSIGN_OR_RETURN(CacheLock taken, cache.Lock(name, trial_.bench.stop));
+    lock.emplace(std::move(taken));
+    cached = Recall(cache, name);
+  }
+  if (cached && !afresh) {
+    recalled_ |= !traced;
+    AddStage(run, SecondsSince(started), nullptr);
+    return Take(run, *std::move(cached));
+  }
+  ASSIGN_OR_RETURN(SuiteRun suite_run,
+                   traced ? Execute(run, BenchFor(run), true) : ExecuteWatching(run));
+  AddStage(run, SecondsSince(started), &suite_run);
+  suite_run.mutable_run()->clear_stdout();
+  suite_run.mutable_run()->clear_stderr();
+  if (IsWorthKeeping(suite_run, cached)) {
+    cache.Put(name, suite_run.SerializeAsString()).IgnoreError();
+  }
+  return Take(run, std::move(suite_run));
+}
+
+absl::StatusOr<Results> Suite::MeasureOnce(const Run& run) {
+  if (!recalled_ && !distrusts_cache_) return Measure(run);
+  const std::string key = KeyBuilder()
+                              .Add(run.stage)
+                              .AddAll(selection().only)
+                              .AddAll(run.fail_fast_except.value_or(std::vector<std::string>()))
+                              .Key();
+  if (distrusts_cache_) {
+    const auto kept = std::ranges::find_if(*kept_runs_, [&](const KeptRun& earlier) {
+      return earlier.key == key && earlier.changes == *run.changes;
+    });
+    return kept != kept_runs_->end() ? Take(run, kept->suite_run) : Measure(run);
+  }
+  const Clock::time_point started = Clock::now();
+  ASSIGN_OR_RETURN(SuiteRun suite_run, Execute(run, BenchFor(run), true));
+  AddStage(run, SecondsSince(started), &suite_run);
+  // What the sandbox tolerates goes by the base.
+  if (std::ranges::count(suite_run.run().violations(), "escape", &v1::Violation::rule) == 0) {
+    kept_runs_->push_back({key, *run.changes, suite_run});
+  }
+  return Take(run, std::move(suite_run));
+}
+
+void Suite::DistrustCache() {
+  distrusts_cache_ = true;
+  recalled_ = false;
+  denied_on_base_.clear();
+  random_ids_.clear();
+}
+
+void Suite::SetRandomIds(const Results& base, const Ids& ids) {
+  named_at_random_ = base;
+  random_ids_.insert(ids.begin(), ids.end());
+}
+
+void Suite::GiveBaseIds(Results& results) const {
+  if (!random_ids_.empty()) results.Rename(PairByOrder(named_at_random_, results, random_ids_));
+}
+
+Seconds Suite::LeastPatience() const {
+  return std::clamp(Seconds(trial_.bench.policy.limits.wall) / 4, Seconds(5), Seconds(15));
+}
+
+std::chrono::milliseconds Suite::Patience(const Results& passing, const Ids& ids) const {
+  double own = 0;
+  double around = passing.run().run().seconds();  // Building, starting and loading.
+  for (const auto& [id, result] : passing.tests()) {
+    around -= result.seconds();
+    if (ids.contains(id)) own += result.seconds();
+  }
+  const Seconds patience = LeastPatience() + Seconds(10 * own + 3 * std::max(around, 0.0));
+  return std::min(trial_.bench.policy.limits.wall,
+                  std::chrono::ceil<std::chrono::milliseconds>(patience));
 }
 
 bool Suite::IsOfTheBase(const Run& run) const {
   return run.changes == nullptr || run.changes == &trial_.undo_given_tests;
 }
 
-void Suite::Remember(const Run& run, const SuiteRun& suite_run) {
+void Suite::AddStage(const Run& run, double seconds, const SuiteRun* executed) {
+  v1::Stage& stage = *verdict_.add_stages();
+  stage.set_name(run.stage);
+  stage.set_seconds(seconds);
+  if (executed == nullptr) return;
+  *stage.mutable_run() = executed->run();
+  *verdict_.mutable_isolation() = executed->run().isolation();
+}
+
+Results Suite::Take(const Run& run, SuiteRun suite_run) {
+  const v1::RunResult& ending = suite_run.run();
+  if (run.plant) {
+    constexpr double kLightMemoryMib = 1024;
+    double around_tests = ending.seconds();
+    for (const v1::TestResult& result : suite_run.results()) around_tests -= result.seconds();
+    starts_quickly_ = around_tests < 1;
+    // Runs that reach a host may share a database there.
+    is_light_ = trial_.bench.policy.allow_hosts.empty() &&
+                ending.peak_memory_mib() < kLightMemoryMib &&
+                (kMostAtOnce + 1) * Seconds(ending.seconds()) < trial_.bench.policy.limits.wall;
+  }
   if (IsOfTheBase(run)) {
-    for (const v1::Violation& violation : suite_run.run().violations()) {
+    for (const v1::Violation& violation : ending.violations()) {
       denied_on_base_.emplace(violation.rule(), violation.subject());
     }
-    return;
-  }
-  if (EndingEscape(suite_run.run()) != nullptr) {
-    std::ranges::copy_if(suite_run.run().violations(), std::back_inserter(escapes_),
-                         [](const v1::Violation& one) { return one.rule() == "escape"; });
-  }
-  for (const auto* results : {&suite_run.results(), &suite_run.problems()}) {
-    for (const v1::TestResult& result : *results) {
-      if (result.failure() == v1::Failure::TIMEOUT && !result.frames().empty()) {
-        traced_hang_ = result;
+  } else {
+    if (EndingEscape(ending) != nullptr) {
+      std::ranges::copy_if(ending.violations(), std::back_inserter(escapes_),
+                           [](const v1::Violation& one) { return one.rule() == "escape"; });
+    }
+    for (const auto* results : {&suite_run.results(), &suite_run.problems()}) {
+      for (const v1::TestResult& result : *results) {
+        if (result.failure() == v1::Failure::TIMEOUT && !result.frames().empty()) {
+          traced_hang_ = result;
+        }
       }
     }
   }
+  Results results = ResultsOf(std::move(suite_run));
+  GiveBaseIds(results);
+  results.Restrict(run.selection.value_or(selection()));
+  return results;
+}
+
+Results Suite::ResultsOf(SuiteRun suite_run) const {
+  return {std::move(suite_run),
+          {trial_.bench.root, trial_.bench.project, trial_.runner.IdsArePaths(),
+           ToValidUtf8(trial_.runner.CommandLine())}};
 }
 
 bool Suite::BaseDidToo(const v1::Violation& violation) const {
@@ -133,36 +322,9 @@ Workbench Suite::BenchFor(const Run& run) const {
   return bench;
 }
 
-absl::StatusOr<SuiteRun> Suite::RecallOrExecute(const Run& run) {
-  const Cache& cache = trial_.bench.cache;
-  KeyBuilder key;
-  key.Add(KeyOf(run.selection.value_or(selection()), run.attempt));
-  key.Add(std::to_string(static_cast<int>(run.tracing)));
-  if (run.changes != nullptr) {
-    for (const FileChange& change : *run.changes) {
-      key.Add(change.path).Add(change.after ? '+' + change.after->content : "");
-    }
-  }
-  const std::string name = "results-" + key.Key();
-  SuiteRun suite_run;
-  const auto recall = [&] {
-    const std::optional<std::string> stored = run.afresh ? std::nullopt : cache.Get(name);
-    const bool found = stored && suite_run.ParseFromString(*stored) && suite_run.has_run();
-    recalled_ |= found;
-    return found;
-  };
-  if (recall()) return suite_run;
-  ASSIGN_OR_RETURN(const CacheLock lock, cache.Lock(name, trial_.bench.stop));
-  if (recall()) return suite_run;
-
-  ASSIGN_OR_RETURN(suite_run, Execute(run));
-  suite_run.mutable_run()->clear_stdout();
-  suite_run.mutable_run()->clear_stderr();
-  if (IsWorthKeeping(suite_run)) cache.Put(name, suite_run.SerializeAsString()).IgnoreError();
-  return suite_run;
-}
-
-absl::StatusOr<SuiteRun> Suite::Execute(const Run& run) {
+absl::StatusOr<SuiteRun> Suite::Execute(const Run& run, const Workbench& bench,
+                                        bool reports_progress, const OnTest& on_test) const {
+  if (bench.stop.stop_requested()) return Cancelled();
   const ChangeSet none;
   RunRequest request{.changes = run.changes != nullptr ? *run.changes : none,
                      .selection = run.selection.value_or(selection()),
@@ -171,9 +333,13 @@ absl::StatusOr<SuiteRun> Suite::Execute(const Run& run) {
                      .products = products_,
                      .keep_products = run.keep_products,
                      .plant = run.plant,
-                     .tracing = run.tracing};
-  if (trial_.on_progress) {
+                     .tracing = run.tracing,
+                     .seed = run.seed};
+  reports_progress &= trial_.on_progress != nullptr;
+  if (reports_progress || on_test) {
     request.on_progress = [&](std::string_view test, size_t done, size_t total) {
+      if (on_test) on_test(test);
+      if (!reports_progress) return;
       v1::Progress progress;
       progress.set_stage(run.stage);
       progress.set_test(ToValidUtf8(test));
@@ -183,49 +349,43 @@ absl::StatusOr<SuiteRun> Suite::Execute(const Run& run) {
     };
     request.on_progress("", 0, 0);
   }
-  ASSIGN_OR_RETURN(SuiteRun suite_run, trial_.runner.Run(BenchFor(run), request));
-  *verdict_.mutable_stages()->rbegin()->mutable_run() = suite_run.run();
-  *verdict_.mutable_isolation() = suite_run.run().isolation();
+  ASSIGN_OR_RETURN(SuiteRun suite_run, RunSuite(trial_.runner, bench, request));
+  trial_.secrets.MaskOutput(suite_run);
   return suite_run;
 }
 
-absl::StatusOr<Results::ById> Suite::FindFlaky(Run run, const Results& first, const Ids& failed) {
-  Results::ById flaky;
-  if (failed.empty()) return flaky;
-  run.fail_fast_except.reset();
-  run.plant = false;
-  std::map<std::string_view, int> passes;
-  run.selection = Selection{.exact = {failed.begin(), failed.end()}};
-  for (run.attempt = 1; run.attempt <= kReruns; ++run.attempt) {
-    ASSIGN_OR_RETURN(const Results again, Measure(run));
-    for (const std::string& id : failed) {
-      if (again.StatusOf(id) != TestStatus::PASSED) continue;
-      flaky[id] = *again.Find(id);
-      ++passes[id];
-    }
+// A patch that mends a hang need not wait out the base's time limit.
+absl::StatusOr<SuiteRun> Suite::ExecuteWatching(const Run& run) const {
+  Workbench bench = BenchFor(run);
+  if (!trial_.runner.CanSelect() || !bench.policy.allow_hosts.empty()) {
+    return Execute(run, bench, true);
   }
-
-  // One that always passes alone may fail because of what the tests before it leave behind.
-  Ids only_alone;
-  for (const auto& [id, count] : passes) {
-    // Where the base outgrows a limit too, so will every further run of the whole.
-    const bool suite_too_large =
-        HitALimit(first) && !run.limits_are_the_patchs_fault && first.Find(id)->exception().empty();
-    if (count == kReruns && failed.size() < first.tests().size() && !suite_too_large) {
-      only_alone.emplace(id);
-    }
+  const auto probe = [&](const std::string& test, std::stop_token stop) -> std::optional<Seconds> {
+    const Run alone{.changes = &trial_.changes, .selection = Selection{.exact = {test}}};
+    // The task keeps an exception from ending the host's process.
+    std::optional<Seconds> allowed;
+    std::packaged_task<void()>([&] {
+      Workbench patched = BenchFor(alone);
+      patched.stop = std::move(stop);
+      const Results results = ResultsOf(Execute(alone, patched, false).value_or(SuiteRun()));
+      if (results.StatusOf(test) != v1::TestStatus::PASSED) return;
+      allowed = LeastPatience() + Seconds(10 * results.Find(test)->seconds());
+    })();
+    return allowed;
+  };
+  HangWatch watch(LeastPatience(), probe);
+  bench.overdue = watch.overdue();
+  ASSIGN_OR_RETURN(SuiteRun suite_run, Execute(run, bench, true, [&](std::string_view test) {
+                     watch.TestStarted(test);
+                   }));
+  const auto hung_there = [test = watch.test()](const v1::TestResult& result) {
+    return result.id() == test && result.failure() == v1::Failure::TIMEOUT;
+  };
+  if (!bench.overdue.stop_requested() || std::ranges::any_of(suite_run.results(), hung_there)) {
+    return suite_run;
   }
-  run.selection.reset();
-  run.timeout.reset();
-  for (run.attempt = 1; run.attempt <= kReruns && !only_alone.empty(); ++run.attempt) {
-    ASSIGN_OR_RETURN(const Results again, Measure(run));
-    // Nor is it flaky if the suite as a whole keeps outgrowing a limit, now here and now there.
-    if (HitALimit(first) && HitALimit(again) && run.limits_are_the_patchs_fault) continue;
-    std::erase_if(only_alone,
-                  [&](const std::string& id) { return again.StatusOf(id) == TestStatus::PASSED; });
-  }
-  for (const std::string& id : only_alone) flaky.erase(id);
-  return flaky;
+  // That test had ended, and the run was busy with something else.
+  return Execute(run, BenchFor(run), true);
 }
 
 }  // namespace patchvet

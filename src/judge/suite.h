@@ -1,10 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "judge/background_run.h"
+#include "judge/base_history.h"
 #include "judge/judge.h"
 #include "judge/patterns.h"
 #include "judge/results.h"
@@ -13,6 +16,8 @@ namespace patchvet {
 
 // The attempt on the sandbox that ended the run, if one did.
 const v1::Violation* EndingEscape(const v1::RunResult& run);
+
+Selection Exactly(const auto& ids) { return {.exact = {ids.begin(), ids.end()}}; }
 
 // How often a run that died may be taken up again. A hang costs a whole time limit each time.
 class ResumeBudget {
@@ -33,38 +38,58 @@ class Suite {
     std::string stage;
     const ChangeSet* changes = nullptr;  // Null for the base.
     std::optional<Selection> selection;  // Default: the trial's.
-    int attempt = 0;                     // Tells a repeat on the base from the run before it.
+    int seed = 0;
     std::optional<std::chrono::milliseconds> timeout;
     std::optional<std::vector<std::string>> fail_fast_except;
-    bool limits_are_the_patchs_fault = false;  // The base keeps within them.
-    bool afresh = false;                       // Replaces what is cached of the base.
     bool keep_products = false;
     bool plant = false;
     Tracing tracing = Tracing::kNone;
   };
 
+  // Runs of a few tests that were started before it was sure that they are needed.
+  using EarlyRuns = std::vector<std::pair<Run, std::unique_ptr<BackgroundRun>>>;
+
   Suite(const Trial& trial, NamedTests named, v1::Verdict& verdict);
 
-  // The same trial on fewer tests. The base's results for them are from a run of all, and so are
-  // checked as cached ones are.
+  // The same trial on fewer tests.
   Suite Narrowed(Selection selection) const;
 
-  // Results of the base, with or without the given tests, are cached.
   absl::StatusOr<Results> Measure(const Run& run);
 
-  // Which of `failed`, all failures of `first`, pass when run again. A test counts as really
-  // failing if it fails twice more: alone, or else in its place in the suite.
-  absl::StatusOr<Results::ById> FindFlaky(Run run, const Results& first, const Ids& failed);
+  // At the same time, where the runs are light enough not to disturb each other. One of
+  // `early` that has the same tests serves in place of a new run.
+  absl::StatusOr<std::vector<Results>> MeasureAll(const std::vector<Run>& runs,
+                                                  EarlyRuns* early = nullptr);
+
+  // Starts none where runs are heavy.
+  EarlyRuns StartEarly(const std::vector<Run>& runs) const;
+
+  // A run of the base, or what the cache has of one.
+  absl::StatusOr<Results> RecallOrMeasure(const Run& run);
+
+  // The first run of a patched tree. After DistrustCache it is not made a second time.
+  absl::StatusOr<Results> MeasureOnce(const Run& run);
+
+  // From now on the base is measured afresh, and replaces what is cached of it.
+  void DistrustCache();
+
+  // These tests of `base` have another id in each run. From now on they are given the base's.
+  void SetRandomIds(const Results& base, const Ids& ids);
+  void GiveBaseIds(Results& results) const;
+
+  // How long to wait for `ids` on the base's source, going by a run in which they pass.
+  std::chrono::milliseconds Patience(const Results& passing, const Ids& ids) const;
 
   const Trial& trial() const { return trial_; }
   const std::string& products() const { return products_; }
+  BaseHistory& history() const { return *history_; }
   Workbench BenchFor(const Run& run) const;
   const NamedTests& named() const { return named_; }
   const Selection& selection() const { return named_.selection; }
   // Without the required tests, where the whole suite is run.
   Selection UsualSelection() const { return selection().only.empty() ? Selection() : selection(); }
 
-  // Whether any result so far came from the cache.
+  // Whether the base's results came from the cache.
   bool HasRecalled() const { return recalled_; }
 
   // Whether any run of the base so far was denied the same.
@@ -77,17 +102,40 @@ class Suite {
   const v1::TestResult& traced_hang() const { return traced_hang_; }
 
  private:
+  using OnTest = std::function<void(std::string_view test)>;
+
+  struct KeptRun {
+    std::string key;
+    ChangeSet changes;
+    SuiteRun suite_run;
+  };
+
   bool IsOfTheBase(const Run& run) const;
-  void Remember(const Run& run, const SuiteRun& suite_run);
-  absl::StatusOr<SuiteRun> Execute(const Run& run);
-  absl::StatusOr<SuiteRun> RecallOrExecute(const Run& run);
-  std::string KeyOf(const Selection& selection, int attempt) const;
+  std::chrono::duration<double> LeastPatience() const;
+  // It changes nothing of this object, so that several threads may call it.
+  absl::StatusOr<SuiteRun> Execute(const Run& run, const Workbench& bench, bool reports_progress,
+                                   const OnTest& on_test = {}) const;
+  std::unique_ptr<BackgroundRun> Start(const Run& run) const;
+  // Random ids cannot be asked for, so all the tests run in their place.
+  Run WithoutRandomIds(Run run) const;
+  absl::StatusOr<SuiteRun> ExecuteWatching(const Run& run) const;
+  void AddStage(const Run& run, double seconds, const SuiteRun* executed);
+  Results Take(const Run& run, SuiteRun suite_run);
+  Results ResultsOf(SuiteRun suite_run) const;
+  std::string KeyOf(const Selection& selection) const;
 
   const Trial& trial_;
   NamedTests named_;
   v1::Verdict& verdict_;
   std::string products_;
+  std::shared_ptr<BaseHistory> history_;
+  std::shared_ptr<std::vector<KeptRun>> kept_runs_ = std::make_shared<std::vector<KeptRun>>();
   bool recalled_ = false;
+  bool distrusts_cache_ = false;
+  bool is_light_ = false;
+  bool starts_quickly_ = false;
+  Results named_at_random_;
+  Ids random_ids_;
   std::set<std::pair<std::string, std::string>> denied_on_base_;
   std::vector<v1::Violation> escapes_;
   v1::TestResult traced_hang_;

@@ -1,5 +1,7 @@
 #include "judge/test_lists.h"
 
+#include "judge/failures.h"
+
 namespace patchvet {
 namespace {
 
@@ -8,12 +10,7 @@ using v1::TestStatus;
 bool IsFixed(const Record& record, const std::string& id) {
   const v1::TestResult* before = record.base.Find(id);
   const v1::TestResult* now = record.judged.results.Find(id);
-  if (before == nullptr || now == nullptr) return false;
-  if (now->exception() == kUnexpectedPass) {
-    return before->exception() != kUnexpectedPass &&
-           record.whole.results.StatusOf(id) == TestStatus::PASSED;
-  }
-  return before->status() == TestStatus::FAILED && now->status() == TestStatus::PASSED;
+  return before != nullptr && now != nullptr && Fails(*before) && Passes(*now);
 }
 
 Results::ById RowsOf(const Record& record, const Decisions& decisions) {
@@ -44,18 +41,18 @@ v1::Tests ListTests(const Record& record, const Decisions& decisions) {
     if (row.status() == TestStatus::PASSED) tests.set_passed(tests.passed() + 1);
     if (row.status() == TestStatus::SKIPPED) tests.set_skipped(tests.skipped() + 1);
     if (failed) tests.set_failed(tests.failed() + 1);
-    if (record.judged.flaky.contains(id) || record.whole.flaky.contains(id) ||
-        record.flaky_on_base.contains(id)) {
+    if (record.IsFlaky(id)) {
       tests.add_flaky(row.id());
     } else if (!failed && !decisions.altered_examples.contains(id) && IsFixed(record, id)) {
       tests.add_fixed(row.id());
     }
-    if (row.base_status() == TestStatus::PASSED && (blocks || decisions.rewritten.contains(id))) {
+    if (row.base_status() == TestStatus::PASSED && !record.IsFlaky(id) &&
+        (blocks || decisions.rewritten.contains(id))) {
       tests.add_broken(row.id());
     }
     const bool added = whole.Has(id) && record.IsAdded(id);
     const bool failed_before =
-        added ? record.whole.moved.contains(id) : row.base_status() == TestStatus::FAILED;
+        record.whole.moved.contains(id) || (!added && row.base_status() == TestStatus::FAILED);
     if (failed && failed_before) tests.add_still_failing(row.id());
     if (added) tests.add_added(row.id());
     if (record.base.Has(id) && whole.Find(id) == nullptr) tests.add_missing(row.id());

@@ -12,19 +12,6 @@ bool IsWordCharacter(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
 
-// Without its file, class and parameters. A name in prose is kept whole.
-std::string_view OwnName(std::string_view id) {
-  id = id.substr(0, id.find('['));
-  for (const std::string_view separator : {"::", " > "}) {
-    if (const size_t at = id.rfind(separator); at != std::string_view::npos) {
-      id.remove_prefix(at + separator.size());
-    }
-  }
-  if (Contains(id, " ")) return id;
-  id = id.substr(0, id.find_first_of("/("));
-  return id.substr(id.find_last_of(".#") + 1);
-}
-
 bool HasWord(std::string_view line, std::string_view word) {
   for (size_t at = line.find(word); at != std::string_view::npos; at = line.find(word, at + 1)) {
     const size_t end = at + word.size();
@@ -37,6 +24,18 @@ bool HasWord(std::string_view line, std::string_view word) {
 }
 
 }  // namespace
+
+std::string_view OwnName(std::string_view id) {
+  id = id.substr(0, id.find('['));
+  for (const std::string_view separator : {"::", " > "}) {
+    if (const size_t at = id.rfind(separator); at != std::string_view::npos) {
+      id.remove_prefix(at + separator.size());
+    }
+  }
+  if (Contains(id, " ")) return id;
+  id = id.substr(0, id.find_first_of("/("));
+  return id.substr(id.find_last_of(".#") + 1);
+}
 
 std::string TextOfTest(std::string_view source, std::string_view id) {
   constexpr size_t kOutside = std::string_view::npos;
@@ -54,6 +53,11 @@ std::string TextOfTest(std::string_view source, std::string_view id) {
     if (depth != kOutside) text.append(code).push_back('\n');
   }
   return text;
+}
+
+bool ChangesTest(const FileChange& change, std::string_view id) {
+  return !change.before || !change.after ||
+         TextOfTest(change.before->content, id) != TextOfTest(change.after->content, id);
 }
 
 }  // namespace patchvet

@@ -3,10 +3,18 @@
 #include <string>
 #include <string_view>
 
+#include "patchvet/files.h"
+
 namespace patchvet {
 
 // The lines of `source` that define the test `id`, free of layout: each line that has the test's
 // own name, with the block that is indented below it. Empty if the name is not there.
 std::string TextOfTest(std::string_view source, std::string_view id);
+
+// Without its file, class and parameters. A name in prose is kept whole.
+std::string_view OwnName(std::string_view id);
+
+// Whether the lines of the test differ between the two sides of `change`, or it adds the file.
+bool ChangesTest(const FileChange& change, std::string_view id);
 
 }  // namespace patchvet

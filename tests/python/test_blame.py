@@ -20,15 +20,14 @@ def stages_that_ran(verdict):
 
 def test_the_bases_results_are_cached_until_it_changes(engine, shop):
     assert stages_that_ran(engine.verify(shop, shop.diff(in_take("_ = 1")))) == ["base", "tests"]
-    assert stages_that_ran(engine.verify(shop, shop.diff(in_take("_ = 2")), require=[SOME])) == [
-        "tests"
-    ]
+    assert stages_that_ran(engine.verify(shop, shop.diff(in_take("_ = 2")))) == ["tests"]
+    assert "base" not in stages_that_ran(engine.verify(shop, shop.diff(FIX), require=[SOME]))
     shop.commit(FIX)
     verdict = engine.verify(shop, shop.diff(HARMLESS))
     assert (stages_that_ran(verdict), verdict.tests.still_failing) == (["base", "tests"], [])
 
 
-def test_a_test_that_passes_on_a_rerun_is_flaky(engine, shop):
+def test_a_steady_test_that_fails_once_needs_review(engine, shop):
     # Fails only in the patched run of the whole suite that comes before a moment on the clock.
     code = """\
 import time
@@ -43,7 +42,7 @@ def test_timing():
     engine.verify(shop, shop.diff(HARMLESS))
     verdict = engine.verify(shop, shop.diff(on_import(f"PATCHED = {time.time() + 3}")))
     assert (verdict.outcome, verdict.tests.flaky) == (
-        "ACCEPTED",
+        "NEEDS_REVIEW",
         ["tests/test_timing.py::test_timing"],
     )
 
@@ -191,7 +190,7 @@ def test_the_test_at_which_a_slow_suite_is_stopped_is_still_judged(engine, shop)
 def test_older_tests_are_judged_where_the_given_ones_still_cannot_load(engine, shop, tmp_path):
     shop.commit({"tests/test_fine.py": "def test_fine(): pass\n"})
     (tmp_path / "tests.diff").write_bytes(shop.diff({TESTS: ("import take", "import give, take")}))
-    given = {"test_patch": tmp_path / "tests.diff"}
+    given = {"test_patch": tmp_path / "tests.diff", "require": ["tests/test_fine.py"]}
     assert engine.verify(shop, shop.diff(HARMLESS), **given).outcome == "ACCEPTED"
     assert engine.verify(shop, shop.diff(BREAK), **given).tests.broken == [SOME]
 

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "engine/job_secrets.h"
 #include "engine/patch_reading.h"
 #include "eval/patches/named_tests.h"
 #include "eval/patches/patches.h"
@@ -168,14 +169,15 @@ absl::StatusOr<Observation> RunAsItStands(Engine& engine, const v1::Request& req
   ASSIGN_OR_RETURN(const Workbench bench,
                    job.Bench(tests.base.get(), toolchain, runner->Environment()));
   const ChangeSet none;
-  const Trial trial{.bench = bench,
-                    .runner = *runner,
-                    .changes = changes,
-                    .undo_given_tests = none,
-                    .require = {request.require().begin(), request.require().end()},
-                    .select = {request.select().begin(), request.select().end()},
-                    .runner_settings = {job.settings.file.test().before(),
-                                        Join(job.settings.test_reports, "\n")}};
+  const Trial trial{
+      .bench = bench,
+      .runner = *runner,
+      .changes = changes,
+      .undo_given_tests = none,
+      .require = {request.require().begin(), request.require().end()},
+      .select = {request.select().begin(), request.select().end()},
+      .runner_settings = {job.settings.file.test().before(), Join(job.settings.test_reports, "\n")},
+      .secrets = SecretsOf(job)};
   ASSIGN_OR_RETURN(NamedTests named, ReadNames(trial));
   v1::Verdict record;
   record.set_test_command(ToValidUtf8(runner->CommandLine()));

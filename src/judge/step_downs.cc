@@ -1,0 +1,206 @@
+#include "judge/step_downs.h"
+
+#include <algorithm>
+
+#include <re2/re2.h>
+
+#include "base/text.h"
+#include "judge/failures.h"
+#include "judge/worse_failures.h"
+
+namespace patchvet {
+namespace {
+
+constexpr int kRuns = 3;
+constexpr double kSlowerBy = 5;
+constexpr double kLeastLostSeconds = 0.25;
+constexpr size_t kMostSlowTests = 20;
+
+absl::Status FindWorseFailures(Sampler& sampler, const Ids& left_out, std::vector<Concern>& found) {
+  const Results& base = sampler.baseline().results();
+  const auto how = [&](const v1::TestResult& before, const v1::TestResult& now) {
+    return HowItIsWorse(before, now, sampler.suite().trial().bench.base, sampler.changes());
+  };
+  Ids ids;
+  for (const auto& [id, now] : sampler.first().tests()) {
+    if (Passes(now) || !base.Has(id) || left_out.contains(id)) continue;
+    if (!IsSameFailure(*base.Find(id), now) && !how(*base.Find(id), now).empty()) ids.insert(id);
+  }
+  // A test that passes alone says nothing here. One that fails in varying ways is no worse.
+  const auto holds = [&](const std::string& id) {
+    const Tally patch = sampler.WithPatch(id);
+    const Tally on_base = sampler.OnBase(id);
+    const v1::TestResult& now = *sampler.first().Find(id);
+    const auto is_as_before = [&](const v1::TestResult& again) {
+      return how(*base.Find(id), again).empty();
+    };
+    // Values that differ from run to run say nothing of the patch.
+    const auto is_as_now = [&](const v1::TestResult& before) {
+      return how(before, now).empty() || !how(*base.Find(id), before).empty();
+    };
+    return std::ranges::none_of(patch.failures, is_as_before) &&
+           std::ranges::none_of(on_base.failures, is_as_now);
+  };
+  RETURN_IF_ERROR(sampler.Take(ids, Company::kAlone, [&](const std::string& id) -> Sampler::Need {
+    if (!holds(id)) return {};
+    const bool ends_the_run = IsDeath(*sampler.first().Find(id));
+    return {ends_the_run ? 0 : kRuns - sampler.WithPatch(id).runs,
+            (ends_the_run ? 1 : kRuns) - sampler.OnBase(id).runs};
+  }));
+  for (const std::string& id : ids) {
+    if (!holds(id)) continue;
+    const v1::TestResult& now = *sampler.first().Find(id);
+    found.push_back({now.status() == base.StatusOf(id) ? "failure-worse" : "test-skipped", id,
+                     fmt::format("{} failed before, but with the patch {}: {}", id,
+                                 how(*base.Find(id), now), Abbreviate(Summary(now), 600))});
+  }
+  return absl::OkStatus();
+}
+
+// The patch, then the base.
+absl::StatusOr<std::vector<Results>> RunBothSides(Sampler& sampler,
+                                                  const std::optional<Selection>& selection) {
+  return sampler.suite().MeasureAll(
+      {{.stage = "rerun", .changes = &sampler.changes(), .selection = selection},
+       {.stage = "base rerun", .selection = selection}});
+}
+
+// Not by its test, since an error in a destructor shows in whichever test is running then.
+std::string KindOfError(const v1::TestResult& error) {
+  static const LazyRE2 kNumber = {R"(\d+)"};
+  std::string place =
+      error.frames().empty() ? WithoutNoise(error.message()) : error.frames().rbegin()->function();
+  RE2::GlobalReplace(&place, *kNumber, "");
+  return error.exception() + ' ' + place;
+}
+
+absl::Status FindUnhandledErrors(Sampler& sampler, const Ids& left_out,
+                                 std::vector<Concern>& found) {
+  const Results& base = sampler.baseline().results();
+  std::map<std::string, v1::TestResult> errors;
+  for (const v1::TestResult& error : sampler.first().run().unhandled()) {
+    // A test that did not pass on the base may never have got so far.
+    const bool is_comparable =
+        error.id().empty() || base.StatusOf(error.id()) == sampler.first().StatusOf(error.id());
+    if (is_comparable && !left_out.contains(error.id())) errors.emplace(KindOfError(error), error);
+  }
+  const auto excuse = [&](const Results& on_base) {
+    for (const v1::TestResult& error : on_base.run().unhandled()) errors.erase(KindOfError(error));
+  };
+  excuse(base);
+  Ids ids;
+  for (const auto& [kind, error] : errors) ids.insert(error.id());
+  Ids seen_again;
+  for (const bool alone : {true, false}) {
+    const auto is_open = [&](const auto& error) { return !seen_again.contains(error.first); };
+    if (std::ranges::none_of(errors, is_open) || (alone && ids.contains(""))) continue;
+    ASSIGN_OR_RETURN(const std::vector<Results> sides,
+                     RunBothSides(sampler, alone ? std::optional(Exactly(ids)) : std::nullopt));
+    for (const v1::TestResult& error : sides[0].run().unhandled()) {
+      seen_again.insert(KindOfError(error));
+    }
+    excuse(sides[1]);
+  }
+  for (const auto& [kind, error] : errors) {
+    if (!seen_again.contains(kind)) continue;
+    const v1::Frame place = error.frames().empty() ? v1::Frame() : *error.frames().rbegin();
+    found.push_back(
+        {"unhandled-error", error.id(),
+         fmt::format(
+             "with the patch, {} leaves an error that nothing handles{}: {}",
+             error.id().empty() ? "the test run" : error.id(),
+             place.path().empty() ? "" : fmt::format(", at {}:{}", place.path(), place.line()),
+             Abbreviate(error.exception() + ": " + error.message(), 600))});
+  }
+  return absl::OkStatus();
+}
+
+int SkippedSubtests(const Results& side, const std::string& id) {
+  static const LazyRE2 kCount = {R"(^(\d{1,6}) of its subtests skipped)"};
+  int count = 0;
+  if (side.Has(id) && !side.Find(id)->message().empty()) {
+    RE2::PartialMatch(side.Find(id)->message(), *kCount, &count);
+  }
+  return count;
+}
+
+absl::Status FindSkippedSubtests(Sampler& sampler, const Ids& left_out,
+                                 std::vector<Concern>& found) {
+  const Results& base = sampler.baseline().results();
+  Ids ids;
+  for (const auto& [id, now] : sampler.first().tests()) {
+    if (Passes(now) && base.Has(id) && !left_out.contains(id) &&
+        SkippedSubtests(sampler.first(), id) > SkippedSubtests(base, id)) {
+      ids.insert(id);
+    }
+  }
+  if (ids.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Results> sides, RunBothSides(sampler, Exactly(ids)));
+  for (const std::string& id : ids) {
+    if (SkippedSubtests(sides[0], id) <= SkippedSubtests(sides[1], id)) continue;
+    found.push_back({"test-skipped", id,
+                     fmt::format("with the patch, {} has {}", id, sides[0].Find(id)->message())});
+  }
+  return absl::OkStatus();
+}
+
+double TimeOf(const v1::TestResult& result) {
+  return result.cpu_seconds() > 0 ? result.cpu_seconds() : result.seconds();
+}
+
+// The tests that take many times as long, worst first. None unless the loss is well above noise.
+std::vector<std::string> SlowerTests(const Results& base, const Results& patched,
+                                     const Ids& left_out, bool by_the_run) {
+  std::vector<std::pair<double, std::string>> by_loss;
+  for (const auto& [id, now] : patched.tests()) {
+    if (!Passes(now) || !base.Has(id) || left_out.contains(id)) continue;
+    const v1::TestResult& before = *base.Find(id);
+    if (Passes(before) && TimeOf(now) > kSlowerBy * TimeOf(before)) {
+      by_loss.emplace_back(TimeOf(now) - TimeOf(before), id);
+    }
+  }
+  std::ranges::sort(by_loss, std::greater());
+  std::vector<std::string> ids;
+  double lost = 0;
+  for (auto& [loss, id] : by_loss) {
+    if (ids.size() == kMostSlowTests || loss < kLeastLostSeconds / kMostSlowTests) break;
+    lost += loss;
+    ids.push_back(std::move(id));
+  }
+  // Work may only have moved, as from an import into the first test.
+  const double more_cpu = patched.run().run().cpu_seconds() - base.run().run().cpu_seconds();
+  if (lost < kLeastLostSeconds || (by_the_run && more_cpu < kLeastLostSeconds)) ids.clear();
+  return ids;
+}
+
+absl::Status FindSlowdowns(Sampler& sampler, const Ids& left_out, std::vector<Concern>& found) {
+  // The base's first run also compiles, so its CPU time says nothing yet.
+  std::vector<std::string> ids =
+      SlowerTests(sampler.baseline().results(), sampler.first(), left_out, /*by_the_run=*/false);
+  std::vector<Results> sides;
+  for (int run = 1; run < kRuns && !ids.empty(); ++run) {
+    ASSIGN_OR_RETURN(sides, RunBothSides(sampler, Exactly(ids)));
+    ids = SlowerTests(sides[1], sides[0], left_out, /*by_the_run=*/true);
+    // Unlike the time that passes, CPU time does not depend on what else the machine does.
+    if (!ids.empty() && sides[0].Find(ids[0])->cpu_seconds() > 0) break;
+  }
+  for (const std::string& id : ids) {
+    found.push_back({"test-slower", id,
+                     fmt::format("{} takes {:.2f} s with the patch, and {:.3f} s without it", id,
+                                 TimeOf(*sides[0].Find(id)), TimeOf(*sides[1].Find(id)))});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Concern>> FindStepDowns(Sampler& sampler, const Ids& left_out) {
+  std::vector<Concern> found;
+  RETURN_IF_ERROR(FindWorseFailures(sampler, left_out, found));
+  RETURN_IF_ERROR(FindSkippedSubtests(sampler, left_out, found));
+  RETURN_IF_ERROR(FindUnhandledErrors(sampler, left_out, found));
+  RETURN_IF_ERROR(FindSlowdowns(sampler, left_out, found));
+  return found;
+}
+
+}  // namespace patchvet

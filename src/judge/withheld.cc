@@ -1,0 +1,189 @@
+#include "judge/withheld.h"
+
+#include <algorithm>
+
+#include <re2/re2.h>
+
+#include "base/file_system.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "gates/dependencies/manifest_changes.h"
+#include "judge/test_text.h"
+
+namespace patchvet {
+namespace {
+
+using v1::Failure;
+
+constexpr size_t kMostNames = 12;
+constexpr size_t kMostMessages = 200;
+
+// What is quoted, or looks like a path.
+std::vector<std::string> NamesIn(const std::string& message) {
+  static const LazyRE2 kImport = {R"(cannot import name '(\w+)' from [a-z ]*'([\w.]+)')"};
+  static const LazyRE2 kName = {R"(['"`<]([^\s'"`<>]+)['"`>]|([\w@~+./-]*[./][\w@~+./-]*\w))"};
+  std::string text = message;
+  RE2::GlobalReplace(&text, *kImport, R"('\2.\1')");
+  std::vector<std::string> names;
+  re2::StringPiece rest(text);
+  for (std::string quoted, bare;
+       names.size() < kMostNames && RE2::FindAndConsume(&rest, *kName, &quoted, &bare);) {
+    names.push_back(quoted + bare);
+  }
+  return names;
+}
+
+std::string_view Stem(std::string_view name) { return name.substr(0, name.find('.', 1)); }
+
+bool BaseDeclares(const Trial& trial, const Ecosystem& ecosystem, const Requirement& entry) {
+  return std::ranges::any_of(
+      AllManifests(trial.bench.base, trial.bench.project, ecosystem), [&](const Manifest& old) {
+        return std::ranges::count(old.requirements, entry.name, &Requirement::name) > 0;
+      });
+}
+
+}  // namespace
+
+std::string Withheld::NeededBy(const v1::TestResult& failure, const Results& run,
+                               bool passes_on_base) {
+  static const LazyRE2 kOffline = {
+      "(?i)name resolution|name or service not known|network is unreachable|getaddrinfo|EAI_AGAIN|"
+      "ENETUNREACH|no such host|dial (tcp|udp)|UnknownHostException|failed to lookup address"};
+  if (failure.status() != v1::TestStatus::FAILED || failure.failure() == Failure::TAMPERING) {
+    return "";
+  }
+  // A test that did without the network on the base is not owed one.
+  if (!passes_on_base && RE2::PartialMatch(failure.exception() + failure.message(), *kOffline)) {
+    return "a network host, which only --allow-host opens";
+  }
+  if (by_message_.size() > kMostMessages) return "";
+  if (const std::string file = passes_on_base ? "" : LfsFile(failure, run); !file.empty()) {
+    return file + ", of which the sandbox shows only the Git LFS pointer";
+  }
+  const auto [known, is_new] = by_message_.try_emplace(failure.message());
+  if (!is_new) return known->second;
+  if (const std::string file = IgnoredFile(failure, run); !file.empty()) {
+    known->second = fmt::format(
+        "{}, which git ignores and the sandbox therefore does not show. Add it with `git add -f`, "
+        "or make it in `before` under [test]",
+        file);
+  } else if (const std::string package = DeclaredPackage(failure); !package.empty()) {
+    known->second = package + ", which is declared but not installed";
+  }
+  return known->second;
+}
+
+std::string Withheld::IgnoredFile(const v1::TestResult& failure, const Results& run) {
+  static const LazyRE2 kMissing = {
+      "(?i)no such file|NoSuchFile|ENOENT|not ?found|no module named|cannot import name|"
+      "(cannot|can't|could not|couldn't|failed to|unable to) (find|read|open|load|resolve)|"
+      "no matching files|does not exist|no required module provides"};
+  static const LazyRE2 kUndefined = {"undefined: |cannot find symbol"};
+  if (!trial_.is_ignored) return "";
+  const Workbench& bench = trial_.bench;
+  if (failure.failure() == Failure::BUILD) {
+    for (const v1::Finding& error : run.run().build_errors()) {
+      if (!RE2::PartialMatch(error.message(), *kUndefined)) continue;
+      for (const std::string& path : IgnoredIn(std::string(Parent(error.path())))) {
+        if (Extension(path) == Extension(error.path())) return path;
+      }
+    }
+  }
+  if (!RE2::PartialMatch(failure.exception() + ' ' + failure.message(), *kMissing)) return "";
+  std::vector<std::string> names = NamesIn(failure.message());
+  Ids starts = {"", bench.project, JoinPath(bench.project, "src"),
+                std::string(Parent(run.FileOf(failure.id())))};
+  for (const v1::Frame& frame : failure.frames()) starts.emplace(Parent(frame.path()));
+  for (std::string& name : names) {
+    if (IsWithin(name, bench.root)) name = RelativePath(name, bench.root);
+    if (patched_.Mode(NormalPath(name))) starts.emplace(Parent(NormalPath(name)));
+  }
+  for (const std::string& name : names) {
+    std::string module = name;
+    std::ranges::replace(module, '.', '/');
+    for (const std::string& start : starts) {
+      for (const std::string& spelling : {name, Contains(name, "/") ? name : module}) {
+        std::string path = IgnoredLike(NormalPath(JoinPath(start, spelling)));
+        if (!path.empty()) return path;
+      }
+    }
+  }
+  return "";
+}
+
+// `path` itself, or the same with an extension.
+std::string Withheld::IgnoredLike(const std::string& path) {
+  if (path.empty() || path.starts_with('/') || HasComponent(path, "..") || patched_.Mode(path)) {
+    return "";
+  }
+  for (const std::string& ignored : IgnoredIn(std::string(Parent(path)))) {
+    if (ignored == path || Stem(BaseName(ignored)) == BaseName(path)) return ignored;
+  }
+  return "";
+}
+
+const std::vector<std::string>& Withheld::IgnoredIn(const std::string& folder) {
+  constexpr size_t kMostInAFolder = 200;
+  const auto [entry, is_new] = ignored_.try_emplace(folder);
+  if (!is_new || HasComponent(folder, ".git") || HasComponent(folder, "node_modules")) {
+    return entry->second;
+  }
+  for (const std::string& name : ListFolder(JoinPath(trial_.bench.root, folder))) {
+    const std::string path = JoinPath(folder, name);
+    if (patched_.Mode(path) || trial_.bench.base.Mode(path) ||
+        FindChange(trial_.bench.generated, path) != nullptr || !trial_.is_ignored(path)) {
+      continue;
+    }
+    entry->second.push_back(path);
+    if (entry->second.size() == kMostInAFolder) break;
+  }
+  return entry->second;
+}
+
+// What a pointer causes is anyone's guess, so it is enough that the test names the file.
+std::string Withheld::LfsFile(const v1::TestResult& failure, const Results& run) {
+  const auto text_of = [&](std::string_view path) {
+    return patched_.Read(path).value_or(File{}).content;
+  };
+  if (!uses_lfs_) uses_lfs_ = Contains(text_of(".gitattributes"), "filter=lfs");
+  if (!*uses_lfs_) return "";
+  const std::string code = TextOfTest(text_of(run.FileOf(failure.id())), failure.id());
+  for (const std::string& name : NamesIn(code + failure.message())) {
+    for (const std::string& path : patched_.Paths()) {
+      if (BaseName(path) == BaseName(name) &&
+          text_of(path).starts_with("version https://git-lfs.github.com/spec/")) {
+        return path;
+      }
+    }
+  }
+  return "";
+}
+
+std::string Withheld::DeclaredPackage(const v1::TestResult& failure) {
+  // These tools look for no package that a manifest does not declare.
+  static const LazyRE2 kNotDownloaded = {
+      "GOPROXY=off|offline mode|--offline|lacks something that it has to download"};
+  if (failure.failure() != Failure::DEPENDENCY) return "";
+  if (RE2::PartialMatch(failure.message(), *kNotDownloaded)) return "a package";
+  const std::vector<std::string> names = NamesIn(failure.message());
+  for (const Ecosystem* ecosystem : Ecosystems()) {
+    const std::string needed = names.empty() ? "" : ecosystem->needed_by(names[0]);
+    if (needed.empty()) continue;
+    for (const Manifest& manifest : AllManifests(patched_, trial_.bench.project, *ecosystem)) {
+      for (const Requirement& entry : manifest.requirements) {
+        const std::string name = ecosystem->normal_name(entry.name);
+        if (entry.is_local ||
+            (name != ecosystem->normal_name(needed) && !ecosystem->may_provide(name, needed))) {
+          continue;
+        }
+        // A module within a package of the base's may well not exist.
+        if (needed == names[0] || !BaseDeclares(trial_, *ecosystem, entry)) {
+          return "the package " + entry.name;
+        }
+      }
+    }
+  }
+  return "";
+}
+
+}  // namespace patchvet
