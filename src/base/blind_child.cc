@@ -17,8 +17,11 @@ namespace {
 
 bool HostShowsCredentials() {
   const std::string shown = ReadFile("/proc/self/environ").value_or("");
-  return std::ranges::any_of(Split(shown, '\0'), [](std::string_view variable) {
-    return !variable.ends_with('=') && IsCredential(variable.substr(0, variable.find('=')));
+  const std::vector<std::string> others = VariablesWithTokens();
+  return std::ranges::any_of(Split(shown, '\0'), [&](std::string_view variable) {
+    const std::string_view name = variable.substr(0, variable.find('='));
+    return variable.size() > name.size() + 1 &&
+           (IsCredential(name) || std::ranges::count(others, name) > 0);
   });
 }
 

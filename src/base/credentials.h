@@ -13,8 +13,14 @@ std::vector<std::pair<std::string_view, std::string_view>> HostEnvironment();
 
 bool IsCredential(std::string_view variable);
 
-// "NAME=value" for each of the host's variables that is no credential.
+// The credentials, and the other variables that hold a forge's token, by their name or their value.
+std::vector<std::string> VariablesWithTokens();
+
+// "NAME=value" for each of the host's variables that is no credential. Git may need the others
+// to log in.
 std::vector<std::string> EnvironmentForChildren();
+// Without any of VariablesWithTokens.
+std::vector<std::string> EnvironmentForGenerators();
 
 // These two change the process, so they are for Patchvet's own programs, before any thread starts.
 

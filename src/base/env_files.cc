@@ -10,7 +10,7 @@
 namespace patchvet {
 namespace {
 
-// Of the file that a section of a diff creates, by its header. Empty if it creates none.
+// Of the file that a section of a diff writes, by its header. Empty if it writes none.
 std::string_view NewPath(std::string_view header) {
   constexpr std::string_view kRenamed = "\nrename to ";
   std::string_view path;
@@ -19,7 +19,7 @@ std::string_view NewPath(std::string_view header) {
     path = path.substr(0, path.find('\n'));
     return path.starts_with('"') ? path.substr(1, path.size() - 2) : path;
   }
-  if (!Contains(header, "\nnew file mode 100")) return {};
+  if (Contains(header, "\nnew file mode 120") || Contains(header, "\ndeleted file")) return {};
   // "a/PATH b/PATH", each of which may be in quotes.
   path = header.substr(0, header.find('\n')).substr(std::string_view("diff --git ").size());
   path = path.substr(0, path.size() / 2);
@@ -68,8 +68,10 @@ std::vector<AddedEnvFile> EnvFilesAddedBy(std::string_view diff) {
     diff.remove_prefix(section.size());
     const size_t index = section.find("\nindex ");
     if (index == section.npos) continue;
-    AddedEnvFile file{.path = std::string(NewPath(section.substr(0, index))),
-                      .body = section.substr(index + 1)};
+    const std::string_view header = section.substr(0, index);
+    AddedEnvFile file{.path = std::string(NewPath(header)),
+                      .body = section.substr(index + 1),
+                      .is_new = Contains(header, "\nnew file") || Contains(header, "\nrename to ")};
     if (!IsEnvFile(file.path)) continue;
     for (const std::string_view line : Lines(file.body)) {
       if (line.starts_with('+') && !line.starts_with("+++ "))

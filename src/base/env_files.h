@@ -18,9 +18,10 @@ struct AddedEnvFile {
   std::string path;       // From the tree's root, with git's escapes if it has odd characters.
   std::string text;       // The lines that are added.
   std::string_view body;  // The part of the diff that tells of its content.
+  bool is_new = true;
 };
 
-// The env files that a verdict's `diff` adds.
+// The env files that a verdict's `diff` adds, or adds to.
 std::vector<AddedEnvFile> EnvFilesAddedBy(std::string_view diff);
 
 }  // namespace patchvet

@@ -1,15 +1,18 @@
 #include "base/secrets.h"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
+#include <re2/re2.h>
 
 #include "base/credentials.h"
 #include "base/file_system.h"
 #include "base/key_shapes.h"
 #include "base/text.h"
+#include "base/unescaped.h"
 
 namespace patchvet {
 namespace {
@@ -21,6 +24,7 @@ constexpr size_t kShortestKey = 8;
 constexpr size_t kShortestValue = 6;
 constexpr size_t kShortestPassword = 4;
 constexpr size_t kShortestToken = 20;
+constexpr std::string_view kHexDigits = "0123456789ABCDEFabcdef";
 
 constexpr std::string_view kSecretEndings[] = {"key",        "token",   "secret",
                                                "password",   "passwd",  "passphrase",
@@ -32,6 +36,9 @@ constexpr std::string_view kSecretWords[] = {"token", "secret", "password", "api
 constexpr std::string_view kHarmlessLastWords[] = {"file", "path", "dir",     "url",    "uri",
                                                    "name", "type", "id",      "header", "endpoint",
                                                    "arn",  "env",  "variable"};
+// As in SORT_KEY and MAX_TOKENS.
+constexpr std::string_view kHarmlessKinds[] = {"sort",  "order",   "group", "partition", "foreign",
+                                               "cache", "routing", "max",   "min",       "num"};
 constexpr std::string_view kEverydayValues[] = {
     "localhost", "127.0.0.1", "0.0.0.0",  "production", "development", "staging",
     "testing",   "enabled",   "disabled", "warning",    "true",        "false",
@@ -46,6 +53,25 @@ bool IsIn(std::span<const std::string_view> words, std::string_view word) {
 
 bool IsNumber(std::string_view text) { return std::ranges::all_of(text, absl::ascii_isdigit); }
 
+// Such as billing, 100000, eu-west-1, shop.settings or http://localhost:8000.
+bool IsOrdinary(std::string_view value) {
+  if (value.size() < kShortestKey) return true;
+  static const LazyRE2 kShort = {R"(([A-Za-z]+\d?|\d+)([-_./:, ]+([A-Za-z]+\d?|\d+))*)"};
+  static const LazyRE2 kName = {R"([./]*[a-z]+\d?([_./:]+([a-z]+\d?|\d{1,5}))+/?)"};
+  return RE2::FullMatch(std::string(value), *kName) ||
+         (value.size() < kLong && RE2::FullMatch(std::string(value), *kShort));
+}
+
+// In a query, a key is as often the name of a field.
+bool NamesAField(std::string_view name, std::string_view value) {
+  static const LazyRE2 kSomeKey = {"(?i).*keys?"};
+  static const LazyRE2 kSecretKey = {"(?i)api|access|auth|private|secret"};
+  static const LazyRE2 kWords = {"[a-z]+([_.,-][a-z]+|[A-Z][a-z]+)*"};
+  return RE2::FullMatch(std::string(name), *kSomeKey) &&
+         !RE2::PartialMatch(std::string(name), *kSecretKey) &&
+         RE2::FullMatch(std::string(value), *kWords);
+}
+
 // Also a list of paths, by its first.
 bool IsHostPath(std::string_view value) {
   return value.starts_with('/') && Exists(std::string(value.substr(0, value.find(':'))));
@@ -59,12 +85,26 @@ bool EndsWithCut(std::string_view text) {
   return text.ends_with("...") || text.ends_with("... ") || text.ends_with("…");
 }
 
+// A cut may leave a part of an escape, such as "%2", between itself and the value.
+bool IsCutNext(std::string_view text) {
+  const bool in_escape = text.find_first_of("%ux") == 0;
+  const size_t skipped = in_escape ? text.substr(0, 5).find_first_not_of(kHexDigits, 1) : 0;
+  return skipped != text.npos && StartsWithCut(text.substr(skipped));
+}
+
+bool WasJustCut(std::string_view text) {
+  for (int skipped = 0; skipped < 4 && !text.empty() && absl::ascii_isxdigit(text.back());
+       ++skipped)
+    text.remove_suffix(1);
+  return EndsWithCut(text);
+}
+
 // Runners and Patchvet itself shorten long texts, which leaves a value's start or its end.
 void FindValue(std::string_view text, std::string_view value, bool also_cut, Parts& found) {
   const std::string_view head = also_cut ? value.substr(0, kShortestValue) : value;
   for (size_t at = 0; (at = text.find(head, at)) != text.npos;) {
     const size_t size = std::ranges::mismatch(value, text.substr(at)).in1 - value.begin();
-    const bool counts = size == value.size() || StartsWithCut(text.substr(at + size));
+    const bool counts = size == value.size() || IsCutNext(text.substr(at + size));
     if (counts) found.push_back(text.substr(at, size));
     at += counts ? size : 1;
   }
@@ -75,7 +115,7 @@ void FindValue(std::string_view text, std::string_view value, bool also_cut, Par
     const size_t size =
         std::mismatch(value.rbegin(), value.rend(), before.rbegin(), before.rend()).first -
         value.rbegin();
-    if (EndsWithCut(before.substr(0, before.size() - size)))
+    if (WasJustCut(before.substr(0, before.size() - size)))
       found.push_back(before.substr(before.size() - size));
   }
 }
@@ -117,14 +157,16 @@ void FindQuerySecrets(std::string_view text, Parts& found) {
     if (!IsSecretName(name)) continue;
     const std::string_view value = text.substr(at, text.find_first_of("&# \t\r\n\"'", at) - at);
     const size_t shortest = name.ends_with("password") ? 1 : kShortestKey;
-    if (value.size() >= shortest && value.find_first_of("${/") != 0) found.push_back(value);
+    if (value.size() >= shortest && value.find_first_of("${/") != 0 && !NamesAField(name, value))
+      found.push_back(value);
     at += value.size();
   }
 }
 
 void FindAuthorizations(std::string_view text, Parts& found) {
-  for (const std::string_view scheme : {"Bearer ", "Basic "}) {
-    for (size_t at = 0; (at = text.find(scheme, at)) != text.npos;) {
+  const std::string lower = AsciiLower(text);
+  for (const std::string_view scheme : {"bearer ", "basic ", "authorization: token "}) {
+    for (size_t at = 0; (at = lower.find(scheme, at)) != lower.npos;) {
       at += scheme.size();
       const std::string_view token = text.substr(at, text.find_first_of(" \t\r\n\"'\\", at) - at);
       if (token.size() >= kShortestToken && LooksRandom(token)) found.push_back(token);
@@ -156,6 +198,9 @@ bool IsSecretName(std::string_view name) {
   std::vector<std::string> words = absl::StrSplit(lower, absl::ByAnyChar("_.-"), absl::SkipEmpty());
   while (!words.empty() && IsNumber(words.back())) words.pop_back();
   if (words.empty() || IsIn(kHarmlessLastWords, words.back())) return false;
+  if (words.size() > 1 && IsIn(kHarmlessKinds, words[words.size() - 2]) &&
+      (words.back() == "key" || words.back() == "keys" || words.back() == "tokens"))
+    return false;
   const auto ends_it = [&](std::string_view ending) { return words.back().ends_with(ending); };
   return std::ranges::any_of(kSecretEndings, ends_it) || IsIn(kSecretLastWords, words.back()) ||
          std::ranges::any_of(words, [](const auto& word) { return IsIn(kSecretWords, word); });
@@ -184,6 +229,7 @@ Secrets& Secrets::AddVariable(std::string_view name, std::string_view value) {
   if (IsIn(kEverydayValues, AsciiLower(value)) || IsHostPath(value)) return *this;
   const bool is_secret = IsSecretName(name);
   for (const std::string_view password : UrlSecretsIn(value)) AddVariable("password", password);
+  if (!is_secret && IsOrdinary(value)) return *this;
   if (value.size() >= kLong)
     return Add(value, is_secret && LooksRandom(value) ? TextKind::kPatch : TextKind::kName);
   const size_t shortest = is_secret && !IsNumber(value) ? kShortestPassword : kShortestValue;
@@ -206,8 +252,17 @@ std::vector<std::string_view> Secrets::Find(std::string_view text, TextKind kind
   Parts found = kind >= TextKind::kName ? UrlSecretsIn(text) : Parts();
   if (kind >= TextKind::kName) FindAuthorizations(text, found);
   if (kind >= TextKind::kSource) std::ranges::copy(KeysIn(text), std::back_inserter(found));
+  std::optional<Unescaped> unescaped;
   for (const Value& value : values_) {
-    if (kind >= value.from) FindValue(text, value.text, kind >= TextKind::kName, found);
+    if (kind < value.from) continue;
+    FindValue(text, value.text, kind >= TextKind::kName, found);
+    if (kind < TextKind::kName || !MayBeEscaped(value.text)) continue;
+    const std::string plain = Unescaped::FormOf(value.text);
+    if (plain.size() < kShortestPassword) continue;
+    if (!unescaped) unescaped.emplace(text);
+    Parts spellings;
+    FindValue(unescaped->text(), plain, /*also_cut=*/true, spellings);
+    for (const std::string_view part : spellings) found.push_back(unescaped->Original(part));
   }
   std::ranges::sort(found, {}, [](std::string_view part) { return part.begin(); });
   Parts apart;

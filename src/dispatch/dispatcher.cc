@@ -259,9 +259,9 @@ std::string Refusal(const v1::Run& run) {
   for (const AddedEnvFile& file : EnvFilesAddedBy(run.verdict().diff())) {
     if (Trim(file.text) != kSecretMask) continue;
     return fmt::format(
-        "the patch adds {}, which was not recorded; have git ignore it, or --exclude it, and "
+        "the patch {} {}, which was not recorded; have git ignore it, or --exclude it, and "
         "verify again",
-        file.path);
+        file.is_new ? "adds" : "writes a password to", file.path);
   }
   return "the patch holds a secret, which was not recorded";
 }

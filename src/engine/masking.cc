@@ -166,6 +166,7 @@ void MaskSecrets(v1::Run& run, Secrets secrets, Project* project) {
   if (run.has_solution() && run.has_verdict()) run.mutable_solution()->clear_verdict();
   ChangeTexts(run, [&](std::string_view field, std::string& text) {
     text = secrets.Mask(text, KindOf(field));
+    if (field == "labels") text = Secrets().Mask(text, TextKind::kName);
     if (field == "repo" && Contains(text, "://")) text = secrets.Mask(text, TextKind::kName);
   });
   if (run.has_solution() && run.has_verdict()) {

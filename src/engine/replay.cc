@@ -78,6 +78,8 @@ absl::StatusOr<Project::SnapshotPtr> FindBase(Project& project, const v1::Run& r
     auto files = revision.empty() ? nullptr : project.Resolve(revision, stop).value_or(nullptr);
     if (files != nullptr && git::Hex(files->id()) == base.tree()) return files;
   }
+  // The cache keeps no env file, but the working files may still have the same.
+  if (auto known = project.WithTree(base.tree()); known.ok()) return known;
   if (stop.stop_requested()) return Cancelled();
   if (!base.worktree()) {
     return InvalidArgument("{} lacks the base of the run {}: {}", project.place().root, run.id(),

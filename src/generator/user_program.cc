@@ -62,7 +62,7 @@ absl::StatusOr<std::string> RunUserProgram(const UserProgram& program, std::stri
   ASSIGN_OR_RETURN(FdPair output, OutputPipe());
   ASSIGN_OR_RETURN(FdPair errors, OutputPipe());
   ASSIGN_OR_RETURN(FdPair lifeline, SocketPair(SOCK_STREAM));
-  std::vector<std::string> env = EnvironmentForChildren();
+  std::vector<std::string> env = EnvironmentForGenerators();
   env.insert(env.end(), program.more_env.begin(), program.more_env.end());
   ASSIGN_OR_RETURN(
       const ChildProcess child,

@@ -6,6 +6,7 @@
 
 #include <fmt/chrono.h>
 
+#include "base/command_secrets.h"
 #include "base/file_system.h"
 #include "base/json.h"
 #include "base/path.h"
@@ -99,6 +100,7 @@ absl::Status AppendToAuditLog(const std::string& path, std::string_view workspac
     const size_t equals = variable.find('=');
     secrets.AddVariable(variable.substr(0, equals), variable.substr(equals + 1));
   }
+  AddSecretsOfCommand(command, secrets);
   v1::AuditEntry entry;
   entry.set_time(fmt::format("{:%FT%TZ}", fmt::gmtime(time(nullptr))));
   entry.set_workspace(ToValidUtf8(workspace));

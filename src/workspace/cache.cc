@@ -18,6 +18,9 @@ namespace {
 // A change of layout takes a new name, and leaves the old folder to older versions.
 constexpr std::string_view kLayoutFolder = "cache-2";
 
+// Where a folder belongs. It fails on a folder, so one that another process has just made stays.
+void RemoveFileAt(const std::string& path) { unlink(path.c_str()); }
+
 // Returns whether any was missing.
 absl::StatusOr<bool> MakeCacheFolders(const std::string& root) {
   // Closed to other users: it holds copies of private code, and results that are believed.
@@ -34,6 +37,7 @@ absl::StatusOr<bool> MakeCacheFolders(const std::string& root) {
     // Whatever the umask: the sandbox's user passes through.
     if (stat(path.c_str(), &info) == 0 && (info.st_mode & ~S_ISGID) == (S_IFDIR | 0755)) continue;
     missing = true;
+    if (!IsFolder(path)) RemoveFileAt(path);
     RETURN_IF_ERROR(MakeFolders(path));
     chmod(path.c_str(), 0755);
   }
@@ -158,6 +162,7 @@ absl::Status Cache::Publish(const std::string& name, CacheDraft draft,
   constexpr int kTries = 3;  // That one may be evicted just then.
   for (int tries = 0; tries < kTries; ++tries) {
     if (HasLayer(name)) return absl::OkStatus();
+    RemoveFileAt(path);
     RETURN_IF_ERROR(use_->checks().Seal(name, draft.folder(), files));
     if (renameat2(AT_FDCWD, draft.path().c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) == 0 ||
         (errno == EINVAL && rename(draft.path().c_str(), path.c_str()) == 0)) {
@@ -193,8 +198,9 @@ absl::StatusOr<Cache::Objects> Cache::HoldObjects(const std::string& project) co
       return Objects{folder, *std::move(hold),
                      [use = use_](uint64_t bytes) { use->NoteNewFile(bytes); }};
     }
-    if (!absl::IsNotFound(hold.status())) return hold.status();
+    if (!absl::IsNotFound(hold.status()) && IsFolder(folder)) return hold.status();
     RETURN_IF_ERROR(Restore());
+    RemoveFileAt(folder);
     RETURN_IF_ERROR(MakeFolders(folder));
   }
 }

@@ -16,13 +16,18 @@ std::string Checksum(std::string_view path, std::string_view content) {
   return {reinterpret_cast<const char*>(&sum), kChecksumSize};
 }
 
+bool Replace(const std::string& draft, const std::string& path) {
+  if (rename(draft.c_str(), path.c_str()) == 0) return true;
+  return errno == EISDIR && RemoveTree(path).ok() && rename(draft.c_str(), path.c_str()) == 0;
+}
+
 }  // namespace
 
 absl::Status WriteCheckedFile(const std::string& path, const std::string& draft,
                               std::string_view content) {
   const UniqueFd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (file && WriteAll(file.get(), Checksum(path, content)).ok() &&
-      WriteAll(file.get(), content).ok() && rename(draft.c_str(), path.c_str()) == 0) {
+      WriteAll(file.get(), content).ok() && Replace(draft, path)) {
     return absl::OkStatus();
   }
   absl::Status status = ErrnoError("cannot write {}", path);

@@ -47,6 +47,17 @@ bool Evict(const Cache& cache, const CacheItem& item) {
   return true;
 }
 
+void EvictPrivateLayers(const Cache& cache) {
+  for (const std::string& name : ListFolder(cache.LayerFolder())) {
+    if (!name.starts_with(kPrivateLayerPrefix)) continue;
+    CacheItem item{};
+    item.kind = Kind::kLayer;
+    item.name = name;
+    item.path = JoinPath(cache.LayerFolder(), name);
+    Evict(cache, item);
+  }
+}
+
 void RemoveLeftovers(const Cache& cache) {
   cache.RemoveAbandonedDrafts();
   cache.use().checks().RemoveUnusedSeals();
@@ -216,6 +227,7 @@ bool CacheJanitor::Tidy() {
   const CacheUse::Growth growth = cache_.use().TakeGrowth();
   uint64_t added = growth.file_bytes;
   for (const std::string& layer : growth.layers) added += SizeOfLayer(cache_, layer);
+  EvictPrivateLayers(cache_);
   const Estimated estimate = AddToEstimate(cache_, static_cast<int64_t>(added));
   if (estimate.confirmed && static_cast<uint64_t>(estimate.bytes) <= limit_) return true;
 

@@ -41,8 +41,10 @@ class Scanner {
                                       bool with_untracked) {
     ASSIGN_OR_RETURN(const GitView git, GitView::Open(checkout, shared.cache, shared.stop));
     ASSIGN_OR_RETURN(const auto committed, Snapshot::Of(shared.store, head));
+    Scanner scanner(shared, checkout, prefix, git, *committed);
+    RETURN_IF_ERROR(scanner.RefuseHugeRules());
     ASSIGN_OR_RETURN(const GitStatus status, ReadGitStatus(git, with_untracked));
-    return Scanner(shared, checkout, prefix, git, *committed).Run(status);
+    return std::move(scanner).Run(status);
   }
 
  private:
@@ -71,6 +73,16 @@ class Scanner {
       ASSIGN_OR_RETURN(edits_[each->path], ScanSubmodule(*each, *outer->Find(each->path)));
     }
     return Apply(*outer);
+  }
+
+  // Git would read them whole before it tells of them.
+  absl::Status RefuseHugeRules() {
+    constexpr uint64_t kHuge = 32 << 20;
+    WorkingFile file{.path = ".gitignore"};
+    const bool is_huge = lstat(JoinPath(checkout_.root, file.path).c_str(), &file.info) == 0 &&
+                         static_cast<uint64_t>(file.info.st_size) >
+                             std::max<uint64_t>(kHuge, shared_.scan.limits.largest_file);
+    return is_huge ? Count(file) : absl::OkStatus();
   }
 
   absl::Status Take(const StatusEntry& entry) {
@@ -126,7 +138,8 @@ class Scanner {
         const GitAnswer blob,
         git_.Run(GitView::Shown::kAll, {"cat-file", kSizeAndContent}, entry.staged_id));
     std::string_view rest = blob.output;
-    ASSIGN_OR_RETURN(staged.id, ImportNextBlob(rest, entry.path, store_));
+    ASSIGN_OR_RETURN(const std::string_view content, NextBlob(rest, entry.path));
+    ASSIGN_OR_RETURN(staged.id, store_.WriteBlob(content));
     return staged;
   }
 

@@ -67,7 +67,8 @@ absl::StatusOr<git_oid> ImportTree(const std::string& git_folder, const std::str
                    AskGit(git_folder, {"cat-file", kSizeAndContent}, wanted));
   std::string_view rest = blobs;
   for (auto& [path, entry] : files) {
-    ASSIGN_OR_RETURN(entry.id, ImportNextBlob(rest, path, store));
+    ASSIGN_OR_RETURN(const std::string_view content, NextBlob(rest, path));
+    ASSIGN_OR_RETURN(entry.id, store.WriteBlob(content));
   }
   ASSIGN_OR_RETURN(const git_oid empty, store.EmptyTree());
   return store.EditTree(empty, {}, files);
@@ -100,14 +101,13 @@ absl::StatusOr<GitAnswer> CallGit(const GitCall& call) {
   return Unavailable("git cannot read the repository: {}", Abbreviate(Trim(answer.errors), 1000));
 }
 
-absl::StatusOr<git_oid> ImportNextBlob(std::string_view& output, std::string_view path,
-                                       ObjectStore& store) {
+absl::StatusOr<std::string_view> NextBlob(std::string_view& output, std::string_view path) {
   const size_t start = output.find('\n') + 1;  // "SIZE\nCONTENT\n"
   const std::optional<uint64_t> size = ParseNumber(output.substr(0, start - 1));
   if (!size || start + *size >= output.size()) return Unavailable("the repository lacks {}", path);
   const std::string_view content = output.substr(start, *size);
   output.remove_prefix(start + *size + 1);
-  return store.WriteBlob(content);
+  return content;
 }
 
 absl::StatusOr<std::optional<git_oid>> ImportWithGit(const std::string& git_folder,

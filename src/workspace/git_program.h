@@ -26,11 +26,9 @@ struct GitAnswer {
 // Runs the host's git, which may fetch nothing. NotFound if it exits with 1, by which it says no.
 absl::StatusOr<GitAnswer> CallGit(const GitCall& call);
 
-// Writes to `store` the blob at the start of `output`, which is that of `cat-file` with this
-// option.
+// Takes the blob at the start of `output`, which is that of `cat-file` with this option.
 inline constexpr const char* kSizeAndContent = "--batch=%(objectsize)";
-absl::StatusOr<git_oid> ImportNextBlob(std::string_view& output, std::string_view path,
-                                       ObjectStore& store);
+absl::StatusOr<std::string_view> NextBlob(std::string_view& output, std::string_view path);
 
 // Copies a revision's tree into `store` with the `git` program, for repositories that libgit2
 // cannot open (SHA-256, reftable). Empty if there is no such revision.

@@ -82,6 +82,22 @@ absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const 
   return Layers{whole};
 }
 
+absl::StatusOr<std::string> PrivateLayer(const Cache& cache, const Snapshot& snapshot,
+                                         const std::vector<std::string>& paths) {
+  std::string name = std::string(kPrivateLayerPrefix) +
+                     KeyBuilder().Add(git::Hex(snapshot.id())).AddAll(paths).Key();
+  if (cache.HasLayer(name)) return name;
+  const auto fill = [&](LayerWriter& layer) -> absl::Status {
+    for (const std::string& path : paths) {
+      ASSIGN_OR_RETURN(const File file, snapshot.Read(path));
+      RETURN_IF_ERROR(layer.AddFile(path, file.mode, file.content));
+    }
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(cache.AddLayer(name, fill));
+  return name;
+}
+
 std::string_view AnchorOfLayer(std::string_view name) {
   const bool is_difference =
       name.size() == 2 * GIT_OID_HEXSZ + kOn.size() && name.find(kOn) == GIT_OID_HEXSZ;

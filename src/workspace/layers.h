@@ -7,6 +7,7 @@
 
 #include "workspace/cache.h"
 #include "workspace/object_store.h"
+#include "workspace/snapshot.h"
 
 namespace patchvet {
 
@@ -19,5 +20,11 @@ absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const 
 
 // The layer that a difference layer lies on; empty for any other layer.
 std::string_view AnchorOfLayer(std::string_view name);
+
+// Such a layer is evicted as soon as nothing holds it.
+inline constexpr std::string_view kPrivateLayerPrefix = "private-";
+// With these files alone.
+absl::StatusOr<std::string> PrivateLayer(const Cache& cache, const Snapshot& snapshot,
+                                         const std::vector<std::string>& paths);
 
 }  // namespace patchvet

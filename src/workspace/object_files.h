@@ -3,8 +3,11 @@
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "workspace/git.h"
+#include "workspace/object_store.h"
 
 namespace patchvet {
 
@@ -12,5 +15,10 @@ namespace patchvet {
 git_odb_backend* NewObjectFiles(std::string folder);
 
 std::string BlobFile(const std::string& folder, const git_oid& id);
+
+// Like WriteBlob, but a new env file stays in memory, for as long as the store is open.
+absl::StatusOr<git_oid> WriteBlobOf(std::string_view path, std::string_view content,
+                                    ObjectStore& store);
+std::vector<git_oid> BlobsInMemory(const ObjectStore& store);
 
 }  // namespace patchvet

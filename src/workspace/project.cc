@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/env_files.h"
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -11,11 +12,30 @@
 #include "workspace/git_folder.h"
 #include "workspace/git_program.h"
 #include "workspace/layers.h"
+#include "workspace/object_files.h"
 #include "workspace/submodules.h"
 
 namespace patchvet {
 
 using Entry = ObjectStore::Entry;
+
+namespace {
+
+std::vector<std::string> FilesInMemory(const Snapshot& snapshot) {
+  const std::vector<git_oid> blobs = BlobsInMemory(snapshot.store());
+  std::vector<std::string> paths;
+  if (blobs.empty()) return paths;
+  for (const std::string& path : snapshot.Paths()) {
+    if (!IsEnvFile(path)) continue;
+    const git_oid id = snapshot.Find(path).value_or(Entry()).id;
+    if (std::ranges::any_of(blobs,
+                            [&](const git_oid& blob) { return git_oid_equal(&blob, &id) != 0; }))
+      paths.push_back(path);
+  }
+  return paths;
+}
+
+}  // namespace
 
 absl::StatusOr<ProjectPlace> ProjectPlace::Find(const std::string& path) {
   const absl::StatusOr<std::string> real = RealPath(path);
@@ -167,7 +187,7 @@ absl::StatusOr<Project::SnapshotPtr> Project::WithChanges(const Snapshot& snapsh
   for (const FileChange& change : changes) {
     if (change.before) removed.push_back(change.path);
     if (!change.after) continue;
-    ASSIGN_OR_RETURN(const git_oid id, store_->WriteBlob(change.after->content));
+    ASSIGN_OR_RETURN(const git_oid id, WriteBlobOf(change.path, change.after->content, *store_));
     added.emplace_back(change.path, Entry{change.after->mode, id});
   }
   ASSIGN_OR_RETURN(const git_oid tree, store_->EditTree(snapshot.id(), removed, added));
@@ -182,7 +202,14 @@ absl::StatusOr<Project::SnapshotPtr> Project::WithSubmodules(const Snapshot& sna
 absl::StatusOr<std::vector<std::string>> Project::Layers(const Snapshot& snapshot,
                                                          const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const git_oid tree, ExpandSubmodules(store_, snapshot.id(), place_.root));
-  return LayersOfTree(cache_, *store_, tree, place_.root, stop);
+  const std::vector<std::string> env_files = FilesInMemory(snapshot);
+  ASSIGN_OR_RETURN(const git_oid lasting, store_->EditTree(tree, env_files, {}));
+  ASSIGN_OR_RETURN(std::vector<std::string> layers,
+                   LayersOfTree(cache_, *store_, lasting, place_.root, stop));
+  if (env_files.empty()) return layers;
+  ASSIGN_OR_RETURN(std::string top, PrivateLayer(cache_, snapshot, env_files));
+  layers.insert(layers.begin(), std::move(top));
+  return layers;
 }
 
 absl::StatusOr<Project::SnapshotPtr> Project::Remember(const git_oid& tree) {

@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "workspace/image/digest.h"
+#include "workspace/object_files.h"
 #include "workspace/stat_cache.h"
 
 namespace patchvet {
@@ -128,7 +129,7 @@ absl::Status WorkingFileReader::Read(std::vector<WorkingFile>& files) const {
         continue;
       }
       settings_could_matter = file.form == Form::kConverted && Contains(content, "\r\n");
-      ASSIGN_OR_RETURN(file.blob, store_.WriteBlob(content));
+      ASSIGN_OR_RETURN(file.blob, WriteBlobOf(file.path, content, store_));
     }
     if (!settings_could_matter) stats.Note(file.info, *file.blob);
   }
@@ -184,7 +185,8 @@ absl::Status WorkingFileReader::Convert(const std::vector<WorkingFile*>& files) 
                    git_.Run(Shown::kNothing, {"cat-file", kSizeAndContent}, ids.output));
   std::string_view rest = blobs.output;
   for (WorkingFile* file : files) {
-    ASSIGN_OR_RETURN(file->blob, ImportNextBlob(rest, file->path, store_));
+    ASSIGN_OR_RETURN(const std::string_view content, NextBlob(rest, file->path));
+    ASSIGN_OR_RETURN(file->blob, WriteBlobOf(file->path, content, store_));
   }
   return absl::OkStatus();
 }

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "base/command_secrets.h"
 #include "base/env_files.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -44,6 +45,43 @@ TEST(Secrets, AnOrdinaryWordSpoilsNoCode) {
   const std::string line = "connect('postgres', 'localhost', 'ollama', 'db://me:pw@h')";
   EXPECT_EQ(secrets.Mask(line, TextKind::kSource), line);
   EXPECT_EQ(secrets.Mask(line), "connect('[secret]', 'localhost', 'ollama', 'db://me:[secret]@h')");
+}
+
+TEST(Secrets, OrdinarySettingsAreNone) {
+  for (const char* value : {"billing", "100000", "eu-west-1", "Postgres", "billing_service",
+                            "shop.settings", "http://localhost:8000/api"})
+    EXPECT_EQ(Secrets().AddVariable("SETTING", value).Mask(value), value);
+  for (const char* value : {"hunter22x", "correcthorsebattery", "https://h/T0/q7Rz2LmX9vKd"})
+    EXPECT_EQ(Secrets().AddVariable("SETTING", value).Mask(value), kSecretMask);
+  const std::string query = "http://h/?sort_key=created_at&key=userName&max_tokens=10000000";
+  EXPECT_EQ(Secrets().AddVariable("MAX_TOKENS", "10000000").Mask(query), query);
+  EXPECT_EQ(Secrets().Mask("http://h/?api_key=some_words"), "http://h/?api_key=[secret]");
+}
+
+TEST(Secrets, AValueIsFoundHoweverItIsEscaped) {
+  const Secrets secrets = Secrets().AddVariable("TOKEN", R"(a\b"c'd é/f+93)");
+  for (const std::string spelling :
+       {R"(a\\b\"c'd \u00e9\/f+93)", R"(a\\\\b"c\\\'d é/f+93)", R"(a\\b"c\'d \xc3\xa9/f+93)",
+        "a%5Cb%22c%27d%20%C3%A9/f%2B93", "a%5cb%22c%27d+%c3%a9%2ff%2b93"})
+    EXPECT_EQ(secrets.Mask("5% <" + spelling + "\\\""), "5% <[secret]\\\"") << spelling;
+  EXPECT_EQ(secrets.Mask("a%5Cb%22c%27d%2...0%C3%A9/f%2B93"), "[secret]%2...0[secret]");
+}
+
+TEST(Secrets, ACommandNamesItsOwn) {
+  const auto masked = [](std::string_view command) {
+    Secrets secrets;
+    AddSecretsOfCommand(command, secrets);
+    return secrets.Mask(command, TextKind::kName);
+  };
+  EXPECT_EQ(masked("DB_PASSWORD='open sesame' a --password=hunter2 --token t0ps3cret -v"),
+            "DB_PASSWORD='[secret]' a --password=[secret] --token [secret] -v");
+  EXPECT_EQ(masked("curl -H 'authorization: token hunter2' -H 'X-Api-Key: t0ps3cret'"),
+            "curl -H 'authorization: token [secret]' -H 'X-Api-Key: [secret]'");
+  EXPECT_EQ(masked("echo bearer q7Rz2LmX9vKd4TnB8wYc3HsJ"), "echo bearer [secret]");
+  for (const char* command :
+       {"PGPASSWORD=postgres TOKEN=$GIVEN_TOKEN pytest --no-auth test_login",
+        "pytest test_token.py::test_expiry --key certs/dev.pem --sort-key=created_at"})
+    EXPECT_EQ(masked(command), command);
 }
 
 TEST(Secrets, OutputIsMaskedAndIdsAreNot) {

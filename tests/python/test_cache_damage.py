@@ -63,6 +63,29 @@ def test_a_warm_engine_makes_again_what_was_damaged(shop, own_home, process_leve
             damage(own_home, dice)
 
 
+@pytest.mark.parametrize("pattern", ["*", "*/*", "*/*/*"])
+def test_files_and_folders_in_each_others_place_are_made_again(shop, own_home, pattern):
+    write(shop.path, FIX)
+    assert command_line("verify", "--repo", shop).returncode == 0
+    for path in list(next(own_home.glob("cache-*")).glob(pattern)):
+        if path.is_dir():
+            shutil.rmtree(path)
+            path.touch()
+        else:
+            path.unlink()
+            path.mkdir()
+    done = command_line("verify", "--repo", shop)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_huge_gitignore_is_refused_unread(shop, own_home):
+    with (shop.path / ".gitignore").open("wb") as file:
+        file.truncate(400 << 20)
+    with subprocess.Popen([PROGRAM, "verify", "--repo", shop], stdout=subprocess.PIPE) as child:
+        assert b".gitignore is too large" in child.stdout.read()
+        assert os.wait4(child.pid, 0)[2].ru_maxrss < 390 << 10
+
+
 def test_no_copy_of_the_workspace_waits_in_the_cache(shop, own_home):
     with patchvet.Engine() as warm:
         for _ in range(3):

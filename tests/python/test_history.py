@@ -116,11 +116,11 @@ def test_a_store_that_is_removed_starts_anew(riddle, store, recorder):
 def test_secrets_stay_out(riddle, store, recorder):
     token = "ghp_" + "q7Rz2LmX9vKd4TnB8wYc3HsJ6pFg1AeU5oNi"
     wrong = ANSWER.replace("42", "43")
-    assert "[secret]" in recorder.verify(riddle, wrong, env=["HINT=open sesame"]).feedback
+    assert "[secret]" in recorder.verify(riddle, wrong, env=["HINT=open, sesame"]).feedback
     leaky = recorder.verify(riddle, ANSWER.replace("42", f'token = "{token}"'))
     assert token in leaky.diff and recorder.get_run(leaky.run_id).diff_masked
     assert b"+43" in store.raw()
-    assert b"open sesame" not in store.raw() and token.encode() not in store.raw()
+    assert b"open, sesame" not in store.raw() and token.encode() not in store.raw()
     assert "held a secret" in store.refusal("report", "last", "--replay")
 
 

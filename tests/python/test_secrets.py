@@ -117,6 +117,47 @@ def test_a_given_patch_loses_an_env_file_only_for_a_password(shop, store, record
     assert b"PLANTED" not in store.raw()
 
 
+@pytest.mark.parametrize("base", ["HEAD", "WORKTREE"])
+def test_an_env_file_reaches_the_tests_and_does_not_stay_on_disk(shop, tmp_path, base):
+    reading = (
+        "def test_it():\n    assert open('conf/.env.local').read().startswith('DB_PASSWORD')\n"
+    )
+    shop.commit({"tests/test_env.py": reading})
+    patch = shop.diff(FIX)
+    write(
+        shop.path,
+        {"conf/.env.local": "DB_PASSWORD=PLANTED9\r\n", **(FIX if base == "HEAD" else {})},
+    )
+    flags = ["--repo", shop, "--base", base, "--require", "tests/test_env.py"]
+    (tmp_path / "fix.diff").write_bytes(patch)
+    flags += [tmp_path / "fix.diff"] * (base == "WORKTREE")
+    for _ in range(2):
+        done = command_line(
+            "verify", *flags, env={**os.environ, "PATCHVET_HOME": str(tmp_path / "home")}
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert b"PLANTED" not in kept(tmp_path / "home")
+
+
+def test_a_password_typed_into_a_tracked_env_file_is_not_recorded(shop, store, recorder):
+    shop.commit({".env.ci": "DB_PASSWORD=changeme\nROWS=1\n"})
+    assert not recorder.get_run(
+        recorder.check(shop, shop.diff({".env.ci": ("=1", "=2")})).run_id
+    ).diff_masked
+    write(shop.path, {**FIX, ".env.ci": ("changeme", "PLANTED9")})
+    assert "PLANTED9" in store.json("verify", "--repo", shop)["diff"]
+    assert b"PLANTED" not in store.raw()
+    assert b"password to .env.ci" in store("dispatch", "last").stderr
+
+
+def test_secrets_in_the_test_command_and_in_labels_are_masked(shop, store):
+    write(shop.path, FIX)
+    flags = ["--test-command", f"API_TOKEN=PLANTED9 {sys.executable} -m pytest"]
+    verdict = store.json("verify", "--repo", shop, *flags, "--label", "db=db://me:PLANTED@host")
+    assert "API_TOKEN=[secret]" in json.dumps(verdict) and "PLANTED" not in json.dumps(verdict)
+    assert b"PLANTED" not in store.raw()
+
+
 def test_a_prompt_holds_no_key(engine, shop):
     shop.commit({"shop/stock.py": ("def take", f'KEY = "{KEY}"\n\n\ndef take')})
     write(shop.path, {"prod.env": "TAKE=PLANTED\n"})
@@ -134,12 +175,14 @@ def test_a_prompt_holds_no_key(engine, shop):
 
 def test_the_audit_log_is_masked_before_it_is_shortened(shop, tmp_path):
     given = "PLANTED" * 30
-    script = f"sleep 9 # {given} PLANTED-of-the-host db://me:PLANTED@host"
+    script = f"sleep 9 # {given} PLANTED-of-the-host db://me:PLANTED@host --password=PLANTED9"
     env = {**os.environ, "PATCHVET_HOME": str(tmp_path), "DB_PASS": "PLANTED-of-the-host"}
     flags = ["--repo", shop, "--timeout", "200ms", "--env", f"GIVEN={given}"]
     command_line("run", *flags, "--", "sh", "-c", script, env=env)
     entry = json.loads((tmp_path / "audit.jsonl").read_text())
-    assert entry["command"].endswith("sleep 9 # [secret] [secret] db://me:[secret]@host")
+    assert entry["command"].endswith(
+        "# [secret] [secret] db://me:[secret]@host --password=[secret]"
+    )
 
 
 def test_a_generator_sees_no_token_of_the_command_line(shop, looking):
@@ -151,6 +194,28 @@ def test_a_generator_sees_no_token_of_the_command_line(shop, looking):
     assert done.returncode == 0, done.stderr
     assert b"PLANTED" not in seen.read_bytes()
     assert b"GIVEN=*******" in seen.read_bytes() and b"its-own" in seen.read_bytes()
+
+
+def test_a_generator_sees_no_token_under_another_name_or_within_a_value(shop, looking):
+    command, seen = looking
+    names = ["INPUT_GITHUB_TOKEN", "GL_TOKEN", "FORGEJO_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"]
+    env = {name: f"PLANTED-{name}" for name in names} | {
+        "RELEASE_TOKEN": KEY,
+        "MIRROR": "https://PLANTED-GL_TOKEN@host",
+        "GIT_CONFIG_COUNT": "2",
+        "GIT_CONFIG_KEY_0": "http.extraHeader",
+        "GIT_CONFIG_VALUE_0": "AUTHORIZATION: basic PLANTED",
+        "GIT_CONFIG_KEY_1": "user.name",
+        "GIT_CONFIG_VALUE_1": "Someone",
+        "GH_TOKEN": "passed-on-purpose",
+    }
+    passed = dict.fromkeys(["FOR_AGENT", "OPENAI_API_KEY", "GITHUB_MODELS_TOKEN"], env["GH_TOKEN"])
+    flags = ["--repo", shop, "--task", "Tidy.", "--intent", "chore", "--generator-command"]
+    flags += [f'test "$(git config user.name)" = Someone && {command}']
+    done = command_line("solve", *flags, env={**os.environ, **env, **passed})
+    assert done.returncode == 0, done.stderr
+    assert b"PLANTED" not in seen.read_bytes()
+    assert all(f"{name}={value}\n".encode() in seen.read_bytes() for name, value in passed.items())
 
 
 def test_a_generator_sees_no_token_of_the_service(shop, looking, tmp_path):
@@ -223,7 +288,8 @@ def test_no_key_of_a_model_goes_over_plain_http(shop, listener):
     assert (local.seen, listener.seen) == (["Bearer made-up-model-key"], [None])
 
 
-def test_no_login_to_a_forge_goes_over_plain_http(engine, shop, listener):
+def test_no_login_to_a_forge_goes_over_plain_http(engine, shop, listener, tmp_path):
+    write(tmp_path, {".netrc": "machine forge.invalid login me password word\n"})
     run = engine.verify(shop, shop.diff(FIX)).run_id
     git(shop, "config", "credential.helper", "!f() { echo username=me; echo password=word; }; f")
     git(shop, "config", "http.http://forge.invalid/.extraHeader", "Authorization: Basic bWU6")
@@ -243,7 +309,10 @@ def test_no_login_to_a_forge_goes_over_plain_http(engine, shop, listener):
         ],
     ):
         done = command_line(
-            "dispatch", run, *flags, env={**listener.as_proxy, "GITEA_TOKEN": TOKEN}
+            "dispatch",
+            run,
+            *flags,
+            env={**listener.as_proxy, "GITEA_TOKEN": TOKEN, "HOME": str(tmp_path)},
         )
         assert done.returncode != 0 and b"plain HTTP" in done.stderr, done.stderr
     assert listener.seen == [None]

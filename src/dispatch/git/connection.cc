@@ -26,6 +26,16 @@ absl::StatusOr<UniqueFd> SocketWith(const GitAccess& login) {
   return std::move(ends.theirs);
 }
 
+// Git has no setting against ~/.netrc, so it gets no home, but still the user's settings.
+void HideNetrc(std::vector<std::string>& variables) {
+  const std::string home = HostVariable("HOME");
+  variables.insert(variables.end(), {"HOME=/nonexistent", "NETRC=/dev/null"});
+  if (HostVariable("XDG_CONFIG_HOME").empty())
+    variables.push_back(fmt::format("XDG_CONFIG_HOME={}/.config", home));
+  if (HostVariable("GIT_CONFIG_GLOBAL").empty() && Exists(home + "/.gitconfig"))
+    variables.push_back(fmt::format("GIT_CONFIG_GLOBAL={}/.gitconfig", home));
+}
+
 }  // namespace
 
 absl::Status CheckRemoteUrl(const std::string& url) {
@@ -51,7 +61,10 @@ absl::StatusOr<GitConnection> GitConnection::To(const std::string& url, const Gi
     settings.emplace_back(fmt::format("http.{}/{}.extraHeader", address->Origin(), address->path),
                           "");
   connection.variables.emplace_back("GIT_ASKPASS=");
-  if (channel == http::Channel::kExposed) return connection;
+  if (channel == http::Channel::kExposed) {
+    HideNetrc(connection.variables);
+    return connection;
+  }
   // For this origin alone, whatever it redirects to.
   settings.emplace_back(fmt::format("credential.{}.helper", login.origin), kHelper);
   ASSIGN_OR_RETURN(connection.login, SocketWith(login));
