@@ -6,6 +6,7 @@ import random
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -81,9 +82,12 @@ def test_files_and_folders_in_each_others_place_are_made_again(shop, own_home, p
 def test_a_huge_gitignore_is_refused_unread(shop, own_home):
     with (shop.path / ".gitignore").open("wb") as file:
         file.truncate(400 << 20)
-    with subprocess.Popen([PROGRAM, "verify", "--repo", shop], stdout=subprocess.PIPE) as child:
-        assert b".gitignore is too large" in child.stdout.read()
-        assert os.wait4(child.pid, 0)[2].ru_maxrss < 390 << 10
+    # From a small parent, since a child's peak starts at its parent's.
+    measure = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:]); "
+    measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    command = [sys.executable, "-c", measure, PROGRAM, "verify", "--repo", shop]
+    said = subprocess.check_output(command, text=True)
+    assert ".gitignore is too large" in said and int(said.split()[-1]) < 300 << 10
 
 
 def test_no_copy_of_the_workspace_waits_in_the_cache(shop, own_home):
