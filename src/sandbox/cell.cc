@@ -64,7 +64,7 @@ std::string_view Remedy(const protocol::Failed& failed) {
 }
 
 // Pids mean nothing outside their namespace, so names carry that too. At the process level a name
-// is part of $TMPDIR, in which the paths of sockets must stay within 108 bytes.
+// is part of the workspace's path, in which the paths of sockets must stay within 108 bytes.
 std::string NamespacePrefix(bool process_level) {
   const std::string key = KeyBuilder().Add(ReadLink("/proc/self/ns/pid").value_or("")).Key();
   return process_level ? fmt::format("pv{}-", key.substr(0, 6))

@@ -10,16 +10,6 @@
 namespace patchvet {
 namespace {
 
-// These name the run's /tmp by its real path, which init need not translate.
-void AddForProcessLevel(const Slot& slot, std::vector<std::string>& variables) {
-  const std::string temporary = JoinPath(slot.disk_folder(), kRunTemporaryFolder);
-  variables.insert(
-      variables.end(),
-      {"TMPDIR=" + temporary,
-       fmt::format("JAVA_TOOL_OPTIONS=-Djava.io.tmpdir={} -Duser.home={} -XX:-UsePerfData",
-                   temporary, kSandboxHome)});
-}
-
 std::map<std::string, std::string> ByName(const std::vector<std::string>& variables) {
   std::map<std::string, std::string> values = {{"PATH", std::string(kSandboxPath)},
                                                {"HOME", std::string(kSandboxHome)},
@@ -59,7 +49,9 @@ absl::Status CheckCommand(const Command& command) {
 protocol::Launch LaunchOf(const Command& command, const Policy& policy, const Slot& slot,
                           const std::string& workspace, std::vector<std::string> defaults) {
   const PathMap& paths = slot.paths();
-  if (slot.process_level()) AddForProcessLevel(slot, defaults);
+  if (slot.process_level())
+    defaults.push_back(
+        fmt::format("JAVA_TOOL_OPTIONS=-Duser.home={} -XX:-UsePerfData", kSandboxHome));
   defaults.insert(defaults.end(), command.env.begin(), command.env.end());
 
   protocol::Launch launch;

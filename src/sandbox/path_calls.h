@@ -24,7 +24,8 @@ inline constexpr PathArgument kFirst{-1, 0};
 inline constexpr PathArgument kSecond{-1, 1};
 inline constexpr PathArgument kFirstAt{0, 1};
 
-// But for those that change a file's mode, owner or times, which the broker makes itself.
+// But for those that change a file's mode, owner, times or attributes, which the broker makes
+// itself.
 inline constexpr PathCall kPathCalls[] = {
     {SYS_openat, {kFirstAt}},
     {SYS_newfstatat, {kFirstAt}, 3},

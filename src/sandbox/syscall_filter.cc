@@ -31,10 +31,10 @@ using protocol::Mark;
 constexpr std::string_view kAllowed =
     // Files, beside the calls of path_calls.h
     "close close_range copy_file_range dup dup2 dup3 fadvise64 fchdir fcntl fdatasync fgetxattr "
-    "flistxattr flock fremovexattr fsetxattr fstat fstatfs fsync ftruncate futimesat getdents "
-    "getdents64 inotify_init inotify_init1 inotify_rm_watch lremovexattr lseek lsetxattr "
+    "flistxattr flock fstat fstatfs fsync ftruncate futimesat getdents "
+    "getdents64 inotify_init inotify_init1 inotify_rm_watch lseek "
     "memfd_create openat2 pipe pipe2 pread64 preadv preadv2 pwrite64 pwritev pwritev2 read "
-    "readahead readv removexattr sendfile setxattr splice sync_file_range tee umask utime utimes "
+    "readahead readv sendfile splice sync_file_range tee umask utime utimes "
     "write writev io_cancel io_destroy io_getevents io_setup io_submit "
     // Memory
     "brk get_mempolicy madvise membarrier mincore mlock mlock2 mlockall mmap mprotect mremap "
@@ -144,9 +144,13 @@ void AddMarks(FilterBuilder& builder) {
   builder.Add(SCMP_ACT_ALLOW, "seccomp", {Masked(1, kNewListener, 0)});
   builder.Add(Marked(Mark::kServerOnly), "seccomp", {Masked(1, kNewListener, kNewListener)});
   builder.Add(Marked(Mark::kServerOnly), "setns");
-  builder.Add(Marked(Mark::kSignal), "kill rt_sigqueueinfo rt_tgsigqueueinfo tgkill tkill");
+  builder.Add(Marked(Mark::kSignal), "rt_sigqueueinfo rt_tgsigqueueinfo tgkill tkill");
+  // Signal 0 asks whether a process exists, which Landlock would answer with EPERM.
+  builder.Add(Marked(Mark::kSignal), "kill", {{1, SCMP_CMP_NE, 0, 0}});
+  builder.Add(Marked(Mark::kBrokered), "kill", {Equals(1, 0)});
   builder.Add(Marked(Mark::kBrokered),
               "chmod chown fchmod fchmodat fchmodat2 fchown fchownat lchown utimensat "
+              "fremovexattr fsetxattr lremovexattr lsetxattr removexattr setxattr "
               "sched_setaffinity sched_setparam sched_setscheduler setpriority");
   builder.Add(Marked(Mark::kBrokered),
               "msgctl msgget msgrcv msgsnd semctl semget semop semtimedop shmat shmctl shmget");
@@ -257,8 +261,6 @@ absl::StatusOr<SyscallFilter> GetSyscallFilter() {
 absl::StatusOr<std::string> BuildProcessFilter(uint32_t landlock) {
   FilterBuilder builder(SCMP_ACT_ALLOW);
   builder.Add(SCMP_ACT_ERRNO(ENOSYS), "futimesat utime utimes mq_open mq_unlink");
-  builder.Add(SCMP_ACT_ERRNO(EOPNOTSUPP),
-              "fremovexattr fsetxattr lremovexattr lsetxattr removexattr setxattr");
   for (const uint64_t request : {FIOSETOWN, SIOCSPGRP}) {
     builder.Add(SCMP_ACT_ERRNO(ENOTTY), "ioctl", {Masked(1, UINT32_MAX, request)});
   }

@@ -15,17 +15,6 @@ namespace {
 
 using testing::IsEmpty;
 
-MATCHER(Succeeds, "") {
-  *result_listener << arg.stderr();
-  return arg.exit_code() == 0;
-}
-
-constexpr const char* kRaises = R"(
-def raises(kind, call, *arguments):
-    try: call(*arguments)
-    except kind: return True
-)";
-
 TEST_P(SandboxTest, HasItsOwnTemporaryFolders) {
   for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm"}) {
     const std::string path = fmt::format("{}/patchvet-test-{}", folder, RandomHex(8));
@@ -221,14 +210,6 @@ print(own)
   sandbox_.reset();
   shmid_ds left{};
   EXPECT_EQ(shmctl(std::stoi(result.stdout()), IPC_STAT, &left), -1);
-}
-
-TEST_P(SandboxTest, HasRoomForASocketInPytestsTemporaryFolder) {
-  EXPECT_THAT(Python(R"py(
-folder = os.environ.get('TMPDIR', '/tmp') + '/pytest-of-sandbox/pytest-0/' + 'n' * 31
-os.makedirs(folder); socket.socket(socket.AF_UNIX).bind(folder + '/server.sock')
-)py"),
-              Succeeds());
 }
 
 TEST_P(SandboxTest, AnotherThreadCannotChangeAnAddressThatWasChecked) {

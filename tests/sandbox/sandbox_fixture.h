@@ -48,6 +48,18 @@ struct Listener {
   int port = 0;
 };
 
+MATCHER(Succeeds, "") {
+  *result_listener << arg.stderr();
+  return arg.exit_code() == 0;
+}
+
+// For Python code.
+inline constexpr const char* kRaises = R"(
+def raises(kind, call, *arguments):
+    try: call(*arguments)
+    except kind: return True
+)";
+
 // Each as "RULE SUBJECT".
 std::vector<std::string> ViolationsOf(const v1::RunResult& result);
 

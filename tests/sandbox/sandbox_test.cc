@@ -25,11 +25,9 @@ constexpr uint64_t kMiB = 1 << 20;
 
 TEST_P(SandboxTest, WritesLastForOneRun) {
   EXPECT_EQ(
-      Shell(
-          "echo new > sub/a.txt; cat sub/a.txt; rm -r sub; mkdir sub; touch ${TMPDIR:-/tmp}/x ~/x")
-          .stdout(),
+      Shell("echo new > sub/a.txt; cat sub/a.txt; rm -r sub; mkdir sub; touch /tmp/x ~/x").stdout(),
       "new\n");
-  EXPECT_EQ(Shell("cat sub/a.txt; ls ~; ls ${TMPDIR:-/tmp}/x").stdout(), "base\n");
+  EXPECT_EQ(Shell("cat sub/a.txt; ls ~; ls /tmp/x").stdout(), "base\n");
 }
 
 TEST_P(SandboxTest, PlacesFilesButNotThroughLinks) {
@@ -92,7 +90,7 @@ TEST_P(SandboxTest, InheritsNothing) {
   const UniqueFd leaky(open("/dev/null", O_RDONLY));
   EXPECT_EQ(Run({.argv = {"ls", "/proc/self/fd"}}).stdout(), "0\n1\n2\n3\n");
   EXPECT_EQ(Lines(Run({.argv = {"env"}, .env = {"ONE=1"}}).stdout()).size(),
-            sandbox_->HasNamespaces() ? 5 : 7);
+            sandbox_->HasNamespaces() ? 5 : 6);
   // At the process level, root's runs may keep the right to pass through its folders.
   EXPECT_THAT(
       Shell("cat /proc/self/status").stdout(),

@@ -7,6 +7,7 @@
 
 #include "sandbox/launcher/proc_files.h"
 #include "sandbox/launcher/system.h"
+#include "sandbox/launcher/terminals.h"
 #include "sandbox/process_tree.h"
 
 namespace patchvet::launcher {
@@ -34,15 +35,9 @@ bool OpensTerminal(const Call& call) {
   return call.number() == SYS_ioctl && call.Integer(1) == TIOCGPTPEER;
 }
 
-// /dev/pts also holds the user's terminals, so the run gets only the other ends of its own.
-void OpenTerminal(const HeldCall& call) {
-  const std::optional<long> index =
-      call.ProcNumber("fdinfo/" + std::to_string(call.Integer(0)), "tty-index");
-  if (!index) return call.Fail(ENOTTY);
-  const int flags = call.Integer(2);
-  call.ReturnFile(UniqueFd(open(("/dev/pts/" + std::to_string(*index)).c_str(),
-                                (flags & (O_ACCMODE | O_NONBLOCK)) | O_NOCTTY | O_CLOEXEC)),
-                  (flags & O_CLOEXEC) != 0);
+// The first process of a namespace is there for all to signal, and ignores them.
+bool SignalsInit(const Call& call) {
+  return call.number() == SYS_kill && (call.Integer(0) == getpid() || call.Integer(0) == 1);
 }
 
 bool MayActOn(const Call& call) {
@@ -77,7 +72,9 @@ Broker::Ruling Broker::Serve(const HeldCall& call) {
   if (call.number() == SYS_socket && (call.Integer(0) == AF_INET || call.Integer(0) == AF_INET6)) {
     sockets_.Create(call);
   } else if (OpensTerminal(call)) {
-    OpenTerminal(call);
+    OpenPeerTerminal(call);
+  } else if (SignalsInit(call)) {
+    call.Return(0);
   } else if (IsAmong(call, kOnOwnGroup)) {
     call.LetThrough();
   } else if (IsAmong(call, kOnOtherProcesses)) {

@@ -2,11 +2,11 @@
 // cannot confine.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "sandbox/launcher/file_modes.h"
 #include "sandbox/launcher/file_view.h"
 #include "sandbox/launcher/held_call.h"
 #include "sandbox/launcher/tracer.h"
@@ -17,15 +17,15 @@ namespace patchvet::launcher {
 class FileBroker {
  public:
   FileBroker(std::string run_folder, FileView view)
-      : run_folder_(std::move(run_folder)), view_(std::move(view)) {}
+      : run_folder_(std::move(run_folder)), view_(std::move(view)), modes_(run_folder_) {}
 
   // Answers a call that only takes or gives a path. False if it is none of those.
   bool Serve(const HeldCall& call, Tracer& tracer);
   // For such a call that Serve has had retried.
   void Redirect(TracedCall& call);
 
-  // Makes a call that changes a mode, an owner or times. Empty if it is none of those, and false if
-  // it was denied.
+  // Makes a call that changes a mode, an owner, times or attributes. Empty if it is none of those,
+  // and false if it was denied.
   std::optional<bool> ChangeFile(const HeldCall& call) const;
 
   // Whether the call is one of all these, and cannot wait for anything but init.
@@ -34,7 +34,6 @@ class FileBroker {
   struct Path {
     std::string normal;  // Absolute. Empty if the call names none.
     std::optional<std::string> moved;
-    bool was_absolute = false;
   };
   // `text` as the caller means it, from its descriptor `folder`.
   Path Locate(const Call& call, int folder, const std::string& text) const;
@@ -45,18 +44,19 @@ class FileBroker {
   const std::string& run_folder() const { return run_folder_; }
 
  private:
+  Path LocateAbsolute(const std::string& whole) const;
+  Path LocateFrom(const std::string& start, const std::string& text) const;
   Path Locate(const Call& call, protocol::PathArgument argument) const;
   bool IsHidden(const Call& call, protocol::PathArgument argument, const Path& path) const;
   std::optional<std::string> NewLinkTarget(const Call& call) const;
-  std::vector<std::string> MovedInterpreter(const Call& call) const;
+  std::vector<std::string> Interpreter(const Call& call) const;
+  bool AnswerOpen(const HeldCall& call, protocol::PathArgument argument, const Path& path) const;
   bool AnswerReadLink(const HeldCall& call, int buffer, const Path& path) const;
-  void NoteEntered(const Call& call, const Path& path);
   void AnswerWorkingFolder(const HeldCall& call) const;
 
   std::string run_folder_;
   FileView view_;
-  // For processes that have changed folder: whether by a name such as /tmp, and not the real one.
-  std::map<pid_t, bool> entered_by_name_;
+  FileModes modes_;
 };
 
 }  // namespace patchvet::launcher

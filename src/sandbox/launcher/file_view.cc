@@ -6,8 +6,6 @@ namespace {
 // In a link, it follows the real folder, and says that the link was asked for by the other name.
 constexpr std::string_view kLinkMark = "/.";
 
-std::string_view ParentOf(std::string_view path) { return path.substr(0, path.rfind('/')); }
-
 // The entry for `path`, or else for the nearest folder above it.
 auto Nearest(const auto& paths, std::string_view path) {
   for (; path.starts_with('/'); path = ParentOf(path)) {
@@ -44,6 +42,16 @@ bool IsUnder(std::string_view path, std::string_view folder) {
   return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
 }
 
+std::string_view ParentOf(std::string_view path) { return path.substr(0, path.rfind('/')); }
+
+FileView::FileView(std::string skeleton) : ancestors_{"/"}, skeleton_(std::move(skeleton)) {
+  HideRealName("", skeleton_);
+}
+
+void FileView::HideRealName(const std::string& path, const std::string& real) {
+  names_.emplace(real, path);
+}
+
 void FileView::Add(const std::string& path, const std::string& real) {
   real_.emplace(path, real);
   for (std::string_view above = ParentOf(path); !above.empty(); above = ParentOf(above))
@@ -51,11 +59,20 @@ void FileView::Add(const std::string& path, const std::string& real) {
 }
 
 std::optional<std::string> FileView::Moved(std::string_view path) const {
+  if (IsAbove(path)) return skeleton_ + std::string(path == "/" ? "" : path);
   return Replace(real_, path);
 }
 
 bool FileView::Has(std::string_view path) const {
-  return path == "/" || Nearest(real_, path) != real_.end() || ancestors_.contains(path);
+  return Nearest(real_, path) != real_.end() || ancestors_.contains(path);
+}
+
+bool FileView::IsAbove(std::string_view path) const {
+  return ancestors_.contains(path) && Nearest(real_, path) == real_.end();
+}
+
+std::optional<std::string> FileView::NameOf(std::string_view real) const {
+  return real == skeleton_ ? "/" : Replace(names_, real);
 }
 
 std::optional<std::string> FileView::LinkTo(std::string_view target) const {

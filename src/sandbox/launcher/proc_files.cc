@@ -108,21 +108,36 @@ bool IsOfTheRun(pid_t pid) {
   return false;
 }
 
+std::vector<Descriptor> OpenDescriptors() {
+  std::vector<Descriptor> found;
+  for (const Lineage& process :
+       Descendants(Open("/proc", O_PATH).get(), getpid()).value_or(std::vector<Lineage>())) {
+    const std::string path = Entry{.pid = process.pid}.Path();
+    const UniqueFd folder(open((path + "/fd").c_str(), O_RDONLY | O_CLOEXEC));
+    for (const std::string& name : NamesIn(folder.get()))
+      found.push_back({path, name, LinkTarget(name, folder.get())});
+  }
+  return found;
+}
+
 std::set<std::string> OpenSockets() {
   constexpr std::string_view kStart = "socket:[";
-  const UniqueFd proc = Open("/proc", O_PATH);
   std::set<std::string> inodes;
-  for (const Lineage& process :
-       Descendants(proc.get(), getpid()).value_or(std::vector<Lineage>())) {
-    const UniqueFd folder(
-        openat(proc.get(), (std::to_string(process.pid) + "/fd").c_str(), O_RDONLY | O_CLOEXEC));
-    for (const std::string& name : NamesIn(folder.get())) {
-      const std::string link = LinkTarget(name, folder.get());
-      if (link.starts_with(kStart))
-        inodes.insert(link.substr(kStart.size(), link.size() - kStart.size() - 1));
-    }
+  for (const Descriptor& open : OpenDescriptors()) {
+    if (open.target.starts_with(kStart))
+      inodes.insert(open.target.substr(kStart.size(), open.target.size() - kStart.size() - 1));
   }
   return inodes;
+}
+
+std::string CallersPath(const Call& call, const std::string& path) {
+  constexpr std::pair<std::string_view, std::string_view> kNames[] = {
+      {"/proc/self/", ""},    {"/proc/thread-self/", ""}, {"/dev/fd/", "fd/"},
+      {"/dev/stdin", "fd/0"}, {"/dev/stdout", "fd/1"},    {"/dev/stderr", "fd/2"}};
+  for (const auto& [name, entry] : kNames) {
+    if (path.starts_with(name)) return call.ProcPath(std::string(entry) + path.substr(name.size()));
+  }
+  return path;
 }
 
 bool OpenProcFile(const HeldCall& call, const std::string& path, int flags) {

@@ -4,6 +4,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "sandbox/launcher/held_call.h"
 
@@ -12,8 +13,19 @@ namespace patchvet::launcher {
 // Whether a process or thread descends from init.
 bool IsOfTheRun(pid_t pid);
 
+struct Descriptor {
+  std::string process;  // Its folder in /proc.
+  std::string number;
+  std::string target;
+};
+// Those that the run's processes hold.
+std::vector<Descriptor> OpenDescriptors();
+
 // The inodes of the sockets that the run's processes hold.
 std::set<std::string> OpenSockets();
+
+// The name by which init reaches what `path` is to the caller, as for /proc/self or /dev/stdout.
+std::string CallersPath(const Call& call, const std::string& path);
 
 // Answers a call that opens the normal `path`. False if that is for the kernel to decide.
 bool OpenProcFile(const HeldCall& call, const std::string& path, int flags);

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <map>
+
 #include "base/remove_tree.h"
 #include "sandbox/filter_marks.h"
 #include "sandbox/launcher/copy_layers.h"
@@ -123,6 +125,39 @@ void Place(const protocol::Mount& mount, const std::string& target, const PathMa
   }
 }
 
+// The type of what a mount shows. A device counts as a link, so that callers ask what it is.
+mode_t TypeOf(const protocol::Mount& mount) {
+  if (mount.kind == Kind::kSymlink || mount.kind == Kind::kDevice) return S_IFLNK;
+  struct stat info{};
+  const bool is_file = mount.kind == Kind::kFile ||
+                       (stat(mount.source.c_str(), &info) == 0 && !S_ISDIR(info.st_mode));
+  return is_file ? S_IFREG : S_IFDIR;
+}
+
+// An entry that is only ever listed: the broker leads any use of it to the real one.
+void MakeEntry(const std::string& path, mode_t type) {
+  if (type == S_IFDIR) return MakeFolders(path);
+  const int made = type == S_IFLNK ? symlink(".", path.c_str()) : mknod(path.c_str(), type, 0);
+  Check(errno == EEXIST ? 0 : made, "create", path);
+}
+
+// Fills `skeleton` with the folders above `types`, each with the entries that mounts would give it.
+void MakeSkeleton(const FileView& view, const std::string& skeleton,
+                  std::map<std::string, mode_t> types) {
+  types[""] = S_IFDIR;
+  for (const auto& [path, type] : types) {
+    for (auto above = ParentOf(path); !above.empty(); above = ParentOf(above))
+      types[std::string(above)] = S_IFDIR;
+  }
+  for (const auto& [path, type] : types) {
+    if (ParentOf(path).empty() || view.IsAbove(ParentOf(path))) MakeEntry(skeleton + path, type);
+  }
+  for (const auto& [path, type] : types) {
+    if (path.empty() || view.IsAbove(path))
+      Check(chmod((skeleton + path).c_str(), 0555), "close", skeleton + path);
+  }
+}
+
 }  // namespace
 
 void LeaveTheHostsRights(const protocol::CellPlan& plan) {
@@ -164,6 +199,8 @@ UniqueFd PrepareRunFolder(const protocol::CellPlan& plan, const protocol::Build&
   rules.Allow(run_folder, kRead);
   rules.Allow(workspace, kWrite);
   rules.Allow("/dev/ptmx", kUseFile);
+  MakeFolders(run_folder + kBindFolder);
+  rules.Allow(run_folder + kBindFolder, LANDLOCK_ACCESS_FS_MAKE_SOCK);
   for (const protocol::Mount& mount : plan.mounts) {
     const std::string target = PlaceOf(mount, run_folder, paths);
     const bool moved = !target.empty();
@@ -178,30 +215,37 @@ UniqueFd PrepareRunFolder(const protocol::CellPlan& plan, const protocol::Build&
 
 FileView MakeFileView(const protocol::CellPlan& plan, const std::string& run_folder) {
   const PathMap paths = PathMap::IntoRun(plan.workspace, run_folder);
-  FileView view;
+  const std::string skeleton = run_folder + "/skeleton";
+  FileView view(skeleton);
   view.Add(protocol::kOwnFolder, paths.Apply(protocol::kOwnFolder));
-  const auto add = [&](const std::string& path, const std::string& real) {
+  std::map<std::string, mode_t> types;
+  const auto add = [&](const std::string& path, const std::string& real, mode_t type) {
     // What lies in the host's /tmp is also reached step by step through the run's, as `mkdir -p`
     // goes.
-    const std::string parent = path.substr(0, path.rfind('/'));
+    const std::string parent(ParentOf(path));
     if (view.Moved(parent) == run_folder + parent) {
       MakeFolders(run_folder + parent);
+      if (path != run_folder) MakeEntry(run_folder + path, type);
       view.Add(run_folder + path, real);
     }
     view.Add(path, real);
+    types.emplace(path, type);
   };
   for (const protocol::Mount& mount : plan.mounts) {
     const std::string place = PlaceOf(mount, run_folder, paths);
-    add(mount.target, place.empty() || IsShown(mount) ? mount.target : place);
+    add(mount.target, place.empty() || IsShown(mount) ? mount.target : place, TypeOf(mount));
+    if (mount.kind == Kind::kScratch && place == run_folder + mount.target)
+      view.HideRealName(mount.target, place);
   }
   // A mount would hide that its source is a link.
   for (const protocol::Mount& mount : plan.mounts) {
     if (mount.kind != Kind::kSystem && !IsShown(mount)) continue;
     const UniqueFd source(open(mount.source.c_str(), O_PATH | O_CLOEXEC));
     const std::string real = LinkTarget(PathOfDescriptor(source.get()));
-    if (!real.empty() && real != mount.source) add(real, real);
+    if (!real.empty() && real != mount.source) add(real, real, TypeOf(mount));
   }
-  add(run_folder, run_folder);
+  add(run_folder, run_folder, S_IFDIR);
+  MakeSkeleton(view, skeleton, std::move(types));
   return view;
 }
 

@@ -9,6 +9,9 @@
 
 namespace patchvet::launcher {
 
+// Within a run's folder: where a socket is bound whose real path is too long for an address.
+inline constexpr const char* kBindFolder = "/bind";
+
 // In the builder. Root becomes the sandbox's user, with the right to pass through closed folders
 // only if something that runs are to read lies in one, as a toolchain in root's home does.
 void LeaveTheHostsRights(const protocol::CellPlan& plan);

@@ -4,8 +4,11 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include <memory>
+
 #include "sandbox/launcher/listeners.h"
 #include "sandbox/launcher/proc_files.h"
+#include "sandbox/launcher/process_level.h"
 #include "sandbox/launcher/socket_tables.h"
 #include "sandbox/launcher/system.h"
 
@@ -163,7 +166,7 @@ void SocketBroker::TranslateMessage(TracedCall& call) {
   });
 }
 
-int SocketBroker::ToReal(const Call& call, Use use, SocketAddress& address) {
+int SocketBroker::ToReal(TracedCall& call, Use use, SocketAddress& address) {
   if (address.bytes().size() < sizeof(sa_family_t)) return EINVAL;
   if (address.IsInternet()) return ToRealPort(use, address);
   // With no family, `connect` undoes a connection, but the others take the address for IPv4.
@@ -215,11 +218,12 @@ int SocketBroker::ToRealPort(Use use, SocketAddress& address) {
 
 // Landlock confines `bind`. A socket to be reached gets a second name, in a folder that the run
 // cannot change, so that no link can be put in its place.
-int SocketBroker::ToRealPath(const Call& call, Use use, SocketAddress& address) {
+int SocketBroker::ToRealPath(TracedCall& call, Use use, SocketAddress& address) {
   const std::string name = address.UnixName();
   std::string real;
   if (use == Use::kBind) {
     real = files_.Locate(call, AT_FDCWD, name).moved.value_or(name);
+    if (real.size() > sizeof(sockaddr_un::sun_path)) return BindElsewhere(call, address);
     if (real != name) names_[real] = name;
   } else {
     const UniqueFd file = files_.Resolve(call, AT_FDCWD, name, /*follow=*/true);
@@ -238,6 +242,32 @@ int SocketBroker::ToRealPath(const Call& call, Use use, SocketAddress& address) 
   }
   if (real.size() > sizeof(sockaddr_un::sun_path)) return ENAMETOOLONG;
   address = SocketAddress::Unix(real);
+  return 0;
+}
+
+// For a path that fits an address only as the run knows it: the socket is bound to a short one, and
+// then moved.
+int SocketBroker::BindElsewhere(TracedCall& call, SocketAddress& address) {
+  const std::string name = address.UnixName();
+  const size_t start = name.rfind('/') + 1;
+  const std::string last = name.substr(start);
+  const auto folder = std::make_shared<UniqueFd>(
+      files_.Resolve(call, AT_FDCWD, name.substr(0, start) + ".", /*follow=*/true));
+  if (!*folder || faccessat(folder->get(), ".", W_OK, 0) != 0) return errno;
+  if (!files_.IsOwnFile(folder->get())) return EACCES;
+  struct stat info{};
+  if (fstatat(folder->get(), last.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0) return EADDRINUSE;
+
+  const std::string real = files_.run_folder() + kBindFolder + "/" + std::to_string(names_.size());
+  if (real.size() > sizeof(sockaddr_un::sun_path)) return ENAMETOOLONG;
+  names_[real] = name;
+  address = SocketAddress::Unix(real);
+  call.OnSuccess([folder, last, real](const Call& /*done*/, long result) {
+    if (linkat(AT_FDCWD, real.c_str(), folder->get(), last.c_str(), 0) != 0)
+      result = errno == EEXIST ? -EADDRINUSE : -errno;
+    unlink(real.c_str());
+    return result;
+  });
   return 0;
 }
 

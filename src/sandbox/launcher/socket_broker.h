@@ -32,9 +32,10 @@ class SocketBroker {
   enum class Use : uint8_t { kBind, kConnect, kSend };
 
   // Each of these makes `address` the real one, or returns an error.
-  int ToReal(const Call& call, Use use, SocketAddress& address);
+  int ToReal(TracedCall& call, Use use, SocketAddress& address);
   int ToRealPort(Use use, SocketAddress& address);
-  int ToRealPath(const Call& call, Use use, SocketAddress& address);
+  int ToRealPath(TracedCall& call, Use use, SocketAddress& address);
+  int BindElsewhere(TracedCall& call, SocketAddress& address);
   void ToRealName(Use use, SocketAddress& address);
 
   void TranslateAddress(TracedCall& call, Use use, int index);
