@@ -23,7 +23,8 @@ BusyRuns& Runs() {
 std::shared_ptr<void> MarkRunAsBusy() {
   const auto add = [](int change) {
     const std::lock_guard lock(Runs().mutex);
-    if ((Runs().count += change) == 0) Runs().ended.notify_all();
+    Runs().count += change;
+    if (Runs().count == 0) Runs().ended.notify_all();
   };
   add(1);
   return {nullptr, [add](void* /*unused*/) { add(-1); }};

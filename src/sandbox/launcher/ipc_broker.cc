@@ -19,8 +19,9 @@ struct IpcBroker::Kind {
   int command_index;  // Among those of `control`.
 
   long Remove(int id) const {
-    return command_index == 1 ? syscall(control, id, IPC_RMID, 0)
-                              : syscall(control, id, 0, IPC_RMID);
+    std::array<int, 3> arguments = {id};
+    arguments[command_index] = IPC_RMID;
+    return syscall(control, arguments[0], arguments[1], arguments[2]);
   }
 };
 

@@ -38,9 +38,10 @@ bool StaysOnLoopback(std::string control) {
     std::memcpy(&header, &control[at], sizeof header);
     if (header.cmsg_len < sizeof header || header.cmsg_len > control.size() - at) return false;
     const std::pair kind(header.cmsg_level, header.cmsg_type);
+    const size_t size = header.cmsg_len;
     const auto names_no_other_interface = [&](size_t offset) {
       int index = -1;
-      if (header.cmsg_len >= CMSG_LEN(offset + sizeof index))
+      if (size >= CMSG_LEN(offset + sizeof index))
         std::memcpy(&index, &control[at + CMSG_LEN(offset)], sizeof index);
       return index == 0 || index == kLoopbackIndex;
     };
