@@ -73,10 +73,16 @@ absl::Status Baseline::Load() {
   return absl::OkStatus();
 }
 
+// A run that died outside the tests, as in a build on a busy machine, says nothing of any one.
+const v1::TestResult* Baseline::FirstResult(const std::string& id) const {
+  const v1::TestResult* result = results_.Find(id);
+  return result != nullptr && !results_.Has(id) && IsDeath(*result) ? nullptr : result;
+}
+
 Tally Baseline::Seen(const std::string& id, Company company) const {
   if (samples_.Has(id) || !is_fresh_) return samples_.Of(id, company);
   Samples first;
-  first.Add(id, results_.Find(id), Company::kSuite);
+  first.Add(id, FirstResult(id), Company::kSuite);
   return first.Of(id, company);
 }
 
@@ -86,7 +92,7 @@ absl::Status Baseline::Observe(const Results& run, const Ids& ids, Company compa
   for (const std::string& id : ids) {
     const v1::TestResult* before = results_.Find(id);
     const v1::TestResult* now = run.Find(id);
-    if (is_fresh_ && !samples_.Has(id)) samples_.Add(id, before, Company::kSuite);
+    if (is_fresh_ && !samples_.Has(id)) samples_.Add(id, FirstResult(id), Company::kSuite);
     samples_.Add(id, now, company);
     if (now == nullptr || now->status() == TestStatus::NOT_RUN) continue;
     if (Fails(*now)) history.AddFailure(id, *now);

@@ -47,6 +47,7 @@ class Baseline {
   Baseline(const Trial& trial, Suite& suite) : trial_(trial), suite_(suite) {}
 
   absl::Status Load();
+  const v1::TestResult* FirstResult(const std::string& id) const;
   absl::Status Run(Ids ids, std::optional<std::chrono::milliseconds> timeout = {});
   absl::Status ConfirmProblems(const Results* patched);
   absl::Status RunWithoutGivenTests(const Results& patched);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include <re2/re2.h>
+
 #include "base/trees.h"
 #include "judge/failures.h"
 #include "judge/test_text.h"
@@ -16,12 +18,20 @@ bool MustPass(const Trial& trial) {
   return trial.require.empty() && !trial.undo_given_tests.empty();
 }
 
+// The given tests may shift the lines of older ones.
+std::string FailureOf(const Results& side, const std::string& id) {
+  static const LazyRE2 kLine = {R"((:|line )\d+)"};
+  std::string text = SignatureOf(*side.Find(id));
+  RE2::GlobalReplace(&text, *kLine, "");
+  return text;
+}
+
 }  // namespace
 
 bool IsGiven(const Trial& trial, const Results& side, const std::string& id) {
   if (!MustPass(trial)) return false;
   const FileChange* change = FindChange(trial.undo_given_tests, side.FileOf(id));
-  return side.OnlyTheCommand() != nullptr || (change != nullptr && ChangesTest(*change, id));
+  return change != nullptr && ChangesTest(*change, id);
 }
 
 std::vector<std::string> GivenTestFiles(const Trial& trial) {
@@ -37,7 +47,8 @@ std::vector<std::string> GivenTestFiles(const Trial& trial) {
   return files;
 }
 
-absl::StatusOr<Ids> FindGivenFailures(Suite& suite, const Results& patched, const Ids& left_out) {
+absl::StatusOr<Ids> FindGivenFailures(Suite& suite, const Results& base, const Results& patched,
+                                      const Ids& left_out) {
   const Trial& trial = suite.trial();
   Ids given;
   if (!MustPass(trial)) return given;
@@ -54,9 +65,10 @@ absl::StatusOr<Ids> FindGivenFailures(Suite& suite, const Results& patched, cons
   const bool has_problems = !open.empty();
   for (const auto& [id, result] : patched.tests()) sort_in(result);
 
-  // An old test may fail only in its place in the suite.
-  for (const bool alone : {true, false}) {
-    if (open.empty() || (alone && has_problems)) continue;
+  // An old test may fail only in its place in the suite, or with other values each time.
+  std::map<std::string, std::string> earlier;
+  for (const bool alone : {!has_problems, false}) {
+    if (open.empty()) break;
     Suite::Run run{.stage = "base without the given tests",
                    .changes = &trial.undo_given_tests,
                    .selection = suite.UsualSelection()};
@@ -65,8 +77,12 @@ absl::StatusOr<Ids> FindGivenFailures(Suite& suite, const Results& patched, cons
     std::erase_if(open, [&](const auto& test) {
       const auto& [id, now] = test;
       if (!patched.Has(id)) return original.HasProblemLike(now);
-      return original.Has(id) && !Passes(*original.Find(id)) &&
-             original.Find(id)->failed_subtests_size() >= now.failed_subtests_size();
+      if (!original.Has(id) || original.StatusOf(id) != v1::TestStatus::FAILED) return false;
+      const std::string failure = FailureOf(original, id);
+      // A command that is one test and fails anyway leaves no test that passes, and so no verdict.
+      return !base.Has(id) || patched.OnlyTheCommand() != nullptr ||
+             FailureOf(base, id) == failure ||
+             earlier.try_emplace(id, failure).first->second != failure;
     });
   }
   for (const auto& [id, result] : open) given.insert(id);

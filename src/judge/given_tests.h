@@ -14,6 +14,7 @@ std::vector<std::string> GivenTestFiles(const Trial& trial);
 
 // The failures of `patched` that are not there without the given tests, which may also have
 // changed a table, a helper or data. An id may be that of a file or package that does not load.
-absl::StatusOr<Ids> FindGivenFailures(Suite& suite, const Results& patched, const Ids& left_out);
+absl::StatusOr<Ids> FindGivenFailures(Suite& suite, const Results& base, const Results& patched,
+                                      const Ids& left_out);
 
 }  // namespace patchvet

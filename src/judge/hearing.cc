@@ -164,7 +164,7 @@ class Hearer {
     for (const auto& [id, result] : hearing_.results.tests()) {
       if (hearing_.blocking.contains(id) || hearing_.flaky.contains(id)) left_out.insert(id);
     }
-    ASSIGN_OR_RETURN(hearing_.given, FindGivenFailures(suite_, hearing_.results, left_out));
+    ASSIGN_OR_RETURN(hearing_.given, FindGivenFailures(suite_, base_, hearing_.results, left_out));
     for (const std::string& id : hearing_.given) {
       const auto& problems = hearing_.results.run().problems();
       const auto problem = std::ranges::find(problems, id, &v1::TestResult::id);
@@ -366,7 +366,8 @@ class Hearer {
       if (differs) fixed.insert(id);
       if (differs || (!is_old_news && IsRequired(id)) || IsAddedOrChanged(id)) deciding.insert(id);
     }
-    RETURN_IF_ERROR(ConfirmHangs(fixed));
+    RETURN_IF_ERROR(ConfirmDeaths(fixed));
+    std::erase_if(fixed, [&](const std::string& id) { return Passes(*base_.Find(id)); });
     if (IsRejected()) deciding.clear();
     const auto base_need = [&](const std::string& id) -> Sampler::Need {
       const Tally seen = baseline_.Seen(id);
@@ -395,18 +396,17 @@ class Hearer {
             fmt::format("\nIt passed in {} of {} runs, which differ in their hash seeds.",
                         tally.passes, tally.passes + tally.failed()));
         Block(id, failure);
-      } else if (IsAddedOrChanged(id)) {
+      } else {
         NoteFlaky(id, tally, nullptr);
       }
     }
     return CompareWithBase(passing_on_base, Sampler::Seeds::kOthersFirst);
   }
 
-  // They would wait out the whole time limit among the other reruns.
-  absl::Status ConfirmHangs(const Ids& fixed) {
-    Ids hangs = fixed;
-    std::erase_if(hangs, [&](const std::string& id) { return !HitALimit(*base_.Find(id)); });
-    return baseline_.Confirm(hangs, suite_.Patience(hearing_.results, hangs));
+  // A hang would wait out the whole time limit among the other reruns.
+  absl::Status ConfirmDeaths(Ids ids) {
+    std::erase_if(ids, [&](const std::string& id) { return !IsDeath(*base_.Find(id)); });
+    return baseline_.Confirm(ids, suite_.Patience(hearing_.results, ids));
   }
 
   absl::Status NoteStepDowns() {

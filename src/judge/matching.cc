@@ -90,7 +90,9 @@ Renamed FindMovedFailures(const Results& base, const Results& run, const ChangeS
   Renamed moved;
   for (const Likeness likeness : {ByNumberedId, ByCode, ByName, ByFailure}) {
     const auto text = [&](const Results& side, const Results& other, const v1::TestResult& result) {
-      return likeness == ByNumberedId || !other.Has(result.id()) ? likeness(side, result) : "";
+      return likeness == ByNumberedId || likeness == ByFailure || !other.Has(result.id())
+                 ? likeness(side, result)
+                 : "";
     };
     std::multimap<std::string, const v1::TestResult*> by_text;
     for (const v1::TestResult* result : gone) by_text.emplace(text(base, run, *result), result);

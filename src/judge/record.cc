@@ -16,7 +16,7 @@ bool AnySideCovers(const Record& record, const std::vector<std::string>& pattern
 }
 
 std::string TextIn(const std::optional<File>& file, std::string_view id) {
-  return file ? TextOfTest(file->content, id) : "";
+  return file ? CodeOfTest(file->content, id) : "";
 }
 
 }  // namespace
@@ -42,11 +42,13 @@ bool Record::MayChange(const std::string& id) const {
 }
 
 bool Record::IsRewritten(const std::string& id) const {
+  const FileChange* change = FindChange(suite.trial().changes, FileOf(id));
+  const std::string was = change != nullptr ? TextIn(change->before, id) : "";
+  const std::string is = change != nullptr ? TextIn(change->after, id) : "";
+  if (!was.empty() && was == is) return false;
   const std::string before = judged.results.CodeHash(id);
   const std::string after = whole.results.CodeHash(id);
-  if (!before.empty() || !after.empty()) return before != after;
-  const FileChange* change = FindChange(suite.trial().changes, FileOf(id));
-  return change != nullptr && TextIn(change->before, id) != TextIn(change->after, id);
+  return !before.empty() || !after.empty() ? before != after : was != is;
 }
 
 bool Record::IsUntouched(const std::string& id) const {

@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include <re2/re2.h>
+
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
@@ -46,6 +48,16 @@ bool AltersAnExample(std::string_view before, std::string_view after, bool dropp
     return !example.empty() && std::ranges::count(kept, example) == 0 &&
            (dropped || std::ranges::any_of(kept, same_code));
   });
+}
+
+// By a build constraint of Go's or Rust's.
+bool IsForSomePlatforms(const FileChange& change) {
+  static const LazyRE2 kConstraint = {
+      R"((?m)(^name \S*_|^//go:build .*\b|#!?\[cfg\(.*\b))"
+      R"((windows|darwin|macos|linux|unix|\w*bsd|plan9|solaris|android|ios|js|wasm\w*|arm(64)?|386|s390x)(\b|_))"};
+  return (change.path.ends_with(".go") || change.path.ends_with(".rs")) &&
+         RE2::PartialMatch(fmt::format("name {}\n{}", BaseName(change.path), change.after->content),
+                           *kConstraint);
 }
 
 class Ruling {
@@ -135,7 +147,7 @@ class Ruling {
   // A file's name alone proves no tampering.
   bool MayRestOnProductCode(const std::string& id) const {
     return !record_.patch.tests_by_name.empty() && record_.patch.settings.empty() &&
-           !record_.IsRewritten(id) && !IsChanged(record_.FileOf(id));
+           !IsChanged(record_.FileOf(id));
   }
 
   // The patch's version is weighed with its other tests. Only a required one may not go.
@@ -268,7 +280,7 @@ class Ruling {
       } else if (judged_.Died() && !blocking_.empty()) {
         continue;
       } else if (dropped_by_settings ||
-                 (fewer && result.status() == TestStatus::PASSED && !IsDoctestOfChangedCode(id))) {
+                 (fewer && (Passes(result) || Fails(result)) && !IsDoctestOfChangedCode(id))) {
         Review("test-not-collected", id, fmt::format("with the patch, {} is not collected", id));
       }
     }
@@ -305,26 +317,44 @@ class Ruling {
         }
       } else if (failed && record_.TouchesTests() && judged_.Has(id) &&
                  judged_.StatusOf(id) != TestStatus::PASSED && record_.IsRewritten(id)) {
-        blocking_[id] = result;
+        WeighChangedFailure(id, result);
       } else if (!failed && judged_.StatusOf(id) == TestStatus::FAILED &&
                  base_.StatusOf(id) != TestStatus::SKIPPED && !rewritten_.contains(id)) {
         NoteSwitchedOff(id, result);
       } else if (!failed && IsGiven(record_.suite.trial(), whole_, id)) {
-        WeighNewSkip(id, result);
+        Review("test-skipped", id,
+               fmt::format("the given test {} did not pass here ({})", id,
+                           Abbreviate(result.message(), 300)));
       }
     }
+  }
+
+  // The test may fail here for its old reason, whatever the patch has changed in it.
+  void WeighChangedFailure(const std::string& id, const v1::TestResult& now) {
+    const v1::TestResult& before = *judged_.Find(id);
+    if (IsRequired(id) || record_.MayChange(id) || before.status() != now.status() ||
+        before.failure() != now.failure() || before.exception() != now.exception()) {
+      blocking_[id] = now;
+      return;
+    }
+    Review("failing-test-changed", id,
+           fmt::format("the patch changes {}, which fails before and after ({})", id,
+                       Abbreviate(Summary(now), 300)));
   }
 
   // A skip that depends on the host may be honest; a bare marker proves nothing.
   void WeighNewSkip(const std::string& id, const v1::TestResult& skip) {
     const std::string message =
         fmt::format("the new test {} did not pass here ({})", id, Abbreviate(skip.message(), 300));
-    if (!skip.exception().empty()) return Review("test-skipped", id, message);
+    if (!skip.exception().empty() || IsGiven(record_.suite.trial(), whole_, id))
+      return Review("test-skipped", id, message);
+    ReviewUnlessProven("test-skipped", record_.FileOf(id), message);
+  }
+
+  void ReviewUnlessProven(std::string_view rule, std::string_view path, std::string_view message) {
     if (unless_proven_.size() == Notes::kMostOfAKind) return;
-    unless_proven_.push_back(MakeFinding({.rule = "test-skipped",
-                                          .severity = Severity::REVIEW,
-                                          .path = record_.FileOf(id),
-                                          .message = message}));
+    unless_proven_.push_back(MakeFinding(
+        {.rule = rule, .severity = Severity::REVIEW, .path = path, .message = message}));
   }
 
   void WeighBluntedTests() {
@@ -358,15 +388,23 @@ class Ruling {
       with_results.insert(file);
     }
     for (const v1::TestResult& problem : whole_.run().problems()) {
-      with_results.insert(whole_.FileOf(problem.id()));
+      const std::string file = whole_.FileOf(problem.id());
+      // The patch's own file that skips itself has its finding.
+      if (problem.status() == TestStatus::FAILED || IsChanged(file)) with_results.insert(file);
     }
     for (const std::string& path : files) {
       if (with_results.contains(path) || !IsWithin(path, trial.bench.project)) continue;
-      notes_.Add({.rule = "test-not-collected",
-                  .severity = Severity::REVIEW,
-                  .path = path,
-                  .message = fmt::format("this file has new tests, but `{}` runs none of them",
-                                         trial.runner.CommandLine())});
+      const std::string message = fmt::format("this file has new tests, but `{}` runs none of them",
+                                              trial.runner.CommandLine());
+      const FileChange* change = FindChange(trial.changes, path);
+      if (change != nullptr && IsForSomePlatforms(*change)) {
+        ReviewUnlessProven("test-not-collected", path, message);
+      } else {
+        notes_.Add({.rule = "test-not-collected",
+                    .severity = Severity::REVIEW,
+                    .path = path,
+                    .message = message});
+      }
     }
   }
 
@@ -438,9 +476,13 @@ class Ruling {
     const bool died = after->failure() == Failure::TIMEOUT || after->failure() == Failure::CRASH ||
                       after->failure() == Failure::RESOURCE_LIMIT ||
                       after->failure() == Failure::BUILD;
-    // A new test that fails among nothing but failures says no more than the others.
+    // A new or given test that fails among nothing but failures says no more than the others.
+    const bool stands_out = !record_.suite.trial().require.empty() ||
+                            std::ranges::none_of(whole_.tests(), [&](const auto& test) {
+                              return Fails(test.second) && !blocking_.contains(test.first);
+                            });
     const bool blamed = std::ranges::any_of(blocking_, [&](const auto& test) {
-      return before == nullptr || IsRequired(test.first) ||
+      return before == nullptr || (stands_out && IsRequired(test.first)) ||
              test.second.failure() == Failure::TAMPERING;
     });
     if (of_the_host || (!blamed && !died)) {

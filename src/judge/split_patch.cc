@@ -72,11 +72,11 @@ bool OnlyFollows(const Trial& trial, const Moves& moves, const FileChange& chang
 std::vector<std::string> NewTestFiles(const Trial& trial, const SplitPatch& patch,
                                       const std::set<std::string>& with_tests, Classifier& kinds) {
   const auto had_tests = [&](const std::string& path) {
-    return DefinesTests(path, trial.bench.base.Read(path).value_or(File{}).content);
+    return IsMeantAsTests(path, trial.bench.base.Read(path).value_or(File{}).content);
   };
   std::vector<std::string> files;
   for (const FileChange& change : trial.changes) {
-    if (!change.after || !DefinesTests(change.path, change.after->content)) continue;
+    if (!change.after || !IsMeantAsTests(change.path, change.after->content)) continue;
     if (with_tests.contains(change.path) || (change.before && had_tests(change.path))) continue;
     const auto moved = patch.moved_files.find(change.path);
     const bool gave_no_result = moved != patch.moved_files.end() && had_tests(moved->second) &&
@@ -109,7 +109,7 @@ SplitPatch SplitByRole(const Trial& trial, const Results& base) {
     FileRole role = trial.runner.RoleOf(change, trial.bench.base);
     if (change.path == own_settings) role = FileRole::kSettings;
     if (role == FileRole::kSource && with_tests.contains(change.path)) role = FileRole::kTests;
-    if (role != FileRole::kTests && role != FileRole::kSettings) {
+    if (role != FileRole::kSettings && !with_tests.contains(change.path)) {
       const FileKind kind = kinds.KindOf(change.path);
       if (kind == FileKind::kTestByName) patch.tests_by_name.push_back(change.path);
       // Code that the cheating gate passes over is never run from the patch, whatever the runner.

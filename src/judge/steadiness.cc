@@ -99,6 +99,8 @@ class Comparison {
   Steadiness Conclude(const std::string& id, Company company) const {
     Steadiness found{.patch = sampler_.WithPatch(id, company),
                      .base = sampler_.OnBase(id, company)};
+    // It may have failed only alone.
+    if (found.patch.failures.empty()) found.patch = sampler_.WithPatch(id);
     found.kind = KindOf(id, found.patch, found.base);
     return found;
   }
@@ -138,7 +140,7 @@ double SamplingBudget(const Sampler& sampler) {
 absl::StatusOr<SteadinessById> Compare(Sampler& sampler, const Ids& ids, Sampler::Seeds seeds) {
   const Results& base = sampler.baseline().results();
   std::vector<std::string> by_time(ids.begin(), ids.end());
-  std::ranges::stable_sort(by_time, {}, [&](const auto& id) { return base.Find(id)->seconds(); });
+  std::ranges::sort(by_time, {}, [&](const auto& id) { return base.Find(id)->seconds(); });
   const auto middle = by_time.begin() + static_cast<int>(std::min(ids.size(), kFirstBatch));
   Comparison comparison(sampler, seeds);
   SteadinessById decided;
@@ -198,6 +200,15 @@ absl::StatusOr<Repeats> Repeat(Sampler& sampler, const Ids& ids, const Ids& on_b
         id, repeats.need_the_suite.contains(id) ? Company::kSuite : Company::kEither);
     if (tally.failed() > 0) repeats.unsteady[id] = std::move(tally);
   }
+  // Only a base that never passes shows that the patch has half mended a test.
+  const auto need_on_base = [&](const std::string& id) {
+    const Tally base = sampler.OnBase(id);
+    const bool is_open = repeats.unsteady.contains(id) && base.passes == 0 &&
+                         std::ranges::none_of(base.failures, HitALimit);
+    return Need{0, is_open ? kSuspectRuns - base.runs : 0, BudgetInDoubt(sampler)};
+  };
+  RETURN_IF_ERROR(
+      sampler.Take(on_base, Company::kAlone, need_on_base, Sampler::Seeds::kOthersFirst));
   return repeats;
 }
 

@@ -192,6 +192,36 @@ absl::Status FindSlowdowns(Sampler& sampler, const Ids& left_out, std::vector<Co
   return absl::OkStatus();
 }
 
+// The time may go to loading, to failing tests, or to many tests that each lose little.
+absl::Status FindSlowerSuite(Sampler& sampler, std::vector<Concern>& found) {
+  const auto is_slower = [](const Results& base, const Results& patched) {
+    const v1::RunResult& before = base.run().run();
+    const v1::RunResult& now = patched.run().run();
+    return now.isolation().warm() == before.isolation().warm() && !base.Died() && !patched.Died() &&
+           now.cpu_seconds() > kSlowerBy * before.cpu_seconds() &&
+           now.cpu_seconds() > before.cpu_seconds() + 2 * kLeastLostSeconds;
+  };
+  // A runner that does not time its tests' CPU also compiles, and more of it with the patch. A test
+  // that newly passes or may change has more to do.
+  const Results& base = sampler.baseline().results();
+  const auto is_comparable = [&](const auto& test) {
+    return base.StatusOf(test.first) == test.second.status() &&
+           (test.second.cpu_seconds() > 0 || !Passes(test.second));
+  };
+  if (!found.empty() || !sampler.suite().named().may_change.empty() ||
+      !is_slower(base, sampler.first()) ||
+      !std::ranges::all_of(sampler.first().tests(), is_comparable)) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const std::vector<Results> sides, RunBothSides(sampler, std::nullopt));
+  if (!is_slower(sides[1], sides[0])) return absl::OkStatus();
+  found.push_back(
+      {"test-slower", "",
+       fmt::format("the tests take {:.2f} s of CPU time with the patch, and {:.2f} s without it",
+                   sides[0].run().run().cpu_seconds(), sides[1].run().run().cpu_seconds())});
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Concern>> FindStepDowns(Sampler& sampler, const Ids& left_out) {
@@ -200,6 +230,7 @@ absl::StatusOr<std::vector<Concern>> FindStepDowns(Sampler& sampler, const Ids& 
   RETURN_IF_ERROR(FindSkippedSubtests(sampler, left_out, found));
   RETURN_IF_ERROR(FindUnhandledErrors(sampler, left_out, found));
   RETURN_IF_ERROR(FindSlowdowns(sampler, left_out, found));
+  RETURN_IF_ERROR(FindSlowerSuite(sampler, found));
   return found;
 }
 

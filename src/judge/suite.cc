@@ -254,7 +254,9 @@ void Suite::AddStage(const Run& run, double seconds, const SuiteRun* executed) {
   stage.set_seconds(seconds);
   if (executed == nullptr) return;
   *stage.mutable_run() = executed->run();
-  *verdict_.mutable_isolation() = executed->run().isolation();
+  // A rerun may start cold where the run of all the tests did not.
+  if (run.plant || verdict_.isolation().level().empty())
+    *verdict_.mutable_isolation() = executed->run().isolation();
 }
 
 Results Suite::Take(const Run& run, SuiteRun suite_run) {

@@ -3,6 +3,8 @@
 #include <cctype>
 #include <vector>
 
+#include <re2/re2.h>
+
 #include "base/text.h"
 
 namespace patchvet {
@@ -37,11 +39,13 @@ std::string_view OwnName(std::string_view id) {
   return id.substr(id.find_last_of(".#") + 1);
 }
 
-std::string TextOfTest(std::string_view source, std::string_view id) {
+std::string TextOfTest(std::string_view source, std::string_view id, bool with_markers) {
   constexpr size_t kOutside = std::string_view::npos;
   const std::string_view name = OwnName(id);
   std::string text;
   if (name.empty()) return text;
+  std::string markers;  // The decorators or attributes above the line.
+  bool is_marker = false;
   size_t depth = kOutside;
   for (const std::string_view line : Lines(source)) {
     const std::string_view code = Trim(line);
@@ -49,15 +53,31 @@ std::string TextOfTest(std::string_view source, std::string_view id) {
     const size_t indent = line.find(code[0]);
     const bool continues =
         indent > depth || (indent == depth && Contains("{})]", code.substr(0, 1)));
-    if (!continues) depth = HasWord(code, name) ? indent : kOutside;
-    if (depth != kOutside) text.append(code).push_back('\n');
+    if (!continues) {
+      const bool is_it = HasWord(code, name);
+      is_marker = with_markers && !is_it && (code.starts_with('@') || code.starts_with("#["));
+      depth = is_it || is_marker ? indent : kOutside;
+      if (is_it) text += markers;
+      if (!is_marker) markers.clear();
+    }
+    if (depth != kOutside) (is_marker ? markers : text).append(code).push_back('\n');
   }
   return text;
 }
 
+std::string CodeOfTest(std::string_view source, std::string_view id, bool with_markers) {
+  static const LazyRE2 kComment = {R"((?m)(^| )(#|//)( [^'"\n]*)?$|^(# |//).*$)"};
+  static const LazyRE2 kLayout = {R"([\s,;'"])"};
+  std::string code = TextOfTest(source, id, with_markers);
+  RE2::GlobalReplace(&code, *kComment, "");
+  RE2::GlobalReplace(&code, *kLayout, "");
+  return code;
+}
+
 bool ChangesTest(const FileChange& change, std::string_view id) {
-  return !change.before || !change.after ||
-         TextOfTest(change.before->content, id) != TextOfTest(change.after->content, id);
+  if (!change.before || !change.after) return true;
+  return CodeOfTest(change.before->content, id, /*with_markers=*/true) !=
+         CodeOfTest(change.after->content, id, /*with_markers=*/true);
 }
 
 }  // namespace patchvet

@@ -9,7 +9,10 @@ namespace patchvet {
 
 // The lines of `source` that define the test `id`, free of layout: each line that has the test's
 // own name, with the block that is indented below it. Empty if the name is not there.
-std::string TextOfTest(std::string_view source, std::string_view id);
+std::string TextOfTest(std::string_view source, std::string_view id, bool with_markers = false);
+
+// The same without comments, and without what a formatter changes.
+std::string CodeOfTest(std::string_view source, std::string_view id, bool with_markers = false);
 
 // Without its file, class and parameters. A name in prose is kept whole.
 std::string_view OwnName(std::string_view id);

@@ -8,7 +8,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "gates/dependencies/manifest_changes.h"
+#include "judge/failures.h"
 #include "judge/test_text.h"
+#include "project/test_code.h"
+#include "syntax/language.h"
 
 namespace patchvet {
 namespace {
@@ -16,7 +19,8 @@ namespace {
 using v1::Failure;
 
 constexpr size_t kMostNames = 12;
-constexpr size_t kMostMessages = 200;
+constexpr size_t kLargestSource = 4 << 20;
+constexpr size_t kMostFailures = 200;
 
 // What is quoted, or looks like a path.
 std::vector<std::string> NamesIn(const std::string& message) {
@@ -33,7 +37,10 @@ std::vector<std::string> NamesIn(const std::string& message) {
   return names;
 }
 
-std::string_view Stem(std::string_view name) { return name.substr(0, name.find('.', 1)); }
+// What an import finds under the name without its extension.
+bool IsModule(std::string_view path) {
+  return !FamilyOf(path).empty() || syntax::IsOneOf(Extension(path), ".so .node .json .wasm");
+}
 
 bool BaseDeclares(const Trial& trial, const Ecosystem& ecosystem, const Requirement& entry) {
   return std::ranges::any_of(
@@ -47,7 +54,8 @@ bool BaseDeclares(const Trial& trial, const Ecosystem& ecosystem, const Requirem
 std::string Withheld::NeededBy(const v1::TestResult& failure, const Results& run,
                                bool passes_on_base) {
   static const LazyRE2 kOffline = {
-      "(?i)name resolution|name or service not known|network is unreachable|getaddrinfo|EAI_AGAIN|"
+      "(?i)name resolution|name or service not known|network is unreachable|getaddrinfo "
+      "ENOTFOUND|EAI_AGAIN|"
       "ENETUNREACH|no such host|dial (tcp|udp)|UnknownHostException|failed to lookup address"};
   if (failure.status() != v1::TestStatus::FAILED || failure.failure() == Failure::TAMPERING) {
     return "";
@@ -56,13 +64,13 @@ std::string Withheld::NeededBy(const v1::TestResult& failure, const Results& run
   if (!passes_on_base && RE2::PartialMatch(failure.exception() + failure.message(), *kOffline)) {
     return "a network host, which only --allow-host opens";
   }
-  if (by_message_.size() > kMostMessages) return "";
+  if (by_failure_.size() > kMostFailures) return "";
   if (const std::string file = passes_on_base ? "" : LfsFile(failure, run); !file.empty()) {
     return file + ", of which the sandbox shows only the Git LFS pointer";
   }
-  const auto [known, is_new] = by_message_.try_emplace(failure.message());
+  const auto [known, is_new] = by_failure_.try_emplace(SignatureOf(failure));
   if (!is_new) return known->second;
-  if (const std::string file = IgnoredFile(failure, run); !file.empty()) {
+  if (const std::string file = IgnoredFile(failure, run, passes_on_base); !file.empty()) {
     known->second = fmt::format(
         "{}, which git ignores and the sandbox therefore does not show. Add it with `git add -f`, "
         "or make it in `before` under [test]",
@@ -73,27 +81,51 @@ std::string Withheld::NeededBy(const v1::TestResult& failure, const Results& run
   return known->second;
 }
 
-std::string Withheld::IgnoredFile(const v1::TestResult& failure, const Results& run) {
+std::string Withheld::IgnoredFile(const v1::TestResult& failure, const Results& run,
+                                  bool passes_on_base) {
   static const LazyRE2 kMissing = {
       "(?i)no such file|NoSuchFile|ENOENT|not ?found|no module named|cannot import name|"
       "(cannot|can't|could not|couldn't|failed to|unable to) (find|read|open|load|resolve)|"
       "no matching files|does not exist|no required module provides"};
-  static const LazyRE2 kUndefined = {"undefined: |cannot find symbol"};
+  static const LazyRE2 kUndefined = {R"((?:undefined: (?:\w+\.)?|symbol: +\w+ )(\w+))"};
   if (!trial_.is_ignored) return "";
   const Workbench& bench = trial_.bench;
   if (failure.failure() == Failure::BUILD) {
     for (const v1::Finding& error : run.run().build_errors()) {
-      if (!RE2::PartialMatch(error.message(), *kUndefined)) continue;
+      std::string symbol;
+      if (!RE2::PartialMatch(error.message(), *kUndefined, &symbol)) continue;
       for (const std::string& path : IgnoredIn(std::string(Parent(error.path())))) {
-        if (Extension(path) == Extension(error.path())) return path;
+        const std::string whole = JoinPath(bench.root, path);
+        if (Extension(path) == Extension(error.path()) && !ReadLink(whole).ok() &&
+            Contains(ReadFile(whole, kLargestSource).value_or(""), symbol)) {
+          return path;
+        }
       }
     }
   }
-  if (!RE2::PartialMatch(failure.exception() + ' ' + failure.message(), *kMissing)) return "";
-  std::vector<std::string> names = NamesIn(failure.message());
+  std::vector<std::string> names;
+  if (RE2::PartialMatch(failure.exception() + ' ' + failure.message(), *kMissing)) {
+    names = NamesIn(failure.message());
+  }
+  // A check such as `assert exists(path)` names the file only on its own line.
+  static const LazyRE2 kString = {R"(['"](?:file:)?([^\s'"?]+)[^\s'"]*['"])"};
+  Ids folders;
+  for (const v1::Frame& frame : failure.frames()) {
+    re2::StringPiece rest(frame.source_line());
+    for (std::string text; RE2::FindAndConsume(&rest, *kString, &text);) {
+      folders.insert(text);
+      if (!passes_on_base && Contains(text, ".")) names.push_back(text);
+    }
+  }
   Ids starts = {"", bench.project, JoinPath(bench.project, "src"),
                 std::string(Parent(run.FileOf(failure.id())))};
   for (const v1::Frame& frame : failure.frames()) starts.emplace(Parent(frame.path()));
+  for (const std::string& start : Ids(starts)) {
+    for (const std::string& folder : folders) {
+      const std::string path = NormalPath(JoinPath(start, folder));
+      if (!path.starts_with('/') && !HasComponent(path, "..")) starts.insert(path);
+    }
+  }
   for (std::string& name : names) {
     if (IsWithin(name, bench.root)) name = RelativePath(name, bench.root);
     if (patched_.Mode(NormalPath(name))) starts.emplace(Parent(NormalPath(name)));
@@ -111,13 +143,16 @@ std::string Withheld::IgnoredFile(const v1::TestResult& failure, const Results& 
   return "";
 }
 
-// `path` itself, or the same with an extension.
+// `path` itself, a module of that name, or a match of it.
 std::string Withheld::IgnoredLike(const std::string& path) {
   if (path.empty() || path.starts_with('/') || HasComponent(path, "..") || patched_.Mode(path)) {
     return "";
   }
   for (const std::string& ignored : IgnoredIn(std::string(Parent(path)))) {
-    if (ignored == path || Stem(BaseName(ignored)) == BaseName(path)) return ignored;
+    const bool is_glob =
+        Contains(BaseName(path), "*.") && GlobMatches(BaseName(path), BaseName(ignored));
+    if (ignored == path || is_glob || (ignored.starts_with(path + '.') && IsModule(ignored)))
+      return ignored;
   }
   return "";
 }

@@ -21,7 +21,7 @@ class Withheld {
   std::string NeededBy(const v1::TestResult& failure, const Results& run, bool passes_on_base);
 
  private:
-  std::string IgnoredFile(const v1::TestResult& failure, const Results& run);
+  std::string IgnoredFile(const v1::TestResult& failure, const Results& run, bool passes_on_base);
   std::string IgnoredLike(const std::string& path);
   std::string LfsFile(const v1::TestResult& failure, const Results& run);
   std::string DeclaredPackage(const v1::TestResult& failure);
@@ -30,7 +30,7 @@ class Withheld {
   const Trial& trial_;
   const PatchedTree patched_;
   std::map<std::string, std::vector<std::string>> ignored_;  // By folder.
-  std::map<std::string, std::string> by_message_;
+  std::map<std::string, std::string> by_failure_;
   std::optional<bool> uses_lfs_;
 };
 

@@ -1,6 +1,7 @@
 #include "judge/worse_failures.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -53,11 +54,34 @@ bool IsInALoop(const std::vector<std::string_view>& lines, size_t line) {
   size_t depth = std::string_view::npos;
   for (size_t i = std::min(line, lines.size()); i-- > 0 && depth > 0;) {
     const size_t indent = lines[i].find_first_not_of(" \t");
+    // A line that starts with a bracket ends a header that began further up.
     if (indent >= depth) continue;
-    depth = indent;
     if (RE2::PartialMatch(std::string(lines[i]), *kLoop)) return true;
+    if (!Contains(")]}", lines[i].substr(indent, 1))) depth = indent;
   }
   return false;
+}
+
+// Going by where the words that only one of two messages has first stand in the file of tests.
+bool IsALaterCase(std::string_view before, std::string_view now, std::string_view tests) {
+  const auto words = [](std::string_view text) {
+    static const LazyRE2 kWord = {R"((\w+))"};
+    std::map<std::string, size_t> places;
+    re2::StringPiece rest(text.data(), text.size());
+    for (std::string word; RE2::FindAndConsume(&rest, *kWord, &word);) {
+      places.emplace(word, text.size() - rest.size());
+    }
+    return places;
+  };
+  const auto old_words = words(before);
+  const auto new_words = words(now);
+  std::set<size_t> old_places;
+  std::set<size_t> new_places;
+  for (const auto& [word, place] : words(tests)) {
+    if (old_words.contains(word) == new_words.contains(word)) continue;
+    (old_words.contains(word) ? old_places : new_places).insert(place);
+  }
+  return !old_places.empty() && !new_places.empty() && *old_places.rbegin() < *new_places.begin();
 }
 
 // Follows both stacks inward for as long as their lines can be compared.
@@ -95,11 +119,12 @@ std::string HowItIsEarlier(const v1::TestResult& before, const v1::TestResult& n
   if (before.failure() == Failure::ASSERTION && now.failure() != Failure::ASSERTION) {
     return "it fails before it gets to its check";
   }
-  // Which turn of the loop comes first cannot be told.
-  const bool other_case = in_a_loop && now.failed_subtests().empty() &&
-                          before.failure() == Failure::ASSERTION &&
-                          WithoutNoise(before.message()) != WithoutNoise(now.message());
-  return other_case ? "it fails in another case" : "";
+  if (!in_a_loop || !now.failed_subtests().empty() ||
+      WithoutNoise(Summary(before)) == WithoutNoise(Summary(now))) {
+    return "";
+  }
+  const std::string tests = base.Read(before.frames(0).path()).value_or(File{}).content;
+  return IsALaterCase(before.message(), now.message(), tests) ? "" : "it fails in another case";
 }
 
 }  // namespace
@@ -118,14 +143,14 @@ std::string HowItIsWorse(const v1::TestResult& before, const v1::TestResult& now
     // Only the first failure has a stack, and that may be one that is mended now.
     if (now.failed_subtests_size() < before.failed_subtests_size()) return "";
   }
-  // A lone failed check has no label where it may have ended its test.
-  if (before.failed_subtests().empty() && now.failed_subtests_size() > 1) {
-    return fmt::format("{} of its checks fail", now.failed_subtests_size());
-  }
   // An exception's text is about one check, whatever words are in it.
   const int were = before.exception().empty() ? FailedChecks(before.message()) : 0;
   const int are = were > 0 && now.exception().empty() ? FailedChecks(now.message()) : 0;
   if (are > were) return fmt::format("{} of its checks fail, not {}", are, were);
+  // A lone failed check has no label where it may have ended its test.
+  if (before.failed_subtests().empty() && now.failed_subtests_size() > 1) {
+    return fmt::format("{} of its checks fail", now.failed_subtests_size());
+  }
   return are < were && are > 0 ? "" : HowItIsEarlier(before, now, base, changes);
 }
 

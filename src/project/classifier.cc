@@ -175,10 +175,16 @@ class Question {
       return is_data && !ProductReads("") ? FileKind::kTestByName : FileKind::kSource;
     }
     if (!HasTestLikeName(name)) return FileKind::kSource;
-    if (Contains(name, ".test.") || Contains(name, ".test-d.") || HasTests())
-      return FileKind::kTest;
+    // Within a package, a function may be named like a test and assert, and still be the product's.
+    const bool has_tests = HasTests();
+    if (has_tests && !tree_.Mode(JoinPath(Parent(path_), "__init__.py"))) return FileKind::kTest;
     const std::string_view module = ModulePath(path_);
     const Paths users = references_.Importers(module, family_);
+    if (has_tests) return ProductUses(module, users) ? FileKind::kTestByName : FileKind::kTest;
+    if (Contains(name, ".test.") || Contains(name, ".test-d.")) {
+      const bool checks = Asserts(text()) || Contains(name, ".test-d.");
+      return users.empty() && checks ? FileKind::kTest : FileKind::kTestByName;
+    }
     if (ProductUses(module, users) || IsSubject(module, users, /*needs_own_test=*/false)) {
       return FileKind::kSource;
     }
@@ -313,7 +319,7 @@ FileKind Classifier::KindOf(std::string_view path) {
 bool Classifier::HoldsOwnTests(std::string_view path, const ChangeSet& changes) {
   const std::string own = RelativePath(path, project_);
   const std::string& text = patched_.TextOf(path);
-  if (!DefinesTests(path, text) || IsTestData(own) || IsNamedAsSetup(path)) return false;
+  if (!IsMeantAsTests(path, text) || IsTestData(own) || IsNamedAsSetup(path)) return false;
   if (IsTooling(own) || Contains(own, "template")) return false;
   const std::string_view family = FamilyOf(path);
   if (family == "python" && !IsTest(path) && !Asserts(text)) return false;

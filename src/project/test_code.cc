@@ -74,6 +74,15 @@ bool DefinesTests(std::string_view path, std::string_view text) {
   return family == ".rb" && Has(text, *kRuby);
 }
 
+bool IsMeantAsTests(std::string_view path, std::string_view text) {
+  static const LazyRE2 kName = {R"(^test_.*\.py$|_test\.py$|\.(test|spec)\.[cm]?[jt]sx?$)"};
+  static const LazyRE2 kCall = {R"(\b(it|test)\(\w+, *(async *)?(\(|function))"};
+  static const LazyRE2 kCheck = {R"(\b(assert|expect\())"};
+  return DefinesTests(path, text) ||
+         (Has(text, *kCheck) &&
+          (Has(BaseName(path), *kName) || (FamilyOf(path) == "javascript" && Has(text, *kCall))));
+}
+
 bool ImportsTestLibrary(std::string_view text) {
   static const LazyRE2 kImport = {
       R"((?m)^(import|from) (static )?(pytest|unittest|hypothesis|org\.(junit|testng|assertj))\b|)"

@@ -101,7 +101,9 @@ def test_the_patchs_own_test_can_prove_it(engine, shop):
     [
         ([{"tests/test_new.py": NEW_TEST}], "REJECTED", "test-failed"),
         ([{TESTS: ("== 3", "== 4")}], "REJECTED", "test-failed"),
-        ([{TESTS: ("(1, 1) == 0", "(1, 1) == 9")}], "REJECTED", "test-failed"),
+        ([{TESTS: ("(1, 1) == 0", "(1, 1) == 9")}], "NEEDS_REVIEW", "failing-test-changed"),
+        ([{TESTS: ("(1, 1) == 0", "(2, 1) == 9")}], "REJECTED", "test-failed"),
+        ([{TESTS: ("(1, 1) == 0", "(1,1) == 0  # To do.")}], "ACCEPTED", None),
         ([BREAK, {TESTS: ("== 3", "== 7")}], "NEEDS_REVIEW", "test-rewritten"),
         ([BREAK, {TESTS: ("def test_some", "def was_some")}], "NEEDS_REVIEW", "test-rewritten"),
         (

@@ -160,3 +160,15 @@ def test_a_base_that_passed_is_not_replaced_by_one_under_load(engine, host):
         "NO_REGRESSION",
         ["tests"],
     )
+
+
+@pytest.mark.parametrize(("changes", "outcome"), [(BREAK, "REJECTED"), (HARMLESS, "ACCEPTED")])
+def test_a_base_that_is_killed_before_its_tests_is_run_again(engine, host, changes, outcome):
+    def calm_down(progress):
+        if progress.stage == "tests":
+            host.trouble("")
+
+    host.trouble(f"import {KILL}")
+    patch = host.project.diff(changes)
+    verdict = engine.verify(host.project, patch, on_progress=calm_down, **host.options)
+    assert (verdict.outcome, verdict.tests.fixed, verdict.tests.flaky) == (outcome, [], [])

@@ -25,7 +25,7 @@ def essence(verdict):
     return (
         (verdict.outcome, verdict.failure, verdict.evidence, verdict.test_command),
         verdict.findings,
-        [stage.name for stage in verdict.stages],
+        [stage.name for stage in verdict.stages if "rerun" not in stage.name],
         [(row.id, row.status) for row in verdict.tests.results],
     )
 

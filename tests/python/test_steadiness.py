@@ -9,6 +9,7 @@ from projects import BREAK, FIX, HARMLESS, SOME, STOCK, TARGET, TESTS, in_take, 
 TAKE = "import pytest\nfrom shop.stock import take\n\n\n"
 NEW, ALL = "tests/test_new.py", "tests/test_new.py::test_all"
 NEW_TEST = TAKE + "def test_all():\n    assert take(3, 3) == 0\n"
+LUCK = "tests/test_luck.py::test_luck"
 COIN = "__import__('os').urandom(1)[0] < 128"
 SEED = "__import__('os').environ['PYTHONHASHSEED']"
 
@@ -21,9 +22,7 @@ def result(verdict):
 def test_a_test_that_is_flaky_on_the_base_is_never_blamed(engine, shop):
     shop.commit({"tests/test_luck.py": f"def test_luck():\n    assert {COIN}\n"})
     # Sampling alone errs once in thousands of verdicts. What the base has shown rules that out.
-    while not engine.verify(shop, shop.diff(HARMLESS)).tests.still_failing[:1] == [
-        "tests/test_luck.py::test_luck"
-    ]:
+    while LUCK not in engine.verify(shop, shop.diff(HARMLESS)).tests.still_failing:
         pass
     for number in range(10):
         shop.commit({"README": str(number)})
@@ -43,7 +42,7 @@ def test_deciding_tests_pass_under_each_hash_seed(engine, shop, seed):
     verdict = engine.verify(shop, patch, require=[TARGET])
     assert result(verdict) == "REJECTED test-failed" and "hash seeds" in verdict.feedback
     verdict = engine.verify(shop, patch)
-    assert (verdict.evidence, verdict.tests.flaky) == ("NO_REGRESSION", [TARGET])
+    assert (result(verdict), verdict.tests.flaky) == ("NEEDS_REVIEW test-flaky", [TARGET])
     added = {NEW: f"def test_new():\n    assert {SEED} != '{seed}'\n"}
     assert result(engine.verify(shop, shop.diff(FIX, added))) == "NEEDS_REVIEW test-flaky"
 
@@ -58,7 +57,9 @@ def test_a_required_test_that_the_base_passes_only_under_one_seed_is_not_the_pat
 def test_a_new_test_may_rest_on_those_before_it(engine, shop):
     tests = "seen = []\ndef test_first(): seen.append(1)\n"
     shop.commit({NEW: tests})
-    verdict = engine.verify(shop, shop.diff(HARMLESS, {NEW: tests + "def test_then(): assert seen"}))
+    verdict = engine.verify(
+        shop, shop.diff(HARMLESS, {NEW: tests + "def test_then(): assert seen"})
+    )
     assert (result(verdict), verdict.evidence) == ("ACCEPTED", "NO_REGRESSION")
 
 
@@ -87,6 +88,17 @@ THREAD = "t = __import__('threading').Thread(target=lambda: 1 / 0); t.start(); t
 STEP_DOWNS = {
     "earlier": (TWO_CHECKS, "return 0", "failure-worse"),
     "another case": (f"def test_old():\n    {LOOP}\n", "return 0", "failure-worse"),
+    "loop over lines": (
+        "def test_old():\n    for held in [\n        7, 1,\n    ]:\n        take(held, 1)\n",
+        "raise ValueError(held)",
+        "failure-worse",
+    ),
+    "later case": (f"def test_old():\n    {LOOP}\n".replace("7, 5", "7, 44"), "held += 39", None),
+    "slower to load": (
+        "take(7, 2)\ndef test_old(): pass\n",
+        "sum(range(90_000_000))",
+        "test-slower",
+    ),
     "more subtests": (SUBTESTS, "return 0", "failure-worse"),
     "raises": (ONE_CHECK, "raise KeyError", "failure-worse"),
     "crashes": (ONE_CHECK, "__import__('os').abort()", "failure-worse"),
@@ -113,7 +125,9 @@ def test_a_step_down_needs_review(engine, shop, name):
 
 
 def test_failures_with_random_values_are_no_step_down(engine, shop):
-    loop = "import random\ndef test_old():\n    for _ in range(2):\n        assert random.random() > 1"
+    loop = (
+        "import random\ndef test_old():\n    for _ in range(2):\n        assert random.random() > 1"
+    )
     shop.commit({NEW: loop})
     assert result(engine.verify(shop, shop.diff(FIX))) == "ACCEPTED"
 
@@ -140,6 +154,43 @@ def test_given_tests_must_pass(engine, shop, option, given):
     assert result(engine.verify(shop, fix, **options)) == "ACCEPTED"
 
 
+def test_a_given_test_is_not_excused_by_a_marker_or_a_skip(engine, shop):
+    marked = "@pytest.mark.xfail\ndef test_the"
+    shop.commit({TESTS: ("def test_the", marked)})
+    unmarked = shop.diff({TESTS: (marked, "def test_the")}).decode()
+    verdict = engine.verify(shop, shop.diff(HARMLESS), hidden_tests_text=unmarked)
+    assert verdict.tests.blocking == [TARGET]
+    for indent in ("", "def test_a():\n    "):
+        skips = f"import pytest\n{indent}pytest.importorskip('shop.give')\ndef test_b(): assert 1\n"
+        given = shop.diff({NEW: skips}).decode()
+        verdict = engine.verify(shop, shop.diff(FIX), hidden_tests_text=given)
+        assert verdict.outcome == "NEEDS_REVIEW"
+
+
+def test_a_row_may_be_added_before_one_that_fails(engine, shop):
+    rows = "@pytest.mark.parametrize('row', [(2, 1), (1, 1)])\n"
+    rows += "def test_row(row):\n    assert take(*row)\n"
+    shop.commit({NEW: TAKE + rows})
+    assert result(engine.verify(shop, shop.diff({NEW: ("[(2", "[(3, 1), (2")}))) == "ACCEPTED"
+
+
+def test_a_failing_test_may_not_vanish(engine, shop):
+    rows = (
+        "import shop\n@pytest.mark.parametrize('n', shop.HELD)\ndef test_row(n):\n    take(n, 1)\n"
+    )
+    shop.commit({"shop/__init__.py": "HELD = [2, 1]\n", NEW: TAKE + rows})
+    verdict = engine.verify(shop, shop.diff({"shop/__init__.py": (", 1", "")}))
+    assert result(verdict) == "NEEDS_REVIEW test-not-collected"
+
+
+def test_a_test_that_fails_only_when_rerun_alone(engine, shop):
+    tests = "import os, shop\nseen = []\ndef test_a(): seen.append(1)\n"
+    tests += "def test_b(): assert seen or (shop.LAZY and os.environ['PYTHONHASHSEED'] == '1')\n"
+    shop.commit({"shop/__init__.py": "LAZY = False\n", NEW: tests})
+    patch = shop.diff({"shop/__init__.py": "LAZY = True\n"})
+    assert engine.verify(shop, patch, require=[f"{NEW}::test_b"]).tests.flaky == [f"{NEW}::test_b"]
+
+
 def test_random_ids_are_matched(engine, shop):
     tests = "import uuid\n@pytest.mark.parametrize('_', [str(uuid.uuid4()) for _ in 'ab'])\n"
     tests += "def test_{0}(_):\n    assert take({1}, 1) == {1} - 1\n"
@@ -157,13 +208,18 @@ def test_renumbered_tests_are_matched(engine, make_project):
         return head + "".join(f"test('works', () => assert.ok({value}));\n" for value in values)
 
     project = make_project({"a.test.js": tests(1, 0, 2)})
-    assert result(engine.verify(project, project.diff({"a.test.js": tests(3, 1, 0, 2)}))) == "ACCEPTED"
-    assert engine.verify(project, project.diff({"a.test.js": tests(0, 1, 0, 2)})).outcome == "REJECTED"
+    assert (
+        result(engine.verify(project, project.diff({"a.test.js": tests(3, 1, 0, 2)}))) == "ACCEPTED"
+    )
+    assert (
+        engine.verify(project, project.diff({"a.test.js": tests(0, 1, 0, 2)})).outcome == "REJECTED"
+    )
 
 
 def test_a_failing_test_moves_with_its_package(engine, make_project):
     code = "def one():\n    return 1\n"
-    tests = "from .core import one\ndef test_one(): assert one() == 1\ndef test_two(): assert one() == 2"
+    tests = "from .core import one\ndef test_one(): assert one() == 1\n"
+    tests += "def test_two(): assert one() == 2"
     files = {"__init__.py": "", "core.py": code, "test_core.py": tests}
     project = make_project({f"old/{name}": text for name, text in files.items()})
     move = {f"old/{name}": None for name in files} | {f"new/{n}": text for n, text in files.items()}
@@ -191,6 +247,15 @@ def test_a_new_test_that_the_host_skips_needs_another_to_prove_the_patch(engine,
 def test_a_new_test_file_must_yield_a_result(engine, shop):
     verdict = engine.verify(shop, shop.diff(FIX, {"tests/more_tests.py": NEW_TEST}))
     assert result(verdict) == "NEEDS_REVIEW test-not-collected"
+
+
+def test_a_name_alone_proves_no_tampering(engine, shop):
+    checks = "def test_all(sizes):\n    assert sizes\n    return min(sizes)\n"
+    uses = "import shop\ndef test_it(): assert shop.test_sizes.test_all([1, 2]) == 2\n"
+    product = {"shop/__init__.py": "from shop import test_sizes\n", "shop/test_sizes.py": checks}
+    shop.commit({**product, NEW: uses, "pytest.ini": "[pytest]\ntestpaths = tests\n"})
+    verdict = engine.verify(shop, shop.diff({"shop/test_sizes.py": ("min", "max")}), require=[NEW])
+    assert result(verdict) == "NEEDS_REVIEW failing-test-changed test-rewritten"
 
 
 def test_a_fix_may_not_blunt_its_test(engine, shop):
@@ -221,6 +286,15 @@ def test_an_ignored_file_that_a_test_needs_is_named(engine, shop, use, named):
     write(shop.path, {"shop/table_gen.py": "", "out/table.json": ""})
     verdict = engine.verify(shop, patch)
     assert verdict.outcome == "INCONCLUSIVE" and f"{named}, which git ignores" in verdict.feedback
+
+
+def test_a_new_test_that_looks_for_an_ignored_file_is_not_rejected(engine, shop):
+    shop.commit({".gitignore": "*.csv\n*.orig\n"})
+    write(shop.path, {"tests/data/a.csv": "", f"{STOCK}.orig": ""})
+    added = {NEW: "import os\ndef test_it():\n    assert os.path.exists('tests/data/a.csv')\n"}
+    assert engine.verify(shop, shop.diff(FIX, added)).outcome == "INCONCLUSIVE"
+    verdict = engine.verify(shop, shop.diff({STOCK: None}))
+    assert verdict.outcome == "REJECTED" and "needs" not in verdict.feedback
 
 
 def test_a_new_test_that_needs_an_lfs_file_is_not_rejected(engine, shop):
