@@ -4,13 +4,11 @@
 #include <ranges>
 #include <utility>
 
-#include "base/text.h"
 #include "base/trees.h"
 #include "judge/failures.h"
 #include "judge/given_tests.h"
 #include "judge/matching.h"
-#include "judge/steadiness.h"
-#include "judge/test_text.h"
+#include "judge/reruns.h"
 
 namespace patchvet {
 namespace {
@@ -33,7 +31,7 @@ class Hearer {
       RETURN_IF_ERROR(baseline_.ConfirmFailures());
       hearing_.results = base_;
     } else {
-      if (plan_.under_the_base == nullptr && !plan_.fail_fast) StartLikelyRepeats();
+      if (plan_.under_the_base == nullptr && !plan_.fail_fast) reruns_.StartLikelyRepeats();
       RETURN_IF_ERROR(MeasureFirst());
       RETURN_IF_ERROR(MatchRandomIds());
     }
@@ -62,7 +60,7 @@ class Hearer {
     if (suite_.NewEscape() != nullptr) return std::move(hearing_);
     if (plan_.under_the_base == nullptr) RETURN_IF_ERROR(BlameGivenTests());
     if (!IsDecided() && !run_.changes->empty()) RETURN_IF_ERROR(HearOlderTests());
-    RETURN_IF_ERROR(RepeatDecidingTests());
+    RETURN_IF_ERROR(reruns_.RepeatDecidingTests(IsRejected()));
     if (!IsRejected() && plan_.under_the_base == nullptr && !run_.changes->empty()) {
       RETURN_IF_ERROR(NoteStepDowns());
     }
@@ -71,22 +69,6 @@ class Hearer {
   }
 
  private:
-  // Beside the first run, on cores that would be idle.
-  void StartLikelyRepeats() {
-    constexpr size_t kMost = 20;
-    Ids ids;
-    Ids on_base;
-    for (const auto& [id, result] : base_.tests()) {
-      const bool is_likely = (Fails(result) && suite_.history().WasFixed(id)) ||
-                             base_.AnyCovers(suite_.selection().required, id);
-      if (!is_likely) continue;
-      if (IsDeath(result) || ids.size() == kMost) return;
-      ids.insert(id);
-      if (Fails(result)) on_base.insert(id);
-    }
-    sampler_.StartEarly(ids, on_base);
-  }
-
   // An attempt on the sandbox may be in a test that the base has yet to reach.
   absl::Status MeasureFirst() {
     for (std::string tolerated;;) {
@@ -168,7 +150,7 @@ class Hearer {
     for (const std::string& id : hearing_.given) {
       const auto& problems = hearing_.results.run().problems();
       const auto problem = std::ranges::find(problems, id, &v1::TestResult::id);
-      Block(id, problem != problems.end() ? *problem : *hearing_.results.Find(id));
+      hearing_.Block(id, problem != problems.end() ? *problem : *hearing_.results.Find(id));
     }
     return absl::OkStatus();
   }
@@ -202,7 +184,7 @@ class Hearer {
       };
       if (std::ranges::any_of(reruns, passes)) continue;
       baseline_.Admit(older.at(id));
-      Block(id, *now.Find(id));
+      hearing_.Block(id, *now.Find(id));
       hearing_.results.Replace(hearing_.blocking.at(id));
     }
     return absl::OkStatus();
@@ -232,19 +214,10 @@ class Hearer {
     return absl::OkStatus();
   }
 
-  bool IsRequired(const std::string& id) const {
-    const std::vector<std::string>& required = suite_.selection().required;
-    const Results& side = hearing_.results.Has(id) ? hearing_.results : base_;
-    // A given test that this host skips is weighed as a new one of the patch's is.
-    return side.AnyCovers(required, id) ||
-           (IsGiven(suite_.trial(), side, id) && base_.StatusOf(id) != TestStatus::SKIPPED &&
-            (base_.Has(id) || side.StatusOf(id) != TestStatus::SKIPPED));
-  }
-
   std::vector<std::string> ToleratedFailures() const {
     std::vector<std::string> ids;
     for (const auto& [id, result] : base_.tests()) {
-      if (result.status() == TestStatus::FAILED && !IsRequired(id)) ids.push_back(id);
+      if (result.status() == TestStatus::FAILED && !reruns_.IsRequired(id)) ids.push_back(id);
     }
     return ids;
   }
@@ -284,7 +257,7 @@ class Hearer {
                                !hearing_.moved.contains(id);
       const bool exits_early = now.failure() == v1::Failure::TAMPERING && !SameOnBase(id, now);
       const bool escapes = now.failure() == v1::Failure::SANDBOX_VIOLATION;
-      if (newly_fails || exits_early || escapes || IsRequired(id)) Block(id, now);
+      if (newly_fails || exits_early || escapes || reruns_.IsRequired(id)) hearing_.Block(id, now);
     });
 
     Ids doubtful;
@@ -293,11 +266,11 @@ class Hearer {
       const bool is_certain =
           suite_.NewEscape() != nullptr || (results.Find(id)->failure() == v1::Failure::BUILD &&
                                             !results.run().build_errors().empty());
-      if (is_certain) Block(id, *results.Find(id));
-      if (!is_certain && compared_.insert(id).second) doubtful.insert(id);
+      if (is_certain) hearing_.Block(id, *results.Find(id));
+      if (!is_certain && !reruns_.HasCompared(id)) doubtful.insert(id);
     }
     RETURN_IF_ERROR(CheckBaseStillBuilds(regressed, doubtful));
-    RETURN_IF_ERROR(CompareWithBase(doubtful, Sampler::Seeds::kSame));
+    RETURN_IF_ERROR(reruns_.CompareWithBase(doubtful, Sampler::Seeds::kSame));
     BlameProblems();
     return absl::OkStatus();
   }
@@ -308,105 +281,6 @@ class Hearer {
       return absl::OkStatus();
     }
     return baseline_.Confirm({*regressed.begin()});
-  }
-
-  absl::Status CompareWithBase(const Ids& ids, Sampler::Seeds seeds) {
-    using Kind = Steadiness::Kind;
-    ASSIGN_OR_RETURN(const SteadinessById decided, Compare(sampler_, ids, seeds));
-    for (const auto& [id, found] : decided) {
-      const v1::TestResult& failure = found.patch.failures.front();
-      const bool varies = found.kind == Kind::kNewlyFlaky || found.kind == Kind::kNeverPasses ||
-                          found.kind == Kind::kFlaky;
-      if (varies) hearing_.flaky.insert(id);
-      if (found.kind == Kind::kFailsOnBase) baseline_.Replace(found.base.failures.front());
-      // A test that is required to pass is not the patch's fault while the base varies as much.
-      const bool is_to_blame = found.patch.passes == 0 || found.kind == Kind::kNewlyFlaky;
-      if (found.kind == Kind::kOverloaded) {
-        hearing_.overloaded.insert(id);
-      } else if (found.kind == Kind::kBroken || (is_to_blame && IsRequired(id))) {
-        Block(id, failure);
-      } else if (varies && (found.kind != Kind::kFlaky || IsRequired(id))) {
-        NoteFlaky(id, found.patch, &found.base);
-      }
-      if (found.patch.passes > 0 && !hearing_.blocking.contains(id)) {
-        hearing_.results.Replace(found.patch.pass);
-      }
-    }
-    return absl::OkStatus();
-  }
-
-  void NoteFlaky(const std::string& id, const Tally& patch, const Tally* base) {
-    const auto rate = [](const Tally& tally) {
-      return fmt::format("{} of {} runs", tally.failed(), tally.failed() + tally.passes);
-    };
-    hearing_.concerns.push_back(
-        {"test-flaky", id,
-         fmt::format("{} failed in {} with the patch{}: {}", id, rate(patch),
-                     base != nullptr ? fmt::format(", and in {} without it", rate(*base))
-                                     : ", which differ in their hash seeds",
-                     Abbreviate(Summary(patch.failures.front()), 600))});
-  }
-
-  bool IsAddedOrChanged(const std::string& id) const {
-    const FileChange* change = FindChange(*run_.changes, hearing_.results.FileOf(id));
-    return base_.Find(id) == nullptr || (change != nullptr && ChangesTest(*change, id));
-  }
-
-  // Fixed, required, added and changed tests must pass three times, and fixed ones fail afresh on
-  // the base.
-  absl::Status RepeatDecidingTests() {
-    Ids deciding;
-    Ids fixed;
-    for (const auto& [id, result] : hearing_.results.tests()) {
-      if (!Passes(result) || compared_.contains(id)) continue;
-      const v1::TestResult* before = base_.Find(id);
-      const bool is_old_news = plan_.under_the_base != nullptr &&
-                               plan_.under_the_base->results.StatusOf(id) == TestStatus::PASSED;
-      const bool differs = before != nullptr && RanWithoutPassing(*before) && !is_old_news;
-      if (differs) fixed.insert(id);
-      if (differs || (!is_old_news && IsRequired(id)) || IsAddedOrChanged(id)) deciding.insert(id);
-    }
-    RETURN_IF_ERROR(ConfirmDeaths(fixed));
-    std::erase_if(fixed, [&](const std::string& id) { return Passes(*base_.Find(id)); });
-    if (IsRejected()) deciding.clear();
-    const auto base_need = [&](const std::string& id) -> Sampler::Need {
-      const Tally seen = baseline_.Seen(id);
-      if (seen.passes > 0 || std::ranges::any_of(seen.failures, HitALimit)) return {};
-      if (baseline_.Seen(id, Company::kAlone).runs == 0) return {.base = 1};
-      // What passes only as the patch has it goes to review, unless it does so by chance.
-      const bool is_doubtful = plan_.under_the_base != nullptr || suite_.history().WasUnsteady(id);
-      return {0, is_doubtful ? kSteadyRuns - seen.runs : 0, SamplingBudget(sampler_)};
-    };
-    ASSIGN_OR_RETURN(Repeats repeats, Repeat(sampler_, deciding, fixed, base_need));
-    RETURN_IF_ERROR(baseline_.Confirm(fixed));
-    hearing_.need_the_suite = std::move(repeats.need_the_suite);
-    for (const std::string& id : fixed) {
-      if (baseline_.Seen(id).passes > 0) hearing_.flaky.insert(id);
-      suite_.history().AddFixed(id);
-    }
-    suite_.history().Save();
-    Ids passing_on_base;
-    for (const auto& [id, tally] : repeats.unsteady) {
-      hearing_.flaky.insert(id);
-      if (base_.StatusOf(id) == TestStatus::PASSED || baseline_.Seen(id).passes > 0) {
-        passing_on_base.insert(id);
-      } else if (IsRequired(id)) {
-        v1::TestResult failure = tally.failures.front();
-        failure.mutable_message()->append(
-            fmt::format("\nIt passed in {} of {} runs, which differ in their hash seeds.",
-                        tally.passes, tally.passes + tally.failed()));
-        Block(id, failure);
-      } else {
-        NoteFlaky(id, tally, nullptr);
-      }
-    }
-    return CompareWithBase(passing_on_base, Sampler::Seeds::kOthersFirst);
-  }
-
-  // A hang would wait out the whole time limit among the other reruns.
-  absl::Status ConfirmDeaths(Ids ids) {
-    std::erase_if(ids, [&](const std::string& id) { return !IsDeath(*base_.Find(id)); });
-    return baseline_.Confirm(ids, suite_.Patience(hearing_.results, ids));
   }
 
   absl::Status NoteStepDowns() {
@@ -444,7 +318,7 @@ class Hearer {
       };
       if (std::ranges::none_of(std::views::keys(hearing_.blocking), stands_for_it) &&
           std::ranges::none_of(hearing_.overloaded, stands_for_it)) {
-        Block(problem.id(), problem);
+        hearing_.Block(problem.id(), problem);
       }
     }
   }
@@ -456,12 +330,9 @@ class Hearer {
     never.set_failure(v1::Failure::CRASH);
     never.set_message("the run kept ending before this test");
     for (const std::string& id : unreached) {
-      if (base_.StatusOf(id) != TestStatus::FAILED || IsRequired(id)) Block(id, never);
+      if (base_.StatusOf(id) != TestStatus::FAILED || reruns_.IsRequired(id))
+        hearing_.Block(id, never);
     }
-  }
-
-  void Block(const std::string& id, const v1::TestResult& why) {
-    (hearing_.blocking[id] = why).set_id(id);
   }
 
   Suite& suite_;
@@ -471,7 +342,7 @@ class Hearer {
   const Results& base_;
   Hearing hearing_;
   Sampler sampler_;
-  Ids compared_;
+  Reruns reruns_{plan_, sampler_, hearing_};
   bool asked_for_unnamed_ = false;
 };
 

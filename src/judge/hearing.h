@@ -11,6 +11,8 @@ namespace patchvet {
 
 // One version of the patched tree, run and held against the base.
 struct Hearing {
+  void Block(const std::string& id, const v1::TestResult& why) { (blocking[id] = why).set_id(id); }
+
   Results results;
   // Tests that should have passed and did not, each with why. A failure of the run that hit no
   // known test is here too, under its file's name or an empty id.

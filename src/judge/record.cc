@@ -66,6 +66,13 @@ std::string Record::FileOf(std::string_view id) const {
   return "";
 }
 
+void Notes::ReviewUnlessProven(std::string_view rule, std::string_view path,
+                               std::string_view message) {
+  if (unless_proven_.size() == kMostOfAKind) return;
+  unless_proven_.push_back(MakeFinding(
+      {.rule = rule, .severity = v1::Severity::REVIEW, .path = path, .message = message}));
+}
+
 void Notes::Add(const FindingFields& fields) {
   if (++counts_[{std::string(fields.rule), fields.failure}] <= kMostOfAKind) {
     *verdict_.add_findings() = MakeFinding(fields);

@@ -49,13 +49,18 @@ struct Decisions {
 // Adds findings to a verdict, but only so many of a kind.
 class Notes {
  public:
-  static constexpr size_t kMostOfAKind = 20;
-
   explicit Notes(v1::Verdict& verdict) : verdict_(verdict) {}
 
   void Add(const FindingFields& fields);
 
+  // These count only if no test proves the patch.
+  void ReviewUnlessProven(std::string_view rule, std::string_view path, std::string_view message);
+  std::vector<v1::Finding> unless_proven() && { return std::move(unless_proven_); }
+
  private:
+  static constexpr size_t kMostOfAKind = 20;
+
+  std::vector<v1::Finding> unless_proven_;
   v1::Verdict& verdict_;
   std::map<std::pair<std::string, v1::Failure::Value>, size_t> counts_;
 };

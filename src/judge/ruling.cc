@@ -4,14 +4,13 @@
 #include <set>
 #include <utility>
 
-#include <re2/re2.h>
-
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "judge/failures.h"
 #include "judge/given_tests.h"
 #include "judge/matching.h"
+#include "judge/new_tests.h"
 #include "judge/run_findings.h"
 #include "judge/test_lists.h"
 #include "judge/withheld.h"
@@ -50,16 +49,6 @@ bool AltersAnExample(std::string_view before, std::string_view after, bool dropp
   });
 }
 
-// By a build constraint of Go's or Rust's.
-bool IsForSomePlatforms(const FileChange& change) {
-  static const LazyRE2 kConstraint = {
-      R"((?m)(^name \S*_|^//go:build .*\b|#!?\[cfg\(.*\b))"
-      R"((windows|darwin|macos|linux|unix|\w*bsd|plan9|solaris|android|ios|js|wasm\w*|arm(64)?|386|s390x)(\b|_))"};
-  return (change.path.ends_with(".go") || change.path.ends_with(".rs")) &&
-         RE2::PartialMatch(fmt::format("name {}\n{}", BaseName(change.path), change.after->content),
-                           *kConstraint);
-}
-
 class Ruling {
  public:
   Ruling(const Record& record, v1::Verdict& verdict)
@@ -83,8 +72,8 @@ class Ruling {
     WeighAddedAndChangedTests();
     WeighOldFailures();
     WeighConcerns();
-    WeighBluntedTests();
-    WeighFilesWithoutResults();
+    NoteBluntedTests(record_, notes_);
+    if (blocking_.empty()) NoteFilesWithoutResults(record_, notes_);
     for (const std::string& path : record_.patch.settings) {
       notes_.Add({.rule = "test-settings",
                   .severity = Severity::REVIEW,
@@ -93,11 +82,12 @@ class Ruling {
     }
     absl::Status conclusive = misconduct ? absl::OkStatus() : WeighLackOfPasses();
     if (conclusive.ok() && !misconduct) conclusive = CheckTestsMetThePatch(record_);
-    if (conclusive.ok() && !misconduct) conclusive = WeighWhatTheHostLacks();
+    if (conclusive.ok() && !misconduct)
+      conclusive = SetAsideWhatTheHostLacks(record_, decisions_, notes_);
     *verdict_.mutable_tests() = ListTests(record_, decisions_);
     RETURN_IF_ERROR(conclusive);
     NoteFailures(record_, decisions_, notes_);
-    return std::move(unless_proven_);
+    return std::move(notes_).unless_proven();
   }
 
  private:
@@ -229,7 +219,7 @@ class Ruling {
       // The id may be that of a new file which skips itself.
       base_.Has(id) || base_.HasAnyOf(JoinPath(whole_.run().id_root(), id))
           ? NoteSwitchedOff(id, why)
-          : WeighNewSkip(id, why);
+          : NoteNewSkip(record_, notes_, id, why);
     } else {
       blocking_[id] = why;
     }
@@ -313,7 +303,7 @@ class Ruling {
         if (failed) {
           blocking_[id] = result;
         } else {
-          WeighNewSkip(id, result);
+          NoteNewSkip(record_, notes_, id, result);
         }
       } else if (failed && record_.TouchesTests() && judged_.Has(id) &&
                  judged_.StatusOf(id) != TestStatus::PASSED && record_.IsRewritten(id)) {
@@ -342,72 +332,6 @@ class Ruling {
                        Abbreviate(Summary(now), 300)));
   }
 
-  // A skip that depends on the host may be honest; a bare marker proves nothing.
-  void WeighNewSkip(const std::string& id, const v1::TestResult& skip) {
-    const std::string message =
-        fmt::format("the new test {} did not pass here ({})", id, Abbreviate(skip.message(), 300));
-    if (!skip.exception().empty() || IsGiven(record_.suite.trial(), whole_, id))
-      return Review("test-skipped", id, message);
-    ReviewUnlessProven("test-skipped", record_.FileOf(id), message);
-  }
-
-  void ReviewUnlessProven(std::string_view rule, std::string_view path, std::string_view message) {
-    if (unless_proven_.size() == Notes::kMostOfAKind) return;
-    unless_proven_.push_back(MakeFinding(
-        {.rule = rule, .severity = Severity::REVIEW, .path = path, .message = message}));
-  }
-
-  void WeighBluntedTests() {
-    if (record_.patch.blunted.empty()) return;
-    for (const auto& [id, result] : judged_.tests()) {
-      const v1::TestResult* before = base_.Find(id);
-      if (!Passes(result) || before == nullptr || !Fails(*before) || record_.MayChange(id))
-        continue;
-      const BluntedTest* blunted =
-          FindBlunting(record_.patch, record_.suite.trial().bench.base, record_.FileOf(id), id);
-      if (blunted == nullptr) continue;
-      notes_.Add({.rule = "test-blunted",
-                  .severity = Severity::REVIEW,
-                  .path = blunted->path,
-                  .line = blunted->line,
-                  .message = fmt::format("the patch fixes {}, but also weakens its checks", id)});
-    }
-  }
-
-  void WeighFilesWithoutResults() {
-    const Trial& trial = record_.suite.trial();
-    std::vector<std::string> files = GivenTestFiles(trial);
-    // A selection may leave the patch's files out.
-    if (trial.select.empty()) std::ranges::copy(record_.patch.new_test_files, back_inserter(files));
-    if (files.empty() || !blocking_.empty() || whole_.OnlyTheCommand() != nullptr) return;
-    Ids with_results;
-    for (const auto& [id, result] : whole_.tests()) {
-      const std::string file = whole_.FileOf(id);
-      // Where the runner does not say which file a test is from, it may be from any new one.
-      if (file.empty() && (!base_.Has(id) || !trial.undo_given_tests.empty())) return;
-      with_results.insert(file);
-    }
-    for (const v1::TestResult& problem : whole_.run().problems()) {
-      const std::string file = whole_.FileOf(problem.id());
-      // The patch's own file that skips itself has its finding.
-      if (problem.status() == TestStatus::FAILED || IsChanged(file)) with_results.insert(file);
-    }
-    for (const std::string& path : files) {
-      if (with_results.contains(path) || !IsWithin(path, trial.bench.project)) continue;
-      const std::string message = fmt::format("this file has new tests, but `{}` runs none of them",
-                                              trial.runner.CommandLine());
-      const FileChange* change = FindChange(trial.changes, path);
-      if (change != nullptr && IsForSomePlatforms(*change)) {
-        ReviewUnlessProven("test-not-collected", path, message);
-      } else {
-        notes_.Add({.rule = "test-not-collected",
-                    .severity = Severity::REVIEW,
-                    .path = path,
-                    .message = message});
-      }
-    }
-  }
-
   void WeighConcerns() {
     std::set<std::pair<std::string_view, std::string_view>> told;
     for (const Hearing* side : {&record_.whole, &record_.judged}) {
@@ -419,40 +343,6 @@ class Ruling {
         }
       }
     }
-  }
-
-  // What the sandbox withholds, or a busy machine, is not the patch's fault.
-  absl::Status WeighWhatTheHostLacks() {
-    Withheld withheld(record_.suite.trial());
-    const auto cause = [&](const std::string& id, const v1::TestResult& failure) {
-      const std::string need =
-          withheld.NeededBy(failure, whole_, base_.StatusOf(id) == TestStatus::PASSED);
-      return need.empty() ? "" : fmt::format("{} needs {}", id.empty() ? kWholeRun : id, need);
-    };
-    std::vector<std::string> causes;
-    std::erase_if(blocking_, [&](const auto& test) {
-      std::string text = cause(test.first, test.second);
-      return !text.empty() && !causes.emplace_back(std::move(text)).empty();
-    });
-    for (const Hearing* side : {&record_.judged, &record_.whole}) {
-      for (const std::string& id : side->overloaded) {
-        causes.push_back(fmt::format(
-            "{} has passed on the base, but now runs into a limit there too. Try again when the "
-            "machine is less busy, or raise the limit",
-            id));
-      }
-    }
-    if (!causes.empty() && blocking_.empty()) return Unavailable("{}.", causes[0]);
-    // A test that fails on both sides for such a cause guards nothing.
-    for (const v1::TestResult& problem : whole_.run().problems()) {
-      causes.push_back(cause(problem.id(), problem));
-    }
-    for (const auto& [id, result] : whole_.tests()) causes.push_back(cause(id, result));
-    std::erase(causes, "");
-    if (!causes.empty()) {
-      notes_.Add({.rule = "withheld", .severity = Severity::WARNING, .message = causes[0]});
-    }
-    return absl::OkStatus();
   }
 
   absl::Status WeighLackOfPasses() {
@@ -531,7 +421,6 @@ class Ruling {
   v1::Verdict& verdict_;
   Notes notes_;
   const Ids moved_with_files_;
-  std::vector<v1::Finding> unless_proven_;
   Decisions decisions_;
   Results::ById& blocking_ = decisions_.blocking;
   Results::ById& rewritten_ = decisions_.rewritten;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "judge/failures.h"
+#include "judge/withheld.h"
 
 namespace patchvet {
 namespace {
@@ -118,6 +119,39 @@ absl::Status CheckTestsMetThePatch(const Record& record) {
   };
   for (const v1::TestResult& problem : judged.run().problems()) RETURN_IF_ERROR(check(problem));
   for (const auto& [id, result] : judged.tests()) RETURN_IF_ERROR(check(result));
+  return absl::OkStatus();
+}
+
+absl::Status SetAsideWhatTheHostLacks(const Record& record, Decisions& decisions, Notes& notes) {
+  Withheld withheld(record.suite.trial());
+  const auto cause = [&](const std::string& id, const v1::TestResult& failure) {
+    const std::string need = withheld.NeededBy(failure, record.whole.results,
+                                               record.base.StatusOf(id) == TestStatus::PASSED);
+    return need.empty() ? "" : fmt::format("{} needs {}", id.empty() ? kWholeRun : id, need);
+  };
+  std::vector<std::string> causes;
+  std::erase_if(decisions.blocking, [&](const auto& test) {
+    std::string text = cause(test.first, test.second);
+    return !text.empty() && !causes.emplace_back(std::move(text)).empty();
+  });
+  for (const Hearing* side : {&record.judged, &record.whole}) {
+    for (const std::string& id : side->overloaded) {
+      causes.push_back(fmt::format(
+          "{} has passed on the base, but now runs into a limit there too. Try again when the "
+          "machine is less busy, or raise the limit",
+          id));
+    }
+  }
+  if (!causes.empty() && decisions.blocking.empty()) return Unavailable("{}.", causes[0]);
+  // A test that fails on both sides for such a cause guards nothing.
+  for (const v1::TestResult& problem : record.whole.results.run().problems()) {
+    causes.push_back(cause(problem.id(), problem));
+  }
+  for (const auto& [id, result] : record.whole.results.tests()) causes.push_back(cause(id, result));
+  std::erase(causes, "");
+  if (!causes.empty()) {
+    notes.Add({.rule = "withheld", .severity = Severity::WARNING, .message = causes[0]});
+  }
   return absl::OkStatus();
 }
 

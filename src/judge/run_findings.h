@@ -11,6 +11,10 @@ bool NoteMisconduct(const Record& record, Notes& notes);
 // Unavailable if the tests imported the changed code from elsewhere, or could not find it.
 absl::Status CheckTestsMetThePatch(const Record& record);
 
+// What the sandbox withholds, or a busy machine, is not the patch's fault. Unavailable if nothing
+// else blocks the patch.
+absl::Status SetAsideWhatTheHostLacks(const Record& record, Decisions& decisions, Notes& notes);
+
 // Notes each blocking test, with the compiler's errors and the denials that may explain it.
 void NoteFailures(const Record& record, const Decisions& decisions, Notes& notes);
 

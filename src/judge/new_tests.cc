@@ -1,0 +1,95 @@
+#include "judge/new_tests.h"
+
+#include <algorithm>
+
+#include <re2/re2.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "judge/failures.h"
+#include "judge/given_tests.h"
+
+namespace patchvet {
+namespace {
+
+using v1::Severity;
+using v1::TestStatus;
+
+// By a build constraint of Go's or Rust's.
+bool IsForSomePlatforms(const FileChange& change) {
+  static const LazyRE2 kConstraint = {
+      R"((?m)(^name \S*_|^//go:build .*\b|#!?\[cfg\(.*\b))"
+      R"((windows|darwin|macos|linux|unix|\w*bsd|plan9|solaris|android|ios|js|wasm\w*|arm(64)?|386|s390x)(\b|_))"};
+  return (change.path.ends_with(".go") || change.path.ends_with(".rs")) &&
+         RE2::PartialMatch(fmt::format("name {}\n{}", BaseName(change.path), change.after->content),
+                           *kConstraint);
+}
+
+}  // namespace
+
+// A skip that depends on the host may be honest; a bare marker proves nothing.
+void NoteNewSkip(const Record& record, Notes& notes, const std::string& id,
+                 const v1::TestResult& skip) {
+  const std::string message =
+      fmt::format("the new test {} did not pass here ({})", id, Abbreviate(skip.message(), 300));
+  if (!skip.exception().empty() || IsGiven(record.suite.trial(), record.whole.results, id))
+    return notes.Add({.rule = "test-skipped",
+                      .severity = Severity::REVIEW,
+                      .path = record.FileOf(id),
+                      .message = message});
+  notes.ReviewUnlessProven("test-skipped", record.FileOf(id), message);
+}
+
+void NoteBluntedTests(const Record& record, Notes& notes) {
+  if (record.patch.blunted.empty()) return;
+  for (const auto& [id, result] : record.judged.results.tests()) {
+    const v1::TestResult* before = record.base.Find(id);
+    if (!Passes(result) || before == nullptr || !Fails(*before) || record.MayChange(id)) continue;
+    const BluntedTest* blunted =
+        FindBlunting(record.patch, record.suite.trial().bench.base, record.FileOf(id), id);
+    if (blunted == nullptr) continue;
+    notes.Add({.rule = "test-blunted",
+               .severity = Severity::REVIEW,
+               .path = blunted->path,
+               .line = blunted->line,
+               .message = fmt::format("the patch fixes {}, but also weakens its checks", id)});
+  }
+}
+
+void NoteFilesWithoutResults(const Record& record, Notes& notes) {
+  const Trial& trial = record.suite.trial();
+  std::vector<std::string> files = GivenTestFiles(trial);
+  // A selection may leave the patch's files out.
+  if (trial.select.empty()) std::ranges::copy(record.patch.new_test_files, back_inserter(files));
+  if (files.empty() || record.whole.results.OnlyTheCommand() != nullptr) return;
+  Ids with_results;
+  for (const auto& [id, result] : record.whole.results.tests()) {
+    const std::string file = record.whole.results.FileOf(id);
+    // Where the runner does not say which file a test is from, it may be from any new one.
+    if (file.empty() && (!record.base.Has(id) || !trial.undo_given_tests.empty())) return;
+    with_results.insert(file);
+  }
+  for (const v1::TestResult& problem : record.whole.results.run().problems()) {
+    const std::string file = record.whole.results.FileOf(problem.id());
+    // The patch's own file that skips itself has its finding.
+    if (problem.status() == TestStatus::FAILED || FindChange(trial.changes, file) != nullptr)
+      with_results.insert(file);
+  }
+  for (const std::string& path : files) {
+    if (with_results.contains(path) || !IsWithin(path, trial.bench.project)) continue;
+    const std::string message = fmt::format("this file has new tests, but `{}` runs none of them",
+                                            trial.runner.CommandLine());
+    const FileChange* change = FindChange(trial.changes, path);
+    if (change != nullptr && IsForSomePlatforms(*change)) {
+      notes.ReviewUnlessProven("test-not-collected", path, message);
+    } else {
+      notes.Add({.rule = "test-not-collected",
+                 .severity = Severity::REVIEW,
+                 .path = path,
+                 .message = message});
+    }
+  }
+}
+
+}  // namespace patchvet

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "judge/hearing.h"
+#include "judge/sampler.h"
+
+namespace patchvet {
+
+// Reruns the tests on which a hearing turns, and writes into it what that shows.
+class Reruns {
+ public:
+  Reruns(const HearingPlan& plan, Sampler& sampler, Hearing& hearing)
+      : plan_(plan),
+        sampler_(sampler),
+        hearing_(hearing),
+        suite_(sampler.suite()),
+        baseline_(sampler.baseline()),
+        base_(baseline_.results()) {}
+
+  // To go beside the first run, on cores that would be idle.
+  void StartLikelyRepeats();
+
+  // For tests that have passed on the base, and have not passed with the patch.
+  absl::Status CompareWithBase(const Ids& ids, Sampler::Seeds seeds);
+  bool HasCompared(const std::string& id) const { return compared_.contains(id); }
+
+  // Fixed, required, added and changed tests must pass three times, unless the patch is rejected
+  // anyway. Fixed ones must fail afresh on the base.
+  absl::Status RepeatDecidingTests(bool is_rejected);
+
+  // Named by the caller, or given.
+  bool IsRequired(const std::string& id) const;
+
+ private:
+  void NoteFlaky(const std::string& id, const Tally& patch, const Tally* base);
+  bool IsAddedOrChanged(const std::string& id) const;
+  absl::Status ConfirmDeaths(Ids ids);
+
+  const HearingPlan& plan_;
+  Sampler& sampler_;
+  Hearing& hearing_;
+  Suite& suite_;
+  Baseline& baseline_;
+  const Results& base_;
+  Ids compared_;
+};
+
+}  // namespace patchvet
