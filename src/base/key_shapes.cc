@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <map>
 
 #include <absl/strings/ascii.h>
 #include <re2/re2.h>
@@ -64,19 +65,19 @@ bool IsHinted(const Shape& shape, std::string_view lower) {
 }  // namespace
 
 std::vector<KeyMatch> MatchKeyShapes(std::string_view text) {
-  std::vector<KeyMatch> found;
-  if (text.size() < kShortestMatch) return found;
+  if (text.size() < kShortestMatch) return {};
+  std::multimap<const char*, KeyMatch> found;  // By start, and then in the order of the shapes.
   const std::string lower = AsciiLower(text);
   for (const Shape& shape : kShapes) {
     if (!IsHinted(shape, lower)) continue;
     re2::StringPiece rest(text.data(), text.size());
     for (re2::StringPiece value; RE2::FindAndConsume(&rest, *shape.expression, &value);) {
-      found.push_back({shape.what, shape.distinctive, {value.data(), value.size()}});
+      found.emplace(value.data(),
+                    KeyMatch{shape.what, shape.distinctive, {value.data(), value.size()}});
     }
   }
-  std::ranges::stable_sort(found, {}, [](const KeyMatch& match) { return match.value.begin(); });
   std::vector<KeyMatch> apart;
-  for (const KeyMatch& match : found) {
+  for (const auto& [start, match] : found) {
     if (apart.empty() || apart.back().value.end() <= match.value.begin()) apart.push_back(match);
   }
   return apart;

@@ -160,7 +160,7 @@ bool RunStore::IsMissing() const {
 }
 
 absl::Status RunStore::Add(std::span<const PackedRun> runs) {
-  const absl::Status added = adder_.Use([&](Database& database) {
+  absl::Status added = adder_.Use([&](Database& database) {
     RETURN_IF_ERROR(TakeInPending(database));
     return PutRuns(database, runs);
   });

@@ -99,13 +99,13 @@ int ReadHeader(size_t* size, git_object_t* type, git_odb_backend* backend, const
 }
 
 int Has(git_odb_backend* backend, const git_oid* id) {
-  git_object_t type{};
+  git_object_t type = GIT_OBJECT_INVALID;
   return Load(backend, *id, type) ? 1 : 0;
 }
 
 // Asked before a write. Another file with an env file's content must still reach the disk.
 int Freshen(git_odb_backend* backend, const git_oid* id) {
-  git_object_t type{};
+  git_object_t type = GIT_OBJECT_INVALID;
   return LoadFile(backend, *id, type) ? 0 : GIT_ENOTFOUND;
 }
 

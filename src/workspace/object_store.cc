@@ -124,7 +124,7 @@ bool ObjectStore::HasWholeTree(const git_oid& id) const {
 
 absl::StatusOr<uint64_t> ObjectStore::SizeOfBlob(const git_oid& id) const {
   size_t size = 0;
-  git_object_t type{};
+  git_object_t type = GIT_OBJECT_INVALID;
   RETURN_IF_ERROR(git::Check(git_odb_read_header(&size, &type, database_.get(), &id),
                              "read a file of the repository"));
   return size;

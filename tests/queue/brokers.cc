@@ -100,8 +100,8 @@ std::vector<std::string> Broker::Command() const {
           "advertised.listeners=" + listeners,
           "listener.security.protocol.map=" + protocols,
           "listener.name.guarded.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256",
-          "listener.name.guarded.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security."
-          "scram.ScramLoginModule required;",
+          ("listener.name.guarded.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security."
+           "scram.ScramLoginModule required;"),
           fmt::format("listener.name.guarded.plain.sasl.jaas.config=org.apache.kafka.common."
                       "security.plain.PlainLoginModule required user_ali=\"{}\";",
                       kPassword)};

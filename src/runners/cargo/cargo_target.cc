@@ -58,8 +58,7 @@ std::string_view CodeOf(std::string_view source, std::string_view function) {
 bool IsIgnoredByCondition(std::string_view source, std::string_view function) {
   static const LazyRE2 kCondition = {R"(#\[cfg_attr\([^\]]*\bignore\b[^{}]*$)"};
   const size_t end = source.find(fmt::format("fn {}(", function));
-  return end != std::string_view::npos &&
-         RE2::PartialMatch(re2::StringPiece(source.data(), end), *kCondition);
+  return end != std::string_view::npos && RE2::PartialMatch(source.substr(0, end), *kCondition);
 }
 
 }  // namespace
