@@ -1,7 +1,5 @@
 #include "workspace/stat_cache.h"
 
-#include <algorithm>
-
 #include "base/hash.h"
 #include "base/text.h"
 #include "workspace/object_files.h"
@@ -37,10 +35,9 @@ std::string StatCache::SignatureOfBlob(const git_oid& id) const {
 std::optional<git_oid> StatCache::Find(const struct stat& file) const {
   const auto found = known_.find(Signature(file));
   git_oid id;
-  if (found == known_.end() ||
-      git_oid_fromstrn(&id, found->second.data(),
-                       std::min<size_t>(found->second.size(), GIT_OID_HEXSZ)) != 0)
-    return {};
+  if (found == known_.end()) return {};
+  const std::string_view hex = found->second.substr(0, GIT_OID_HEXSZ);
+  if (git_oid_fromstrn(&id, hex.data(), hex.size()) != 0) return {};
   const std::string_view blob = found->second.substr(GIT_OID_HEXSZ);
   // Has would read all of it.
   if ((!blob.empty() && blob == SignatureOfBlob(id)) || store_.Has(id)) return id;
