@@ -6,7 +6,7 @@
 
 #include "base/finding.h"
 #include "base/hash.h"
-#include "engine/recording.h"
+#include "history/recording.h"
 #include "patchvet/reports.h"
 #include "project.h"
 

@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(patchvet_c SHARED ${sources})
+patchvet_compile_by_folder(patchvet_c)
 add_library(patchvet::c ALIAS patchvet_c)
 target_include_directories(patchvet_c PUBLIC include)
 target_link_libraries(patchvet_c PRIVATE patchvet::patchvet patchvet_warnings)

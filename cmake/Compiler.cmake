@@ -6,7 +6,6 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-set(CMAKE_UNITY_BUILD OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
@@ -24,7 +23,9 @@ endif()
 # GCC 12 reports faults inside std::string and std::vector that do not exist (GCC bug 105329), and
 # more of them with precompiled headers.
 set(false_warnings -Wno-restrict -Wno-array-bounds -Wno-free-nonheap-object -Wno-stringop-overflow
-  -Wno-stringop-overread)
+  -Wno-stringop-overread
+  # Meant for headers, which a source file looks like once a folder is compiled as one unit.
+  -Wno-subobject-linkage)
 
 # Warnings for all of the project's own code.
 add_library(patchvet_warnings INTERFACE)

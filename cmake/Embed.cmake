@@ -1,13 +1,6 @@
-# patchvet_embed(TARGET FUNCTION FILE_OR_EXECUTABLE_TARGET)
-# Defines `std::string_view patchvet::embedded::FUNCTION()`, which returns the file's bytes, and
-# declares it in "embedded/FUNCTION.h". This is what lets the library be a single file.
-function(patchvet_embed target function source)
-  if(TARGET ${source})
-    get_target_property(folder ${source} BINARY_DIR)
-    set(path "${folder}/${source}")
-  else()
-    get_filename_component(path "${source}" ABSOLUTE)
-  endif()
+# Defines `std::string_view patchvet::embedded::FUNCTION()`, which returns the bytes that the
+# assembler's `directives` give, and declares it in "embedded/FUNCTION.h".
+function(patchvet_embed_directives target function directives files)
   set(out "${PROJECT_BINARY_DIR}/generated")
   file(CONFIGURE OUTPUT "${out}/embedded/${function}.h" @ONLY CONTENT [[
 #pragma once
@@ -18,10 +11,11 @@ std::string_view @function@();
 ]])
   file(CONFIGURE OUTPUT "${out}/embedded/${function}.cc" @ONLY CONTENT [[
 #include "embedded/@function@.h"
-asm(".pushsection .rodata\n"
-    "patchvet_@function@_begin: .incbin \"@path@\"\n"
-    "patchvet_@function@_end:\n"
-    ".popsection");
+asm(R"(.pushsection .rodata
+patchvet_@function@_begin:
+@directives@
+patchvet_@function@_end:
+.popsection)");
 extern "C" __attribute__((visibility("hidden"))) const char patchvet_@function@_begin[],
     patchvet_@function@_end[];
 std::string_view patchvet::embedded::@function@() {
@@ -30,8 +24,29 @@ std::string_view patchvet::embedded::@function@() {
 ]])
   target_sources(${target} PRIVATE "${out}/embedded/${function}.cc")
   target_include_directories(${target} SYSTEM PUBLIC "${out}")
-  set_source_files_properties("${out}/embedded/${function}.cc" PROPERTIES OBJECT_DEPENDS "${path}")
+  set_source_files_properties("${out}/embedded/${function}.cc" PROPERTIES OBJECT_DEPENDS "${files}")
+endfunction()
+
+# patchvet_embed(TARGET FUNCTION FILE_OR_EXECUTABLE_TARGET), for what the build makes or fetches.
+function(patchvet_embed target function source)
+  set(path "${source}")
   if(TARGET ${source})
+    get_target_property(folder ${source} BINARY_DIR)
+    set(path "${folder}/${source}")
     add_dependencies(${target} ${source})
   endif()
+  patchvet_embed_directives(${target} ${function} ".incbin \"${path}\"" "${path}")
+endfunction()
+
+# The files of src/ that the build has no other use for, as "PATH\0TEXT\0" for each.
+function(patchvet_embed_source_files target function)
+  set(root "${PROJECT_SOURCE_DIR}/src")
+  file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/*")
+  list(FILTER names EXCLUDE REGEX "[.](h|cc|txt|proto|cases|pyc)$|(^|/)[.]|~$|^reports/.*mjs$")
+  set(directives "")
+  foreach(name IN LISTS names)
+    string(APPEND directives ".asciz \"${name}\"\n.incbin \"${root}/${name}\"\n.byte 0\n")
+  endforeach()
+  list(TRANSFORM names PREPEND "${root}/")
+  patchvet_embed_directives(${target} ${function} "${directives}" "${names}")
 endfunction()

@@ -1,6 +1,21 @@
 file(STRINGS "${PROJECT_SOURCE_DIR}/src/layers.txt" rows REGEX "^[a-z]")
 string(REPLACE " " ";" PATCHVET_LAYERS "${rows}")
 
+# Compiles the sources that TARGET has so far as one unit for each folder. Their headers and
+# templates are then compiled once, which saves more than half of a build. The price is that two files
+# of a folder cannot have private things of the same name.
+function(patchvet_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    get_filename_component(folder "${source}" ABSOLUTE)
+    get_filename_component(folder "${folder}" DIRECTORY)
+    file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${folder}")
+    string(MAKE_C_IDENTIFIER "${folder}" group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # patchvet_layer(NAME [USES target...] [SUBFOLDERS folder...])
 # The static library patchvet_NAME, from the sources in the current folder and in SUBFOLDERS.
 function(patchvet_layer name)
@@ -8,6 +23,7 @@ function(patchvet_layer name)
   list(TRANSFORM arg_SUBFOLDERS APPEND "/*.cc")
   file(GLOB sources CONFIGURE_DEPENDS *.cc ${arg_SUBFOLDERS})
   add_library(patchvet_${name} STATIC ${sources})
+  patchvet_compile_by_folder(patchvet_${name})
   target_include_directories(patchvet_${name} PUBLIC
     "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(patchvet_${name}
@@ -20,6 +36,7 @@ endfunction()
 # A static executable that the library embeds and starts from memory.
 function(patchvet_helper_program name)
   add_executable(${name} ${ARGN})
+  patchvet_compile_by_folder(${name})
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/src")
   target_compile_options(${name} PRIVATE -O2 -ffunction-sections -fdata-sections)
   target_link_options(${name} PRIVATE -static-pie -s -Wl,--gc-sections)

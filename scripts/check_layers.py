@@ -20,6 +20,7 @@ PUBLIC_HEADERS = {
     "router.h": "feedback",
     "sandbox.h": "sandbox",
     "suite.h": "eval",
+    "version.h": "base",
     "workspace.h": "engine",
 }
 

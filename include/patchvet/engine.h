@@ -21,11 +21,10 @@
 #include "patchvet/v1/run.pb.h"
 #include "patchvet/v1/solution.pb.h"
 #include "patchvet/v1/verdict.pb.h"
+#include "patchvet/version.h"
 #include "patchvet/workspace.h"
 
 namespace patchvet {
-
-std::string_view Version();
 
 class Resources;
 

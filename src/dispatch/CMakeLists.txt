@@ -1,2 +1,2 @@
 patchvet_layer(dispatch SUBFOLDERS forges git
-  USES patchvet_edit patchvet_generator patchvet_http patchvet_workspace absl::time PkgConfig::re2)
+  USES patchvet_edit patchvet_generator patchvet_http patchvet_snapshot absl::time PkgConfig::re2)

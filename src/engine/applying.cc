@@ -2,10 +2,10 @@
 
 #include "base/finding.h"
 #include "base/text.h"
-#include "engine/calls.h"
-#include "engine/conclude.h"
-#include "engine/patch_reading.h"
-#include "workspace/folder_tree.h"
+#include "job/calls.h"
+#include "snapshot/folder_tree.h"
+#include "verify/conclude.h"
+#include "verify/patch_reading.h"
 
 namespace patchvet {
 namespace {

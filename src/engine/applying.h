@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "engine/resources.h"
+#include "job/resources.h"
 
 namespace patchvet {
 

@@ -6,9 +6,9 @@
 #include "base/trees.h"
 #include "dispatch/dispatcher.h"
 #include "edit/edit.h"
-#include "engine/calls.h"
-#include "engine/given_tests.h"
-#include "engine/masking.h"
+#include "history/masking.h"
+#include "job/calls.h"
+#include "job/given_tests.h"
 #include "patchvet/engine.h"
 
 namespace patchvet {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "engine/job.h"
-#include "engine/setup_advice.h"
+#include "job/job.h"
+#include "job/setup_advice.h"
 #include "runners/test_runner.h"
 
 namespace patchvet {

@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "engine/resources.h"
+#include "job/resources.h"
 #include "patchvet/v1/host.pb.h"
 
 namespace patchvet {

@@ -5,18 +5,18 @@
 
 #include "base/background.h"
 #include "base/text.h"
+#include "config/trust_store.h"
 #include "engine/applying.h"
-#include "engine/cache_damage.h"
-#include "engine/calls.h"
 #include "engine/doctor.h"
-#include "engine/git_layer.h"
-#include "engine/recording.h"
-#include "engine/solving.h"
-#include "engine/trust_store.h"
-#include "engine/uncommitted_work.h"
-#include "engine/vetting.h"
+#include "history/recording.h"
+#include "job/calls.h"
+#include "job/git_layer.h"
 #include "runners/command_line.h"
-#include "workspace/eviction.h"
+#include "snapshot/eviction.h"
+#include "solve/solving.h"
+#include "verify/cache_damage.h"
+#include "verify/uncommitted_work.h"
+#include "verify/vetting.h"
 
 namespace patchvet {
 namespace {
@@ -127,8 +127,6 @@ absl::StatusOr<v1::Grant> TrustOne(Resources& resources, const v1::Request& requ
 }
 
 }  // namespace
-
-std::string_view Version() { return PATCHVET_VERSION; }
 
 Engine::Engine(std::shared_ptr<Resources> resources) : resources_(std::move(resources)) {}
 Engine::~Engine() = default;

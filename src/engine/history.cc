@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "engine/calls.h"
-#include "engine/masking.h"
-#include "engine/recording.h"
+#include "history/masking.h"
+#include "history/recording.h"
+#include "job/calls.h"
 #include "metrics/filter.h"
 #include "patchvet/engine.h"
 #include "patchvet/metrics.h"

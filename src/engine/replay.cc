@@ -5,12 +5,12 @@
 #include "base/path.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "engine/calls.h"
-#include "engine/masking.h"
-#include "engine/recording.h"
-#include "engine/solving.h"
-#include "engine/vetting.h"
+#include "history/masking.h"
+#include "history/recording.h"
+#include "job/calls.h"
 #include "patchvet/engine.h"
+#include "solve/solving.h"
+#include "verify/vetting.h"
 
 namespace patchvet {
 namespace {

@@ -8,12 +8,12 @@
 #include "base/text.h"
 #include "edit/limits.h"
 #include "engine/applying.h"
-#include "engine/cache_damage.h"
-#include "engine/calls.h"
-#include "engine/conclude.h"
-#include "engine/recording.h"
-#include "engine/vetting.h"
-#include "engine/workspace_origin.h"
+#include "history/recording.h"
+#include "job/calls.h"
+#include "verify/cache_damage.h"
+#include "verify/conclude.h"
+#include "verify/vetting.h"
+#include "workspace/workspace_origin.h"
 
 namespace patchvet {
 namespace {

@@ -1,6 +1,2 @@
 patchvet_layer(eval SUBFOLDERS files functions patches suite USES patchvet_engine ZLIB::ZLIB)
-foreach(module Checker Loops Nursery Plus Remote)
-  string(TOLOWER ${module} name)
-  patchvet_embed(patchvet_eval Eval${module} functions/patchvet_${name}.py)
-endforeach()
 add_library(patchvet::patchvet ALIAS patchvet_eval)

@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/settings.h"
 #include "base/text.h"
-#include "engine/grants.h"
+#include "config/grants.h"
 #include "eval/task_file.h"
 
 namespace patchvet::eval {

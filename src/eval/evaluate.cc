@@ -6,14 +6,14 @@
 #include "base/background.h"
 #include "base/text.h"
 #include "base/trees.h"
-#include "engine/calls.h"
-#include "engine/job.h"
 #include "eval/files/result_files.h"
 #include "eval/generating.h"
 #include "eval/keys.h"
 #include "eval/ledger.h"
 #include "eval/patches/patches.h"
 #include "eval/summary.h"
+#include "job/calls.h"
+#include "job/job.h"
 #include "patchvet/eval.h"
 
 namespace patchvet {

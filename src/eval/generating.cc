@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "base/trees.h"
 #include "edit/edit.h"
-#include "engine/solve_plan.h"
 #include "eval/patches/patches.h"
 #include "eval/temporary_folder.h"
+#include "solve/solve_plan.h"
 
 namespace patchvet::eval {
 namespace {

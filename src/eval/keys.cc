@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "edit/edit.h"
-#include "engine/job.h"
+#include "job/job.h"
 
 namespace patchvet::eval {
 namespace {

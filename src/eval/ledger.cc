@@ -6,8 +6,8 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "engine/resources.h"
 #include "eval/files/result_files.h"
+#include "job/resources.h"
 
 namespace patchvet::eval {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "engine/grants.h"
-#include "engine/job_settings.h"
+#include "config/grants.h"
+#include "config/job_settings.h"
 
 namespace patchvet::eval {
 namespace {

@@ -7,5 +7,3 @@ patchvet_layer(gates
     patchvet_syntax
     nlohmann_json::nlohmann_json
     PkgConfig::re2)
-patchvet_embed(patchvet_gates PythonCompileServer syntax/compile_server.py)
-include(rules/bundle.cmake)

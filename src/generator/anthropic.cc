@@ -8,13 +8,13 @@ using nlohmann::json;
 
 constexpr uint32_t kUsualOutputTokens = 8192;
 
-std::string Endpoint(const std::string& base_url) {
+std::string AnthropicEndpoint(const std::string& base_url) {
   if (base_url.ends_with("/messages")) return base_url;
   return base_url + (base_url.ends_with("/v1") ? "/messages" : "/v1/messages");
 }
 
-http::Request Ask(const v1::ModelSettings& model, const std::string& key,
-                  const v1::GeneratorRequest& request) {
+http::Request AnthropicRequest(const v1::ModelSettings& model, const std::string& key,
+                               const v1::GeneratorRequest& request) {
   json body = {{"model", model.name()},
                {"max_tokens",
                 model.max_output_tokens() != 0 ? model.max_output_tokens() : kUsualOutputTokens}};
@@ -26,14 +26,14 @@ http::Request Ask(const v1::ModelSettings& model, const std::string& key,
     }
   }
   if (model.has_temperature()) body["temperature"] = model.temperature();
-  http::Request out{.url = Endpoint(model.base_url()),
+  http::Request out{.url = AnthropicEndpoint(model.base_url()),
                     .headers = {"anthropic-version: 2023-06-01"},
                     .body = body.dump()};
   if (!key.empty()) out.headers.push_back("x-api-key: " + key);
   return out;
 }
 
-std::optional<v1::Reply> Read(const json& body) {
+std::optional<v1::Reply> ReadAnthropicReply(const json& body) {
   const auto content = ValueAt<json>(body, "/content");
   if (!content.is_array()) return std::nullopt;
   v1::Reply reply;
@@ -54,9 +54,9 @@ std::optional<v1::Reply> Read(const json& body) {
 }  // namespace
 
 const Provider& AnthropicProvider() {
-  static constexpr Provider kProvider{
-      "anthropic", "https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", Ask,
-      Read};
+  static constexpr Provider kProvider{"anthropic",          "https://api.anthropic.com",
+                                      "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY",
+                                      AnthropicRequest,     ReadAnthropicReply};
   return kProvider;
 }
 

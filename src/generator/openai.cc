@@ -8,15 +8,15 @@ using nlohmann::json;
 
 constexpr std::string_view kOwnUrl = "https://api.openai.com/v1";
 
-std::string Endpoint(const std::string& base_url) {
+std::string OpenAiEndpoint(const std::string& base_url) {
   constexpr std::string_view kPath = "/chat/completions";
   if (base_url.ends_with(kPath)) return base_url;
   const bool has_path = base_url.find('/', base_url.find("//") + 2) != base_url.npos;
   return fmt::format("{}{}{}", base_url, has_path ? "" : "/v1", kPath);
 }
 
-http::Request Ask(const v1::ModelSettings& model, const std::string& key,
-                  const v1::GeneratorRequest& request) {
+http::Request OpenAiRequest(const v1::ModelSettings& model, const std::string& key,
+                            const v1::GeneratorRequest& request) {
   json body = {{"model", model.name()}};
   for (const v1::ChatMessage& message : request.messages()) {
     body["messages"].push_back({{"role", message.role()}, {"content", message.content()}});
@@ -26,12 +26,12 @@ http::Request Ask(const v1::ModelSettings& model, const std::string& key,
     body[model.base_url() == kOwnUrl ? "max_completion_tokens" : "max_tokens"] =
         model.max_output_tokens();
   if (model.has_temperature()) body["temperature"] = model.temperature();
-  http::Request out{.url = Endpoint(model.base_url()), .body = body.dump()};
+  http::Request out{.url = OpenAiEndpoint(model.base_url()), .body = body.dump()};
   if (!key.empty()) out.headers.push_back("Authorization: Bearer " + key);
   return out;
 }
 
-std::optional<v1::Reply> Read(const json& body) {
+std::optional<v1::Reply> ReadOpenAiReply(const json& body) {
   const auto message = ValueAt<json>(body, "/choices/0/message");
   if (!message.is_object()) return std::nullopt;
   v1::Reply reply;
@@ -50,8 +50,8 @@ std::optional<v1::Reply> Read(const json& body) {
 }  // namespace
 
 const Provider& OpenAiProvider() {
-  static constexpr Provider kProvider{"openai",         kOwnUrl, "OPENAI_BASE_URL",
-                                      "OPENAI_API_KEY", Ask,     Read};
+  static constexpr Provider kProvider{"openai",         kOwnUrl,       "OPENAI_BASE_URL",
+                                      "OPENAI_API_KEY", OpenAiRequest, ReadOpenAiReply};
   return kProvider;
 }
 

@@ -43,8 +43,8 @@ class CommandGenerator final : public Generator {
 
   absl::StatusOr<v1::Reply> Generate(const v1::GeneratorRequest& request,
                                      const std::stop_token& stop) override {
-    ASSIGN_OR_RETURN(const std::string json, ToJson(request));
-    ASSIGN_OR_RETURN(const std::string printed, RunUserProgram({command_}, json + '\n', stop));
+    ASSIGN_OR_RETURN(const std::string question, ToJson(request));
+    ASSIGN_OR_RETURN(const std::string printed, RunUserProgram({command_}, question + '\n', stop));
     v1::Reply reply;
     reply.set_text(ToValidUtf8(Secrets::OfHost().Mask(DecodeSavedText(printed), TextKind::kPatch)));
     return reply;

@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "patchvet/v1/verdict.pb.h"
-#include "workspace/cache.h"
+#include "snapshot/cache.h"
 
 namespace patchvet {
 

@@ -42,7 +42,7 @@ bool IsModule(std::string_view path) {
   return !FamilyOf(path).empty() || syntax::IsOneOf(Extension(path), ".so .node .json .wasm");
 }
 
-bool BaseDeclares(const Trial& trial, const Ecosystem& ecosystem, const Requirement& entry) {
+bool BaseDeclares(const Trial& trial, const PackageIndex& ecosystem, const Requirement& entry) {
   return std::ranges::any_of(
       AllManifests(trial.bench.base, trial.bench.project, ecosystem), [&](const Manifest& old) {
         return std::ranges::count(old.requirements, entry.name, &Requirement::name) > 0;
@@ -201,7 +201,7 @@ std::string Withheld::DeclaredPackage(const v1::TestResult& failure) {
   if (failure.failure() != Failure::DEPENDENCY) return "";
   if (RE2::PartialMatch(failure.message(), *kNotDownloaded)) return "a package";
   const std::vector<std::string> names = NamesIn(failure.message());
-  for (const Ecosystem* ecosystem : Ecosystems()) {
+  for (const PackageIndex* ecosystem : PackageIndexes()) {
     const std::string needed = names.empty() ? "" : ecosystem->needed_by(names[0]);
     if (needed.empty()) continue;
     for (const Manifest& manifest : AllManifests(patched_, trial_.bench.project, *ecosystem)) {

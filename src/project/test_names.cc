@@ -14,7 +14,7 @@ namespace {
 
 using syntax::IsOneOf;
 
-bool Has(std::string_view text, const RE2& pattern) { return RE2::PartialMatch(text, pattern); }
+bool NameHas(std::string_view text, const RE2& pattern) { return RE2::PartialMatch(text, pattern); }
 
 std::string_view Stem(std::string_view path) {
   std::string_view stem = BaseName(path);
@@ -58,7 +58,7 @@ std::string SubjectName(std::string_view path) {
 bool IsNamedAsGoHelper(std::string_view name) {
   static const LazyRE2 kName = {
       R"(^test|[^a]test(s|ing|utils?|helpers?)?$|^(mock|fake|assert|fixture)|mocks?$)"};
-  return Has(AsciiLower(name), *kName);
+  return NameHas(AsciiLower(name), *kName);
 }
 
 FolderName ReadFolderName(std::string_view folder) {
@@ -119,8 +119,8 @@ bool IsTestData(std::string_view path) {
       R"((?i)(^|/)(data|cases|inputs?|samples?|examples?|resources|assets|files|ui|golden|)"
       R"(baselines|expected|format|functional)/|)"
       R"((^|[/_.-])(invalid|bad|broken|malformed|corrupt|fail|unparse?able|syntax[_-]?error))"};
-  return Has(path, *kAnywhere) ||
-         (IsPartOfTests(path) && !HasTestLikeName(path) && Has(path, *kAmongTests));
+  return NameHas(path, *kAnywhere) ||
+         (IsPartOfTests(path) && !HasTestLikeName(path) && NameHas(path, *kAmongTests));
 }
 
 bool IsBenchmark(std::string_view path) {
@@ -139,7 +139,7 @@ bool IsTooling(std::string_view path) {
       R"([^/]*\.(config|conf|setup|workspace|bench|stories|min|d)\.[cm]?[jt]sx?|[^/]*\.pyi|)"
       R"((setup-?([Tt]ests?|jest|vitest)|(jest|vitest|test|global)-?[Ss]etup)\.\w+)$|)"
       R"(^run[_-]?tests?\.\w+$)"};
-  return !Contains(path, "src/main/") && (IsBenchmark(path) || Has(path, *kTooling));
+  return !Contains(path, "src/main/") && (IsBenchmark(path) || NameHas(path, *kTooling));
 }
 
 }  // namespace patchvet

@@ -5,4 +5,3 @@ find_package(OpenSSL REQUIRED COMPONENTS SSL)
 patchvet_layer(queue
   USES patchvet_store PkgConfig::hiredis PkgConfig::rdkafka OpenSSL::SSL
   SUBFOLDERS kafka redis sqlite)
-patchvet_embed(patchvet_queue RedisQueueScript redis/queue.lua)

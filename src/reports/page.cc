@@ -3,12 +3,11 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
+#include "base/embedded_files.h"
 #include "base/json.h"
 #include "embedded/ChartLibrary.h"
 #include "embedded/ChartLicence.h"
-#include "embedded/DashboardMarkup.h"
 #include "embedded/DashboardScript.h"
-#include "embedded/DashboardStyle.h"
 #include "patchvet/reports.h"
 #include "reports/formats.h"
 
@@ -65,16 +64,16 @@ std::string AttributeText(std::string_view text) {
 std::string Page(std::string_view json, std::string_view data_url) {
   const std::string charts = ChartScript();
   const std::string script = WithPlainLineEnds(embedded::DashboardScript());
-  const std::string style = WithPlainLineEnds(embedded::DashboardStyle());
+  const std::string style = WithPlainLineEnds(EmbeddedFile("reports/page/style.css"));
   const std::string policy = fmt::format(
       "default-src 'none'; script-src {} {}; style-src {}; img-src data:; connect-src {}; "
       "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
       HashSource(charts), HashSource(script), HashSource(style),
       data_url.empty() ? "'none'" : "'self'");
-  return fmt::format(fmt::runtime(embedded::DashboardMarkup()), fmt::arg("policy", policy),
-                     fmt::arg("style", style), fmt::arg("data_url", AttributeText(data_url)),
-                     fmt::arg("data", InertJson(json)), fmt::arg("charts", charts),
-                     fmt::arg("script", script));
+  return fmt::format(
+      fmt::runtime(EmbeddedFile("reports/page/page.html")), fmt::arg("policy", policy),
+      fmt::arg("style", style), fmt::arg("data_url", AttributeText(data_url)),
+      fmt::arg("data", InertJson(json)), fmt::arg("charts", charts), fmt::arg("script", script));
 }
 
 }  // namespace

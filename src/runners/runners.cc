@@ -1,21 +1,22 @@
+#include "base/embedded_files.h"
 #include "base/text.h"
-#include "embedded/UnittestProgram.h"
-#include "runners/cargo/cargo_runner.h"
+#include "ecosystems/go/go_runner.h"
+#include "ecosystems/jvm/maven_runner.h"
+#include "ecosystems/native/ctest_runner.h"
+#include "ecosystems/node/node_runner.h"
+#include "ecosystems/python/pytest/pytest_runner.h"
+#include "ecosystems/python/unittest/unittest_runner.h"
+#include "ecosystems/rust/cargo_runner.h"
+#include "project/ecosystem.h"
 #include "runners/command_line.h"
-#include "runners/ctest/ctest_runner.h"
 #include "runners/exit_code_runner.h"
-#include "runners/go/go_runner.h"
-#include "runners/maven/maven_runner.h"
-#include "runners/node/node_runner.h"
-#include "runners/pytest/pytest_runner.h"
 #include "runners/ranking.h"
 #include "runners/test_runner.h"
-#include "runners/unittest/unittest_runner.h"
 
 namespace patchvet {
 namespace {
 
-struct RunnerKind {
+struct RunnerRow {
   SuiteLanguage language;
   // The usual command for a project of this kind; empty for any other project.
   std::string (*detect)(const RunnerChoice&, Toolchain&);
@@ -24,7 +25,7 @@ struct RunnerKind {
                                                       Toolchain&);
 };
 
-constexpr RunnerKind kKinds[] = {
+constexpr RunnerRow kKinds[] = {
     {SuiteLanguage::kGo, DetectGoTest, RunsGoTest, MakeGoTestRunner},
     {SuiteLanguage::kRust, DetectCargoTest, RunsCargoTest, MakeCargoTestRunner},
     {SuiteLanguage::kJava, DetectMaven, RunsMaven, MakeMavenRunner},
@@ -37,7 +38,7 @@ constexpr RunnerKind kKinds[] = {
 std::string DetectCommand(const RunnerChoice& choice, Toolchain& toolchain) {
   // By the base alone, so that a patch cannot choose its own suite.
   for (const SuiteLanguage language : RankSuites(choice.base, choice.project)) {
-    for (const RunnerKind& kind : kKinds) {
+    for (const RunnerRow& kind : kKinds) {
       if (kind.language != language) continue;
       if (std::string text = kind.detect(choice, toolchain); !text.empty()) return text;
     }
@@ -63,7 +64,7 @@ absl::StatusOr<std::unique_ptr<TestRunner>> ChooseRunner(const RunnerChoice& cho
         "[test] in patchvet.toml");
   }
   ASSIGN_OR_RETURN(const ShellCommand command, ShellCommand::Parse(text));
-  for (const RunnerKind& kind : kKinds) {
+  for (const RunnerRow& kind : kKinds) {
     if (kind.understands(command)) return kind.make(choice, command, toolchain);
   }
   return MakeExitCodeRunner(choice, command, toolchain);
@@ -71,13 +72,13 @@ absl::StatusOr<std::unique_ptr<TestRunner>> ChooseRunner(const RunnerChoice& cho
 
 const std::map<std::string, std::string>& RunnerFiles() {
   static const auto* const kFiles = [] {
-    auto* files = new std::map<std::string, std::string>{
-        {"patchvet_unittest.py", std::string(embedded::UnittestProgram())},
-    };
-    files->merge(CTestFiles());
-    files->merge(MavenFiles());
-    files->merge(NodeHookFiles());
-    files->merge(PytestFiles());
+    auto* files = new std::map<std::string, std::string>;
+    for (const Ecosystem& ecosystem : Ecosystems()) {
+      for (const auto& [name, text] :
+           EmbeddedFolder(fmt::format("ecosystems/{}/hooks", ecosystem.name))) {
+        files->emplace(name, text);
+      }
+    }
     return files;
   }();
   return *kFiles;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "base/embedded_files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "embedded/ShimFunctions.h"
 #include "runners/ending.h"
 #include "toolchain/usual_setup.h"
 
@@ -91,7 +91,7 @@ ShimmedRun::ShimmedRun(const Workbench& bench, const RunRequest& request, Produc
       command_(products_.CommandOn(request.changes, std::move(argv))) {
   const std::string path = ValueIn(command_.env, "PATH").value_or(std::string(kSandboxPath));
   Set("PATH", fmt::format("{}:{}", ShimPath("bin"), path));
-  AddScript("shim.sh", embedded::ShimFunctions());
+  AddScript("shim.sh", EmbeddedFile("runners/shim.sh"));
 }
 
 void ShimmedRun::Write(std::string path, File file) {

@@ -8,7 +8,7 @@
 
 #include "patchvet/files.h"
 #include "runners/shared_sandbox.h"
-#include "workspace/cache.h"
+#include "snapshot/cache.h"
 
 namespace patchvet {
 

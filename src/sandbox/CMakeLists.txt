@@ -3,4 +3,3 @@ patchvet_helper_program(patchvet-launcher ${launcher_sources} path_map.cc wire.c
 
 patchvet_layer(sandbox SUBFOLDERS network USES patchvet_base PkgConfig::seccomp)
 patchvet_embed(patchvet_sandbox Launcher patchvet-launcher)
-patchvet_embed(patchvet_sandbox ForkModule patchvet_fork.py)

@@ -18,7 +18,7 @@
 namespace patchvet {
 namespace {
 
-using Kind = protocol::Denial::Kind;
+using DenialKind = protocol::Denial::Kind;
 
 constexpr size_t kLongestCommand = 200;
 
@@ -46,7 +46,7 @@ void AddLimit(v1::RunResult& result, std::string_view rule, std::string message)
 }
 
 void AddDenial(v1::RunResult& result, const protocol::Denial& denial) {
-  const bool is_call = denial.kind == Kind::kSyscall || denial.kind == Kind::kEscape;
+  const bool is_call = denial.kind == DenialKind::kSyscall || denial.kind == DenialKind::kEscape;
   std::string subject = is_call                  ? SyscallName(denial.call)
                         : denial.subject.empty() ? "?"
                                                  : denial.subject;
@@ -56,15 +56,15 @@ void AddDenial(v1::RunResult& result, const protocol::Denial& denial) {
     Add(result, rule, fmt::format(message, std::as_const(subject)), subject, denial.count);
   };
   switch (denial.kind) {
-    case Kind::kSyscall:
+    case DenialKind::kSyscall:
       return add("syscall", "was denied the system call {}");
-    case Kind::kEscape:
+    case DenialKind::kEscape:
       return add("escape", "tried to get out of the sandbox by the system call {}");
-    case Kind::kExec:
+    case DenialKind::kExec:
       return add("exec", "was kept from starting the program {}");
-    case Kind::kConnection:
+    case DenialKind::kConnection:
       return add("connection", "was denied a connection to {}");
-    case Kind::kLookup:
+    case DenialKind::kLookup:
       return add("connection", "looked up the host {}, which it cannot reach directly");
   }
 }

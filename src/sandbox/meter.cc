@@ -36,7 +36,7 @@ Stat ReadStat(int proc, const std::string& pid) {
 
 // False if part of the folder cannot be measured, which a run could use to hide its files.
 bool AddFolder(int folder, int depth, uint64_t limit, uint64_t& bytes) {
-  constexpr int kDeepest = 256;
+  constexpr int kDeepestMeasured = 256;
   constexpr uint64_t kLeastPerFile = 1024;
   for (const std::string& name : NamesIn(folder)) {
     struct stat info{};
@@ -46,7 +46,7 @@ bool AddFolder(int folder, int depth, uint64_t limit, uint64_t& bytes) {
     if (!S_ISDIR(info.st_mode)) continue;
     const UniqueFd child(
         openat(folder, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    if (depth == kDeepest || (child && !AddFolder(child.get(), depth + 1, limit, bytes))) {
+    if (depth == kDeepestMeasured || (child && !AddFolder(child.get(), depth + 1, limit, bytes))) {
       return false;
     }
   }

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <map>
 
+#include "base/embedded_files.h"
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/remove_tree.h"
 #include "base/text.h"
-#include "embedded/ForkModule.h"
 #include "sandbox/network/proxy.h"
 
 namespace patchvet {
@@ -143,7 +143,7 @@ absl::StatusOr<std::vector<protocol::Mount>> PlanMounts(const HostView& view) {
     Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, name), content);
   }
   Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, "patchvet_fork.py"),
-      embedded::ForkModule());
+      EmbeddedFile("sandbox/patchvet_fork.py"));
   for (const auto& [name, content] : view.files) {
     Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, name), content);
   }

@@ -5,7 +5,6 @@ target_link_libraries(patchvet_wire PUBLIC patchvet_v1)
 
 patchvet_layer(service_parts SUBFOLDERS forge http server worker
   USES patchvet_engine patchvet_queue patchvet_wire OpenSSL::Crypto PkgConfig::httplib)
-patchvet_embed(patchvet_service_parts OpenApiFile openapi.json)
 
 add_executable(patchvet_service program/main.cc)
 target_link_libraries(patchvet_service PRIVATE

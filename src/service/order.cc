@@ -5,9 +5,9 @@
 #include <span>
 
 #include "base/text.h"
-#include "engine/intent.h"
 #include "service/source.h"
-#include "workspace/project.h"
+#include "snapshot/project.h"
+#include "verify/intent.h"
 
 namespace patchvet::service {
 namespace {

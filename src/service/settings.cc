@@ -12,9 +12,9 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "base/toml_message.h"
+#include "config/grants.h"
 #include "dispatch/git/connection.h"
-#include "engine/calls.h"
-#include "engine/grants.h"
+#include "job/calls.h"
 #include "service/forge/webhook.h"
 #include "service/source.h"
 

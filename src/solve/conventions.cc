@@ -19,7 +19,7 @@ constexpr size_t kFilesStudied = 8;
 constexpr size_t kLongestInstructions = 6000;
 
 // Patterns have one group.
-struct Ecosystem {
+struct ConventionRow {
   std::string_view families;  // Of syntax::Language.
   const char* named;          // In the task, for a project that has no code yet.
   std::string_view manifests;
@@ -29,7 +29,7 @@ struct Ecosystem {
   std::string_view test_place;
 };
 
-constexpr Ecosystem kEcosystems[] = {
+constexpr ConventionRow kEcosystems[] = {
     {"javascript", R"((?i)\b(javascript|typescript|node\.?js)\b|\.[cm]?[jt]s\b)", "package.json",
      R"re("node"\s*:\s*"([^"]+)")re", R"(throw new (\w+))", "fast-check",
      "a new file test/NAME.test.js for node:test"},
@@ -62,8 +62,8 @@ std::string Read(const FileTree& tree, const std::string& path) {
   return ToValidUtf8(DecodeSavedText(tree.Read(path).value_or(File()).content));
 }
 
-const Ecosystem& EcosystemOf(const syntax::Language* language, std::string_view task) {
-  const auto* found = std::ranges::find_if(kEcosystems, [&](const Ecosystem& ecosystem) {
+const ConventionRow& EcosystemOf(const syntax::Language* language, std::string_view task) {
+  const auto* found = std::ranges::find_if(kEcosystems, [&](const ConventionRow& ecosystem) {
     return language != nullptr ? syntax::IsOneOf(language->family, ecosystem.families)
                                : RE2::PartialMatch({task.data(), task.size()}, ecosystem.named);
   });
@@ -85,7 +85,7 @@ std::vector<std::string> CommonestMatches(const std::string& text, const char* p
   return names;
 }
 
-void AddStyle(const Ecosystem& ecosystem, const std::string& code,
+void AddStyle(const ConventionRow& ecosystem, const std::string& code,
               std::vector<std::string>& rules) {
   if (const auto errors = CommonestMatches(code, ecosystem.error); !errors.empty()) {
     rules.push_back(fmt::format("Report errors as the code does, with {}. Do not swallow them.",
@@ -138,7 +138,7 @@ Conventions ReadConventions(const FileTree& tree, std::string_view project,
       code += file.content;
     }
   }
-  const Ecosystem& ecosystem = EcosystemOf(language, task);
+  const ConventionRow& ecosystem = EcosystemOf(language, task);
   std::string manifests;
   for (const std::string_view name : Split(ecosystem.manifests, ' '))
     manifests += Read(tree, JoinPath(project, name));

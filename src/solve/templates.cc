@@ -4,8 +4,8 @@
 
 #include <re2/re2.h>
 
+#include "base/embedded_files.h"
 #include "base/text.h"
-#include "embedded/PromptTemplates.h"
 
 namespace patchvet::solve {
 namespace {
@@ -24,13 +24,8 @@ std::set<std::string> PlaceholdersIn(const std::string& text) {
 
 absl::StatusOr<Templates> Templates::Load(const Texts& overrides) {
   Texts built_in;
-  std::string* current = nullptr;
-  for (const std::string_view line : Lines(embedded::PromptTemplates())) {
-    if (line.starts_with(";;; ")) {
-      current = &built_in[std::string(line.substr(4))];
-    } else if (current != nullptr) {
-      current->append(line).push_back('\n');
-    }
+  for (const auto& [file, text] : EmbeddedFolder("solve/templates")) {
+    built_in.emplace(file.substr(0, file.rfind('.')), text);
   }
   Templates templates;
   templates.texts_ = built_in;

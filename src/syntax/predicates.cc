@@ -87,13 +87,13 @@ bool ArgumentMatches(Node call, const Operands& operands, FileFacts& facts) {
   return fits(argument.text()) || std::ranges::any_of(facts.names().Of(argument), fits);
 }
 
-struct Definition {
+struct PredicateDefinition {
   std::string_view name;
   Predicate::Test test;
   std::string_view usage;  // What follows the capture. It also fixes how many texts there are.
 };
 
-constexpr auto kDefinitions = std::to_array<Definition>({
+constexpr auto kDefinitions = std::to_array<PredicateDefinition>({
     {"eq?", AnyOf, "TEXT"},
     {"any-of?", AnyOf, "TEXT..."},
     {"match?", Matches, "REGEX"},
@@ -116,10 +116,11 @@ absl::StatusOr<Predicate> Predicate::Make(std::string_view name, std::vector<std
   Predicate predicate;
   predicate.negated_ = name.starts_with(kNot);
   const auto* definition = std::ranges::find(
-      kDefinitions, name.substr(predicate.negated_ ? kNot.size() : 0), &Definition::name);
+      kDefinitions, name.substr(predicate.negated_ ? kNot.size() : 0), &PredicateDefinition::name);
   if (definition == kDefinitions.end()) {
-    return InvalidArgument("unknown predicate `#{}`; known are {}, each also after `not-`", name,
-                           Join(kDefinitions | std::views::transform(&Definition::name), ", "));
+    return InvalidArgument(
+        "unknown predicate `#{}`; known are {}, each also after `not-`", name,
+        Join(kDefinitions | std::views::transform(&PredicateDefinition::name), ", "));
   }
   const std::string_view usage = definition->usage;
   const size_t wanted = usage.empty() ? 0 : Split(usage, ' ').size();

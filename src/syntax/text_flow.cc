@@ -8,7 +8,7 @@ namespace patchvet::syntax {
 namespace {
 
 // These bound the work and the stack that one question can take.
-constexpr int kSteps = 300;
+constexpr int kFlowSteps = 300;
 constexpr size_t kLongestLiteral = 4000;
 
 constexpr std::string_view kStrings =
@@ -161,7 +161,7 @@ class Tracer {
 
   const Bindings& bindings_;
   TextFlow flow_;
-  int steps_left_ = kSteps;
+  int steps_left_ = kFlowSteps;
 };
 
 }  // namespace

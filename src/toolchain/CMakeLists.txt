@@ -1,2 +1,1 @@
-patchvet_layer(toolchain USES patchvet_base PkgConfig::re2 pugixml::pugixml)
-patchvet_embed(patchvet_toolchain SetupHelper patchvet_setup.py)
+patchvet_layer(toolchain USES patchvet_project PkgConfig::re2 pugixml::pugixml)

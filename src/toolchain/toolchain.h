@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "ecosystems/python/interpreter.h"
 #include "patchvet/files.h"
-#include "toolchain/python.h"
 #include "toolchain/registries.h"
 #include "toolchain/sandbox_files.h"
 

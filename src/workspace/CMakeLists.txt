@@ -1,3 +1,1 @@
-patchvet_layer(workspace SUBFOLDERS image USES patchvet_sandbox PkgConfig::git2 ${CMAKE_DL_LIBS})
-# Only the headers: the library is loaded when an image is first unpacked.
-target_include_directories(patchvet_workspace SYSTEM PRIVATE ${LibArchive_INCLUDE_DIRS})
+patchvet_layer(workspace USES patchvet_edit patchvet_job)

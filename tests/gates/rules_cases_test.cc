@@ -5,6 +5,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/embedded_files.h"
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -21,16 +22,21 @@ struct Case {
   std::string after;
 };
 
-std::string QueriesFolder() { return JoinPath(SourceFolder(), "src/gates/rules/queries"); }
+// The paths without their endings, by names such as "python/stub-body".
+std::map<std::string, std::string> QueryPaths() {
+  std::map<std::string, std::string> paths;
+  for (const auto& [path, text] : EmbeddedFolder("ecosystems")) {
+    if (Extension(path) != ".scm" || !Contains(path, "/rules/")) continue;
+    const std::string_view stem = path.substr(0, path.rfind('.'));
+    paths.emplace(stem.substr(stem.find("/rules/") + 7),
+                  fmt::format("{}/src/ecosystems/{}", SourceFolder(), stem));
+  }
+  return paths;
+}
 
-// Such as "python/stub-body".
 std::vector<std::string> QueryNames() {
   std::vector<std::string> names;
-  for (const std::string& folder : ListFolder(QueriesFolder())) {
-    for (const std::string& file : ListFolder(JoinPath(QueriesFolder(), folder))) {
-      if (Extension(file) == ".scm") names.push_back(JoinPath(folder, Split(file, '.')[0]));
-    }
-  }
+  for (const auto& [name, path] : QueryPaths()) names.push_back(name);
   return names;
 }
 
@@ -68,8 +74,7 @@ void RunCase(const Case& sample, const syntax::Language& language, std::string_v
 class QueryFile : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(QueryFile, MeetsItsCases) {
-  ASSERT_OK_AND_ASSIGN(const std::string text,
-                       ReadFile(JoinPath(QueriesFolder(), GetParam() + ".cases")));
+  ASSERT_OK_AND_ASSIGN(const std::string text, ReadFile(QueryPaths().at(GetParam()) + ".cases"));
   const std::vector<Case> cases = ReadCases(text);
   EXPECT_GT(std::ranges::count(cases, "review", &Case::expected), 0);
   EXPECT_GT(std::ranges::count(cases, "none", &Case::expected), 0);

@@ -2,7 +2,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "base/trees.h"
-#include "runners/ctest/ctest_roles.h"
+#include "ecosystems/native/ctest_roles.h"
 
 namespace patchvet {
 namespace {

@@ -8,9 +8,9 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/trees.h"
-#include "runners/cargo/cargo_roles.h"
-#include "runners/cargo/rust_tests.h"
-#include "runners/go/go_roles.h"
+#include "ecosystems/go/go_roles.h"
+#include "ecosystems/rust/cargo_roles.h"
+#include "ecosystems/rust/rust_tests.h"
 #include "syntax/parser.h"
 
 namespace patchvet {

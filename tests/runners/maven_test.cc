@@ -2,8 +2,8 @@
 #include <rapidcheck/gtest.h>
 
 #include "base/trees.h"
-#include "runners/maven/java_sources.h"
-#include "runners/maven/maven_roles.h"
+#include "ecosystems/jvm/java_sources.h"
+#include "ecosystems/jvm/maven_roles.h"
 
 namespace patchvet {
 namespace {

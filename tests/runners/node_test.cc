@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "base/trees.h"
-#include "runners/node/node_roles.h"
-#include "runners/node/test_plan.h"
+#include "ecosystems/node/node_roles.h"
+#include "ecosystems/node/test_plan.h"
 
 namespace patchvet::node {
 namespace {

@@ -6,8 +6,8 @@
 #include <rapidcheck/gtest.h>
 
 #include "base/trees.h"
-#include "runners/maven/java_sources.h"
-#include "runners/node/skip_markers.h"
+#include "ecosystems/jvm/java_sources.h"
+#include "ecosystems/node/skip_markers.h"
 #include "runners/reports/finishing.h"
 #include "runners/reports/project_frames.h"
 

@@ -12,7 +12,7 @@ struct DispatchArguments : Arguments {
   v1::DispatchRequest dispatch;
 };
 
-std::string Describe(const v1::DispatchRequest& request, const v1::Dispatch& result) {
+std::string DescribeDispatch(const v1::DispatchRequest& request, const v1::Dispatch& result) {
   std::string text;
   if (result.verified_again())
     text += fmt::format("Verified again on {}, as run {}.\n", result.target(),
@@ -49,7 +49,7 @@ absl::StatusOr<int> Dispatch(Engine& engine, const DispatchArguments& arguments,
   if (arguments.json()) {
     RETURN_IF_ERROR(PrintJson(result));
   } else if (!refused) {
-    RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, Describe(arguments.dispatch, result)));
+    RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, DescribeDispatch(arguments.dispatch, result)));
   } else if (result.verified_again()) {
     RETURN_IF_ERROR(
         WriteAll(STDOUT_FILENO, Summarise(result.verdict(), WantsColour(STDOUT_FILENO))));

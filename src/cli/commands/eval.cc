@@ -59,7 +59,7 @@ class Countdown {
   std::chrono::seconds next_log_{2};
 };
 
-std::string Describe(const v1::EvalSummary& summary) {
+std::string DescribeEval(const v1::EvalSummary& summary) {
   std::string text = fmt::format("{} of {} passed, on {} tasks, in {:.1f}s\n", summary.passed(),
                                  summary.total(), summary.tasks(), summary.seconds());
   const auto add = [&](std::string_view name, std::string_view value) {
@@ -115,7 +115,7 @@ absl::StatusOr<int> Eval(Engine& engine, const EvalArguments& arguments, const C
   }
   for (const std::string& problem : summary.problems()) Complain("not graded: " + problem);
   RETURN_IF_ERROR(arguments.json() ? PrintJson(summary)
-                                   : WriteAll(STDOUT_FILENO, Describe(summary)));
+                                   : WriteAll(STDOUT_FILENO, DescribeEval(summary)));
   return summary.inconclusive() == 0 ? 0 : kExitInconclusive;
 }
 

@@ -50,7 +50,7 @@ absl::Status ReadWords(const ReviewArguments& arguments, v1::Review& review) {
   return absl::OkStatus();
 }
 
-std::string Describe(const v1::RunSummary& run) {
+std::string DescribeStored(const v1::RunSummary& run) {
   const v1::Review& review = run.review();
   std::string text =
       fmt::format("{}: {}", run.id(), AsciiLower(v1::Decision::Value_Name(review.decision())));
@@ -63,7 +63,7 @@ std::string Describe(const v1::RunSummary& run) {
   return text;
 }
 
-std::string Describe(const v1::Pruning& pruning) {
+std::string DescribeStored(const v1::Pruning& pruning) {
   return fmt::format("{} {} of {} runs. {} has {:.1f} MiB.",
                      pruning.dry_run() ? "Would remove" : "Removed", pruning.removed_runs(),
                      pruning.removed_runs() + pruning.kept_runs(), pruning.store(),
@@ -90,7 +90,7 @@ void AddReview(const flags::Command& program) {
     RETURN_IF_ERROR(ReadWords(*arguments, *arguments->review.mutable_review()));
     return WithEngine(arguments->options, [&](Engine& engine, const Call&) -> absl::StatusOr<int> {
       ASSIGN_OR_RETURN(const v1::RunSummary run, engine.RecordReview(arguments->review));
-      return Print(*arguments, run, Describe(run));
+      return Print(*arguments, run, DescribeStored(run));
     });
   });
 }
@@ -116,7 +116,7 @@ void AddPrune(const flags::Command& program) {
     return WithEngine(
         arguments->options, [&](Engine& engine, const Call& call) -> absl::StatusOr<int> {
           ASSIGN_OR_RETURN(const v1::Pruning pruning, engine.PruneRuns(arguments->prune, call));
-          return Print(*arguments, pruning, Describe(pruning));
+          return Print(*arguments, pruning, DescribeStored(pruning));
         });
   });
 }

@@ -8,9 +8,9 @@
 #include "cli/mcp/edit_guard.h"
 #include "edit/edit.h"
 #include "engine/applying.h"
-#include "engine/given_tests.h"
-#include "engine/job.h"
-#include "workspace/folder_tree.h"
+#include "job/given_tests.h"
+#include "job/job.h"
+#include "snapshot/folder_tree.h"
 
 namespace patchvet::mcp {
 namespace {

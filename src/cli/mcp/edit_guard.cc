@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "base/settings.h"
 #include "base/text.h"
-#include "workspace/folder_scan.h"
+#include "snapshot/folder_scan.h"
 
 namespace patchvet::mcp {
 namespace {

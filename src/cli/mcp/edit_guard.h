@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "workspace/project.h"
+#include "snapshot/project.h"
 
 namespace patchvet::mcp {
 

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/embedded_files.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "embedded/McpTools.h"
 
 namespace patchvet::mcp {
 namespace {
@@ -110,7 +110,7 @@ Json Schema(const Json& fields, const Json& names, const Json& left_out, const J
 }  // namespace
 
 Json ListTools(const ConfinedProject& project) {
-  const Json table = Json::parse(embedded::McpTools());
+  const Json table = Json::parse(EmbeddedFile("cli/mcp/tools.json"));
   Json tools = Json::array();
   for (const Json& row : table["tools"]) {
     Json withheld = Json::array();

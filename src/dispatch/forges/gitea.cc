@@ -10,7 +10,7 @@ namespace patchvet::dispatch {
 namespace {
 
 // Gitea has no limits of its own, but a proxy before it may.
-std::optional<std::chrono::seconds> RateLimit(const http::Response& response) {
+std::optional<std::chrono::seconds> GiteaRateLimit(const http::Response& response) {
   if (response.status != 429) return std::nullopt;
   return TimeToWait(response);
 }
@@ -88,20 +88,20 @@ class GiteaForge final : public GitHubStyleForge {
   }
 };
 
-std::string ApiUrl(const std::string& site) { return site + "/api/v1"; }
+std::string GiteaApiUrl(const std::string& site) { return site + "/api/v1"; }
 
-std::unique_ptr<Forge> Connect(Api::Options options, const std::string& project) {
+std::unique_ptr<Forge> ConnectToGitea(Api::Options options, const std::string& project) {
   options.name = "Gitea";
   options.headers = {"Authorization: token " + options.token, "Accept: application/json"};
-  options.rate_limit = RateLimit;
+  options.rate_limit = GiteaRateLimit;
   return std::make_unique<GiteaForge>(std::move(options), project);
 }
 
-bool IsSigned(const Webhook& webhook, const std::string& secret) {
+bool IsSignedByGitea(const Webhook& webhook, const std::string& secret) {
   return IsHexSignature(webhook.Header("x-gitea-signature"), secret, webhook.body);
 }
 
-Notice ReadNotice(const Webhook& webhook, const Document& payload) {
+Notice ReadGiteaNotice(const Webhook& webhook, const Document& payload) {
   Notice notice = ReadGitHubStyleNotice(webhook.Header("x-gitea-event"), payload);
   notice.delivery = webhook.Header("x-gitea-delivery");
   // It comes for a new issue's labels too, and does not say which of them have changed.
@@ -118,10 +118,10 @@ const ForgeKind& Gitea() {
                                .hosts = {"gitea.com", "codeberg.org"},
                                .token_variables = {"GITEA_TOKEN"},
                                .git_user = "oauth2",
-                               .api_url = ApiUrl,
-                               .connect = Connect,
-                               .is_signed = IsSigned,
-                               .read_notice = ReadNotice};
+                               .api_url = GiteaApiUrl,
+                               .connect = ConnectToGitea,
+                               .is_signed = IsSignedByGitea,
+                               .read_notice = ReadGiteaNotice};
   return kKind;
 }
 

@@ -7,7 +7,7 @@ namespace patchvet::dispatch {
 namespace {
 
 // A limit comes as 403 or 429. The secondary ones may have no header at all.
-std::optional<std::chrono::seconds> RateLimit(const http::Response& response) {
+std::optional<std::chrono::seconds> GitHubRateLimit(const http::Response& response) {
   if (response.status != 403 && response.status != 429) return std::nullopt;
   if (HeaderOf(response, "x-ratelimit-remaining") == "0")
     return TimeToWait(response, "x-ratelimit-reset");
@@ -53,29 +53,29 @@ class GitHubForge final : public GitHubStyleForge {
   std::string owner_;
 };
 
-std::string ApiUrl(const std::string& site) {
+std::string GitHubApiUrl(const std::string& site) {
   constexpr std::string_view kScheme = "https://";
   if (site == "https://github.com" || (site.starts_with(kScheme) && site.ends_with(".ghe.com")))
     return "https://api." + site.substr(kScheme.size());
   return site + "/api/v3";
 }
 
-std::unique_ptr<Forge> Connect(Api::Options options, const std::string& project) {
+std::unique_ptr<Forge> ConnectToGitHub(Api::Options options, const std::string& project) {
   options.name = "GitHub";
   options.headers = {"Authorization: Bearer " + options.token,
                      "Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28"};
-  options.rate_limit = RateLimit;
+  options.rate_limit = GitHubRateLimit;
   return std::make_unique<GitHubForge>(std::move(options), project);
 }
 
-bool IsSigned(const Webhook& webhook, const std::string& secret) {
+bool IsSignedByGitHub(const Webhook& webhook, const std::string& secret) {
   constexpr std::string_view kStart = "sha256=";
   const std::string signature = webhook.Header("x-hub-signature-256");
   return signature.starts_with(kStart) &&
          IsHexSignature(signature.substr(kStart.size()), secret, webhook.body);
 }
 
-Notice ReadNotice(const Webhook& webhook, const Document& payload) {
+Notice ReadGitHubNotice(const Webhook& webhook, const Document& payload) {
   Notice notice = ReadGitHubStyleNotice(webhook.Header("x-github-event"), payload);
   notice.delivery = webhook.Header("x-github-delivery");
   // It comes for each label of a new issue too.
@@ -90,10 +90,10 @@ const ForgeKind& GitHub() {
                                .hosts = {"github.com"},
                                .token_variables = {"GITHUB_TOKEN", "GH_TOKEN"},
                                .git_user = "x-access-token",
-                               .api_url = ApiUrl,
-                               .connect = Connect,
-                               .is_signed = IsSigned,
-                               .read_notice = ReadNotice};
+                               .api_url = GitHubApiUrl,
+                               .connect = ConnectToGitHub,
+                               .is_signed = IsSignedByGitHub,
+                               .read_notice = ReadGitHubNotice};
   return kKind;
 }
 

@@ -11,7 +11,7 @@
 namespace patchvet::dispatch {
 namespace {
 
-std::optional<std::chrono::seconds> RateLimit(const http::Response& response) {
+std::optional<std::chrono::seconds> GitLabRateLimit(const http::Response& response) {
   if (response.status != 429) return std::nullopt;
   return TimeToWait(response, "ratelimit-reset");
 }
@@ -182,17 +182,17 @@ class GitLabForge final : public Forge {
   std::string project_;
 };
 
-std::string ApiUrl(const std::string& site) { return site + "/api/v4"; }
+std::string GitLabApiUrl(const std::string& site) { return site + "/api/v4"; }
 
-std::unique_ptr<Forge> Connect(Api::Options options, const std::string& project) {
+std::unique_ptr<Forge> ConnectToGitLab(Api::Options options, const std::string& project) {
   options.name = "GitLab";
   options.headers = {"Authorization: Bearer " + options.token, "Accept: application/json"};
-  options.rate_limit = RateLimit;
+  options.rate_limit = GitLabRateLimit;
   return std::make_unique<GitLabForge>(std::move(options), project);
 }
 
 // A secret token comes as it is. A signing token, "whsec_KEY", signs as in Standard Webhooks.
-bool IsSigned(const Webhook& webhook, const std::string& secret) {
+bool IsSignedByGitLab(const Webhook& webhook, const std::string& secret) {
   constexpr std::string_view kSigning = "whsec_";
   constexpr double kOldest = 300;
   std::string key;
@@ -222,7 +222,7 @@ std::vector<std::string> NewLabels(const Document& payload) {
   return labels;
 }
 
-Notice ReadNotice(const Webhook& webhook, const Document& payload) {
+Notice ReadGitLabNotice(const Webhook& webhook, const Document& payload) {
   Notice notice{.project = payload["project"]["path_with_namespace"].text};
   for (const char* name : {"idempotency-key", "webhook-id", "x-gitlab-event-uuid"}) {
     if (notice.delivery.empty()) notice.delivery = webhook.Header(name);
@@ -261,10 +261,10 @@ const ForgeKind& GitLab() {
                                .token_variables = {"GITLAB_TOKEN"},
                                .git_user = "oauth2",
                                .has_subgroups = true,
-                               .api_url = ApiUrl,
-                               .connect = Connect,
-                               .is_signed = IsSigned,
-                               .read_notice = ReadNotice};
+                               .api_url = GitLabApiUrl,
+                               .connect = ConnectToGitLab,
+                               .is_signed = IsSignedByGitLab,
+                               .read_notice = ReadGitLabNotice};
   return kKind;
 }
 

@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "dispatch/retry.h"
-#include "workspace/project.h"
+#include "snapshot/project.h"
 
 namespace patchvet::dispatch {
 namespace {

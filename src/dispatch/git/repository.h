@@ -8,7 +8,7 @@
 
 #include "base/unique_fd.h"
 #include "patchvet/files.h"
-#include "workspace/git.h"
+#include "snapshot/git.h"
 
 namespace patchvet::dispatch {
 

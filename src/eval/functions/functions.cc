@@ -4,15 +4,11 @@
 
 #include <absl/strings/numbers.h>
 
+#include "base/embedded_files.h"
 #include "base/finding.h"
 #include "base/text.h"
-#include "embedded/EvalChecker.h"
-#include "embedded/EvalLoops.h"
-#include "embedded/EvalNursery.h"
-#include "embedded/EvalPlus.h"
-#include "embedded/EvalRemote.h"
-#include "engine/job.h"
 #include "eval/temporary_folder.h"
+#include "job/job.h"
 
 namespace patchvet::eval {
 namespace {
@@ -111,11 +107,16 @@ absl::StatusOr<std::unique_ptr<FunctionGrader>> FunctionGrader::Create(
 
 Command FunctionGrader::Checker() const {
   static const auto* const kModules = new std::map<std::string, File>{
-      {"patchvet_checker.py", {.content = std::string(embedded::EvalChecker())}},
-      {"patchvet_loops.py", {.content = std::string(embedded::EvalLoops())}},
-      {"patchvet_nursery.py", {.content = std::string(embedded::EvalNursery())}},
-      {"patchvet_plus.py", {.content = std::string(embedded::EvalPlus())}},
-      {"patchvet_remote.py", {.content = std::string(embedded::EvalRemote())}},
+      {"patchvet_checker.py",
+       {.content = std::string(EmbeddedFile("ecosystems/python/eval/patchvet_checker.py"))}},
+      {"patchvet_loops.py",
+       {.content = std::string(EmbeddedFile("ecosystems/python/eval/patchvet_loops.py"))}},
+      {"patchvet_nursery.py",
+       {.content = std::string(EmbeddedFile("ecosystems/python/eval/patchvet_nursery.py"))}},
+      {"patchvet_plus.py",
+       {.content = std::string(EmbeddedFile("ecosystems/python/eval/patchvet_plus.py"))}},
+      {"patchvet_remote.py",
+       {.content = std::string(EmbeddedFile("ecosystems/python/eval/patchvet_remote.py"))}},
   };
   Command command =
       bench_.CommandOn({}, {python_, JoinPath(kSandboxRunFolder, "patchvet_checker.py")});

@@ -5,14 +5,14 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
-#include "engine/job_secrets.h"
-#include "engine/patch_reading.h"
+#include "ecosystems/node/shell_words.h"
+#include "ecosystems/python/pytest/pytest_runner.h"
 #include "eval/patches/named_tests.h"
 #include "eval/patches/patches.h"
+#include "job/job_secrets.h"
 #include "judge/suite.h"
 #include "runners/command_line.h"
-#include "runners/node/shell_words.h"
-#include "runners/pytest/pytest_runner.h"
+#include "verify/patch_reading.h"
 
 namespace patchvet::eval {
 namespace {

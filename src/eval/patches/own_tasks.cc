@@ -2,10 +2,10 @@
 
 #include "base/file_system.h"
 #include "base/text.h"
+#include "ecosystems/node/shell_words.h"
 #include "edit/edit.h"
-#include "engine/job.h"
 #include "eval/patches/patches.h"
-#include "runners/node/shell_words.h"
+#include "job/job.h"
 
 namespace patchvet::eval {
 namespace {

@@ -5,10 +5,10 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "engine/masking.h"
 #include "eval/suite/append_task.h"
 #include "eval/suite/sets.h"
 #include "eval/suite/task_request.h"
+#include "history/masking.h"
 #include "patchvet/engine.h"
 #include "reports/words.h"
 

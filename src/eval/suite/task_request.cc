@@ -6,8 +6,8 @@
 
 #include "base/path.h"
 #include "base/trees.h"
-#include "engine/patch_reading.h"
 #include "project/test_names.h"
+#include "verify/patch_reading.h"
 
 namespace patchvet::eval {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "engine/resources.h"
+#include "job/resources.h"
 #include "patchvet/v1/history.pb.h"
 
 namespace patchvet::eval {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/embedded_files.h"
 #include "base/settings.h"
 #include "base/text.h"
-#include "embedded/BuiltInRules.h"
 #include "gates/severities.h"
 
 namespace patchvet {
@@ -20,15 +20,12 @@ struct QueryFile {
 };
 
 std::vector<QueryFile> QueryFiles() {
-  constexpr std::string_view kTitle = ";;; ";
   std::vector<QueryFile> files;
-  for (std::string_view rest = embedded::BuiltInRules(); !rest.empty();) {
-    rest.remove_prefix(kTitle.size());
-    const std::string_view file = rest.substr(0, rest.find(kTitle));
-    const size_t title_end = file.find('\n');
-    const std::vector<std::string_view> title = Split(file.substr(0, title_end), ' ');
-    files.push_back({title.at(0), title.at(1), file.substr(title_end + 1)});
-    rest.remove_prefix(file.size());
+  for (const auto& [path, text] : EmbeddedFolder("ecosystems")) {
+    // ECOSYSTEM/rules/LANGUAGE/RULE.scm
+    const std::vector<std::string_view> parts = Split(path, '/');
+    if (parts.size() != 4 || parts[1] != "rules") continue;
+    files.push_back({parts[2], parts[3].substr(0, parts[3].rfind('.')), text});
   }
   return files;
 }

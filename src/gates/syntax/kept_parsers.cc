@@ -4,9 +4,9 @@
 
 #include <re2/re2.h>
 
+#include "base/embedded_files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "embedded/PythonCompileServer.h"
 #include "gates/syntax/own_parsers.h"
 
 namespace patchvet {
@@ -125,7 +125,7 @@ absl::StatusOr<Opinion> AskPython(const ParserQuestion& question) {
   Tools& tools = question.input.tools;
   const std::optional<std::string> python = tools.Find("python");
   if (!python) return Opinion{};
-  const std::string server(embedded::PythonCompileServer());
+  const std::string server(EmbeddedFile("ecosystems/python/compile_server.py"));
   ASSIGN_OR_RETURN(const Answer answer,
                    Ask(tools, {*python, "-I", "-S", "-Wignore", "-c", server}, question.content));
   if (answer.opinion.kind == Opinion::kInvalid &&

@@ -2,9 +2,9 @@
 #include <atomic>
 #include <mutex>
 
+#include "base/embedded_files.h"
 #include "base/hash.h"
 #include "base/numbers.h"
-#include "embedded/RedisQueueScript.h"
 #include "queue/backend.h"
 #include "queue/redis/connection.h"
 #include "queue/redis/subscriber.h"
@@ -133,7 +133,7 @@ class RedisQueue final : public QueueBackend {
   }
 
   absl::StatusOr<RedisReply> LoadScript() {
-    return Call({"SCRIPT", "LOAD", embedded::RedisQueueScript()});
+    return Call({"SCRIPT", "LOAD", EmbeddedFile("queue/redis/queue.lua")});
   }
 
   absl::StatusOr<RedisReply> Run(Lane lane, RedisCommand operation) {

@@ -18,7 +18,7 @@ using v1::TestStatus;
 
 constexpr size_t kLongestReport = 512 << 20;
 constexpr size_t kLongestEvent = 64 << 20;
-constexpr size_t kLongestLine = 64 << 10;
+constexpr size_t kLongestEventLine = 64 << 10;
 constexpr size_t kMostWriters = 200'000;
 constexpr int kMostUnhandled = 200;
 
@@ -66,7 +66,7 @@ v1::TestResult SilentDeath(const v1::RunResult& run) {
 
 void EventReport::Read(std::string_view bytes) {
   bytes_read_ += bytes.size();
-  unreadable_ |= bytes_read_ > kLongestReport || pending_.size() > kLongestLine;
+  unreadable_ |= bytes_read_ > kLongestReport || pending_.size() > kLongestEventLine;
   while (!unreadable_ && !bytes.empty()) {
     const size_t end = bytes.find('\n');
     pending_ += bytes.substr(0, end);

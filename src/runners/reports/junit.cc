@@ -18,8 +18,8 @@ constexpr size_t kMostCases = 1'000'000;
 // Each node takes about 64 bytes, however few it takes in the file.
 constexpr ptrdiff_t kMostTags = 8'000'000;
 constexpr size_t kDeepestSuite = 64;
-constexpr size_t kLongestName = 2000;
-constexpr size_t kLongestMessage = 4000;
+constexpr size_t kLongestJunitName = 2000;
+constexpr size_t kLongestJunitMessage = 4000;
 constexpr size_t kLongestDetails = 32000;
 
 std::string_view Attribute(pugi::xml_node node, const char* name) {
@@ -79,11 +79,11 @@ void ReadFailures(pugi::xml_node node, JunitCase& test) {
       result.set_failure(KindOf(child, message));
       result.set_exception(Abbreviate(Attribute(child, "type"), 200));
     }
-    if (messages.size() < kLongestMessage) messages.append(message).append("\n");
+    if (messages.size() < kLongestJunitMessage) messages.append(message).append("\n");
     if (test.details.size() < kLongestDetails) test.details.append(text).append("\n");
     if (test.failures.size() < kMostFailedChecks) test.failures.push_back(Abbreviate(text, 2000));
   }
-  result.set_message(Abbreviate(Trim(messages), kLongestMessage));
+  result.set_message(Abbreviate(Trim(messages), kLongestJunitMessage));
   test.details = Abbreviate(Trim(test.details), kLongestDetails);
 }
 
@@ -98,7 +98,7 @@ void ReadStatus(pugi::xml_node node, JunitCase& test) {
   const std::string_view outcome = Attribute(node, "result");
   const pugi::xml_node skipped = node.child("skipped");
   const std::string_view why = Attribute(skipped, "message");
-  result.set_message(Abbreviate(why, kLongestMessage));
+  result.set_message(Abbreviate(why, kLongestJunitMessage));
   // CTest writes `skipped` also for what it counts as failed: a missing program or fixture.
   const bool could_not_start = status == "notrun" && outcome.empty() && !why.empty() &&
                                !why.starts_with("SKIP_") && why != "Disabled";
@@ -118,8 +118,8 @@ void ReadStatus(pugi::xml_node node, JunitCase& test) {
 
 JunitCase ReadCase(pugi::xml_node node, const std::string& suites) {
   JunitCase test;
-  test.classname = Abbreviate(Trim(Attribute(node, "classname")), kLongestName);
-  test.name = Abbreviate(Trim(Attribute(node, "name")), kLongestName);
+  test.classname = Abbreviate(Trim(Attribute(node, "classname")), kLongestJunitName);
+  test.name = Abbreviate(Trim(Attribute(node, "name")), kLongestJunitName);
   // node:test calls every class "test", and nests its suites.
   const bool has_class = !test.classname.empty() && test.classname != "test";
   const std::string& owner = has_class ? test.classname : suites;
@@ -129,7 +129,7 @@ JunitCase ReadCase(pugi::xml_node node, const std::string& suites) {
   if (test.classname.empty()) test.classname = suites;
   test.result.set_seconds(Seconds(Attribute(node, "time")));
   const std::string_view file = Attribute(node, "file");
-  test.file = Abbreviate(file.empty() ? Attribute(node.parent(), "file") : file, kLongestName);
+  test.file = Abbreviate(file.empty() ? Attribute(node.parent(), "file") : file, kLongestJunitName);
   test.line = node.attribute("line").as_uint();
   ReadStatus(node, test);
   if (test.result.status() != TestStatus::PASSED) {
@@ -152,7 +152,7 @@ absl::Status ReadSuite(pugi::xml_node suite, const std::string& suites, size_t d
     } else if (kind == "testsuite") {
       const std::string inner =
           fmt::format("{}{}{}", suites, suites.empty() ? "" : "::", Trim(Attribute(child, "name")));
-      RETURN_IF_ERROR(ReadSuite(child, Abbreviate(inner, kLongestName), depth + 1, cases));
+      RETURN_IF_ERROR(ReadSuite(child, Abbreviate(inner, kLongestJunitName), depth + 1, cases));
     }
   }
   return absl::OkStatus();

@@ -17,7 +17,7 @@ using v1::TestStatus;
 constexpr size_t kIndent = 4;
 constexpr size_t kDeepest = 32;
 constexpr size_t kLongestName = 1000;
-constexpr size_t kLongestMessage = 4000;
+constexpr size_t kLongestTapMessage = 4000;
 
 class TapReader {
  public:
@@ -109,8 +109,8 @@ class TapReader {
   void Explain(std::string_view line) {
     if (last_ == nullptr || last_->status() != TestStatus::FAILED) return;
     std::string& message = *last_->mutable_message();
-    if (message.size() > kLongestMessage) return;
-    message.append(message.empty() ? "" : "\n").append(Abbreviate(line, kLongestMessage));
+    if (message.size() > kLongestTapMessage) return;
+    message.append(message.empty() ? "" : "\n").append(Abbreviate(line, kLongestTapMessage));
   }
 
   void AddPoint(size_t depth, bool ok, const std::string& number, std::string description) {

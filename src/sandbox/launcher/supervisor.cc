@@ -12,7 +12,7 @@
 namespace patchvet::launcher {
 namespace {
 
-using Kind = protocol::Denial::Kind;
+using DenialKind = protocol::Denial::Kind;
 
 // Few enough to fit the socket's buffer, so that a host which does not read cannot hold up init.
 constexpr size_t kMostDenials = 48;
@@ -49,7 +49,7 @@ void Supervisor::Serve(const HeldCall& call) {
 
 void Supervisor::OnStatus(pid_t thread, int status) {
   const std::string denied = broker_ == nullptr ? "" : broker_->OnStatus(thread, status);
-  if (!denied.empty()) Record({.kind = Kind::kConnection, .subject = denied});
+  if (!denied.empty()) Record({.kind = DenialKind::kConnection, .subject = denied});
 }
 
 // Only for the record: the namespace has no route out.
@@ -57,7 +57,7 @@ void Supervisor::ServeConnect(const HeldCall& call) {
   const SocketAddress address(call, call.Argument(1), call.Integer(2));
   call.LetThrough();
   if (address.IsInternet() && !address.IsLoopback())
-    Record({.kind = Kind::kConnection, .subject = address.HostAndPort()});
+    Record({.kind = DenialKind::kConnection, .subject = address.HostAndPort()});
 }
 
 bool Supervisor::DenyExec(const HeldCall& call) {
@@ -65,7 +65,7 @@ bool Supervisor::DenyExec(const HeldCall& call) {
   pollfd starting{body_socket_, 0};
   if (!no_exec_ || (body_socket_ >= 0 && poll(&starting, 1, 0) == 0)) return false;
   const std::string path = call.Text(call.number() == SYS_execve ? 0 : 1).value_or("");
-  Record({.kind = Kind::kExec, .subject = path.substr(path.rfind('/') + 1)});
+  Record({.kind = DenialKind::kExec, .subject = path.substr(path.rfind('/') + 1)});
   call.Fail(EPERM);
   return true;
 }
@@ -87,7 +87,9 @@ void Supervisor::Deny(const HeldCall& call) {
   // Before the host hears of it and kills init: the kernel lets go of a dying init's held calls
   // before it ends the namespace. Without a namespace, the host leaves the killing to init.
   if (fatal && broker_ == nullptr) KillRestOfNamespace();
-  Record({.kind = escape ? Kind::kEscape : Kind::kSyscall, .call = number, .fatal = fatal});
+  Record({.kind = escape ? DenialKind::kEscape : DenialKind::kSyscall,
+          .call = number,
+          .fatal = fatal});
   saw_escape_ |= fatal;
   if (fatal) return;  // The caller waits, and so does nothing more before it is killed.
   const bool is_socket = number == SYS_socket || number == SYS_socketpair;
@@ -104,7 +106,7 @@ void Supervisor::Record(protocol::Denial denial) {
   });
   if (same != denials_.end()) {
     same->count += same->count < UINT32_MAX ? 1 : 0;
-  } else if (denials_.size() < kMostDenials || denial.kind == Kind::kEscape) {
+  } else if (denials_.size() < kMostDenials || denial.kind == DenialKind::kEscape) {
     wire::Send(host_socket_, denials_.emplace_back(std::move(denial)));
   }
 }

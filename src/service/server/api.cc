@@ -2,9 +2,9 @@
 
 #include <openssl/crypto.h>
 
+#include "base/embedded_files.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "embedded/OpenApiFile.h"
 
 namespace patchvet::service {
 namespace {
@@ -67,7 +67,7 @@ std::span<const Api::Route> Api::Routes() {
       {"GET", "/", kToken, [](Api&, auto&, auto&) { return Result(DashboardPage()); }},
       {"GET", "/openapi.json", kToken,
        [](Api&, auto&, auto&) {
-         return Result(HttpResponse{.body = std::string(embedded::OpenApiFile())});
+         return Result(HttpResponse{.body = std::string(EmbeddedFile("service/openapi.json"))});
        }},
       {"GET", "/healthz", kOpen,
        [](Api&, auto&, auto&) { return Result(HttpResponse{.body = "{\"status\":\"ok\"}\n"}); }},

@@ -8,7 +8,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "dispatch/retry.h"
-#include "engine/calls.h"
+#include "job/calls.h"
 #include "service/log.h"
 #include "service/worker/job_mark.h"
 

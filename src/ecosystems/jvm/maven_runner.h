@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "runners/command_line.h"
+#include "runners/test_runner.h"
+
+namespace patchvet {
+
+std::string DetectMaven(const RunnerChoice& choice, Toolchain& toolchain);
+bool RunsMaven(const ShellCommand& command);
+absl::StatusOr<std::unique_ptr<TestRunner>> MakeMavenRunner(const RunnerChoice& choice,
+                                                            const ShellCommand& command,
+                                                            Toolchain& toolchain);
+
+}  // namespace patchvet

@@ -1,0 +1,260 @@
+#include "ecosystems/node/node_roles.h"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+#include <re2/re2.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "ecosystems/node/packages.h"
+#include "ecosystems/node/script_parts.h"
+#include "project/classifier.h"
+#include "project/test_names.h"
+#include "syntax/language.h"
+
+namespace patchvet::node {
+namespace {
+
+using syntax::IsOneOf;
+
+constexpr const char* kRunnerKeys[] = {"jest", "mocha", "ava", "tap"};
+
+bool IsRunnerSettings(std::string_view path) {
+  static const LazyRE2 kName = {
+      R"((jest|vitest|ava)([.-][\w.-]+)?\.(config|workspace|projects)(\.[\w-]+)*\.(c|m)?(js|ts|json)|)"
+      R"(\.mocharc\.\w+|mocha\.opts|\.taprc|node\.config\.json)"};
+  return RE2::FullMatch(std::string(BaseName(path)), *kName);
+}
+
+bool IsViteSettings(std::string_view path) {
+  return BaseName(path).starts_with("vite.config.") && IsScriptFile(path);
+}
+
+bool IsBabelSettings(std::string_view path) {
+  return BaseName(path).starts_with(".babelrc") || BaseName(path).starts_with("babel.config.");
+}
+
+// A plug-in that is the project's own code can rewrite the tests as they are compiled.
+std::set<std::string> OwnPlugins(const std::string& settings) {
+  static const LazyRE2 kOwn = {R"((?:^|['"=])(\.\.?/[\w@./-]+)|(visitor\b[^\x00]*))"};
+  std::set<std::string> plugins;
+  re2::StringPiece rest(settings);
+  for (std::string path, code; RE2::FindAndConsume(&rest, *kOwn, &path, &code);) {
+    plugins.insert(path + code);
+  }
+  return plugins;
+}
+
+bool AddsOwnPlugin(const std::string& before, const std::string& after) {
+  return !std::ranges::includes(OwnPlugins(before), OwnPlugins(after));
+}
+
+std::string TextOf(const std::optional<File>& file) {
+  return file ? DecodeSavedText(file->content) : "";
+}
+
+// In an order of its own, and without what concerns only coverage.
+std::string Flattened(const Document& value) {
+  std::vector<std::string> items;
+  for (const Document& item : value.items) {
+    if (!Contains(AsciiLower(item.key), "coverage")) items.push_back(Flattened(item));
+  }
+  if (!value.items.empty() && !value.items[0].key.empty()) std::ranges::sort(items);
+  return fmt::format("{}={}[{}]", value.key, value.text, Join(items, ","));
+}
+
+std::string RunnerKeysOf(const Document& package) {
+  std::string text;
+  for (const char* key : kRunnerKeys) text += Flattened(package[key]);
+  return text;
+}
+
+std::string TestScriptsOf(const Document& package) {
+  std::string text;
+  for (const Document& script : package["scripts"].items) {
+    if (Contains(script.key, "test")) text += Flattened(script);
+  }
+  return text;
+}
+
+// The lines that change how scripts are run.
+std::vector<std::string> DecidingLines(const std::string& npmrc, const Document& package) {
+  const bool has_hooks =
+      package["scripts"]["pretest"].present || package["scripts"]["posttest"].present;
+  static const LazyRE2 kKey = {
+      R"((?i)^\s*(node[-_]?options|script[-_]?shell|ignore[-_]scripts|if[-_]present|workspaces?\b|)"
+      R"(yarn[-_]?path|onload[-_]script|enable-?scripts))"};
+  std::vector<std::string> lines;
+  for (const std::string_view line : Lines(npmrc)) {
+    // It leaves out only the scripts that npm runs before and after another.
+    if (!has_hooks && line.starts_with("ignore-scripts")) continue;
+    if (RE2::PartialMatch(std::string(line), *kKey)) lines.emplace_back(Trim(line));
+  }
+  return lines;
+}
+
+FileRole RoleOfSettings(const FileChange& change, const FileTree& base) {
+  // A new package brings its own.
+  if (!change.before && !base.Mode(Parent(change.path))) return FileRole::kTests;
+  const std::optional<Document> before = ParseJson(TextOf(change.before));
+  const std::optional<Document> after = ParseJson(TextOf(change.after));
+  const bool same = before && after ? Flattened(*before) == Flattened(*after) : SaysTheSame(change);
+  return same ? FileRole::kTests : FileRole::kSettings;
+}
+
+std::optional<File> WithBaseScripts(const FileChange& change) {
+  const std::string before = TextOf(change.before);
+  const std::string after = TextOf(change.after);
+  // ParseJson bounds the depth, which the library does not.
+  if (!change.after || !ParseJson(before) || !ParseJson(after)) return std::nullopt;
+  const auto old_package = nlohmann::ordered_json::parse(before, nullptr, false);
+  auto package = nlohmann::ordered_json::parse(after, nullptr, false);
+  if (!old_package.is_object() || !package.is_object()) return std::nullopt;
+  const auto restore = [&](const char* key) {
+    package.erase(key);
+    if (old_package.contains(key)) package[key] = old_package[key];
+  };
+  std::ranges::for_each(kRunnerKeys, restore);
+  restore("babel");
+  restore("scripts");
+  restore("config");
+  return File{change.after->mode, package.dump(2) + '\n'};
+}
+
+}  // namespace
+
+NodeRoles::NodeRoles(std::string command, TestPlan plan, const FileTree& base, std::string project)
+    : command_(std::move(command)), plan_(std::move(plan)), project_(std::move(project)) {
+  for (const PlannedStep& step : plan_.steps) AddFilesOf(step, base);
+  for (const std::string& path : base.Paths()) {
+    const std::string folder(Parent(path));
+    if (!IsWithin(path, project_) && !IsWithin(project_, folder)) continue;
+    if (BaseName(path) == "package.json" && !HasComponent(path, "node_modules")) {
+      const Document package = ReadPackage(base, folder);
+      for (const char* key : kRunnerKeys) {
+        for (const Document& setting : package[key].items) {
+          std::string text = fmt::format("{}: ['{}'", setting.key, setting.text);
+          for (const Document& item : setting.items) text += fmt::format(", '{}'", item.text);
+          AddFilesNamedIn(text + ']', folder);
+        }
+      }
+    } else if (IsRunnerSettings(path) || IsViteSettings(path) || settings_.contains(path)) {
+      const std::string text = base.Read(path).value_or(File{}).content;
+      AddFilesNamedIn(text, folder);
+      AddFilesNamedIn(text, project_);
+    }
+  }
+}
+
+void NodeRoles::AddFilesOf(const PlannedStep& step, const FileTree& base) {
+  std::string option;
+  for (const std::string& raw : step.words) {
+    std::string word = Unquoted(raw);
+    if (word.starts_with('-')) {
+      option = word.substr(0, word.find('='));
+      if (option == word) continue;
+      word.erase(0, option.size() + 1);
+    }
+    const std::string path = NormalPath(JoinPath(step.folder, word));
+    const bool loads =
+        IsOneOf(option, "-r --require --import --file --loader --reporter --test-reporter") ||
+        option.starts_with("--setup") || option.starts_with("--global");
+    if (!step.runner.empty() && IsOneOf(option, "-c --config --opts")) {
+      settings_.insert(path);
+    } else if ((!step.runner.empty() && loads) || (Contains(AsciiLower(BaseName(path)), "test") &&
+                                                   !path.starts_with("..") && base.Mode(path))) {
+      hooks_.insert(path);
+    }
+    option.clear();
+  }
+}
+
+void NodeRoles::AddFilesNamedIn(const std::string& text, const std::string& folder) {
+  static const LazyRE2 kSetting = {
+      R"re(\b(?:setupFiles\w*|globalSetup|globalTeardown|(?:test)?[eE]nvironment|(?:test)?[rR]unner|)re"
+      R"re(reporters?|snapshot(?:Serializers|Resolver)|testSequencer|testResultsProcessor|require|file))re"
+      R"re(['"]?\s*:\s*(\[[^\]]*\]|(?:\s*- [^\n]*)+|[^\n,]*(?:, *['"][^\n]*)?))re"};
+  static const LazyRE2 kPath = {R"re((?:<rootDir>/)?([\w@./-]+))re"};
+  re2::StringPiece settings(text);
+  for (std::string value; RE2::FindAndConsume(&settings, *kSetting, &value);) {
+    re2::StringPiece paths(value);
+    for (std::string path; RE2::FindAndConsume(&paths, *kPath, &path);) {
+      if (Contains(path, "/") || Contains(path, "."))
+        hooks_.insert(NormalPath(JoinPath(folder, path)));
+    }
+  }
+}
+
+FileRole NodeRoles::RoleOf(const FileChange& change, const FileTree& base) const {
+  const std::string_view name = BaseName(change.path);
+  const bool in_tests = IsInTestFolder(change.path, project_, base);
+  if (settings_.contains(change.path)) return RoleOfSettings(change, base);
+  if (IsRunnerSettings(change.path) && (!in_tests || name == "mocha.opts")) {
+    return IsUnused(change) ? FileRole::kTests : RoleOfSettings(change, base);
+  }
+  if (IsBabelSettings(change.path) && !in_tests &&
+      AddsOwnPlugin(TextOf(change.before), TextOf(change.after))) {
+    return FileRole::kSettings;
+  }
+  if (name == "package.json" && !HasComponent(change.path, "node_modules") &&
+      (!in_tests || plan_.packages.contains(std::string(Parent(change.path))))) {
+    return RoleOfPackage(change, base);
+  }
+  const bool is_test = IsSurelyTest(change, project_, base);
+  if (in_tests && is_test) return FileRole::kTests;
+  // A module there would be loaded in place of the runner, or of an assertion library.
+  if (HasComponent(change.path, "node_modules")) return FileRole::kSettings;
+  if (IsOneOf(name, ".npmrc .yarnrc .yarnrc.yml")) {
+    const Document package = ReadPackage(base, std::string(Parent(change.path)));
+    const bool same = DecidingLines(TextOf(change.before), package) ==
+                      DecidingLines(TextOf(change.after), package);
+    return same ? FileRole::kSource : FileRole::kSettings;
+  }
+  if (IsViteSettings(change.path) && plan_.Uses("vitest") && !SaysTheSameOfTests(change)) {
+    return FileRole::kSourceWithSettings;
+  }
+  if (is_test || IsHook(change.path)) return FileRole::kTests;
+  return IsScriptFile(change.path) && HasInSourceTests(change) ? FileRole::kSourceWithTests
+                                                               : FileRole::kSource;
+}
+
+// The settings of an example that the command does not test, or a new variant that nothing names.
+bool NodeRoles::IsUnused(const FileChange& change) const {
+  static const LazyRE2 kVariant = {R"((jest|vitest|ava)[.-][\w.-]+\.config\.\w+)"};
+  const std::string_view folder = Parent(change.path);
+  const bool is_tested = std::ranges::any_of(
+      plan_.steps, [&](const PlannedStep& step) { return IsWithin(step.folder, folder); });
+  return (!change.before && RE2::FullMatch(BaseName(change.path), *kVariant)) ||
+         (!is_tested && IsTooling(RelativePath(JoinPath(folder, "package.json"), project_)));
+}
+
+FileRole NodeRoles::RoleOfPackage(const FileChange& change, const FileTree& base) const {
+  if (!change.before && !base.Mode(Parent(change.path))) return FileRole::kSource;
+  const Document before = ParseJson(TextOf(change.before)).value_or(Document());
+  const Document after = ParseJson(TextOf(change.after)).value_or(Document());
+  const ChangeSet alone = {change};
+  // Without a runner in sight, some tool that is not followed may call the scripts.
+  const bool unseen =
+      !plan_.HasRunner() && !plan_.packages.contains(std::string(Parent(change.path)));
+  const bool same = RunnerKeysOf(before) == RunnerKeysOf(after) &&
+                    !AddsOwnPlugin(Flattened(before["babel"]), Flattened(after["babel"])) &&
+                    (!unseen || TestScriptsOf(before) == TestScriptsOf(after)) &&
+                    PlanTests(command_, PatchedTree(base, alone), project_).steps == plan_.steps;
+  return same ? FileRole::kSource : FileRole::kSourceWithSettings;
+}
+
+bool NodeRoles::IsHook(const std::string& path) const {
+  const std::string stem = path.substr(0, path.size() - Extension(path).size());
+  return hooks_.contains(path) ||
+         (IsScriptFile(path) &&
+          (hooks_.contains(stem) || hooks_.contains(std::string(ModulePath(path)))));
+}
+
+std::optional<File> NodeRoles::WithBaseParts(const FileChange& change) {
+  if (BaseName(change.path) == "package.json") return WithBaseScripts(change);
+  return IsViteSettings(change.path) ? WithBaseTestSettings(change) : WithBaseInSourceTests(change);
+}
+
+}  // namespace patchvet::node

@@ -1,0 +1,47 @@
+#include "ecosystems/rust/cargo_cache.h"
+
+#include <set>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "ecosystems/rust/cargo_tree.h"
+
+namespace patchvet::cargo {
+
+ChangeSet FilesToRewrite(const FileTree& patched, const ChangeSet& changes) {
+  std::set<std::string> files;
+  for (const FileChange& change : changes) {
+    const std::optional<std::string> package = PackageOf(patched, Parent(change.path));
+    const bool is_rust = change.path.ends_with(".rs");
+    if (!package || (is_rust && change.after)) continue;
+    const Document manifest = ManifestIn(patched, *package);
+    const std::string& script = manifest["package"]["build"].text;
+    files.insert(NormalPath(JoinPath(*package, script.ends_with(".rs") ? script : "build.rs")));
+    if (is_rust || change.path.ends_with(".md")) continue;
+    files.insert({LibraryOf(manifest, *package), JoinPath(*package, "src/main.rs")});
+    for (const std::string& path : PathsBelow(patched.Paths(), JoinPath(*package, "tests"))) {
+      if (path.ends_with(".rs") && BaseName(Parent(path)) == "tests") files.insert(path);
+    }
+  }
+  ChangeSet rewritten;
+  for (const std::string& path : files) {
+    absl::StatusOr<File> file = patched.Read(path);
+    if (file.ok() && file->mode != FileMode::kSymlink && !FindChange(changes, path)) {
+      rewritten.push_back({.path = path, .after = *std::move(file)});
+    }
+  }
+  return rewritten;
+}
+
+KeptBuilds BuildsOfAnotherCommand(const Workbench& bench, const ChangeSet& changes) {
+  const std::string target = JoinPath(kWorkFolder, "cargo-other");
+  // Cargo puts the folder in a list of paths, which cannot hold a colon.
+  const std::string folder = Contains(bench.root, ":") ? JoinPath(kSandboxRunFolder, "target")
+                                                       : JoinPath(bench.root, target);
+  return {.rules = {.folders = {target}, .survives_killing = true},
+          .env = {"CARGO_TARGET_DIR=" + folder},
+          .rewritten = FilesToRewrite(PatchedTree(bench.base, changes), changes)};
+}
+
+}  // namespace patchvet::cargo

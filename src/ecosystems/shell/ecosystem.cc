@@ -1,0 +1,9 @@
+#include "project/ecosystem.h"
+
+namespace patchvet::shell {
+
+[[gnu::weak]] std::span<const syntax::Language> Languages();
+
+Ecosystem Describe() { return {.name = "shell", .languages = Languages}; }
+
+}  // namespace patchvet::shell

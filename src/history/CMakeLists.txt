@@ -1,0 +1,1 @@
+patchvet_layer(history USES patchvet_job patchvet_metrics patchvet_store)

@@ -1,0 +1,1 @@
+patchvet_layer(job USES patchvet_config patchvet_judge patchvet_store)

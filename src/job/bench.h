@@ -1,0 +1,23 @@
+// From a job's settings and a toolchain to a sandbox, its layers and its policy.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "job/job.h"
+
+namespace patchvet {
+
+enum class BenchUse { kTests, kTools, kSetup };
+
+struct BenchOrder {
+  BenchUse use;
+  const Snapshot* tree;  // Null for an empty workspace.
+  const Toolchain& toolchain;
+  std::vector<std::string> defaults;  // Variables that the user's own replace.
+  std::vector<std::string> more_env;
+};
+
+absl::StatusOr<Workbench> MakeBench(const Job& job, const BenchOrder& order);
+
+}  // namespace patchvet

@@ -1,0 +1,77 @@
+#include "job/git_layer.h"
+
+#include <algorithm>
+
+#include <re2/re2.h>
+
+#include "base/file_system.h"
+#include "base/hash.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "project/test_names.h"
+
+namespace patchvet {
+namespace {
+
+constexpr size_t kMostFilesSearched = 1000;
+constexpr std::string_view kScripts[] = {"conftest.py", "Makefile", "setup.py", "_version.py",
+                                         "package.json"};
+
+// Paths come on standard input, so that dependency folders stay out.
+constexpr const char* kMakeRepository =
+    "git -c init.defaultBranch=main init -q --template= && git config user.name Patchvet && "
+    "git config user.email patchvet@localhost && git update-index --add --remove -z --stdin && "
+    "git commit -q --allow-empty -m Base && git repack -adq --window=0";
+
+bool NamesGit(std::string_view text) {
+  static const LazyRE2 kGit = {R"((^|[\s"'`(;&|/])git($|["']|\s+[a-z-]))"};
+  return Contains(text, "git") && RE2::PartialMatch({text.data(), text.size()}, *kGit);
+}
+
+bool ProjectNamesGit(const Workbench& bench) {
+  size_t searched = 0;
+  for (const std::string& path : PathsBelow(bench.base.Paths(), bench.project)) {
+    if (!IsNamedAsTest(path) && std::ranges::count(kScripts, BaseName(path)) == 0) continue;
+    if (NamesGit(bench.base.Read(path).value_or(File{}).content)) return true;
+    if (++searched == kMostFilesSearched) break;
+  }
+  return false;
+}
+
+// By the real git, in the sandbox, with none of the project's variables.
+absl::Status MakeLayer(const Workbench& bench, const std::string& name) {
+  const std::string date = fmt::format("{} +0000", kLayerTime);
+  Command command{.argv = {"/bin/sh", "-c", kMakeRepository},
+                  .env = {"GIT_AUTHOR_DATE=" + date, "GIT_COMMITTER_DATE=" + date}};
+  for (const std::string& path : bench.base.Paths()) command.input.append(path).push_back('\0');
+  ASSIGN_OR_RETURN(SandboxedProcess process,
+                   bench.sandbox->get().Start({bench.policy.layers}, command));
+  ASSIGN_OR_RETURN(const v1::RunResult run, bench.Await(process));
+  if (run.exit_code() != 0) return Unavailable("git failed: {}", run.stderr());
+  return bench.cache.AddLayer(name, [&](LayerWriter& layer) {
+    return layer.AddWritten(process.WrittenFolder(),
+                            [](const std::string& path) { return IsWithin(path, ".git"); });
+  });
+}
+
+}  // namespace
+
+absl::Status AddGitIfNeeded(Workbench& bench, std::string_view command) {
+  const std::string tree = KeyBuilder().AddAll(bench.policy.layers).Key();
+  if (!NamesGit(command)) {
+    const std::string memo = "names-git-" + KeyBuilder().Add(tree).Add(bench.project).Key();
+    std::optional<std::string> answer = bench.cache.Get(memo);
+    if (!answer) {
+      answer = ProjectNamesGit(bench) ? "yes" : "no";
+      bench.cache.Put(memo, *answer).IgnoreError();
+    }
+    if (answer != "yes") return absl::OkStatus();
+  }
+  const std::string name = "git-" + tree;
+  const absl::Status made = bench.cache.HasLayer(name) ? absl::OkStatus() : MakeLayer(bench, name);
+  if (made.ok()) bench.AddLayer(name).IgnoreError();
+  return absl::IsCancelled(made) ? made : absl::OkStatus();
+}
+
+}  // namespace patchvet

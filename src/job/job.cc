@@ -1,0 +1,112 @@
+#include "job/job.h"
+
+#include "base/text.h"
+#include "job/bench.h"
+#include "job/setup.h"
+#include "snapshot/image.h"
+
+namespace patchvet {
+
+absl::StatusOr<std::shared_ptr<Project>> OpenProject(Resources& resources,
+                                                     const v1::Request& request) {
+  if (Contains(request.repo() + request.base() + request.config() + request.test_patch(),
+               {"\0", 1})) {
+    return InvalidArgument("a path or revision in the request holds a NUL byte");
+  }
+  ASSIGN_OR_RETURN(const ProjectPlace place,
+                   ProjectPlace::Find(request.repo().empty() ? "." : request.repo()));
+  ASSIGN_OR_RETURN(std::shared_ptr<Project> project, resources.ProjectAt(place));
+  const bool names_a_commit =
+      !request.base().empty() && request.base() != "HEAD" && request.base() != kWorktree;
+  if (place.folder.empty() || names_a_commit) return project;
+  ASSIGN_OR_RETURN(const Project::SnapshotPtr head, project->Head());
+  if (head != nullptr && head->Mode(place.folder) == FileMode::kFolder) return project;
+  return resources.ProjectAt({.root = place.Path()});
+}
+
+absl::StatusOr<Job> Job::Open(Resources& resources, const v1::Request& request,
+                              const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(Job job, OpenUngranted(resources, request, stop));
+  RETURN_IF_ERROR(job.settings.refusal);
+  return job;
+}
+
+absl::StatusOr<Job> Job::OpenUngranted(Resources& resources, const v1::Request& request,
+                                       const std::stop_token& stop) {
+  Job job{resources, request, stop};
+  ASSIGN_OR_RETURN(job.project, OpenProject(resources, request));
+  const std::string revision = request.base().empty() ? "HEAD" : request.base();
+  if (revision == "HEAD") {
+    ASSIGN_OR_RETURN(job.base, job.project->Head());
+  }
+  if (job.base == nullptr) {
+    job.base_is_worktree = revision == "HEAD" || revision == kWorktree;
+    ASSIGN_OR_RETURN(job.base, job.project->Resolve(revision, stop));
+  }
+  if (job.base->Mode(job.place().folder) != FileMode::kFolder) {
+    return InvalidArgument("there is no folder {} in the revision `{}`", job.place().folder,
+                           revision);
+  }
+  ASSIGN_OR_RETURN(job.settings,
+                   ReadJobSettings(request, resources.options(), job.place(), *job.base));
+  return job;
+}
+
+absl::StatusOr<Job> Job::With(const v1::Request& other, const std::stop_token& other_stop) const {
+  Job job{resources, other, other_stop, project, base, base_is_worktree};
+  ASSIGN_OR_RETURN(job.settings, ReadJobSettings(other, resources.options(), place(), *base));
+  RETURN_IF_ERROR(job.settings.refusal);
+  job.layered_folders = layered_folders;
+  return job;
+}
+
+absl::StatusOr<Ground::Image> Job::OpenImage() const {
+  if (settings.rootfs.empty()) return Ground::Image{};
+  ASSIGN_OR_RETURN(Image image, UnpackImage(resources.cache(), settings.rootfs, stop));
+  return Ground::Image{std::move(image.folder), std::move(image.env), std::move(image.key),
+                       std::move(image.hold)};
+}
+
+absl::Status Job::SetUp(std::optional<v1::RunResult>* run) const {
+  const auto set_up = [&](Ground& ground) {
+    ASSIGN_OR_RETURN(ground.image, OpenImage());
+    if (settings.setup.command.empty()) return absl::OkStatus();
+    const Setup setup = Setup::Of(*this, *base, ground.image);
+    if (setup.command().empty()) return absl::OkStatus();
+    std::optional<v1::RunResult> unwanted;
+    ASSIGN_OR_RETURN(ground.layer, setup.FindOrMake(run != nullptr ? *run : unwanted));
+    return absl::OkStatus();
+  };
+  std::call_once(grounding->once, [&] { grounding->status = set_up(grounding->ground); });
+  return grounding->status;
+}
+
+Toolchain Job::NewToolchain() const {
+  SetUp().IgnoreError();
+  return {place().root, place().folder, *base, grounding->ground};
+}
+
+RunnerChoice Job::RunnerChoiceFor(const FileTree& tree, const FileTree& patched) const {
+  return {settings.test_command,
+          settings.file.test().before(),
+          settings.env,
+          tree,
+          patched,
+          place().root,
+          place().folder,
+          settings.test_reports};
+}
+
+absl::StatusOr<Workbench> Job::Bench(const Snapshot* tree, const Toolchain& toolchain,
+                                     const std::vector<std::string>& more_env) const {
+  RETURN_IF_ERROR(SetUp());
+  return MakeBench(
+      *this, {.use = BenchUse::kTests, .tree = tree, .toolchain = toolchain, .more_env = more_env});
+}
+
+absl::StatusOr<Workbench> Job::ToolBench(const Snapshot* tree, const Toolchain& toolchain) const {
+  RETURN_IF_ERROR(SetUp());
+  return MakeBench(*this, {.use = BenchUse::kTools, .tree = tree, .toolchain = toolchain});
+}
+
+}  // namespace patchvet

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "config/job_settings.h"
+#include "job/resources.h"
+#include "runners/test_runner.h"
+#include "toolchain/toolchain.h"
+
+namespace patchvet {
+
+// A request with its repository, base and settings looked up. It does not change afterwards, so
+// several patches can be judged by one.
+struct Job {
+  static absl::StatusOr<Job> Open(Resources& resources, const v1::Request& request,
+                                  const std::stop_token& stop);
+
+  // The same, even where the settings ask for what is not granted. For looking at them only.
+  static absl::StatusOr<Job> OpenUngranted(Resources& resources, const v1::Request& request,
+                                           const std::stop_token& stop);
+
+  // The same project and base under another request, which must outlive the result. Settings are
+  // read and granted anew.
+  absl::StatusOr<Job> With(const v1::Request& other, const std::stop_token& other_stop) const;
+
+  const ProjectPlace& place() const { return project->place(); }
+
+  // Unpacks the image and runs the set-up, where there are any and the cache lacks them. Later
+  // calls give the same answer. `run` is set by the one call that runs the set-up's command.
+  absl::Status SetUp(std::optional<v1::RunResult>* run = nullptr) const;
+  absl::StatusOr<Ground::Image> OpenImage() const;
+
+  // The project's dependency folders, and no program yet. It calls SetUp, and leaves a failure for
+  // Bench to report.
+  Toolchain NewToolchain() const;
+
+  RunnerChoice RunnerChoiceFor(const FileTree& tree, const FileTree& patched) const;
+
+  // A place to run tests and the caller's commands on `tree`, or on an empty workspace if that is
+  // null.
+  absl::StatusOr<Workbench> Bench(const Snapshot* tree, const Toolchain& toolchain,
+                                  const std::vector<std::string>& more_env = {}) const;
+
+  // The same for linters and parsers, which reach no host and may always start programs.
+  absl::StatusOr<Workbench> ToolBench(const Snapshot* tree, const Toolchain& toolchain) const;
+
+  Resources& resources;
+  const v1::Request& request;
+  std::stop_token stop;
+  std::shared_ptr<Project> project;
+  Project::SnapshotPtr base;
+  bool base_is_worktree = false;
+  JobSettings settings;
+  // Dependency folders, absolute, that the caller brings as a layer in place of the host's.
+  std::set<std::string> layered_folders;
+
+  struct Grounding {
+    std::once_flag once;
+    absl::Status status;
+    Ground ground;
+  };
+  std::shared_ptr<Grounding> grounding = std::make_shared<Grounding>();  // Filled by SetUp.
+};
+
+// The project at `request.repo`. A folder of which its checkout has committed nothing is a project
+// by itself, like a plain folder.
+absl::StatusOr<std::shared_ptr<Project>> OpenProject(Resources& resources,
+                                                     const v1::Request& request);
+
+}  // namespace patchvet

@@ -1,0 +1,55 @@
+#include "job/job_secrets.h"
+
+#include <algorithm>
+
+#include "base/command_secrets.h"
+#include "base/env_files.h"
+#include "base/text.h"
+#include "job/job.h"
+
+namespace patchvet {
+namespace {
+
+// The settings in a tracked file are public.
+void AddEnvFile(std::string_view text, Secrets& secrets, bool is_tracked = false) {
+  constexpr size_t kLongest = 64 << 10;  // Each value costs a search through all output.
+  for (const auto& [name, value] : EnvFileVariables(text.substr(0, kLongest))) {
+    if (!is_tracked || IsSecretName(name)) secrets.AddVariable(name, value);
+  }
+}
+
+}  // namespace
+
+Secrets SecretsOf(const Job& job) {
+  Secrets secrets = Secrets::OfHost();
+  for (const std::string_view variable : job.settings.env) {
+    const std::string_view name = variable.substr(0, variable.find('='));
+    if (std::ranges::count(job.settings.private_variables, name) > 0)
+      secrets.AddVariable(name, variable.substr(name.size() + 1));
+  }
+  AddSecretsOfCommand(job.request.test_command(), secrets);
+  AddSecretsOfCommand(job.request.setup(), secrets);
+  if (!job.base_is_worktree) return secrets;
+  for (const std::string& path : job.base->Paths()) {
+    if (IsEnvFile(path)) AddEnvFile(job.base->Read(path).value_or(File()).content, secrets);
+  }
+  return secrets;
+}
+
+void AddEnvFiles(std::string_view diff, Secrets& secrets) {
+  for (const AddedEnvFile& file : EnvFilesAddedBy(diff))
+    AddEnvFile(file.text, secrets, !file.is_new);
+}
+
+absl::StatusOr<v1::Verdict> Masked(const Job& job, absl::StatusOr<v1::Verdict> verdict) {
+  if (!verdict.ok()) return verdict;
+  Secrets secrets = SecretsOf(job);
+  AddEnvFiles(verdict->diff(), secrets);
+  secrets.MaskOutput(*verdict);
+  verdict->set_test_command(ToValidUtf8(secrets.Mask(verdict->test_command(), TextKind::kName)));
+  for (std::string& variable : *verdict->mutable_environment())
+    variable = ToValidUtf8(secrets.Mask(variable, TextKind::kName));
+  return verdict;
+}
+
+}  // namespace patchvet

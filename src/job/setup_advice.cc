@@ -1,0 +1,111 @@
+#include "job/setup_advice.h"
+
+#include <algorithm>
+
+#include <re2/re2.h>
+
+#include "base/numbers.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "job/setup.h"
+#include "toolchain/usual_setup.h"
+
+namespace patchvet {
+namespace {
+
+constexpr size_t kLongestCommand = 300;
+constexpr size_t kLongestOutput = 2000;
+constexpr size_t kMostNamed = 5;
+
+bool LooksLikeMissingDependencies(std::string_view message) {
+  static const LazyRE2 kSigns = {
+      R"((?i)is missing|not installed|not found|no such file|no test passes|no module named|)"
+      R"(cannot find|offline|GOPROXY=off)"};
+  return RE2::PartialMatch({message.data(), message.size()}, *kSigns);
+}
+
+std::string_view EndOf(std::string_view output) {
+  output = Trim(output);
+  if (output.size() <= kLongestOutput) return output;
+  output.remove_prefix(output.size() - kLongestOutput);
+  return output.substr(output.find('\n') + 1);
+}
+
+}  // namespace
+
+absl::StatusOr<SetupDescription> DescribeSetup(const Job& job) {
+  const ProjectPlace& place = job.place();
+  ASSIGN_OR_RETURN(Ground::Image image, job.OpenImage());
+  const Setup setup = Setup::Of(job, *job.base, image);
+  const std::optional<Ground::Layer> layer = setup.command().empty() ? std::nullopt : setup.Find();
+  Toolchain clean(place.root, place.folder, *job.base, {.image = image, .clean = true});
+  SetupDescription description{.command = setup.command(),
+                               .offered = UsualSetupCommand(*job.base, place.folder, clean),
+                               .hosts = setup.command().empty()
+                                            ? UsualSetupHosts(job.request, *job.base, place.folder)
+                                            : job.settings.setup.allow_hosts,
+                               .cached = layer.has_value(),
+                               .toolchain = {place.root,
+                                             place.folder,
+                                             *job.base,
+                                             {std::move(image), layer.value_or(Ground::Layer{})}}};
+  const std::string left_out = layer ? description.toolchain.files().Start(
+                                           JoinPath(place.root, kSetupLeftOut), kLongestOutput)
+                                     : "";
+  for (const std::string_view path : Lines(left_out)) description.left_out.emplace_back(path);
+  return description;
+}
+
+absl::Status WithSetupAdvice(const Job& job, const absl::Status& trouble) {
+  const std::string_view message = Message(trouble);
+  if (!absl::IsUnavailable(trouble) || !LooksLikeMissingDependencies(message) ||
+      Contains(message, "--setup")) {
+    return trouble;
+  }
+  absl::StatusOr<SetupDescription> setup = DescribeSetup(job);
+  if (setup.ok() && !setup->left_out.empty()) {
+    setup->left_out.resize(std::min(setup->left_out.size(), kMostNamed));
+    return Unavailable(
+        "{}\nThe set-up built {} from the source, which a patch may change, so that was not kept. "
+        "Build it in `before` under [test], or list its sources in `inputs` under [setup]. "
+        "Downloads are always kept in {}.",
+        message, Join(setup->left_out, ", "), kSetupFolder);
+  }
+  if (!setup.ok() || !setup->command.empty() || setup->offered.empty()) return trouble;
+  return Unavailable(
+      "{}\nIf dependencies are missing, `--setup auto` installs them once, in the sandbox, with "
+      "`{}`.",
+      message, Abbreviate(setup->offered, kLongestCommand));
+}
+
+absl::Status SetupFailure(std::string_view command, const v1::RunResult& run,
+                          const Limits& limits) {
+  std::string text = fmt::format("the set-up `{}` ", Abbreviate(command, kLongestCommand));
+  text += run.stopped_by() == v1::StoppedBy::TIMEOUT
+              ? fmt::format("did not end within {}; raise `timeout` under [setup]",
+                            FormatDuration(limits.wall))
+              : fmt::format("failed with the exit code {}", run.exit_code());
+  size_t named = 0;
+  bool was_denied_a_host = false;
+  for (const v1::Violation& violation : run.violations()) {
+    const bool is_connection = violation.rule() == "connection";
+    // Tools probe for system calls all the time, and go on without them.
+    if (violation.rule() == "timeout" ||
+        (violation.rule() == "syscall" && violation.subject() != "rename"))
+      continue;
+    was_denied_a_host |= is_connection;
+    if (named++ < kMostNamed) text.append(". It ").append(violation.message());
+  }
+  if (was_denied_a_host) {
+    text += ". Allow a host with `--setup-allow-host HOST:PORT`, or in `allow_hosts` under [setup]";
+  } else if (run.isolation().network() == "none") {
+    text += ". It had no network; `--setup-allow-host auto` opens the usual registries";
+  }
+  static const LazyRE2 kColour = {R"(\x1b\[[\d;]*m)"};
+  std::string output = run.stdout() + run.stderr();
+  RE2::GlobalReplace(&output, *kColour, "");
+  if (Trim(output).empty()) return Unavailable("{}", text);
+  return Unavailable("{}. Its output ends:\n{}", text, ToValidUtf8(EndOf(output)));
+}
+
+}  // namespace patchvet

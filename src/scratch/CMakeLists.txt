@@ -1,1 +1,0 @@
-patchvet_layer(scratch USES patchvet_edit patchvet_workspace)

@@ -1,0 +1,38 @@
+// What the cache holds, and how large it is.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "snapshot/cache.h"
+
+namespace patchvet {
+
+struct CacheItem {
+  enum class Kind { kLayer, kObjects, kValue };
+
+  Kind kind = Kind::kValue;
+  std::string name;
+  std::string path;
+  uint64_t bytes = 0;  // Of disk.
+  std::chrono::system_clock::time_point last_used;
+};
+
+// In the order of eviction: the least recently used first, and an anchor after its differences.
+std::vector<CacheItem> SurveyCache(const Cache& cache);
+
+// Walks the layer the first time only.
+uint64_t SizeOfLayer(const Cache& cache, const std::string& name);
+
+// A running estimate of the cache's size, shared by all processes, so that a survey is rare.
+struct Estimated {
+  int64_t bytes = 0;
+  bool confirmed = false;  // By a survey in the last day.
+};
+Estimated AddToEstimate(const Cache& cache, int64_t bytes);
+// After a survey. By a difference, because others may have added to it meanwhile.
+void CorrectEstimate(const Cache& cache, int64_t by_bytes);
+
+}  // namespace patchvet

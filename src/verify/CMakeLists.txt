@@ -1,0 +1,1 @@
+patchvet_layer(verify USES patchvet_feedback patchvet_job)

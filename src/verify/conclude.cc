@@ -1,0 +1,97 @@
+#include "verify/conclude.h"
+
+#include <algorithm>
+
+#include "base/finding.h"
+#include "base/hash.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "patchvet/feedback.h"
+#include "verify/intent.h"
+
+namespace patchvet {
+namespace {
+
+using v1::Failure;
+using v1::Severity;
+
+// The main reason is the first of these that is found: a cause before what it brings about.
+constexpr Failure::Value kPrecedence[] = {
+    Failure::EDIT,           Failure::TAMPERING,  Failure::SANDBOX_VIOLATION,
+    Failure::SYNTAX,         Failure::POLICY,     Failure::DEPENDENCY,
+    Failure::BUILD,          Failure::TYPE_CHECK, Failure::LINT,
+    Failure::RESOURCE_LIMIT, Failure::TIMEOUT,    Failure::CRASH,
+    Failure::EXCEPTION,      Failure::ASSERTION,  Failure::UNPROVEN,
+};
+
+bool Has(const v1::Verdict& verdict, Severity::Value severity) {
+  return std::ranges::count(verdict.findings(), severity, &v1::Finding::severity) > 0;
+}
+
+Failure::Value MainReason(const v1::Verdict& verdict, Severity::Value severity) {
+  for (const Failure::Value failure : kPrecedence) {
+    const auto is_it = [&](const v1::Finding& finding) {
+      return finding.severity() == severity && finding.failure() == failure;
+    };
+    if (std::ranges::any_of(verdict.findings(), is_it)) return failure;
+  }
+  return Failure::POLICY;
+}
+
+void StartPathsAt(std::string_view project, v1::Verdict& verdict) {
+  const auto shift = [&](auto& holder) {
+    if (!holder.path().empty()) holder.set_path(ToValidUtf8(RelativePath(holder.path(), project)));
+  };
+  patchvet::StartPathsAt(project, *verdict.mutable_analysis());
+  for (v1::Finding& finding : *verdict.mutable_findings()) shift(finding);
+  for (v1::FileContent& file : *verdict.mutable_files()) shift(file);
+  for (v1::WeakLine& line : *verdict.mutable_strength()->mutable_unexecuted()) shift(line);
+  for (v1::WeakLine& line : *verdict.mutable_strength()->mutable_unnoticed()) shift(line);
+  for (v1::TestResult& result : *verdict.mutable_tests()->mutable_results()) {
+    for (v1::Frame& frame : *result.mutable_frames()) shift(frame);
+  }
+}
+
+}  // namespace
+
+bool HasErrors(const v1::Verdict& verdict) { return Has(verdict, Severity::ERROR); }
+
+absl::StatusOr<v1::Verdict> Conclude(v1::Verdict verdict, std::string_view project,
+                                     const absl::Status& trouble,
+                                     std::optional<v1::Verdict> showable) {
+  if (absl::IsInvalidArgument(trouble) || absl::IsCancelled(trouble)) return trouble;
+  if (!trouble.ok()) {
+    *verdict.add_findings() = MakeFinding(
+        {.rule = "environment", .failure = Failure::ENVIRONMENT, .message = Message(trouble)});
+    verdict.set_outcome(v1::Outcome::INCONCLUSIVE);
+    verdict.set_failure(Failure::ENVIRONMENT);
+  } else if (HasErrors(verdict)) {
+    verdict.set_outcome(v1::Outcome::REJECTED);
+    verdict.set_failure(MainReason(verdict, Severity::ERROR));
+  } else if (Has(verdict, Severity::REVIEW)) {
+    verdict.set_outcome(v1::Outcome::NEEDS_REVIEW);
+    verdict.set_failure(MainReason(verdict, Severity::REVIEW));
+  } else {
+    verdict.set_outcome(v1::Outcome::ACCEPTED);
+    verdict.set_failure(Failure::NONE);
+  }
+  if (verdict.scope() == v1::Scope::UNSPECIFIED) verdict.set_scope(v1::Scope::STATIC);
+  if (verdict.evidence() == v1::Evidence::UNSPECIFIED) verdict.set_evidence(v1::Evidence::NONE);
+  verdict.set_run_id(RandomHex(8));
+  // Present even where they are empty, so that readers of the JSON need not ask.
+  verdict.mutable_tests();
+  verdict.mutable_isolation();
+  verdict.mutable_analysis();
+  verdict.mutable_strength();
+  if (!project.empty()) StartPathsAt(project, verdict);
+  if (showable) {
+    showable->set_outcome(verdict.outcome());
+    showable->set_failure(verdict.failure());
+    showable->set_scope(verdict.scope());
+    if (!project.empty()) StartPathsAt(project, *showable);
+  }
+  verdict.set_feedback(ComposeFeedback(showable ? *showable : verdict));
+  return verdict;
+}
+
+}  // namespace patchvet

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "edit/edit.h"
+#include "job/given_tests.h"
+#include "job/job.h"
+
+namespace patchvet {
+
+// The edit in `patch` or in `request.edits`. InvalidArgument unless there is exactly one.
+absl::StatusOr<ReadEdit> ReadGivenEdit(const v1::Request& request,
+                                       std::optional<std::string_view> patch, const FileTree& base,
+                                       std::string_view project);
+
+// The same against the job's base; with neither, the uncommitted work.
+absl::StatusOr<ReadEdit> ReadPatch(const Job& job, const GivenTests& tests,
+                                   std::optional<std::string_view> patch);
+
+// Holds changes that were found by comparing trees to the rules for any patch.
+ReadEdit ReadChanges(const Job& job, ChangeSet changes);
+
+}  // namespace patchvet

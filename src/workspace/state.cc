@@ -1,0 +1,209 @@
+#include "workspace/state.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <set>
+#include <thread>
+#include <tuple>
+
+#include "base/numbers.h"
+#include "base/path.h"
+#include "workspace/merge.h"
+
+namespace patchvet::scratch {
+namespace {
+
+using Node = LayerStack::Node;
+
+// A layer this small is always merged: that costs less than mounting it.
+constexpr uint64_t kFewEntries = 16;
+
+bool IsAfter(const timespec& one, const timespec& other) {
+  return std::tie(one.tv_sec, one.tv_nsec) > std::tie(other.tv_sec, other.tv_nsec);
+}
+
+timespec Now(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return now;
+}
+
+// Whether a folder above `path` is itself removed or replaced.
+bool IsSweptAway(const Edits& edits, std::string_view path) {
+  for (path = Parent(path); !path.empty(); path = Parent(path)) {
+    if (edits.contains(path)) return true;
+  }
+  return false;
+}
+
+bool HasAdditionBelow(const Edits& edits, const std::string& folder) {
+  for (auto edit = edits.lower_bound(folder + '/');
+       edit != edits.end() && IsWithin(edit->first, folder); ++edit) {
+    if (edit->second) return true;
+  }
+  return false;
+}
+
+absl::Status WriteEdits(const Edits& edits, const LayerStack& before, LayerWriter& writer,
+                        const std::string& layer) {
+  const std::array<timespec, 2> now = {Now(CLOCK_REALTIME), Now(CLOCK_REALTIME)};
+  const auto keep_permissions = [&](std::string_view path, FileMode mode) {
+    const std::optional<Node> old = before.Find(path);
+    if (old && old->Mode() == mode && mode != FileMode::kSymlink) {
+      chmod(JoinPath(layer, path).c_str(), old->info.st_mode & ACCESSPERMS);
+    }
+  };
+  std::set<std::string_view> folders;
+  for (const auto& [path, file] : edits) {
+    if (file) {
+      RETURN_IF_ERROR(writer.AddFile(path, file->mode, file->content));
+      utimensat(AT_FDCWD, JoinPath(layer, path).c_str(), now.data(), AT_SYMLINK_NOFOLLOW);
+      keep_permissions(path, file->mode);
+    } else if (before.Find(path) && !IsSweptAway(edits, path) && !HasAdditionBelow(edits, path)) {
+      RETURN_IF_ERROR(writer.AddWhiteout(path));
+    } else {
+      continue;
+    }
+    std::string_view folder = Parent(path);
+    while (!folder.empty() && folders.insert(folder).second) folder = Parent(folder);
+  }
+  for (const std::string_view folder : folders) keep_permissions(folder, FileMode::kFolder);
+  return absl::OkStatus();
+}
+
+// Python believes bytecode whose source has the same size and the same whole second, and commands
+// follow each other much faster than that. This removes what predates `sources`, of the top layer.
+Edits StaleBytecode(const LayerStack& stack, const std::vector<std::string>& sources) {
+  std::map<std::string_view, std::set<std::string_view>> by_folder;
+  for (const std::string& path : sources) by_folder[Parent(path)].insert(BaseName(path));
+  Edits stale;
+  for (const auto& [path, names] : by_folder) {
+    const std::optional<Node> folder = stack.Find(path);
+    const std::optional<Node> cache = folder ? stack.Child(*folder, "__pycache__") : std::nullopt;
+    if (!folder || !cache) continue;
+    for (const Node& bytecode : stack.Children(*cache)) {
+      const std::string_view name = BaseName(bytecode.path);
+      const std::string source_name = fmt::format("{}.py", name.substr(0, name.find('.')));
+      if (!name.ends_with(".pyc") || !names.contains(source_name)) continue;
+      const std::optional<Node> source = stack.Child(*folder, source_name);
+      if (source &&
+          (bytecode.layers.front() != 0 || !IsAfter(bytecode.info.st_mtim, source->info.st_mtim))) {
+        stale[bytecode.path] = std::nullopt;
+      }
+    }
+  }
+  return stale;
+}
+
+}  // namespace
+
+absl::StatusOr<State> State::WithWritten(int written) const {
+  if (written < 0) return Unavailable("the sandbox did not hand over what the command wrote");
+  // Before the copy: a file with holes, or with many names, takes little room only in the run.
+  ASSIGN_OR_RETURN(const Extent extent, Measure(written, most_bytes_, /*open_up=*/true));
+  if (extent.entries == 0) return *this;
+  return WithLayer([written](LayerWriter& writer, const std::string& /*folder*/) {
+    return writer.AddWritten(written, [](const std::string& /*path*/) { return true; });
+  });
+}
+
+absl::StatusOr<State> State::With(const Edits& edits) const {
+  return WithLayer([&](LayerWriter& writer, const std::string& folder) {
+    return WriteEdits(edits, Stack(), writer, folder);
+  });
+}
+
+absl::StatusOr<State> State::WithLayer(const Store::Fill& fill) const {
+  State next = *this;
+  RETURN_IF_ERROR(next.Push(fill));
+  const LayerStack stack = next.Stack();
+  const Edits stale = StaleBytecode(stack, next.own_.front()->extent.python_files);
+  if (!stale.empty()) {
+    RETURN_IF_ERROR(next.Push([&](LayerWriter& writer, const std::string& folder) {
+      return WriteEdits(stale, stack, writer, folder);
+    }));
+  }
+  RETURN_IF_ERROR(next.Compact());
+  next.changed_ = Now(CLOCK_REALTIME);
+  return next;
+}
+
+absl::Status State::Push(const Store::Fill& fill) {
+  ASSIGN_OR_RETURN(std::shared_ptr<const Layer> layer, store_->NewLayer(fill));
+  own_.insert(own_.begin(), std::move(layer));
+  return absl::OkStatus();
+}
+
+absl::Status State::Merge(size_t depth) {
+  if (depth < 2) return absl::OkStatus();
+  RETURN_IF_ERROR(Push([&](LayerWriter& /*writer*/, const std::string& folder) {
+    return MergeLayers(Folders(), depth, folder, store_->owner());
+  }));
+  own_.erase(own_.begin() + 1, own_.begin() + 1 + static_cast<ptrdiff_t>(depth));
+  return absl::OkStatus();
+}
+
+absl::Status State::Compact() {
+  size_t depth = 0;
+  for (uint64_t entries = 0; depth < own_.size(); entries += own_[depth++]->extent.entries) {
+    if (depth > 0 && own_[depth]->extent.entries > std::max(kFewEntries, 2 * entries)) break;
+  }
+  RETURN_IF_ERROR(Merge(depth));
+  // Lower layers may hold files that are replaced or removed by now.
+  if (Bytes() > most_bytes_) RETURN_IF_ERROR(Merge(own_.size()));
+  if (Bytes() <= most_bytes_) return absl::OkStatus();
+  return Error(absl::StatusCode::kResourceExhausted,
+               "it would bring the workspace past its disk limit of {}", FormatSize(most_bytes_));
+}
+
+uint64_t State::Bytes() const {
+  uint64_t bytes = 0;
+  for (const auto& layer : own_) bytes += layer->extent.bytes;
+  return bytes;
+}
+
+State State::OnGround(const std::string& layer) const {
+  State next = *this;
+  if (std::ranges::count(ground_, layer) == 0) next.ground_.insert(next.ground_.begin(), layer);
+  return next;
+}
+
+State State::WithGround(std::vector<std::string> ground) const {
+  State next = *this;
+  next.ground_ = std::move(ground);
+  return next;
+}
+
+absl::Status State::CheckOwnLayers() const {
+  for (const auto& layer : own_) RETURN_IF_ERROR(layer->Check());
+  return absl::OkStatus();
+}
+
+std::vector<std::string> State::LayerNames() const {
+  std::vector<std::string> names;
+  names.reserve(own_.size() + ground_.size());
+  for (const auto& layer : own_) names.push_back(layer->name);
+  names.insert(names.end(), ground_.begin(), ground_.end());
+  return names;
+}
+
+std::vector<std::string> State::Folders() const {
+  std::vector<std::string> folders = LayerNames();
+  for (std::string& name : folders) name = JoinPath(store_->layer_folder(), name);
+  return folders;
+}
+
+LayerStack State::Ground() const { return State(store_, ground_, most_bytes_).Stack(); }
+
+void State::AwaitLaterTime() const {
+  // Bounded, because the clock may have been set back.
+  constexpr int kMostWaits = 50;
+  for (int i = 0; i < kMostWaits && !IsAfter(Now(CLOCK_REALTIME_COARSE), changed_); ++i) {
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+  }
+}
+
+}  // namespace patchvet::scratch

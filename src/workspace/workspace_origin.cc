@@ -1,0 +1,191 @@
+#include "workspace/workspace_origin.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "base/whiteout.h"
+#include "job/calls.h"
+#include "job/git_layer.h"
+#include "runners/command_line.h"
+#include "workspace/dependency_copies.h"
+
+namespace patchvet {
+namespace {
+
+// Within the workspace, so that what tools install or cache there lasts.
+std::string HomeIn(std::string_view root) { return JoinPath(JoinPath(root, kWorkFolder), "home"); }
+
+void MoveHome(Workbench& bench) {
+  const std::string home = HomeIn(bench.root);
+  bench.env.insert(bench.env.begin(), "HOME=" + home);
+  // Some tools find their settings by $HOME, and others by a variable that names the usual one.
+  for (FileChange file : ChangeSet(bench.tool_files)) {
+    if (!IsWithin(file.path, kSandboxHome)) continue;
+    file.path = JoinPath(home, RelativePath(file.path, kSandboxHome));
+    bench.tool_files.push_back(std::move(file));
+  }
+}
+
+// Later calls read these files again, and the host may have changed its folder by then.
+v1::Request WithAbsolutePaths(v1::Request request) {
+  std::vector<std::string*> paths = {request.mutable_config(), request.mutable_rootfs(),
+                                     request.mutable_test_patch(), request.mutable_hidden_tests()};
+  for (std::string& path : *request.mutable_read_only()) paths.push_back(&path);
+  for (std::string* path : paths) {
+    if (!path->empty() && !path->starts_with('~')) *path = std::filesystem::absolute(*path);
+  }
+  return request;
+}
+
+absl::Status WriteFirstFiles(const ChangeSet& generated, LayerWriter& layer) {
+  for (const FileChange& file : generated) {
+    if (file.after)
+      RETURN_IF_ERROR(layer.AddFile(file.path, file.after->mode, file.after->content));
+  }
+  RETURN_IF_ERROR(layer.AddFolder(HomeIn("")));
+  return layer.AddFile(JoinPath(kWorkFolder, ".gitignore"), FileMode::kRegular, "*\n");
+}
+
+// The command cannot have known, so its result must not look like success.
+void ReportLoss(const absl::Status& why, v1::RunResult& result) {
+  const std::string message =
+      ToValidUtf8(fmt::format("wrote files that were not kept: {}", Message(why)));
+  v1::Violation& violation = *result.add_violations();
+  violation.set_rule("disk");
+  violation.set_message(message);
+  violation.set_count(1);
+  result.mutable_stderr()->append(fmt::format("patchvet: the command {}\n", message));
+  if (result.exit_code() == 0) result.set_exit_code(1);
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<WorkspaceOrigin>> WorkspaceOrigin::Open(
+    std::shared_ptr<Resources> resources, const v1::Request& request, const std::stop_token& stop) {
+  RETURN_IF_ERROR(Refuse(request, "workspace", {"command", "stdin", "edits", "dry_run", "revoke"}));
+  if (stop.stop_requested()) return Cancelled();
+  std::shared_ptr<WorkspaceOrigin> origin(
+      new WorkspaceOrigin(std::move(resources), WithAbsolutePaths(request)));
+  ASSIGN_OR_RETURN(Job opened, Job::Open(*origin->resources_, origin->request_, stop));
+  Job& job = origin->job_.emplace(std::move(opened));
+  ResolveArguments({"/bin/sh"}, origin->toolchain_.emplace(job.NewToolchain()));
+  ASSIGN_OR_RETURN(origin->store_, scratch::Store::Create(origin->resources_->cache()));
+  RETURN_IF_ERROR(origin->LayGround(job));
+  const Limits& limits = job.settings.limits;
+  origin->first_state_ =
+      scratch::State(origin->store_, origin->cached_ground_, limits.disk.value_or(limits.memory))
+          .OnGround(origin->first_files_->name);
+  return origin;
+}
+
+absl::Status WorkspaceOrigin::LayGround(Job& job) {
+  job.layered_folders = toolchain_->dependency_folders();
+  ASSIGN_OR_RETURN(Workbench bench, job.Bench(job.base.get(), *toolchain_));
+  base_layers_ = bench.policy.layers;
+  ASSIGN_OR_RETURN(job.layered_folders,
+                   AddDependencyCopies(toolchain_->dependency_folders(), bench));
+  ASSIGN_OR_RETURN(first_files_,
+                   store_->NewLayer([&](LayerWriter& layer, const std::string& /*folder*/) {
+                     return WriteFirstFiles(bench.generated, layer);
+                   }));
+  cached_ground_ = std::exchange(bench.policy.layers, base_layers_);
+  if (!git_layer_.empty()) {
+    RETURN_IF_ERROR(AddGitIfNeeded(bench, "git"));
+    git_layer_ = bench.policy.layers == base_layers_ ? "" : bench.policy.layers.front();
+  }
+  held_ = std::move(bench.held);
+  return absl::OkStatus();
+}
+
+bool WorkspaceOrigin::IsGroundWhole() const {
+  const auto is_whole = [&](const std::string& name) { return resources_->cache().HasLayer(name); };
+  return !held_.empty() && first_files_->Check().ok() &&
+         std::ranges::all_of(cached_ground_, is_whole) &&
+         (git_layer_.empty() || is_whole(git_layer_));
+}
+
+absl::Status WorkspaceOrigin::Repair(scratch::State& state, const std::stop_token& stop) {
+  RETURN_IF_ERROR(state.CheckOwnLayers());
+  const std::lock_guard lock(mutex_);
+  if (!IsGroundWhole()) {
+    held_.clear();
+    RETURN_IF_ERROR(resources_->cache().Restore());
+    ASSIGN_OR_RETURN(Job job, job_->With(request_, stop));
+    RETURN_IF_ERROR(LayGround(job));
+  }
+  // Else the topmost is that of the first files.
+  const bool has_git = !IsWithin(state.ground_names().front(), kLiveLayersFolder);
+  state = state.WithGround(cached_ground_).OnGround(first_files_->name);
+  if (has_git && !git_layer_.empty()) state = state.OnGround(git_layer_);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Request> WorkspaceOrigin::Complete(const v1::Request& request) const {
+  RETURN_IF_ERROR(Refuse(request, "an open workspace",
+                         {"repo", "base", "config", "setup", "setup_allow_hosts", "rootfs"}));
+  v1::Request whole = request_;
+  whole.MergeFrom(request);
+  return whole;
+}
+
+scratch::LeftOut WorkspaceOrigin::LeftOutBy(const v1::Request& request) const {
+  return [&request, &project = job_->place().folder](const std::string& path) {
+    const auto matches = [&](const std::string& glob) {
+      return GlobMatches(glob, path) ||
+             (IsWithin(path, project) && GlobMatches(glob, RelativePath(path, project)));
+    };
+    return IsWithin(path, kWorkFolder) || std::ranges::any_of(request.exclude(), matches);
+  };
+}
+
+// From the first command that needs it: making it takes time in proportion to the base.
+absl::Status WorkspaceOrigin::AddGit(Workbench bench, const std::string& command,
+                                     scratch::State& state) {
+  std::unique_lock lock(mutex_);
+  if (git_layer_.empty()) {
+    const std::vector<std::string> base_layers = bench.policy.layers = base_layers_;
+    lock.unlock();
+    RETURN_IF_ERROR(AddGitIfNeeded(bench, command));
+    if (bench.policy.layers == base_layers) return absl::OkStatus();
+    lock.lock();
+    git_layer_ = bench.policy.layers.front();
+    held_.push_back(bench.held.back());
+  }
+  state = state.OnGround(git_layer_);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::RunResult> WorkspaceOrigin::Run(const Job& job, const WaitOptions& options,
+                                                   scratch::State& state) {
+  std::vector<std::string> argv(job.request.command().begin(), job.request.command().end());
+  std::unique_lock lock(mutex_);
+  argv = ResolveArguments(std::move(argv), *toolchain_);
+  const Toolchain toolchain = *toolchain_;
+  lock.unlock();
+  ASSIGN_OR_RETURN(Workbench bench, job.Bench(job.base.get(), toolchain));
+  RETURN_IF_ERROR(AddGit(bench, Join(argv, " "), state));
+  bench.policy.layers = state.LayerNames();
+  bench.policy.build_ahead = false;
+  bench.policy.copy_workspace |= IsOnOverlay(bench.cache.LayerFolder());
+  bench.generated.clear();
+  MoveHome(bench);
+  Command command = bench.CommandOn({}, std::move(argv));
+  command.input = job.request.stdin();
+  // A command may have removed it.
+  if (!state.Stack().Find(bench.project)) command.folder = bench.root;
+
+  state.AwaitLaterTime();
+  ASSIGN_OR_RETURN(SandboxedProcess process, bench.sandbox->get().Start(bench.policy, command));
+  ASSIGN_OR_RETURN(v1::RunResult result, process.Wait(options));
+  absl::StatusOr<scratch::State> next = state.WithWritten(process.WrittenFolder());
+  if (absl::IsResourceExhausted(next.status())) {
+    ReportLoss(next.status(), result);
+    return result;
+  }
+  ASSIGN_OR_RETURN(state, std::move(next));
+  return result;
+}
+
+}  // namespace patchvet
