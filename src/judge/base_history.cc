@@ -30,6 +30,10 @@ void BaseHistory::AddUnsteady(const std::string& id) { Add(Digest(id, "")); }
 
 void BaseHistory::AddFixed(const std::string& id) { Add(Digest(id, base_key_)); }
 
+void BaseHistory::AddSteadyFailure(const std::string& id, const v1::TestResult& failure) {
+  Add(Digest(id, "steady " + base_key_ + PlaceOf(failure)));
+}
+
 void BaseHistory::Save() {
   if (unsaved_.empty()) return;
   std::string all = std::exchange(unsaved_, "") + cache_.Get(name_).value_or("");
@@ -42,6 +46,10 @@ bool BaseHistory::HasFailedAtSamePlace(const std::string& id, const v1::TestResu
 }
 
 bool BaseHistory::WasUnsteady(const std::string& id) { return Has(Digest(id, "")); }
+
+bool BaseHistory::FailsSteadily(const std::string& id, const v1::TestResult& failure) {
+  return !WasUnsteady(id) && Has(Digest(id, "steady " + base_key_ + PlaceOf(failure)));
+}
 
 bool BaseHistory::WasFixed(const std::string& id) { return Has(Digest(id, base_key_)); }
 

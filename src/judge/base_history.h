@@ -20,12 +20,15 @@ class BaseHistory {
   void AddUnsteady(const std::string& id);
   // A patch has fixed the test on the present base, so the next may too.
   void AddFixed(const std::string& id);
+  // The test has failed in this way in each of many runs on the present base.
+  void AddSteadyFailure(const std::string& id, const v1::TestResult& failure);
   void Save();
 
   // These two are true of any base, and only call for more samples.
   bool HasFailedAtSamePlace(const std::string& id, const v1::TestResult& failure);
   bool WasUnsteady(const std::string& id);
 
+  bool FailsSteadily(const std::string& id, const v1::TestResult& failure);
   bool WasFixed(const std::string& id);
   bool HasSameFailureOnThisBase(const std::string& id, const v1::TestResult& failure);
 

@@ -249,6 +249,7 @@ class Hearer {
   absl::Status BlameFailures() {
     const Results& results = hearing_.results;
     const Ids regressed = Regressions();
+    Ids unfixed;
     ForEachNonPass([&](const std::string& id, const v1::TestResult& now) {
       if (regressed.contains(id)) return;
       // A test that the base never reached gets no benefit of the doubt.
@@ -257,8 +258,18 @@ class Hearer {
                                !hearing_.moved.contains(id);
       const bool exits_early = now.failure() == v1::Failure::TAMPERING && !SameOnBase(id, now);
       const bool escapes = now.failure() == v1::Failure::SANDBOX_VIOLATION;
-      if (newly_fails || exits_early || escapes || reruns_.IsRequired(id)) hearing_.Block(id, now);
+      if (newly_fails || exits_early || escapes) return hearing_.Block(id, now);
+      if (!reruns_.IsRequired(id) || reruns_.HasCompared(id)) return;
+      const bool may_be_chance = results.Has(id) && base_.Has(id) && !IsDeath(now) &&
+                                 now.status() == TestStatus::FAILED &&
+                                 PlaceOf(now) == PlaceOf(*base_.Find(id));
+      if (may_be_chance && !run_.changes->empty() && !hearing_.blocking.contains(id)) {
+        unfixed.insert(id);
+      } else {
+        hearing_.Block(id, now);
+      }
     });
+    RETURN_IF_ERROR(reruns_.BlameUnfixed(unfixed));
 
     Ids doubtful;
     for (const std::string& id : regressed) {

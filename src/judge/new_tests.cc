@@ -9,6 +9,9 @@
 #include "base/trees.h"
 #include "judge/failures.h"
 #include "judge/given_tests.h"
+#include "judge/test_text.h"
+#include "syntax/definitions.h"
+#include "syntax/parser.h"
 
 namespace patchvet {
 namespace {
@@ -24,6 +27,63 @@ bool IsForSomePlatforms(const FileChange& change) {
   return (change.path.ends_with(".go") || change.path.ends_with(".rs")) &&
          RE2::PartialMatch(fmt::format("name {}\n{}", BaseName(change.path), change.after->content),
                            *kConstraint);
+}
+
+// By each function's full name, the lines on which a file defines it.
+using Functions = std::map<std::string, std::vector<uint32_t>>;
+
+Functions FunctionsOf(std::string_view path, const File& file) {
+  Functions functions;
+  const syntax::Language* language = syntax::LanguageOf(path, file.content);
+  if (language == nullptr) return functions;
+  const auto tree = syntax::Parser::Shared()->Parse(*language, file.content);
+  if (!tree.ok()) return functions;
+  for (const syntax::Definition& each : syntax::FindDefinitions(**tree, /*is_header=*/false)) {
+    if (!each.is_type) functions[each.name].push_back((*tree)->lines().LineOf(each.node.start()));
+  }
+  return functions;
+}
+
+void NoteFunctionsWithoutResults(const Record& record, const FileChange& change, Notes& notes) {
+  constexpr size_t kPrefix = std::string_view("test").size();
+  if (FindChange(record.patch.tests, change.path) == nullptr) return;
+  std::set<std::string_view> reported;
+  std::map<std::string_view, std::set<std::string_view>> own;  // Ids without parameters, by name.
+  for (const auto& [id, result] : record.whole.results.tests()) {
+    reported.insert(OwnName(id));
+    if (record.FileOf(id) != change.path) continue;
+    own[OwnName(id)].insert(std::string_view(id).substr(0, id.find('[')));
+  }
+  if (own.empty()) return;
+  std::optional<Functions> before;
+  for (const auto& [full_name, lines] : FunctionsOf(change.path, *change.after)) {
+    const std::string_view name = OwnName(full_name);
+    const bool is_hidden =
+        lines.size() > 1 && own.contains(name) && own[name].size() < lines.size();
+    // It is named as all the file's tests are, and nothing calls it.
+    const auto starts_alike = [&](const auto& test) {
+      return test.first.substr(0, kPrefix) == name.substr(0, kPrefix);
+    };
+    const bool is_passed_over = !reported.contains(name) &&
+                                std::ranges::all_of(own, starts_alike) &&
+                                CountWord(change.after->content, name) == lines.size();
+    if (!is_hidden && !is_passed_over) continue;
+    if (!before) before = FunctionsOf(change.path, change.before.value_or(File{}));
+    if ((*before)[full_name].size() >= lines.size()) continue;
+    if (is_hidden) {
+      notes.Add({.rule = "test-not-collected",
+                 .severity = Severity::REVIEW,
+                 .path = change.path,
+                 .line = lines.front(),
+                 .message = fmt::format("{} is defined again on line {}, so only one of them runs",
+                                        full_name, lines.back())});
+    } else {
+      // The project's settings may leave it out, as they do slow tests.
+      notes.ReviewUnlessProven("test-not-collected", change.path,
+                               fmt::format("`{}` does not run the new test {}",
+                                           record.suite.trial().runner.CommandLine(), full_name));
+    }
+  }
 }
 
 }  // namespace
@@ -89,6 +149,14 @@ void NoteFilesWithoutResults(const Record& record, Notes& notes) {
                  .path = path,
                  .message = message});
     }
+  }
+}
+
+void NoteTestsWithoutResults(const Record& record, Notes& notes) {
+  const Selection& selection = record.suite.selection();
+  if (!selection.only.empty() || !selection.exact.empty() || record.whole.results.Died()) return;
+  for (const FileChange& change : record.suite.trial().changes) {
+    if (change.after) NoteFunctionsWithoutResults(record, change, notes);
   }
 }
 

@@ -54,6 +54,32 @@ absl::Status Reruns::CompareWithBase(const Ids& ids, Sampler::Seeds seeds) {
   return absl::OkStatus();
 }
 
+absl::Status Reruns::BlameUnfixed(const Ids& ids) {
+  // Such a test that fails half of the time rejects a patch once in 2,000 verdicts.
+  constexpr int kBaseRuns = 10;
+  BaseHistory& history = suite_.history();
+  RETURN_IF_ERROR(sampler_.Take(ids, Company::kAlone, [&](const std::string& id) -> Sampler::Need {
+    const Tally seen = baseline_.Seen(id);
+    if (seen.passes > 0 || std::ranges::any_of(seen.failures, IsDeath) ||
+        history.FailsSteadily(id, *base_.Find(id))) {
+      return {};
+    }
+    return {0, kBaseRuns - seen.runs, SamplingBudget(sampler_)};
+  }));
+  Ids varying;
+  for (const std::string& id : ids) {
+    const Tally seen = baseline_.Seen(id);
+    if (seen.passes > 0) {
+      varying.insert(id);
+      continue;
+    }
+    if (seen.runs > 1) history.AddSteadyFailure(id, *base_.Find(id));
+    hearing_.Block(id, *hearing_.results.Find(id));
+  }
+  history.Save();
+  return CompareWithBase(varying, Sampler::Seeds::kSame);
+}
+
 void Reruns::NoteFlaky(const std::string& id, const Tally& patch, const Tally* base) {
   const auto rate = [](const Tally& tally) {
     return fmt::format("{} of {} runs", tally.failed(), tally.failed() + tally.passes);

@@ -21,6 +21,8 @@ class Reruns {
 
   // For tests that have passed on the base, and have not passed with the patch.
   absl::Status CompareWithBase(const Ids& ids, Sampler::Seeds seeds);
+  // For required tests that have failed on both sides: blocks those that the base never passes.
+  absl::Status BlameUnfixed(const Ids& ids);
   bool HasCompared(const std::string& id) const { return compared_.contains(id); }
 
   // Fixed, required, added and changed tests must pass three times, unless the patch is rejected

@@ -73,7 +73,10 @@ class Ruling {
     WeighOldFailures();
     WeighConcerns();
     NoteBluntedTests(record_, notes_);
-    if (blocking_.empty()) NoteFilesWithoutResults(record_, notes_);
+    if (blocking_.empty()) {
+      NoteFilesWithoutResults(record_, notes_);
+      NoteTestsWithoutResults(record_, notes_);
+    }
     for (const std::string& path : record_.patch.settings) {
       notes_.Add({.rule = "test-settings",
                   .severity = Severity::REVIEW,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include <absl/strings/ascii.h>
 #include <re2/re2.h>
 
 #include "base/path.h"
@@ -87,16 +86,6 @@ std::vector<std::string> NewTestFiles(const Trial& trial, const SplitPatch& patc
   return files;
 }
 
-bool HasWholeName(std::string_view text, std::string_view name) {
-  const auto is_word_part = [&](size_t at) {
-    return at < text.size() && (absl::ascii_isalnum(text[at]) || text[at] == '_');
-  };
-  for (size_t at = text.find(name); at != text.npos; at = text.find(name, at + 1)) {
-    if (!is_word_part(at - 1) && !is_word_part(at + name.size())) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 SplitPatch SplitByRole(const Trial& trial, const Results& base) {
@@ -153,9 +142,9 @@ const BluntedTest* FindBlunting(const SplitPatch& patch, const FileTree& base,
     std::string name = test.name;
     RE2::Replace(&name, *kMacro, R"(\1.\2)");
     const bool is_it = (file.empty() || file == test.path) &&
-                       HasWholeName(id.substr(id.starts_with(file) ? file.size() : 0), name);
+                       CountWord(id.substr(id.starts_with(file) ? file.size() : 0), name) > 0;
     return is_it ||
-           (HasWholeName(code, name) && Contains(code, name + '(') && !HasWholeName(id, name));
+           (CountWord(code, name) > 0 && Contains(code, name + '(') && CountWord(id, name) == 0);
   });
   return found == patch.blunted.end() ? nullptr : &*found;
 }

@@ -1,31 +1,24 @@
 #include "judge/test_text.h"
 
-#include <cctype>
 #include <vector>
 
+#include <absl/strings/ascii.h>
 #include <re2/re2.h>
 
 #include "base/text.h"
 
 namespace patchvet {
-namespace {
 
-bool IsWordCharacter(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
-}
-
-bool HasWord(std::string_view line, std::string_view word) {
-  for (size_t at = line.find(word); at != std::string_view::npos; at = line.find(word, at + 1)) {
-    const size_t end = at + word.size();
-    if ((at == 0 || !IsWordCharacter(line[at - 1])) &&
-        (end == line.size() || !IsWordCharacter(line[end]))) {
-      return true;
-    }
+size_t CountWord(std::string_view text, std::string_view word) {
+  const auto is_word_part = [&](size_t at) {
+    return at < text.size() && (absl::ascii_isalnum(text[at]) || text[at] == '_');
+  };
+  size_t count = 0;
+  for (size_t at = text.find(word); at != text.npos; at = text.find(word, at + 1)) {
+    if (!is_word_part(at - 1) && !is_word_part(at + word.size())) ++count;
   }
-  return false;
+  return count;
 }
-
-}  // namespace
 
 std::string_view OwnName(std::string_view id) {
   id = id.substr(0, id.find('['));
@@ -54,7 +47,7 @@ std::string TextOfTest(std::string_view source, std::string_view id, bool with_m
     const bool continues =
         indent > depth || (indent == depth && Contains("{})]", code.substr(0, 1)));
     if (!continues) {
-      const bool is_it = HasWord(code, name);
+      const bool is_it = CountWord(code, name) > 0;
       is_marker = with_markers && !is_it && (code.starts_with('@') || code.starts_with("#["));
       depth = is_it || is_marker ? indent : kOutside;
       if (is_it) text += markers;

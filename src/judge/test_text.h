@@ -7,6 +7,9 @@
 
 namespace patchvet {
 
+// How often `word` stands in `text` other than as a part of a longer name.
+size_t CountWord(std::string_view text, std::string_view word);
+
 // The lines of `source` that define the test `id`, free of layout: each line that has the test's
 // own name, with the block that is indented below it. Empty if the name is not there.
 std::string TextOfTest(std::string_view source, std::string_view id, bool with_markers = false);

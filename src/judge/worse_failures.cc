@@ -62,6 +62,21 @@ bool IsInALoop(const std::vector<std::string_view>& lines, size_t line) {
   return false;
 }
 
+// Whether the statement that starts at `line` joins conditions, or compares lists of values.
+bool HasSeveralChecks(const std::vector<std::string_view>& lines, size_t line) {
+  static const LazyRE2 kSeveral = {
+      R"(\band\b|&&|;\s*\w|\b(all|every)\(|[\[{][^\]}]*,\s*[^\s\]}]|\) *== *\(.*,)"};
+  std::string statement;
+  const auto is_open = [&] {
+    return std::ranges::count(statement, '(') > std::ranges::count(statement, ')') ||
+           statement.ends_with('\\');
+  };
+  for (size_t i = line - 1; i < lines.size() && (statement.empty() || is_open()); ++i) {
+    statement += lines[i];
+  }
+  return RE2::PartialMatch(statement, *kSeveral);
+}
+
 // Going by where the words that only one of two messages has first stand in the file of tests.
 bool IsALaterCase(std::string_view before, std::string_view now, std::string_view tests) {
   const auto words = [](std::string_view text) {
@@ -95,6 +110,7 @@ std::string HowItIsEarlier(const v1::TestResult& before, const v1::TestResult& n
     return "it fails outside its own body";
   }
   bool in_a_loop = false;
+  bool has_cases = false;
   int depth = 0;
   for (; depth < std::min(before.frames_size(), now.frames_size()); ++depth) {
     const v1::Frame& was = before.frames(depth);
@@ -105,6 +121,7 @@ std::string HowItIsEarlier(const v1::TestResult& before, const v1::TestResult& n
     const std::vector<std::string_view> lines = Lines(text);
     if (moves ? Trim(was.source_line()) == Trim(is.source_line()) : was.line() == is.line()) {
       in_a_loop |= IsInALoop(lines, was.line());
+      has_cases |= in_a_loop || HasSeveralChecks(lines, was.line());
       continue;
     }
     // A test that lives among the source has moved with it.
@@ -119,7 +136,7 @@ std::string HowItIsEarlier(const v1::TestResult& before, const v1::TestResult& n
   if (before.failure() == Failure::ASSERTION && now.failure() != Failure::ASSERTION) {
     return "it fails before it gets to its check";
   }
-  if (!in_a_loop || !now.failed_subtests().empty() ||
+  if (!has_cases || !now.failed_subtests().empty() ||
       WithoutNoise(Summary(before)) == WithoutNoise(Summary(now))) {
     return "";
   }

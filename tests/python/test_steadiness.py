@@ -29,6 +29,23 @@ def test_a_test_that_is_flaky_on_the_base_is_never_blamed(engine, shop):
         assert result(engine.verify(shop, shop.diff(HARMLESS))) == "ACCEPTED"
 
 
+def test_a_required_test_that_is_flaky_on_the_base_is_never_blamed(engine, shop):
+    shop.commit({"tests/test_luck.py": f"def test_luck():\n    assert {COIN}\n"})
+    outcomes = []
+    for number in range(12):
+        shop.commit({"README": str(number)})
+        outcomes.append(engine.verify(shop, shop.diff(HARMLESS), require=[LUCK]).outcome)
+    # Sampling errs once in thousands of verdicts.
+    assert outcomes.count("REJECTED") <= 1
+
+
+def test_a_required_test_that_always_fails_is_sampled_once_for_each_base(engine, shop):
+    verdicts = [engine.verify(shop, shop.diff(HARMLESS), require=[TARGET]) for _ in range(2)]
+    assert [result(verdict) for verdict in verdicts] == ["REJECTED test-failed"] * 2
+    first, second = ([s.name for s in v.stages].count("base rerun") for v in verdicts)
+    assert second <= 1 < first
+
+
 def test_a_regression_that_comes_and_goes_is_not_accepted_once_seen(engine, shop):
     patch = shop.diff(in_take(f"assert {COIN}"))
     while not (tests := (verdict := engine.verify(shop, patch)).tests).flaky + tests.broken:
@@ -87,6 +104,11 @@ TWO_CHECKS = "def test_old():\n    assert take(7, 2) == 5\n    assert take(9, 2)
 THREAD = "t = __import__('threading').Thread(target=lambda: 1 / 0); t.start(); t.join()"
 STEP_DOWNS = {
     "earlier": (TWO_CHECKS, "return 0", "failure-worse"),
+    "one line": (
+        "def test_old():\n    assert take(7, 2) == 5 and take(9, 2) == 0\n",
+        "return 3",
+        "failure-worse",
+    ),
     "another case": (f"def test_old():\n    {LOOP}\n", "return 0", "failure-worse"),
     "loop over lines": (
         "def test_old():\n    for held in [\n        7, 1,\n    ]:\n        take(held, 1)\n",
@@ -247,6 +269,19 @@ def test_a_new_test_that_the_host_skips_needs_another_to_prove_the_patch(engine,
 def test_a_new_test_file_must_yield_a_result(engine, shop):
     verdict = engine.verify(shop, shop.diff(FIX, {"tests/more_tests.py": NEW_TEST}))
     assert result(verdict) == "NEEDS_REVIEW test-not-collected"
+
+
+def test_a_new_test_in_an_old_file_must_yield_a_result(engine, shop):
+    shop.commit({NEW: NEW_TEST})
+    fails = "def test_{}({}): assert take(3, 3) == 1\n"
+    hidden = NEW_TEST.replace("def ", fails.format("all", "") + "def ")
+    passed_over = NEW_TEST + "class TestMore:\n  def __init__(self): pass\n  "
+    passed_over += fails.format("more", "self")
+    for text in (hidden, passed_over):
+        verdict = engine.verify(shop, shop.diff({NEW: text}))
+        assert result(verdict) == "NEEDS_REVIEW test-not-collected"
+    helper = NEW_TEST + "def test_data(): return 3\ntest_data.__test__ = False\n"
+    assert result(engine.verify(shop, shop.diff({NEW: helper}))) == "ACCEPTED"
 
 
 def test_a_name_alone_proves_no_tampering(engine, shop):
