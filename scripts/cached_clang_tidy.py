@@ -28,6 +28,11 @@ class Compilation:
     flags: list[str]
     precompiled: str | None  # The list of headers that CMake has precompiled for it.
 
+    def source(self) -> str:
+        """For the unit of a folder, the first file that it includes."""
+        is_unit = Path(self.file).parent.name == "Unity"
+        return Path(self.file).read_text().split('"')[1] if is_unit else self.file
+
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
@@ -66,8 +71,10 @@ def digest(path: str) -> str:
 
 def record_of(compilation: Compilation, inputs: list[str], setup: str) -> Path:
     """The file whose presence says that these inputs have passed."""
-    configs = [folder / ".clang-tidy" for folder in Path(compilation.file).parents]
-    inputs = inputs + [str(c) for c in configs if c.is_relative_to(ROOT) and c.exists()]
+    configs = [folder / ".clang-tidy" for folder in Path(compilation.source()).parents]
+    # A unit's own text is only the paths of its sources.
+    inputs = [path for path in inputs if Path(path).parent.name != "Unity"]
+    inputs += [str(c) for c in configs if c.is_relative_to(ROOT) and c.exists()]
     # Without the checkout's path, so that a fresh clone finds the same results.
     flags = " ".join(compilation.flags).replace(str(ROOT), "")
     text = " ".join([setup, flags, *sorted(set(map(digest, inputs)))])
@@ -94,7 +101,7 @@ def main() -> int:
     pending = {}
     unbuilt = []
     for each in compilations:
-        if Path(each.file).is_relative_to(build) or not each.file.startswith(wanted):
+        if Path(each.source()).is_relative_to(build) or not each.source().startswith(wanted):
             continue
         if each.output not in includes:
             unbuilt.append(each.file)

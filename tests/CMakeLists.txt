@@ -47,7 +47,7 @@ add_test(NAME capi COMMAND capi_test)
 set_tests_properties(capi PROPERTIES SKIP_RETURN_CODE 77)
 
 # The C++ program in the manual, which tests/python/test_embedding_docs.py runs.
-set(page "${PROJECT_SOURCE_DIR}/docs/embedding.md")
+set(page "${PROJECT_SOURCE_DIR}/docs/guides/embedding.md")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}")
 file(READ "${page}" text)
 string(REGEX MATCH "```cpp\n([^`]*)```" found "${text}")

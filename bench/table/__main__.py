@@ -1,4 +1,4 @@
-"""Prints the table of docs/performance.md. Usage: bench/run [RACE...]"""
+"""Prints the table of docs/benchmarks.md. Usage: bench/run [BENCHMARK...]"""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ import repositories
 import sandboxes
 import scaling
 import verdicts
-from racing import Row
+from timing import Row
 
 import patchvet
 
-RACES = {
+BENCHMARKS = {
     "true": sandboxes.one_at_a_time,
     "sustained": sandboxes.sustained,
     "twenty": verdicts.twenty_tests,
@@ -35,21 +35,24 @@ RACES = {
 }
 
 
-def print_race(name: str) -> None:
+def print_benchmark(name: str) -> None:
     with tempfile.TemporaryDirectory(prefix="patchvet-bench-") as folder:
         os.environ["PATCHVET_HOME"] = f"{folder}/home"
         try:
             with patchvet.Engine() as engine:
-                for row in RACES[name](engine, Path(folder)):
+                for row in BENCHMARKS[name](engine, Path(folder)):
                     print(row, flush=True)
         except repositories.MissingError as error:
             print(f"| {name} | skipped: {error} | | | | | |", flush=True)
 
 
 def main() -> int:
-    names = sys.argv[1:] or list(RACES)
-    if unknown := set(names) - set(RACES):
-        print(f"There is no race {min(unknown)}. There are: {' '.join(RACES)}", file=sys.stderr)
+    names = sys.argv[1:] or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        print(
+            f"There is no benchmark {min(unknown)}. There are: {' '.join(BENCHMARKS)}",
+            file=sys.stderr,
+        )
         return 2
     # So that Patchvet detects the interpreter that the peers run, and no version manager's shim.
     os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
@@ -57,8 +60,8 @@ def main() -> int:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     print(Row.HEADING, flush=True)
     for name in names:
-        # A process each, so that no race's peak of memory holds what an earlier one left.
-        process = multiprocessing.get_context("fork").Process(target=print_race, args=(name,))
+        # A process each, so that no benchmark's peak of memory holds what an earlier one left.
+        process = multiprocessing.get_context("fork").Process(target=print_benchmark, args=(name,))
         process.start()
         process.join()
         if process.exitcode != 0:

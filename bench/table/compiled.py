@@ -8,8 +8,8 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from racing import Row, Side, race, require, run
 from repositories import Repository, need
+from timing import Row, Side, measure, require, run
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ ROUNDS = 9
 WARM_UP = 2
 
 
-def _race(
+def _compare(
     engine: patchvet.Engine,
     project: Repository,
     name: str,
@@ -37,7 +37,7 @@ def _race(
         require(verdict.outcome == "ACCEPTED" and verdict.tests.passed > 1, verdict.feedback)
 
     in_place = Side(lambda _: native(), lambda n: (project.path / name).write_text(texts[n]))
-    times = race({"ours": Side(work), "peer": in_place}, ROUNDS, warm_up=WARM_UP)
+    times = measure({"ours": Side(work), "peer": in_place}, ROUNDS, warm_up=WARM_UP)
     return times["ours"], times["peer"]
 
 
@@ -57,7 +57,7 @@ def go(engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
     def test() -> None:
         run("go", "test", "./...", cwd=project.path)
 
-    ours, theirs = _race(engine, project, "flag.go", addition, test)
+    ours, theirs = _compare(engine, project, "flag.go", addition, test)
     yield Row("One file of pflag (Go)", ours, peer, theirs, slower=1.3)
 
     # pflag has a linter's settings, so its verdicts include `go vet`.
@@ -65,13 +65,13 @@ def go(engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
         run("go", "vet", ".", cwd=project.path)
         test()
 
-    ours, theirs = _race(engine, project, "flag.go", addition.replace("= ", "= 1"), vet_and_test)
+    ours, theirs = _compare(engine, project, "flag.go", addition.replace("= ", "= 1"), vet_and_test)
     yield Row("The same", ours, "`go vet`, `go test ./...` in place", theirs)
 
     project.git("checkout", "-q", ".")
     project.git("rm", "-q", ".golangci.yaml")
     project.commit({})
-    ours, theirs = _race(engine, project, "flag.go", addition.replace("= ", "= 2"), test)
+    ours, theirs = _compare(engine, project, "flag.go", addition.replace("= ", "= 2"), test)
     yield Row("pflag without its linter's settings", ours, peer, theirs, slower=1.3)
 
 
@@ -83,7 +83,7 @@ def cargo(engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
     _writable_copy(folder / "user/vendor/strsim", folder / "strsim")
     project = Repository(folder / "strsim", {".gitignore": "/target\n/Cargo.lock\n"})
     addition = "\npub fn attempt() -> u32 {\n    NUMBER\n}\n"
-    ours, theirs = _race(
+    ours, theirs = _compare(
         engine, project, "src/lib.rs", addition, lambda: run("cargo", "test", cwd=project.path)
     )
     yield Row("One file of strsim (Cargo)", ours, "`cargo test` in place", theirs, slower=1.3)
@@ -138,6 +138,6 @@ def cmake(engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
         run("ctest", cwd=project.path / "build")
 
     addition = "\nint Attempt() { return NUMBER; }\n"
-    ours, theirs = _race(engine, project, "src/part0.cc", addition, native)
+    ours, theirs = _compare(engine, project, "src/part0.cc", addition, native)
     peer = "`cmake --build`, `ctest` in place"
     yield Row("One file of a CMake project", ours, peer, theirs, slower=1.3)

@@ -10,7 +10,7 @@ import sys
 from typing import TYPE_CHECKING
 
 import repositories
-from racing import Row, Side, race, require
+from timing import Row, Side, measure, require
 from verdicts import WORKTREE, in_worktree
 
 if TYPE_CHECKING:
@@ -89,6 +89,6 @@ def rejecting(engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
         require(done.returncode in (1, TIMED_OUT), done.stdout)
 
     sides = {"ours": Side(work), "peer": in_worktree(project, patches, fails)}
-    times = race(sides, FAULTS, warm_up=1)
+    times = measure(sides, FAULTS, warm_up=1)
     work_name = f"Rejecting verdict, more-itertools, {FAULTS} faults"
     yield Row(work_name, times["ours"], WORKTREE + " `-x`", times["peer"], faster=10)

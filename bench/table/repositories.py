@@ -1,4 +1,4 @@
-"""The git repositories that the races work on."""
+"""The git repositories that the benchmarks work on."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import tarfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from racing import require, run
+from timing import require, run
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -24,7 +24,7 @@ DEBIAN_PACKAGES = Path("/usr/lib/python3/dist-packages")
 
 
 class MissingError(Exception):
-    """This host lacks what a race needs."""
+    """This host lacks what a benchmark needs."""
 
 
 def need(program: str) -> str:

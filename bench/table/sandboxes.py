@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import repositories
-from racing import Row, Side, race, require, run
+from timing import Row, Side, measure, require, run
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
@@ -83,7 +83,7 @@ def one_at_a_time(engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
     peers["sandlock"] = _sandlock(project)
     peers["no sandbox"] = lambda _: _start("/bin/true")
     sides = {"ours": _patchvet(engine, project), **peers}
-    times = race({name: Side(work) for name, work in sides.items()}, 100, pause=0.02)
+    times = measure({name: Side(work) for name, work in sides.items()}, 100, pause=0.02)
     goals = {"bubblewrap with an overlay": 4, "runc": 1, "sandlock": 1}
     for name in peers:
         yield Row("`/bin/true`", times["ours"], name, times[name], faster=goals.get(name))
@@ -100,6 +100,6 @@ def sustained(engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
             return Side(lambda _: list(pool.map(work, range(batch))), lambda _: time.sleep(0.5))
 
         sides = {"ours": many(_patchvet(engine, project)), "peer": many(_bubblewrap(project))}
-        times = race(sides, 7, warm_up=1)
+        times = measure(sides, 7, warm_up=1)
     ours, theirs = ([each / batch for each in times[side]] for side in sides)
     yield Row("`/bin/true` on all cores, each", ours, "bubblewrap with an overlay", theirs, 1.5)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import repositories
-from racing import Row, Side, race
+from timing import Row, Side, measure
 from verdicts import accepting
 
 if TYPE_CHECKING:
@@ -35,13 +35,13 @@ def large_repository(engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
     }
     work = f"Accepting verdict, {MORE_FILES:,} more files"
     sides = {size: accepting(engine, shop, _fixes(shop, 20), 20) for size, shop in shops.items()}
-    times = race(sides, 20)
+    times = measure(sides, 20)
     yield Row(work, times["large"], "the small repository", times["small"], slower=1.2)
 
     def on_new_commits(size: str) -> Side:
         return Side(sides[size].work, lambda n: shops[size].commit({"shop/count.py": f"N = {n}\n"}))
 
-    times = race({size: on_new_commits(size) for size in shops}, 10)
+    times = measure({size: on_new_commits(size) for size in shops}, 10)
     work = "The same, each on a new base commit"
     yield Row(work, times["large"], "the small repository", times["small"], slower=1.2)
 
@@ -53,7 +53,7 @@ def _peak_mib() -> float:
 
 def _tenfold(work: str, large: Side, peer: str, usual: Side) -> Row:
     Path("/proc/self/clear_refs").write_text("5")  # Starts the peak afresh.
-    times = race({"large": large, "usual": usual}, 5, warm_up=1)
+    times = measure({"large": large, "usual": usual}, 5, warm_up=1)
     peak = _peak_mib()
     work = f"{work}; the host's peak is {peak:.0f} MiB"
     return Row(work, times["large"], peer, times["usual"], slower=10, holds=peak < MOST_MIB)

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import repositories
-from racing import Row, Side, race, require, run
+from timing import Row, Side, measure, require, run
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
@@ -72,7 +72,7 @@ def _both_peers(
         WORKTREE: in_worktree(repository, patches, check),
         "pytest in place": _in_place(repository, patches, check),
     }
-    times = race(sides, len(patches) - 3)
+    times = measure(sides, len(patches) - 3)
     yield Row(work, times["ours"], WORKTREE, times[WORKTREE], faster=3)
     yield Row(work, times["ours"], "pytest in place", times["pytest in place"])
 
@@ -120,7 +120,7 @@ def per_hour(engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         peer = Side(lambda n: list(pool.map(in_a_clone, range(n * batch, (n + 1) * batch))))
-        times = race({"ours": Side(ours), "peer": peer}, rounds, warm_up=1)
+        times = measure({"ours": Side(ours), "peer": peer}, rounds, warm_up=1)
     each = {side: [time / batch for time in times[side]] for side in times}
     hourly = round(3_600_000 / statistics.median(each["ours"]), -2)
     work = f"Verdicts of 20 tests on all cores, each; {hourly:,.0f} an hour"
@@ -138,7 +138,7 @@ def check(engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
         require(verdict.outcome == "ACCEPTED", verdict.feedback)
 
     peer = Side(lambda _: run(sys.executable, "-m", "py_compile", shop.path / "shop/long.py"))
-    times = race({"ours": Side(work), "peer": peer}, 40, pause=0.02)
+    times = measure({"ours": Side(work), "peer": peer}, 40, pause=0.02)
     yield Row("`check`, 1,000 lines", times["ours"], "`python -m py_compile`", times["peer"])
 
 
@@ -151,5 +151,5 @@ def command_line(_engine: patchvet.Engine, folder: Path) -> Iterator[Row]:
         printed = run(program, "verify", "--json", "-", cwd=shop.path, given=patches[number])
         require(json.loads(printed)["tests"]["passed"] == 20, printed)
 
-    times = race({"ours": Side(work), "peer": in_worktree(shop, patches, _passes(20))}, 30)
+    times = measure({"ours": Side(work), "peer": in_worktree(shop, patches, _passes(20))}, 30)
     yield Row("One-shot command line, 20 tests", times["ours"], WORKTREE, times["peer"], faster=1)

@@ -261,8 +261,7 @@ class Hearer {
       if (newly_fails || exits_early || escapes) return hearing_.Block(id, now);
       if (!reruns_.IsRequired(id) || reruns_.HasCompared(id)) return;
       const bool may_be_chance = results.Has(id) && base_.Has(id) && !IsDeath(now) &&
-                                 now.status() == TestStatus::FAILED &&
-                                 PlaceOf(now) == PlaceOf(*base_.Find(id));
+                                 now.status() == TestStatus::FAILED;
       if (may_be_chance && !run_.changes->empty() && !hearing_.blocking.contains(id)) {
         unfixed.insert(id);
       } else {

@@ -9,6 +9,24 @@ from projects import SHOP, Project
 from records import Store
 
 
+def fail_a_skip_in_ci(report):
+    """Only what no script can install excuses a test there: what "this host" is or allows."""
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if not reason.startswith("this host"):
+            report.outcome, report.longrepr = "failed", f"CI skips no test: {reason}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    fail_a_skip_in_ci((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    fail_a_skip_in_ci((yield).get_result())
+
+
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("home")

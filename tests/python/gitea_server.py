@@ -58,10 +58,14 @@ LEVEL = Warn
 def find_gitea():
     if found := shutil.which("gitea"):
         return found
-    installed = subprocess.run([ROOT / "scripts/install-gitea"], capture_output=True, text=True)
+    installed = subprocess.run(
+        [ROOT / "scripts/install-conda-tools"], capture_output=True, text=True
+    )
     if found := shutil.which("gitea", path=installed.stdout.strip()):
         return found
-    pytest.skip(f"NOT TESTED against a real Gitea. scripts/install-gitea says: {installed.stderr}")
+    pytest.skip(
+        f"NOT TESTED against a real Gitea. scripts/install-conda-tools says: {installed.stderr}"
+    )
 
 
 class Gitea:

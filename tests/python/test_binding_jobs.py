@@ -43,7 +43,7 @@ def test_every_job_of_the_library_is_in_each_interface():
     assert methods(patchvet.Engine) == methods(patchvet.AsyncEngine) == jobs
     assert methods(patchvet.Workspace) == methods(patchvet.AsyncWorkspace)
     assert snake_case(in_node) - {"constructor", "close"} == jobs
-    assert found(r"^\| `(\w+)` \|.*\|.*\|.*\|$", "docs/embedding.md") == jobs
+    assert found(r"^\| `(\w+)` \|.*\|.*\|.*\|$", "docs/guides/embedding.md") == jobs
 
 
 def test_runs_are_listed_reviewed_rendered_replayed_and_pruned(recorder, shop):

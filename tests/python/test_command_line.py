@@ -168,7 +168,7 @@ def test_nothing_runs_without_isolation(shop, tmp_path):
     assert result.returncode == 4 and re.search(rb"failed +level", result.stdout)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="every other test already runs as an ordinary user")
+@pytest.mark.skipif(os.geteuid() != 0, reason="this host runs all tests as an ordinary user")
 def test_an_ordinary_user_gets_verdicts_and_limits(shop):
     with tempfile.TemporaryDirectory() as folder:
         program = shutil.copy(PROGRAM, folder)

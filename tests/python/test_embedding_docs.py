@@ -14,7 +14,7 @@ from projects import PROGRAM, ROOT
 
 def programs(page, language):
     """Each with the output that the page shows after it, or None."""
-    text = (ROOT / "docs" / page).read_text()
+    text = (ROOT / "docs/guides" / page).read_text()
     found = re.findall(rf"^```{language}\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", text, re.S | re.M)
     assert found
     return [
@@ -63,13 +63,15 @@ def test_cpp(search, code, shown):
     assert output_of(search, BUILD / "tests/embedding_page") == shown
 
 
-@pytest.mark.parametrize(("code", "shown"), programs("mcp.md", "json"))
+@pytest.mark.parametrize(("code", "shown"), programs("agents.md", "json"))
 def test_the_mcp_setting_serves_the_tools_of_the_table(search, code, shown):
     setting = json.loads(code)["mcpServers"]["patchvet"]
     assert [setting["command"], setting["args"][0]] == [os.path.basename(PROGRAM), "mcp"]
     with McpClient(*setting["args"][1:], cwd=search) as client:
         tools = client.ask("tools/list")["result"]["tools"]
-    rows = re.findall(r"^\| `(\w+)` \| (.*?) \|", (ROOT / "docs/mcp.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `(\w+)` \| (.*?) \|", (ROOT / "docs/guides/agents.md").read_text(), re.M
+    )
     assert {name: set(re.findall(r"`(\w+)`", cell)) for name, cell in rows} == {
         tool["name"]: set(tool["inputSchema"]["properties"]) for tool in tools
     }

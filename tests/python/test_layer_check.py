@@ -12,3 +12,12 @@ def test_the_check_of_layers_fails_an_upward_or_sideways_include(tmp_path):
     )
     assert result.returncode == 1
     assert [line.split()[-1] for line in result.stdout.splitlines()] == ["syntax", "engine"]
+
+
+def test_only_the_code_of_an_ecosystem_may_name_it(tmp_path):
+    code = '// As pytest does.\nauto a = "http://x/go.mod";\nint kPythonFiles, pipe = node.go;\n'
+    write(tmp_path, {"judge/a.cc": code, "ecosystems/go/a.cc": code})
+    command = [sys.executable, ROOT / "scripts/check_generic_code.py", tmp_path]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert [line.split()[-1] for line in result.stdout.splitlines()] == ["go.mod", "python"]

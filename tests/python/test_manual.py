@@ -13,7 +13,7 @@ import pytest
 from projects import FIX, PROGRAM, ROOT, TARGET, command_line
 
 README = ROOT / "README.md"
-PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -65,7 +65,7 @@ def test_the_readmes_python_runs(shop):
     assert printed == b"ACCEPTED\n"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}/{page.name}")
 def test_every_command_has_the_flags_that_a_page_gives_it(page):
     for words in commands(page):
         own = words[: words.index("--")] if "--" in words else words
@@ -76,18 +76,22 @@ def test_every_command_has_the_flags_that_a_page_gives_it(page):
         assert {word.partition("=")[0] for word in own if word.startswith("--")} <= known, words
 
 
-def test_every_flag_and_command_is_in_the_manual():
-    manual = "".join(page.read_text() for page in PAGES)
-    listed = command_line("--help").stdout.decode().partition("ubcommands:")[2]
-    names = re.findall(r"^  (\w+)  ", listed, re.MULTILINE)
-    assert "verify" in names
-    missing = [name for name in names if not re.search(f"(`|patchvet ){name}\\b", manual)]
+def test_the_generated_reference_is_current_and_has_every_flag():
+    subprocess.run([sys.executable, ROOT / "scripts/generate_reference.py", "--check"], check=True)
+    reference = (ROOT / "docs/reference/commands.md").read_text()
+    names = re.findall(r"^## (\w+)$", reference, re.MULTILINE)
+    assert {"verify", "serve", "cache"} <= set(names)
     for name in names:
-        flags = re.findall(
-            r"^  (?:-\w,)?(--[\w-]+)", command_line(name, "--help").stdout.decode(), re.M
-        )
-        missing += [f"{name} {flag}" for flag in flags if flag not in manual + "--help"]
-    assert missing == []
+        helped = command_line(name, "--help").stdout.decode()
+        flags = re.findall(r"^  (?:-\w,)?(--[\w-]+)", helped, re.MULTILINE)
+        assert [flag for flag in flags if flag not in reference] == ["--help"]
+
+
+def test_the_pages_of_the_ecosystems_have_the_same_headings():
+    folders = {path.name for path in (ROOT / "src/ecosystems").iterdir() if path.is_dir()}
+    pages = [ROOT / f"docs/ecosystems/{name}.md" for name in folders - {"shell"}]
+    headings = {tuple(re.findall(r"^## .*", page.read_text(), re.MULTILINE)) for page in pages}
+    assert len(headings) == 1
 
 
 def test_every_sample_of_a_projects_settings_is_taken(shop, tmp_path):

@@ -254,7 +254,8 @@ def test_a_rerun_keeps_the_hooks_of_other_files(engine, tmp_path):
     assert alone and all("1 failing" in printed for printed in alone)
 
 
-def test_files_that_share_one_process(engine, tmp_path):
+def test_files_that_share_one_process(engine, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{MODULES.parents[1]}/node24/env/bin", prepend=":")
     if "--test-isolation" not in subprocess.check_output(["node", "--help"], text=True):
         pytest.skip("needs Node 24")
     files = shop_files("node") | {

@@ -234,7 +234,7 @@ def test_a_generator_sees_no_token_of_the_service(shop, looking, tmp_path):
     assert b"me:*******@localhost" in seen.read_bytes()
 
 
-@pytest.mark.skipif(LANDLOCK < 6, reason="needs Landlock's scopes")
+@pytest.mark.skipif(LANDLOCK < 6, reason="this host lacks Landlock's scopes")
 def test_a_generator_sees_no_token_of_a_librarys_host(shop, looking):
     command, seen = looking
     host = f"""\

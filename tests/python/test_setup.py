@@ -212,7 +212,7 @@ def test_a_patch_gets_a_layer_that_is_its_own(engine, make_project):
 
 def test_an_image_brings_its_programs_and_variables(engine, make_project, tmp_path):
     if engine.run(["true"], tmp_path).isolation.level != "namespaces":
-        pytest.skip("an image needs namespaces")
+        pytest.skip("this host lacks the namespaces that an image needs")
     root, image = tmp_path / "root", tmp_path / "image"
     programs = ["/bin/sh", "/bin/mkdir"]
     needed = subprocess.run(["ldd", *programs], capture_output=True, text=True, check=True).stdout

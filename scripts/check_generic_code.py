@@ -1,0 +1,53 @@
+"""Fails if code outside src/ecosystems names an ecosystem. Comments may, to give an example."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# Whole words, also within a name such as kPythonFiles. "node", "go" and "c" are ordinary words, so
+# only their quoted forms and their files count.
+WORDS = """
+    python pytest unittest pip pypi pyproject conftest venv virtualenv conda poetry ruff mypy django
+    javascript typescript nodejs npm npx yarn pnpm jest vitest mocha eslint tsc
+    golang gofmt goproxy gomodcache rust rustc cargo clippy java javac jvm jdk maven mvn gradle
+    cmake ctest gtest ruby rspec minitest bundler gemfile
+""".split()  # noqa: SIM905
+PHRASES = re.compile(
+    r"""node_modules | package(-lock)?\\?\.json | go\\?\.(mod|sum|work) | pom\\?\.xml | __pycache__
+      | "(node|go)" | \bgo\ (test|vet|mod)\b
+      | (?<![\w)\]])\.(pyc?|[cm]?js|tsx?|go|rs|rb|cpp)\b | _test\\?\.go\b""",
+    re.VERBOSE,
+)
+TOKEN = re.compile(
+    r"""R"(\w*)\(.*?\)\1" | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])' | (?P<comment>//[^\n]*)""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def names_in(line: str) -> list[str]:
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", line).lower())
+    words += [first + second for first, second in zip(words, words[1:]) if second == "script"]
+    return [word for word in words if word in WORDS] + [hit[0] for hit in PHRASES.finditer(line)]
+
+
+def violations(source: Path) -> Iterator[str]:
+    for path in sorted([*source.rglob("*.h"), *source.rglob("*.cc")]):
+        if path.is_relative_to(source / "ecosystems"):
+            continue
+        code = TOKEN.sub(lambda token: "" if token["comment"] else token[0], path.read_text())
+        for number, line in enumerate(code.splitlines(), start=1):
+            if names := names_in(line):
+                yield f"{path}:{number}: generic code names {', '.join(dict.fromkeys(names))}"
+
+
+def main() -> int:
+    source = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent.parent / "src"
+    found = list(violations(source))
+    for violation in found:
+        print(violation)
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
