@@ -27,7 +27,7 @@ TOKEN = re.compile(
 
 def names_in(line: str) -> list[str]:
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", line).lower())
-    words += [first + second for first, second in zip(words, words[1:]) if second == "script"]
+    words += re.findall(r"(?:java|type)script", line.lower())
     return [word for word in words if word in WORDS] + [hit[0] for hit in PHRASES.finditer(line)]
 
 

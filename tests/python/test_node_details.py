@@ -9,6 +9,7 @@ from node_projects import (
     FIX,
     HARMLESS,
     LAST,
+    MODULES,
     OTHER,
     RUNNERS,
     STOCK,
