@@ -15,7 +15,7 @@ constexpr std::string_view kStandardFolders =
     "reflect regexp runtime slices sort strconv strings structs sync syscall testing text time "
     "unicode unique unsafe weak";
 
-bool IsManifest(std::string_view path) { return BaseName(path) == "go.mod"; }
+bool IsOwnManifest(std::string_view path) { return BaseName(path) == "go.mod"; }
 
 std::vector<std::string> WordsOf(std::string_view line) {
   std::string text(line.substr(0, line.find("//")));
@@ -96,7 +96,7 @@ const PackageIndex& GoPackageIndex() {
       .osv_name = "Go",
       .language_family = "go",
       .usual_manifest = "go.mod",
-      .is_manifest = IsManifest,
+      .is_manifest = IsOwnManifest,
       .read_manifest = ReadManifest,
       .normal_name = [](std::string_view name) { return std::string(name); },
       .compare_versions = CompareSemanticVersions,

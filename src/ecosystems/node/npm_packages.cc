@@ -19,7 +19,7 @@ constexpr std::string_view kBuiltIn =
     "perf_hooks process punycode querystring readline repl stream string_decoder sys timers tls "
     "trace_events tty url util v8 vm wasi worker_threads zlib bun k6 vscode";
 
-bool IsManifest(std::string_view path) { return BaseName(path) == "package.json"; }
+bool IsOwnManifest(std::string_view path) { return BaseName(path) == "package.json"; }
 
 // JSON values carry no lines. This is the last line that each key starts, and tables of
 // dependencies follow the scripts that share their names.
@@ -120,7 +120,7 @@ const PackageIndex& NpmPackageIndex() {
       .other_declarations =
           "package-lock.json yarn.lock pnpm-lock.yaml bun.lock [tj]sconfig*.json "
           "deno.json* import*map.json *.config.* .babelrc *.d.ts",
-      .is_manifest = IsManifest,
+      .is_manifest = IsOwnManifest,
       .read_manifest = ReadManifest,
       .normal_name = [](std::string_view name) { return std::string(name); },
       .compare_versions = CompareSemanticVersions,

@@ -10,7 +10,7 @@
 namespace patchvet {
 namespace {
 
-bool IsManifest(std::string_view path) { return BaseName(path) == "Cargo.toml"; }
+bool IsOwnManifest(std::string_view path) { return BaseName(path) == "Cargo.toml"; }
 
 void AddTable(const Document& table, Manifest& manifest) {
   for (const Document& entry : table.items) {
@@ -69,7 +69,7 @@ const PackageIndex& CargoPackageIndex() {
       .language_family = "rust",
       .usual_manifest = "Cargo.toml",
       .other_declarations = "BUILD BUILD.bazel BUCK",
-      .is_manifest = IsManifest,
+      .is_manifest = IsOwnManifest,
       .read_manifest = ReadManifest,
       .normal_name = DashedName,
       .compare_versions = CompareSemanticVersions,
