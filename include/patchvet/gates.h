@@ -23,14 +23,13 @@ class Tools {
  public:
   enum class Side { kBase, kPatched };
 
-  // A build tool. What it builds for the base is kept, so that later runs build only the change.
-  enum class Builder { kNone, kGo, kCargo };
-
   struct Command {
     std::vector<std::string> argv;
     std::vector<std::string> env;  // "NAME=value", on top of the sandbox's own.
     std::string input;
-    Builder builder = Builder::kNone;
+    // The program of the build tool that this runs, if it runs one. What the tool builds for the
+    // base is then kept, so that later runs build only the change.
+    std::string builder;
   };
 
   virtual ~Tools() = default;
@@ -42,9 +41,9 @@ class Tools {
   // PATH. "python" names the interpreter that runs the project's tests.
   virtual std::optional<std::string> Find(std::string_view program) = 0;
 
-  // The host folders that the project's Python imports from: standard library first, then
-  // installed packages. Empty if there is no interpreter.
-  virtual std::vector<std::string> PythonImportFolders() = 0;
+  // The host folders that an interpreter of the project, such as "python", imports from: its
+  // standard library first, then installed packages. Empty if there is no such interpreter.
+  virtual std::vector<std::string> ImportFolders(std::string_view interpreter) = 0;
 
   // Whether a run would find something at an absolute path in a dependency folder. By default,
   // whether the host has it.

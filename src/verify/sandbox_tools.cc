@@ -10,12 +10,12 @@ namespace {
 absl::StatusOr<v1::RunResult> RunOn(const Workbench& bench, const ChangeSet& changes,
                                     const Tools::Command& command, Tools& tools) {
   const Command given{.argv = command.argv, .env = command.env, .input = command.input};
-  if (command.builder == Tools::Builder::kGo) {
+  if (command.builder == "go") {
     return RunWithKeptBuilds(
         bench, changes, given,
         {go::CacheRules(tools.Find("go").value_or("")), go::CacheVariables(bench)});
   }
-  if (command.builder == Tools::Builder::kCargo) {
+  if (command.builder == "cargo") {
     return RunWithKeptBuilds(bench, changes, given, cargo::BuildsOfAnotherCommand(bench, changes));
   }
   Command run = bench.CommandOn(changes, command.argv);
@@ -51,9 +51,9 @@ std::optional<std::string> SandboxTools::Find(std::string_view program) {
   return path;
 }
 
-std::vector<std::string> SandboxTools::PythonImportFolders() {
+std::vector<std::string> SandboxTools::ImportFolders(std::string_view interpreter) {
   const std::optional<Python>& python = ProjectToolchain().python();
-  if (!python) return {};
+  if (interpreter != "python" || !python) return {};
   std::vector<std::string> folders = python->package_folders;
   folders.insert(folders.begin(), python->standard_library);
   return folders;

@@ -16,7 +16,7 @@ class SandboxTools final : public Tools {
 
   const std::string& Root() const override { return job_.place().root; }
   std::optional<std::string> Find(std::string_view program) override;
-  std::vector<std::string> PythonImportFolders() override;
+  std::vector<std::string> ImportFolders(std::string_view interpreter) override;
   bool HasInstalled(const std::string& path) override;
   absl::StatusOr<v1::RunResult> Run(Side side, const Tools::Command& command) override;
   absl::StatusOr<std::string> Ask(const std::vector<std::string>& argv, std::string_view question,

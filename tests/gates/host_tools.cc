@@ -47,8 +47,8 @@ std::optional<std::string> HostTools::Find(std::string_view program) {
   return FindOnHost(program);
 }
 
-std::vector<std::string> HostTools::PythonImportFolders() {
-  if (!Find("python")) return {};
+std::vector<std::string> HostTools::ImportFolders(std::string_view interpreter) {
+  if (interpreter != "python" || !Find("python")) return {};
   static const std::string printed = ScratchFolder().Shell(
       "python3 -I -c 'import os, sys; print(*filter(os.path.isdir, sys.path), sep=os.linesep)'");
   const std::vector<std::string_view> lines = Lines(printed);

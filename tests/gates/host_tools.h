@@ -19,7 +19,7 @@ class HostTools final : public Tools {
 
   const std::string& Root() const override { return folder_.path(); }
   std::optional<std::string> Find(std::string_view program) override;
-  std::vector<std::string> PythonImportFolders() override;
+  std::vector<std::string> ImportFolders(std::string_view interpreter) override;
   absl::StatusOr<v1::RunResult> Run(Side side, const Command& command) override;
   absl::StatusOr<std::string> Ask(const std::vector<std::string>& argv, std::string_view question,
                                   std::chrono::milliseconds timeout) override;

@@ -38,7 +38,7 @@ Tools::Command GoVetCommand(const LintJob& job, const FileTree& side) {
   // It compiles the packages only for their types.
   Tools::Command command = OnTargets({"vet", "-gcflags=-l -dwarf=false"}, packages);
   command.env = {"GOPROXY=off", "GOTOOLCHAIN=local"};
-  command.builder = Tools::Builder::kGo;
+  command.builder = "go";
   return command;
 }
 

@@ -64,7 +64,7 @@ bool IsInstalled(const GateInput& input, std::string_view /*importer*/, std::str
     }
     return entry.substr(0, entry.find('.')) == needed;
   };
-  return std::ranges::any_of(input.tools.PythonImportFolders(), [&](const std::string& folder) {
+  return std::ranges::any_of(input.tools.ImportFolders("python"), [&](const std::string& folder) {
     return Exists(JoinPath(folder, needed)) || std::ranges::any_of(ListFolder(folder), provides);
   });
 }

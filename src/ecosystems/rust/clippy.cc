@@ -25,7 +25,7 @@ Tools::Command ClippyCommand(const LintJob& /*job*/, const FileTree& /*side*/) {
   return {.argv = {"clippy", "--offline", "--quiet", "--no-deps", "--all-targets",
                    "--message-format=json"},
           .env = {"RUSTUP_AUTO_INSTALL=0"},
-          .builder = Tools::Builder::kCargo};
+          .builder = "cargo"};
 }
 
 Diagnostic Read(const Document& message, const Document& span) {
