@@ -21,8 +21,8 @@ if(NOT PATCHVET_PRIVATE_ARCHIVES)
 endif()
 
 # Debian's notices for what is compiled or linked in.
-foreach(package libabsl-dev libc6 libcli11-dev libprotobuf-dev libseccomp-dev libtomlplusplus-dev
-    nlohmann-json3-dev)
+foreach(package libabsl-dev libboost-dev libc6 libcli11-dev libprotobuf-dev libseccomp-dev
+    libtomlplusplus-dev libutfcpp-dev nlohmann-json3-dev)
   if(EXISTS "/usr/share/doc/${package}/copyright")
     patchvet_third_party_licence(${package} "/usr/share/doc/${package}/copyright")
   endif()

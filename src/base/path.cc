@@ -9,6 +9,32 @@
 #include "base/text.h"
 
 namespace patchvet {
+namespace {
+
+// For each count from 0: whether `pattern` matches so many of the first names of `path`.
+std::vector<bool> PrefixesMatching(std::string_view pattern, std::string_view path) {
+  const std::vector<std::string_view> names = Split(path, '/');
+  std::vector<bool> reached(names.size() + 1, !Contains(pattern, "/"));
+  reached[0] = true;
+  bool any_part = false;
+  for (const std::string_view part : Split(pattern, '/')) {
+    if (part.empty() || part == ".") continue;
+    any_part = true;
+    const std::string glob(part);
+    std::vector<bool> next(names.size() + 1, false);
+    for (size_t i = 0; i <= names.size(); ++i) {
+      if (part == "**") {
+        next[i] = reached[i] || (i > 0 && next[i - 1]);
+      } else if (i > 0 && reached[i - 1]) {
+        next[i] = fnmatch(glob.c_str(), std::string(names[i - 1]).c_str(), 0) == 0;
+      }
+    }
+    reached = std::move(next);
+  }
+  return any_part ? reached : std::vector{false};
+}
+
+}  // namespace
 
 std::string JoinPath(std::string_view folder, std::string_view name) {
   std::string path(folder);
@@ -65,28 +91,12 @@ std::string RelativePath(std::string_view path, std::string_view folder) {
 
 bool GlobMatches(std::string_view pattern, std::string_view path) {
   if (pattern.ends_with('/')) pattern.remove_suffix(1);
-  const bool anchored = pattern.find('/') != std::string_view::npos;
-  const std::vector<std::string_view> names = Split(path, '/');
+  return std::ranges::count(PrefixesMatching(pattern, path), true) > 0;
+}
 
-  // reached[i]: the pattern so far can match the first i names.
-  std::vector<bool> reached(names.size() + 1, !anchored);
-  reached[0] = true;
-  bool any_part = false;
-  for (const std::string_view part : Split(pattern, '/')) {
-    if (part.empty() || part == ".") continue;
-    any_part = true;
-    const std::string glob(part);
-    std::vector<bool> next(names.size() + 1, false);
-    for (size_t i = 0; i <= names.size(); ++i) {
-      if (part == "**") {
-        next[i] = reached[i] || (i > 0 && next[i - 1]);
-      } else if (i > 0 && reached[i - 1]) {
-        next[i] = fnmatch(glob.c_str(), std::string(names[i - 1]).c_str(), 0) == 0;
-      }
-    }
-    reached = std::move(next);
-  }
-  return any_part && std::find(reached.begin(), reached.end(), true) != reached.end();
+bool GlobMatchesWhole(std::string_view pattern, std::string_view path) {
+  if (HasComponent(pattern, ".") || Contains(pattern, "//")) return false;
+  return PrefixesMatching(JoinPath(pattern, pattern.ends_with("/**") ? "*" : ""), path).back();
 }
 
 }  // namespace patchvet

@@ -31,5 +31,7 @@ std::string RelativePath(std::string_view path, std::string_view folder);
 // Globs as in .gitignore: `*`, `?` and `[...]` stay within one name and `**` crosses folders; a
 // pattern without a slash matches at any depth; a match of a folder matches all below it.
 bool GlobMatches(std::string_view pattern, std::string_view path);
+// Only `path` itself, as one rule of git's does. `pattern` has no final slash.
+bool GlobMatchesWhole(std::string_view pattern, std::string_view path);
 
 }  // namespace patchvet

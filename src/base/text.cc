@@ -1,8 +1,14 @@
 #include "base/text.h"
 
+#include <iconv.h>
+#include <utf8.h>
+
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <numeric>
+
+#include <absl/strings/ascii.h>
 
 namespace patchvet {
 namespace {
@@ -11,51 +17,8 @@ constexpr std::string_view kReplacement = "\xEF\xBF\xBD";
 
 bool IsContinuation(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) == 0x80; }
 
-// The length of the valid character that `bytes` starts with, or 0.
-size_t CharacterLength(std::string_view bytes) {
-  const auto lead = static_cast<uint8_t>(bytes[0]);
-  if (lead < 0x80) return 1;
-  const size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || bytes.size() < length) return 0;
-  if (!std::ranges::all_of(bytes.substr(1, length - 1), IsContinuation)) return 0;
-  const auto second = static_cast<uint8_t>(bytes[1]);
-  const bool overlong = (lead == 0xE0 && second < 0xA0) || (lead == 0xF0 && second < 0x90);
-  const bool no_character = (lead == 0xED && second > 0x9F) || (lead == 0xF4 && second > 0x8F);
-  return overlong || no_character ? 0 : length;
-}
-
 size_t ValidPrefixLength(std::string_view bytes) {
-  size_t at = 0;
-  while (at < bytes.size()) {
-    const size_t length = CharacterLength(bytes.substr(at));
-    if (length == 0) break;
-    at += length;
-  }
-  return at;
-}
-
-void AppendUtf8(uint32_t code, std::string& out) {
-  const int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const uint32_t lead = tail == 0 ? 0 : 0xFF80U >> tail;
-  out += static_cast<char>(lead | code >> (6 * tail));
-  for (int i = tail - 1; i >= 0; --i) out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-}
-
-std::string Utf16ToUtf8(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) -> uint32_t {
-    return static_cast<uint8_t>(bytes[at + (big_endian ? 0 : 1)]) << 8 |
-           static_cast<uint8_t>(bytes[at + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    uint32_t code = unit(at);
-    if (code >> 10 == 0x36 && at + 3 < bytes.size() && unit(at + 2) >> 10 == 0x37) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(at) & 0x3FF));
-    }
-    AppendUtf8(code >> 11 == 0x1B ? 0xFFFD : code, text);
-  }
-  return text;
+  return utf8::find_invalid(bytes.begin(), bytes.end()) - bytes.begin();
 }
 
 size_t EditDistance(std::string_view a, std::string_view b) {
@@ -84,6 +47,12 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
   }
 }
 
+std::pair<std::string_view, std::string_view> SplitOnce(std::string_view text,
+                                                        std::string_view separator) {
+  const size_t at = text.find(separator);
+  return {text.substr(0, at), at == text.npos ? "" : text.substr(at + separator.size())};
+}
+
 std::vector<std::string_view> Lines(std::string_view text) {
   std::vector<std::string_view> lines = Split(text, '\n');
   if (lines.back().empty()) lines.pop_back();
@@ -94,18 +63,12 @@ std::vector<std::string_view> Lines(std::string_view text) {
 }
 
 std::string_view Trim(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n\f\v";
-  const size_t first = text.find_first_not_of(kSpace);
-  if (first == std::string_view::npos) return "";
-  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+  const absl::string_view trimmed = absl::StripAsciiWhitespace({text.data(), text.size()});
+  return {trimmed.data(), trimmed.size()};
 }
 
 std::string AsciiLower(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
+  return absl::AsciiStrToLower({text.data(), text.size()});
 }
 
 bool IsValidUtf8(std::string_view bytes) { return ValidPrefixLength(bytes) == bytes.size(); }
@@ -126,6 +89,32 @@ size_t CountCodePoints(std::string_view utf8) {
   return utf8.size() - static_cast<size_t>(std::ranges::count_if(utf8, IsContinuation));
 }
 
+std::u32string ToCodePoints(std::string_view bytes) { return utf8::utf8to32(ToValidUtf8(bytes)); }
+
+std::string FromCodePoints(std::u32string_view code_points) {
+  std::string text;
+  utf8::unchecked::utf32to8(code_points.begin(), code_points.end(), std::back_inserter(text));
+  return ToValidUtf8(text);
+}
+
+std::string Recode(std::string_view bytes, const char* from, const std::string& to) {
+  iconv_t converter = iconv_open((to + "//IGNORE").c_str(), from);
+  if (reinterpret_cast<intptr_t>(converter) == -1) return "";
+  std::string text;
+  char* in = const_cast<char*>(std::to_address(bytes.begin()));
+  // One call stops at a full buffer, and may stop after leaving something out.
+  for (size_t left = bytes.size(), before = left + 1; left > 0 && left < before;) {
+    std::array<char, 32 << 10> buffer;
+    char* out = buffer.data();
+    size_t room = buffer.size();
+    before = left;
+    iconv(converter, &in, &left, &out, &room);
+    text.append(buffer.data(), out);
+  }
+  iconv_close(converter);
+  return text;
+}
+
 std::string Abbreviate(std::string_view text, size_t limit) {
   if (text.size() <= limit) return ToValidUtf8(text);
   size_t head = limit * 2 / 3;
@@ -137,8 +126,8 @@ std::string Abbreviate(std::string_view text, size_t limit) {
 
 std::string DecodeSavedText(std::string_view bytes) {
   if (bytes.starts_with("\xEF\xBB\xBF")) return std::string(bytes.substr(3));
-  if (bytes.starts_with("\xFF\xFE")) return Utf16ToUtf8(bytes.substr(2), false);
-  if (bytes.starts_with("\xFE\xFF")) return Utf16ToUtf8(bytes.substr(2), true);
+  if (bytes.starts_with("\xFF\xFE")) return Recode(bytes.substr(2), "UTF-16LE", "UTF-8");
+  if (bytes.starts_with("\xFE\xFF")) return Recode(bytes.substr(2), "UTF-16BE", "UTF-8");
   return std::string(bytes);
 }
 

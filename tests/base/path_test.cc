@@ -47,5 +47,14 @@ TEST(Path, GlobsReadAsInGitignore) {
   EXPECT_FALSE(GlobMatches("", "a"));
 }
 
+TEST(Glob, AWholeMatchLeavesOutFoldersAboveAndFilesBelow) {
+  EXPECT_TRUE(GlobMatchesWhole("*.log", "a/b.log"));
+  EXPECT_TRUE(GlobMatchesWhole("/a/**", "a/b/c"));
+  EXPECT_FALSE(GlobMatchesWhole("a/**", "a"));
+  EXPECT_FALSE(GlobMatchesWhole("a", "a/b"));
+  EXPECT_FALSE(GlobMatchesWhole("./a", "a"));
+}
+
 }  // namespace
+
 }  // namespace patchvet

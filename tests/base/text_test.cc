@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/trees.h"
+#include "base/url.h"
 
 namespace patchvet {
 namespace {
@@ -23,6 +24,22 @@ TEST(Text, AnyBytesBecomeValidAndValidTextIsKept) {
 TEST(Text, SavedTextLosesItsMark) {
   EXPECT_EQ(DecodeSavedText("\xEF\xBB\xBFx"), "x");
   EXPECT_EQ(DecodeSavedText({"\xFF\xFE\xE9\0\x3D\xD8\0\xDE", 8}), "é😀");
+}
+
+TEST(Text, DamageInUtf16HidesNothingAfterIt) {
+  std::string bytes = "\xFF\xFE";
+  for (int i = 0; i < 30'000; ++i) bytes.append("a\0\x3D\xD8", 4);  // Half of a pair.
+  EXPECT_EQ(DecodeSavedText(bytes.append("z\0", 2)), std::string(30'000, 'a') + 'z');
+  EXPECT_EQ(FromCodePoints(ToCodePoints("é\xFF😀")), "é\uFFFD😀");
+}
+
+TEST(Url, SplitsAtTheLastAtSignOfTheAuthority) {
+  const UrlParts url = SplitUrl("HTTP://me:p@ss@[::1]:80/a@b?c");
+  EXPECT_EQ(url.scheme, "http");
+  EXPECT_EQ(url.login, "me:p@ss");
+  EXPECT_EQ(url.host_and_port, "[::1]:80");
+  EXPECT_EQ(url.rest, "/a@b?c");
+  EXPECT_EQ(PercentDecode("a%40+%zz%4"), "a@+%zz%4");
 }
 
 TEST(Numbers, ReadsUnitsAsPeopleWriteThem) {
