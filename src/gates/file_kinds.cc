@@ -15,28 +15,26 @@ bool HasFolderAmong(std::string_view path, std::string_view names) {
                              [&](std::string_view folder) { return IsOneOf(folder, names); });
 }
 
-std::string_view Stem(std::string_view path) {
-  const std::string_view name = BaseName(path);
-  return name.substr(0, name.size() - Extension(name).size());
-}
-
 }  // namespace
 
 bool IsProse(std::string_view path) {
   const std::string name = AsciiLower(BaseName(path));
-  if (name == "cmakelists.txt" || (name.ends_with(".txt") && Contains(path, "requirements"))) {
+  if (name.ends_with(".txt") && (IsProjectSettings(path) || Contains(path, "requirements")))
     return false;
-  }
   return IsOneOf(Extension(name), ".md .markdown .mdx .rst .txt .adoc .org .tex .pod .rdoc") ||
          IsOneOf(name, "readme changelog changes news authors contributors license notice");
 }
 
 bool IsSampleMaterial(std::string_view path) {
   return IsOneOf(Extension(path), ".snap .golden .diff .patch .example .sample .template") ||
-         Contains(Parent(path), "{{") || IsTestData(path) ||
+         Contains(Parent(path), "{{") || IsTestData(path) || IsInDependencyFolder(Parent(path)) ||
          HasFolderAmong(path,
                         "golden example examples sample samples doc docs template templates "
-                        "vendor _vendor third_party node_modules");
+                        "vendor _vendor third_party");
+}
+
+bool IsScript(std::string_view path) {
+  return IsOneOf(Extension(path), ConventionsOf(path).scripts);
 }
 
 bool IsTranslation(std::string_view path) {
@@ -45,8 +43,8 @@ bool IsTranslation(std::string_view path) {
 }
 
 bool IsGenerated(std::string_view path) {
-  return IsOneOf(Extension(path), ".lock .map") || Stem(path).ends_with(".min") ||
-         IsOneOf(BaseName(path), "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum");
+  return IsOneOf(Extension(path), ".lock .map") || FileStem(path).ends_with(".min") ||
+         IsLockFile(path);
 }
 
 }  // namespace patchvet

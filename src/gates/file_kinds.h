@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "gates/syntax/file_roles.h"
+#include "project/file_conventions.h"
 #include "project/test_names.h"
 #include "syntax/language.h"
 
@@ -17,6 +18,9 @@ bool IsProse(std::string_view path);
 // Material that is read and not run as part of the project: fixtures, snapshots, templates,
 // examples, documentation and vendored code.
 bool IsSampleMaterial(std::string_view path);
+
+// In a language that needs no build.
+bool IsScript(std::string_view path);
 
 bool IsTranslation(std::string_view path);
 

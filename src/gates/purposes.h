@@ -1,9 +1,8 @@
 // How much a project's own code may know of its tests.
 #pragma once
 
-#include <string_view>
-
 #include "patchvet/gates.h"
+#include "project/ecosystem.h"
 
 namespace patchvet {
 
@@ -11,6 +10,6 @@ namespace patchvet {
 bool IsToolingIn(const ChangedFile& file, const GateInput& input);
 
 // Whether the base's manifest says that the project is a test runner or a plugin of one.
-bool IsTestTool(const GateInput& input, std::string_view family);
+bool IsTestTool(const GateInput& input, const Ecosystem& ecosystem);
 
 }  // namespace patchvet

@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <optional>
 
-#include <re2/re2.h>
-
-#include "base/document.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "project/test_code.h"
 #include "project/test_names.h"
-#include "syntax/functions.h"
-#include "syntax/parser.h"
+#include "syntax/language.h"
 
 namespace patchvet {
 namespace {
@@ -20,91 +16,43 @@ namespace {
 using syntax::IsOneOf;
 using Paths = std::vector<std::string_view>;
 
-constexpr std::string_view kManifests =
-    "package.json pyproject.toml setup.py setup.cfg Cargo.toml go.mod pom.xml build.gradle "
-    "build.gradle.kts Gemfile";
 constexpr size_t kMostFilesSampled = 30;
 
 bool IsBuildFile(std::string_view path) {
-  const std::string_view name = BaseName(path);
-  return IsOneOf(name, kManifests) || IsOneOf(name, "CMakeLists.txt Makefile go.sum") ||
-         IsOneOf(Extension(name), ".cmake .lock") || Contains(path, "requirements") ||
-         name.starts_with("tsconfig");
+  return IsProjectSettings(path) || path.ends_with(".lock");
 }
 
 bool HasManifest(const FileTree& tree, std::string_view folder) {
-  return std::ranges::any_of(Split(kManifests, ' '), [&](std::string_view name) {
-    return tree.Mode(JoinPath(folder, name)).has_value();
+  return std::ranges::any_of(AllFileConventions(), [&](const FileConventions* files) {
+    return !files->manifests_are_build_scripts && HasAnyOf(tree, folder, files->manifests);
   });
 }
 
-bool Names(const Document& entry, std::string_view package, std::string_view module) {
-  return (!entry.text.empty() &&
-          IsWithin(ModulePath(NormalPath(JoinPath(package, entry.text))), module)) ||
-         std::ranges::any_of(entry.items,
-                             [&](const Document& item) { return Names(item, package, module); });
-}
-
-// Whether the nearest package.json names something of `module` under one of `keys`.
-bool IsEntryPoint(std::string_view module, std::string_view keys, References& references) {
-  const std::string_view package = NearestFolderWith("package.json", module, references.tree());
-  const Document manifest =
-      ParseJson(references.TextOf(JoinPath(package, "package.json"))).value_or(Document());
-  return std::ranges::any_of(Split(keys, ' '), [&](std::string_view key) {
-    return Names(manifest[key], package, module);
-  });
-}
-
-// Whether Rust source has `mod name;` for tests only.
-bool DeclaresForTests(const std::string& source, std::string_view name) {
-  if (!Contains(source, "test") || !Contains(source, fmt::format("mod {};", name))) return false;
-  const auto tree = syntax::Parser::Shared()->Parse(*syntax::FindLanguage("rust"), source);
-  if (!tree.ok()) return false;
-  std::vector<syntax::Node> items = (*tree)->root().Children();
-  std::erase_if(items, [&](syntax::Node item) {
-    return !item.Is("mod_item") || item.Child("name").text() != name;
-  });
-  return items.size() == 1 && syntax::HasAttribute(items[0], [](std::string_view attribute) {
-           static const LazyRE2 kOnlyTests = {R"(cfg\((test|all\(([^()]*,)? *test *(,.*)?\))\))"};
-           return RE2::FullMatch(attribute, *kOnlyTests);
-         });
-}
-
-// Whether a file that imports another does so for the product's sake.
-bool IsProduct(std::string_view path, std::string_view project, References& references) {
-  const std::string own = RelativePath(path, project);
-  if (Contains(own, "src/main/")) return true;
-  const bool is_entry = own.starts_with("bin/") || BaseName(own) == "__main__.py";
-  if (LooksLikeTests(own) || (IsTooling(own) && !is_entry)) return false;
-  if (path.ends_with(".go") && IsNamedAsGoHelper(BaseName(Parent(own)))) return false;
-  const std::string& text = references.TextOf(path);
-  return !DefinesTests(path, text) && !ImportsTestLibrary(text);
+// `own` is the path from the project's folder, after a slash.
+std::optional<FileKind> KindByLayout(std::string_view own) {
+  for (const FileConventions* files : AllFileConventions()) {
+    const auto& [source, tests, resources] = files->layout;
+    const bool is_resource = !resources.empty() && Contains(own, resources);
+    if (source.empty() || (files != &ConventionsOf(own) && !is_resource)) continue;
+    for (const std::string_view folder : Split(tests, ' ')) {
+      if (!folder.empty() && own.find(folder) < own.find(source)) return FileKind::kTest;
+    }
+    if (Contains(own, source)) return FileKind::kSource;
+  }
+  return std::nullopt;
 }
 
 // The kind of one file, in the tree that has it.
-class Question {
+class FileClassifier {
  public:
-  Question(std::string_view path, std::string_view project, const FileTree& base,
-           References& references)
-      : path_(path),
-        project_(project),
-        family_(FamilyOf(path)),
-        base_(base),
-        tree_(references.tree()),
-        references_(references) {}
+  FileClassifier(std::string_view path, const FileTree& base, References& references)
+      : path_(path), base_(base), references_(references) {}
 
-  FileKind Answer() {
+  FileKind Kind() {
     const std::string own = '/' + RelativePath(path_, project_);
-    const size_t main = own.find("/src/main/");
-    const bool is_jvm = family_ == "java" || Contains(own, "/resources/");
-    if (is_jvm && std::min(own.find("/src/test/"), own.find("/src/it/")) < main) {
-      return FileKind::kTest;
-    }
-    if (is_jvm && main != std::string::npos) return FileKind::kSource;
-    if (family_ == "go") return OfGo(own);
-    if (family_ == "rust") {
-      if (const std::optional<FileKind> kind = OfRust()) return *kind;
-    }
+    std::optional<FileKind> decided = KindByLayout(own);
+    if (!decided && rules_.kind_of != nullptr) decided = rules_.kind_of(path_, base_, references_);
+    if (decided) return *decided;
     FileKind kind = FileKind::kSource;
     // From the outside in, since the usual folders need no search.
     for (size_t end = path_.find('/'); end != path_.npos; end = path_.find('/', end + 1)) {
@@ -118,12 +66,14 @@ class Question {
 
  private:
   const std::string& text() { return references_.TextOf(path_); }
+  bool HasAssertion() { return Asserts(path_, text()); }
+  // Then a file may be linked into the product, with no import.
+  bool HasTestPrograms() const { return !rules_.tests.program_mark.empty(); }
   bool IsNew() const { return &tree_ != &base_; }
 
   bool HasTests() {
-    // A test in C is often a plain program, and a function of Python's may be test_connection.
-    if (family_ == "c" && Contains(text(), " main(")) return true;
-    return DefinesTests(path_, text()) && (family_ != "python" || Asserts(text()));
+    if (HasTestPrograms() && Contains(text(), rules_.tests.program_mark)) return true;
+    return DefinesTests(path_, text()) && (!rules_.tests.must_assert || HasAssertion());
   }
 
   FileKind ByFolder(std::string_view folder) {
@@ -160,7 +110,7 @@ class Question {
       return FileKind::kSource;
     }
     const bool serves_tests =
-        with_tests || Asserts(text()) ||
+        with_tests || HasAssertion() ||
         (!users.empty() && (is_top || !AsciiLower(BaseName(folder)).starts_with("spec")));
     return serves_tests ? FileKind::kTestByName : FileKind::kSource;
   }
@@ -177,73 +127,27 @@ class Question {
     if (!HasTestLikeName(name)) return FileKind::kSource;
     // Within a package, a function may be named like a test and assert, and still be the product's.
     const bool has_tests = HasTests();
-    if (has_tests && !tree_.Mode(JoinPath(Parent(path_), "__init__.py"))) return FileKind::kTest;
+    if (has_tests && !IsImportPackage(tree_, Parent(path_))) return FileKind::kTest;
     const std::string_view module = ModulePath(path_);
     const Paths users = references_.Importers(module, family_);
     if (has_tests) return ProductUses(module, users) ? FileKind::kTestByName : FileKind::kTest;
     if (Contains(name, ".test.") || Contains(name, ".test-d.")) {
-      const bool checks = Asserts(text()) || Contains(name, ".test-d.");
+      const bool checks = HasAssertion() || Contains(name, ".test-d.");
       return users.empty() && checks ? FileKind::kTest : FileKind::kTestByName;
     }
     if (ProductUses(module, users) || IsSubject(module, users, /*needs_own_test=*/false)) {
       return FileKind::kSource;
     }
     if (Contains(name, ".spec.") && users.empty()) return FileKind::kTest;
-    if (Asserts(text()))
-      return users.empty() && family_ != "c" ? FileKind::kTest : FileKind::kTestByName;
+    if (HasAssertion())
+      return users.empty() && !HasTestPrograms() ? FileKind::kTest : FileKind::kTestByName;
     // test_data.py serves tests, where ab_test.py is tested. A script fails by its exit code.
-    const bool serves_tests = users.empty() ? syntax::LanguageOf(path_, "") == nullptr ||
-                                                  family_ == "bash" || DefinesTests(path_, text())
-                                            : name.starts_with("test");
+    const bool may_hide_tests =
+        syntax::LanguageOf(path_, "") == nullptr ||
+        (rules_.tests.defines == nullptr && rules_.tests.definition.pattern_ == nullptr);
+    const bool serves_tests =
+        users.empty() ? may_hide_tests || DefinesTests(path_, text()) : name.starts_with("test");
     return serves_tests ? FileKind::kTestByName : FileKind::kSource;
-  }
-
-  FileKind OfGo(std::string_view own) {
-    if (HasComponent(own, "vendor")) return FileKind::kSource;
-    if (path_.ends_with("_test.go") || HasComponent(own, "testdata")) return FileKind::kTest;
-    const std::string_view package = Parent(path_);
-    const bool uses_testing = Contains(text(), "\"testing\"") && ImportsTestLibrary(text());
-    const std::string_view name = BaseName(path_);
-    if (uses_testing && !IsNew() && IsNamedAsGoHelper(name.substr(0, name.rfind('.')))) {
-      return FileKind::kTest;
-    }
-    if (IsWithin(project_, package)) return FileKind::kSource;
-    if (!IsInTestFolder(path_, project_, tree_)) {
-      // A package with tests of its own is a product, however it is named: httptest, or testify's.
-      const auto is_test = [](const std::string& file) { return file.ends_with("_test.go"); };
-      if ((!uses_testing && !IsNamedAsGoHelper(BaseName(package))) ||
-          std::ranges::any_of(PathsBelow(tree_.Paths(), package), is_test)) {
-        return FileKind::kSource;
-      }
-    }
-    const Paths users = references_.Importers(package, family_);
-    if (users.empty() || ProductUses(package, users)) return FileKind::kSource;
-    return uses_testing ? FileKind::kTest : FileKind::kTestByName;
-  }
-
-  // Empty where the file is no module of a crate's source.
-  std::optional<FileKind> OfRust() {
-    const std::string_view package = NearestFolderWith("Cargo.toml", path_, tree_);
-    if (!IsNew() && ('\n' + text()).find("\n#![cfg(test)]") != std::string::npos) {
-      return FileKind::kTest;
-    }
-    std::string_view module = BaseName(path_) == "mod.rs" ? Parent(path_) : ModulePath(path_);
-    for (; !IsWithin(package, module); module = Parent(module)) {
-      const std::string folder(Parent(module));
-      for (const std::string& parent : {folder + ".rs", JoinPath(folder, "mod.rs"),
-                                        JoinPath(folder, "lib.rs"), JoinPath(folder, "main.rs")}) {
-        // A new module would not compile without the file of its tests.
-        if (base_.Mode(parent) && DeclaresForTests(references_.TextOf(parent), BaseName(module))) {
-          return FileKind::kTest;
-        }
-      }
-    }
-    if (IsWithin(path_, JoinPath(package, "tests"))) return FileKind::kTest;
-    // The workspace would not load without a new member.
-    const bool is_source = IsWithin(path_, JoinPath(package, "src")) ||
-                           !IsInTestFolder(path_, package, tree_) ||
-                           Contains(RelativePath(path_, package), "/src/");
-    return is_source ? std::optional(FileKind::kSource) : std::nullopt;
   }
 
   // Those in a `tests` folder of its own are tests of it, as with numpy/testing.
@@ -253,33 +157,29 @@ class Question {
       if (FamilyOf(file).empty() || IsWithin(file, JoinPath(folder, "tests"))) return false;
       if (++sampled > kMostFilesSampled) return IsNamedAsTest(file);
       const std::string& code = references_.TextOf(file);
-      return DefinesTests(file, code) || (IsNamedAsTest(file) && Asserts(code));
+      return DefinesTests(file, code) || (IsNamedAsTest(file) && Asserts(file, code));
     });
   }
 
   bool HasFunctions() {
     static const LazyRE2 kFunction = {R"(\b(def|function)\b|=>|\)\s*\{)"};
-    return RE2::PartialMatch(text(), *kFunction);
-  }
-
-  bool AnyIsProduct(const Paths& files) {
-    return std::ranges::any_of(
-        files, [&](std::string_view file) { return IsProduct(file, project_, references_); });
+    return Finds(kFunction, text());
   }
 
   // By an import, or as an entry point of its package.
   bool ProductUses(std::string_view module, const Paths& users) {
-    return AnyIsProduct(users) || (family_ == "javascript" &&
-                                   IsEntryPoint(module, "main module exports bin", references_));
+    const auto entry_point = rules_.imports.entry_point;
+    return references_.AnyIsProduct(users) ||
+           (entry_point != nullptr && entry_point(module, references_) != EntryPoint::kNone);
   }
 
   // By the file's name, or by that of `folder` from right beside it.
   bool ProductReads(std::string_view folder) {
-    if (AnyIsProduct(references_.Namers(BaseName(path_), path_))) return true;
+    if (references_.AnyIsProduct(references_.Namers(BaseName(path_), path_))) return true;
     if (IsWithin(project_, Parent(folder))) return false;
     Paths beside = references_.Namers(BaseName(folder), path_);
     std::erase_if(beside, [&](std::string_view file) { return Parent(file) != Parent(folder); });
-    return AnyIsProduct(beside);
+    return references_.AnyIsProduct(beside);
   }
 
   // Whether it is the code under test: some test imports it, and nothing else of the product.
@@ -292,7 +192,7 @@ class Question {
     });
     // A helper can stand between a test and the product, and hold the assertions.
     needs_own_test |=
-        !product.empty() && (Asserts(text()) || references_.ImportsBeside(path_, module, product));
+        !product.empty() && (HasAssertion() || references_.ImportsBeside(path_, module, product));
     return std::ranges::any_of(users, [&](std::string_view user) {
       return (!needs_own_test || SubjectName(user) == SubjectName(ModulePath(path_))) &&
              DefinesTests(user, references_.TextOf(user)) &&
@@ -301,11 +201,12 @@ class Question {
   }
 
   std::string_view path_;
-  std::string_view project_;
-  std::string_view family_;
   const FileTree& base_;
-  const FileTree& tree_;
   References& references_;
+  const FileTree& tree_ = references_.tree();
+  std::string_view project_ = references_.project();
+  std::string_view family_ = FamilyOf(path_);
+  const FileConventions& rules_ = ConventionsOf(path_);
 };
 
 }  // namespace
@@ -313,7 +214,7 @@ class Question {
 FileKind Classifier::KindOf(std::string_view path) {
   const std::optional<FileMode> mode = base_.tree().Mode(path);
   const bool is_old = mode && mode != FileMode::kFolder;
-  return Question(path, project_, base_.tree(), is_old ? base_ : patched_).Answer();
+  return FileClassifier(path, base_.tree(), is_old ? base_ : patched_).Kind();
 }
 
 bool Classifier::HoldsOwnTests(std::string_view path, const ChangeSet& changes) {
@@ -322,8 +223,9 @@ bool Classifier::HoldsOwnTests(std::string_view path, const ChangeSet& changes) 
   if (!IsMeantAsTests(path, text) || IsTestData(own) || IsNamedAsSetup(path)) return false;
   if (IsTooling(own) || Contains(own, "template")) return false;
   const std::string_view family = FamilyOf(path);
-  if (family == "python" && !IsTest(path) && !Asserts(text)) return false;
-  if (family == "rust" || path.ends_with("_test.go")) return true;
+  const TestConventions& tests = ConventionsOf(path).tests;
+  if (tests.must_assert && !IsTest(path) && !Asserts(path, text)) return false;
+  if (IsListed(path, tests.never_imported)) return true;
   if (base_.tree().Mode(path)) return patched_.Importers(ModulePath(path), family).empty();
   // Only the patch's own files can import a new one, which saves a search of the tree.
   return std::ranges::none_of(changes, [&](const FileChange& other) {
@@ -333,12 +235,13 @@ bool Classifier::HoldsOwnTests(std::string_view path, const ChangeSet& changes) 
 
 bool Classifier::IsImported(std::string_view path) {
   constexpr size_t kMostFilesFollowed = 30;
+  const ImportConventions& rules = ConventionsOf(path).imports;
   Paths reached = {path};
   for (size_t i = 0; i < std::min(reached.size(), kMostFilesFollowed); ++i) {
     const std::string_view module = ModulePath(reached[i]);
     Paths users = patched_.Importers(module, FamilyOf(path));
-    // Go's tests are part of their package, and an __init__.py is loaded with all below it.
-    if (module == Parent(reached[i]) && FamilyOf(path) != "javascript") {
+    // The tests within a package load it without an import.
+    if (module == Parent(reached[i]) && (rules.of_folders || !rules.package_mark.empty())) {
       for (const std::string& file : PathsBelow(patched_.tree().Paths(), module)) {
         if (HasTestLikeName(file) && DefinesTests(file, patched_.TextOf(file))) {
           users.push_back(file);
@@ -354,18 +257,19 @@ bool Classifier::IsImported(std::string_view path) {
 }
 
 bool Classifier::IsImportedByProduct(std::string_view path) {
-  return std::ranges::any_of(
-      patched_.Importers(ModulePath(path), FamilyOf(path)),
-      [&](std::string_view user) { return IsProduct(user, project_, patched_); });
+  return patched_.AnyIsProduct(patched_.Importers(ModulePath(path), FamilyOf(path)));
 }
 
 bool Classifier::IsOnlyAProgram(std::string_view path) {
-  const std::string_view module = ModulePath(path);
-  const std::string_view family = FamilyOf(path);
-  if (!IsOneOf(family, "python javascript") && !Extension(path).empty()) return false;
-  const bool is_program =
-      patched_.TextOf(path).starts_with("#!") || IsEntryPoint(module, "bin", patched_);
-  return is_program && !IsEntryPoint(module, "main module exports", patched_) && !IsImported(path);
+  if (ConventionsOf(path).scripts.empty() && !Extension(path).empty()) return false;
+  // A script without an extension may be of any ecosystem.
+  EntryPoint entry =
+      patched_.TextOf(path).starts_with("#!") ? EntryPoint::kProgram : EntryPoint::kNone;
+  for (const FileConventions* files : AllFileConventions()) {
+    if (files->imports.entry_point == nullptr) continue;
+    entry = std::max(entry, files->imports.entry_point(ModulePath(path), patched_));
+  }
+  return entry == EntryPoint::kProgram && !IsImported(path);
 }
 
 bool Classifier::IsNamedByTests(std::string_view path) {

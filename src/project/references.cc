@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
-#include <re2/re2.h>
-
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "project/test_code.h"
-#include "syntax/language.h"
+#include "project/test_names.h"
 
 namespace patchvet {
 namespace {
@@ -29,7 +27,6 @@ std::vector<std::string> DottedImports(std::string_view text) {
   static const LazyRE2 kImport = {
       R"((?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(?:static )?(\([^)]*\)|[^\n#;]*))"};
   static const LazyRE2 kName = {R"(([\w.*]+)(?:\s+as\s+\w+)?)"};
-  static const LazyRE2 kDynamic = {R"((?:import_module|__import__)\(\s*["']([\w.]+))"};
   std::vector<std::string> imports;
   re2::StringPiece rest(text);
   for (std::string from, list; RE2::FindAndConsume(&rest, *kImport, &from, &list);) {
@@ -38,10 +35,6 @@ std::vector<std::string> DottedImports(std::string_view text) {
       imports.push_back(JoinPath(AsPath(from), AsPath(name)));
     }
   }
-  rest = text;
-  for (std::string name; RE2::FindAndConsume(&rest, *kDynamic, &name);) {
-    imports.push_back(AsPath(name));
-  }
   return imports;
 }
 
@@ -49,13 +42,14 @@ std::vector<std::string> DottedImports(std::string_view text) {
 std::vector<std::string> ImportsIn(std::string_view path, std::string_view text) {
   static const LazyRE2 kQuoted = {
       R"(\b(?:from|import|require\w*|include)\s*\(?\s*["'`<]([^"'`>\s]+))"};
-  static const LazyRE2 kOfGo = {R"re((?m)^(?:import)?[ \t]+(?:[\w.]+ )?"([^"\s]+)"\s*(?:$|//))re"};
-  const std::string_view family = FamilyOf(path);
-  if (family == "python" || family == "java") return DottedImports(text);
-  std::vector<std::string> imports;
+  const ImportConventions& rules = ConventionsOf(path).imports;
+  std::vector<std::string> imports = DottedImports(rules.dotted ? text : "");
+  const bool has_pattern = rules.pattern.pattern_ != nullptr;
+  if (rules.dotted && !has_pattern) return imports;
   re2::StringPiece rest(text);
-  for (std::string name; RE2::FindAndConsume(&rest, family == "go" ? *kOfGo : *kQuoted, &name);) {
-    imports.push_back(name);
+  for (std::string name;
+       RE2::FindAndConsume(&rest, has_pattern ? *rules.pattern : *kQuoted, &name);) {
+    imports.push_back(rules.dotted ? AsPath(name) : name);
   }
   return imports;
 }
@@ -63,16 +57,9 @@ std::vector<std::string> ImportsIn(std::string_view path, std::string_view text)
 }  // namespace
 
 std::string_view ModulePath(std::string_view path) {
-  const std::string_view stem = path.substr(0, path.size() - Extension(path).size());
-  const bool goes_by_folder =
-      Extension(path) == ".go" || syntax::IsOneOf(BaseName(stem), "__init__ index");
-  return goes_by_folder ? Parent(path) : stem;
-}
-
-std::string_view NearestFolderWith(std::string_view name, std::string_view path,
-                                   const FileTree& tree) {
-  while (!path.empty() && !tree.Mode(JoinPath(path, name))) path = Parent(path);
-  return path;
+  const ImportConventions& rules = ConventionsOf(path).imports;
+  if (rules.of_folders || FileStem(path) == rules.folder_module) return Parent(path);
+  return path.substr(0, path.size() - Extension(path).size());
 }
 
 const std::string& References::TextOf(std::string_view path) {
@@ -93,7 +80,7 @@ std::vector<std::string_view> References::CodeNear(std::string_view near,
       if (!searched.empty() && IsWithin(path, searched)) continue;
       const std::string_view own = FamilyOf(path);
       if (own.empty() || (!family.empty() && own != family)) continue;
-      if (HasComponent(path, "node_modules") || HasComponent(path, "vendor")) continue;
+      if (IsInDependencyFolder(path) || HasComponent(path, "vendor")) continue;
       files.push_back(path);
       if (files.size() == kMostFilesRead) return files;
     }
@@ -104,26 +91,23 @@ std::vector<std::string_view> References::CodeNear(std::string_view near,
 
 bool References::Leads(std::string_view import, std::string_view importer,
                        std::string_view module) const {
-  const std::string_view family = FamilyOf(importer);
+  const ImportConventions& rules = ConventionsOf(importer).imports;
   const auto reaches = [&](std::string_view path, std::string_view target) {
     if (!FamilyOf(path).empty()) path.remove_suffix(Extension(path).size());
-    return target.empty() ? path.empty() || path == "index" : IsWithin(path, target);
+    return target.empty() ? path.empty() || path == rules.folder_module : IsWithin(path, target);
   };
   if (import.starts_with('.')) {
     return reaches(NormalPath(JoinPath(Parent(importer), import)), module);
   }
-  if (family == "go") {
-    const std::string_view root = NearestFolderWith("go.mod", module, tree_);
-    const std::string_view end = root == module ? BaseName(module) : module.substr(root.size());
-    return Contains(import, "/") && import.ends_with(end);
+  if (rules.leads != nullptr) {
+    if (const std::optional<bool> leads = rules.leads(import, module, tree_)) return *leads;
   }
-  // An alias for the folder of the source, or else a package.
-  if (family == "javascript" && !Contains(import, "/")) return false;
+  // An alias for the folder of the source.
   if (import.starts_with("@/") || import.starts_with("~/")) import.remove_prefix(2);
-  // Any folder above may be on the search path, but hardly a Python package's own.
+  // Any folder above may be on the search path, but hardly a package's own.
   for (std::string_view root = Parent(module);; root = Parent(root)) {
     if (reaches(import, RelativePath(module, root)) &&
-        (root.empty() || !tree_.Mode(JoinPath(root, "__init__.py")))) {
+        (root.empty() || !IsImportPackage(tree_, root))) {
       return true;
     }
     if (root.empty()) return false;
@@ -146,8 +130,13 @@ std::vector<std::string_view> References::Importers(std::string_view module,
 }
 
 std::vector<std::string_view> References::Namers(std::string_view name, std::string_view near) {
-  const RE2 in_string(R"((["'`/]|go:embed ))" + RE2::QuoteMeta(name) + R"((/\*?)?(["'`]|\r?\n))",
-                      RE2::Latin1);
+  const std::string end = RE2::QuoteMeta(name) + R"((/\*?)?(["'`]|\r?\n))";
+  std::string start = R"(["'`/])";
+  for (const FileConventions* files : AllFileConventions()) {
+    if (!files->imports.embed_directive.empty())
+      start.append("|").append(files->imports.embed_directive);
+  }
+  const RE2 in_string("(" + start + ")" + end, RE2::Latin1);
   std::vector<std::string_view> files = CodeNear(near, "");
   std::erase_if(files, [&](std::string_view file) {
     return file == near || !Contains(TextOf(file), name) ||
@@ -162,10 +151,23 @@ bool References::ImportsBeside(std::string_view importer, std::string_view modul
     if (Leads(import, importer, module)) return false;
     // As in require(".."), for the entry point of a package.
     const std::string package = NormalPath(JoinPath(Parent(importer), import));
-    return (import.starts_with('.') && tree_.Mode(JoinPath(package, "package.json"))) ||
+    return (import.starts_with('.') &&
+            HasAnyOf(tree_, package, ConventionsOf(importer).manifests)) ||
            std::ranges::any_of(others, [&](std::string_view other) {
              return Leads(import, importer, ModulePath(other));
            });
+  });
+}
+
+bool References::AnyIsProduct(const std::vector<std::string_view>& files) {
+  return std::ranges::any_of(files, [&](std::string_view path) {
+    const FileConventions& rules = ConventionsOf(path);
+    const std::string own = RelativePath(path, project_);
+    if (IsInSourceLayout(own)) return true;
+    const bool is_entry = own.starts_with("bin/") || IsListed(own, rules.imports.entry_files);
+    if (LooksLikeTests(own) || (IsTooling(own) && !is_entry)) return false;
+    return !Finds(rules.tests.helper_folder, BaseName(Parent(own))) &&
+           !DefinesTests(path, TextOf(path)) && !Finds(rules.tests.library, TextOf(path));
   });
 }
 

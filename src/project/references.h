@@ -15,10 +15,6 @@ namespace patchvet {
 // __init__.py, an index.js or a Go file.
 std::string_view ModulePath(std::string_view path);
 
-// `path` itself, or a folder above it. The tree's root if there is none.
-std::string_view NearestFolderWith(std::string_view name, std::string_view path,
-                                   const FileTree& tree);
-
 // Remembers what it has read. For one thread at a time.
 class References {
  public:
@@ -26,6 +22,7 @@ class References {
   References(const FileTree& tree, std::string_view project) : tree_(tree), project_(project) {}
 
   const FileTree& tree() const { return tree_; }
+  const std::string& project() const { return project_; }
 
   // Empty if there is no such file.
   const std::string& TextOf(std::string_view path);
@@ -41,6 +38,9 @@ class References {
   // Whether `importer` imports one of `others`, by an import that does not lead into `module`.
   bool ImportsBeside(std::string_view importer, std::string_view module,
                      const std::vector<std::string_view>& others);
+
+  // Whether one of `files` imports or reads what it does for the product's sake.
+  bool AnyIsProduct(const std::vector<std::string_view>& files);
 
   // The project's own code, nearest to `near` first, and bounded. An empty family means all.
   std::vector<std::string_view> CodeNear(std::string_view near, std::string_view family) const;

@@ -3,11 +3,9 @@
 
 #include <string_view>
 
-namespace patchvet {
+#include "project/file_conventions.h"
 
-// The family of the file's language, as in syntax::Language, or the extension of a language that
-// has no grammar here. Empty for data.
-std::string_view FamilyOf(std::string_view path);
+namespace patchvet {
 
 // Tests that a runner could collect. A mixin or an abstract class has none.
 bool DefinesTests(std::string_view path, std::string_view text);
@@ -15,9 +13,7 @@ bool DefinesTests(std::string_view path, std::string_view text);
 // The same, or it is named as a file of tests and asserts, though a runner may find nothing in it.
 bool IsMeantAsTests(std::string_view path, std::string_view text);
 
-bool ImportsTestLibrary(std::string_view text);
-
 // Has an assertion, or imports a test library.
-bool Asserts(std::string_view text);
+bool Asserts(std::string_view path, std::string_view text);
 
 }  // namespace patchvet

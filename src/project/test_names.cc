@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
-#include <re2/re2.h>
+#include <fmt/core.h>
 
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "project/file_conventions.h"
 #include "syntax/language.h"
 
 namespace patchvet {
@@ -14,38 +15,32 @@ namespace {
 
 using syntax::IsOneOf;
 
-bool NameHas(std::string_view text, const RE2& pattern) { return RE2::PartialMatch(text, pattern); }
-
-std::string_view Stem(std::string_view path) {
-  std::string_view stem = BaseName(path);
-  stem.remove_suffix(Extension(path).size());
-  return stem;
-}
-
 bool EndsWithOneOf(std::string_view text, std::initializer_list<std::string_view> ends) {
   return std::ranges::any_of(ends, [&](std::string_view end) { return text.ends_with(end); });
 }
 
 }  // namespace
 
+std::string_view FileStem(std::string_view path) {
+  std::string_view stem = BaseName(path);
+  stem.remove_suffix(Extension(path).size());
+  return stem;
+}
+
 bool IsNamedAsTest(std::string_view path) {
-  const std::string_view stem = Stem(path);
+  const std::string_view stem = FileStem(path);
   return stem.starts_with("test_") || stem == "test" || stem == "tests" ||
          EndsWithOneOf(stem, {"_test", "_tests", ".test", ".spec", "Test", "Tests"});
 }
 
 bool IsNamedAsSetup(std::string_view path) {
-  return BaseName(path) == "conftest.py" ||
-         IsOneOf(
-             Stem(path),
-             "setupTests jest.setup jest-setup vitest.setup vitest-setup mocha.setup mocha-setup");
+  return IsListed(path, ConventionsOf(path).tests.setup_files);
 }
 
 bool HasTestLikeName(std::string_view path) {
-  const std::string_view stem = Stem(path);
-  return IsNamedAsTest(path) || IsNamedAsSetup(path) || stem.starts_with("test-") ||
-         IsOneOf(AsciiLower(stem), "testutil testutils testhelper testhelpers") ||
-         EndsWithOneOf(stem, {"-test", "-tests", "_unittest", "_spec", "-spec", "Spec", ".test-d"});
+  static const LazyRE2 kStem = {
+      R"(^test-|^(?i:test(util|helper)s?)$|(-tests?|_(unit)?test|[_-]spec|Spec|\.test-d)$)"};
+  return IsNamedAsTest(path) || IsNamedAsSetup(path) || Finds(kStem, FileStem(path));
 }
 
 std::string SubjectName(std::string_view path) {
@@ -53,12 +48,6 @@ std::string SubjectName(std::string_view path) {
   std::string name = AsciiLower(Split(BaseName(path), '.')[0]);
   RE2::GlobalReplace(&name, *kAffix, "");
   return name;
-}
-
-bool IsNamedAsGoHelper(std::string_view name) {
-  static const LazyRE2 kName = {
-      R"(^test|[^a]test(s|ing|utils?|helpers?)?$|^(mock|fake|assert|fixture)|mocks?$)"};
-  return NameHas(AsciiLower(name), *kName);
 }
 
 FolderName ReadFolderName(std::string_view folder) {
@@ -72,10 +61,9 @@ FolderName ReadFolderName(std::string_view folder) {
   if (EndsWithOneOf(name, {"_tests", "-tests"})) return FolderName::kSuite;
   if (EndsWithOneOf(name, {"_fixtures", "-fixtures"})) return FolderName::kSupport;
   std::erase_if(name, [](char c) { return c == '_' || c == '-'; });
-  if (IsOneOf(name,
-              "test testing spec specs e2e unittest unittests testsuite integrationtest e2etest")) {
-    return FolderName::kSuite;
-  }
+  static const LazyRE2 kSuite = {
+      "^((unit|integration|e2e)?test|unittests|testsuite|testing|specs?|e2e)$"};
+  if (Finds(kSuite, name)) return FolderName::kSuite;
   return IsOneOf(name,
                  "fixture fixtures mocks golden goldens snapshots testdata testfiles testcases "
                  "testfixtures testutil testutils testhelper testhelpers testsupport")
@@ -90,7 +78,7 @@ bool IsInTestFolder(std::string_view path, std::string_view project, const FileT
     if (name >= FolderName::kTests) return true;
     if (name != FolderName::kSuite || !base.Mode(folder)) continue;
     if (IsOneOf(AsciiLower(BaseName(folder)), "test unittests testsuite") &&
-        !base.Mode(JoinPath(folder, "__init__.py"))) {
+        !IsImportPackage(base, folder)) {
       return true;
     }
     const auto stands_there_as_test = [&](const std::string& file) {
@@ -119,8 +107,8 @@ bool IsTestData(std::string_view path) {
       R"((?i)(^|/)(data|cases|inputs?|samples?|examples?|resources|assets|files|ui|golden|)"
       R"(baselines|expected|format|functional)/|)"
       R"((^|[/_.-])(invalid|bad|broken|malformed|corrupt|fail|unparse?able|syntax[_-]?error))"};
-  return NameHas(path, *kAnywhere) ||
-         (IsPartOfTests(path) && !HasTestLikeName(path) && NameHas(path, *kAmongTests));
+  return Finds(kAnywhere, path) ||
+         (IsPartOfTests(path) && !HasTestLikeName(path) && Finds(kAmongTests, path));
 }
 
 bool IsBenchmark(std::string_view path) {
@@ -130,16 +118,22 @@ bool IsBenchmark(std::string_view path) {
   });
 }
 
+bool IsInSourceLayout(std::string_view path) {
+  return std::ranges::any_of(AllFileConventions(), [&](const FileConventions* files) {
+    return !files->layout.source.empty() && Contains(path, files->layout.source.substr(1));
+  });
+}
+
 bool IsTooling(std::string_view path) {
-  static const LazyRE2 kTooling = {
-      R"(^((packages|crates|apps)/[^/]+/)?(\.[^/]+|scripts?|tools?|bin|ci|docs?|examples?|samples?|)"
-      R"(demos?|support|build|xtask|fuzz(ing|ers?)?|perf(-\w+)?)/|)"
-      R"((^|/)(node_modules|vendor|third_party)/|)"
-      R"((^|/)(\.[^/]+|setup\.py|noxfile\.py|manage\.py|__main__\.py|[Gg](ulp|runt)file\.\w+|)"
-      R"([^/]*\.(config|conf|setup|workspace|bench|stories|min|d)\.[cm]?[jt]sx?|[^/]*\.pyi|)"
-      R"((setup-?([Tt]ests?|jest|vitest)|(jest|vitest|test|global)-?[Ss]etup)\.\w+)$|)"
-      R"(^run[_-]?tests?\.\w+$)"};
-  return !Contains(path, "src/main/") && (IsBenchmark(path) || NameHas(path, *kTooling));
+  static const RE2 kTooling(fmt::format(
+      R"(^(({})/[^/]+/)?(\.[^/]+|scripts?|tools?|bin|ci|docs?|examples?|samples?|demos?|support|)"
+      R"(build|xtask|fuzz(ing|ers?)?|perf(-\w+)?)/|(^|/)((vendor|third_party)/|\.[^/]+$)|)"
+      R"(^run[_-]?tests?\.\w+$)",
+      Join(AllListed(&FileConventions::workspace_folders), "|")));
+  const auto lists_it = [&](const FileConventions* files) { return Finds(files->tooling, path); };
+  return !IsInSourceLayout(path) &&
+         (IsBenchmark(path) || IsInDependencyFolder(Parent(path)) ||
+          RE2::PartialMatch(path, kTooling) || std::ranges::any_of(AllFileConventions(), lists_it));
 }
 
 }  // namespace patchvet

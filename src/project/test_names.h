@@ -8,6 +8,9 @@
 
 namespace patchvet {
 
+// "a.test" of "src/a.test.js".
+std::string_view FileStem(std::string_view path);
+
 // Named like test_x.py, x_test.go, x.spec.ts or XTest.java.
 bool IsNamedAsTest(std::string_view path);
 
@@ -19,9 +22,6 @@ bool IsNamedAsSetup(std::string_view path);
 
 // What a test is named after: "cart" of test_cart.py, cart.spec.ts and CartTest.java.
 std::string SubjectName(std::string_view path);
-
-// Of a file or package: testutil, httptest, mocks.
-bool IsNamedAsGoHelper(std::string_view name);
 
 enum class FolderName {
   kOther,
@@ -54,6 +54,9 @@ bool IsBenchmark(std::string_view path);
 inline bool IsPartOfTests(std::string_view path) {
   return LooksLikeTests(path) || IsBenchmark(path);
 }
+
+// Where a fixed layout keeps the product, whatever the rest of the path suggests.
+bool IsInSourceLayout(std::string_view path);
 
 // Scripts, settings, examples, benchmarks and vendored code, which may well know of the tests.
 bool IsTooling(std::string_view path);

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <set>
 
-#include <re2/re2.h>
-
 #include "base/path.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/trees.h"
+#include "project/file_conventions.h"
+#include "project/languages.h"
 #include "project/test_names.h"
-#include "syntax/language.h"
 
 namespace patchvet::solve {
 namespace {
@@ -18,64 +18,31 @@ namespace {
 constexpr size_t kFilesStudied = 8;
 constexpr size_t kLongestInstructions = 6000;
 
-// Patterns have one group.
-struct ConventionRow {
-  std::string_view families;  // Of syntax::Language.
-  const char* named;          // In the task, for a project that has no code yet.
-  std::string_view manifests;
-  const char* version;
-  const char* error;
-  std::string_view property_tools;
-  std::string_view test_place;
-};
-
-constexpr ConventionRow kEcosystems[] = {
-    {"javascript", R"((?i)\b(javascript|typescript|node\.?js)\b|\.[cm]?[jt]s\b)", "package.json",
-     R"re("node"\s*:\s*"([^"]+)")re", R"(throw new (\w+))", "fast-check",
-     "a new file test/NAME.test.js for node:test"},
-    {"go", R"(\b(in Go|Go (package|module|program|function)|[Gg]olang)\b|\.go\b)", "go.mod",
-     R"((?m)^go (\S+))", R"((fmt\.Errorf|errors\.\w+)\()", "pgregory.net/rapid gopter",
-     "a new file NAME_test.go beside the code"},
-    {"rust", R"((?i)\b(rust|crate)\b|\.rs\b)", "Cargo.toml",
-     R"re((?m)^(?:rust-version|edition)\s*=\s*"([^"]+)")re", R"(Err\((\w+)::)",
-     "proptest quickcheck", "a new file tests/NAME.rs"},
-    {"java", R"((?i)\bjava\b)", "pom.xml", R"(<(?:maven\.compiler\.)?(?:release|source)>([\d.]+)<)",
-     R"(throw new (\w+))", "jqwik", "a new class src/test/java/NAMETest.java for JUnit"},
-    {"c cpp", R"((?i)c\+\+|\bcmake\b)", "CMakeLists.txt", R"(CXX_STANDARD (\d+))",
-     R"(throw ([\w:]+)\()", "rapidcheck", "a test file that CMake builds already"},
-    {"python", "", "pyproject.toml setup.cfg setup.py requirements-dev.txt",
-     R"((?:requires-python|python_requires)\s*=\s*["']?([^"'\n]+))", R"(raise (\w+))", "hypothesis",
-     "a new file tests/test_NAME.py for pytest"},
-};
-
-constexpr std::pair<const char*, std::string_view> kDocumentation[] = {
-    {R"(\n\s+(Parameters|Returns)\n\s+-{4})", "NumPy-style docstrings"},
-    {R"(\n\s+(Args|Returns):\n)", "Google-style docstrings"},
-    {R"(\n\s+:(param|returns?)\b)", "Sphinx-style docstrings"},
-    {R"(:\n\s+""")", "short docstrings"},
-    {R"(/\*\*)", "/** */ comments"},
-    {R"(\n\s*/// )", "/// comments"},
-    {R"(\n// \w.*\nfunc )", "a comment above each"},
-};
+// For when the ecosystem's own patterns find none.
+constexpr std::pair<const char*, std::string_view> kDocComments[] = {
+    {R"(/\*\*)", "/** */ comments"}, {R"(\n\s*/// )", "/// comments"}};
 
 std::string Read(const FileTree& tree, const std::string& path) {
-  return ToValidUtf8(DecodeSavedText(tree.Read(path).value_or(File()).content));
+  return ToValidUtf8(DecodeSavedText(ContentOf(tree, path)));
 }
 
-const ConventionRow& EcosystemOf(const syntax::Language* language, std::string_view task) {
-  const auto* found = std::ranges::find_if(kEcosystems, [&](const ConventionRow& ecosystem) {
-    return language != nullptr ? syntax::IsOneOf(language->family, ecosystem.families)
-                               : RE2::PartialMatch({task.data(), task.size()}, ecosystem.named);
-  });
-  return found != std::end(kEcosystems) ? *found : *std::rbegin(kEcosystems);
+// For a project that has no code yet: the one that the task names, or else the first of all.
+const syntax::Language* LanguageNamedBy(std::string_view task) {
+  for (const syntax::Language* language : AllOf<&Ecosystem::languages>()) {
+    const CodeStyle& style = ConventionsOf(EcosystemOf(*language)).style;
+    if (!Finds(style.named, task)) continue;
+    return style.language.empty() ? language : syntax::FindLanguage(style.language);
+  }
+  return AllOf<&Ecosystem::languages>().front();
 }
 
-std::vector<std::string> CommonestMatches(const std::string& text, const char* pattern) {
-  const RE2 compiled(pattern);
+std::vector<std::string> CommonestErrors(const CodeStyle& style, const std::string& code) {
+  if (style.error.pattern_ == nullptr) return {};
   std::map<std::string, int> counts;
-  re2::StringPiece rest(text);
-  for (std::string match; RE2::FindAndConsume(&rest, compiled, &match);) ++counts[match];
-  counts.erase("NotImplementedError");  // That marks work to do.
+  re2::StringPiece rest(code);
+  for (std::string name; RE2::FindAndConsume(&rest, *style.error, &name);) {
+    if (!syntax::IsOneOf(name, style.not_errors)) ++counts[name];
+  }
   std::vector<std::string> names;
   for (; !counts.empty() && names.size() < 3; counts.erase(names.back())) {
     names.push_back(std::ranges::max_element(counts, {}, [](const auto& entry) {
@@ -85,18 +52,20 @@ std::vector<std::string> CommonestMatches(const std::string& text, const char* p
   return names;
 }
 
-void AddStyle(const ConventionRow& ecosystem, const std::string& code,
-              std::vector<std::string>& rules) {
-  if (const auto errors = CommonestMatches(code, ecosystem.error); !errors.empty()) {
+void AddStyle(const CodeStyle& style, const std::string& code, std::vector<std::string>& rules) {
+  if (const auto errors = CommonestErrors(style, code); !errors.empty()) {
     rules.push_back(fmt::format("Report errors as the code does, with {}. Do not swallow them.",
                                 Join(errors, ", ")));
   }
-  const auto* style = std::ranges::find_if(
-      kDocumentation, [&](const auto& entry) { return RE2::PartialMatch(code, entry.first); });
-  if (style != std::end(kDocumentation))
+  std::vector forms(style.documentation.begin(), style.documentation.end());
+  forms.insert(forms.end(), std::begin(kDocComments), std::end(kDocComments));
+  const auto form = std::ranges::find_if(
+      forms, [&](const auto& entry) { return RE2::PartialMatch(code, entry.first); });
+  if (form != forms.end()) {
     rules.push_back(
-        fmt::format("Document public functions as the code does, with {}.", style->second));
-  if (ecosystem.families == "python" && Contains(code, ") -> "))
+        fmt::format("Document public functions as the code does, with {}.", form->second));
+  }
+  if (!style.type_annotation.empty() && Contains(code, style.type_annotation))
     rules.emplace_back("Give functions type annotations.");
 }
 
@@ -129,7 +98,8 @@ Conventions ReadConventions(const FileTree& tree, std::string_view project,
   size_t studied = 0;
   for (const RankedFile& file : files) {
     const syntax::Language* own = syntax::LanguageOf(file.path, file.content);
-    if (own == nullptr || (language != nullptr && own->family != language->family)) continue;
+    if (own == nullptr || (language != nullptr && &EcosystemOf(*own) != &EcosystemOf(*language)))
+      continue;
     if (language == nullptr) language = own;
     if (IsNamedAsTest(file.path) || IsInTestFolder(file.path, project, tree)) {
       if (test_file.empty() && Contains(AsciiLower(file.content), "test"))
@@ -138,28 +108,31 @@ Conventions ReadConventions(const FileTree& tree, std::string_view project,
       code += file.content;
     }
   }
-  const ConventionRow& ecosystem = EcosystemOf(language, task);
+  if (language == nullptr) language = LanguageNamedBy(task);
+  const FileConventions& ecosystem = ConventionsOf(EcosystemOf(*language));
+  const CodeStyle& style = ecosystem.style;
   std::string manifests;
-  for (const std::string_view name : Split(ecosystem.manifests, ' '))
-    manifests += Read(tree, JoinPath(project, name));
+  for (const std::string_view names : {ecosystem.manifests, style.more_manifests}) {
+    for (const std::string_view name : Split(names, ' '))
+      manifests += Read(tree, JoinPath(project, name));
+  }
 
   Conventions conventions{.instructions = ReadInstructions(tree, project, files)};
   std::string version;
-  RE2::PartialMatch(manifests, ecosystem.version, &version);
-  if (language == nullptr) language = syntax::FindLanguage(Split(ecosystem.families, ' ').back());
+  if (style.version.pattern_ != nullptr) RE2::PartialMatch(manifests, *style.version, &version);
   conventions.rules.push_back(fmt::format("Write {}{}{}.", language->title,
                                           version.empty() ? "" : ", for version ",
                                           Abbreviate(version, 40)));
-  AddStyle(ecosystem, code, conventions.rules);
+  AddStyle(style, code, conventions.rules);
 
   conventions.test_place =
-      test_file.empty() ? std::string(ecosystem.test_place)
-      : ecosystem.families == "c cpp"
+      test_file.empty() ? std::string(style.test_place)
+      : !style.new_test_files_run
           ? test_file + ", as added tests"
           : fmt::format("a new file beside {}, named like it and for the same framework",
                         test_file);
-  for (const std::string_view tool : Split(ecosystem.property_tools, ' ')) {
-    if (Contains(manifests, tool))
+  for (const std::string_view tool : Split(style.property_tools, ' ')) {
+    if (!tool.empty() && Contains(manifests, tool))
       conventions.test_rules.push_back(
           fmt::format("The project has {}: add a property-based test, with a fixed seed.", tool));
   }

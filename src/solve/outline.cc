@@ -4,6 +4,9 @@
 #include <cctype>
 
 #include "base/text.h"
+#include "project/file_conventions.h"
+#include "project/languages.h"
+#include "syntax/functions.h"
 #include "syntax/parser.h"
 
 namespace patchvet::solve {
@@ -11,38 +14,20 @@ namespace {
 
 using syntax::Node;
 
-constexpr std::string_view kFunctions =
-    "function_definition function_declaration method_declaration method_definition function_item";
-
-// `it("title", ...)`, `test.each(...)("title", ...)`, or GoogleTest's `TEST(Suite, Name)`.
-std::string TitleOfTest(Node node) {
-  if (node.Is("expression_statement")) {
-    const Node call = node.FirstNamedChild();
-    const std::string_view callee = call.Child("function").text();
-    const Node title = call.Child("arguments").FirstNamedChild();
-    const bool is_test = syntax::IsOneOf(callee.substr(0, callee.find('.')), "it test") &&
-                         title.Is("string template_string");
-    return is_test ? std::string(title.text().substr(1, title.text().size() - 2)) : "";
-  }
-  const Node declarator = node.Child("declarator");
-  const std::vector<Node> names = declarator.Child("parameters").Children();
-  const bool is_test = node.Is(kFunctions) &&
-                       declarator.Child("declarator").text().starts_with("TEST") &&
-                       names.size() == 2;
-  return is_test ? fmt::format("{}.{}", names[0].text(), names[1].text()) : "";
-}
-
-Piece PieceOf(Node node, std::string_view source, const std::string& title) {
+Piece PieceOf(Node node, std::string_view source, const std::string& title,
+              const TestConventions& tests) {
   const Node name =
       node.Child("name") ? node.Child("name") : node.Child("declarator").Child("declarator");
   Piece piece{.name = title.empty() ? std::string(name.text()) : title};
-  Node first = node.parent().Is("decorated_definition export_statement") ? node.parent() : node;
+  // What decorates or exports it.
+  Node first = syntax::IsOneOf(node.field(), "definition declaration") ? node.parent() : node;
   const auto starts_its_line = [&](Node other) {
     return Trim(source.substr(0, other.start()).substr(source.rfind('\n', other.start()) + 1))
         .empty();
   };
+  const auto any = [](std::string_view /*attribute*/) { return true; };
   for (Node above = first.PreviousSibling();
-       (above.is_comment() || above.Is("attribute_item")) && starts_its_line(above);
+       (above.is_comment() || syntax::HasAttribute(first, any)) && starts_its_line(above);
        above = above.PreviousSibling()) {
     piece.is_documented |= above.is_comment();
     first = above;
@@ -53,8 +38,9 @@ Piece PieceOf(Node node, std::string_view source, const std::string& title) {
   const std::string_view head =
       source.substr(piece.start, (name ? name : node).start() - piece.start);
   piece.is_test = !title.empty() || AsciiLower(piece.name).starts_with("test") ||
-                  Contains(head, "test]") || Contains(head, "@Test") ||
-                  Contains(head, "@ParameterizedTest");
+                  std::ranges::any_of(Split(tests.annotations, ' '), [&](std::string_view mark) {
+                    return !mark.empty() && Contains(head, mark);
+                  });
   return piece;
 }
 
@@ -66,12 +52,14 @@ std::vector<Piece> Outline(std::string_view path, std::string_view content) {
   const auto tree = syntax::Parser::Shared()->Parse(*language, content);
   if (!tree.ok()) return {};
   std::vector<Piece> pieces;
+  const TestConventions& tests = ConventionsOf(EcosystemOf(*language)).tests;
   for (const Node node : (*tree)->root().Subtree()) {
-    if (!node.Is(kFunctions) && !node.Is("expression_statement")) continue;
     if (!pieces.empty() && node.start() < pieces.back().end) continue;
-    const std::string title = TitleOfTest(node);
-    if (title.empty() && !node.Is(kFunctions)) continue;
-    Piece piece = PieceOf(node, content, title);
+    const std::string title = tests.title_of != nullptr ? tests.title_of(node) : "";
+    // A callback may hold tests.
+    if (title.empty() && (!syntax::IsFunction(node) || node.parent().field() == "arguments"))
+      continue;
+    Piece piece = PieceOf(node, content, title, tests);
     if (!piece.name.empty()) pieces.push_back(std::move(piece));
   }
   return pieces;

@@ -5,12 +5,16 @@
 #include <numeric>
 #include <tuple>
 
+#include <absl/strings/ascii.h>
+
 #include "base/env_files.h"
 #include "base/path.h"
 #include "base/status.h"
 #include "base/task_files.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/trees.h"
+#include "project/file_conventions.h"
 #include "syntax/language.h"
 
 namespace patchvet::solve {
@@ -24,14 +28,18 @@ constexpr std::string_view kCommonWords =
     "should so that the then this to when with";
 constexpr std::string_view kDefiningWords =
     "def class function func fn struct enum trait interface type const";
-constexpr std::string_view kNeverShown[] = {
-    ".env*",  "*.pem",        "*.key",  ".npmrc",      ".pypirc",   ".netrc",      "credentials*",
-    "*.lock", "*-lock.*",     "go.sum", "*.min.*",     "*.map",     "*.svg",       "*.patch",
-    "*.diff", "node_modules", "vendor", "third_party", "AGENTS.md", "LICEN[CS]E*", ".git*"};
+constexpr std::string_view kNeverShown =
+    ".env* *.pem *.key .netrc credentials* *.lock *-lock.* *.min.* *.map *.svg *.patch *.diff "
+    "vendor third_party AGENTS.md LICEN[CS]E* .git*";
 
-bool IsLower(char c) { return c >= 'a' && c <= 'z'; }
-bool IsUpper(char c) { return c >= 'A' && c <= 'Z'; }
-bool IsInWord(char c) { return IsLower(c) || IsUpper(c) || (c >= '0' && c <= '9') || c == '_'; }
+bool IsShown(std::string_view path) {
+  const auto is_hidden = [](std::string_view name) { return IsListed(name, kNeverShown); };
+  return std::ranges::none_of(Split(path, '/'), is_hidden) && !IsEnvFile(path) &&
+         !IsLockFile(path) && !IsInDependencyFolder(path) &&
+         ConventionsListing(&FileConventions::credential_files, path) == nullptr;
+}
+
+bool IsInWord(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 
 // Enough to bring "orders" and "ordering" to "order".
 std::string Stem(std::string_view word) {
@@ -54,7 +62,8 @@ void ForEachTerm(std::string_view text, const auto& visit) {
     visit(Stem(word), true, previous.size() <= 9 && syntax::IsOneOf(previous, kDefiningWords));
     previous = word;
     for (size_t part = 0, i = 1; i <= word.size(); ++i) {
-      if (i < word.size() && word[i] != '_' && !(IsLower(word[i - 1]) && IsUpper(word[i])))
+      if (i < word.size() && word[i] != '_' &&
+          !(absl::ascii_islower(word[i - 1]) && absl::ascii_isupper(word[i])))
         continue;
       if (i - part > 1 && i - part < word.size())
         visit(Stem(word.substr(part, i - part)), false, false);
@@ -99,9 +108,7 @@ Ranking RankFiles(const FileTree& tree, std::string_view project, Terms terms,
                   std::string_view mentions, const std::stop_token& stop) {
   std::vector<Document> documents;
   for (const std::string& path : PathsBelow(tree.Paths(), project)) {
-    const std::string in_project = RelativePath(path, project);
-    const auto hides_it = [&](std::string_view glob) { return GlobMatches(glob, in_project); };
-    if (std::ranges::none_of(kNeverShown, hides_it) && !IsEnvFile(path))
+    if (IsShown(RelativePath(path, project)))
       documents.push_back(Describe(path, project, terms, mentions));
   }
   // In case not all of a huge project can be read.
@@ -162,10 +169,9 @@ Ranking RankFiles(const FileTree& tree, std::string_view project, Terms terms,
   Ranking ranking;
   ranking.files.reserve(ranked.size());
   for (const Document* document : ranked) {
-    ranking.files.push_back(
-        {*document->path,
-         ToValidUtf8(DecodeSavedText(tree.Read(*document->path).value_or(File()).content)),
-         document->score});
+    ranking.files.push_back({*document->path,
+                             ToValidUtf8(DecodeSavedText(ContentOf(tree, *document->path))),
+                             document->score});
   }
   ranking.terms = std::move(terms);
   return ranking;

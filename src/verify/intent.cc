@@ -21,7 +21,6 @@ namespace {
 // In the order of Intent.
 constexpr std::array<std::string_view, 5> kNames = {"bug-fix", "feature", "refactor", "tests",
                                                     "chore"};
-constexpr std::string_view kRule = "intent";
 constexpr size_t kMostFindings = 10;
 
 // Documents, manifests and the settings of tools.
@@ -30,11 +29,7 @@ bool IsAboutTheProject(std::string_view path) {
   if (IsProse(path) || IsGenerated(path) || path.starts_with('.') || name.starts_with('.'))
     return true;
   if (Parent(path).empty() && IsTooling(path)) return true;
-  return Contains(name, "requirements") || name.starts_with("tsconfig") ||
-         IsOneOf(name,
-                 "pyproject.toml setup.cfg setup.py tox.ini pytest.ini Pipfile package.json go.mod "
-                 "Cargo.toml pom.xml build.gradle build.gradle.kts CMakeLists.txt Makefile "
-                 "meson.build BUILD BUILD.bazel patchvet.toml");
+  return IsProjectSettings(path) || name == "patchvet.toml";
 }
 
 class IntentRules {
@@ -113,11 +108,8 @@ class IntentRules {
                          what),
              "", 0, may_change_more_source_ ? v1::Severity::REVIEW : v1::Severity::ERROR);
     } else if (input_.stated) {
-      *verdict_.add_findings() = MakeFinding(
-          {.rule = kRule,
-           .severity = v1::Severity::NOTE,
-           .failure = v1::Failure::UNPROVEN,
-           .message = fmt::format("Only `verify` can prove a {}: no tests were run.", what)});
+      Report(fmt::format("Only `verify` can prove a {}: no tests were run.", what), "", 0,
+             v1::Severity::NOTE);
     }
   }
 
@@ -166,7 +158,7 @@ class IntentRules {
               v1::Severity::Value if_stated = v1::Severity::ERROR) {
     if (++findings_ > kMostFindings) return;
     *verdict_.add_findings() =
-        MakeFinding({.rule = kRule,
+        MakeFinding({.rule = "intent",
                      .severity = input_.stated ? if_stated : v1::Severity::NOTE,
                      .failure = v1::Failure::UNPROVEN,
                      .path = path,

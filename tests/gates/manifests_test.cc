@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "gates/dependencies/dependency_gate.h"
-#include "gates/dependencies/versions.h"
+#include "gates/dependencies/package_index.h"
 #include "gates/gate_case.h"
 
 namespace patchvet::test {
@@ -178,7 +178,8 @@ TEST(Versions, FollowTheirStandards) {
   ExpectAscending(CompareSemanticVersions,
                   {"v0.0.0-20200101-abc", "0.9", "1.0.0-2", "1.0.0-10", "1.0.0-a", "1.0.0-a.1",
                    "1.0.0-a.b", "v1.0.0+build", "1.2.0", "1.10.0"});
-  ExpectAscending(ComparePythonVersions,
+  const auto pypi = std::ranges::find(PackageIndexes(), "pypi", &PackageIndex::name);
+  ExpectAscending((*pypi)->compare_versions,
                   {"1.0.dev1", "1.0a1.dev1", "1.0a1", "1.0b2", "1.0RC1", "1.0", "1.0.post1.dev1",
                    "1.0-1", "1.0.1", "2024.1", "1!0.1"});
 }

@@ -1,12 +1,13 @@
 #include <algorithm>
 
 #include "base/file_system.h"
+#include "base/text.h"
+#include "base/tree_lookups.h"
+#include "ecosystems/go/go_tree.h"
 #include "gates/dependencies/package_index.h"
-#include "gates/dependencies/versions.h"
 #include "gates/file_kinds.h"
-#include "gates/tree_text.h"
 
-namespace patchvet {
+namespace patchvet::go {
 namespace {
 
 constexpr std::string_view kStandardFolders =
@@ -15,52 +16,40 @@ constexpr std::string_view kStandardFolders =
     "reflect regexp runtime slices sort strconv strings structs sync syscall testing text time "
     "unicode unique unsafe weak";
 
-bool IsOwnManifest(std::string_view path) { return BaseName(path) == "go.mod"; }
-
-std::vector<std::string> WordsOf(std::string_view line) {
-  std::string text(line.substr(0, line.find("//")));
-  std::ranges::replace_if(text, [](char c) { return Contains("\t\"`()", {&c, 1}); }, ' ');
-  std::vector<std::string> words;
-  for (const std::string_view word : Split(text, ' ')) {
-    if (!word.empty()) words.emplace_back(word);
-  }
-  return words;
-}
-
-// "old [version] => new [version]"
-Requirement ReadReplacement(const std::vector<std::string>& words) {
-  const auto arrow = std::ranges::find(words, "=>");
-  if (words.end() - arrow < 3) return {.name = words[0], .is_local = true};
-  return {.name = arrow[1], .alias = words[0], .constraint = arrow[2], .is_exact = true};
-}
-
-std::optional<Manifest> ReadManifest(std::string_view /*path*/, std::string_view text) {
+std::optional<Manifest> ReadDeclarations(std::string_view /*path*/, std::string_view text) {
   Manifest manifest;
-  std::string block;
-  uint32_t number = 0;
-  for (const std::string_view line : Lines(text)) {
-    ++number;
-    if (Trim(line).starts_with(')')) block.clear();
-    std::vector<std::string> words = WordsOf(line);
-    if (words.empty()) continue;
-    const std::string verb = block.empty() ? words[0] : block;
-    if (block.empty()) words.erase(words.begin());
-    if (words.empty()) {
-      if (Trim(line.substr(0, line.find("//"))).ends_with('(')) block = verb;
-    } else if (verb == "module") {
-      manifest.own_name = words[0];
-    } else if (verb == "replace") {
-      manifest.requirements.push_back(ReadReplacement(words));
-      manifest.requirements.back().line = number;
-    } else if (verb == "require" && words.size() > 1) {
-      manifest.requirements.push_back({.name = words[0],
-                                       .constraint = words[1],
-                                       .line = number,
-                                       .is_exact = true,
-                                       .is_indirect = Contains(line, "// indirect")});
+  const std::vector<std::string_view> lines = Lines(text);
+  for (const Directive& entry : ReadDirectives(text, "module")) manifest.own_name = entry.words[0];
+  for (const Directive& entry : ReadDirectives(text, "require")) {
+    if (entry.words.size() < 2) continue;
+    manifest.requirements.push_back(
+        {.name = entry.words[0],
+         .constraint = entry.words[1],
+         .line = static_cast<uint32_t>(entry.line + 1),
+         .is_exact = true,
+         .is_indirect = entry.line < lines.size() && Contains(lines[entry.line], "// indirect")});
+  }
+  // "old [version] => new [version]". A folder has no version.
+  for (const Directive& entry : ReadDirectives(text, "replace")) {
+    const auto arrow = std::ranges::find(entry.words, "=>");
+    Requirement found{.name = entry.words[0], .is_local = true};
+    if (entry.words.end() - arrow >= 3) {
+      found = {.name = arrow[1], .alias = entry.words[0], .constraint = arrow[2], .is_exact = true};
     }
+    found.line = entry.line + 1;
+    manifest.requirements.push_back(std::move(found));
   }
   return manifest;
+}
+
+// The major version is in a module's path: example.com/a/v2, or gopkg.in/a.v3.
+std::string WithoutMajorVersion(std::string_view name) {
+  static const LazyRE2 kMajor = {R"(^(gopkg\.in/.+)\.v\d+$|^([^/]+/.+)/v\d+$)"};
+  std::string path(name);
+  // On a forge, the second part names an owner and the third a repository, which may be called v2.
+  const bool is_repository = name.starts_with("git") && std::ranges::count(name, '/') == 2;
+  if (!is_repository) RE2::Replace(&path, *kMajor, R"(\1\2)");
+  return path;
 }
 
 std::string NeededBy(std::string_view module) {
@@ -75,14 +64,8 @@ bool MayProvide(std::string_view package, std::string_view needed) {
 // Vendored, or in a standard library that is newer than the list above. Code outside any module
 // finds its imports in ways that cannot be seen from here.
 bool IsInstalled(const GateInput& input, std::string_view importer, std::string_view needed) {
-  const std::vector<std::string_view> folders = FoldersUpFrom(Parent(importer));
-  const auto module = std::ranges::find_if(folders, [&](std::string_view folder) {
-    return input.patched.Mode(JoinPath(folder, "go.mod")).has_value();
-  });
-  if (module == folders.end() ||
-      input.patched.Mode(JoinPath(JoinPath(*module, "vendor"), needed))) {
-    return true;
-  }
+  const auto module = FolderHolding(input.patched, Parent(importer), "go.mod");
+  if (!module || input.patched.Mode(JoinPath(JoinPath(*module, "vendor"), needed))) return true;
   if (Contains(needed, ".")) return false;
   const auto go = RealPath(input.tools.Find("go").value_or(""));
   return go.ok() && IsFolder(JoinPath(Parent(Parent(*go)), JoinPath("src", needed)));
@@ -90,21 +73,21 @@ bool IsInstalled(const GateInput& input, std::string_view importer, std::string_
 
 }  // namespace
 
-const PackageIndex& GoPackageIndex() {
-  static constexpr PackageIndex kGo = {
+std::span<const PackageIndex> Indexes() {
+  static const PackageIndex kIndex = {
       .name = "go",
       .osv_name = "Go",
-      .language_family = "go",
+      .manifests = "go.mod",
       .usual_manifest = "go.mod",
-      .is_manifest = IsOwnManifest,
-      .read_manifest = ReadManifest,
-      .normal_name = [](std::string_view name) { return std::string(name); },
-      .compare_versions = CompareSemanticVersions,
+      .read_manifest = ReadDeclarations,
+      .without_version = WithoutMajorVersion,
       .needed_by = NeededBy,
+      .known_module = {R"((?m)^[ \t]*import "([\w./@-]+))"},
       .may_provide = MayProvide,
       .is_installed = IsInstalled,
-      .imports_by_file_name = false};
-  return kGo;
+      .imports_by_file_name = false,
+  };
+  return {&kIndex, 1};
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::go

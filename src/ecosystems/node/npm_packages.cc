@@ -5,11 +5,10 @@
 
 #include "base/document.h"
 #include "gates/dependencies/package_index.h"
-#include "gates/dependencies/versions.h"
 #include "gates/file_kinds.h"
 #include "gates/tree_text.h"
 
-namespace patchvet {
+namespace patchvet::node {
 namespace {
 
 // Node's own modules, and those that other hosts provide.
@@ -18,8 +17,6 @@ constexpr std::string_view kBuiltIn =
     "diagnostics_channel dns domain events fs http http2 https inspector module net os path "
     "perf_hooks process punycode querystring readline repl stream string_decoder sys timers tls "
     "trace_events tty url util v8 vm wasi worker_threads zlib bun k6 vscode";
-
-bool IsOwnManifest(std::string_view path) { return BaseName(path) == "package.json"; }
 
 // JSON values carry no lines. This is the last line that each key starts, and tables of
 // dependencies follow the scripts that share their names.
@@ -58,7 +55,7 @@ Requirement ReadEntry(const std::string& name, std::string_view spec) {
   return found;
 }
 
-std::optional<Manifest> ReadManifest(std::string_view /*path*/, std::string_view text) {
+std::optional<Manifest> ReadDeclarations(std::string_view /*path*/, std::string_view text) {
   const std::optional<Document> file = ParseJson(text);
   if (!file) return std::nullopt;
   Manifest manifest{.own_name = (*file)["name"].text};
@@ -96,9 +93,7 @@ std::string NeededBy(std::string_view module) {
 }
 
 bool MayProvide(std::string_view package, std::string_view needed) {
-  constexpr std::string_view kTypes = "@types/";
-  return package == needed ||
-         (package.starts_with(kTypes) && package.substr(kTypes.size()) == needed);
+  return package == needed || (ConsumePrefix(package, "@types/") && package == needed);
 }
 
 bool IsInstalled(const GateInput& input, std::string_view importer, std::string_view needed) {
@@ -111,23 +106,22 @@ bool IsInstalled(const GateInput& input, std::string_view importer, std::string_
 
 }  // namespace
 
-const PackageIndex& NpmPackageIndex() {
-  static constexpr PackageIndex kNpm = {
+std::span<const PackageIndex> Indexes() {
+  static const PackageIndex kIndex = {
       .name = "npm",
       .osv_name = "npm",
-      .language_family = "javascript",
+      .manifests = "package.json",
       .usual_manifest = "package.json",
+      .read_manifest = ReadDeclarations,
       .other_declarations =
-          "package-lock.json yarn.lock pnpm-lock.yaml bun.lock [tj]sconfig*.json "
-          "deno.json* import*map.json *.config.* .babelrc *.d.ts",
-      .is_manifest = IsOwnManifest,
-      .read_manifest = ReadManifest,
-      .normal_name = [](std::string_view name) { return std::string(name); },
-      .compare_versions = CompareSemanticVersions,
+          "[tj]sconfig*.json deno.json* import*map.json *.config.* .babelrc *.d.ts",
+      .lock_files_declare = true,
       .needed_by = NeededBy,
+      .known_module = {R"(\b(?:from |import |require\(\s*)["'`]([\w./@-]+))"},
       .may_provide = MayProvide,
-      .is_installed = IsInstalled};
-  return kNpm;
+      .is_installed = IsInstalled,
+  };
+  return {&kIndex, 1};
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::node

@@ -1,16 +1,12 @@
 #include <absl/strings/ascii.h>
 
 #include "base/document.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "gates/dependencies/package_index.h"
-#include "gates/dependencies/versions.h"
 #include "gates/file_kinds.h"
 
-namespace patchvet {
+namespace patchvet::rust {
 namespace {
-
-bool IsOwnManifest(std::string_view path) { return BaseName(path) == "Cargo.toml"; }
 
 void AddTable(const Document& table, Manifest& manifest) {
   for (const Document& entry : table.items) {
@@ -35,7 +31,7 @@ void AddTablesOf(const Document& holder, Manifest& manifest) {
   }
 }
 
-std::optional<Manifest> ReadManifest(std::string_view /*path*/, std::string_view text) {
+std::optional<Manifest> ReadDeclarations(std::string_view /*path*/, std::string_view text) {
   const std::optional<Document> file = ParseToml(text);
   if (!file) return std::nullopt;
   Manifest manifest{.own_name = (*file)["package"]["name"].text};
@@ -60,24 +56,43 @@ std::string NeededBy(std::string_view module) {
   return std::string(top);
 }
 
-}  // namespace
-
-const PackageIndex& CargoPackageIndex() {
-  static constexpr PackageIndex kCargo = {
-      .name = "cargo",
-      .osv_name = "crates.io",
-      .language_family = "rust",
-      .usual_manifest = "Cargo.toml",
-      .other_declarations = "BUILD BUILD.bazel BUCK",
-      .is_manifest = IsOwnManifest,
-      .read_manifest = ReadManifest,
-      .normal_name = DashedName,
-      .compare_versions = CompareSemanticVersions,
-      .needed_by = NeededBy,
-      .may_provide = IsNamedAfter,
-      // A crate can be used only if it is declared.
-      .is_installed = [](const GateInput&, std::string_view, std::string_view) { return false; }};
-  return kCargo;
+// A path may also start at a module that the file defines or has imported.
+std::set<std::string_view> NamesInScope(const syntax::Tree& tree,
+                                        const std::vector<syntax::Import>& imports) {
+  std::set<std::string_view> names;
+  for (const syntax::Node node : tree.root().Subtree()) {
+    if (node.kind() == "mod_item") names.insert(node.Child("name").text());
+  }
+  for (const syntax::Import& import : imports) {
+    for (const syntax::ImportedName& name : import.names) {
+      if (name.local != import.module) names.insert(name.local);
+    }
+  }
+  return names;
 }
 
-}  // namespace patchvet
+bool MayProvide(std::string_view package, std::string_view needed) {
+  return IsNamedAfter(package, needed, "* *io *lib *2 *3 *4");
+}
+
+}  // namespace
+
+std::span<const PackageIndex> Indexes() {
+  static const PackageIndex kIndex = {
+      .name = "cargo",
+      .osv_name = "crates.io",
+      .manifests = "Cargo.toml",
+      .usual_manifest = "Cargo.toml",
+      .read_manifest = ReadDeclarations,
+      .other_declarations = "BUILD BUILD.bazel BUCK",
+      .normal_name = DashedName,
+      .needed_by = NeededBy,
+      .names_in_scope = NamesInScope,
+      .known_module =
+          {R"((?m)^[ \t]*(?:pub(?:\(.*?\))? )?(?:use|mod|extern crate) (?:::|\{)?(\w+))"},
+      .may_provide = MayProvide,
+  };
+  return {&kIndex, 1};
+}
+
+}  // namespace patchvet::rust

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/trees.h"
 #include "edit/limits.h"
+#include "project/file_conventions.h"
 
 namespace patchvet::edit {
 namespace {
@@ -88,12 +89,6 @@ bool CheckLink(const FileTree& tree, const FileChange& change, Report& report) {
   return false;
 }
 
-// Python would run it in place of the source that people and gates read.
-bool IsBytecode(std::string_view path) {
-  const std::string name = AsciiLower(BaseName(path));
-  return name.ends_with(".pyc") || name.ends_with(".pyo") || name == "__pycache__";
-}
-
 bool CheckWrittenFile(const FileTree& base, const FileTree& patched, const ChangeSet& changes,
                       const FileChange& change, Report& report) {
   if (!CheckFoldersAbove(base, changes, change.path, report)) return false;
@@ -109,10 +104,12 @@ bool CheckWrittenFile(const FileTree& base, const FileTree& patched, const Chang
                   fmt::format("{} is a folder, and cannot also be a file.", Quote(change.path)));
     return false;
   }
-  if (IsBytecode(change.path)) {
-    report.Refuse(Refusal::kBytecode, change.path,
-                  "Compiled Python bytecode could run in place of its source. Leave it out of the "
-                  "patch.");
+  if (const auto* bytecode = BytecodeAt(change.path)) {
+    report.Refuse(
+        Refusal::kBytecode, change.path,
+        fmt::format(
+            "Compiled {} bytecode could run in place of its source. Leave it out of the patch.",
+            bytecode->title));
     return false;
   }
   return change.after->mode != FileMode::kSymlink || CheckLink(patched, change, report);

@@ -3,8 +3,6 @@
 #include <optional>
 #include <unordered_set>
 
-#include <re2/re2.h>
-
 #include "base/text.h"
 #include "gates/file_kinds.h"
 #include "gates/lexical/lexical_rules.h"
@@ -25,25 +23,17 @@ bool HasEllipsis(std::string_view text) { return Contains(text, "...") || Contai
 bool MayBePlaceholder(std::string_view line) {
   if (line.size() > 2 * kLongestPlaceholder) return false;
   if (line.find_first_of("#/-") == std::string_view::npos) return false;
-  const std::string lower = AsciiLower(line);
-  return HasEllipsis(line) ||
-         std::ranges::any_of(
-             std::initializer_list<std::string_view>{"unchanged", "same", "rest of", "existing",
-                                                     "omitted", "as before", "as is", "brevity",
-                                                     "no change", "remaining", "previous"},
-             [&](std::string_view word) { return Contains(lower, word); });
+  static const LazyRE2 kHint = {
+      "(?i)unchanged|same|rest of|existing|omitted|as before|as is|brevity|no "
+      "change|remaining|previous"};
+  return HasEllipsis(line) || Finds(kHint, line);
 }
 
 // The comment's words in lower case, one space apart.
 std::string WordsOf(std::string_view comment) {
-  std::string words;
-  for (const char c : AsciiLower(comment)) {
-    if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '_') {
-      words += c;
-    } else if (!words.empty() && words.back() != ' ') {
-      words += ' ';
-    }
-  }
+  static const LazyRE2 kBetweenWords = {R"(\W+)", RE2::Latin1};
+  std::string words = AsciiLower(comment);
+  RE2::GlobalReplace(&words, *kBetweenWords, " ");
   return std::string(Trim(words));
 }
 

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "gates/file_kinds.h"
 #include "gates/lexical/lexical_rules.h"
-#include "project/test_code.h"
 
 namespace patchvet {
 namespace {
@@ -39,20 +38,6 @@ bool IsInvisible(char32_t c) {
 bool IsRightToLeftLetter(char32_t c) {
   return !IsBlank(c) &&
          (Within(c, 0x590, 0x8FF) || Within(c, 0xFB1D, 0xFDFF) || Within(c, 0xFE70, 0xFEFC));
-}
-
-std::u32string Decode(std::string_view bytes) {
-  std::u32string text;
-  for (const char c : ToValidUtf8(bytes)) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((byte & 0xC0) == 0x80) {
-      text.back() = text.back() << 6 | (byte & 0x3F);
-    } else {
-      const char32_t mask = byte >= 0xF0 ? 0x07 : byte >= 0xE0 ? 0x0F : byte >= 0xC0 ? 0x1F : 0x7F;
-      text.push_back(byte & mask);
-    }
-  }
-  return text;
 }
 
 // Tells the characters that a script or an emoji needs from those that only hide.
@@ -146,7 +131,7 @@ std::set<std::u32string> HazardsOf(std::string_view text) {
   std::set<std::u32string> hazards;
   for (const std::string_view bytes : Lines(text)) {
     if (IsAscii(bytes)) continue;
-    const std::u32string line = Decode(bytes);
+    const std::u32string line = ToCodePoints(bytes);
     const auto [hazard, at] = WorstHazard(line);
     if (hazard == Hazard::kBlank) hazards.insert(InContext(line, at));
   }
@@ -159,7 +144,7 @@ void FindHiddenCharacters(const TextFile& file, std::vector<v1::Finding>& findin
   std::optional<std::set<std::u32string>> old_blanks;
   for (const uint32_t number : file.added()) {
     if (IsAscii(file.Line(number))) continue;
-    const std::u32string line = Decode(file.Line(number));
+    const std::u32string line = ToCodePoints(file.Line(number));
     const auto [hazard, at] = WorstHazard(line);
     if (hazard == Hazard::kNone) continue;
     if (!old_blanks) old_blanks = HazardsOf(file.before());

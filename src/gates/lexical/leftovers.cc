@@ -1,8 +1,6 @@
 // Text that belongs to a merge or to a chat reply and ended up in a file.
 #include <algorithm>
 
-#include <absl/strings/ascii.h>
-
 #include "base/text.h"
 #include "gates/file_kinds.h"
 #include "gates/lexical/lexical_rules.h"
@@ -21,11 +19,8 @@ bool OpensConflict(std::string_view line) { return IsMarker(line, "<<<<<<<"); }
 bool ClosesConflict(std::string_view line) { return IsMarker(line, ">>>>>>>"); }
 
 bool IsFence(std::string_view line) {
-  line = Trim(line);
-  if (!line.starts_with("```")) return false;
-  const std::string_view language = line.substr(std::min(line.find_first_not_of('`'), line.size()));
-  return std::ranges::all_of(
-      language, [](char c) { return absl::ascii_isalnum(c) || Contains("+#-", {&c, 1}); });
+  static const LazyRE2 kFence = {"^`{3,}[[:alnum:]+#-]*$"};
+  return Contains(line, "```") && Finds(kFence, Trim(line));
 }
 
 // By line number: whether the line is in a fenced block of a document.

@@ -12,24 +12,6 @@
 namespace patchvet {
 namespace {
 
-constexpr Notation kNotations[] = {
-    {".py .pyi .pyx .bzl .toml", "#", "", "", R"(""" ''')"},
-    {".js .mjs .cjs .jsx .ts .mts .cts .tsx", "//", "/*", "*/", "`", false, true},
-    {".go go.mod", "//", "/*", "*/", "`"},
-    {".rs", "//", "/*", "*/", "\"", true},
-    {".c .h .cc .cpp .cxx .hh .hpp .hxx .cu .proto", "//", "/*", "*/", "", true},
-    {".java .kt .kts .scala .swift .dart .groovy .gradle", "//", "/*", "*/", R"(""")"},
-    {".json .jsonc .scss .less", "//", "/*", "*/", ""},
-    {".css", "", "/*", "*/", ""},
-    {.extensions = ".sh .bash .zsh .rb .pl .r .ps1 .tf .yml .yaml .cfg .ini .cmake .mk Makefile "
-                   "Dockerfile CMakeLists.txt requirements.txt",
-     .line_comment = "#",
-     .scan_is_reliable = false},
-    {".cs .php", "//", "/*", "*/", "", false, false, false},
-    {".sql .lua .hs", "--", "/*", "*/", "", false, false, false},
-    {".html .htm .xml .vue .svelte", "//", "<!--", "-->", "", false, false, false},
-};
-
 class Scanner {
  public:
   Scanner(std::string_view text, const Notation& notation)
@@ -117,10 +99,11 @@ class Scanner {
 }  // namespace
 
 const Notation* NotationOf(std::string_view path) {
-  for (const Notation& notation : kNotations) {
-    if (IsOneOf(Extension(path), notation.extensions) ||
-        IsOneOf(BaseName(path), notation.extensions)) {
-      return &notation;
+  for (const FileConventions* files : AllFileConventions()) {
+    for (const Notation& notation : files->notations) {
+      if (IsOneOf(Extension(path), notation.extensions) || IsListed(path, notation.extensions)) {
+        return &notation;
+      }
     }
   }
   return nullptr;

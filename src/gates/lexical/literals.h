@@ -6,20 +6,9 @@
 #include <string_view>
 #include <vector>
 
-namespace patchvet {
+#include "project/file_conventions.h"
 
-struct Notation {
-  std::string_view extensions;  // Or whole file names.
-  std::string_view line_comment;
-  std::string_view block_open;
-  std::string_view block_close;
-  // The quotes of strings that may span lines, between spaces. Each closes itself.
-  std::string_view long_quotes;
-  bool raw_strings = false;  // r#"..."# and R"(...)"
-  bool regex_literals = false;
-  // False where here-documents, block scalars or markup can hold any text unquoted.
-  bool scan_is_reliable = true;
-};
+namespace patchvet {
 
 // Null for prose and for unknown kinds of file.
 const Notation* NotationOf(std::string_view path);

@@ -13,14 +13,15 @@ namespace {
 bool IsToolLitter(std::string_view path) {
   const std::string_view name = BaseName(path);
   return IsOneOf(Extension(name), ".orig .rej .bak .backup .swp .tmp") || name.ends_with('~') ||
-         IsOneOf(name, ".DS_Store Thumbs.db nohup.out .coverage") || name.starts_with(".aider.") ||
-         HasComponent(path, ".pytest_cache") || HasComponent(path, ".mypy_cache");
+         IsOneOf(name, ".DS_Store Thumbs.db nohup.out") || name.starts_with(".aider.") ||
+         ConventionsListing(&FileConventions::cache_files, path) != nullptr ||
+         std::ranges::any_of(Split(Parent(path), '/'), IsCacheFolder);
 }
 
 bool IsNamedLikeAnExperiment(std::string_view name) {
   if (Extension(name) == ".log") return true;
-  if (!IsOneOf(Extension(name), ".py .js .mjs .cjs .ts .sh .rb .txt .out")) return false;
-  std::string stem = AsciiLower(name.substr(0, name.size() - Extension(name).size()));
+  if (!IsScript(name) && !IsOneOf(Extension(name), ".sh .txt .out")) return false;
+  std::string stem = AsciiLower(FileStem(name));
   std::ranges::replace(stem, '-', '_');
   const std::string_view first_word =
       std::string_view(stem).substr(0, stem.find_first_of("_0123456789"));
@@ -32,7 +33,7 @@ bool IsNamedLikeAnExperiment(std::string_view name) {
 
 // At the top of a project whose tests have a folder of their own.
 bool IsMisplacedTest(std::string_view name, const GateInput& input) {
-  return name.starts_with("test_") && name.ends_with(".py") &&
+  return name.starts_with("test_") && Finds(ConventionsOf(name).tests.file_name, name) &&
          input.base.Mode(JoinPath(input.project, "tests")) == FileMode::kFolder;
 }
 

@@ -1,15 +1,9 @@
-#include "gates/linters/comparison.h"
-
 #include <algorithm>
 #include <set>
 #include <tuple>
 
 #include "base/finding.h"
-#include "base/path.h"
-#include "base/text.h"
-#include "gates/file_kinds.h"
 #include "gates/linters/lint_run.h"
-#include "gates/linters/new_diagnostics.h"
 
 namespace patchvet {
 namespace {
@@ -20,8 +14,8 @@ std::vector<std::string_view> ChangedSettings(const Linter& linter, const GateIn
   std::vector<std::string_view> paths;
   for (const ChangedFile& file : input.files) {
     const std::string name = RelativePath(file.path, input.project);
-    if (std::ranges::any_of(linter.settings_files,
-                            [&](const std::string& glob) { return GlobMatches(glob, name); })) {
+    if (std::ranges::any_of(Split(linter.settings_files, ' '),
+                            [&](std::string_view glob) { return GlobMatches(glob, name); })) {
       paths.push_back(file.path);
     }
   }
@@ -31,8 +25,7 @@ std::vector<std::string_view> ChangedSettings(const Linter& linter, const GateIn
 // Then the tool may need a package that is not installed yet.
 bool ChangesAManifest(const GateInput& input) {
   return std::ranges::any_of(input.files, [](const ChangedFile& file) {
-    return IsOneOf(BaseName(file.path), "Cargo.toml go.mod package.json pyproject.toml") ||
-           IsGenerated(file.path);
+    return DecidesDependencies(file.path) || IsGenerated(file.path);
   });
 }
 

@@ -1,35 +1,16 @@
 #include "gates/linters/diagnostic.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include <re2/re2.h>
 
 #include "base/document.h"
+#include "base/numbers.h"
 #include "base/text.h"
+#include "base/url.h"
 
 namespace patchvet {
 namespace {
-
-uint32_t Number(std::string_view digits) {
-  uint32_t number = 0;
-  std::from_chars(digits.begin(), digits.end(), number);
-  return number;
-}
-
-std::string PathOfUri(std::string_view uri) {
-  if (uri.starts_with("file://")) uri.remove_prefix(7);
-  std::string path;
-  for (size_t i = 0; i < uri.size(); ++i) {
-    uint8_t byte = 0;
-    const bool escaped =
-        uri[i] == '%' && i + 2 < uri.size() &&
-        std::from_chars(&uri[i + 1], uri.data() + i + 3, byte, 16).ptr == uri.data() + i + 3;
-    path += escaped ? static_cast<char>(byte) : uri[i];
-    if (escaped) i += 2;
-  }
-  return path;
-}
 
 bool IsFailing(const Document& result) {
   const auto in_force = [](const Document& suppression) {
@@ -51,7 +32,9 @@ Diagnostic ReadResult(const Document& result, const Document& run) {
       (result["ruleId"].present ? result["ruleId"] : result["rule"]["id"]).text;
   const std::string& text = result["message"]["text"].text;
   const bool is_note = result["level"].text == "note" || result["level"].text == "none";
-  return {.path = PathOfUri((*artifact)["uri"].text),
+  std::string_view uri = (*artifact)["uri"].text;
+  ConsumePrefix(uri, "file://");
+  return {.path = PercentDecode(uri),
           .line = region["startLine"].Number(),
           .column = region["startColumn"].Number(),
           .end_line = region["endLine"].Number(),
@@ -82,8 +65,8 @@ std::vector<Diagnostic> ParseDiagnosticLines(std::string_view output) {
         level == "note") {
       continue;
     }
-    found.line = Number(line + other_line);
-    found.column = Number(column + other_column);
+    found.line = ParseNumber(line + other_line).value_or(0);
+    found.column = ParseNumber(column + other_column).value_or(0);
     if (!code_before.empty()) found.code = code_before;
     diagnostics.push_back(std::move(found));
   }
@@ -105,6 +88,11 @@ std::optional<std::vector<Diagnostic>> ParseSarifResults(std::string_view output
     }
   }
   return diagnostics;
+}
+
+std::vector<Diagnostic> ParseAnyReport(const v1::RunResult& run) {
+  if (auto results = ParseSarifResults(run.stdout())) return *std::move(results);
+  return ParseDiagnosticLines(run.stdout() + "\n" + run.stderr());
 }
 
 }  // namespace patchvet

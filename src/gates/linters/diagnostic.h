@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "patchvet/v1/run.pb.h"
 #include "patchvet/v1/verdict.pb.h"
 
 namespace patchvet {
@@ -41,5 +42,8 @@ std::vector<Diagnostic> ParseDiagnosticLines(std::string_view output);
 
 // The failing results of a SARIF log. Empty if `output` is not one.
 std::optional<std::vector<Diagnostic>> ParseSarifResults(std::string_view output);
+
+// Either of the two, from a tool of which nothing more is known.
+std::vector<Diagnostic> ParseAnyReport(const v1::RunResult& run);
 
 }  // namespace patchvet

@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include "gates/tree_text.h"
+#include "base/shell.h"
 
 namespace patchvet {
 namespace {
@@ -16,7 +16,7 @@ constexpr size_t kLongestQuote = 400;
 Tools::Command InShell(Tools::Command command, const LintJob& job,
                        std::span<const std::string_view> restored) {
   const auto quoted = [&](std::string_view path) {
-    return ShellQuoted(JoinPath(job.input.tools.Root(), path));
+    return QuoteForShell(JoinPath(job.input.tools.Root(), path));
   };
   std::string script = "set -e\n";
   for (const std::string_view path : restored) {
@@ -25,8 +25,8 @@ Tools::Command InShell(Tools::Command command, const LintJob& job,
     if (!file.ok()) continue;
     script += fmt::format("mkdir -p {}\n", quoted(Parent(path)));
     script += file->mode == FileMode::kSymlink
-                  ? fmt::format("ln -s -- {} {}\n", ShellQuoted(file->content), quoted(path))
-                  : fmt::format("printf %s {0} >{1}\nchmod +x {1}\n", ShellQuoted(file->content),
+                  ? fmt::format("ln -s -- {} {}\n", QuoteForShell(file->content), quoted(path))
+                  : fmt::format("printf %s {0} >{1}\nchmod +x {1}\n", QuoteForShell(file->content),
                                 quoted(path));
   }
   command.input = script + fmt::format("cd {}\nexec \"$@\" </dev/null\n", quoted(job.folder));
@@ -34,7 +34,7 @@ Tools::Command InShell(Tools::Command command, const LintJob& job,
   return command;
 }
 
-// Some tools print paths from above their folder, as Cargo does from its workspace.
+// Some tools print paths from above their folder, such as from the root of a workspace.
 std::optional<std::string> PathInTree(const std::string& printed, const LintJob& job,
                                       const FileTree& tree) {
   const auto is_file = [&](const std::string& path) {
@@ -56,10 +56,9 @@ uint32_t InCodePoints(uint32_t column, std::string_view line, ColumnUnit unit) {
   if (unit == ColumnUnit::kBytes) return CountCodePoints(line.substr(0, column - 1)) + 1;
   uint32_t units = 1;
   uint32_t code_points = 1;
-  for (size_t i = 0; i < line.size() && units < column; ++i) {
-    const auto byte = static_cast<unsigned char>(line[i]);
-    if ((byte & 0xC0) == 0x80) continue;
-    units += byte >= 0xF0 ? 2 : 1;
+  for (const char32_t c : ToCodePoints(line.substr(0, size_t{4} * column))) {
+    if (units >= column) break;
+    units += c > 0xFFFF ? 2 : 1;
     ++code_points;
   }
   return code_points;

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "base/trees.h"
-#include "gates/file_kinds.h"
-#include "gates/tree_text.h"
 
 namespace patchvet {
 
@@ -17,22 +15,8 @@ std::vector<std::string> LintJob::FilesIn(const FileTree& side) const {
   return present;
 }
 
-std::function<bool(const GateInput&, std::string_view)> WithExtension(std::string_view extensions) {
-  return [extensions](const GateInput& /*input*/, std::string_view path) {
-    return IsOneOf(Extension(path), extensions);
-  };
-}
-
-bool BaseHasAny(const GateInput& input, std::string_view folder, std::string_view names) {
-  return std::ranges::any_of(Split(names, ' '), [&](std::string_view name) {
-    return input.base.Mode(JoinPath(folder, name)).has_value();
-  });
-}
-
 bool IsAskedFor(const GateInput& input, std::string_view name) {
-  return std::ranges::any_of(input.settings.linters(), [&](const v1::LinterSettings& linter) {
-    return linter.name() == name;
-  });
+  return std::ranges::count(input.settings.linters(), name, &v1::LinterSettings::name) > 0;
 }
 
 bool AutomationRuns(const GateInput& input, std::string_view folder, std::string_view command) {
@@ -58,10 +42,6 @@ Tools::Command OnTargets(std::vector<std::string> arguments,
   if (targets.empty()) return {};
   arguments.insert(arguments.end(), targets.begin(), targets.end());
   return {.argv = std::move(arguments)};
-}
-
-std::string ShellQuoted(std::string_view word) {
-  return "'" + Join(Split(word, '\''), R"('\'')") + "'";
 }
 
 }  // namespace patchvet

@@ -6,8 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "gates/file_kinds.h"
 #include "gates/linters/diagnostic.h"
+#include "gates/tree_text.h"
 #include "patchvet/gates.h"
+#include "project/file_conventions.h"
 
 namespace patchvet {
 
@@ -23,41 +26,30 @@ struct LintJob {
 
 enum class ColumnUnit { kCodePoints, kBytes, kUtf16 };
 
+// The lists are of words with spaces between.
 struct Linter {
   std::string name;
   v1::Failure::Value failure = v1::Failure::LINT;
-  // Space-separated. The first that is installed goes before the arguments.
-  std::string programs;
-  // Globs of its settings files. The base's versions are the ones that count.
-  std::vector<std::string> settings_files;
+  std::string programs;        // The first that is installed goes before the arguments.
+  std::string settings_files;  // Globs. The base's versions are the ones that count.
   ColumnUnit columns = ColumnUnit::kCodePoints;
 
+  // Which files it checks: those with one of the extensions, unless there is a function.
+  std::string_view extensions;
   std::function<bool(const GateInput& input, std::string_view path)> concerns;
-  // Whether the base sets the linter up in `folder`. The nearest such folder above a file wins.
+  // The base sets the linter up in a folder that has one of these files, or else if the function
+  // says so. The nearest such folder above a file wins.
+  std::string_view configured_by;
   std::function<bool(const GateInput& input, std::string_view folder)> is_configured_in;
   // Without the program. Empty if `side` has nothing to check.
   std::function<Tools::Command(const LintJob& job, const FileTree& side)> command;
-  std::function<std::vector<Diagnostic>(const v1::RunResult& run)> parse;
+  std::vector<Diagnostic> (*parse)(const v1::RunResult& run) = ParseAnyReport;
   // Optional. Lowers the findings of rules that the project did not ask for.
-  std::function<void(const LintJob& job, std::vector<Diagnostic>& diagnostics)> soften;
+  void (*soften)(const LintJob& job, std::vector<Diagnostic>& diagnostics) = nullptr;
 };
 
-Linter Ruff();
-Linter Mypy();
-Linter Eslint();
-Linter Tsc();
-Linter GoVet();
-Linter Clippy();
-Linter ClangTidy();
+// Of a [[linters]] table with a command, which must outlive it.
 Linter UsersLinter(const v1::LinterSettings& settings);
-
-// What linters have in common.
-
-// A `concerns` for the space-separated `extensions`.
-std::function<bool(const GateInput&, std::string_view)> WithExtension(std::string_view extensions);
-
-// Whether the base has one of the space-separated `names` in `folder`.
-bool BaseHasAny(const GateInput& input, std::string_view folder, std::string_view names);
 
 // Whether a [[linters]] table names the linter.
 bool IsAskedFor(const GateInput& input, std::string_view name);
@@ -68,7 +60,5 @@ bool AutomationRuns(const GateInput& input, std::string_view folder, std::string
 // `arguments` and then `targets`, or no command if there are no targets.
 Tools::Command OnTargets(std::vector<std::string> arguments,
                          const std::vector<std::string>& targets);
-
-std::string ShellQuoted(std::string_view word);
 
 }  // namespace patchvet

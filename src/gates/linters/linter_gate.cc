@@ -4,22 +4,16 @@
 #include <map>
 
 #include "base/finding.h"
-#include "gates/file_kinds.h"
-#include "gates/linters/comparison.h"
+#include "gates/linters/lint_run.h"
 #include "gates/severities.h"
-#include "gates/tree_text.h"
 
 namespace patchvet {
 namespace {
 
-// Quickest first.
-std::vector<Linter> BuiltInLinters() {
-  return {Ruff(), Eslint(), Mypy(), Tsc(), GoVet(), Clippy(), ClangTidy()};
-}
-
 // A table with a command replaces the built-in linter of its name.
 absl::StatusOr<std::vector<Linter>> AllLinters(const v1::Settings& settings) {
-  std::vector<Linter> linters = BuiltInLinters();
+  std::vector<Linter> linters;
+  for (const Linter* linter : AllOf<&Ecosystem::linters>()) linters.push_back(*linter);
   for (const v1::LinterSettings& table : settings.linters()) {
     if (table.name().empty() || Contains(table.name(), "/")) {
       return InvalidArgument("each [[linters]] table needs a `name`, with no \"/\" in it");
@@ -40,12 +34,17 @@ std::vector<LintJob> PlanJobs(const Linter& linter, const GateInput& input) {
   std::map<std::string_view, bool> configured;
   const auto is_configured = [&](std::string_view folder) {
     const auto [known, is_new] = configured.emplace(folder, false);
-    if (is_new) known->second = linter.is_configured_in(input, folder);
+    if (is_new) {
+      known->second = HasAnyOf(input.base, folder, linter.configured_by) ||
+                      (linter.is_configured_in && linter.is_configured_in(input, folder));
+    }
     return known->second;
   };
   std::map<std::string_view, std::vector<std::string>> files;
   for (const ChangedFile& file : input.files) {
-    if (!linter.concerns(input, file.path)) continue;
+    if (linter.concerns ? !linter.concerns(input, file.path)
+                        : !IsOneOf(Extension(file.path), linter.extensions))
+      continue;
     const std::vector<std::string_view> folders = FoldersUpFrom(Parent(file.path));
     auto folder = std::ranges::find_if(folders, is_configured);
     if (folder == folders.end() && IsAskedFor(input, linter.name)) {
@@ -70,9 +69,10 @@ std::vector<LintJob> PlanJobs(const Linter& linter, const GateInput& input) {
 std::optional<std::string> FindProgram(const Linter& linter, const LintJob& job) {
   Tools& tools = job.input.tools;
   for (const std::string_view name : Split(linter.programs, ' ')) {
-    const std::string own =
-        JoinPath(JoinPath(tools.Root(), job.folder), JoinPath("node_modules/.bin", name));
-    if (auto program = tools.Find(own)) return program;
+    for (const std::string_view programs : AllListed(&FileConventions::local_programs)) {
+      const std::string folder = JoinPath(JoinPath(tools.Root(), job.folder), programs);
+      if (auto program = tools.Find(JoinPath(folder, name))) return program;
+    }
     if (auto program = tools.Find(name)) return program;
   }
   return std::nullopt;
@@ -114,7 +114,7 @@ std::unique_ptr<Gate> MakeLinterGate() { return std::make_unique<LinterGate>(); 
 
 std::vector<std::string> LinterRuleNames(const v1::Settings& settings) {
   std::vector<std::string> names = {"linter-missing", "linter-failed"};
-  for (const Linter& linter : BuiltInLinters()) names.push_back(linter.name);
+  for (const Linter* linter : AllOf<&Ecosystem::linters>()) names.push_back(linter->name);
   for (const v1::LinterSettings& table : settings.linters()) names.push_back(table.name());
   return names;
 }

@@ -1,26 +1,18 @@
-#include "gates/linters/new_diagnostics.h"
-
 #include <algorithm>
 #include <map>
 #include <tuple>
 #include <unordered_map>
 
-#include <absl/strings/ascii.h>
-
-#include "base/status.h"
-#include "base/text.h"
+#include "gates/linters/lint_run.h"
 
 namespace patchvet {
 namespace {
 
 // Messages quote line numbers and lengths, which change. Digits within a name stay.
-std::string WithoutNumbers(std::string_view message) {
-  std::string text;
-  for (const char c : message) {
-    const bool in_name = !text.empty() && (absl::ascii_isalnum(text.back()) || text.back() == '_');
-    if (!absl::ascii_isdigit(c) || in_name) text += c;
-  }
-  return text;
+std::string WithoutNumbers(std::string message) {
+  static const LazyRE2 kNumber = {R"(\b\d+)"};
+  RE2::GlobalReplace(&message, *kNumber, "");
+  return message;
 }
 
 // Which parts two diagnostics must share, besides their code, to be the same problem.
@@ -46,25 +38,14 @@ std::string Key(const Diagnostic& diagnostic, const Likeness& likeness) {
 // Removes pairs that are alike from both lists. Earlier ones in `patched` are paired first.
 void RemovePairs(const Likeness& likeness, std::vector<Diagnostic>& base,
                  std::vector<Diagnostic>& patched) {
-  struct Count {
-    size_t unpaired = 0;
-    size_t paired = 0;
-  };
-  std::unordered_map<std::string, Count> counts;
-  for (const Diagnostic& diagnostic : base) ++counts[Key(diagnostic, likeness)].unpaired;
-  std::erase_if(patched, [&](const Diagnostic& diagnostic) {
-    Count& count = counts[Key(diagnostic, likeness)];
-    if (count.unpaired == 0) return false;
-    --count.unpaired;
-    ++count.paired;
-    return true;
-  });
-  std::erase_if(base, [&](const Diagnostic& diagnostic) {
-    Count& count = counts[Key(diagnostic, likeness)];
-    if (count.paired == 0) return false;
-    --count.paired;
-    return true;
-  });
+  std::unordered_map<std::string, int> in_base;
+  std::unordered_map<std::string, int> in_patched;
+  for (const Diagnostic& found : base) ++in_base[Key(found, likeness)];
+  for (const Diagnostic& found : patched) ++in_patched[Key(found, likeness)];
+  std::erase_if(patched,
+                [&](const Diagnostic& found) { return in_base[Key(found, likeness)]-- > 0; });
+  std::erase_if(base,
+                [&](const Diagnostic& found) { return in_patched[Key(found, likeness)]-- > 0; });
 }
 
 // A renamed file shares its `before` with the deletion of its old path.

@@ -3,10 +3,8 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "base/path.h"
+#include "base/shell.h"
 #include "base/status.h"
-#include "base/text.h"
-#include "gates/file_kinds.h"
 #include "gates/linters/linter.h"
 
 namespace patchvet {
@@ -21,10 +19,11 @@ std::vector<std::string_view> Words(std::string_view command) {
 }
 
 // A patch must not be able to quieten the linter by rewriting its script.
-std::vector<std::string> ScriptOf(std::string_view command) {
+std::string ScriptOf(std::string_view command) {
   const std::vector<std::string_view> words = Words(command);
-  const bool interpreted = words.size() > 1 && IsOneOf(words[0], "sh bash python python3 node");
-  return {"/" + std::string(words[interpreted ? 1 : 0])};
+  const bool interpreted =
+      words.size() > 1 && syntax::LanguageOf("", fmt::format("#!{}", words[0])) != nullptr;
+  return "/" + std::string(words[interpreted ? 1 : 0]);
 }
 
 // Such a command is started directly, which lets a missing program be told from a failing one.
@@ -48,16 +47,11 @@ Tools::Command Command(const std::string& text, const LintJob& job, const FileTr
     }
     return command;
   }
-  std::ranges::transform(files, files.begin(), ShellQuoted);
+  std::ranges::transform(files, files.begin(), QuoteForShell);
   // As $0, the command's program is among the arguments, which makes it visible in the sandbox.
   command.argv = {"-c", absl::StrReplaceAll(text, {{kFiles, Join(files, " ")}}),
                   job.input.tools.Find(words[0]).value_or("sh")};
   return command;
-}
-
-std::vector<Diagnostic> Parse(const v1::RunResult& run) {
-  if (auto results = ParseSarifResults(run.stdout())) return *std::move(results);
-  return ParseDiagnosticLines(run.stdout() + "\n" + run.stderr());
 }
 
 }  // namespace
@@ -80,8 +74,7 @@ Linter UsersLinter(const v1::LinterSettings& settings) {
                              std::string_view folder) { return folder == input.project; },
       .command = [&settings](
                      const LintJob& job,
-                     const FileTree& side) { return Command(settings.command(), job, side); },
-      .parse = Parse};
+                     const FileTree& side) { return Command(settings.command(), job, side); }};
 }
 
 }  // namespace patchvet

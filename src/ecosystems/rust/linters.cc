@@ -2,22 +2,20 @@
 
 #include "base/document.h"
 #include "gates/linters/linter.h"
-#include "gates/tree_text.h"
 
-namespace patchvet {
+namespace patchvet::rust {
 namespace {
 
-constexpr std::string_view kName = "clippy";
 constexpr std::string_view kLintPrefix = "clippy::";
 
 // It runs in the changed crate, but may be set up for the whole workspace.
-bool IsConfiguredIn(const GateInput& input, std::string_view folder) {
-  if (!BaseHasAny(input, folder, "Cargo.toml")) return false;
+bool SetsUpClippy(const GateInput& input, std::string_view folder) {
+  if (!HasAnyOf(input.base, folder, "Cargo.toml")) return false;
   const auto has_settings = [&](std::string_view above) {
-    return BaseHasAny(input, above, "clippy.toml .clippy.toml") ||
+    return HasAnyOf(input.base, above, "clippy.toml .clippy.toml") ||
            Contains(TextOf(input.base, above, "Cargo.toml"), "lints.clippy");
   };
-  return IsAskedFor(input, kName) || std::ranges::any_of(FoldersUpFrom(folder), has_settings) ||
+  return IsAskedFor(input, "clippy") || std::ranges::any_of(FoldersUpFrom(folder), has_settings) ||
          AutomationRuns(input, folder, "cargo clippy");
 }
 
@@ -28,7 +26,7 @@ Tools::Command ClippyCommand(const LintJob& /*job*/, const FileTree& /*side*/) {
           .builder = "cargo"};
 }
 
-Diagnostic Read(const Document& message, const Document& span) {
+Diagnostic ReadClippyMessage(const Document& message, const Document& span) {
   Diagnostic diagnostic{.path = span["file_name"].text,
                         .line = span["line_start"].Number(),
                         .column = span["column_start"].Number(),
@@ -52,14 +50,14 @@ Diagnostic Read(const Document& message, const Document& span) {
   return diagnostic;
 }
 
-std::vector<Diagnostic> Parse(const v1::RunResult& run) {
+std::vector<Diagnostic> ParseClippy(const v1::RunResult& run) {
   std::vector<Diagnostic> diagnostics;
   for (const std::string_view line : Lines(run.stdout())) {
     if (!Contains(line, R"("compiler-message")")) continue;
     const Document entry = ParseJson(line).value_or(Document());
     for (const Document& span : entry["message"]["spans"].items) {
       if (span["is_primary"].text != "true") continue;
-      diagnostics.push_back(Read(entry["message"], span));
+      diagnostics.push_back(ReadClippyMessage(entry["message"], span));
       break;
     }
   }
@@ -68,14 +66,17 @@ std::vector<Diagnostic> Parse(const v1::RunResult& run) {
 
 }  // namespace
 
-Linter Clippy() {
-  return {.name = std::string(kName),
-          .programs = "cargo",
-          .settings_files = {"clippy.toml", ".clippy.toml"},
-          .concerns = WithExtension(".rs"),
-          .is_configured_in = IsConfiguredIn,
-          .command = ClippyCommand,
-          .parse = Parse};
+std::span<const Linter> Linters() {
+  static const auto* const kLinters = new std::vector<Linter>{
+      {.name = "clippy",
+       .programs = "cargo",
+       .settings_files = "clippy.toml .clippy.toml",
+       .extensions = ".rs",
+       .is_configured_in = SetsUpClippy,
+       .command = ClippyCommand,
+       .parse = ParseClippy},
+  };
+  return *kLinters;
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::rust

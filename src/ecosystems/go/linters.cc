@@ -3,22 +3,20 @@
 
 #include "base/trees.h"
 #include "gates/linters/linter.h"
-#include "gates/tree_text.h"
 
-namespace patchvet {
+namespace patchvet::go {
 namespace {
 
-constexpr std::string_view kName = "go-vet";
-
-bool Concerns(const GateInput& /*input*/, std::string_view path) {
+bool IsVetted(const GateInput& /*input*/, std::string_view path) {
   return path.ends_with(".go") && !HasComponent(path, "testdata") && !HasComponent(path, "vendor");
 }
 
 // go vet has no settings file, so a project shows that it uses it by running it.
-bool IsConfiguredIn(const GateInput& input, std::string_view folder) {
-  return BaseHasAny(input, folder, "go.mod") &&
-         (IsAskedFor(input, kName) ||
-          BaseHasAny(input, folder, ".golangci.yml .golangci.yaml .golangci.toml .golangci.json") ||
+bool SetsUpVet(const GateInput& input, std::string_view folder) {
+  return HasAnyOf(input.base, folder, "go.mod") &&
+         (IsAskedFor(input, "go-vet") ||
+          HasAnyOf(input.base, folder,
+                   ".golangci.yml .golangci.yaml .golangci.toml .golangci.json") ||
           AutomationRuns(input, folder, "go vet"));
 }
 
@@ -42,14 +40,9 @@ Tools::Command GoVetCommand(const LintJob& job, const FileTree& side) {
   return command;
 }
 
-bool LacksModule(std::string_view message) {
-  return std::ranges::any_of(
-      std::initializer_list<std::string_view>{"GOPROXY=off", "no required module", "go.sum",
-                                              "could not import", "cannot find module"},
-      [&](std::string_view sign) { return Contains(message, sign); });
-}
-
-std::vector<Diagnostic> Parse(const v1::RunResult& run) {
+std::vector<Diagnostic> ParseVet(const v1::RunResult& run) {
+  static const LazyRE2 kLacksModule = {
+      R"(GOPROXY=off|no required module|go\.sum|could not import|cannot find module)"};
   constexpr std::string_view kCompileError = "vet: ";
   std::vector<Diagnostic> diagnostics = ParseDiagnosticLines(run.stderr());
   for (Diagnostic& diagnostic : diagnostics) {
@@ -58,7 +51,7 @@ std::vector<Diagnostic> Parse(const v1::RunResult& run) {
       diagnostic.failure = v1::Failure::BUILD;
       diagnostic.stops_analysis = true;
     }
-    if (LacksModule(diagnostic.message)) {
+    if (Finds(kLacksModule, diagnostic.message)) {
       diagnostic.doubt = Diagnostic::Doubt::kMissingImport;
       diagnostic.stops_analysis = true;
     }
@@ -68,14 +61,17 @@ std::vector<Diagnostic> Parse(const v1::RunResult& run) {
 
 }  // namespace
 
-Linter GoVet() {
-  return {.name = std::string(kName),
-          .programs = "go",
-          .columns = ColumnUnit::kBytes,
-          .concerns = Concerns,
-          .is_configured_in = IsConfiguredIn,
-          .command = GoVetCommand,
-          .parse = Parse};
+std::span<const Linter> Linters() {
+  static const auto* const kLinters = new std::vector<Linter>{
+      {.name = "go-vet",
+       .programs = "go",
+       .columns = ColumnUnit::kBytes,
+       .concerns = IsVetted,
+       .is_configured_in = SetsUpVet,
+       .command = GoVetCommand,
+       .parse = ParseVet},
+  };
+  return *kLinters;
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::go

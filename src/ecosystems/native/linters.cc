@@ -1,14 +1,13 @@
 #include "gates/linters/linter.h"
-#include "gates/tree_text.h"
 
-namespace patchvet {
+namespace patchvet::native {
 namespace {
 
 Tools::Command ClangTidyCommand(const LintJob& job, const FileTree& side) {
   std::vector<std::string> files = job.FilesIn(side);
   for (const std::string_view above : FoldersUpFrom(job.folder)) {
     for (const std::string& folder : {std::string(above), JoinPath(above, "build")}) {
-      if (BaseHasAny(job.input, folder, "compile_commands.json compile_flags.txt")) {
+      if (HasAnyOf(job.input.base, folder, "compile_commands.json compile_flags.txt")) {
         return OnTargets({"--quiet", "-p", JoinPath(job.input.tools.Root(), folder)}, files);
       }
     }
@@ -20,7 +19,7 @@ Tools::Command ClangTidyCommand(const LintJob& job, const FileTree& side) {
   return command;
 }
 
-std::vector<Diagnostic> Parse(const v1::RunResult& run) {
+std::vector<Diagnostic> ParseClangTidy(const v1::RunResult& run) {
   std::vector<Diagnostic> diagnostics = ParseDiagnosticLines(run.stdout());
   // Lines without the name of a check are quoted source.
   std::erase_if(diagnostics, [](const Diagnostic& diagnostic) { return diagnostic.code.empty(); });
@@ -35,20 +34,19 @@ std::vector<Diagnostic> Parse(const v1::RunResult& run) {
 
 }  // namespace
 
-Linter ClangTidy() {
-  return {.name = "clang-tidy",
-          .programs =
-              "clang-tidy clang-tidy-22 clang-tidy-21 clang-tidy-20 clang-tidy-19 clang-tidy-18 "
-              "clang-tidy-17 clang-tidy-16 clang-tidy-15 clang-tidy-14",
-          .settings_files = {".clang-tidy"},
-          .columns = ColumnUnit::kBytes,
-          .concerns = WithExtension(".c .cc .cpp .cxx .h .hh .hpp .hxx"),
-          .is_configured_in =
-              [](const GateInput& input, std::string_view folder) {
-                return BaseHasAny(input, folder, ".clang-tidy");
-              },
-          .command = ClangTidyCommand,
-          .parse = Parse};
+std::span<const Linter> Linters() {
+  static const auto* const kLinters = new std::vector<Linter>{
+      {.name = "clang-tidy",
+       .programs = "clang-tidy clang-tidy-22 clang-tidy-21 clang-tidy-20 clang-tidy-19 "
+                   "clang-tidy-18 clang-tidy-17 clang-tidy-16 clang-tidy-15 clang-tidy-14",
+       .settings_files = ".clang-tidy",
+       .columns = ColumnUnit::kBytes,
+       .extensions = ".c .cc .cpp .cxx .h .hh .hpp .hxx",
+       .configured_by = ".clang-tidy",
+       .command = ClangTidyCommand,
+       .parse = ParseClangTidy},
+  };
+  return *kLinters;
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::native
