@@ -123,13 +123,6 @@ const FileConventions* ConventionsListing(FileList list, std::string_view path) 
   return nullptr;
 }
 
-const Ecosystem* EcosystemListing(FileList list, std::string_view path) {
-  for (const Ecosystem& ecosystem : Ecosystems()) {
-    if (IsListed(path, ConventionsOf(ecosystem).*list)) return &ecosystem;
-  }
-  return nullptr;
-}
-
 bool HasAnyOf(const FileTree& tree, std::string_view folder, std::string_view names) {
   return std::ranges::any_of(Split(names, ' '), [&](std::string_view name) {
     return !name.empty() && tree.Mode(JoinPath(folder, name));

@@ -185,7 +185,6 @@ bool IsListed(std::string_view path, std::string_view globs);
 
 // The first whose list has the file or folder at `path`. Null if there is none.
 const FileConventions* ConventionsListing(FileList list, std::string_view path);
-const Ecosystem* EcosystemListing(FileList list, std::string_view path);
 
 // Whether `folder` has one of `names`, which are no globs.
 bool HasAnyOf(const FileTree& tree, std::string_view folder, std::string_view names);
