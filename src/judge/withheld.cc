@@ -7,7 +7,7 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "gates/dependencies/manifest_changes.h"
+#include "gates/dependencies/package_index.h"
 #include "judge/failures.h"
 #include "judge/test_text.h"
 #include "project/test_code.h"

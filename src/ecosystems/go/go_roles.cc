@@ -6,17 +6,14 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/trees.h"
 #include "ecosystems/go/go_tree.h"
 #include "project/classifier.h"
-#include "project/test_names.h"
+#include "project/file_conventions.h"
 
 namespace patchvet::go {
 namespace {
-
-std::string_view ContentOf(const std::optional<File>& file) {
-  return file ? std::string_view(file->content) : "";
-}
 
 int CountOf(std::string_view text, const RE2& pattern) {
   int count = 0;
@@ -70,7 +67,7 @@ bool OnlyTestsImport(const FileTree& base, std::string_view path) {
     const auto is_it = [&](const std::string& other) { return IsWithin(other, path); };
     if (std::ranges::none_of(imports, is_it)) continue;
     if (IsTestFile(file) || std::ranges::count(imports, "testing") > 0 ||
-        IsNamedAsGoHelper(BaseName(Parent(file)))) {
+        Finds(ConventionsOf(file).tests.helper_folder, BaseName(Parent(file)))) {
       by_tests = true;
     } else if (!IsWithin(ImportPath(base, Parent(file)), path)) {
       return false;
