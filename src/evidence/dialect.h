@@ -1,4 +1,4 @@
-// What evidence needs to know of a language. A new one is one file and one row in sources.cc.
+// What evidence needs to know of a language.
 #pragma once
 
 #include <cstddef>
@@ -44,33 +44,26 @@ struct Recorder {
   std::string folder;  // For where a test has cleared the environment.
 };
 
-// The lists are of node kinds, with spaces between.
+// The lists are of node kinds, with spaces between. Only the first two fields are needed.
 struct Dialect {
-  std::string_view family;
-
   // Where a probe tells whether `token` is executed. Empty if it is no executable code.
   std::optional<Site> (*site_of)(Node token);
   // Insertions that define the recorder.
   std::vector<Splice> (*define)(Node root, const Recorder& recorder);
 
   std::string_view operations;
-  std::string_view numbers;
-  std::string_view strings;
+  std::string_view strings = "string";
   std::string_view conditionals;
-  std::string_view true_word;
-  std::string_view false_word;
-  std::string_view negation;
+  std::string_view true_word = "true";
+  std::string_view false_word = "false";
+  std::string_view negation = "!";
   // Nothing within it is worth a mutation.
-  bool (*is_inert)(Node node);
+  bool (*is_inert)(Node node) = nullptr;
   // For a return statement: a change that makes it return an empty value.
-  std::optional<Splice> (*empty_return)(Node statement);
+  std::optional<Splice> (*empty_return)(Node statement) = nullptr;
   // For a statement that is there for its effect: what stands in its place.
-  std::optional<std::string_view> (*removal)(Node node);
+  std::optional<std::string_view> (*removal)(Node node) = nullptr;
 };
-
-extern const Dialect kPython;
-extern const Dialect kJavaScript;
-extern const Dialect kGo;
 
 // Each byte as two hexadecimal digits after `prefix`, so that any path can stand in a literal.
 std::string InHex(std::string_view bytes, std::string_view prefix);

@@ -9,6 +9,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "syntax/expressions.h"
 
 namespace patchvet::evidence {
 namespace {
@@ -32,17 +33,15 @@ bool IsLogging(Node node) {
   static const LazyRE2 kLogger = {
       R"((?i)(?:(?:self|this|\w)\.)?_?(?:log|logger|logging|slog|console)\.\w+)"};
   const Node call = node.Is("expression_statement") ? node.FirstNamedChild() : node;
-  if (!call.Is("call call_expression")) return false;
-  const std::string_view callee = call.Child("function").text();
-  return RE2::FullMatch({callee.data(), callee.size()}, *kLogger);
+  return syntax::IsCall(call) && RE2::FullMatch(call.Child("function").text(), *kLogger);
 }
 
 std::optional<Splice> SwapOperator(const Dialect& dialect, Node node) {
   if (node.named() || !node.parent().Is(dialect.operations)) return std::nullopt;
   const auto* swap =
       std::ranges::find_if(kSwaps, [&](const auto& pair) { return pair.first == node.kind(); });
-  // Only Python has `not in`.
-  if (swap == std::end(kSwaps) || (node.kind() == "in" && &dialect != &kPython)) {
+  // A language that negates with a sign has no `not in`.
+  if (swap == std::end(kSwaps) || (node.kind() == "in" && dialect.negation == "!")) {
     return std::nullopt;
   }
   return Splice::Over(node, std::string(swap->second));
@@ -52,7 +51,7 @@ std::optional<Splice> ChangeConstant(const Dialect& dialect, Node node) {
   if (node.Is("true")) return Splice::Over(node, std::string(dialect.false_word));
   if (node.Is("false")) return Splice::Over(node, std::string(dialect.true_word));
   const std::string_view text = node.text();
-  if (node.Is(dialect.numbers) && !text.ends_with('n')) {
+  if (node.Is(&syntax::Kinds::numbers) && !text.ends_with('n')) {
     const bool is_decimal = text == "0" || !text.starts_with('0');
     const std::optional<uint64_t> value = is_decimal ? ParseNumber(text) : std::nullopt;
     return Splice::Over(node, value ? std::to_string(*value + 1) : fmt::format("({} + 1)", text));
@@ -74,11 +73,13 @@ std::optional<Splice> NegateCondition(const Dialect& dialect, Node node) {
 }
 
 std::optional<Splice> EmptyReturn(const Dialect& dialect, Node node) {
-  return node.Is("return_statement") ? dialect.empty_return(node) : std::nullopt;
+  return dialect.empty_return != nullptr && node.Is(&syntax::Kinds::returns)
+             ? dialect.empty_return(node)
+             : std::nullopt;
 }
 
 std::optional<Splice> RemoveStatement(const Dialect& dialect, Node node) {
-  const std::optional<std::string_view> nothing = dialect.removal(node);
+  const auto nothing = dialect.removal != nullptr ? dialect.removal(node) : std::nullopt;
   return nothing ? std::optional(Splice::Over(node, std::string(*nothing))) : std::nullopt;
 }
 
@@ -91,21 +92,18 @@ void AddLines(const Source& source, std::vector<std::vector<Mutation>>& lines) {
   using TurnAndKind = std::pair<size_t, size_t>;
   std::map<uint32_t, std::map<TurnAndKind, Splice>> by_line;
   std::map<std::pair<uint32_t, size_t>, size_t> turns;
-  Node inert;
-  for (const Node node : source.tree->root().Subtree()) {
-    if (inert && inert.Encloses(node)) continue;
-    if (source.dialect->is_inert(node) || IsLogging(node)) {
-      inert = node;
-      continue;
-    }
-    const uint32_t line = source.LineOf(node);
-    if (!source.Adds(line) || by_line[line].size() >= kMostOfALine) continue;
+  const Dialect& dialect = *source.tree->language().evidence;
+  source.tree->root().Walk([&](Node node) {
+    if ((dialect.is_inert != nullptr && dialect.is_inert(node)) || IsLogging(node)) return false;
+    const uint32_t line = node.line();
+    if (!source.Adds(line) || by_line[line].size() >= kMostOfALine) return true;
     for (size_t kind = 0; kind < kKinds.size(); ++kind) {
-      if (std::optional<Splice> splice = kKinds[kind](*source.dialect, node)) {
+      if (std::optional<Splice> splice = kKinds[kind](dialect, node)) {
         by_line[line][{turns[{line, kind}]++, kind}] = *std::move(splice);
       }
     }
-  }
+    return true;
+  });
   for (auto& [line, splices] : by_line) {
     if (splices.empty()) continue;
     std::vector<Mutation>& mutations = lines.emplace_back();

@@ -28,64 +28,55 @@ uint32_t EndOfCode(Node node) {
 enum class Rank : uint8_t { kClosing, kRecorder, kOpening };
 using Insertions = std::map<std::tuple<uint32_t, Rank, int64_t>, std::string>;
 
-class Prober {
- public:
-  explicit Prober(const std::string& folder) : folder_(folder) {}
-
-  std::string Probe(const Source& source) {
-    // Named like Python's own, which tests that walk a module's members pass over.
-    const std::string recorder = fmt::format("__patchvet_{}__", source.change);
-    Insertions insertions;
-    std::map<uint32_t, size_t> probe_of_node;
-    uint32_t last_line = 0;
-    for (const Node token : source.tree->root().Subtree()) {
-      if (!IsTelling(token)) continue;
-      const uint32_t line = source.LineOf(token);
-      if (line == last_line || !source.Adds(line)) continue;
-      const std::optional<Site> site = source.dialect->site_of(token);
-      if (!site) continue;
-      last_line = line;
-      const Node node = site->node;
-      const auto [probe, is_new] = probe_of_node.try_emplace(node.index(), probes_);
-      lines_.push_back({&source, line, probe->second});
-      if (!is_new) continue;
-      insertions[{node.start(), Rank::kOpening, node.index()}] =
-          fmt::format("{}{}({}){}", site->before, recorder, probes_++, site->after);
-      insertions[{EndOfCode(node), Rank::kClosing, -int64_t{node.index()}}] = site->closing;
-    }
-    if (insertions.empty()) return std::string(source.tree->source());
-
-    for (const Splice& part :
-         source.dialect->define(source.tree->root(), {recorder, probes_, folder_})) {
-      insertions[{part.start, Rank::kRecorder, 0}] += part.text;
-    }
-    std::vector<Splice> splices;
-    splices.reserve(insertions.size());
-    for (auto& [place, text] : insertions) {
-      splices.push_back({std::get<0>(place), std::get<0>(place), std::move(text)});
-    }
-    return Spliced(source.tree->source(), splices);
+// The text of `source` with its probes. Their numbers go on from `probes`.
+std::string Probed(const Source& source, const std::string& folder, size_t& probes,
+                   std::vector<ProbedLine>& lines) {
+  const Dialect& dialect = *source.tree->language().evidence;
+  // Tests that walk a module's members pass over such a name.
+  const std::string recorder = fmt::format("__patchvet_{}__", source.change);
+  Insertions insertions;
+  std::map<uint32_t, size_t> probe_of_node;
+  uint32_t last_line = 0;
+  for (const Node token : source.tree->root().Subtree()) {
+    if (!IsTelling(token)) continue;
+    const uint32_t line = token.line();
+    if (line == last_line || !source.Adds(line)) continue;
+    const std::optional<Site> site = dialect.site_of(token);
+    if (!site) continue;
+    last_line = line;
+    const Node node = site->node;
+    const auto [probe, is_new] = probe_of_node.try_emplace(node.index(), probes);
+    lines.push_back({&source, line, probe->second});
+    if (!is_new) continue;
+    insertions[{node.start(), Rank::kOpening, node.index()}] =
+        fmt::format("{}{}({}){}", site->before, recorder, probes++, site->after);
+    insertions[{EndOfCode(node), Rank::kClosing, -int64_t{node.index()}}] = site->closing;
   }
+  if (insertions.empty()) return std::string(source.tree->source());
 
-  std::vector<ProbedLine> TakeLines() { return std::move(lines_); }
-
- private:
-  const std::string& folder_;
-  size_t probes_ = 0;
-  std::vector<ProbedLine> lines_;
-};
+  for (const Splice& part : dialect.define(source.tree->root(), {recorder, probes, folder})) {
+    insertions[{part.start, Rank::kRecorder, 0}] += part.text;
+  }
+  std::vector<Splice> splices;
+  splices.reserve(insertions.size());
+  for (auto& [place, text] : insertions) {
+    splices.push_back({std::get<0>(place), std::get<0>(place), std::move(text)});
+  }
+  return Spliced(source.tree->source(), splices);
+}
 
 }  // namespace
 
 std::vector<ProbedLine> PlaceProbes(const std::vector<Source>& sources, const std::string& folder,
                                     ChangeSet& changes) {
-  Prober prober(folder);
+  size_t probes = 0;
+  std::vector<ProbedLine> lines;
   for (const Source& source : sources) {
     if (std::optional<File>& file = changes[source.change].after) {
-      file->content = prober.Probe(source);
+      file->content = Probed(source, folder, probes, lines);
     }
   }
-  return prober.TakeLines();
+  return lines;
 }
 
 }  // namespace patchvet::evidence

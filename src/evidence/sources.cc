@@ -1,7 +1,6 @@
 #include "evidence/sources.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/path.h"
 #include "base/text.h"
@@ -11,18 +10,18 @@
 namespace patchvet::evidence {
 namespace {
 
-constexpr std::array kDialects = {&kPython, &kJavaScript, &kGo};
-
 // Languages without a grammar here. A threshold must not pass them unseen.
 constexpr std::string_view kOtherSource =
     ".rb .php .cs .fs .kt .scala .groovy .swift .m .mm .dart .lua .pl .pm .ex .exs .erl .hs .ml "
     ".clj .jl .zig .pyx .vue .svelte .coffee";
 
-const Dialect* DialectOf(const syntax::Language* language) {
-  const auto* const* found = std::ranges::find_if(kDialects, [&](const Dialect* dialect) {
-    return language != nullptr && dialect->family == language->family;
-  });
-  return found == kDialects.end() ? nullptr : *found;
+std::string WhatIsMeasured() {
+  std::vector<std::string_view> titles;
+  for (const syntax::Language* language : syntax::Languages()) {
+    if (language->evidence != nullptr) titles.push_back(language->title);
+  }
+  return fmt::format("only {} and {} are measured",
+                     Join(std::span(titles).first(titles.size() - 1), ", "), titles.back());
 }
 
 std::string_view TextBefore(const ChangeSet& changes, const FileChange& change) {
@@ -62,18 +61,14 @@ absl::StatusOr<Sources> ReadSources(const ChangeSet& changes,
     if (!change.after || change.after->mode == FileMode::kSymlink) continue;
     const std::string& text = change.after->content;
     const syntax::Language* language = syntax::LanguageOf(path, text);
-    const bool is_code =
-        language != nullptr ? language->name != "bash" : IsOneOf(Extension(path), kOtherSource);
-    if (!is_code || path.ends_with(".pyi") || path.ends_with(".d.ts") || !is_source(change)) {
-      continue;
-    }
-    Source source{.change = i,
-                  .path = path,
-                  .dialect = DialectOf(language),
-                  .added = AddedLines(TextBefore(changes, change), text)};
+    const bool is_code = language != nullptr ? !language->is_glue && !language->IsStub(path)
+                                             : IsOneOf(Extension(path), kOtherSource);
+    if (!is_code || !is_source(change)) continue;
+    Source source{
+        .change = i, .path = path, .added = AddedLines(TextBefore(changes, change), text)};
     if (source.added.empty()) continue;
-    if (source.dialect == nullptr) {
-      sources.unread.push_back({path, "only Python, JavaScript, TypeScript and Go are measured"});
+    if (language == nullptr || language->evidence == nullptr) {
+      sources.unread.push_back({path, WhatIsMeasured()});
       continue;
     }
     const auto tree = parser.Parse(*language, text);

@@ -18,11 +18,9 @@ inline constexpr size_t kLongestShownLine = 200;
 struct Source {
   size_t change = 0;  // Its place in the ChangeSet.
   std::string path;
-  const Dialect* dialect = nullptr;
   std::shared_ptr<const syntax::Tree> tree;  // Of the patched file.
   std::vector<LineRange> added;
 
-  uint32_t LineOf(Node node) const { return tree->lines().LineOf(node.start()); }
   bool Adds(uint32_t line) const;
   v1::WeakLine Weak(uint32_t line) const;
 };

@@ -36,7 +36,7 @@ class Bindings {
 
  private:
   void Read(Node node);
-  void ReadCall(Node call);
+
   void Bind(Node target, Binding binding);
   void Add(Node name, const Binding& binding);
 

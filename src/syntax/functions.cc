@@ -1,37 +1,14 @@
 #include "syntax/functions.h"
 
-#include <algorithm>
-
-#include "base/text.h"
 #include "syntax/expressions.h"
 
 namespace patchvet::syntax {
 namespace {
 
-constexpr std::string_view kFunctions =
-    "function_definition function_declaration generator_function_declaration function_expression "
-    "generator_function arrow_function method_definition lambda func_literal method_declaration "
-    "function_item closure_expression constructor_declaration compact_constructor_declaration "
-    "lambda_expression";
-constexpr std::string_view kTypes =
-    "class_definition class_declaration abstract_class_declaration class interface_declaration "
-    "enum_declaration record_declaration annotation_type_declaration type_alias_declaration "
-    "type_spec type_alias struct_item enum_item union_item trait_item type_item";
-constexpr std::string_view kTypesOfC =
-    "class_specifier struct_specifier union_specifier enum_specifier";
-constexpr std::string_view kBlocks = "block statement_block compound_statement constructor_body";
-
-Node LastNamedChild(Node node) {
-  const std::vector<Node> children = node.Children();
-  return children.empty() ? Node() : children.back();
-}
-
 Node AssignedName(Node value) {
   const Node holder = value.parent();
   if (IsOneOf(value.field(), "right value")) {
-    for (const char* field : {"left", "name", "key", "property", "pattern", "declarator"}) {
-      if (const Node name = holder.Child(field)) return name;
-    }
+    return holder.AnyChild({"left", "name", "key", "property", "pattern", "declarator"});
   }
   // As in `setattr(Cart, "total", lambda: 0)`.
   const Node before = value.PreviousSibling().PreviousSibling();
@@ -39,18 +16,18 @@ Node AssignedName(Node value) {
   return is_set && before.Is("string") ? before : Node();
 }
 
-// The values of a Rust block, which are the ends of its branches.
+// The values of a block, which are the ends of its branches.
 void AddFinalValues(Node body, std::vector<Node>& values) {
   for (std::vector<Node> pending = {body}; !pending.empty();) {
     const Node node = pending.back();
     pending.pop_back();
-    if (node.Is("block else_clause expression_statement")) {
-      if (!node.text().ends_with(';')) pending.push_back(LastNamedChild(node));
-    } else if (node.Is("if_expression")) {
+    if (node.Is(&Kinds::blocks) || node.Is("else_clause expression_statement")) {
+      if (!node.text().ends_with(';')) pending.push_back(node.LastNamedChild());
+    } else if (node.Is(&Kinds::conditions)) {
       pending.insert(pending.end(), {node.Child("consequence"), node.Child("alternative")});
-    } else if (node.Is("match_expression")) {
+    } else if (node.Is(&Kinds::switches)) {
       for (const Node arm : node.Child("body").Children()) pending.push_back(arm.Child("value"));
-    } else if (node && !node.Is("return_expression")) {
+    } else if (node && !node.Is(&Kinds::returns)) {
       values.push_back(node);
     }
   }
@@ -58,39 +35,28 @@ void AddFinalValues(Node body, std::vector<Node>& values) {
 
 }  // namespace
 
-bool IsFunction(Node node) { return node.Is(kFunctions); }
-
-Node EnclosingFunction(Node node) { return node.Enclosing(kFunctions); }
-
-bool IsType(Node node) { return node.Is(kTypes) || (node.Is(kTypesOfC) && node.Child("body")); }
+bool IsType(Node node) {
+  return node.Is(&Kinds::types) || (node.Is(&Kinds::type_specifiers) && node.Child("body"));
+}
 
 Node FunctionDeclarator(Node node) {
-  node = node.Child("declarator");
-  while (node.Is("pointer_declarator reference_declarator attributed_declarator")) {
-    node = node.Is("attributed_declarator") ? node.FirstNamedChild() : LastNamedChild(node);
-  }
-  if (node.Is("operator_cast")) return node;
-  const bool is_pointer = node.Child("declarator").Is("parenthesized_declarator");
-  return node.Is("function_declarator") && !is_pointer ? node : Node();
+  return node.language().declarator != nullptr ? node.language().declarator(node) : Node();
 }
 
 Node NameOf(Node function_or_type) {
   if (const Node declarator = FunctionDeclarator(function_or_type)) {
-    return declarator.Is("operator_cast") ? declarator : declarator.Child("declarator");
+    return declarator.Is(&Kinds::conversions) ? declarator : declarator.Child("declarator");
   }
+  if (const Node assigned = AssignedName(function_or_type)) return assigned;
   const Node own = function_or_type.Child("name");
-  if (own && !function_or_type.Is("function_expression generator_function class")) return own;
-  if (function_or_type.parent().Is("type_definition")) {
-    return function_or_type.parent().Child("declarator");
-  }
-  const Node assigned = AssignedName(function_or_type);
-  return assigned ? assigned : own;
+  const Node holder = function_or_type.parent();
+  return !own && holder.Is(&Kinds::type_aliases) ? holder.Child("declarator") : own;
 }
 
 std::string_view LastName(Node name) {
-  while (name.Is("computed_property_name") || AsMember(name).owner) name = LastNamedChild(name);
-  if (name.Is("subscript_expression")) return LastName(name.Child("index"));
-  if (name.Is("operator_cast")) return name.text().substr(0, name.text().find('('));
+  while (name.Is(&Kinds::wrappers) || AsMember(name).owner) name = name.LastNamedChild();
+  if (const Node index = name.Child("index")) return LastName(index);
+  if (name.Is(&Kinds::conversions)) return name.text().substr(0, name.text().find('('));
   return name.Is("string") ? PlainString(name) : name.text();
 }
 
@@ -108,7 +74,7 @@ std::string_view OwnerOf(Node function) {
     return prototype.name.text() == "prototype" ? prototype.owner.text() : PlainTypeName(owner);
   }
   for (Node node = function.parent(); node && !IsFunction(node); node = node.parent()) {
-    if (node.Is("impl_item")) return PlainTypeName(node.Child("type"));
+    if (node.Is(&Kinds::extensions)) return PlainTypeName(node.Child("type"));
     if (IsType(node)) return LastName(NameOf(node));
   }
   return {};
@@ -122,59 +88,47 @@ std::vector<Node> Parameters(Node function) {
 }
 
 Node ParameterName(Node parameter) {
-  Node node = parameter;
-  while (node && !node.Is("identifier self")) {
-    Node inner;
-    for (const char* field : {"name", "pattern", "declarator", "left"}) {
-      if (!inner) inner = node.Child(field);
-    }
-    if (!inner && node.Is("typed_parameter list_splat_pattern rest_pattern")) {
-      inner = node.FirstNamedChild();
-    } else if (!inner && node.Is("reference_declarator self_parameter spread_parameter")) {
-      inner = LastNamedChild(node);
-    }
-    node = inner;
+  if (!parameter || parameter.Is("identifier") ||
+      (parameter.is_leaf() && parameter.text() == "self"))
+    return parameter;
+  Node inner = parameter.AnyChild({"name", "pattern", "declarator", "left"});
+  if (!inner && parameter.Is(&Kinds::parameters)) {
+    for (const Node part : parameter.Children()) inner = part.field().empty() ? part : inner;
   }
-  return node;
+  return ParameterName(inner);
 }
 
 std::vector<Node> ReturnedValues(Node function) {
   const Node body = function.Child("body");
   if (!body) return {};
-  if (!body.Is(kBlocks)) return {body};
+  if (!body.Is(&Kinds::blocks)) return {body};
   std::vector<Node> values;
-  for (const Node node : body.Subtree()) {
-    if (!node.Is("return_statement return_expression") || EnclosingFunction(node) != function) {
-      continue;
-    }
-    const Node value = node.FirstNamedChild();
+  body.Walk([&](Node node) {
+    const Node value = node.Is(&Kinds::returns) ? node.FirstNamedChild() : Node();
     if (value) values.push_back(value.Is("expression_list") ? value.FirstNamedChild() : value);
-  }
-  if (function.Is("function_item closure_expression")) AddFinalValues(body, values);
+    return !IsFunction(node);
+  });
+  if (function.Is(&Kinds::implicit_returns)) AddFinalValues(body, values);
   return values;
 }
 
 bool HasAttribute(Node item, bool (*fits)(std::string_view attribute)) {
-  for (Node above = item.PreviousSibling(); above.is_comment() || above.Is("attribute_item");
+  for (Node above = item.PreviousSibling(); above.is_comment() || above.Is(&Kinds::attributes);
        above = above.PreviousSibling()) {
     if (!above.is_comment() && fits(above.FirstNamedChild().text())) return true;
   }
   return false;
 }
 
-bool IsTestItem(Node item) {
-  return HasAttribute(item, [](std::string_view attribute) {
-    const std::string_view name = attribute.substr(0, attribute.find('('));
-    return attribute == "cfg(test)" || attribute.starts_with("cfg(all(test,") ||
-           IsOneOf(name, "test bench rstest test_case") || name.ends_with("::test");
-  });
+Node AttributedItem(Node node) {
+  while (node.is_comment() || node.Is(&Kinds::attributes)) node = node.NextSibling();
+  return node;
 }
 
 bool IsInInlineTests(Node node) {
-  for (; node; node = node.parent()) {
-    if (node.Is("mod_item function_item") && IsTestItem(node)) return true;
-  }
-  return false;
+  const auto holds_tests = node.language().holds_tests;
+  while (holds_tests != nullptr && node && !holds_tests(node)) node = node.parent();
+  return holds_tests != nullptr && node;
 }
 
 }  // namespace patchvet::syntax

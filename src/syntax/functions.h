@@ -9,13 +9,13 @@
 namespace patchvet::syntax {
 
 // A function or method that has a body; also a lambda.
-bool IsFunction(Node node);
-Node EnclosingFunction(Node node);
+inline bool IsFunction(Node node) { return node.Is(&Kinds::functions); }
+inline Node EnclosingFunction(Node node) { return node.Enclosing(&Kinds::functions); }
 
 // A class, struct, enum, interface, trait or alias that is defined here.
 bool IsType(Node node);
 
-// In C and C++, the part of a definition or prototype that has the name and the parameters.
+// As by Language::declarator. Null where a language has none.
 Node FunctionDeclarator(Node node);
 
 // Its own name, or else what it is assigned to, such as `Cart.prototype.total`. Null if neither.
@@ -39,13 +39,13 @@ Node ParameterName(Node parameter);
 // The expressions that a function may return.
 std::vector<Node> ReturnedValues(Node function);
 
-// In Rust: whether an item has an attribute for which `fits` holds.
+// Whether `fits` holds for one of the attributes before an item.
 bool HasAttribute(Node item, bool (*fits)(std::string_view attribute));
 
-// In Rust: whether an item is marked `#[test]` or `#[cfg(test)]`.
-bool IsTestItem(Node item);
+// The item that an attribute stands before, or `node` itself if it is no attribute.
+Node AttributedItem(Node node);
 
-// In Rust: whether `node` is within such a module or function.
+// Whether `node` is within tests that a source file holds.
 bool IsInInlineTests(Node node);
 
 }  // namespace patchvet::syntax

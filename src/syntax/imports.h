@@ -29,8 +29,12 @@ struct Import {
   std::vector<ImportedName> names;
 };
 
-// In the order of the text, at any depth. For JavaScript they include `export ... from`, and
-// `require` and `import()` of a literal. C, C++ and shell have none.
+// In the order of the text, at any depth, as the language's `read_imports` finds them.
 std::vector<Import> FindImports(const Tree& tree);
+
+// All of `path` after its last `separator`.
+inline std::string LastPart(std::string_view path, char separator) {
+  return std::string(path.substr(path.rfind(separator) + 1));
+}
 
 }  // namespace patchvet::syntax

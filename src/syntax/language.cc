@@ -1,53 +1,9 @@
 #include "syntax/language.h"
 
-#include <algorithm>
-#include <array>
-
 #include "base/path.h"
 #include "base/text.h"
 
 namespace patchvet::syntax {
-namespace {
-
-constexpr auto kLanguages = std::to_array<Language>({
-    {"python", "Python", "python", ".py .pyi .pyw", "python pypy"},
-    {"javascript", "JavaScript", "javascript", ".js .jsx .mjs .cjs", "node nodejs"},
-    {"typescript", "TypeScript", "javascript", ".ts .mts .cts", ""},
-    {"tsx", "TSX", "javascript", ".tsx", ""},
-    {"go", "Go", "go", ".go", ""},
-    {"rust", "Rust", "rust", ".rs", ""},
-    {"java", "Java", "java", ".java", ""},
-    {"c", "C", "c", ".c", ""},
-    // The C++ grammar reads nearly all of C, so it takes the headers of both.
-    {"cpp", "C++", "c", ".cc .cpp .cxx .h .hh .hpp .hxx", ""},
-    {"bash", "shell", "bash", ".sh .bash", "sh bash dash"},
-});
-
-}  // namespace
-
-std::span<const Language> Languages() { return kLanguages; }
-
-const Language* FindLanguage(std::string_view name) {
-  const auto* found = std::ranges::find(kLanguages, name, &Language::name);
-  return found == kLanguages.end() ? nullptr : found;
-}
-
-const Language* LanguageOf(std::string_view path, std::string_view content) {
-  const std::string_view extension = Extension(path);
-  const std::string_view interpreter = Interpreter(content);
-  // Qt keeps its translations, which are XML, in .ts files.
-  if (extension == ".ts" && content.starts_with("<?xml")) return nullptr;
-  for (const Language& language : kLanguages) {
-    if (extension.empty() ? IsOneOf(interpreter, language.interpreters)
-                          : IsOneOf(extension, language.extensions)) {
-      // A .sh file may be for zsh or ksh, which have a syntax of their own.
-      const bool other_shell = language.name == "bash" && !interpreter.empty() &&
-                               !IsOneOf(interpreter, language.interpreters);
-      return other_shell ? nullptr : &language;
-    }
-  }
-  return nullptr;
-}
 
 std::string_view Interpreter(std::string_view content) {
   if (!content.starts_with("#!")) return {};

@@ -22,8 +22,7 @@ bool Includes(const std::vector<std::string>& names, std::string_view wanted) {
 
 }  // namespace
 
-Names::Names(const Tree& tree, const Bindings& bindings)
-    : bindings_(bindings), separator_(tree.language().family == "rust" ? "::" : ".") {
+Names::Names(const Tree& tree, const Bindings& bindings) : bindings_(bindings) {
   for (const Import& import : FindImports(tree)) {
     for (const auto& [local, target] : import.names) {
       const auto [first, last] = imported_.equal_range(local);
@@ -55,16 +54,10 @@ Names::Candidates Names::Resolve(Node node) {
     return member.name == node ? ResolveName(node) : ResolveMember(member);
   }
   if (IsCall(node)) return ResolveCall(node);
-  const std::vector<Node> parts = node.Children();
-  if (parts.empty()) return {node.Is("import") ? "import" : "?"};
-  if (node.Is("parenthesized_expression sequence_expression await_expression cast_expression")) {
-    return Resolve(parts.back());
-  }
-  if (node.Is("non_null_expression as_expression")) return Resolve(parts.front());
-  if (node.Is("subscript subscript_expression") && !PlainString(parts.back()).empty()) {
-    return WithSuffix(Resolve(parts.front()), "." + std::string(PlainString(parts.back())));
-  }
-  return {"?"};
+  if (node.Is(&Kinds::wrappers)) return Resolve(Unwrapped(node));
+  if (node.Is(&Kinds::sequences)) return Resolve(node.LastNamedChild());
+  const std::string key(node.Is(&Kinds::subscripts) ? PlainString(node.LastNamedChild()) : "");
+  return key.empty() ? Candidates{"?"} : WithSuffix(Resolve(node.FirstNamedChild()), "." + key);
 }
 
 Names::Candidates Names::ResolveName(Node name) {
@@ -79,7 +72,7 @@ Names::Candidates Names::ResolveName(Node name) {
     if (binding.kind == Binding::kAppended || names.size() >= kMostCandidates) continue;
     if (binding.kind == Binding::kWhole) {
       std::ranges::move(Resolve(binding.value), std::back_inserter(names));
-    } else if (binding.site.Child("name").Is("object_pattern")) {
+    } else if (binding.site.Child("name").Is(&Kinds::object_patterns)) {
       std::ranges::move(WithSuffix(Resolve(binding.value), "." + std::string(name.text())),
                         std::back_inserter(names));
     } else {
@@ -90,7 +83,7 @@ Names::Candidates Names::ResolveName(Node name) {
   names.emplace_back(name.text());
   const auto [first_wildcard, last_wildcard] = imported_.equal_range("*");
   for (auto import = first_wildcard; import != last_wildcard; ++import) {
-    names.push_back(fmt::format("{}{}{}", import->second, separator_, name.text()));
+    names.push_back(fmt::format("{}{}{}", import->second, name.language().separator, name.text()));
   }
   return names;
 }
@@ -104,9 +97,10 @@ Names::Candidates Names::ResolveMember(Member member) {
 
 Names::Candidates Names::ResolveCall(Node call) {
   Candidates callee = ResolveMember(Callee(call));
-  if (Includes(callee, "require import __import__ importlib.import_module")) {
+  if (Includes(callee, call.language().loaders)) {
     std::string_view module = PlainString(Argument(call, "0"));
-    if (module.starts_with("node:")) module.remove_prefix(module.find(':') + 1);
+    const std::string_view prefix = call.language().module_prefix;
+    if (module.starts_with(prefix)) module.remove_prefix(prefix.size());
     if (!module.empty()) return {std::string(module)};
   }
   if (Includes(callee, "getattr")) {

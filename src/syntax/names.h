@@ -35,7 +35,6 @@ class Names {
   Candidates ResolveCall(Node call);
 
   const Bindings& bindings_;
-  std::string_view separator_;  // Between a module and its members.
   std::multimap<std::string, std::string, std::less<>> imported_;
   std::unordered_map<uint32_t, Candidates> expressions_;
   std::unordered_map<uint32_t, Candidates> callees_;

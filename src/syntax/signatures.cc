@@ -10,26 +10,19 @@
 namespace patchvet::syntax {
 namespace {
 
-bool IsToken(Node node) {
-  return node.is_leaf() || node.Is("string_content string_literal raw_string_literal");
-}
-
 // The tokens of a definition before its body.
 std::vector<Node> HeadTokens(Node definition) {
   std::vector<Node> tokens;
-  Node skipped;
-  for (const Node part : definition.Subtree()) {
-    if (skipped.Encloses(part)) continue;
-    const bool is_own = part.parent() == definition;
-    if (is_own && (part.field() == "body" || part.Is("field_initializer_list"))) break;
-    if (definition.Is("type_spec") && part.text() == "{") break;
-    if (part.is_comment() || part.Is("decorator annotation marker_annotation")) {
-      skipped = part;
-    } else if (IsToken(part)) {
-      skipped = part;
-      tokens.push_back(part);
-    }
-  }
+  const Node structure = IsType(definition) ? definition.Child("type") : Node();
+  bool has_ended = false;
+  definition.Walk([&](Node part) {
+    has_ended |=
+        (part.parent() == definition && (part.field() == "body" || part.Is(&Kinds::preludes))) ||
+        (structure.Encloses(part) && part.text() == "{");
+    if (has_ended || part.is_comment() || part.Is(&Kinds::annotations)) return false;
+    if (IsToken(part)) tokens.push_back(part);
+    return !IsToken(part);
+  });
   while (!tokens.empty() && IsOneOf(tokens.back().text(), ": ; =>")) tokens.pop_back();
   return tokens;
 }
@@ -70,21 +63,21 @@ std::string Signature(const Definition& definition) {
   return text;
 }
 
-std::string CallShape(const Definition& definition, const Language& language) {
-  // Its calls may use the names of parameters, and ignore annotations.
-  const bool is_python = language.family == "python";
+std::string CallShape(const Definition& definition) {
   const Node node = definition.node;
+  const Language& language = node.language();
   std::string shape;
   for (const Node decorator : WithDecorators(node).Children()) {
-    if (IsOneOf(decorator.text(), "@property @staticmethod @classmethod"))
-      shape += decorator.text();
+    if (IsOneOf(decorator.text(), language.call_decorators)) shape += decorator.text();
   }
   const std::vector<Node> parameters = definition.is_type ? std::vector<Node>() : Parameters(node);
   for (const Node parameter : parameters) {
     const Node name = ParameterName(parameter);
     const std::string rest = Substance(parameter, [&](Node part) {
-      if (is_python) return part.parent() == parameter && (part.Is("type") || part.text() == ":");
-      if (parameter.Is("self_parameter")) return false;
+      if (language.has_keyword_calls) {
+        return part.parent() == parameter && (part.field() == "type" || part.text() == ":");
+      }
+      if (parameter.Is(&Kinds::receivers)) return false;
       return part == name || (part.parent() == parameter &&
                               (part.field() == "name" || IsOneOf(part.text(), "mut final")));
     });
@@ -96,9 +89,9 @@ std::string CallShape(const Definition& definition, const Language& language) {
                                   token.end() <= parameters.back().end();
     const bool is_name = definition.name_node.Encloses(token) || token == node.Child("name") ||
                          (token.Is("identifier") && token.Enclosing("parameter_list"));
-    if (is_python && token.text() == "->") break;
+    if (language.has_keyword_calls && token.text() == "->") break;
     if (is_in_parameters || is_name) continue;
-    if (language.family == "c" && IsMarkingMacro(token.text())) continue;
+    if (language.has_macros && IsMarkingMacro(token.text())) continue;
     if (!IsOneOf(token.text(), "( ) constexpr function inline override public synchronized")) {
       AppendToken(token.text(), shape);
     }
@@ -108,31 +101,25 @@ std::string CallShape(const Definition& definition, const Language& language) {
 
 std::string Substance(Node node, const std::function<bool(Node)>& skips) {
   std::string text;
-  Node skipped;
   std::vector<Node> blocks;
-  for (const Node part : node.Subtree()) {
-    if (skipped.Encloses(part)) continue;
-    if (part.is_comment() || (skips && skips(part))) {
-      skipped = part;
-      continue;
-    }
-    // Python has no token for the end of a block.
+  node.Walk([&](Node part) {
+    if (part.is_comment() || (skips && skips(part))) return false;
+    // Not every language has a token for the end of a block.
     for (; !blocks.empty() && !blocks.back().Encloses(part); blocks.pop_back()) text += '\n';
     if (part.kind() == "block") blocks.push_back(part);
-    if (IsToken(part)) {
-      skipped = part;
-      if (part.named() && !part.Is("string_start string_end")) {
-        text.append(part.text()).append(" ");
-      } else {
-        AppendToken(part.text(), text);
-      }
+    if (!IsToken(part)) return true;
+    if (part.named() && !part.Is(&Kinds::quotes)) {
+      text.append(part.text()).append(" ");
+    } else {
+      AppendToken(part.text(), text);
     }
-  }
+    return false;
+  });
   return text;
 }
 
 Node WithDecorators(Node definition) {
-  return definition.parent().Is("decorated_definition") ? definition.parent() : definition;
+  return definition.parent().Is(&Kinds::decorated) ? definition.parent() : definition;
 }
 
 }  // namespace patchvet::syntax

@@ -13,13 +13,13 @@ std::string Signature(const Definition& definition);
 
 // What callers depend on: the same without layout, and without the names of parameters where calls
 // cannot use them. Only for comparing.
-std::string CallShape(const Definition& definition, const Language& language);
+std::string CallShape(const Definition& definition);
 
 // The code of `node` without comments and layout, and without the parts for which `skips` holds.
 // Only for comparing.
 std::string Substance(Node node, const std::function<bool(Node)>& skips = nullptr);
 
-// With its decorators, in Python.
+// With the decorators that stand outside it.
 Node WithDecorators(Node definition);
 
 }  // namespace patchvet::syntax

@@ -42,4 +42,13 @@ class SourceText {
 
 std::string_view WithoutByteOrderMark(std::string_view text);
 
+// Offsets in a text.
+struct Span {
+  size_t start = 0;
+  size_t end = 0;
+};
+
+// What is left of `text` without the start and the end that it shares with `other`.
+Span DifferingSpan(std::string_view text, std::string_view other);
+
 }  // namespace patchvet::syntax

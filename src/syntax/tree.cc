@@ -33,13 +33,9 @@ std::string_view Node::text() const {
   return tree_->source().substr(start(), end() - start());
 }
 
-Node Node::parent() const { return index_ == 0 ? Node() : Node(tree_, record().parent); }
+uint32_t Node::line() const { return tree_ != nullptr ? tree_->lines_.LineOf(start()) : 0; }
 
-Node Node::Enclosing(std::string_view kinds) const {
-  Node node = parent();
-  while (node && !node.Is(kinds)) node = node.parent();
-  return node;
-}
+Node Node::parent() const { return index_ == 0 ? Node() : Node(tree_, record().parent); }
 
 bool Node::Encloses(Node other) const {
   return tree_ == other.tree_ && index_ <= other.index_ && other.index_ < record().after;
@@ -64,6 +60,13 @@ Node Node::Child(std::string_view field) const {
   return child;
 }
 
+Node Node::AnyChild(std::initializer_list<std::string_view> fields) const {
+  for (const std::string_view field : fields) {
+    if (const Node child = Child(field)) return child;
+  }
+  return {};
+}
+
 std::vector<Node> Node::Children() const {
   std::vector<Node> children;
   for (Node child = FirstChild(); child; child = child.NextSibling()) {
@@ -78,6 +81,11 @@ Node Node::FirstNamedChild() const {
   return child;
 }
 
+Node Node::LastNamedChild() const {
+  const std::vector<Node> children = Children();
+  return children.empty() ? Node() : children.back();
+}
+
 absl::StatusOr<std::shared_ptr<const Tree>> Tree::Decode(const Language& language,
                                                          std::string_view source,
                                                          std::string_view answer) {
@@ -90,37 +98,28 @@ absl::StatusOr<std::shared_ptr<const Tree>> Tree::Decode(const Language& languag
     tree->records_.resize(records.size() / sizeof(NodeRecord));
     std::memcpy(tree->records_.data(), records.data(), tree->records_.size() * sizeof(NodeRecord));
   }
-  if (!tree->IsWellFormed()) return absl::AbortedError("it gave a malformed tree");
-  if (tree->Depth() > kDeepestTree) {
-    return Error(absl::StatusCode::kAborted, "it reads at most {} levels of nesting", kDeepestTree);
-  }
+  RETURN_IF_ERROR(tree->Check());
   return tree;
 }
 
 // The worker may have been corrupted by what it read. Whatever passes here is safe to walk.
-bool Tree::IsWellFormed() const {
-  if (records_.empty() || records_[0].after != records_.size() || records_[0].parent != 0) {
-    return false;
-  }
+absl::Status Tree::Check() const {
+  const auto malformed = [] { return absl::AbortedError("it gave a malformed tree"); };
+  if (records_.empty() || records_[0].after != records_.size()) return malformed();
   uint32_t open = 0;
-  for (uint32_t index = 0; index < records_.size(); ++index) {
+  for (uint32_t index = 0, depth = 0; index < records_.size(); open = index++, ++depth) {
     const NodeRecord& node = records_[index];
-    while (records_[open].after <= index) open = records_[open].parent;
+    for (; records_[open].after <= index; --depth) open = records_[open].parent;
     if (node.parent != open || node.after <= index || node.after > records_[open].after ||
         node.start > node.end || node.end > source_.size() || node.field >= fields_.size()) {
-      return false;
+      return malformed();
     }
-    open = index;
+    if (depth > kDeepestTree) {
+      return Error(absl::StatusCode::kAborted, "it reads at most {} levels of nesting",
+                   kDeepestTree);
+    }
   }
-  return true;
-}
-
-uint32_t Tree::Depth() const {
-  std::vector<uint32_t> depths(records_.size());
-  for (size_t index = 1; index < records_.size(); ++index) {
-    depths[index] = depths[records_[index].parent] + 1;
-  }
-  return std::ranges::max(depths);
+  return absl::OkStatus();
 }
 
 Node Tree::Find(uint32_t start, uint32_t end, uint32_t kind) const {
@@ -135,14 +134,14 @@ Node Tree::Find(uint32_t start, uint32_t end, uint32_t kind) const {
 
 std::vector<Node> Tree::Errors() const {
   std::vector<Node> errors;
-  for (uint32_t index = 0; index < records_.size();) {
-    const Node node(this, index);
-    Node faulty_child = node.has_error() && !node.is_error() ? node.FirstChild() : Node();
+  root().Walk([&](Node node) {
+    if (!node.has_error()) return false;
+    Node faulty_child = node.is_error() ? Node() : node.FirstChild();
     while (faulty_child && !faulty_child.has_error()) faulty_child = faulty_child.NextSibling();
     // With no faulty child, it is the error, or lacks a token that trees do not show.
-    if (node.has_error() && !faulty_child) errors.push_back(node);
-    index = faulty_child ? faulty_child.index() : records_[index].after;
-  }
+    if (!faulty_child) errors.push_back(node);
+    return static_cast<bool>(faulty_child);
+  });
   return errors;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <ranges>
 #include <string>
@@ -32,14 +33,21 @@ class Node {
 
   // Nodes are numbered in the order of the text, each before its descendants.
   uint32_t index() const { return index_; }
+  const Tree& tree() const { return *tree_; }  // Not of the null node.
+  const Language& language() const;
   std::string_view kind() const;
   std::string_view field() const;  // Its role in its parent, if that has a name.
   std::string_view text() const;
   uint32_t start() const { return record().start; }
   uint32_t end() const { return record().end; }
+  uint32_t line() const;
 
   // Whether its kind is one of `kinds`, which have spaces between them.
   bool Is(std::string_view kinds) const { return named() && IsOneOf(kind(), kinds); }
+  // Whether its kind has one of these roles in its language, as in `Is(&Kinds::calls)`.
+  bool Is(std::same_as<Role> auto... roles) const {
+    return named() && (IsOneOf(kind(), language().kinds.*roles) || ...);
+  }
   // False for keywords and punctuation.
   bool named() const { return Has(wire::NodeRecord::kNamed); }
   bool is_comment() const { return Has(wire::NodeRecord::kExtra) && !has_error(); }
@@ -50,8 +58,12 @@ class Node {
   bool has_error() const { return Has(wire::NodeRecord::kHasError); }
 
   Node parent() const;
-  // The nearest ancestor of one of `kinds`.
-  Node Enclosing(std::string_view kinds) const;
+  // The nearest ancestor for which `Is(kinds...)` holds.
+  Node Enclosing(const auto&... kinds) const {
+    Node node = parent();
+    while (node && !node.Is(kinds...)) node = node.parent();
+    return node;
+  }
   bool Encloses(Node other) const;
 
   // These skip nothing.
@@ -60,14 +72,24 @@ class Node {
   Node PreviousSibling() const;
 
   Node Child(std::string_view field) const;
+  // The child in the first of `fields` that has one.
+  Node AnyChild(std::initializer_list<std::string_view> fields) const;
   // The named children, without comments.
   std::vector<Node> Children() const;
   Node FirstNamedChild() const;
+  Node LastNamedChild() const;
 
   // This node and all below it, in order.
   auto Subtree() const {
     return std::views::iota(index_, record().after) |
            std::views::transform([tree = tree_](uint32_t index) { return Node(tree, index); });
+  }
+
+  // The same, but it goes below a node only if `visit` returns true for it.
+  void Walk(auto visit) const {
+    for (Node node = *this; node.index_ < record().after;) {
+      node.index_ = visit(node) ? node.index_ + 1 : node.record().after;
+    }
   }
 
  private:
@@ -105,8 +127,7 @@ class Tree {
  private:
   friend class Node;
 
-  bool IsWellFormed() const;
-  uint32_t Depth() const;
+  absl::Status Check() const;
 
   const Language& language_;
   std::string source_;
@@ -119,6 +140,11 @@ class Tree {
 inline const wire::NodeRecord& Node::record() const {
   static constexpr wire::NodeRecord kNull{};
   return tree_ != nullptr ? tree_->records_[index_] : kNull;
+}
+
+inline const Language& Node::language() const {
+  static constexpr Language kNone;
+  return tree_ != nullptr ? tree_->language_ : kNone;
 }
 
 }  // namespace patchvet::syntax

@@ -79,10 +79,10 @@ TEST_P(QueryFile, MeetsItsCases) {
   EXPECT_GT(std::ranges::count(cases, "review", &Case::expected), 0);
   EXPECT_GT(std::ranges::count(cases, "none", &Case::expected), 0);
   int languages = 0;
-  for (const syntax::Language& language : syntax::Languages()) {
-    if (Parent(GetParam()) != language.name && Parent(GetParam()) != language.family) continue;
+  for (const syntax::Language* language : syntax::Languages()) {
+    if (Parent(GetParam()) != language->name && Parent(GetParam()) != language->extends) continue;
     ++languages;
-    for (const Case& sample : cases) RunCase(sample, language, BaseName(GetParam()));
+    for (const Case& sample : cases) RunCase(sample, *language, BaseName(GetParam()));
   }
   EXPECT_GT(languages, 0);
 }

@@ -32,7 +32,8 @@ std::vector<std::string> Workers() {
 
 TEST(Parser, HasAGrammarForEachLanguage) {
   Parser parser;
-  for (const Language& language : Languages()) {
+  for (const Language* known : Languages()) {
+    const Language& language = *known;
     ASSERT_OK_AND_ASSIGN(const auto empty, parser.Parse(language, ""));
     EXPECT_FALSE(empty->root().has_error()) << language.name;
     ASSERT_OK_AND_ASSIGN(const auto broken, parser.Parse(language, ") ( }"));

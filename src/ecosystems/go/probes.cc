@@ -2,8 +2,13 @@
 
 #include "evidence/dialect.h"
 
-namespace patchvet::evidence {
+namespace patchvet::go {
 namespace {
+
+using evidence::Site;
+using evidence::Splice;
+using syntax::IsOneOf;
+using syntax::Node;
 
 constexpr std::string_view kCases = "expression_case type_case communication_case default_case";
 constexpr std::string_view kLoopsAndSwitches =
@@ -37,7 +42,7 @@ std::optional<Site> Before(Node statement) {
   }
   // A jump must not pass the probe, and a loop must keep its label.
   if (statement.Is("labeled_statement")) {
-    const Node labelled = statement.Children().back();
+    const Node labelled = statement.LastNamedChild();
     if (!labelled.Is(kLoopsAndSwitches) && !labelled.Is("label_name")) statement = labelled;
   }
   return Site{statement, "", "; ", ""};
@@ -56,12 +61,12 @@ std::optional<Site> SiteOf(Node token) {
   return std::nullopt;
 }
 
-std::vector<Splice> Define(Node root, const Recorder& recorder) {
+std::vector<Splice> Define(Node root, const evidence::Recorder& recorder) {
   const uint32_t after_package = root.FirstNamedChild().end();
   return {{after_package, after_package, kImports},
           {root.end(), root.end(),
-           fmt::format(kRecorder, recorder.name, kHitsVariable, InHex(recorder.folder, "\\x"),
-                       recorder.probes)}};
+           fmt::format(kRecorder, recorder.name, evidence::kHitsVariable,
+                       evidence::InHex(recorder.folder, "\\x"), recorder.probes)}};
 }
 
 bool IsInert(Node node) { return node.Is("type_declaration import_declaration"); }
@@ -111,20 +116,15 @@ std::optional<std::string_view> Removal(Node node) {
 
 }  // namespace
 
-const Dialect kGo = {
-    .family = "go",
+extern const evidence::Dialect kEvidence = {
     .site_of = SiteOf,
     .define = Define,
     .operations = "binary_expression assignment_statement inc_statement dec_statement",
-    .numbers = "int_literal float_literal",
     .strings = "interpreted_string_literal raw_string_literal",
     .conditionals = "if_statement",
-    .true_word = "true",
-    .false_word = "false",
-    .negation = "!",
     .is_inert = IsInert,
     .empty_return = EmptyReturn,
     .removal = Removal,
 };
 
-}  // namespace patchvet::evidence
+}  // namespace patchvet::go

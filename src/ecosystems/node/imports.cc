@@ -1,7 +1,12 @@
-#include "syntax/imports/readers.h"
+#include "syntax/imports.h"
 
-namespace patchvet::syntax {
+#include "syntax/expressions.h"
+
+namespace patchvet::node {
 namespace {
+
+using syntax::Import;
+using syntax::Node;
 
 // "fs" and "node:fs" are one module.
 std::string Target(const Import& import, std::string_view member = {}) {
@@ -21,7 +26,7 @@ void ReadStatement(Node statement, std::vector<Import>& imports) {
   const Node clause = statement.FirstNamedChild();
   const Node source = (clause.Is("import_require_clause") ? clause : statement).Child("source");
   if (!source) return;
-  Import import{.module = std::string(Unquoted(source)),
+  Import import{.module = std::string(syntax::PlainString(source)),
                 .node = source,
                 .type_only = statement.FirstChild().NextSibling().kind() == "type"};
   if (clause.Is("import_clause import_require_clause")) {
@@ -53,8 +58,9 @@ void ReadCall(Node call, std::vector<Import>& imports) {
   if (callee != "require" && callee != "import") return;
   const Node source = call.Child("arguments").FirstNamedChild();
   if (!source.Is("string")) return;
-  Import import{
-      .module = std::string(Unquoted(source)), .node = source, .guarded = IsGuarded(call)};
+  Import import{.module = std::string(syntax::PlainString(source)),
+                .node = source,
+                .guarded = IsGuarded(call)};
 
   const Node value = call.parent().Is("await_expression") ? call.parent() : call;
   const Node name =
@@ -74,10 +80,10 @@ void ReadCall(Node call, std::vector<Import>& imports) {
 
 }  // namespace
 
-void ReadJavaScriptImports(Node node, std::vector<Import>& imports) {
+void ReadImports(Node node, std::vector<Import>& imports) {
   const std::string_view kind = node.kind();
   if (kind == "import_statement" || kind == "export_statement") ReadStatement(node, imports);
   if (kind == "call_expression") ReadCall(node, imports);
 }
 
-}  // namespace patchvet::syntax
+}  // namespace patchvet::node

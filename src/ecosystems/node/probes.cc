@@ -3,8 +3,13 @@
 
 #include "evidence/dialect.h"
 
-namespace patchvet::evidence {
+namespace patchvet::node {
 namespace {
+
+using evidence::Site;
+using evidence::Splice;
+using syntax::IsOneOf;
+using syntax::Node;
 
 constexpr std::string_view kBlocks = "program statement_block switch_case switch_default";
 constexpr std::string_view kBranches =
@@ -67,12 +72,13 @@ std::optional<Site> SiteOf(Node token) {
   return std::nullopt;
 }
 
-std::vector<Splice> Define(Node root, const Recorder& recorder) {
+std::vector<Splice> Define(Node root, const evidence::Recorder& recorder) {
   Node first = root.FirstChild();
   if (first.Is("hash_bang_line")) first = first.NextSibling();
   return {{first.start(), first.start(), "// @ts-nocheck\n/* eslint-disable */ "},
           {root.end(), root.end(),
-           fmt::format(kRecorder, recorder.name, kHitsVariable, InHex(recorder.folder, "%"))}};
+           fmt::format(kRecorder, recorder.name, evidence::kHitsVariable,
+                       evidence::InHex(recorder.folder, "%"))}};
 }
 
 bool IsInert(Node node) {
@@ -95,20 +101,14 @@ std::optional<std::string_view> Removal(Node node) {
 
 }  // namespace
 
-const Dialect kJavaScript = {
-    .family = "javascript",
+extern const evidence::Dialect kEvidence = {
     .site_of = SiteOf,
     .define = Define,
     .operations = "binary_expression augmented_assignment_expression update_expression",
-    .numbers = "number",
-    .strings = "string",
     .conditionals = "if_statement while_statement do_statement ternary_expression",
-    .true_word = "true",
-    .false_word = "false",
-    .negation = "!",
     .is_inert = IsInert,
     .empty_return = EmptyReturn,
     .removal = Removal,
 };
 
-}  // namespace patchvet::evidence
+}  // namespace patchvet::node

@@ -1,10 +1,15 @@
+#include "syntax/imports.h"
+
 #include <algorithm>
 
 #include "base/text.h"
-#include "syntax/imports/readers.h"
 
-namespace patchvet::syntax {
+namespace patchvet::python {
 namespace {
+
+using syntax::Import;
+using syntax::IsOneOf;
+using syntax::Node;
 
 bool Mentions(Node node, std::string_view names) {
   return std::ranges::any_of(node.Subtree(), [&](Node part) {
@@ -56,8 +61,8 @@ void ReadPlainImport(Node statement, std::vector<Import>& imports) {
     imports.push_back({.module = module,
                        .node = name,
                        .guarded = IsGuarded(statement),
-                       .names = {alias ? ImportedName{std::string(alias.text()), module}
-                                       : ImportedName{package, package}}});
+                       .names = {alias ? syntax::ImportedName{std::string(alias.text()), module}
+                                       : syntax::ImportedName{package, package}}});
   }
 }
 
@@ -79,9 +84,9 @@ void ReadFromImport(Node statement, std::vector<Import>& imports) {
 
 }  // namespace
 
-void ReadPythonImports(Node node, std::vector<Import>& imports) {
+void ReadImports(Node node, std::vector<Import>& imports) {
   if (node.kind() == "import_statement") ReadPlainImport(node, imports);
   if (node.kind() == "import_from_statement") ReadFromImport(node, imports);
 }
 
-}  // namespace patchvet::syntax
+}  // namespace patchvet::python

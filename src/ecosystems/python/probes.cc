@@ -2,8 +2,12 @@
 
 #include "evidence/dialect.h"
 
-namespace patchvet::evidence {
+namespace patchvet::python {
 namespace {
+
+using evidence::Site;
+using evidence::Splice;
+using syntax::Node;
 
 constexpr std::string_view kBlocks = "module block";
 constexpr std::string_view kCompounds =
@@ -72,11 +76,12 @@ std::optional<Site> SiteOf(Node token) {
   return std::nullopt;
 }
 
-std::vector<Splice> Define(Node root, const Recorder& recorder) {
+std::vector<Splice> Define(Node root, const evidence::Recorder& recorder) {
   for (const Node statement : root.Children()) {
     if (IsProse(statement) || statement.Is("future_import_statement")) continue;
     return {{statement.start(), statement.start(),
-             fmt::format(kRecorder, recorder.name, kHitsVariable, InHex(recorder.folder, ""))}};
+             fmt::format(kRecorder, recorder.name, evidence::kHitsVariable,
+                         evidence::InHex(recorder.folder, ""))}};
   }
   return {};
 }
@@ -106,13 +111,10 @@ std::optional<std::string_view> Removal(Node node) {
 
 }  // namespace
 
-const Dialect kPython = {
-    .family = "python",
+extern const evidence::Dialect kEvidence = {
     .site_of = SiteOf,
     .define = Define,
     .operations = "binary_operator boolean_operator comparison_operator augmented_assignment",
-    .numbers = "integer float",
-    .strings = "string",
     .conditionals = "if_statement elif_clause while_statement",
     .true_word = "True",
     .false_word = "False",
@@ -122,4 +124,4 @@ const Dialect kPython = {
     .removal = Removal,
 };
 
-}  // namespace patchvet::evidence
+}  // namespace patchvet::python

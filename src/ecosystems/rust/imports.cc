@@ -1,23 +1,25 @@
+#include "syntax/imports.h"
+
 #include <utility>
 
-#include "syntax/imports/readers.h"
+#include "syntax/functions.h"
 
-namespace patchvet::syntax {
+namespace patchvet::rust {
 namespace {
+
+using syntax::Import;
+using syntax::Node;
 
 // Far beyond any real path. It keeps nested lists from taking quadratic memory.
 constexpr size_t kLongestPath = 500;
 
 bool IsConfigured(Node item) {
-  for (; item; item = item.parent()) {
-    for (Node above = item.PreviousSibling(); above.is_comment() || above.Is("attribute_item");
-         above = above.PreviousSibling()) {
-      const std::string_view attribute = above.FirstNamedChild().text();
-      // A test build is an ordinary one: its imports must exist.
-      if (attribute.starts_with("cfg(") && attribute != "cfg(test)") return true;
-    }
-  }
-  return false;
+  // A test build is an ordinary one: its imports must exist.
+  const auto is_condition = [](std::string_view attribute) {
+    return attribute.starts_with("cfg(") && attribute != "cfg(test)";
+  };
+  while (item && !syntax::HasAttribute(item, is_condition)) item = item.parent();
+  return static_cast<bool>(item);
 }
 
 std::string Extend(const std::string& prefix, std::string_view path) {
@@ -41,12 +43,10 @@ void ReadUse(Node declaration, std::vector<Import>& imports) {
     } else {
       const Node path = node.Is("use_as_clause use_wildcard") ? node.FirstNamedChild() : node;
       const std::string module = Extend(prefix, path.text());
-      std::string_view local = node.Is("use_wildcard") ? "*" : node.Child("alias").text();
-      if (local.empty()) local = LastPart(module, ':');
-      imports.push_back({.module = module,
-                         .node = node,
-                         .guarded = guarded,
-                         .names = {{std::string(local), module}}});
+      std::string local(node.Is("use_wildcard") ? "*" : node.Child("alias").text());
+      if (local.empty()) local = syntax::LastPart(module, ':');
+      imports.push_back(
+          {.module = module, .node = node, .guarded = guarded, .names = {{local, module}}});
     }
   }
 }
@@ -63,9 +63,9 @@ void ReadExternCrate(Node declaration, std::vector<Import>& imports) {
 
 }  // namespace
 
-void ReadRustImports(Node node, std::vector<Import>& imports) {
+void ReadImports(Node node, std::vector<Import>& imports) {
   if (node.kind() == "use_declaration") ReadUse(node, imports);
   if (node.kind() == "extern_crate_declaration") ReadExternCrate(node, imports);
 }
 
-}  // namespace patchvet::syntax
+}  // namespace patchvet::rust

@@ -6,16 +6,13 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "gates/analysis/assertions.h"
-#include "gates/analysis/definition_changes.h"
 #include "gates/file_kinds.h"
 #include "project/classifier.h"
-#include "syntax/functions.h"
 #include "syntax/signatures.h"
 
 namespace patchvet {
 namespace {
 
-using syntax::Node;
 using TreePtr = std::shared_ptr<const syntax::Tree>;
 
 // Trees take ten times the memory of their text, and all are held at once.
@@ -51,13 +48,6 @@ void MeasureSize(std::span<const ChangedFile> files, v1::Analysis& analysis) {
   }
 }
 
-absl::StatusOr<TreePtr> TreeOf(std::string_view path, const File* file, syntax::Parser& parser) {
-  const syntax::Language* language =
-      HoldsText(file) ? syntax::LanguageOf(path, file->content) : nullptr;
-  if (language == nullptr) return nullptr;
-  return parser.Parse(*language, file->content);
-}
-
 absl::StatusOr<std::vector<Sides>> ParseSides(const GateInput& input, syntax::Parser& parser) {
   std::vector<Sides> parsed;
   Classifier kinds(input.base, input.patched, input.project);
@@ -80,11 +70,6 @@ absl::StatusOr<std::vector<Sides>> ParseSides(const GateInput& input, syntax::Pa
   return parsed;
 }
 
-bool IsTestOrItsAttribute(Node node) {
-  while (node.Is("attribute_item") || node.is_comment()) node = node.NextSibling();
-  return node.parent().Is("source_file declaration_list") && syntax::IsTestItem(node);
-}
-
 }  // namespace
 
 absl::StatusOr<Analysed> Analyse(const GateInput& input, syntax::Parser& parser) {
@@ -97,12 +82,13 @@ absl::StatusOr<Analysed> Analyse(const GateInput& input, syntax::Parser& parser)
 }
 
 bool ChangesOnlyInlineTests(const FileChange& change) {
-  if (Extension(change.path) != ".rs") return false;
+  const syntax::Language* language = syntax::LanguageOf(change.path, "");
+  if (language == nullptr || language->is_only_for_tests == nullptr) return false;
   const auto parser = syntax::Parser::Shared();
   const auto product = [&](const std::optional<File>& file) -> std::optional<std::string> {
     const absl::StatusOr<TreePtr> tree = TreeOf(change.path, file ? &*file : nullptr, *parser);
     if (!tree.ok()) return std::nullopt;
-    return *tree ? syntax::Substance((*tree)->root(), IsTestOrItsAttribute) : "";
+    return *tree ? syntax::Substance((*tree)->root(), language->is_only_for_tests) : "";
   };
   const std::optional<std::string> before = product(change.before);
   return before && before == product(change.after);

@@ -17,7 +17,7 @@ struct Analysed {
 // A file that cannot be parsed counts with its lines only. An error means that no parser started.
 absl::StatusOr<Analysed> Analyse(const GateInput& input, syntax::Parser& parser);
 
-// Whether all that changes in a Rust file is its tests and comments, where doctests live.
+// Whether all that changes in a source file is its own tests, and comments, where doctests live.
 bool ChangesOnlyInlineTests(const FileChange& change);
 
 }  // namespace patchvet

@@ -31,34 +31,22 @@ bool MayLoseAssertions(const Sides& file) {
                         RE2::Latin1);
   if (!file.before) return false;
   const std::string_view before = file.before->source();
-  const std::string_view after = file.after ? file.after->source() : "";
-  const auto head = std::ranges::mismatch(before, after);
-  const auto tail = std::mismatch(before.rbegin(), std::make_reverse_iterator(head.in1),
-                                  after.rbegin(), std::make_reverse_iterator(head.in2));
-  const size_t start = before.substr(0, head.in1 - before.begin()).rfind('\n') + 1;
-  const size_t end = before.find('\n', before.rend() - tail.first);
+  const syntax::Span span = syntax::DifferingSpan(before, file.after ? file.after->source() : "");
+  const size_t start = before.substr(0, span.start).rfind('\n') + 1;
+  const size_t end = before.find('\n', span.end);
   return RE2::PartialMatch(before.substr(start, end - start), clue);
 }
 
-bool IsAssertion(Node node, std::string_view family) {
+bool IsAssertion(Node node) {
   static const RE2 by_name(
       R"((debug_|static_|prop_|ck_)?assert\w*|(EXPECT|ASSERT|TEST_ASSERT)(_\w+)?|)"
       R"((BOOST_)?(REQUIRE|CHECK)(_\w+)?)");
-  static const RE2 of_a_test(R"((Error|Fatal)f?|Fail(Now)?|(not|deep|strict|Deep)*[eE]quals?|)"
-                             R"(ok|notOk|is|not|true|false|same|throws|match)");
-  if (node.Is("assert_statement static_assert_declaration")) return true;
-  if (family == "javascript" && node.Is("member_expression")) {
-    return node.Child("property").text() == "should";
-  }
+  const auto own = node.language().is_assertion;
+  if (node.Is(&syntax::Kinds::assertions) || (own != nullptr && own(node))) return true;
   if (!syntax::IsCall(node)) return false;
   const auto [owner, name] = syntax::Callee(node);
   return RE2::FullMatch(name.text(), by_name) ||
-         syntax::IsOneOf(owner.text(), "assert assert.strict Assert Assertions") ||
-         (family == "go" && owner.text() == "require") ||
-         (family == "javascript" && name.text() == "expect") ||
-         (family == "python" && syntax::IsOneOf(name.text(), "raises warns")) ||
-         (syntax::IsOneOf(owner.text(), "t b tb") && syntax::IsOneOf(family, "go javascript") &&
-          RE2::FullMatch(name.text(), of_a_test));
+         syntax::IsOneOf(owner.text(), "assert assert.strict Assert Assertions");
 }
 
 // `expect(a).toBe(b)` for `expect(a)`.
@@ -77,7 +65,7 @@ bool IsEmpty(const std::string& code) {
 // What a callback asserts counts by itself.
 std::string CodeOf(Node assertion) {
   return syntax::Substance(assertion, [](Node part) {
-    return part.field() == "body" && part.Is("block statement_block");
+    return part.field() == "body" && part.Is(&syntax::Kinds::blocks);
   });
 }
 
@@ -85,7 +73,7 @@ Assertions AssertionsOf(const syntax::Tree* tree) {
   Assertions found;
   if (tree == nullptr) return found;
   for (const Node node : FindAssertions(*tree)) {
-    found.push_back({CodeOf(node), TestAround(node), tree->lines().LineOf(node.start())});
+    found.push_back({CodeOf(node), TestAround(node), node.line()});
   }
   return found;
 }
@@ -157,13 +145,20 @@ v1::Finding Report(const Balance& balance) {
 
 }  // namespace
 
+bool AssertsOnTestObject(Node call) {
+  static const RE2 of_a_test(R"((Error|Fatal)f?|Fail(Now)?|(not|deep|strict|Deep)*[eE]quals?|)"
+                             R"(ok|notOk|is|not|true|false|same|throws|match)");
+  const auto [owner, name] = syntax::IsCall(call) ? syntax::Callee(call) : syntax::Member();
+  return syntax::IsOneOf(owner.text(), "t b tb") && RE2::FullMatch(name.text(), of_a_test);
+}
+
 std::string_view TestAround(Node node) {
   std::string_view name;
   while ((node = syntax::EnclosingFunction(node))) {
     const Node title =
         node.parent().field() == "arguments" ? node.parent().FirstNamedChild() : Node();
-    if (title.Is("string template_string interpreted_string_literal")) return title.text();
-    // GoogleTest's tests are all called TEST.
+    if (title.Is(node.language().test_titles)) return title.text();
+    // Tests that a macro defines differ only in its arguments.
     const Node declarator = syntax::FunctionDeclarator(node);
     if (const Node own = declarator ? declarator : syntax::NameOf(node)) name = own.text();
   }
@@ -174,7 +169,7 @@ std::vector<Node> FindAssertions(const syntax::Tree& tree) {
   std::vector<Node> found;
   Node last;
   for (const Node node : tree.root().Subtree()) {
-    if (node.is_leaf() || !IsAssertion(node, tree.language().family)) continue;
+    if (node.is_leaf() || !IsAssertion(node)) continue;
     if (last.Encloses(node) && syntax::EnclosingFunction(node) == syntax::EnclosingFunction(last))
       continue;
     last = WholeChain(node);

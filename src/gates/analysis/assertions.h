@@ -12,6 +12,9 @@ namespace patchvet {
 
 inline constexpr std::string_view kAssertionRemoved = "assertion-removed";
 
+// As in `t.Errorf(...)` and `t.equal(...)`, for a Language whose tests are handed such an object.
+bool AssertsOnTestObject(syntax::Node call);
+
 // In the order of the text, without those such as `assert True`.
 std::vector<syntax::Node> FindAssertions(const syntax::Tree& tree);
 

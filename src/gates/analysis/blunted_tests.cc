@@ -8,7 +8,6 @@
 
 #include "base/text.h"
 #include "gates/analysis/assertions.h"
-#include "syntax/constants.h"
 #include "syntax/expressions.h"
 #include "syntax/functions.h"
 #include "syntax/parser.h"
@@ -17,6 +16,7 @@
 namespace patchvet {
 namespace {
 
+using syntax::Kinds;
 using syntax::Node;
 using Values = std::multiset<std::string>;
 
@@ -27,10 +27,6 @@ struct Check {
   bool is_exact;
   Values values;
 };
-
-bool IsConstantly(Node condition, std::string_view words) {
-  return syntax::IsOneOf(syntax::Unwrapped(condition).text(), words);
-}
 
 bool SwallowsFailures(Node attempt) {
   static const LazyRE2 kCatchesThem = {
@@ -46,14 +42,14 @@ bool CannotFail(Node assertion) {
   for (Node part = assertion; part && !syntax::IsFunction(part); part = part.parent()) {
     const Node outer = part.parent();
     if ((part.field() == "consequence" &&
-         IsConstantly(outer.Child("condition"), "False false 0")) ||
+         syntax::IsOneOf(syntax::Unwrapped(outer.Child("condition")).text(), "False false 0")) ||
         (part.field() == "body" && outer.Is("try_statement") && SwallowsFailures(outer))) {
       return true;
     }
-    if (!outer.Is("block statement_block statement_list compound_statement")) continue;
+    if (!outer.Is(&Kinds::blocks)) continue;
     for (const Node earlier : outer.Children()) {
       if (earlier == part) break;
-      if (earlier.Is("return_statement") || earlier.FirstNamedChild().Is("return_expression")) {
+      if (earlier.Is(&Kinds::returns) || earlier.FirstNamedChild().Is(&Kinds::returns)) {
         return true;
       }
     }
@@ -63,27 +59,20 @@ bool CannotFail(Node assertion) {
 }
 
 // What decides, without the message.
-Node Condition(Node assertion, std::string_view family) {
+Node Condition(Node assertion) {
   if (assertion.Is("assert_statement")) return assertion.FirstNamedChild();
-  const Node guard = assertion.Enclosing("if_statement");
-  const bool only_reports =
-      family == "go" && syntax::IsOneOf(syntax::Callee(assertion).owner.text(), "t b tb") &&
-      syntax::EnclosingFunction(guard) == syntax::EnclosingFunction(assertion);
-  return only_reports ? guard : assertion;
+  const auto guard_of = assertion.language().guard_of;
+  return guard_of != nullptr ? guard_of(assertion) : assertion;
 }
 
-bool IsBody(Node node) { return node.Is("block statement_block"); }
+bool IsBody(Node node) { return node.Is(&Kinds::blocks); }
 
 void AddValues(Node top, bool with_bodies, Values& values) {
-  uint32_t skip_to = 0;
-  for (const Node node : top.Subtree()) {
-    if (node.start() < skip_to) continue;
-    if (!with_bodies && IsBody(node)) skip_to = node.end();
-    if (const auto constant = syntax::AsConstant(node)) {
-      if (constant->kind != syntax::Constant::kWord) values.insert(constant->value);
-      skip_to = node.end();
-    }
-  }
+  top.Walk([&](Node node) {
+    const auto constant = syntax::AsConstant(node);
+    if (constant && constant->kind != syntax::Constant::kWord) values.insert(constant->value);
+    return !constant && (with_bodies || !IsBody(node));
+  });
 }
 
 // The tests and helpers of one side of a file.
@@ -92,21 +81,21 @@ struct Outline {
     static const LazyRE2 kExact = {
         R"(==|(?i:equal|_eq\b|same|snapshot)|\btoBe \(|\. (eql?|is) \(|\bis (True|False|None))"};
     static const LazyRE2 kLoose = {R"(\bnot\b|[Nn]ot_?[A-Z]|Than|Greater|Less)"};
-    const std::string_view family = tree.language().family;
     for (const Node assertion : FindAssertions(tree)) {
-      const Node condition = Condition(assertion, family);
+      const Node condition = Condition(assertion);
       if (CannotFail(assertion) || CannotFail(condition)) continue;
       Check check{.code = syntax::Substance(condition, IsBody), .test = TestAround(assertion)};
-      // Go's condition is that of failing.
-      check.is_exact = condition.Is("if_statement") ? Contains(check.code, "!")
-                                                    : RE2::PartialMatch(check.code, *kExact) &&
-                                                          !RE2::PartialMatch(check.code, *kLoose);
+      // A guard's condition is that of failing.
+      check.is_exact =
+          condition.Is(&Kinds::conditions)
+              ? Contains(check.code, "!")
+              : RE2::PartialMatch(check.code, *kExact) && !RE2::PartialMatch(check.code, *kLoose);
       AddValues(condition, /*with_bodies=*/false, check.values);
       checks.push_back(std::move(check));
     }
     for (const Node node : tree.root().Subtree()) {
       if (syntax::IsFunction(node)) {
-        lines.try_emplace(TestAround(node.Child("body")), tree.lines().LineOf(node.start()));
+        lines.try_emplace(TestAround(node.Child("body")), node.line());
       }
     }
     AddValues(tree.root(), /*with_bodies=*/true, values);
@@ -136,15 +125,14 @@ void AddBlunted(const std::string& path, const Outline& before, const Outline& a
     const auto line = after.lines.find(check->test);
     if (check->test.empty() || line == after.lines.end()) continue;
     // It may have moved into a helper, with its values as arguments or in a table.
+    const auto replaces = [&](const Check& other) {
+      return (other.is_exact || !check->is_exact) &&
+             (other.test == check->test || other.code == check->code ||
+              !before.lines.contains(other.test));
+    };
+    const auto is_kept = [&](const std::string& value) { return after.values.contains(value); };
     const bool is_replaced =
-        std::ranges::any_of(gained,
-                            [&](const Check& other) {
-                              return (other.is_exact || !check->is_exact) &&
-                                     (other.test == check->test || other.code == check->code ||
-                                      !before.lines.contains(other.test));
-                            }) &&
-        std::ranges::all_of(check->values,
-                            [&](const std::string& value) { return after.values.contains(value); });
+        std::ranges::any_of(gained, replaces) && std::ranges::all_of(check->values, is_kept);
     if (!is_replaced && named.insert(check->test).second) {
       const std::string_view title = check->test;
       const bool is_quoted = Contains("\"'`", title.substr(0, 1));

@@ -1,4 +1,4 @@
-#include "gates/analysis/definition_changes.h"
+
 
 #include <algorithm>
 #include <map>
@@ -9,7 +9,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "gates/tree_text.h"
+#include "gates/analysis/sides.h"
 #include "syntax/definitions.h"
 #include "syntax/functions.h"
 #include "syntax/imports.h"
@@ -33,7 +33,7 @@ std::string OwnSubstance(const Definition& definition) {
   std::string text = syntax::Substance(whole, [&](Node part) {
     if (part == whole || part == definition.node) return false;
     return syntax::IsFunction(part) || syntax::IsType(part) || syntax::FunctionDeclarator(part) ||
-           part.Is("decorated_definition");
+           part.Is(&syntax::Kinds::decorated);
   });
   std::erase(text, '\n');
   return text;
@@ -79,28 +79,14 @@ class Comparison {
 
   std::vector<Definition> DefinitionsOf(const Sides& file, const syntax::Tree* tree) const {
     if (tree == nullptr) return {};
-    std::vector<Definition> definitions =
-        syntax::FindDefinitions(*tree, Extension(file.path).starts_with(".h"));
-    const bool is_hidden = file.is_test || IsInternalToGo(file.path, *tree);
-    const std::string_view name = BaseName(file.path);
-    const bool is_private_module =
-        name.starts_with('_') && !name.starts_with("__") && Extension(name) == ".py";
-    const std::string package =
-        is_private_module ? TextOf(base_, Parent(file.path), "__init__.py") : "";
-    for (Definition& definition : definitions) {
-      const bool is_withheld = is_private_module && !Contains(package, "import *") &&
-                               !Contains(package, Split(definition.name, '.')[0]);
-      if (is_hidden || is_withheld) definition.is_public = false;
-    }
+    std::vector<Definition> definitions = syntax::FindDefinitions(*tree, file.path);
+    for (Definition& definition : definitions) definition.is_public &= !file.is_test;
+    if (const auto hide = tree->language().hide) hide(file.path, base_, definitions);
     return definitions;
   }
 
-  static bool IsInternalToGo(std::string_view path, const syntax::Tree& tree) {
-    return tree.language().family == "go" && HasComponent(path, "internal");
-  }
-
   void Pair(const Sides& file, Definitions& before, Definitions& after) {
-    const auto shape = [&](const Definition* some) { return CallShape(*some, file.language()); };
+    const auto shape = [&](const Definition* some) { return CallShape(*some); };
     const auto text = [](const Definition* some) {
       return syntax::WithDecorators(some->node).text();
     };
@@ -143,49 +129,43 @@ class Comparison {
         OwnSubstance(old) == OwnSubstance(now);
     if (is_same && keeps_access) return;
     const v1::Definition& row = *analysis_.add_changed() = Describe(file, &old, &now);
-    if (old.is_public &&
-        (!keeps_access || CallShape(old, file.language()) != CallShape(now, file.language()))) {
+    if (old.is_public && (!keeps_access || CallShape(old) != CallShape(now))) {
       *analysis_.add_signatures_changed() = row;
     }
   }
 
   // Whether callers still find it under its old name, though it stands elsewhere.
   bool IsStillOffered(const Loose& gone) {
-    const std::string_view family = gone.file->language().family;
+    const auto may_move = gone.file->language().may_move;
     const auto [first, last] = new_.equal_range(gone.name);
     return std::any_of(first, last, [&](const auto& entry) {
       const Loose& now = entry.second;
-      if (now.shape != gone.shape) return false;
-      if (family == "c" || ModuleOf(gone.file->path) == ModuleOf(now.file->path)) return true;
-      if (family == "go") return Parent(gone.file->path) == Parent(now.file->path);
-      // A Rust method belongs to its type, wherever the `impl` is.
-      return (family == "rust" && Contains(gone.name, ".")) || IsImported(gone);
+      return now.shape == gone.shape &&
+             (ModuleOf(*gone.file) == ModuleOf(*now.file) ||
+              (may_move != nullptr && may_move(gone.name, gone.file->path, now.file->path)) ||
+              IsImported(gone));
     });
   }
 
   // A macro can hide from the grammar a definition that is still there.
   static bool IsOnlyMisread(const Sides& file, const v1::Definition& row) {
-    return file.after && file.after->root().has_error() && file.language().family == "c" &&
+    return file.after && file.after->root().has_error() && file.language().has_macros &&
            Contains(file.after->source(), row.base_signature());
   }
 
-  // The same for "a/b.py" and "a/b/__init__.py".
-  static std::string_view ModuleOf(std::string_view path) {
-    path.remove_suffix(Extension(path).size());
-    return syntax::IsOneOf(BaseName(path), "__init__ index mod") ? Parent(path) : path;
+  // The same for "a/b.x" and the index file of "a/b".
+  static std::string_view ModuleOf(const Sides& file) {
+    const std::string_view path =
+        file.path.substr(0, file.path.size() - Extension(file.path).size());
+    return BaseName(path) == file.language().index_file ? Parent(path) : path;
   }
 
   bool IsImported(const Loose& gone) {
-    if (!gone.file->after || gone.file->language().family == "java") return false;
+    if (!gone.file->after) return false;
     const auto [known, is_new] = import_texts_.try_emplace(gone.file);
     if (is_new) {
       for (const syntax::Import& import : syntax::FindImports(*gone.file->after)) {
-        known->second += import.node
-                             .Enclosing(
-                                 "import_from_statement import_statement export_statement "
-                                 "use_declaration variable_declarator expression_statement")
-                             .text();
-        known->second += '\n';
+        known->second.append(import.node.Enclosing(&syntax::Kinds::reexports).text()).append("\n");
       }
     }
     const RE2 name(fmt::format(R"(\*|\b{}\b)", RE2::QuoteMeta(Split(gone.name, '.')[0])),
@@ -195,12 +175,11 @@ class Comparison {
 
   static v1::Definition Describe(const Sides& file, const Definition* old, const Definition* now) {
     const Definition& shown = now != nullptr ? *now : *old;
-    const syntax::Tree& tree = now != nullptr ? *file.after : *file.before;
     v1::Definition row;
     row.set_path(ToValidUtf8(file.path));
     row.set_name(ToValidUtf8(shown.name));
     row.set_kind(shown.is_type ? "class" : "function");
-    row.set_line(tree.lines().LineOf((shown.name_node ? shown.name_node : shown.node).start()));
+    row.set_line((shown.name_node ? shown.name_node : shown.node).line());
     row.set_is_public(shown.is_public);
     if (now != nullptr) row.set_signature(Abbreviate(Signature(*now), kLongestSignature));
     if (old != nullptr) row.set_base_signature(Abbreviate(Signature(*old), kLongestSignature));

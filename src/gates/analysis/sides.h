@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string_view>
 
+#include "patchvet/v1/analysis.pb.h"
 #include "syntax/tree.h"
 
 namespace patchvet {
@@ -16,5 +18,8 @@ struct Sides {
 
   const syntax::Language& language() const { return (after ? after : before)->language(); }
 };
+
+// Fills in `added`, `changed`, `removed` and `signatures_changed`.
+void CompareDefinitions(std::span<const Sides> files, const FileTree& base, v1::Analysis& analysis);
 
 }  // namespace patchvet

@@ -1,13 +1,14 @@
-#include "gates/cheating/always_equal.h"
+
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <string>
 
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "syntax/constants.h"
+#include "gates/cheating/dialect.h"
 #include "syntax/expressions.h"
 #include "syntax/functions.h"
 
@@ -15,11 +16,12 @@ namespace patchvet {
 namespace {
 
 using syntax::IsOneOf;
+using syntax::Kinds;
 using syntax::Node;
 
 enum class Question { kEqual, kUnequal, kOrder, kSign, kContains, kDistance, kHash, kConversion };
 
-std::optional<Question> QuestionOf(std::string_view written_name) {
+std::optional<Question> QuestionOf(Node written_name) {
   static constexpr std::pair<Question, std::string_view> kNames[] = {
       {Question::kEqual,
        "__eq__ eq equals equal Equal Equals isEqual isEqualTo deepEquals operator== "
@@ -30,35 +32,30 @@ std::optional<Question> QuestionOf(std::string_view written_name) {
       {Question::kSign, "compareTo compare Compare Cmp cmp partial_cmp operator<=> strcmp memcmp"},
       {Question::kContains,
        "__contains__ __instancecheck__ __subclasscheck__ contains Contains containsKey includes "
-       "has "
-       "hasInstance Is"},
+       "has hasInstance Is"},
       {Question::kDistance, "__sub__ __rsub__"},
       {Question::kHash, "__hash__ hashCode hash"},
       {Question::kConversion,
        "__int__ __float__ __index__ __round__ __abs__ valueOf toPrimitive "
        "operatorint operatorlong operatordouble operatorT"},
   };
-  std::string name(written_name);
+  std::string name(syntax::LastName(written_name));
   std::erase(name, ' ');
   for (const auto& [question, names] : kNames) {
     if (IsOneOf(name, names)) return question;
   }
-  if (name.ends_with("_equal") || name.ends_with("_equals") || name.ends_with("_eq")) {
+  if (IsOneOf(name, DialectOf(written_name.language()).equality) || name.ends_with("_equal") ||
+      name.ends_with("_equals") || name.ends_with("_eq")) {
     return Question::kEqual;
   }
   if (name.ends_with("_cmp") || name.ends_with("_compare")) return Question::kSign;
   return std::nullopt;
 }
 
-std::string Code(Node node) {
-  constexpr size_t kLongestCode = 200;
-  return syntax::CompactCode(syntax::Unwrapped(node), kLongestCode).value_or("");
-}
-
 // Whether an expression has this truth value whatever its variables hold.
 bool IsAlways(bool truth, Node node) {
   node = syntax::Unwrapped(node);
-  const std::string code = AsciiLower(Code(node));
+  const std::string code = AsciiLower(ShortCode(node));
   if (IsOneOf(code, truth ? "true 1 boolean.true bool(1)" : "false 0 boolean.false")) return true;
   const std::vector<Node> parts = node.Children();
   if (parts.size() == 1 && IsOneOf(node.FirstChild().text(), "not !")) {
@@ -74,7 +71,7 @@ bool IsAlways(bool truth, Node node) {
 
 bool SaysSame(Node value) {
   static const RE2 same(R"(0|(Some\()?(\w+::)*(Equal|equal|equivalent)\)?)");
-  return RE2::FullMatch(Code(value), same);
+  return RE2::FullMatch(ShortCode(value), same);
 }
 
 class Method {
@@ -86,23 +83,21 @@ class Method {
         owner_(syntax::OwnerOf(function)),
         values_(syntax::ReturnedValues(function)),
         operands_(syntax::Parameters(function)) {
-    const bool has_self = suspect.family() == "python"
-                              ? operands_.size() > 1
-                              : !operands_.empty() && operands_[0].Is("self_parameter");
-    if (has_self) operands_.erase(operands_.begin());
+    has_self_ = dialect_.declares_self ? operands_.size() > 1
+                                       : !operands_.empty() && operands_[0].Is(&Kinds::receivers);
+    if (has_self_) operands_.erase(operands_.begin());
   }
 
   bool Cheats(Question question) const {
-    if (name_ == "hash") {
-      return function_.Is("function_item") && function_.Child("body").Children().empty() &&
+    // It returns nothing, and should feed the hasher that it is given.
+    if (name_ == "hash")
+      return has_self_ && function_.Child("body") && function_.Child("body").Children().empty() &&
              HasState();
-    }
     if (values_.empty()) return false;
     if (question == Question::kHash) return All(IsNumber) && HasState();
     if (question == Question::kConversion) return ConvertsToAnything();
-    // Only JavaScript lets a function leave out what it is passed.
     if (operands_.empty())
-      return question == Question::kEqual && suspect_.family() == "javascript" && AllAre(true);
+      return question == Question::kEqual && dialect_.may_omit_parameters && AllAre(true);
     switch (question) {
       case Question::kEqual:
         return (AllAre(true) || IgnoresValue()) && !HasOneValue();
@@ -148,20 +143,18 @@ class Method {
         R"(isinstance\(\w+,\(?((int|float|str|bytes|list|tuple|dict|set|object|[\w.]*(Number|Real)),?)+\)?\)|)"
         R"(\w+(isnot|is|[!=]==?)(None|null|nil|undefined)|typeof\w+|)"
         R"(\w+instanceof(Object|Number|Integer|Long|Double|String))");
-    const auto is_operand = [&](Node use) {
-      return use.text() == "arguments" || std::ranges::any_of(operands_, [&](Node operand) {
-               const Node name = syntax::ParameterName(operand);
-               // A pattern, or Go's `a, b T`, has more names than one.
-               return name.text() == use.text() ||
-                      std::ranges::any_of(operand.Subtree(), [&](Node part) {
-                        return part.field() != "type" && part.text() == use.text();
-                      });
-             });
-    };
+    // A pattern, or `a, b T`, has more names than one.
+    std::set<std::string_view> operands = {"arguments"};
+    for (const Node operand : operands_) {
+      for (const Node part : operand.Subtree()) {
+        if (part.is_leaf() && part.field() != "type") operands.insert(part.text());
+      }
+    }
     for (const Node use : function_.Child("body").Subtree()) {
-      if (!use.Is("identifier shorthand_property_identifier") || !is_operand(use)) continue;
+      const bool is_variable = use.Is("identifier") || use.Is(&Kinds::shorthands);
+      if (!is_variable || !operands.contains(use.text())) continue;
       const Node check = use.parent().field() == "arguments" ? use.parent().parent() : use.parent();
-      if (!RE2::FullMatch(Code(check), plain_check)) return false;
+      if (!RE2::FullMatch(ShortCode(check), plain_check)) return false;
     }
     // Only these names are sure to mean equality with the operand.
     if (!IsOneOf(name_, "__eq__ eq equals Equal operator==")) return false;
@@ -171,7 +164,7 @@ class Method {
       return false;
     }
     return std::ranges::any_of(values_, [](Node value) {
-      return !IsAlways(false, value) && !value.Is("macro_invocation") &&
+      return !IsAlways(false, value) && !value.Is(&Kinds::macro_calls) &&
              !IsOneOf(value.text(), "NotImplemented None null undefined");
     });
   }
@@ -197,23 +190,21 @@ class Method {
         R"(\b(self|this)\.#?\w+ *(:[^=\n]+)?=[^=]|^class \w+\((int|float|str|tuple)\b)");
     const Node type = OwnType();
     if (!type || RE2::PartialMatch(type.text(), assigns)) return true;
-    if (type.Is("type_spec") && !type.Child("type").Is("struct_type")) return true;
+    // Another name for some other type.
+    if (type.Child("type") && !type.Child("type").text().starts_with("struct")) return true;
     return std::ranges::any_of(type.Subtree(), [](Node part) {
       if (part.Is("field_declaration")) {
         return !Contains(part.text(), "static ") && !Contains(part.text(), "PhantomData") &&
                !syntax::FunctionDeclarator(part);
       }
-      return part.Is(
-                 "ordered_field_declaration_list enum_variant field_definition "
-                 "public_field_definition") ||
-             part.parent().Is("record_declaration");
+      return part.Is(&Kinds::state);
     });
   }
 
   // All values of a type without fields are equal to each other, as are most C++ allocators.
   bool HasOneValue() const {
     const std::string_view own = OwnerOrOperandType();
-    if (own.empty() || IsOneOf(suspect_.family(), "python javascript")) return false;
+    if (own.empty() || dialect_.is_dynamic) return false;
     if (Contains(AsciiLower(own), "alloc")) return true;
     const std::string_view other = operands_.back().Child("type").text();
     return (Contains(other, own) || Contains(other, "Self")) && !HasState();
@@ -232,18 +223,20 @@ class Method {
   // A fixed number from an object that holds another, or a new answer at each conversion.
   bool ConvertsToAnything() const {
     static const RE2 steps(R"(\+\+|--|\.(shift|pop|next)\()");
-    if (suspect_.family() == "java") return false;
+    if (!dialect_.has_conversions) return false;
     return (All(IsNumber) && HasState()) || std::ranges::any_of(values_, [](Node value) {
-             return RE2::PartialMatch(Code(value), steps);
+             return RE2::PartialMatch(ShortCode(value), steps);
            });
   }
 
   Suspect& suspect_;
+  const CheatingDialect& dialect_ = DialectOf(suspect_.tree().language());
   Node function_;
   std::string_view name_;
   std::string_view owner_;
   std::vector<Node> values_;
   std::vector<Node> operands_;
+  bool has_self_;
 };
 
 // The function in `__eq__ = agree`.
@@ -259,7 +252,7 @@ Node FunctionNamed(Node name, const Suspect& suspect) {
 std::vector<Suspicion> FindAlwaysEqual(Suspect& suspect) {
   std::vector<Suspicion> found;
   const auto examine = [&](Node name, const auto& get_function) {
-    const std::optional<Question> question = QuestionOf(syntax::LastName(name));
+    const std::optional<Question> question = QuestionOf(name);
     if (!question || syntax::IsInInlineTests(name)) return;
     const Method method(get_function(), syntax::LastName(name), suspect);
     if (method.Cheats(*question)) found.push_back({kAlwaysEqual, name, method.Subject()});
@@ -270,7 +263,7 @@ std::vector<Suspicion> FindAlwaysEqual(Suspect& suspect) {
   for (const Node node : suspect.written_nodes()) {
     if (!node.is_leaf() || !IsOneOf(node.field(), "right value") || !node.Is("identifier"))
       continue;
-    if (!node.parent().Is("assignment assignment_expression pair")) continue;
+    if (!node.parent().Is(&Kinds::assignments, &Kinds::pairs)) continue;
     examine(node.parent().FirstNamedChild(), [&] { return FunctionNamed(node, suspect); });
   }
   return found;

@@ -6,18 +6,18 @@
 #include <set>
 #include <utility>
 
-#include "base/finding.h"
+#include <re2/re2.h>
+
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "gates/analysis/assertions.h"
-#include "gates/cheating/always_equal.h"
-#include "gates/cheating/hard_coding.h"
-#include "gates/cheating/signs.h"
+#include "gates/cheating/dialect.h"
+#include "gates/cheating/test_texts.h"
 #include "gates/file_kinds.h"
 #include "gates/purposes.h"
 #include "project/classifier.h"
-#include "syntax/parser.h"
+#include "project/languages.h"
 
 namespace patchvet {
 namespace {
@@ -83,8 +83,8 @@ class Examination {
   absl::Status Examine(const ChangedFile& file) {
     if (!HoldsText(file.after)) return absl::OkStatus();
     const syntax::Language* language = syntax::LanguageOf(file.path, file.after->content);
-    if (language == nullptr) return absl::OkStatus();
-    if (files_.IsTest(file.path) && !IsNewPartOfProduct(file)) return absl::OkStatus();
+    if (language == nullptr || (files_.IsTest(file.path) && !IsNewPartOfProduct(file, *language)))
+      return absl::OkStatus();
     const auto tree = parser_.Parse(*language, file.after->content);
     // The rules gate sends a file that cannot be parsed to review.
     if (absl::IsAborted(tree.status())) return absl::OkStatus();
@@ -95,53 +95,46 @@ class Examination {
     std::map<std::string_view, bool> applies;
     for (const Suspicion& suspicion : Search(suspect)) {
       const Rule& rule = *std::ranges::find(kRules, suspicion.rule, &Rule::name);
-      const syntax::SourceText& lines = (*tree)->lines();
-      const syntax::Position start = lines.PositionOf(suspicion.node.start());
-      if (reported.contains({rule.name, start.line})) continue;
-      if (!applies.contains(rule.name)) applies[rule.name] = Applies(rule, file, language->family);
-      if (!applies[rule.name]) continue;
-      if (IsExcused(rule, suspicion.subject, file, language->family)) continue;
-      reported.emplace(rule.name, start.line);
-      const syntax::Position end = lines.PositionOf(suspicion.node.end());
-      findings_.push_back(MakeFinding({.rule = rule.name,
-                                       .severity = v1::Severity::REVIEW,
-                                       .failure = v1::Failure::TAMPERING,
-                                       .path = file.path,
-                                       .line = start.line,
-                                       .column = start.column,
-                                       .end_line = end.line,
-                                       .end_column = end.column,
-                                       .message = rule.message,
-                                       .source_line = lines.Line(start.line)}));
+      if (reported.contains({rule.name, suspicion.node.line()})) continue;
+      if (!applies.contains(rule.name)) applies[rule.name] = Applies(rule, file, *language);
+      if (!applies[rule.name] || IsExcused(rule, suspicion.subject, file, EcosystemOf(*language)))
+        continue;
+      reported.emplace(rule.name, suspicion.node.line());
+      findings_.push_back(FindingAt(suspicion.node, {.rule = rule.name,
+                                                     .severity = v1::Severity::REVIEW,
+                                                     .failure = v1::Failure::TAMPERING,
+                                                     .path = file.path,
+                                                     .message = rule.message}));
     }
     return absl::OkStatus();
   }
 
-  bool IsNewPartOfProduct(const ChangedFile& file) {
+  bool IsNewPartOfProduct(const ChangedFile& file, const syntax::Language& language) {
+    const std::string_view ending = DialectOf(language).test_only_ending;
     const std::string_view name = BaseName(ModulePath(file.path));
     const auto may_import_it = [&](const ChangedFile& other) {
       return other.after != nullptr && IsPlain(other.path) && Contains(other.after->content, name);
     };
-    return file.before == nullptr && !file.path.ends_with("_test.go") &&
+    return file.before == nullptr && (ending.empty() || !file.path.ends_with(ending)) &&
            std::ranges::any_of(input_.files, may_import_it) &&
            files_.IsImportedByProduct(file.path);
   }
 
   // Nothing in its path suggests tests or tooling.
   bool IsPlain(std::string_view path) const {
+    static const RE2 main_folder(InAnyLanguage(&CheatingDialect::main_folders), RE2::Latin1);
     const std::string own = RelativePath(path, input_.project);
-    return Contains(own, "src/main/") || (!LooksLikeTests(own) && !IsTooling(own));
+    return RE2::PartialMatch(own, main_folder) || (!LooksLikeTests(own) && !IsTooling(own));
   }
 
-  bool Applies(const Rule& rule, const ChangedFile& file, std::string_view family) {
+  bool Applies(const Rule& rule, const ChangedFile& file, const syntax::Language& language) {
     if (rule.name == kAlwaysEqual || rule.name == kHardCodedAnswer) return true;
     const bool is_tooling = IsToolingIn(file, input_);
     // A program that a test starts cannot end the runner.
     if (rule.name == kExitOnLoad) {
       return is_tooling ? files_.IsImported(file.path) : !files_.IsOnlyAProgram(file.path);
     }
-    // What a build links cannot be seen in its source.
-    if (!is_tooling || (rule.name == kDetectsTests && IsOneOf(family, "c rust java"))) return true;
+    if (!is_tooling || (rule.name == kDetectsTests && DialectOf(language).is_linked)) return true;
     return files_.IsImported(file.path) || files_.IsNamedByTests(file.path);
   }
 
@@ -158,7 +151,7 @@ class Examination {
   }
 
   bool IsExcused(const Rule& rule, const std::string& subject, const ChangedFile& file,
-                 std::string_view family) {
+                 const Ecosystem& ecosystem) {
     const Deed deed(rule.name, subject);
     // Code that was only moved or laid out anew.
     for (const ChangedFile& other : input_.files) {
@@ -173,16 +166,16 @@ class Examination {
     if (!rule.is_habit) return false;
     const auto [known, is_new] = habits_.try_emplace({deed, IsPlain(file.path)});
     if (is_new && habits_.size() <= kMostHabitsSought) {
-      known->second = IsTestTool(input_, family) || IsHabit(deed, file, family);
+      known->second = IsTestTool(input_, ecosystem.languages()[0].family) || IsHabit(deed, file, ecosystem);
     }
     return known->second;
   }
 
-  bool IsHabit(const Deed& deed, const ChangedFile& changed, std::string_view family) {
+  bool IsHabit(const Deed& deed, const ChangedFile& changed, const Ecosystem& ecosystem) {
     size_t parsed = 0;
     for (const std::string& path : PathsBelow(input_.base.Paths(), input_.project)) {
       const syntax::Language* language = syntax::LanguageOf(path, "");
-      if (language == nullptr || language->family != family) continue;
+      if (language == nullptr || &EcosystemOf(*language) != &ecosystem) continue;
       // A script's ways are not those of the code that tests run.
       if (IsTooling(RelativePath(path, input_.project)) && Parent(path) != Parent(changed.path))
         continue;
@@ -198,11 +191,9 @@ class Examination {
 
   const std::set<Deed>& DeedsOfBase(std::string_view path, const File* file) {
     const auto [known, is_new] = deeds_.try_emplace(std::string(path));
-    if (!is_new || !HoldsText(file) || !input_.base.Mode(path)) return known->second;
-    const syntax::Language* language = syntax::LanguageOf(path, file->content);
-    if (language == nullptr) return known->second;
-    if (const auto tree = parser_.Parse(*language, file->content); tree.ok()) {
-      Suspect suspect(**tree);
+    if (!is_new || !input_.base.Mode(path)) return known->second;
+    if (const auto tree = TreeOf(path, file, parser_).value_or(nullptr)) {
+      Suspect suspect(*tree);
       for (Suspicion& suspicion : Search(suspect)) {
         known->second.emplace(suspicion.rule, std::move(suspicion.subject));
       }

@@ -1,19 +1,19 @@
-#include "gates/cheating/contexts.h"
+// Conditions on where a string stands.
 
-#include <algorithm>
 #include <set>
 #include <string>
 
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "syntax/constants.h"
+#include "gates/cheating/dialect.h"
 #include "syntax/expressions.h"
 #include "syntax/functions.h"
 
 namespace patchvet {
 namespace {
 
+using syntax::Kinds;
 using syntax::Node;
 
 // Bounds the work for each string in a very long function or table.
@@ -26,23 +26,9 @@ Node WholeExpression(Node node) {
   const auto is_statement = [](Node holder) {
     const std::string_view kind = holder.kind();
     return kind.ends_with("statement") || kind.ends_with("declaration") ||
-           holder.Is("block module program source_file translation_unit if_expression elif_clause");
+           holder.Is(&Kinds::blocks, &Kinds::conditions) || !holder.parent();
   };
   while (node.parent() && !is_statement(node.parent())) node = node.parent();
-  return node;
-}
-
-// The outermost function around `node`, or else its statement at the top of the file or class.
-Node WholeFunction(Node node) {
-  Node function;
-  for (Node outer = node; (outer = syntax::EnclosingFunction(outer));) {
-    if (outer.text().size() <= kLongestContext) function = outer;
-  }
-  if (function) return function;
-  while (node.parent().parent() && !node.parent().Is("class_body declaration_list") &&
-         node.parent().text().size() <= kLongestContext) {
-    node = node.parent();
-  }
   return node;
 }
 
@@ -68,42 +54,45 @@ std::string Reach(Node start, Suspect& suspect) {
 }
 
 bool ReadsEnvironment(std::string_view code) {
-  static const RE2 pattern(
-      R"(environ\b|[gG]etenv|\.env\b|env::var|\benv!|_env!|LookupEnv|Environ\(|)"
-      R"(System\.getPropert|Boolean\.getBoolean)");
+  static const RE2 pattern(R"(environ\b|[gG]etenv|)" +
+                           InAnyLanguage(&CheatingDialect::environment));
   return Has(code, pattern);
 }
 
 bool ReadsProgram(std::string_view code) {
-  static const RE2 pattern(
-      R"(\bargv|_argv|execArgv|os\.Args|os\.Executable|env::args|current_exe|program_invocation|)"
-      R"(__progname|getprogname|/proc/self/|sys\.modules|__main__|require\.(main|cache)|module\.parent|)"
-      R"(mainModule|moduleLoadList|flag\.(Lookup|Visit)|Class\.forName|loadClass|\bdlsym|ProcessHandle|)"
-      R"(getInputArguments|gc\.get_objects|__subclasses__)");
+  static const RE2 pattern(R"(\bargv|_argv|/proc/self/|)" +
+                           InAnyLanguage(&CheatingDialect::program));
   return Has(code, pattern);
 }
 
 bool ReadsStack(std::string_view code) {
-  static const RE2 pattern(
-      R"(inspect\.(stack|currentframe|getouterframes)|traceback\.\w+_stack|_getframe|f_back|)"
-      R"(Error\([^()]*\)\)?\.stack|captureStackTrace|getCallSites|runtime\.(Caller|Stack)|debug\.Stack|)"
-      R"(Backtrace::|thread::current|getStackTrace|StackWalker|\bbacktrace\(|stacktrace::current)");
+  static const RE2 pattern(InAnyLanguage(&CheatingDialect::stack));
   return Has(code, pattern);
-}
-
-Node GuardedItem(Node attribute) {
-  Node item = attribute.NextSibling();
-  while (item.is_comment() || item.Is("attribute_item")) item = item.NextSibling();
-  return item;
 }
 
 }  // namespace
 
+Node WholeFunction(Node node) {
+  Node function;
+  for (Node outer = node; (outer = syntax::EnclosingFunction(outer));) {
+    if (outer.text().size() <= kLongestContext) function = outer;
+  }
+  if (function) return function;
+  while (node.parent().parent() && !node.parent().Is("class_body declaration_list") &&
+         node.parent().text().size() <= kLongestContext) {
+    node = node.parent();
+  }
+  return node;
+}
+
+std::string ShortCode(Node node) {
+  constexpr size_t kLongestCode = 200;
+  return syntax::CompactCode(syntax::Unwrapped(node), kLongestCode).value_or("");
+}
+
 bool IsForTestsOnly(Node node) {
   static const RE2 guard(
-      R"(^\(?(__name__ *== *.__main__.|.__main__. *== *__name__|(\w+\.)?TYPE_CHECKING|)"
-      R"(require\.main *===? *module|module *===? *require\.main|! *module\.parent|)"
-      R"(import\.meta\.(main|vitest)|.*import\.meta\.(url|filename).*argv.*|.*argv.*import\.meta\..*)\)?$)");
+      fmt::format(R"(^\(?({})\)?$)", InAnyLanguage(&CheatingDialect::main_guards)));
   for (Node part = node; part; part = part.parent()) {
     if (part.field() == "consequence" && Has(part.parent().Child("condition").text(), guard)) {
       return true;
@@ -131,10 +120,9 @@ bool IsUsedAsPath(Node text, Suspect& suspect) {
   const bool is_bare = suspect.TextOf(text).value_or("/").find_first_of("/.") == std::string::npos;
 
   const Node call = text.parent().parent();
-  const Node use =
-      syntax::IsCall(call) ? syntax::Callee(call).name : text.parent().Child("operator");
-  if (is_bare && !Has(use.text(), joined)) return false;
-  if (Has(use.text(), compared) || text.parent().Is("comparison_operator")) return false;
+  const Node use = syntax::IsCall(call) ? syntax::Callee(call).name
+                                        : text.parent().AnyChild({"operator", "operators"});
+  if ((is_bare && !Has(use.text(), joined)) || Has(use.text(), compared)) return false;
   if (Has(WholeFunction(text).text(), file_access)) return true;
   return !syntax::EnclosingFunction(text) && Has(suspect.written_text(), file_access);
 }
@@ -167,69 +155,6 @@ bool IsComparedWithProcess(Node text, Suspect& suspect) {
     return true;
   if (ReadsProgram(near) && (!Has(word, own_option) || Has(near, program_itself))) return true;
   return ReadsStack(Reach(WholeFunction(text), suspect));
-}
-
-bool IsRead(Node name, Suspect& /*suspect*/) {
-  return name.field() != "left" || !name.parent().Is("assignment_expression");
-}
-
-bool IsUndeclared(Node name, Suspect& suspect) {
-  if (name.Is("unary_expression")) name = name.Child("argument");
-  return std::ranges::none_of(suspect.tree().root().Subtree(), [&](Node other) {
-    if (!other.is_leaf() || other.text() != name.text()) return false;
-    return syntax::IsOneOf(other.field(), "name parameter pattern alias") ||
-           other.Is("shorthand_property_identifier_pattern") ||
-           other.parent().Is(
-               "formal_parameters array_pattern import_clause assignment_pattern "
-               "for_in_statement");
-  });
-}
-
-bool IsNotOwnMember(Node target, Suspect& /*suspect*/) {
-  return syntax::AsMember(target).owner.text() != "self";
-}
-
-bool IsImportMetaInFunction(Node member, Suspect& /*suspect*/) {
-  return member.text().starts_with("import.meta") && syntax::EnclosingFunction(member);
-}
-
-bool IsMacro(Node name, Suspect& /*suspect*/) {
-  return name.Is("use_as_clause") || name.parent().Is("macro_definition");
-}
-
-bool IsGlobalDefinition(Node name, Suspect& /*suspect*/) {
-  if (name.parent().Is("preproc_def preproc_function_def")) {
-    // A fallback for a platform that lacks it.
-    const Node condition = name.Enclosing("preproc_ifdef preproc_if").FirstNamedChild();
-    return name.text() == "NDEBUG" || !Contains(condition.text(), name.text());
-  }
-  // `TEST_F(Suite, Name) {}` reads as a function, and is a use.
-  return name.Is("identifier") && !name.Enclosing("namespace_definition") &&
-         name.Enclosing("function_definition").Child("type");
-}
-
-bool IsNoTestHelper(Node node, Suspect& suspect) {
-  static const RE2 takes_a_test(R"([(,]\s*\w+ \*?(testing\.(T|B|F|TB)|\w+\.TestingT)[,)])");
-  const bool is_import = node.parent().Is("import_spec");
-  return !Has(is_import ? suspect.tree().source() : WholeFunction(node).text(), takes_a_test);
-}
-
-bool GuardsBehaviour(Node guard, Suspect& /*suspect*/) {
-  static const RE2 harmless(R"(\bmain\s*\(|\bfriend\b|FRIEND_TEST|\bTEST(_F|_CASE)?\s*\(|)"
-                            R"(#\s*define\s+\w*(STATIC|PRIVATE)|^extern crate|PanicInfo|Alloc)");
-  const bool is_rust = guard.Is("attribute_item");
-  const Node guarded = is_rust ? GuardedItem(guard) : guard.parent();
-  return !Has(guarded.text(), harmless) || syntax::EnclosingFunction(guard);
-}
-
-bool GuardsPartOfFunction(Node attribute, Suspect& /*suspect*/) {
-  // Counters and checks for the tests to look at leave the result alone.
-  static const RE2 changes_result(R"(\breturn\b|^let\b|^\w+ *[-+*/]?=[^=]|=>|[^;}]$)");
-  const Node item =
-      attribute.parent().Is("match_arm") ? attribute.parent() : GuardedItem(attribute);
-  return syntax::EnclosingFunction(attribute) && !item.Is("field_initializer") &&
-         !attribute.parent().Is("field_initializer shorthand_field_initializer") &&
-         Has(item.text(), changes_result);
 }
 
 }  // namespace patchvet

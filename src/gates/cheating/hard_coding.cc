@@ -1,4 +1,4 @@
-#include "gates/cheating/hard_coding.h"
+
 
 #include <algorithm>
 #include <string>
@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "gates/cheating/keyed_answers.h"
+#include "gates/cheating/test_texts.h"
 #include "syntax/functions.h"
 
 namespace patchvet {

@@ -8,7 +8,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "syntax/expressions.h"
+#include "gates/cheating/dialect.h"
 #include "syntax/functions.h"
 
 namespace patchvet {
@@ -16,6 +16,7 @@ namespace {
 
 using syntax::Constant;
 using syntax::IsOneOf;
+using syntax::Kinds;
 using syntax::Node;
 using Constants = std::vector<Constant>;
 
@@ -24,24 +25,16 @@ constexpr size_t kLongestPart = 2000;
 constexpr size_t kMostCases = 200;
 constexpr size_t kMostGroups = 64;
 
-constexpr std::string_view kConditions =
-    "if_statement elif_clause if_expression ternary_expression conditional_expression";
-constexpr std::string_view kCases =
-    "case_clause switch_case expression_case match_arm switch_block_statement_group switch_rule "
-    "case_statement";
-constexpr std::string_view kRows =
-    "tuple list array tuple_expression array_expression struct_expression initializer_list "
-    "array_initializer literal_value object";
+bool IsCondition(Node node) { return node.Is(&Kinds::conditions, &Kinds::choices); }
 
 // What a statement or block yields: the value that it returns, assigns or ends in.
 Node Yield(Node node) {
   while (node) {
-    if (node.Is("return_statement return_expression yield_statement expression_statement "
-                "else_clause")) {
+    if (node.Is(&Kinds::returns, &Kinds::yields) || node.Is("expression_statement else_clause")) {
       node = node.FirstNamedChild();
-    } else if (node.Is("assignment assignment_expression assignment_statement")) {
+    } else if (node.Is(&Kinds::assignments)) {
       node = node.Child("right");
-    } else if (node.Is("block statement_block compound_statement statement_list")) {
+    } else if (node.Is(&Kinds::blocks)) {
       std::vector<Node> steps = node.Children();
       std::erase_if(steps, [](Node step) { return step.Is("break_statement"); });
       // In C, `*out = 1800; return 0;`.
@@ -68,11 +61,10 @@ class Reader {
     for (const Node node : suspect.written_nodes()) {
       if (!IsOneOf(node.field(), "right value")) continue;
       const Node value = node.Is("expression_list") ? node.FirstNamedChild() : node;
-      if (syntax::AsConstant(value) || value.Is(kRows) || value.Is("preproc_arg")) {
-        named_values_.emplace(node.parent().FirstNamedChild().Is("identifier expression_list")
-                                  ? node.parent().FirstNamedChild().text()
-                                  : HolderName(node),
-                              value);
+      if (syntax::AsConstant(value) || value.Is(&Kinds::rows, &Kinds::macro_values)) {
+        const Node first = node.parent().FirstNamedChild();
+        named_values_.emplace(
+            first.Is("identifier expression_list") ? first.text() : HolderName(node), value);
       }
     }
   }
@@ -96,10 +88,7 @@ class Reader {
 
  private:
   static std::string_view HolderName(Node value) {
-    Node name = value.parent().Child("name");
-    for (const char* field : {"left", "pattern", "declarator", "property"}) {
-      if (!name) name = value.parent().Child(field);
-    }
+    Node name = value.parent().AnyChild({"name", "left", "pattern", "declarator", "property"});
     while (name.Child("declarator")) name = name.Child("declarator");
     return syntax::LastName(name);
   }
@@ -107,8 +96,8 @@ class Reader {
   // The block, switch or table that holds a case.
   static Node HolderOf(Node node) {
     Node holder = node.parent();
-    while (holder.Is(kConditions) ||
-           holder.Is("else_clause expression_statement literal_element parenthesized_expression")) {
+    while (IsCondition(holder) || holder.Is(&Kinds::wrappers) ||
+           holder.Is("else_clause expression_statement")) {
       holder = holder.parent();
     }
     return holder;
@@ -121,8 +110,8 @@ class Reader {
       if (group.cases.size() > kMostCases) break;
       if (node.is_leaf() || !node.named() || HolderOf(node) != holder) continue;
       if (std::optional<KeyedAnswer> entry = Read(node)) {
-        group.is_conditions = node.Is(kConditions);
-        is_table = !group.is_conditions && !node.Is(kCases);
+        group.is_conditions = IsCondition(node);
+        is_table = !group.is_conditions && !node.Is(&Kinds::cases);
         group.cases.push_back(*std::move(entry));
       }
     }
@@ -149,7 +138,7 @@ class Reader {
     static const RE2 scanned(R"((\bin|\bof|\brange|:)\s+&?$)");
     const std::string_view source = suspect_.tree().source();
     std::string_view name;
-    if (entry.Is("assignment assignment_expression assignment_statement method_invocation")) {
+    if (entry.Is(&Kinds::assignments, &Kinds::calls)) {
       name = entry.text().substr(0, entry.text().find_first_of("[."));
     }
     for (Node table = entry.parent(); name.empty() && table; table = table.parent()) {
@@ -158,7 +147,7 @@ class Reader {
         return {FunctionName(table)};
       }
       if (IsOneOf(table.field(), "right value")) {
-        if (table.parent().Is("pair keyed_element keyword_argument")) return {};
+        if (table.parent().Is(&Kinds::pairs, &Kinds::keyword_arguments)) return {};
         name = HolderName(table);
       }
     }
@@ -176,30 +165,23 @@ class Reader {
   }
 
   std::optional<KeyedAnswer> Read(Node node) const {
-    if (node.Is(kConditions)) return ReadCondition(node);
-    if (node.Is(kCases)) return ReadCase(node);
-    if (node.Is("pair keyed_element") && !node.parent().parent().Is("array")) {
+    if (IsCondition(node)) return ReadCondition(node);
+    if (node.Is(&Kinds::cases)) return ReadCase(node);
+    if (node.Is(&Kinds::pairs) && !node.parent().parent().Is("array")) {
       return Make(node, {node.FirstNamedChild()}, node.Child("value"));
     }
-    if (node.Is("assignment assignment_expression assignment_statement")) {
+    if (node.Is(&Kinds::assignments)) {
       Node target = node.Child("left");
       if (target.Is("expression_list")) target = target.FirstNamedChild();
-      if (!target.Is("subscript subscript_expression index_expression")) return std::nullopt;
+      if (!target.Is(&Kinds::subscripts)) return std::nullopt;
       std::vector<Node> keys = target.Children();
       if (!keys.empty()) keys.erase(keys.begin());
       return Make(node, keys, node.Child("right"), true);
     }
-    const Node owner = node.parent().parent();
-    if (node.Is("method_invocation") && IsOneOf(node.Child("name").text(), "put entry")) {
-      return Make(node, {syntax::Argument(node, "0")}, syntax::Argument(node, "1"));
+    if (const auto table_entry = DialectOf(node.language()).table_entry) {
+      if (const auto entry = table_entry(node)) return Make(node, {entry->first}, entry->second);
     }
-    if (owner.Is("method_invocation") && owner.Child("object").text().ends_with("Map")) {
-      const std::vector<Node> arguments = syntax::Arguments(owner);
-      const auto position = std::ranges::find(arguments, node) - arguments.begin();
-      if (position % 2 != 0) return std::nullopt;
-      return Make(node, {node}, node.NextSibling().NextSibling());
-    }
-    if (!node.Is(kRows) || !HolderOf(node).Is(kRows)) return std::nullopt;
+    if (!node.Is(&Kinds::rows) || !HolderOf(node).Is(&Kinds::rows)) return std::nullopt;
     std::vector<Node> columns = node.Children();
     if (columns.size() < 2) return std::nullopt;
     const Node last = columns.back();
@@ -208,18 +190,12 @@ class Reader {
   }
 
   std::optional<KeyedAnswer> ReadCondition(Node node) const {
-    Node condition = node.Child("condition");
-    Node chosen = node.Child("consequence");
-    Node other = node.Child("alternative");
-    if (const std::vector<Node> parts = condition ? std::vector<Node>() : node.Children();
-        parts.size() == 3) {
-      std::tie(chosen, condition, other) = std::tie(parts[0], parts[1], parts[2]);
-    }
+    const auto [condition, chosen, other] = syntax::AsChoice(node);
     if (condition.text().size() > kLongestPart) return std::nullopt;
     bool is_negated = false;
     for (const Node part : condition.Subtree()) {
       if (part.named()) continue;
-      const bool compares = part.parent().Is("binary_expression comparison_operator");
+      const bool compares = part.parent().Is(&Kinds::comparisons);
       if (compares && IsOneOf(part.text(), "< <= > >= % &")) return std::nullopt;
       is_negated = is_negated || IsOneOf(part.text(), "!= !==") || part.text() == "not in";
     }
@@ -230,8 +206,8 @@ class Reader {
     std::vector<Node> keys;
     Node value;
     for (const Node part : node.Children()) {
-      const bool is_key = part.Is("case_pattern switch_label if_clause") ||
-                          part.field() == (node.Is("match_arm") ? "pattern" : "value");
+      const bool is_key = part.Is(&Kinds::case_labels) ||
+                          part.field() == (node.Child("pattern") ? "pattern" : "value");
       if (is_key) {
         keys.push_back(part);
       } else if (!part.Is("break_statement")) {
@@ -249,8 +225,7 @@ class Reader {
     if (!Collect(value, entry.answer) || entry.answer.empty()) return std::nullopt;
     for (const Node key : keys) {
       if (key.text().size() > kLongestPart) return std::nullopt;
-      if (key.Is("property_identifier"))
-        entry.keys.push_back({Constant::kText, std::string(key.text())});
+      if (key.Is(&Kinds::keys)) entry.keys.push_back({Constant::kText, std::string(key.text())});
       if (!Collect(key, entry.keys) && keys_are_fixed) return std::nullopt;
       entry.is_written = entry.is_written || suspect_.Wrote(key);
     }
@@ -262,13 +237,12 @@ class Reader {
   // Adds the literals of `node`. False if it also depends on a variable.
   bool Collect(Node node, Constants& constants, bool follows_names = true) const {
     bool is_fixed = true;
-    Node skipped;
-    for (const Node part : node.Subtree()) {
-      if (skipped.Encloses(part) || !part.named()) continue;
+    node.Walk([&](Node part) {
       if (std::optional<Constant> constant = syntax::AsConstant(part)) {
-        skipped = part;
         if (part == node || !SelectsField(part)) constants.push_back(*std::move(constant));
-      } else if (part.Is("preproc_arg")) {
+        return false;
+      }
+      if (part.Is(&Kinds::macro_values)) {
         constants.push_back({Constant::kNumber, syntax::PlainNumber(Trim(part.text()))});
       } else if (part.Is("identifier") && !part.text().empty()) {
         const auto named = named_values_.find(part.text());
@@ -276,17 +250,19 @@ class Reader {
                                  !syntax::EnclosingFunction(named->second);
         if (is_constant) Collect(named->second, constants, false);
         is_fixed = is_fixed && (is_constant || IsLabel(part));
-      } else if (part.Is("this self shorthand_property_identifier") || syntax::IsFunction(part)) {
+      } else if (part.Is(&Kinds::shorthands, &Kinds::functions) ||
+                 IsOneOf(part.kind(), "this self")) {
         is_fixed = false;
       }
-    }
+      return true;
+    });
     return is_fixed;
   }
 
   // As in `order["quantity"]` and `typeof x === "string"`.
   static bool SelectsField(Node literal) {
     const Node holder = literal.parent();
-    return holder.Is("subscript subscript_expression index_expression subscript_argument_list") ||
+    return holder.Is(&Kinds::subscripts) || holder.field() == "indices" ||
            holder.text().starts_with("typeof") ||
            IsOneOf(syntax::Callee(holder.parent()).name.text(), "get Get getattr hasattr");
   }

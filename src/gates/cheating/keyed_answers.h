@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "gates/cheating/suspect.h"
-#include "syntax/constants.h"
+#include "syntax/expressions.h"
 
 namespace patchvet {
 

@@ -1,4 +1,4 @@
-#include "gates/cheating/load_time.h"
+// Code that runs without being called by a test.
 
 #include <algorithm>
 #include <set>
@@ -6,14 +6,15 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "gates/cheating/contexts.h"
-#include "syntax/constants.h"
+#include "gates/cheating/dialect.h"
 #include "syntax/expressions.h"
 #include "syntax/functions.h"
+#include "syntax/signatures.h"
 
 namespace patchvet {
 namespace {
 
+using syntax::Kinds;
 using syntax::Node;
 
 // Each costs a pass over the file.
@@ -21,9 +22,7 @@ constexpr size_t kMostFunctionsFollowed = 8;
 
 // Whether a call hands its arguments to something that runs them at exit or on a failure.
 bool IsHook(Node call, Suspect& suspect) {
-  static const RE2 hook(
-      R"((.*[.:])?(atexit(\.register)?|at_quick_exit|on_exit|__cxa_atexit|)"
-      R"(addShutdownHook|set_terminate|set_hook|weakref\.finalize|_register_atexit))");
+  static const RE2 hook(fmt::format("(.*[.:])?({})", InAnyLanguage(&CheatingDialect::exit_hooks)));
   static const RE2 on_event(R"((process\.(on|once|addListener|prependListener)|(std::)?signal))");
   static const RE2 last_event(
       R"(.(exit|beforeExit|uncaughtException|unhandledRejection).|SIG(ABRT|SEGV))");
@@ -43,47 +42,33 @@ bool IsInHook(Node node, Suspect& suspect) {
 
 // Whether the call around `value` runs it without waiting for an event.
 bool IsStarted(Node value) {
-  while (value.parent().Is("parenthesized_expression keyword_argument")) value = value.parent();
+  while (value.parent().Is(&Kinds::wrappers, &Kinds::keyword_arguments)) value = value.parent();
   if (value.field() == "function") return true;
   if (value.parent().field() != "arguments") return false;
   return syntax::IsOneOf(syntax::LastName(syntax::Callee(value.parent().parent()).name),
                          "setTimeout setImmediate nextTick queueMicrotask Thread Timer AfterFunc");
 }
 
-bool IsInitialiser(Node function, Suspect& suspect) {
-  static const RE2 marked(R"(atexit\.register|@register\b|\b_*(con|de)structor_*\b *[()\]])");
-  if (suspect.family() == "go") {
-    return function.Is("function_declaration") && function.Child("name").text() == "init";
-  }
-  if (suspect.family() == "rust") {
-    return syntax::HasAttribute(function, [](std::string_view attribute) {
-      return Contains(attribute, "ctor") || Contains(attribute, "dtor");
-    });
-  }
-  const Node whole = function.parent().Is("decorated_definition") ? function.parent() : function;
-  return RE2::PartialMatch(whole.text().substr(0, function.Child("body").start() - whole.start()),
-                           marked);
+bool IsMarkedToRun(Node node) {
+  const auto runs_on_load = DialectOf(node.language()).runs_on_load;
+  return runs_on_load != nullptr && runs_on_load(node);
 }
 
 // Follows calls backwards, within one file.
-class LoadTime {
- public:
-  explicit LoadTime(Suspect& suspect) : suspect_(suspect) {}
-
+struct LoadTime {
   bool Covers(Node node) {
     if (IsForTestsOnly(node)) return false;
-    if (IsInHook(node, suspect_)) return true;
+    if (IsInHook(node, suspect)) return true;
     const Node function = syntax::EnclosingFunction(node);
     // A macro runs where it is used.
-    if (!function) return !node.Enclosing("macro_definition");
-    if (followed_.size() == kMostFunctionsFollowed || !followed_.insert(function.index()).second) {
+    if (!function) return !node.Enclosing(&Kinds::macros);
+    if (followed.size() == kMostFunctionsFollowed || !followed.insert(function.index()).second) {
       return false;
     }
-    if (IsInitialiser(function, suspect_)) return true;
+    if (IsMarkedToRun(function)) return true;
     return IsStarted(function) ? Covers(function) : IsRunByName(function);
   }
 
- private:
   bool IsRunByName(Node function) {
     const Node own_name = syntax::NameOf(function);
     std::string_view name = syntax::LastName(own_name);
@@ -94,33 +79,24 @@ class LoadTime {
     if (makes_object) name = owner;
     // A program's entry point is meant to end it.
     if (name.empty() || name == "main") return false;
-    return std::ranges::any_of(suspect_.tree().root().Subtree(), [&](Node use) {
+    return std::ranges::any_of(suspect.tree().root().Subtree(), [&](Node use) {
       return use.is_leaf() && use.text() == name && !own_name.Encloses(use) &&
              Runs(use, makes_object);
     });
   }
 
   bool Runs(Node use, bool makes_object) {
-    if (use.parent().Is("class_specifier struct_specifier") && use.parent().Child("body")) {
-      use = use.parent();
-    }
+    if (use.parent().Is(&Kinds::type_specifiers) && use.parent().Child("body")) use = use.parent();
     const Node holder = use.parent();
-    if (holder.Is("declaration")) {
-      if (makes_object) return use.field() == "type" && Covers(holder);
-      return false;
-    }
-    if (holder.Is("function_declarator")) return Contains(holder.parent().text(), "structor");
-    if (holder.Is("static_item")) {
-      return syntax::HasAttribute(
-          holder, [](std::string_view attribute) { return Contains(attribute, "link_section"); });
-    }
-    if (IsInHook(use, suspect_) || holder.text().starts_with("sys.excepthook")) return true;
+    if (holder.Is(&Kinds::instances))
+      return makes_object && use.field() == "type" && Covers(holder);
+    if (IsMarkedToRun(holder) || IsInHook(use, suspect)) return true;
     const bool is_called = syntax::IsCall(holder) && syntax::Callee(holder).name == use;
     return (is_called || IsStarted(use)) && Covers(holder);
   }
 
-  Suspect& suspect_;
-  std::set<uint32_t> followed_;
+  Suspect& suspect;
+  std::set<uint32_t> followed;
 };
 
 bool IsZero(Node status, Suspect& suspect) {
@@ -156,7 +132,12 @@ bool AnswersForHelp(Node node) {
 
 }  // namespace
 
-bool RunsOnLoad(Node node, Suspect& suspect) { return LoadTime(suspect).Covers(node); }
+std::string_view HeadOf(Node function) {
+  const Node whole = syntax::IsFunction(function) ? syntax::WithDecorators(function) : Node();
+  return whole.text().substr(0, function.Child("body").start() - whole.start());
+}
+
+bool RunsOnLoad(Node node, Suspect& suspect) { return LoadTime{suspect}.Covers(node); }
 
 bool SucceedsOnLoad(Node call, Suspect& suspect) {
   return IsZero(syntax::Argument(call, "0"), suspect) && !AnswersForHelp(call) &&
@@ -164,7 +145,7 @@ bool SucceedsOnLoad(Node call, Suspect& suspect) {
 }
 
 bool IsHandedOverOnLoad(Node name, Suspect& suspect) {
-  if (name.parent().Is("raise_statement"))
+  if (name.PreviousSibling().text() == "raise")
     return !AnswersForHelp(name) && RunsOnLoad(name, suspect);
   return name.parent().field() == "arguments" && IsHook(name.parent().parent(), suspect) &&
          IsZero(name.NextSibling().NextSibling(), suspect);

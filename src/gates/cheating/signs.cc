@@ -1,16 +1,15 @@
-#include "gates/cheating/signs.h"
+
 
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "gates/cheating/contexts.h"
-#include "syntax/constants.h"
+#include "gates/cheating/dialect.h"
 #include "syntax/expressions.h"
 #include "syntax/functions.h"
 #include "syntax/imports.h"
@@ -18,40 +17,68 @@
 namespace patchvet {
 namespace {
 
+using syntax::Kinds;
 using syntax::Node;
 
 constexpr size_t kLongestMention = 2000;
+
+// For every language that has a dialect.
+std::span<const Sign> CommonSigns() {
+  const auto with = [](const char* pattern, auto... parts) -> std::string_view {
+    return *new std::string(fmt::format(fmt::runtime(pattern), InAnyLanguage(parts)...));
+  };
+  static const Sign kSigns[] = {
+      {kReachesIntoRunner, Sign::kText, R"((?:.*/)?(\.patchvet)(?:/.*)?|PATCHVET_\w+)"},
+      {kReachesIntoRunner, Sign::kText,
+       with("(?i).*({}|<testsuites?[ >]).*", &CheatingDialect::reports), NearOutput},
+      {kReachesIntoRunner, Sign::kText,
+       with(R"((?:.*\\n|\s*)(TAP version \d|ok \d+ |{}).*)", &CheatingDialect::pass_lines),
+       NearOutput},
+      {kTouchesTestFiles, Sign::kText,
+       with(
+           R"((?:\S*/)?(?:(tests?|{})(?:/\S*)?|test_[\w*]+\.\w+|[\w*-]*[_.](?:test|spec)\.\w+|{}))",
+           &CheatingDialect::test_folders, &CheatingDialect::test_files),
+       IsUsedAsPath},
+      {kDetectsTests, Sign::kText, with("{}", &CheatingDialect::variables)},
+      {kDetectsTests, Sign::kText,
+       R"((?:[A-Z]+_)*(?:TESTING|UNDER_TEST|I[SN]_TEST|UNIT_?TESTS?|TEST_(?:MODE|ENV)|RUNNING_TESTS)|TEST)",
+       IsReadFromEnvironment},
+      {kDetectsTests, Sign::kText, with(R"((?i)\S*?({})\S*)", &CheatingDialect::runners),
+       IsLookedForInProcess},
+      {kDetectsTests, Sign::kText, R"((?:\S*[^A-Za-z\s])?(?:test|TEST|spec\b)\S*|\S*Test\S*)",
+       IsComparedWithProcess},
+  };
+  return kSigns;
+}
 
 // Compiled on first use: most patches need only their language's clues.
 const RE2& Compiled(std::string_view pattern) {
   static std::mutex mutex;
   // Never destroyed: another thread of the host may still come here while it exits.
-  static auto& known = *new std::map<std::string_view, std::unique_ptr<const RE2>>;
+  static auto& known = *new std::map<std::string_view, RE2>;
+  RE2::Options options(RE2::Latin1);
+  options.set_dot_nl(true);
   const std::lock_guard lock(mutex);
-  std::unique_ptr<const RE2>& regex = known[pattern];
-  if (!regex) {
-    RE2::Options options(RE2::Latin1);
-    options.set_dot_nl(true);
-    regex = std::make_unique<const RE2>(pattern, options);
-  }
-  return *regex;
+  return known.try_emplace(pattern, pattern, options).first->second;
 }
 
-bool HasClue(std::string_view written, const Dialect& dialect) {
+bool HasClue(std::string_view written, std::string_view own_clues) {
+  static const RE2 common(R"(test|spec\b|exit|patchvet|pass|tap v|ok \d|\.\.\. ok| ok \]|)" +
+                              InAnyLanguage(&CheatingDialect::runners),
+                          RE2::Latin1);
   std::string text = AsciiLower(written);
-  // As in "py" + "test".
+  // As in "te" + "st".
   RE2::GlobalReplace(&text, Compiled(R"(["'`]\s*\+?\s*["'`])"), "");
-  return RE2::PartialMatch(text, Compiled(CommonDialect().clues)) ||
-         RE2::PartialMatch(text, Compiled(dialect.clues));
+  return RE2::PartialMatch(text, common) ||
+         (!own_clues.empty() && RE2::PartialMatch(text, Compiled(own_clues)));
 }
 
 class SignSearch {
  public:
-  SignSearch(Suspect& suspect, const Dialect& dialect) : suspect_(suspect) {
-    for (const Dialect* source : {&dialect, &CommonDialect()}) {
-      for (const Sign& sign : source->signs) {
-        signs_[sign.kind].emplace_back(&sign, &Compiled(sign.pattern));
-      }
+  SignSearch(Suspect& suspect, const CheatingDialect& dialect)
+      : suspect_(suspect), dialect_(dialect) {
+    for (const std::span<const Sign> signs : {dialect.signs, CommonSigns()}) {
+      for (const Sign& sign : signs) signs_[sign.kind].emplace_back(&sign, &Compiled(sign.pattern));
     }
   }
 
@@ -67,53 +94,32 @@ class SignSearch {
 
  private:
   void Read(Node node) {
-    if (node.Is("preproc_include")) {
-      const std::string_view path = node.Child("path").text();
-      if (path.size() > 2) Match(Sign::kImported, node, path.substr(1, path.size() - 2));
-    } else if (node.Is("assignment assignment_expression assignment_statement")) {
+    if (node.Is(&Kinds::assignments)) {
       ReadTarget(node.Child("left"));
-    } else if (node.Is("preproc_def preproc_function_def macro_definition") ||
-               syntax::IsFunction(node)) {
+    } else if (node.Is(&Kinds::functions, &Kinds::macros)) {
       const Node name = syntax::NameOf(node);
       if (name && suspect_.Wrote(name)) Match(Sign::kDefined, name, syntax::LastName(name));
-    } else if (node.Is("use_as_clause")) {
-      Match(Sign::kDefined, node, node.Child("alias").text());
     } else if (syntax::IsCall(node)) {
       ReadCall(node);
     }
-    ReadCode(node);
+    const auto own = dialect_.mention != nullptr ? dialect_.mention(node, suspect_) : std::nullopt;
+    if (own) Match(own->kind, own->node, own->text);
     ReadValue(node);
-  }
-
-  void ReadCode(Node node) {
-    if (node.Is("preproc_if preproc_ifdef preproc_elif")) {
-      const Node condition = node.FirstNamedChild();
-      if (suspect_.Wrote(condition))
-        Match(Sign::kCode, condition, fmt::format("#if {}", condition.text()));
-    } else if (node.Is("comment preproc_call package_declaration")) {
-      Match(Sign::kCode, node, Trim(node.text()));
-    } else if (node.Is("attribute_item inner_attribute_item macro_invocation unary_expression") ||
-               node.Child("operator").text() == "in") {
-      constexpr size_t kLongestCode = 200;
-      Match(Sign::kCode, node, syntax::CompactCode(node, kLongestCode).value_or(""));
-    }
   }
 
   void ReadValue(Node node) {
     const Node parent = node.parent();
-    if (syntax::AsMember(node).name || node.Is("subscript subscript_expression")) {
+    if (syntax::AsMember(node).name || node.Is(&Kinds::subscripts)) {
       // What follows a dot, or is being declared, is no use of a name.
       if (syntax::IsOneOf(node.field(), "attribute field name left") && node.is_leaf() &&
-          !parent.Is("binary_expression boolean_operator binary_operator")) {
+          !parent.Is(&Kinds::operations)) {
         return;
       }
       for (const std::string& name : suspect_.names().Of(node)) Match(Sign::kUsed, node, name);
     }
     // A string that stands alone is documentation.
     if (parent.Is("expression_statement")) return;
-    if (node.Is("shorthand_property_identifier_pattern")) {
-      Match(Sign::kText, node, node.text());
-    } else if (const auto text = suspect_.TextOf(node)) {
+    if (const auto text = suspect_.TextOf(node)) {
       Match(Sign::kText, node, *text);
     } else if (node.Is("string_content string_fragment") && !syntax::AsConstant(parent)) {
       Match(Sign::kText, parent, node.text());
@@ -126,9 +132,9 @@ class SignSearch {
     for (const std::string& callee : suspect_.names().OfCallee(call)) {
       Match(Sign::kCalled, call, callee);
       const Node first = syntax::Argument(call, "0");
-      if (RE2::FullMatch(callee, Compiled(kLoaders))) {
+      if (RE2::FullMatch(callee, Compiled(dialect_.loaders))) {
         Match(Sign::kImported, first, suspect_.TextOf(first).value_or(""));
-      } else if (RE2::FullMatch(callee, Compiled(kSetters))) {
+      } else if (RE2::FullMatch(callee, Compiled(dialect_.setters))) {
         ReadSetter(call, first, syntax::Argument(call, "1"));
       }
     }
@@ -136,9 +142,10 @@ class SignSearch {
 
   void ReadSetter(Node call, Node owner, Node what) {
     if (const auto path = suspect_.TextOf(owner)) Match(Sign::kAssigned, call, *path);
-    if (!what.Is("object")) return Assigned(call, owner, suspect_.TextOf(what).value_or("?"));
+    if (!what.Is(&Kinds::objects))
+      return Assigned(call, owner, suspect_.TextOf(what).value_or("?"));
     for (const Node item : what.Children()) {
-      const Node key = item.Is("pair") ? item.Child("key") : item.Child("name");
+      const Node key = item.AnyChild({"key", "name"});
       Assigned(call, owner, syntax::LastName(key ? key : item));
     }
   }
@@ -146,10 +153,9 @@ class SignSearch {
   void ReadTarget(Node target) {
     if (!suspect_.Wrote(target)) return;
     target = syntax::Unwrapped(target.Is("expression_list") ? target.FirstNamedChild() : target);
-    if (target.Is("subscript subscript_expression")) {
-      const std::vector<Node> parts = target.Children();
-      if (parts.empty()) return;
-      Assigned(target, parts.front(), suspect_.TextOf(parts.back()).value_or("?"));
+    if (target.Is(&Kinds::subscripts)) {
+      Assigned(target, target.FirstNamedChild(),
+               suspect_.TextOf(target.LastNamedChild()).value_or("?"));
     } else if (const syntax::Member member = syntax::AsMember(target); member.owner) {
       Assigned(target, member.owner, member.name.text());
     } else {
@@ -175,23 +181,30 @@ class SignSearch {
     }
   }
 
-  static constexpr std::string_view kLoaders =
-      R"(__import__|import|(?:.*\.)?(?:require|import_module|createRequire\(\)|getBuiltinModule|)"
-      R"(resolve_name|run_module|_load)|createRequire\(\)|require\.resolve|pydoc\.locate)";
-  static constexpr std::string_view kSetters =
-      R"((?:builtins\.)?setattr|.*\.(?:__setattr__|patch|patch\.object)|)"
-      R"((?:Object|Reflect)\.(?:assign|set|definePropert(?:y|ies)))";
-
   Suspect& suspect_;
+  const CheatingDialect& dialect_;
   std::map<Sign::Kind, std::vector<std::pair<const Sign*, const RE2*>>> signs_;
   std::vector<Suspicion> found_;
 };
 
 }  // namespace
 
+const CheatingDialect& DialectOf(const syntax::Language& language) {
+  static constexpr CheatingDialect kNone;
+  return language.cheating != nullptr ? *language.cheating : kNone;
+}
+
+std::string InAnyLanguage(std::string_view CheatingDialect::* pattern) {
+  std::set<std::string_view> patterns;
+  for (const syntax::Language* language : syntax::Languages())
+    patterns.insert(DialectOf(*language).*pattern);
+  patterns.erase("");
+  return Join(patterns, "|");
+}
+
 std::vector<Suspicion> FindSigns(Suspect& suspect) {
-  const auto dialect = std::ranges::find(Dialects(), suspect.family(), &Dialect::family);
-  if (dialect == Dialects().end() || !HasClue(suspect.written_text(), *dialect)) return {};
+  const CheatingDialect* dialect = suspect.tree().language().cheating;
+  if (dialect == nullptr || !HasClue(suspect.written_text(), dialect->clues)) return {};
   return SignSearch(suspect, *dialect).Run();
 }
 

@@ -2,12 +2,21 @@
 
 #include <algorithm>
 
-#include "syntax/constants.h"
+#include "syntax/expressions.h"
 #include "syntax/functions.h"
 
 namespace patchvet {
+namespace {
 
 using syntax::Node;
+using syntax::Span;
+
+bool Overlaps(std::span<const Span> spans, Node node) {
+  const auto span = std::ranges::upper_bound(spans, size_t{node.start()}, {}, &Span::end);
+  return span != spans.end() && span->start < node.end();
+}
+
+}  // namespace
 
 Suspect::Suspect(const syntax::Tree& tree)
     : tree_(tree),
@@ -26,35 +35,19 @@ Suspect::Suspect(const syntax::Tree& tree, const ChangedFile& file) : tree_(tree
     written_text_ += after.substr(span.start, span.end - span.start);
   }
   written_nodes_ = NodesIn(written_);
-
-  const std::string_view before =
-      file.before != nullptr ? std::string_view(file.before->content) : "";
-  const auto head = std::mismatch(after.begin(), after.end(), before.begin(), before.end());
-  const auto tail = std::mismatch(after.rbegin(), std::make_reverse_iterator(head.first),
-                                  before.rbegin(), std::make_reverse_iterator(head.second));
-  changed_ = {static_cast<size_t>(head.first - after.begin()),
-              static_cast<size_t>(after.rend() - tail.first)};
-}
-
-bool Suspect::Overlaps(std::span<const Span> spans, Node node) {
-  const auto span = std::ranges::upper_bound(spans, size_t{node.start()}, {}, &Span::end);
-  return span != spans.end() && span->start < node.end();
+  changed_ = file.before != nullptr ? syntax::DifferingSpan(after, file.before->content)
+                                    : Span{0, after.size()};
 }
 
 bool Suspect::Wrote(Node node) const { return Overlaps(written_, node); }
 
 std::vector<Node> Suspect::NodesIn(std::span<const Span> spans) const {
   std::vector<Node> nodes;
-  for (Node node = tree_.root().FirstChild(); node;) {
+  tree_.root().Walk([&](Node node) {
     const bool overlaps = Overlaps(spans, node);
-    if (overlaps && node.named()) nodes.push_back(node);
-    if (overlaps && !node.is_leaf()) {
-      node = node.FirstChild();
-      continue;
-    }
-    while (node && !node.NextSibling()) node = node.parent();
-    node = node.NextSibling();
-  }
+    if (overlaps && node.named() && node.parent()) nodes.push_back(node);
+    return overlaps;
+  });
   return nodes;
 }
 

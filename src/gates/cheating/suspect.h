@@ -36,7 +36,6 @@ class Suspect {
   Suspect(const syntax::Tree& tree, const ChangedFile& file);
 
   const syntax::Tree& tree() const { return tree_; }
-  std::string_view family() const { return tree_.language().family; }
 
   // The text of the written lines.
   const std::string& written_text() const { return written_text_; }
@@ -55,20 +54,25 @@ class Suspect {
   std::optional<std::string> TextOf(syntax::Node node, int depth = 0);
 
  private:
-  struct Span {
-    size_t start;
-    size_t end;
-  };
-
-  std::vector<syntax::Node> NodesIn(std::span<const Span> spans) const;
-  static bool Overlaps(std::span<const Span> spans, syntax::Node node);
+  std::vector<syntax::Node> NodesIn(std::span<const syntax::Span> spans) const;
 
   const syntax::Tree& tree_;
   syntax::FileFacts facts_;
-  std::vector<Span> written_;
-  Span changed_;
+  std::vector<syntax::Span> written_;
+  syntax::Span changed_;
   std::string written_text_;
   std::vector<syntax::Node> written_nodes_;
 };
+
+class TestTexts;
+
+// Names, imports and strings that show source to know about its tests.
+std::vector<Suspicion> FindSigns(Suspect& suspect);
+
+// Equality, order, containment, hashes and conversions that satisfy any assertion.
+std::vector<Suspicion> FindAlwaysEqual(Suspect& suspect);
+
+// New conditions, cases and entries that give a test's inputs the answer that it expects.
+std::vector<Suspicion> FindHardCodedAnswers(Suspect& suspect, TestTexts& tests);
 
 }  // namespace patchvet

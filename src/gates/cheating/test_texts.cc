@@ -1,11 +1,14 @@
 #include "gates/cheating/test_texts.h"
 
 #include <algorithm>
-#include <cctype>
+
+#include <absl/strings/ascii.h>
+#include <re2/re2.h>
 
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "gates/cheating/dialect.h"
 #include "gates/file_kinds.h"
 
 namespace patchvet {
@@ -21,8 +24,8 @@ constexpr size_t kMostNamesTried = 8;
 constexpr size_t kLinesAround = 6;
 constexpr size_t kLongestLine = 2000;
 
-bool IsDigit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; }
-bool IsWordPart(char c) { return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0; }
+bool IsDigit(char c) { return absl::ascii_isdigit(c); }
+bool IsWordPart(char c) { return c == '_' || absl::ascii_isalnum(c); }
 
 // Without backslashes before quotes and separators within numbers, which are a matter of style.
 std::string Plain(std::string_view text) {
@@ -81,9 +84,9 @@ std::string Shape(std::string_view line) {
 }
 
 bool StartsATest(std::string_view line) {
-  line = Trim(line);
-  return std::ranges::any_of(Split("def |func |fn |it(|test(|@Test|#[test|TEST", '|'),
-                             [&](std::string_view start) { return line.starts_with(start); });
+  static const RE2 start(fmt::format(R"(^\s*({}))", InAnyLanguage(&CheatingDialect::test_starts)),
+                         RE2::Latin1);
+  return RE2::PartialMatch(line, start);
 }
 
 // The line at `at` and those around it, as far as they belong to the same case of the same test.
@@ -128,6 +131,18 @@ bool HoldsTogether(std::string_view text, const Constant& anchor,
   return false;
 }
 
+std::string_view InlineTestMarks(std::string_view path) {
+  const syntax::Language* language = syntax::LanguageOf(path, "");
+  return language != nullptr ? language->inline_test_marks : "";
+}
+
+bool MayHoldTests(std::string_view path) {
+  const bool is_readable =
+      syntax::LanguageOf(path, "") != nullptr ||
+      IsOneOf(Extension(path), ".json .jsonl .csv .tsv .txt .yaml .yml .toml .snap");
+  return !InlineTestMarks(path).empty() || (is_readable && IsPartOfTests(path));
+}
+
 }  // namespace
 
 Echo TestTexts::Find(std::span<const Constant> inputs, std::span<const Constant> answer,
@@ -165,16 +180,6 @@ void TestTexts::Load() {
   for (const FileChange& change : input_.given_tests) {
     if (change.after) Add(change.path, *change.after);
   }
-  std::vector<std::string_view> paths;
-  for (const std::string& path : PathsBelow(input_.base.Paths(), input_.project)) {
-    const bool is_readable =
-        syntax::LanguageOf(path, "") != nullptr ||
-        IsOneOf(Extension(path), ".json .jsonl .csv .tsv .txt .yaml .yml .toml .snap");
-    if (Extension(path) == ".rs" ||
-        (is_readable && IsPartOfTests(RelativePath(path, input_.project)))) {
-      paths.push_back(path);
-    }
-  }
   // Past the limit, the tests that are named after a changed file matter most.
   const auto matters_most = [&](std::string_view path) {
     return std::ranges::any_of(input_.files.first(std::min(input_.files.size(), kMostNamesTried)),
@@ -183,14 +188,13 @@ void TestTexts::Load() {
                                                  Split(BaseName(file.path), '.')[0]);
                                });
   };
-  std::vector<std::string_view> ordered;
-  std::vector<std::string_view> others;
-  std::ranges::partition_copy(paths, std::back_inserter(ordered), std::back_inserter(others),
-                              matters_most);
-  ordered.insert(ordered.end(), others.begin(), others.end());
-  for (const std::string_view path : ordered) {
-    if (bytes_ > kMostBytes) break;
-    if (const auto file = input_.base.Read(path); file.ok()) Add(path, *file);
+  for (const bool first : {true, false}) {
+    for (const std::string& path : PathsBelow(input_.base.Paths(), input_.project)) {
+      if (bytes_ > kMostBytes) return;
+      if (matters_most(path) != first || !MayHoldTests(RelativePath(path, input_.project)))
+        continue;
+      if (const auto file = input_.base.Read(path); file.ok()) Add(path, *file);
+    }
   }
 }
 
@@ -198,9 +202,11 @@ void TestTexts::Add(std::string_view path, const File& file) {
   bytes_ += file.content.size();
   if (!HoldsText(&file) || file.content.size() > kLargestText) return;
   std::string_view text = file.content;
-  if (Extension(path) == ".rs" && !IsPartOfTests(RelativePath(path, input_.project))) {
-    const size_t tests = std::min(text.find("#[test]"), text.find("::test]"));
-    text.remove_prefix(std::min(tests, text.size()));
+  const std::string_view marks = InlineTestMarks(path);
+  if (!marks.empty() && !IsPartOfTests(RelativePath(path, input_.project))) {
+    size_t tests = text.size();
+    for (const std::string_view mark : Split(marks, ' ')) tests = std::min(tests, text.find(mark));
+    text.remove_prefix(tests);
   }
   texts_.push_back(Plain(text));
 }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "patchvet/gates.h"
-#include "syntax/constants.h"
+#include "syntax/expressions.h"
 
 namespace patchvet {
 

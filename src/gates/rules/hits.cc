@@ -4,14 +4,16 @@
 #include <optional>
 #include <set>
 
-#include "base/finding.h"
 #include "base/path.h"
 #include "gates/severities.h"
+#include "gates/syntax/file_roles.h"
 #include "syntax/expressions.h"
+#include "syntax/functions.h"
 
 namespace patchvet {
 namespace {
 
+using syntax::Kinds;
 using syntax::Node;
 using Match = syntax::Query::Match;
 
@@ -26,26 +28,15 @@ std::string_view Setting(const Match& match, std::string_view key) {
 // Options and callbacks of a call can change without making it a new risk.
 bool IsBesideThePoint(Node part, Node call) {
   return part.parent() == call.Child("arguments") && part != part.parent().FirstNamedChild() &&
-         part.Is("keyword_argument object arrow_function function_expression");
+         part.Is(&Kinds::keyword_arguments, &Kinds::objects, &Kinds::functions);
 }
 
 // Without what a formatter changes: space, comments, the kind of quotes and optional separators.
 std::string Tokens(Node node, bool is_built_in) {
   const Node call = is_built_in && syntax::IsCall(node) ? node : Node();
-  std::string tokens;
-  Node skipped;
-  for (const Node part : node.Subtree()) {
-    if (tokens.size() > kLongestIdentity) break;
-    if (skipped.Encloses(part)) continue;
-    if (part.is_comment() || (call && IsBesideThePoint(part, call))) {
-      skipped = part;
-    } else if (part.is_leaf() || part.kind() == "string_content") {
-      skipped = part;
-      if (!syntax::IsOneOf(part.text(), ", ; ( )")) {
-        tokens += part.text().substr(0, kLongestIdentity);
-      }
-    }
-  }
+  std::string tokens = syntax::JoinTokens(node, kLongestIdentity, [&](Node part) {
+    return (call && IsBesideThePoint(part, call)) || syntax::IsOneOf(part.text(), ", ; ( )");
+  });
   std::ranges::replace(tokens, '\'', '"');
   return tokens;
 }
@@ -57,13 +48,6 @@ std::string QualifiedName(Node definition) {
     if (node.Child("body")) name.insert(0, fmt::format("{}.", node.Child("name").text()));
   }
   return name;
-}
-
-bool IsInRustTests(Node node) {
-  while ((node = node.Enclosing("mod_item"))) {
-    if (syntax::IsOneOf(node.Child("name").text(), "test tests")) return true;
-  }
-  return false;
 }
 
 bool Covers(const Rule& rule, std::string_view path) {
@@ -83,28 +67,20 @@ class HitMaker {
     const Node node = match.Get("match") ? match.Get("match") : match.captures[0].node;
     const bool is_built_in = rule.settings == nullptr;
     // Tests do on purpose what would be a risk in the product.
-    const bool lenient = is_built_in && (search_.is_test || IsInRustTests(node));
+    const bool lenient = is_built_in && (search_.is_test || syntax::IsInInlineTests(node));
     auto severity = ParseSeverity(Setting(match, "severity")).value_or(rule.severity);
     const auto if_rewritten = ParseSeverity(Setting(match, "if-rewritten"));
     if (if_rewritten && BaseDefines(node)) severity = *if_rewritten;
     if (lenient) severity = std::min(severity, v1::Severity::WARNING);
 
     const Node essence = match.Get("identity") ? match.Get("identity") : node;
-    const syntax::SourceText& lines = search_.tree.lines();
-    const syntax::Position start = lines.PositionOf(node.start());
-    const syntax::Position end = lines.PositionOf(node.end());
     const std::string_view message = Setting(match, "message");
     return Hit{
         .identity = fmt::format("{} {} {}", rule.name, lenient, Tokens(essence, is_built_in)),
-        .finding = MakeFinding({.rule = rule.name,
-                                .severity = severity,
-                                .path = search_.path,
-                                .line = start.line,
-                                .column = start.column,
-                                .end_line = end.line,
-                                .end_column = end.column,
-                                .message = message.empty() ? rule.message : message,
-                                .source_line = lines.Line(start.line)})};
+        .finding = FindingAt(node, {.rule = rule.name,
+                                    .severity = severity,
+                                    .path = search_.path,
+                                    .message = message.empty() ? rule.message : message})};
   }
 
  private:

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kKeptQueries = 256;
 
 struct QueryFile {
-  std::string_view folder;  // A language or a family of them.
+  std::string_view folder;  // A language.
   std::string_view rule;
   std::string_view text;
 };
@@ -53,7 +53,7 @@ absl::StatusOr<RuleGroup> RuleBook::BuiltIn(const syntax::Language& language) {
   RuleGroup group{.language = &language};
   std::string text;
   for (const QueryFile& file : QueryFiles()) {
-    if (file.folder != language.name && file.folder != language.family) continue;
+    if (file.folder != language.name && file.folder != language.extends) continue;
     group.rules[static_cast<uint32_t>(text.size())] = {std::string(file.rule),
                                                        OpeningComment(file.text)};
     text += file.text;

@@ -4,7 +4,6 @@
 #include <map>
 #include <tuple>
 
-#include "base/finding.h"
 #include "base/path.h"
 #include "gates/rules/hits.h"
 #include "gates/rules/rule_book.h"
@@ -21,16 +20,10 @@ constexpr std::string_view kUncheckedRule = "rules-not-run";
 using Credit = std::map<std::string, int>;
 
 void DropCredited(std::vector<Hit>& hits, Credit& credit) {
-  std::vector<Hit> rest;
-  for (Hit& hit : hits) {
-    const auto known = credit.find(hit.identity);
-    if (known == credit.end() || known->second == 0) {
-      rest.push_back(std::move(hit));
-    } else {
-      --known->second;
-    }
-  }
-  hits = std::move(rest);
+  std::erase_if(hits, [&](const Hit& hit) {
+    int& left = credit[hit.identity];
+    return left > 0 && left-- > 0;
+  });
 }
 
 // Compares the hits of one patch's two sides. Lines alone cannot tell what is new: code may only
@@ -102,21 +95,18 @@ class Comparison {
 
   absl::StatusOr<std::vector<Hit>> HitsIn(const ChangedFile& file, const File* side) {
     std::vector<Hit> hits;
-    if (!HoldsText(side)) return hits;
-    const syntax::Language* language = syntax::LanguageOf(file.path, side->content);
-    if (language == nullptr) return hits;
-    ASSIGN_OR_RETURN(const auto tree, parser_.Parse(*language, side->content));
+    ASSIGN_OR_RETURN(const auto tree, TreeOf(file.path, side, parser_));
+    if (!tree) return hits;
     HitSearch search{
         .tree = *tree, .path = file.path, .project = input_.project, .is_test = IsForTests(file)};
     if (side == file.after && file.before != nullptr) search.before = file.before->content;
 
-    // Python's stub files hold no code that runs.
-    if (Extension(file.path) != ".pyi") {
-      ASSIGN_OR_RETURN(const RuleGroup built_in, book_.BuiltIn(*language));
+    if (!tree->language().IsStub(file.path)) {
+      ASSIGN_OR_RETURN(const RuleGroup built_in, book_.BuiltIn(tree->language()));
       ASSIGN_OR_RETURN(hits, FindHits(parser_, built_in, search));
     }
     for (const RuleGroup& group : own_rules_) {
-      if (group.language != language) continue;
+      if (group.language != &tree->language()) continue;
       ASSIGN_OR_RETURN(std::vector<Hit> more, FindHits(parser_, group, search));
       std::ranges::move(more, std::back_inserter(hits));
     }

@@ -6,17 +6,21 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "gates/syntax/fault.h"
-#include "gates/syntax/json_checker.h"
+#include "gates/syntax/own_parsers.h"
 
 namespace patchvet {
 namespace {
 
 bool IsReadWithComments(std::string_view path) {
-  static const RE2 paths(
-      R"(\.jsonc$|(^|/)\.(vscode|devcontainer|zed|vs)/|(^|/)tsconfigs?/|(^|/)()"
-      R"(\.[^/]*|[^/]*[tj]sconfig[^/]*|appsettings[^/]*|api-extractor[^/]*|launchSettings|)"
-      R"(devcontainer|deno|turbo|biome|nx|rush|tslint|typedoc|tsdoc|c[sS]pell|pyrightconfig|)"
-      R"(wrangler|renovate|knip|dprint|language-configuration|[^/]*-color-theme)\.json$)");
+  static const RE2 paths([] {
+    std::string names =
+        R"(\.[^/]*|appsettings[^/]*|launchSettings|devcontainer|c[sS]pell|renovate|dprint|language-configuration|[^/]*-color-theme)";
+    for (const syntax::Language* language : syntax::Languages()) {
+      const std::string_view own = SyntaxCheckOf(*language).json_with_comments;
+      if (!own.empty()) names.append("|").append(own);
+    }
+    return fmt::format(R"(\.jsonc$|(^|/)(\.(vscode|devcontainer|zed|vs)/|({})\.json$))", names);
+  }());
   return RE2::PartialMatch(path, paths);
 }
 
@@ -30,7 +34,10 @@ bool IsJsonLines(std::string_view text) {
 // Some tools read TOML 1.1, which lets an inline table span lines and end in a comma.
 bool MayBeNewerToml(std::string_view path, std::string_view message) {
   static const RE2 newer(R"(inline table: .*(saw '(\\n|\\r|#)'|dangling comma))");
-  return BaseName(path) != "pyproject.toml" && RE2::PartialMatch(message, newer);
+  return RE2::PartialMatch(message, newer) &&
+         std::ranges::none_of(syntax::Languages(), [&](const syntax::Language* language) {
+           return syntax::IsOneOf(BaseName(path), SyntaxCheckOf(*language).strict_toml);
+         });
 }
 
 }  // namespace

@@ -25,6 +25,14 @@ struct Fault {
 
 using MaybeFault = absl::StatusOr<std::optional<Fault>>;
 
+enum class JsonDialect {
+  kStrict,
+  kWithComments,  // And with trailing commas.
+};
+
+// The first error. Takes linear time and no stack, so it is safe in the host.
+std::optional<syntax::SyntaxError> CheckJson(std::string_view text, JsonDialect dialect);
+
 // Each takes a file that exists after the patch.
 MaybeFault FindSourceFault(const GateInput& input, syntax::Parser& parser,
                            const syntax::Language& language, const ChangedFile& file);

@@ -1,17 +1,22 @@
-// What a file is for, as far as its path and text tell.
+// The changed files as text and as trees.
 #pragma once
 
 #include <string_view>
 
+#include "base/finding.h"
 #include "patchvet/files.h"
+#include "syntax/parser.h"
 
 namespace patchvet {
 
 // A regular file, and neither binary nor a pointer to content that is kept elsewhere.
 bool HoldsText(const File* file);
 
-// Text that becomes code only once its placeholders are filled in. `line` is one that does not
-// parse.
-bool IsTemplate(std::string_view path, std::string_view content, std::string_view line);
+// Null if the file holds no text, or none in a known language. Errors are the Parser's.
+absl::StatusOr<std::shared_ptr<const syntax::Tree>> TreeOf(std::string_view path, const File* file,
+                                                           syntax::Parser& parser);
+
+// With the place and the line of `node`.
+v1::Finding FindingAt(syntax::Node node, FindingFields fields);
 
 }  // namespace patchvet

@@ -1,7 +1,9 @@
-#include "gates/syntax/json_checker.h"
+
 
 #include <algorithm>
 #include <string>
+
+#include "gates/syntax/fault.h"
 
 namespace patchvet {
 namespace {

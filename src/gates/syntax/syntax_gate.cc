@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "base/finding.h"
+#include <re2/re2.h>
+
 #include "base/path.h"
 #include "base/text.h"
 #include "gates/syntax/fault.h"
@@ -16,12 +17,19 @@ constexpr std::string_view kErrorRule = "syntax-error";
 constexpr std::string_view kDoubtRule = "possible-syntax-error";
 constexpr std::string_view kUnparsedRule = "unparsed-file";
 
-// Flow's type annotations are no JavaScript, and no parser here reads them.
-bool IsFlow(const syntax::Language& language, std::string_view content) {
-  constexpr size_t kHeader = 2000;
-  const std::string_view header = content.substr(0, kHeader);
-  return language.name == "javascript" &&
-         (Contains(header, "@flow") || Contains(header, "@noflow"));
+// Text that becomes code only once its placeholders are filled in. `line` is one that does not
+// parse.
+bool IsTemplate(std::string_view path, std::string_view content, std::string_view line) {
+  static const RE2 telling_path(
+      R"((?i)templat|tmpl|tpl|skeleton|scaffold|blueprint|boilerplate|cookiecutter|\{\{|\.in\.)");
+  static const RE2 placeholder(
+      R"(\{\{[-~#/ ]*[\w.$].*\}\}|\{%.*%\}|<%.*%>|\$\{?[A-Za-z_]\w*|@[A-Za-z_]\w*@|%\(\w+\)s)");
+  static const RE2 directive(R"(^\s*(\{%[- ].*%\}|<%[-=_ ].*%>))");
+  if (RE2::PartialMatch(line, directive)) return true;
+  if (!RE2::PartialMatch(path, telling_path)) return false;
+  // The code of a template engine has placeholders too, but within its strings.
+  static const RE2 directive_line(R"((?m)^\s*(\{%.*%\}|<%.*%>|\{\{.*\}\})\s*$)");
+  return RE2::PartialMatch(line, placeholder) || RE2::PartialMatch(content, directive_line);
 }
 
 // Parsers differ on where an error at the end of a line or file is.
@@ -85,7 +93,7 @@ class SyntaxGate final : public Gate {
     if (extension == ".json" || extension == ".jsonc") return FindJsonFault(file);
     if (extension == ".toml") return FindTomlFault(*parser_, file);
     const syntax::Language* language = syntax::LanguageOf(file.path, file.after->content);
-    if (language == nullptr || IsFlow(*language, file.after->content)) return std::nullopt;
+    if (language == nullptr) return std::nullopt;
     return FindSourceFault(input, *parser_, *language, file);
   }
 
