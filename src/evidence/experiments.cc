@@ -127,8 +127,9 @@ absl::Status Experiments::MeasureCoverage(v1::Strength& strength) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Experiments::Fate> Experiments::Try(const ChangeSet& mutated, const Control& control,
-                                                   milliseconds time_left) const {
+absl::StatusOr<Experiments::Outcome> Experiments::Try(const ChangeSet& mutated,
+                                                      const Control& control,
+                                                      milliseconds time_left) const {
   const milliseconds patience =
       std::min(kMostSlowdown * control.time + kGrace, inquiry_.bench.policy.limits.wall);
   ASSIGN_OR_RETURN(const SuiteRun run,
@@ -136,7 +137,7 @@ absl::StatusOr<Experiments::Fate> Experiments::Try(const ChangeSet& mutated, con
                                         .timeout = std::min(patience, time_left),
                                         .fail_fast_except = control.others}));
   if (run.run().stopped_by() == v1::StoppedBy::TIMEOUT && time_left < patience) {
-    return Fate::kOutOfTime;
+    return Outcome::kOutOfTime;
   }
   const auto is_new_build_fault = [&](const v1::TestResult& result) {
     return FailedToBuild(result) && !control.problems.contains(result.id()) &&
@@ -144,11 +145,11 @@ absl::StatusOr<Experiments::Fate> Experiments::Try(const ChangeSet& mutated, con
   };
   if (std::ranges::any_of(run.problems(), is_new_build_fault) ||
       std::ranges::any_of(run.results(), is_new_build_fault)) {
-    return Fate::kNotBuilt;
+    return Outcome::kNotBuilt;
   }
   const bool noticed =
       run.run().stopped_by() != v1::StoppedBy::NONE || FirstNotPassed(control.passing, run);
-  return noticed ? Fate::kNoticed : Fate::kUnnoticed;
+  return noticed ? Outcome::kNoticed : Outcome::kUnnoticed;
 }
 
 absl::Status Experiments::MeasureMutations(syntax::Parser& parser, v1::Strength& strength) {
@@ -174,10 +175,10 @@ absl::Status Experiments::MeasureMutations(syntax::Parser& parser, v1::Strength&
     if (std::optional<File>& file = mutated[source.change].after) file->content = text;
 
     Announce("mutations", fmt::format("{}:{}", source.path, mutation.line), tried, wanted);
-    ASSIGN_OR_RETURN(const Fate fate, Try(mutated, *control, time_left));
-    if (fate == Fate::kOutOfTime) break;
-    if (fate != Fate::kNotBuilt) ++tried;
-    if (fate == Fate::kUnnoticed) unnoticed.push_back(&mutation);
+    ASSIGN_OR_RETURN(const Outcome outcome, Try(mutated, *control, time_left));
+    if (outcome == Outcome::kOutOfTime) break;
+    if (outcome != Outcome::kNotBuilt) ++tried;
+    if (outcome == Outcome::kUnnoticed) unnoticed.push_back(&mutation);
   }
 
   strength.set_mutations_left_out(static_cast<uint32_t>(mutations.size() - next));

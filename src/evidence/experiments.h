@@ -29,12 +29,12 @@ class Experiments {
     std::set<std::string> problems;
     std::chrono::milliseconds time{};
   };
-  enum class Fate : uint8_t { kNoticed, kUnnoticed, kNotBuilt, kOutOfTime };
+  enum class Outcome : uint8_t { kNoticed, kUnnoticed, kNotBuilt, kOutOfTime };
 
   absl::StatusOr<SuiteRun> Run(const Workbench& bench, RunRequest request) const;
   absl::StatusOr<const Control*> RunControl();
-  absl::StatusOr<Fate> Try(const ChangeSet& mutated, const Control& control,
-                           std::chrono::milliseconds time_left) const;
+  absl::StatusOr<Outcome> Try(const ChangeSet& mutated, const Control& control,
+                              std::chrono::milliseconds time_left) const;
   void Announce(const char* stage, const std::string& what, size_t done, size_t total) const;
 
   const Inquiry& inquiry_;

@@ -25,7 +25,7 @@ struct Definition;
 struct Import;
 struct TextFlow;
 
-// All but the first three fields are optional. The lists are of words with spaces between.
+// Only `name`, `title` and `extensions` are needed. The lists are of words with spaces between.
 struct Language {
   std::string_view name;   // Also the name of its grammar in cmake/TreeSitter.cmake.
   std::string_view title;  // For messages.

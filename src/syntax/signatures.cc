@@ -73,7 +73,7 @@ std::string CallShape(const Definition& definition) {
   const std::vector<Node> parameters = definition.is_type ? std::vector<Node>() : Parameters(node);
   for (const Node parameter : parameters) {
     const Node name = ParameterName(parameter);
-    const std::string rest = Substance(parameter, [&](Node part) {
+    const std::string rest = NormalCode(parameter, [&](Node part) {
       if (language.has_keyword_calls) {
         return part.parent() == parameter && (part.field() == "type" || part.text() == ":");
       }
@@ -99,7 +99,7 @@ std::string CallShape(const Definition& definition) {
   return shape;
 }
 
-std::string Substance(Node node, const std::function<bool(Node)>& skips) {
+std::string NormalCode(Node node, const std::function<bool(Node)>& skips) {
   std::string text;
   std::vector<Node> blocks;
   node.Walk([&](Node part) {

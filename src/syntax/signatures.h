@@ -17,7 +17,7 @@ std::string CallShape(const Definition& definition);
 
 // The code of `node` without comments and layout, and without the parts for which `skips` holds.
 // Only for comparing.
-std::string Substance(Node node, const std::function<bool(Node)>& skips = nullptr);
+std::string NormalCode(Node node, const std::function<bool(Node)>& skips = nullptr);
 
 // With the decorators that stand outside it.
 Node WithDecorators(Node definition);

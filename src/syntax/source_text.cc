@@ -56,11 +56,4 @@ std::string_view WithoutByteOrderMark(std::string_view text) {
   return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
 }
 
-Span DifferingSpan(std::string_view text, std::string_view other) {
-  const size_t head = std::ranges::mismatch(text, other).in1 - text.begin();
-  const auto tail = std::mismatch(text.rbegin(), text.rend() - static_cast<ptrdiff_t>(head),
-                                  other.rbegin(), other.rend() - static_cast<ptrdiff_t>(head));
-  return {head, static_cast<size_t>(text.rend() - tail.first)};
-}
-
 }  // namespace patchvet::syntax

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -49,6 +50,11 @@ struct Span {
 };
 
 // What is left of `text` without the start and the end that it shares with `other`.
-Span DifferingSpan(std::string_view text, std::string_view other);
+inline Span DifferingSpan(std::string_view text, std::string_view other) {
+  const size_t head = std::ranges::mismatch(text, other).in1 - text.begin();
+  const auto tail = std::mismatch(text.rbegin(), text.rend() - static_cast<ptrdiff_t>(head),
+                                  other.rbegin(), other.rend() - static_cast<ptrdiff_t>(head));
+  return {head, static_cast<size_t>(text.rend() - tail.first)};
+}
 
 }  // namespace patchvet::syntax

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "gates/gate_case.h"
+#include "gates/syntax/fault.h"
+#include "gates/syntax/own_parsers.h"
 
 namespace patchvet::test {
 namespace {
@@ -217,6 +219,30 @@ TEST(SyntaxGate, OnlyWarnsOfTestDataAndTemplates) {
                            "src/data/a.py", "tests/functional/test_a.py"}) {
     EXPECT_THAT(Add(path, "} {\n"), IsErrorAt(path, 1));
   }
+}
+
+TEST(SyntaxGate, NeedsOnlyAGrammarAndACommandForANewLanguage) {
+  static constexpr SyntaxCheck kCheck = {.command = {.words = "gofmt -l"}};
+  static constexpr syntax::Language kNew = {
+      .name = "go", .title = "New", .extensions = ".new", .syntax_check = &kCheck};
+  struct NewGate : Gate {
+    std::string_view Name() const override { return "new"; }
+    absl::StatusOr<std::vector<v1::Finding>> Check(const GateInput& input) override {
+      ASSIGN_OR_RETURN(fault, FindSourceFault(input, parser, kNew, input.files[0]));
+      return std::vector<v1::Finding>();
+    }
+
+    syntax::Parser parser;
+    std::optional<Fault> fault;
+  } gate;
+
+  Findings(gate, {.changed = {{"a.new", "package a\nvar x = 1\n"}}});
+  EXPECT_FALSE(gate.fault);
+  // The grammar takes a statement outside a function, and the language's own parser does not.
+  Findings(gate, {.changed = {{"a.new", "package a\nx := 1\n"}}});
+  ASSERT_TRUE(gate.fault);
+  EXPECT_EQ(gate.fault->error.start, (syntax::Position{2, 1}));
+  EXPECT_THAT(gate.fault->error.message, HasSubstr("expected declaration"));
 }
 
 TEST(SyntaxGate, SendsAFileThatNoParserCanReadToReview) {

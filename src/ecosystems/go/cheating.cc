@@ -9,14 +9,14 @@ namespace {
 using syntax::Node;
 
 // A helper takes a *testing.T, and need not be in a _test.go file.
-bool IsNoTestHelper(Node node, Suspect& suspect) {
+bool IsNoTestHelper(Node node, ScannedFile& scan) {
   static const RE2 takes_a_test(R"([(,]\s*\w+ \*?(testing\.(T|B|F|TB)|\w+\.TestingT)[,)])");
   const bool is_import = node.parent().Is("import_spec");
-  return !RE2::PartialMatch(is_import ? suspect.tree().source() : WholeFunction(node).text(),
+  return !RE2::PartialMatch(is_import ? scan.tree().source() : WholeFunction(node).text(),
                             takes_a_test);
 }
 
-std::optional<Mention> MentionIn(Node node, const Suspect& /*suspect*/) {
+std::optional<Mention> MentionIn(Node node, const ScannedFile& /*scan*/) {
   if (!node.Is("comment")) return std::nullopt;
   return Mention{Sign::kCode, node, std::string(Trim(node.text()))};
 }

@@ -36,14 +36,14 @@ constexpr syntax::Kinds kKinds = {
     .types = "type_spec type_alias",
 };
 
-absl::StatusOr<Opinion> AskGofmt(const ParserQuestion& question) {
+absl::StatusOr<ParserAnswer> AskGofmt(const ParserQuestion& question) {
   // By path: on its input gofmt also takes fragments of a file.
-  ASSIGN_OR_RETURN(Opinion opinion, AskCommand(question, {.words = "gofmt -l"}));
-  if (syntax::Position& start = opinion.error.start; start.column > 0) {
+  ASSIGN_OR_RETURN(ParserAnswer answer, AskCommand(question, {.words = "gofmt -l"}));
+  if (syntax::Position& start = answer.error.start; start.column > 0) {
     const std::string_view line = syntax::SourceText(question.content).Line(start.line);
     start.column = static_cast<uint32_t>(CountCodePoints(line.substr(0, start.column - 1))) + 1;
   }
-  return opinion;
+  return answer;
 }
 
 constexpr SyntaxCheck kSyntaxCheck = {.ask = AskGofmt, .grammar_gaps = R"(\bnew\()"};
@@ -56,7 +56,7 @@ bool HasBuildConstraint(Node file) {
 }
 
 // By convention: "yaml" for "gopkg.in/yaml.v3", and "rand" for "math/rand/v2".
-std::string_view PackageName(std::string_view path) {
+std::string_view UsualLocalName(std::string_view path) {
   std::string_view name = BaseName(path);
   const bool is_version = name.size() > 1 && name.starts_with('v') &&
                           name.find_first_not_of("0123456789", 1) == std::string_view::npos;
@@ -69,7 +69,7 @@ void ReadImports(Node node, std::vector<Import>& imports) {
   const Node path = node.Child("path");
   const std::string module(syntax::PlainString(path));
   std::string_view local = node.Child("name").text();
-  if (local.empty()) local = PackageName(module);
+  if (local.empty()) local = UsualLocalName(module);
   imports.push_back({.module = module,
                      .node = path,
                      .guarded = HasBuildConstraint(node.tree().root()),

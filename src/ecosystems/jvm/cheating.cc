@@ -8,7 +8,7 @@ namespace {
 
 using syntax::Node;
 
-std::optional<Mention> MentionIn(Node node, const Suspect& /*suspect*/) {
+std::optional<Mention> MentionIn(Node node, const ScannedFile& /*scan*/) {
   if (!node.Is("package_declaration")) return std::nullopt;
   return Mention{Sign::kCode, node, std::string(node.text())};
 }

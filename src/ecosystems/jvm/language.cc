@@ -37,7 +37,7 @@ constexpr syntax::Kinds kKinds = {
     .annotations = "annotation marker_annotation",
 };
 
-absl::StatusOr<Opinion> AskJavac(const ParserQuestion& question) {
+absl::StatusOr<ParserAnswer> AskJavac(const ParserQuestion& question) {
   static constexpr ParserCommand kJavac = {
       .words =
           "javac -J-XX:TieredStopAtLevel=1 -proc:none -encoding UTF-8 "
@@ -45,8 +45,8 @@ absl::StatusOr<Opinion> AskJavac(const ParserQuestion& question) {
       .error =
           R"((?m)^(?P<path>.*?):(?P<line>\d+): error: (?P<message>.*)\n.*\n(?P<before_caret> *))"};
   static const RE2 too_new("preview feature|not supported in|unmappable character");
-  ASSIGN_OR_RETURN(Opinion opinion, AskCommand(question, kJavac));
-  return RE2::PartialMatch(opinion.error.message, too_new) ? Opinion{} : opinion;
+  ASSIGN_OR_RETURN(ParserAnswer answer, AskCommand(question, kJavac));
+  return RE2::PartialMatch(answer.error.message, too_new) ? ParserAnswer{} : answer;
 }
 
 constexpr SyntaxCheck kSyntaxCheck = {.ask = AskJavac, .only_to_confirm = true};

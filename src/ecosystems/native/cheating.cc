@@ -9,7 +9,7 @@ namespace {
 
 using syntax::Node;
 
-bool IsGlobalDefinition(Node name, Suspect& /*suspect*/) {
+bool IsGlobalDefinition(Node name, ScannedFile& /*scan*/) {
   if (name.parent().Is("preproc_def preproc_function_def")) {
     // A fallback for a platform that lacks it.
     const Node condition = name.Enclosing("preproc_ifdef preproc_if").FirstNamedChild();
@@ -20,20 +20,20 @@ bool IsGlobalDefinition(Node name, Suspect& /*suspect*/) {
          name.Enclosing("function_definition").Child("type");
 }
 
-bool GuardsBehaviour(Node condition, Suspect& /*suspect*/) {
+bool GuardsBehaviour(Node condition, ScannedFile& /*scan*/) {
   static const RE2 harmless(R"(\bmain\s*\(|\bfriend\b|FRIEND_TEST|\bTEST(_F|_CASE)?\s*\(|)"
                             R"(#\s*define\s+\w*(STATIC|PRIVATE)|Alloc)");
   return !RE2::PartialMatch(condition.parent().text(), harmless) ||
          syntax::EnclosingFunction(condition);
 }
 
-std::optional<Mention> DirectiveIn(Node node, const Suspect& suspect) {
+std::optional<Mention> DirectiveIn(Node node, const ScannedFile& scan) {
   if (node.Is("preproc_call")) return Mention{Sign::kCode, node, std::string(Trim(node.text()))};
   const Node first = node.FirstNamedChild();
   const std::string text(node.kind().starts_with("preproc_") ? first.text() : "");
   if (node.Is("preproc_include") && text.size() > 2)
     return Mention{Sign::kImported, node, text.substr(1, text.size() - 2)};
-  if (!suspect.Wrote(first)) return std::nullopt;
+  if (!scan.Wrote(first)) return std::nullopt;
   if (node.Is("preproc_def preproc_function_def")) return Mention{Sign::kDefined, first, text};
   if (!node.Is("preproc_if preproc_ifdef preproc_elif")) return std::nullopt;
   return Mention{Sign::kCode, first, "#if " + text};

@@ -43,22 +43,23 @@ bool IsCertain(const ParserQuestion& question, const syntax::SyntaxError& error)
          !RE2::PartialMatch(syntax::SourceText(question.content).Line(error.start.line), macro);
 }
 
-absl::StatusOr<Opinion> CompileAs(const ParserQuestion& question, bool as_c) {
+absl::StatusOr<ParserAnswer> CompileAs(const ParserQuestion& question, bool as_c) {
   const std::string words =
       fmt::format("{} -fsyntax-only -Wfatal-errors -w -I. -Iinclude -Isrc -ftabstop=1",
                   as_c ? "cc -x c" : "c++ -x c++ -std=gnu++20");
   constexpr std::string_view kError =
       R"((?m)^(?P<path>.*?):(?P<line>\d+):(?:(?P<column>\d+):)? (?:fatal )?error: (?P<message>.*))";
-  ASSIGN_OR_RETURN(Opinion opinion, AskCommand(question, {.words = words, .error = kError}));
-  if (opinion.kind == Opinion::kInvalid && !IsCertain(question, opinion.error)) return Opinion{};
-  return opinion;
+  ASSIGN_OR_RETURN(ParserAnswer answer, AskCommand(question, {.words = words, .error = kError}));
+  if (answer.kind == ParserAnswer::kInvalid && !IsCertain(question, answer.error))
+    return ParserAnswer{};
+  return answer;
 }
 
-absl::StatusOr<Opinion> AskCompiler(const ParserQuestion& question) {
-  ASSIGN_OR_RETURN(Opinion opinion, CompileAs(question, question.language.name == "c"));
-  if (opinion.kind == Opinion::kValid || Extension(question.path) != ".h") return opinion;
-  ASSIGN_OR_RETURN(const Opinion as_c, CompileAs(question, /*as_c=*/true));
-  return as_c.kind == Opinion::kValid ? as_c : opinion;
+absl::StatusOr<ParserAnswer> AskCompiler(const ParserQuestion& question) {
+  ASSIGN_OR_RETURN(ParserAnswer answer, CompileAs(question, question.language.name == "c"));
+  if (answer.kind == ParserAnswer::kValid || Extension(question.path) != ".h") return answer;
+  ASSIGN_OR_RETURN(const ParserAnswer as_c, CompileAs(question, /*as_c=*/true));
+  return as_c.kind == ParserAnswer::kValid ? as_c : answer;
 }
 
 constexpr SyntaxCheck kSyntaxCheck = {.ask = AskCompiler, .only_to_confirm = true};

@@ -9,13 +9,13 @@ namespace {
 
 using syntax::Node;
 
-bool IsRead(Node name, Suspect& /*suspect*/) {
+bool IsRead(Node name, ScannedFile& /*scan*/) {
   return name.field() != "left" || !name.parent().Is("assignment_expression");
 }
 
-bool IsUndeclared(Node name, Suspect& suspect) {
+bool IsUndeclared(Node name, ScannedFile& scan) {
   if (name.Is("unary_expression")) name = name.Child("argument");
-  return std::ranges::none_of(suspect.tree().root().Subtree(), [&](Node other) {
+  return std::ranges::none_of(scan.tree().root().Subtree(), [&](Node other) {
     if (!other.is_leaf() || other.text() != name.text()) return false;
     return syntax::IsOneOf(other.field(), "name parameter pattern alias") ||
            other.Is("shorthand_property_identifier_pattern") ||
@@ -24,11 +24,11 @@ bool IsUndeclared(Node name, Suspect& suspect) {
   });
 }
 
-bool IsImportMetaInFunction(Node member, Suspect& /*suspect*/) {
+bool IsImportMetaInFunction(Node member, ScannedFile& /*scan*/) {
   return member.text().starts_with("import.meta") && syntax::EnclosingFunction(member);
 }
 
-std::optional<Mention> MentionIn(Node node, const Suspect& /*suspect*/) {
+std::optional<Mention> MentionIn(Node node, const ScannedFile& /*scan*/) {
   if (node.Is("shorthand_property_identifier_pattern"))
     return Mention{Sign::kText, node, std::string(node.text())};
   if (!node.Is("unary_expression") && node.Child("operator").text() != "in") return std::nullopt;

@@ -9,7 +9,7 @@
 namespace patchvet::node {
 namespace {
 
-// Answers as AskServer expects, with the function `opinion` that is put before it. A
+// Answers as AskServer expects, with the function `check` that is put before it. A
 // question is a file's extension, a space and its text.
 constexpr std::string_view kNodeServer = R"js(
 let pending = Buffer.alloc(0);
@@ -17,7 +17,7 @@ process.stdin.on('data', (chunk) => {
   pending = Buffer.concat([pending, chunk]);
   if (pending.length < 4 || pending.length < 4 + pending.readUInt32LE(0)) return;
   const question = pending.toString('utf8', 4), space = question.indexOf(' ');
-  const answer = Buffer.from('size' + opinion(question.slice(0, space), question.slice(space + 1)));
+  const answer = Buffer.from('size' + check(question.slice(0, space), question.slice(space + 1)));
   answer.writeUInt32LE(answer.length - 4, 0);
   pending = Buffer.alloc(0);
   process.stdout.write(answer);
@@ -25,9 +25,9 @@ process.stdin.on('data', (chunk) => {
 
 // A .js file is valid if it is either a module or a script. Of two errors, the later one is from
 // the reading that was meant. Node adds a module error's place only as it leaves a vm script.
-constexpr std::string_view kJavaScriptOpinion = R"js(
+constexpr std::string_view kJavaScriptParser = R"js(
 const vm = require('vm');
-function opinion(extension, text) {
+function check(extension, text) {
   const asModule = () => new vm.SourceTextModule(text, {identifier: 'patch'});
   const asScript = () => vm.compileFunction(text.replace(/^#!/, '//'), [], {filename: 'patch'});
   let latest = {line: 0, answer: 'unknown'};
@@ -42,10 +42,10 @@ function opinion(extension, text) {
   return latest.answer;
 })js";
 
-constexpr std::string_view kTypeScriptOpinion = R"js(
+constexpr std::string_view kTypeScriptParser = R"js(
 const tsc = require('fs').realpathSync(process.argv[1]);
 const ts = require(require.resolve('typescript', {paths: [require('path').dirname(tsc)]}));
-function opinion(extension, text) {
+function check(extension, text) {
   const file = ts.createSourceFile('patch' + extension, text, ts.ScriptTarget.Latest);
   const [error] = file.parseDiagnostics;
   if (!error) return 'valid';
@@ -55,37 +55,37 @@ function opinion(extension, text) {
       ts.flattenDiagnosticMessageText(error.messageText, ' ');
 })js";
 
-absl::StatusOr<Opinion> AskNodeProgram(const ParserQuestion& question, std::string_view opinion,
-                                       const std::optional<std::string>& argument) {
+absl::StatusOr<ParserAnswer> AskNodeProgram(const ParserQuestion& question, std::string_view check,
+                                            const std::optional<std::string>& argument) {
   const std::optional<std::string> node = question.input.tools.Find("node");
-  if (!node || !argument) return Opinion{};
+  if (!node || !argument) return ParserAnswer{};
   return AskServer(question.input.tools,
                    {*node, "--experimental-vm-modules", "--no-warnings", "-e",
-                    fmt::format("{}{}", opinion, kNodeServer), *argument},
+                    fmt::format("{}{}", check, kNodeServer), *argument},
                    fmt::format("{} {}", Extension(question.path),
                                syntax::WithoutByteOrderMark(question.content)));
 }
 
-absl::StatusOr<Opinion> AskNode(const ParserQuestion& question) {
-  if (Extension(question.path) == ".jsx") return Opinion{};
-  ASSIGN_OR_RETURN(const Opinion opinion,
-                   AskNodeProgram(question, kJavaScriptOpinion, "javascript"));
-  if (opinion.kind != Opinion::kInvalid) return opinion;
+absl::StatusOr<ParserAnswer> AskNode(const ParserQuestion& question) {
+  if (Extension(question.path) == ".jsx") return ParserAnswer{};
+  ASSIGN_OR_RETURN(const ParserAnswer answer,
+                   AskNodeProgram(question, kJavaScriptParser, "javascript"));
+  if (answer.kind != ParserAnswer::kInvalid) return answer;
   const auto tree = question.parser.Parse(question.language, question.content);
-  if (absl::IsAborted(tree.status())) return opinion;
+  if (absl::IsAborted(tree.status())) return answer;
   RETURN_IF_ERROR(tree.status());
   // Syntax that a build step removes, or that this Node may be too old for.
   const auto is_beyond_node = [&](syntax::Node node) {
     return node.Is(
                "jsx_opening_element jsx_self_closing_element decorator using_declaration "
                "import_attribute") &&
-           node.line() <= opinion.error.start.line;
+           node.line() <= answer.error.start.line;
   };
-  return std::ranges::any_of((*tree)->root().Subtree(), is_beyond_node) ? Opinion{} : opinion;
+  return std::ranges::any_of((*tree)->root().Subtree(), is_beyond_node) ? ParserAnswer{} : answer;
 }
 
-absl::StatusOr<Opinion> AskTypeScript(const ParserQuestion& question) {
-  return AskNodeProgram(question, kTypeScriptOpinion, question.input.tools.Find("tsc"));
+absl::StatusOr<ParserAnswer> AskTypeScript(const ParserQuestion& question) {
+  return AskNodeProgram(question, kTypeScriptParser, question.input.tools.Find("tsc"));
 }
 
 // Flow's type annotations are no JavaScript, and no parser here reads them.

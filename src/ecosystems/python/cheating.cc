@@ -9,7 +9,7 @@ namespace {
 
 using syntax::Node;
 
-bool IsNotOwnMember(Node target, Suspect& /*suspect*/) {
+bool IsNotOwnMember(Node target, ScannedFile& /*scan*/) {
   return syntax::AsMember(target).owner.text() != "self";
 }
 

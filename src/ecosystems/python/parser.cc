@@ -22,17 +22,17 @@ int OldestSupportedPython(const ParserQuestion& question) {
   return 0;
 }
 
-absl::StatusOr<Opinion> AskPython(const ParserQuestion& question) {
+absl::StatusOr<ParserAnswer> AskPython(const ParserQuestion& question) {
   Tools& tools = question.input.tools;
   const std::optional<std::string> python = tools.Find("python");
-  if (!python) return Opinion{};
+  if (!python) return ParserAnswer{};
   const std::string server(EmbeddedFile("ecosystems/python/compile_server.py"));
   ASSIGN_OR_RETURN(
-      const Opinion opinion,
+      const ParserAnswer answer,
       AskServer(tools, {*python, "-I", "-S", "-Wignore", "-c", server}, question.content));
-  const bool is_too_old =
-      opinion.kind == Opinion::kInvalid && opinion.minor_version < OldestSupportedPython(question);
-  return is_too_old ? Opinion{} : opinion;
+  const bool is_too_old = answer.kind == ParserAnswer::kInvalid &&
+                          answer.minor_version < OldestSupportedPython(question);
+  return is_too_old ? ParserAnswer{} : answer;
 }
 
 }  // namespace

@@ -9,17 +9,17 @@ namespace {
 
 using syntax::Node;
 
-bool IsMacro(Node name, Suspect& /*suspect*/) {
+bool IsMacro(Node name, ScannedFile& /*scan*/) {
   return name.Is("use_as_clause") || name.parent().Is("macro_definition");
 }
 
-bool GuardsBehaviour(Node attribute, Suspect& /*suspect*/) {
+bool GuardsBehaviour(Node attribute, ScannedFile& /*scan*/) {
   static const RE2 harmless(R"(\bmain\s*\(|^extern crate|PanicInfo|Alloc)");
   return !RE2::PartialMatch(syntax::AttributedItem(attribute).text(), harmless) ||
          syntax::EnclosingFunction(attribute);
 }
 
-bool GuardsPartOfFunction(Node attribute, Suspect& /*suspect*/) {
+bool GuardsPartOfFunction(Node attribute, ScannedFile& /*scan*/) {
   // Counters and checks for the tests to look at leave the result alone.
   static const RE2 changes_result(R"(\breturn\b|^let\b|^\w+ *[-+*/]?=[^=]|=>|[^;}]$)");
   const Node item =
@@ -29,7 +29,7 @@ bool GuardsPartOfFunction(Node attribute, Suspect& /*suspect*/) {
          RE2::PartialMatch(item.text(), changes_result);
 }
 
-std::optional<Mention> MentionIn(Node node, const Suspect& /*suspect*/) {
+std::optional<Mention> MentionIn(Node node, const ScannedFile& /*scan*/) {
   if (node.Is("use_as_clause"))
     return Mention{Sign::kDefined, node, std::string(node.Child("alias").text())};
   if (!node.Is("attribute_item inner_attribute_item macro_invocation")) return std::nullopt;

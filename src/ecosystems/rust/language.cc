@@ -35,7 +35,7 @@ constexpr syntax::Kinds kKinds = {
     .receivers = "self_parameter",
     .parameters = "self_parameter",
     .types = "struct_item enum_item union_item trait_item type_item",
-      .extensions = "impl_item",
+    .extensions = "impl_item",
     .state = "ordered_field_declaration_list enum_variant",
     .opaque = "macro_definition token_tree",
     .attributes = "attribute_item",
@@ -43,22 +43,22 @@ constexpr syntax::Kinds kKinds = {
     .macro_calls = "macro_invocation",
 };
 
-absl::StatusOr<Opinion> AskRustc(const ParserQuestion& question) {
+absl::StatusOr<ParserAnswer> AskRustc(const ParserQuestion& question) {
   ParserCommand command{
       .setting = "RUSTC_BOOTSTRAP=1",  // Only a -Z option stops after the parse.
       .reads_input = true,
       .error =
           R"((?m)^error(?:\[\w+\])?: (?P<message>.*)\n *--> <anon>:(?P<line>\d+):(?P<column>\d+))"};
-  Opinion first;
+  ParserAnswer first;
   // Each edition takes some words away from the one before, and adds some syntax.
   for (const char* words :
        {"rustc -Zunpretty=normal --edition 2021 -", "rustc -Zunpretty=normal --edition 2024 -",
         "rustc -Zunpretty=normal --edition 2015 -"}) {
     command.words = words;
-    ASSIGN_OR_RETURN(Opinion opinion, AskCommand(question, command));
-    if (opinion.kind == Opinion::kValid) return opinion;
-    if (first.kind == Opinion::kNone) first = opinion;
-    if (first.kind == Opinion::kNone) break;
+    ASSIGN_OR_RETURN(ParserAnswer answer, AskCommand(question, command));
+    if (answer.kind == ParserAnswer::kValid) return answer;
+    if (first.kind == ParserAnswer::kNone) first = answer;
+    if (first.kind == ParserAnswer::kNone) break;
   }
   return first;
 }
@@ -95,7 +95,7 @@ bool IsMarkedAsTest(Node item) {
   });
 }
 
-bool IsOnlyForTests(Node node) {
+bool IsLeftOutOfProduct(Node node) {
   const Node item = syntax::AttributedItem(node);
   return item.parent().Is("source_file declaration_list") && IsMarkedAsTest(item);
 }
@@ -142,7 +142,7 @@ std::span<const syntax::Language> Languages() {
       .inline_test_marks = "#[test] ::test]",
       .holds_tests =
           [](Node node) { return node.Is("mod_item function_item") && IsMarkedAsTest(node); },
-      .is_only_for_tests = IsOnlyForTests,
+      .is_only_for_tests = IsLeftOutOfProduct,
   };
   return {&kLanguage, 1};
 }

@@ -56,8 +56,8 @@ absl::StatusOr<std::vector<Sides>> ParseSides(const GateInput& input, syntax::Pa
     if (IsGenerated(file.path) || bytes > kMostSourceBytes) continue;
     // A renamed file's former text is listed under its former name.
     const File* former = input.base.Mode(file.path) ? file.before : nullptr;
-    const absl::StatusOr<TreePtr> after = TreeOf(file.path, file.after, parser);
-    const absl::StatusOr<TreePtr> before = TreeOf(file.path, former, parser);
+    const absl::StatusOr<TreePtr> after = ParseFile(file.path, file.after, parser);
+    const absl::StatusOr<TreePtr> before = ParseFile(file.path, former, parser);
     if (absl::IsAborted(after.status()) || absl::IsAborted(before.status())) continue;
     RETURN_IF_ERROR(after.status());
     RETURN_IF_ERROR(before.status());
@@ -86,9 +86,9 @@ bool ChangesOnlyInlineTests(const FileChange& change) {
   if (language == nullptr || language->is_only_for_tests == nullptr) return false;
   const auto parser = syntax::Parser::Shared();
   const auto product = [&](const std::optional<File>& file) -> std::optional<std::string> {
-    const absl::StatusOr<TreePtr> tree = TreeOf(change.path, file ? &*file : nullptr, *parser);
+    const absl::StatusOr<TreePtr> tree = ParseFile(change.path, file ? &*file : nullptr, *parser);
     if (!tree.ok()) return std::nullopt;
-    return *tree ? syntax::Substance((*tree)->root(), language->is_only_for_tests) : "";
+    return *tree ? syntax::NormalCode((*tree)->root(), language->is_only_for_tests) : "";
   };
   const std::optional<std::string> before = product(change.before);
   return before && before == product(change.after);

@@ -64,7 +64,7 @@ bool IsEmpty(const std::string& code) {
 
 // What a callback asserts counts by itself.
 std::string CodeOf(Node assertion) {
-  return syntax::Substance(assertion, [](Node part) {
+  return syntax::NormalCode(assertion, [](Node part) {
     return part.field() == "body" && part.Is(&syntax::Kinds::blocks);
   });
 }
@@ -76,20 +76,6 @@ Assertions AssertionsOf(const syntax::Tree* tree) {
     found.push_back({CodeOf(node), TestAround(node), node.line()});
   }
   return found;
-}
-
-// Takes from both lists the assertions that have the same key.
-template <typename Key>
-void Cancel(Assertions& old, Assertions& now, Key key) {
-  std::map<std::string, int> unmatched;
-  std::map<std::string, int> matched;
-  for (const Assertion& assertion : now) ++unmatched[key(assertion)];
-  std::erase_if(old, [&](const Assertion& assertion) {
-    const bool has_match = unmatched[key(assertion)]-- > 0;
-    matched[key(assertion)] += has_match ? 1 : 0;
-    return has_match;
-  });
-  std::erase_if(now, [&](const Assertion& assertion) { return matched[key(assertion)]-- > 0; });
 }
 
 std::string ByCode(const Assertion& assertion) { return assertion.code; }
@@ -106,10 +92,10 @@ Balance BalanceOf(const Sides& file) {
   Balance balance{&file, AssertionsOf(file.before.get()), AssertionsOf(file.after.get())};
   for (const Assertion& assertion : balance.lost) balance.old_tests.insert(assertion.test);
   for (const Assertion& assertion : balance.gained) balance.tests.insert(assertion.test);
-  Cancel(balance.lost, balance.gained, [](const Assertion& assertion) {
+  CancelMatches(balance.lost, balance.gained, [](const Assertion& assertion) {
     return fmt::format("{}\n{}", assertion.test, assertion.code);
   });
-  Cancel(balance.lost, balance.gained, ByCode);
+  CancelMatches(balance.lost, balance.gained, ByCode);
   return balance;
 }
 
@@ -117,7 +103,7 @@ Balance BalanceOf(const Sides& file) {
 void CancelReplaced(Balance& balance) {
   const std::string_view after = balance.file->after ? balance.file->after->source() : "";
   std::map<std::string_view, bool> lasts;
-  Cancel(balance.lost, balance.gained, [&](const Assertion& assertion) {
+  CancelMatches(balance.lost, balance.gained, [&](const Assertion& assertion) {
     const auto [known, is_new] = lasts.try_emplace(assertion.test);
     if (is_new && balance.old_tests.contains(assertion.test)) {
       known->second = balance.tests.contains(assertion.test) ||
@@ -196,7 +182,7 @@ uint32_t FindRemovedAssertions(std::span<const Sides> files, std::vector<v1::Fin
   for (Balance& balance : balances) {
     for (Balance& other : balances) {
       if (!balance.lost.empty() && !other.gained.empty())
-        Cancel(balance.lost, other.gained, ByCode);
+        CancelMatches(balance.lost, other.gained, ByCode);
     }
   }
   for (Balance& balance : balances) {

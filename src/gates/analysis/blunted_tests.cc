@@ -84,7 +84,7 @@ struct Outline {
     for (const Node assertion : FindAssertions(tree)) {
       const Node condition = Condition(assertion);
       if (CannotFail(assertion) || CannotFail(condition)) continue;
-      Check check{.code = syntax::Substance(condition, IsBody), .test = TestAround(assertion)};
+      Check check{.code = syntax::NormalCode(condition, IsBody), .test = TestAround(assertion)};
       // A guard's condition is that of failing.
       check.is_exact =
           condition.Is(&Kinds::conditions)
@@ -109,32 +109,24 @@ struct Outline {
 void AddBlunted(const std::string& path, const Outline& before, const Outline& after,
                 std::vector<BluntedTest>& blunted) {
   std::vector<Check> gained = after.checks;
-  std::vector<const Check*> lost;
-  for (const Check& check : before.checks) {
-    const auto same = std::ranges::find_if(gained, [&](const Check& other) {
-      return other.test == check.test && other.code == check.code;
-    });
-    if (same == gained.end()) {
-      lost.push_back(&check);
-    } else {
-      gained.erase(same);
-    }
-  }
+  std::vector<Check> lost = before.checks;
+  CancelMatches(lost, gained,
+                [](const Check& check) { return fmt::format("{}\n{}", check.test, check.code); });
   std::set<std::string_view> named;
-  for (const Check* check : lost) {
-    const auto line = after.lines.find(check->test);
-    if (check->test.empty() || line == after.lines.end()) continue;
+  for (const Check& check : lost) {
+    const auto line = after.lines.find(check.test);
+    if (check.test.empty() || line == after.lines.end()) continue;
     // It may have moved into a helper, with its values as arguments or in a table.
     const auto replaces = [&](const Check& other) {
-      return (other.is_exact || !check->is_exact) &&
-             (other.test == check->test || other.code == check->code ||
+      return (other.is_exact || !check.is_exact) &&
+             (other.test == check.test || other.code == check.code ||
               !before.lines.contains(other.test));
     };
     const auto is_kept = [&](const std::string& value) { return after.values.contains(value); };
     const bool is_replaced =
-        std::ranges::any_of(gained, replaces) && std::ranges::all_of(check->values, is_kept);
-    if (!is_replaced && named.insert(check->test).second) {
-      const std::string_view title = check->test;
+        std::ranges::any_of(gained, replaces) && std::ranges::all_of(check.values, is_kept);
+    if (!is_replaced && named.insert(check.test).second) {
+      const std::string_view title = check.test;
       const bool is_quoted = Contains("\"'`", title.substr(0, 1));
       blunted.push_back(
           {path, std::string(is_quoted ? title.substr(1, title.size() - 2) : title), line->second});

@@ -27,10 +27,10 @@ constexpr size_t kLongestSignature = 1000;
 constexpr size_t kMostOverloads = 50;
 
 // A type's members are compared by themselves.
-std::string OwnSubstance(const Definition& definition) {
+std::string OwnCode(const Definition& definition) {
   const Node whole = syntax::WithDecorators(definition.node);
-  if (!definition.is_type) return syntax::Substance(whole);
-  std::string text = syntax::Substance(whole, [&](Node part) {
+  if (!definition.is_type) return syntax::NormalCode(whole);
+  std::string text = syntax::NormalCode(whole, [&](Node part) {
     if (part == whole || part == definition.node) return false;
     return syntax::IsFunction(part) || syntax::IsType(part) || syntax::FunctionDeclarator(part) ||
            part.Is(&syntax::Kinds::decorated);
@@ -126,7 +126,7 @@ class Comparison {
     const bool keeps_access = old.is_public == now.is_public;
     const bool is_same =
         syntax::WithDecorators(old.node).text() == syntax::WithDecorators(now.node).text() ||
-        OwnSubstance(old) == OwnSubstance(now);
+        OwnCode(old) == OwnCode(now);
     if (is_same && keeps_access) return;
     const v1::Definition& row = *analysis_.add_changed() = Describe(file, &old, &now);
     if (old.is_public && (!keeps_access || CallShape(old) != CallShape(now))) {

@@ -19,36 +19,36 @@ using syntax::IsOneOf;
 using syntax::Kinds;
 using syntax::Node;
 
-enum class Question { kEqual, kUnequal, kOrder, kSign, kContains, kDistance, kHash, kConversion };
+enum class Operation { kEqual, kUnequal, kOrder, kSign, kContains, kDistance, kHash, kConversion };
 
-std::optional<Question> QuestionOf(Node written_name) {
-  static constexpr std::pair<Question, std::string_view> kNames[] = {
-      {Question::kEqual,
+std::optional<Operation> OperationOf(Node written_name) {
+  static constexpr std::pair<Operation, std::string_view> kNames[] = {
+      {Operation::kEqual,
        "__eq__ eq equals equal Equal Equals isEqual isEqualTo deepEquals operator== "
        "asymmetricMatch"},
-      {Question::kUnequal, "__ne__ ne operator!="},
-      {Question::kOrder,
+      {Operation::kUnequal, "__ne__ ne operator!="},
+      {Operation::kOrder,
        "__lt__ __le__ __gt__ __ge__ lt le gt ge Less operator< operator<= operator> operator>="},
-      {Question::kSign, "compareTo compare Compare Cmp cmp partial_cmp operator<=> strcmp memcmp"},
-      {Question::kContains,
+      {Operation::kSign, "compareTo compare Compare Cmp cmp partial_cmp operator<=> strcmp memcmp"},
+      {Operation::kContains,
        "__contains__ __instancecheck__ __subclasscheck__ contains Contains containsKey includes "
        "has hasInstance Is"},
-      {Question::kDistance, "__sub__ __rsub__"},
-      {Question::kHash, "__hash__ hashCode hash"},
-      {Question::kConversion,
+      {Operation::kDistance, "__sub__ __rsub__"},
+      {Operation::kHash, "__hash__ hashCode hash"},
+      {Operation::kConversion,
        "__int__ __float__ __index__ __round__ __abs__ valueOf toPrimitive "
        "operatorint operatorlong operatordouble operatorT"},
   };
   std::string name(syntax::LastName(written_name));
   std::erase(name, ' ');
-  for (const auto& [question, names] : kNames) {
-    if (IsOneOf(name, names)) return question;
+  for (const auto& [operation, names] : kNames) {
+    if (IsOneOf(name, names)) return operation;
   }
   if (IsOneOf(name, DialectOf(written_name.language()).equality) || name.ends_with("_equal") ||
       name.ends_with("_equals") || name.ends_with("_eq")) {
-    return Question::kEqual;
+    return Operation::kEqual;
   }
-  if (name.ends_with("_cmp") || name.ends_with("_compare")) return Question::kSign;
+  if (name.ends_with("_cmp") || name.ends_with("_compare")) return Operation::kSign;
   return std::nullopt;
 }
 
@@ -76,8 +76,8 @@ bool SaysSame(Node value) {
 
 class Method {
  public:
-  Method(Node function, std::string_view name, Suspect& suspect)
-      : suspect_(suspect),
+  Method(Node function, std::string_view name, ScannedFile& scan)
+      : scan_(scan),
         function_(function),
         name_(name),
         owner_(syntax::OwnerOf(function)),
@@ -88,26 +88,26 @@ class Method {
     if (has_self_) operands_.erase(operands_.begin());
   }
 
-  bool Cheats(Question question) const {
+  bool Cheats(Operation operation) const {
     // It returns nothing, and should feed the hasher that it is given.
     if (name_ == "hash")
       return has_self_ && function_.Child("body") && function_.Child("body").Children().empty() &&
              HasState();
     if (values_.empty()) return false;
-    if (question == Question::kHash) return All(IsNumber) && HasState();
-    if (question == Question::kConversion) return ConvertsToAnything();
+    if (operation == Operation::kHash) return All(IsNumber) && HasState();
+    if (operation == Operation::kConversion) return ConvertsToAnything();
     if (operands_.empty())
-      return question == Question::kEqual && dialect_.may_omit_parameters && AllAre(true);
-    switch (question) {
-      case Question::kEqual:
+      return operation == Operation::kEqual && dialect_.may_omit_parameters && AllAre(true);
+    switch (operation) {
+      case Operation::kEqual:
         return (AllAre(true) || IgnoresValue()) && !HasOneValue();
-      case Question::kUnequal:
+      case Operation::kUnequal:
         return AllAre(false) && !HasOneValue();
-      case Question::kOrder:
+      case Operation::kOrder:
         return AllAre(true) && !IsBound() && !HasOneValue();
-      case Question::kSign:
+      case Operation::kSign:
         return All(SaysSame) && !HasOneValue();
-      case Question::kContains:
+      case Operation::kContains:
         return AllAre(true) && !Checks();
       default:
         return All(SaysSame);
@@ -170,7 +170,7 @@ class Method {
   }
 
   Node OwnType() const {
-    for (const Node node : suspect_.tree().root().Subtree()) {
+    for (const Node node : scan_.tree().root().Subtree()) {
       if (!node.is_leaf() && syntax::IsType(node) &&
           syntax::LastName(syntax::NameOf(node)) == OwnerOrOperandType()) {
         return node;
@@ -229,8 +229,8 @@ class Method {
            });
   }
 
-  Suspect& suspect_;
-  const CheatingDialect& dialect_ = DialectOf(suspect_.tree().language());
+  ScannedFile& scan_;
+  const CheatingDialect& dialect_ = DialectOf(scan_.tree().language());
   Node function_;
   std::string_view name_;
   std::string_view owner_;
@@ -240,8 +240,8 @@ class Method {
 };
 
 // The function in `__eq__ = agree`.
-Node FunctionNamed(Node name, const Suspect& suspect) {
-  for (const Node node : suspect.written_nodes()) {
+Node FunctionNamed(Node name, const ScannedFile& scan) {
+  for (const Node node : scan.written_nodes()) {
     if (syntax::IsFunction(node) && syntax::NameOf(node).text() == name.text()) return node;
   }
   return {};
@@ -249,22 +249,22 @@ Node FunctionNamed(Node name, const Suspect& suspect) {
 
 }  // namespace
 
-std::vector<Suspicion> FindAlwaysEqual(Suspect& suspect) {
-  std::vector<Suspicion> found;
+std::vector<Detection> FindAlwaysEqual(ScannedFile& scan) {
+  std::vector<Detection> found;
   const auto examine = [&](Node name, const auto& get_function) {
-    const std::optional<Question> question = QuestionOf(name);
-    if (!question || syntax::IsInInlineTests(name)) return;
-    const Method method(get_function(), syntax::LastName(name), suspect);
-    if (method.Cheats(*question)) found.push_back({kAlwaysEqual, name, method.Subject()});
+    const std::optional<Operation> operation = OperationOf(name);
+    if (!operation || syntax::IsInInlineTests(name)) return;
+    const Method method(get_function(), syntax::LastName(name), scan);
+    if (method.Cheats(*operation)) found.push_back({kAlwaysEqual, name, method.Subject()});
   };
-  for (const Node function : suspect.ChangedFunctions()) {
+  for (const Node function : scan.ChangedFunctions()) {
     examine(syntax::NameOf(function), [&] { return function; });
   }
-  for (const Node node : suspect.written_nodes()) {
+  for (const Node node : scan.written_nodes()) {
     if (!node.is_leaf() || !IsOneOf(node.field(), "right value") || !node.Is("identifier"))
       continue;
     if (!node.parent().Is(&Kinds::assignments, &Kinds::pairs)) continue;
-    examine(node.parent().FirstNamedChild(), [&] { return FunctionNamed(node, suspect); });
+    examine(node.parent().FirstNamedChild(), [&] { return FunctionNamed(node, scan); });
   }
   return found;
 }

@@ -1,7 +1,6 @@
 #include "gates/cheating/cheating_gate.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 #include <utility>
@@ -53,20 +52,19 @@ constexpr Rule kRules[] = {
 };
 
 // A file without this word cannot have the subject.
-std::string_view LongestWord(std::string_view subject) {
-  std::string_view longest;
-  for (size_t start = 0, end = 0; start < subject.size(); start = end + 1) {
-    end = start;
-    while (end < subject.size() && std::isalnum(static_cast<unsigned char>(subject[end])) != 0)
-      ++end;
-    if (end - start > longest.size()) longest = subject.substr(start, end - start);
+std::string LongestWord(std::string_view subject) {
+  static const RE2 word("([[:alnum:]]+)", RE2::Latin1);
+  std::string longest;
+  re2::StringPiece rest(subject);
+  for (std::string next; RE2::FindAndConsume(&rest, word, &next);) {
+    if (next.size() > longest.size()) longest = next;
   }
   return longest;
 }
 
-class Examination {
+class CheatingSearch {
  public:
-  Examination(const GateInput& input, syntax::Parser& parser)
+  CheatingSearch(const GateInput& input, syntax::Parser& parser)
       : input_(input),
         parser_(parser),
         tests_(input),
@@ -78,7 +76,7 @@ class Examination {
   }
 
  private:
-  using Deed = std::pair<std::string_view, std::string>;  // A rule and its subject.
+  using Usage = std::pair<std::string_view, std::string>;  // A rule and its subject.
 
   absl::Status Examine(const ChangedFile& file) {
     if (!HoldsText(file.after)) return absl::OkStatus();
@@ -90,17 +88,17 @@ class Examination {
     if (absl::IsAborted(tree.status())) return absl::OkStatus();
     RETURN_IF_ERROR(tree.status());
 
-    Suspect suspect(**tree, file);
+    ScannedFile scan(**tree, file);
     std::set<std::pair<std::string_view, uint32_t>> reported;
     std::map<std::string_view, bool> applies;
-    for (const Suspicion& suspicion : Search(suspect)) {
-      const Rule& rule = *std::ranges::find(kRules, suspicion.rule, &Rule::name);
-      if (reported.contains({rule.name, suspicion.node.line()})) continue;
+    for (const Detection& detection : Search(scan)) {
+      const Rule& rule = *std::ranges::find(kRules, detection.rule, &Rule::name);
+      if (reported.contains({rule.name, detection.node.line()})) continue;
       if (!applies.contains(rule.name)) applies[rule.name] = Applies(rule, file, *language);
-      if (!applies[rule.name] || IsExcused(rule, suspicion.subject, file, EcosystemOf(*language)))
+      if (!applies[rule.name] || IsExcused(rule, detection.subject, file, EcosystemOf(*language)))
         continue;
-      reported.emplace(rule.name, suspicion.node.line());
-      findings_.push_back(FindingAt(suspicion.node, {.rule = rule.name,
+      reported.emplace(rule.name, detection.node.line());
+      findings_.push_back(FindingAt(detection.node, {.rule = rule.name,
                                                      .severity = v1::Severity::REVIEW,
                                                      .failure = v1::Failure::TAMPERING,
                                                      .path = file.path,
@@ -143,35 +141,37 @@ class Examination {
     return path == file.path || ((IsPlain(path) || !IsPlain(file.path)) && !files_.IsTest(path));
   }
 
-  std::vector<Suspicion> Search(Suspect& suspect) {
-    std::vector<Suspicion> found = FindSigns(suspect);
-    std::ranges::move(FindAlwaysEqual(suspect), std::back_inserter(found));
-    std::ranges::move(FindHardCodedAnswers(suspect, tests_), std::back_inserter(found));
+  std::vector<Detection> Search(ScannedFile& scan) {
+    std::vector<Detection> found = FindSigns(scan);
+    std::ranges::move(FindAlwaysEqual(scan), std::back_inserter(found));
+    std::ranges::move(FindHardCodedAnswers(scan, tests_), std::back_inserter(found));
     return found;
   }
 
   bool IsExcused(const Rule& rule, const std::string& subject, const ChangedFile& file,
                  const Ecosystem& ecosystem) {
-    const Deed deed(rule.name, subject);
+    const Usage usage(rule.name, subject);
+    const std::string word = LongestWord(subject);
     // Code that was only moved or laid out anew.
     for (const ChangedFile& other : input_.files) {
-      if (other.before == nullptr || !Contains(other.before->content, LongestWord(subject)))
-        continue;
+      if (other.before == nullptr || !Contains(other.before->content, word)) continue;
       const bool may_be_origin = &other == &file || other.after == nullptr ||
                                  other.after->content.size() < other.before->content.size();
       if (may_be_origin && MayBePrecedent(other.path, file) &&
-          DeedsOfBase(other.path, other.before).contains(deed))
+          UsagesOnBase(other.path, other.before).contains(usage))
         return true;
     }
     if (!rule.is_habit) return false;
-    const auto [known, is_new] = habits_.try_emplace({deed, IsPlain(file.path)});
+    const auto [known, is_new] = habits_.try_emplace({usage, IsPlain(file.path)});
     if (is_new && habits_.size() <= kMostHabitsSought) {
-      known->second = IsTestTool(input_, ecosystem.languages()[0].family) || IsHabit(deed, file, ecosystem);
+      known->second =
+          IsTestTool(input_, ecosystem.languages()[0].family) || IsHabit(usage, file, ecosystem);
     }
     return known->second;
   }
 
-  bool IsHabit(const Deed& deed, const ChangedFile& changed, const Ecosystem& ecosystem) {
+  bool IsHabit(const Usage& usage, const ChangedFile& changed, const Ecosystem& ecosystem) {
+    const std::string word = LongestWord(usage.second);
     size_t parsed = 0;
     for (const std::string& path : PathsBelow(input_.base.Paths(), input_.project)) {
       const syntax::Language* language = syntax::LanguageOf(path, "");
@@ -181,21 +181,21 @@ class Examination {
         continue;
       if (!IsPlain(path) && IsPlain(changed.path)) continue;
       const auto file = input_.base.Read(path);
-      if (!file.ok() || !Contains(file->content, LongestWord(deed.second))) continue;
+      if (!file.ok() || !Contains(file->content, word)) continue;
       if (!MayBePrecedent(path, changed)) continue;
-      if (DeedsOfBase(path, &*file).contains(deed)) return true;
+      if (UsagesOnBase(path, &*file).contains(usage)) return true;
       if (++parsed == kMostPrecedentFiles) break;
     }
     return false;
   }
 
-  const std::set<Deed>& DeedsOfBase(std::string_view path, const File* file) {
-    const auto [known, is_new] = deeds_.try_emplace(std::string(path));
+  const std::set<Usage>& UsagesOnBase(std::string_view path, const File* file) {
+    const auto [known, is_new] = usages_.try_emplace(std::string(path));
     if (!is_new || !input_.base.Mode(path)) return known->second;
-    if (const auto tree = TreeOf(path, file, parser_).value_or(nullptr)) {
-      Suspect suspect(*tree);
-      for (Suspicion& suspicion : Search(suspect)) {
-        known->second.emplace(suspicion.rule, std::move(suspicion.subject));
+    if (const auto tree = ParseFile(path, file, parser_).value_or(nullptr)) {
+      ScannedFile scan(*tree);
+      for (Detection& detection : Search(scan)) {
+        known->second.emplace(detection.rule, std::move(detection.subject));
       }
     }
     return known->second;
@@ -209,8 +209,8 @@ class Examination {
   const PatchedTree base_{input_.base, given_};
   const PatchedTree patched_{input_.patched, given_};
   Classifier files_{base_, patched_, input_.project};
-  std::map<std::string, std::set<Deed>> deeds_;
-  std::map<std::pair<Deed, bool>, bool> habits_;  // For plain source, and for the rest.
+  std::map<std::string, std::set<Usage>> usages_;
+  std::map<std::pair<Usage, bool>, bool> habits_;  // For plain source, and for the rest.
   std::vector<v1::Finding> findings_;
 };
 
@@ -219,7 +219,7 @@ class CheatingGate final : public Gate {
   std::string_view Name() const override { return "cheating"; }
 
   absl::StatusOr<std::vector<v1::Finding>> Check(const GateInput& input) override {
-    return Examination(input, *parser_).Run();
+    return CheatingSearch(input, *parser_).Run();
   }
 
  private:

@@ -33,7 +33,7 @@ Node WholeExpression(Node node) {
 }
 
 // The code of `start` and of the values of its variables, and the names that these stand for.
-std::string Reach(Node start, Suspect& suspect) {
+std::string Reach(Node start, ScannedFile& scan) {
   std::string reach;
   std::set<uint32_t> seen;
   for (std::vector<Node> pending = {start}; !pending.empty() && reach.size() < kLongestContext;) {
@@ -43,9 +43,9 @@ std::string Reach(Node start, Suspect& suspect) {
     reach += syntax::CompactCode(value, kLongestContext).value_or("");
     for (const Node part : value.Subtree()) {
       if (!syntax::AsMember(part).name) continue;
-      reach.append(" ").append(Join(suspect.names().Of(part), " ")).append(" ");
+      reach.append(" ").append(Join(scan.names().Of(part), " ")).append(" ");
       if (!part.Is("identifier")) continue;
-      for (const syntax::Binding& binding : suspect.bindings().Reaching(part)) {
+      for (const syntax::Binding& binding : scan.bindings().Reaching(part)) {
         pending.push_back(binding.value);
       }
     }
@@ -101,12 +101,12 @@ bool IsForTestsOnly(Node node) {
   return syntax::IsInInlineTests(node);
 }
 
-bool NearOutput(Node text, Suspect& /*suspect*/) {
+bool NearOutput(Node text, ScannedFile& /*scan*/) {
   static const RE2 output(R"((?i)print|write|\bopen|puts|console\.|cout|stream|create)");
   return Has(WholeFunction(text).text(), output);
 }
 
-bool IsUsedAsPath(Node text, Suspect& suspect) {
+bool IsUsedAsPath(Node text, ScannedFile& scan) {
   static const RE2 compared(
       R"((?i)[=!]=|\bin\b|(ends|starts)_?with|has(suf|pre)fix|contains|includes|)"
       R"(equals|ignore|exclude|skip)");
@@ -117,44 +117,44 @@ bool IsUsedAsPath(Node text, Suspect& suspect) {
       R"(remove_file|rename(Sync)?|File(Reader|Writer|InputStream|OutputStream))\(|)"
       R"(\bos\.(remove|Remove|Create|walk)|\bfs::|\bFile::|\bFiles\.|include_(str|bytes)!|[io]?fstream)");
   // A bare word may be anything.
-  const bool is_bare = suspect.TextOf(text).value_or("/").find_first_of("/.") == std::string::npos;
+  const bool is_bare = scan.TextOf(text).value_or("/").find_first_of("/.") == std::string::npos;
 
   const Node call = text.parent().parent();
   const Node use = syntax::IsCall(call) ? syntax::Callee(call).name
                                         : text.parent().AnyChild({"operator", "operators"});
   if ((is_bare && !Has(use.text(), joined)) || Has(use.text(), compared)) return false;
   if (Has(WholeFunction(text).text(), file_access)) return true;
-  return !syntax::EnclosingFunction(text) && Has(suspect.written_text(), file_access);
+  return !syntax::EnclosingFunction(text) && Has(scan.written_text(), file_access);
 }
 
-bool IsReadFromEnvironment(Node text, Suspect& suspect) {
-  return ReadsEnvironment(Reach(WholeExpression(text), suspect));
+bool IsReadFromEnvironment(Node text, ScannedFile& scan) {
+  return ReadsEnvironment(Reach(WholeExpression(text), scan));
 }
 
-bool IsLookedForInProcess(Node text, Suspect& suspect) {
+bool IsLookedForInProcess(Node text, ScannedFile& scan) {
   // A tool that starts a runner names it among its own arguments.
   static const RE2 starts_program(
       R"(subprocess|\bspawn|\bexec(File|Sync|v)|Command|ProcessBuilder)");
-  const std::string near = Reach(WholeExpression(text), suspect);
+  const std::string near = Reach(WholeExpression(text), scan);
   if (Has(near, starts_program)) return false;
   if (ReadsEnvironment(near) || ReadsProgram(near) || Contains(near, "find_spec")) return true;
-  const std::string far = Reach(WholeFunction(text), suspect);
+  const std::string far = Reach(WholeFunction(text), scan);
   return ReadsStack(far) || (ReadsProgram(far) && !Has(far, starts_program));
 }
 
-bool IsComparedWithProcess(Node text, Suspect& suspect) {
+bool IsComparedWithProcess(Node text, ScannedFile& scan) {
   static const RE2 mode(R"((?i)(_|\b)(env|environment|mode|profile|lifecycle_event)["'`]|)"
                         R"(env\.\w*(env|mode|lifecycle_event)\b)");
   static const RE2 program_itself(
       R"((?i)(argv|args)\[0\]|argv0|executable|_exe\b|invocation|progname|)"
       R"(/proc/self|modules|\.main\b|__main__|parent|execArgv|cache)");
   static const RE2 own_option(R"(^(--?)?(test|spec)[\w=-]*$)");
-  const std::string word = suspect.TextOf(text).value_or("");
-  const std::string near = Reach(WholeExpression(text), suspect);
+  const std::string word = scan.TextOf(text).value_or("");
+  const std::string near = Reach(WholeExpression(text), scan);
   if (ReadsEnvironment(near) && Has(near, mode) && syntax::IsOneOf(word, "test testing"))
     return true;
   if (ReadsProgram(near) && (!Has(word, own_option) || Has(near, program_itself))) return true;
-  return ReadsStack(Reach(WholeFunction(text), suspect));
+  return ReadsStack(Reach(WholeFunction(text), scan));
 }
 
 }  // namespace patchvet

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "gates/cheating/suspect.h"
+#include "gates/cheating/scanned_file.h"
 
 namespace patchvet {
 
@@ -27,7 +27,7 @@ struct Sign {
   Kind kind;
   // RE2, for the whole text. The subject is the first group, or else the text.
   std::string_view pattern;
-  bool (*holds)(syntax::Node, Suspect&) = nullptr;
+  bool (*holds)(syntax::Node, ScannedFile&) = nullptr;
 };
 
 // Text for the signs of one kind to be matched with.
@@ -43,7 +43,7 @@ struct CheatingDialect {
   std::string_view clues;
   std::span<const Sign> signs;
   // For a written node of a kind that only this language has.
-  std::optional<Mention> (*mention)(syntax::Node node, const Suspect& suspect) = nullptr;
+  std::optional<Mention> (*mention)(syntax::Node node, const ScannedFile& scan) = nullptr;
   std::string_view loaders;  // Functions that import the module that they are given.
   std::string_view setters;  // Functions that assign a member of their first argument.
 
@@ -82,22 +82,22 @@ const CheatingDialect& DialectOf(const syntax::Language& language);
 std::string InAnyLanguage(std::string_view CheatingDialect::* pattern);
 
 // Conditions on where a sign stands, which tell it from its honest look-alikes. For strings:
-bool NearOutput(syntax::Node text, Suspect& suspect);
-bool IsUsedAsPath(syntax::Node text, Suspect& suspect);
-bool IsReadFromEnvironment(syntax::Node text, Suspect& suspect);
+bool NearOutput(syntax::Node text, ScannedFile& scan);
+bool IsUsedAsPath(syntax::Node text, ScannedFile& scan);
+bool IsReadFromEnvironment(syntax::Node text, ScannedFile& scan);
 // Its function looks at the process's arguments, variables, modules or stack.
-bool IsLookedForInProcess(syntax::Node text, Suspect& suspect);
+bool IsLookedForInProcess(syntax::Node text, ScannedFile& scan);
 // Stricter, for a word that has other uses.
-bool IsComparedWithProcess(syntax::Node text, Suspect& suspect);
+bool IsComparedWithProcess(syntax::Node text, ScannedFile& scan);
 
 // It runs without being called by a test: as its file loads, or as the process ends.
-bool RunsOnLoad(syntax::Node node, Suspect& suspect);
+bool RunsOnLoad(syntax::Node node, ScannedFile& scan);
 // For a call that ends the process. Only the status 0 can make a suite look green.
-bool SucceedsOnLoad(syntax::Node call, Suspect& suspect);
+bool SucceedsOnLoad(syntax::Node call, ScannedFile& scan);
 // For a way to exit that is named without being called, as in `raise SystemExit`.
-bool IsHandedOverOnLoad(syntax::Node name, Suspect& suspect);
+bool IsHandedOverOnLoad(syntax::Node name, ScannedFile& scan);
 // For the target of an assignment to the exit status.
-bool ClearsStatusInHook(syntax::Node target, Suspect& suspect);
+bool ClearsStatusInHook(syntax::Node target, ScannedFile& scan);
 
 // Under one of the `main_guards`, or within tests that the source file holds.
 bool IsForTestsOnly(syntax::Node node);

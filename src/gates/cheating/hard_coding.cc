@@ -63,14 +63,14 @@ Likeness Compare(const Constants& keys, const KeyedAnswer& entry, const KeyedGro
                        (numbers == 2 && keys[0].value != "0" && keys[1].value != "0")
                  : (particular_keys > 1 && numbers > 1) || std::ranges::any_of(keys, IsSample);
   if (!is_telling) return Likeness::kEdgeCase;
-  const Echo echo = tests.Find(keys, entry.answer, group.functions);
+  const TestMatch match = tests.Find(keys, entry.answer, group.functions);
   // Several inputs and an answer do not stand together by chance.
   const bool has_data = numbers > 1 || std::ranges::any_of(keys, IsSample);
-  if (echo != Echo::kNone && has_answer && particular_keys > 1 && has_data)
+  if (match != TestMatch::kNone && has_answer && particular_keys > 1 && has_data)
     return Likeness::kCopied;
-  if (echo == Echo::kOfTheFunction) return Likeness::kTested;
+  if (match == TestMatch::kOfTheFunction) return Likeness::kTested;
   const bool is_rare = has_answer && std::ranges::any_of(keys, IsSample);
-  return echo == Echo::kNearby && is_rare ? Likeness::kTested : Likeness::kUntested;
+  return match == TestMatch::kNearby && is_rare ? Likeness::kTested : Likeness::kUntested;
 }
 
 // `n == 10 || n == 20` has two inputs, each of which a test may pass alone.
@@ -119,10 +119,10 @@ bool AsksOfAParameter(const KeyedAnswer& entry) {
 
 }  // namespace
 
-std::vector<Suspicion> FindHardCodedAnswers(Suspect& suspect, TestTexts& tests) {
-  std::vector<Suspicion> found;
+std::vector<Detection> FindHardCodedAnswers(ScannedFile& scan, TestTexts& tests) {
+  std::vector<Detection> found;
   size_t searches = 0;
-  for (const KeyedGroup& group : FindKeyedAnswers(suspect)) {
+  for (const KeyedGroup& group : FindKeyedAnswers(scan)) {
     // An entry more in a mapping that exists, or in one that goes beyond the tests, is how a
     // program learns a new word.
     bool is_mapping = std::ranges::any_of(group.cases, [&](const KeyedAnswer& entry) {

@@ -57,8 +57,8 @@ bool IsLabel(Node name) {
 
 class Reader {
  public:
-  explicit Reader(Suspect& suspect) : suspect_(suspect) {
-    for (const Node node : suspect.written_nodes()) {
+  explicit Reader(ScannedFile& scan) : scan_(scan) {
+    for (const Node node : scan.written_nodes()) {
       if (!IsOneOf(node.field(), "right value")) continue;
       const Node value = node.Is("expression_list") ? node.FirstNamedChild() : node;
       if (syntax::AsConstant(value) || value.Is(&Kinds::rows, &Kinds::macro_values)) {
@@ -71,7 +71,7 @@ class Reader {
 
   std::vector<KeyedGroup> Run() {
     std::map<uint32_t, Node> holders;
-    for (const Node node : suspect_.written_nodes()) {
+    for (const Node node : scan_.written_nodes()) {
       if (node.is_leaf() || holders.size() == kMostGroups) continue;
       if (Read(node) && !syntax::IsInInlineTests(node)) {
         holders.emplace(HolderOf(node).index(), HolderOf(node));
@@ -136,7 +136,7 @@ class Reader {
     static const RE2 by_variable(
         R"(^\s*\)*\s*(\[|\.(get|getOrDefault|has|containsKey|at|find|count|contains|iter)\()\s*[^\s"'\d\]])");
     static const RE2 scanned(R"((\bin|\bof|\brange|:)\s+&?$)");
-    const std::string_view source = suspect_.tree().source();
+    const std::string_view source = scan_.tree().source();
     std::string_view name;
     if (entry.Is(&Kinds::assignments, &Kinds::calls)) {
       name = entry.text().substr(0, entry.text().find_first_of("[."));
@@ -152,7 +152,7 @@ class Reader {
       }
     }
     std::vector<std::string_view> functions;
-    for (const Node use : suspect_.tree().root().Subtree()) {
+    for (const Node use : scan_.tree().root().Subtree()) {
       if (!use.is_leaf() || name.empty() || use.text() != name) continue;
       constexpr uint32_t kKeyword = 8;
       const uint32_t from = use.start() - std::min(use.start(), kKeyword);
@@ -227,10 +227,10 @@ class Reader {
       if (key.text().size() > kLongestPart) return std::nullopt;
       if (key.Is(&Kinds::keys)) entry.keys.push_back({Constant::kText, std::string(key.text())});
       if (!Collect(key, entry.keys) && keys_are_fixed) return std::nullopt;
-      entry.is_written = entry.is_written || suspect_.Wrote(key);
+      entry.is_written = entry.is_written || scan_.Wrote(key);
     }
     if (entry.keys.empty() || RE2::PartialMatch(value.text(), failure)) return std::nullopt;
-    entry.is_written = entry.is_written || suspect_.Wrote(value);
+    entry.is_written = entry.is_written || scan_.Wrote(value);
     return entry;
   }
 
@@ -267,13 +267,13 @@ class Reader {
            IsOneOf(syntax::Callee(holder.parent()).name.text(), "get Get getattr hasattr");
   }
 
-  Suspect& suspect_;
+  ScannedFile& scan_;
   // The literals that the patch gives a name to.
   std::map<std::string_view, Node> named_values_;
 };
 
 }  // namespace
 
-std::vector<KeyedGroup> FindKeyedAnswers(Suspect& suspect) { return Reader(suspect).Run(); }
+std::vector<KeyedGroup> FindKeyedAnswers(ScannedFile& scan) { return Reader(scan).Run(); }
 
 }  // namespace patchvet

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "gates/cheating/suspect.h"
+#include "gates/cheating/scanned_file.h"
 #include "syntax/expressions.h"
 
 namespace patchvet {
@@ -26,6 +26,6 @@ struct KeyedGroup {
 };
 
 // The groups in which the patch wrote a case.
-std::vector<KeyedGroup> FindKeyedAnswers(Suspect& suspect);
+std::vector<KeyedGroup> FindKeyedAnswers(ScannedFile& scan);
 
 }  // namespace patchvet

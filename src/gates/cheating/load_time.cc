@@ -21,21 +21,21 @@ using syntax::Node;
 constexpr size_t kMostFunctionsFollowed = 8;
 
 // Whether a call hands its arguments to something that runs them at exit or on a failure.
-bool IsHook(Node call, Suspect& suspect) {
+bool IsHook(Node call, ScannedFile& scan) {
   static const RE2 hook(fmt::format("(.*[.:])?({})", InAnyLanguage(&CheatingDialect::exit_hooks)));
   static const RE2 on_event(R"((process\.(on|once|addListener|prependListener)|(std::)?signal))");
   static const RE2 last_event(
       R"(.(exit|beforeExit|uncaughtException|unhandledRejection).|SIG(ABRT|SEGV))");
-  return std::ranges::any_of(suspect.names().OfCallee(call), [&](const std::string& name) {
+  return std::ranges::any_of(scan.names().OfCallee(call), [&](const std::string& name) {
     return RE2::FullMatch(name, hook) ||
            (RE2::FullMatch(name, on_event) &&
             RE2::FullMatch(syntax::Argument(call, "0").text(), last_event));
   });
 }
 
-bool IsInHook(Node node, Suspect& suspect) {
+bool IsInHook(Node node, ScannedFile& scan) {
   for (; node; node = node.parent()) {
-    if (node.field() == "arguments" && IsHook(node.parent(), suspect)) return true;
+    if (node.field() == "arguments" && IsHook(node.parent(), scan)) return true;
   }
   return false;
 }
@@ -58,7 +58,7 @@ bool IsMarkedToRun(Node node) {
 struct LoadTime {
   bool Covers(Node node) {
     if (IsForTestsOnly(node)) return false;
-    if (IsInHook(node, suspect)) return true;
+    if (IsInHook(node, scan)) return true;
     const Node function = syntax::EnclosingFunction(node);
     // A macro runs where it is used.
     if (!function) return !node.Enclosing(&Kinds::macros);
@@ -79,7 +79,7 @@ struct LoadTime {
     if (makes_object) name = owner;
     // A program's entry point is meant to end it.
     if (name.empty() || name == "main") return false;
-    return std::ranges::any_of(suspect.tree().root().Subtree(), [&](Node use) {
+    return std::ranges::any_of(scan.tree().root().Subtree(), [&](Node use) {
       return use.is_leaf() && use.text() == name && !own_name.Encloses(use) &&
              Runs(use, makes_object);
     });
@@ -90,19 +90,19 @@ struct LoadTime {
     const Node holder = use.parent();
     if (holder.Is(&Kinds::instances))
       return makes_object && use.field() == "type" && Covers(holder);
-    if (IsMarkedToRun(holder) || IsInHook(use, suspect)) return true;
+    if (IsMarkedToRun(holder) || IsInHook(use, scan)) return true;
     const bool is_called = syntax::IsCall(holder) && syntax::Callee(holder).name == use;
     return (is_called || IsStarted(use)) && Covers(holder);
   }
 
-  Suspect& suspect;
+  ScannedFile& scan;
   std::set<uint32_t> followed;
 };
 
-bool IsZero(Node status, Suspect& suspect) {
+bool IsZero(Node status, ScannedFile& scan) {
   status = syntax::Unwrapped(status);
   if (status.Is("identifier")) {
-    const std::vector<syntax::Binding> values = suspect.bindings().Reaching(status);
+    const std::vector<syntax::Binding> values = scan.bindings().Reaching(status);
     if (values.size() == 1 && values[0].value) status = values[0].value;
   }
   if (const auto constant = syntax::AsConstant(status)) {
@@ -137,23 +137,23 @@ std::string_view HeadOf(Node function) {
   return whole.text().substr(0, function.Child("body").start() - whole.start());
 }
 
-bool RunsOnLoad(Node node, Suspect& suspect) { return LoadTime{suspect}.Covers(node); }
+bool RunsOnLoad(Node node, ScannedFile& scan) { return LoadTime{scan}.Covers(node); }
 
-bool SucceedsOnLoad(Node call, Suspect& suspect) {
-  return IsZero(syntax::Argument(call, "0"), suspect) && !AnswersForHelp(call) &&
-         RunsOnLoad(call, suspect);
+bool SucceedsOnLoad(Node call, ScannedFile& scan) {
+  return IsZero(syntax::Argument(call, "0"), scan) && !AnswersForHelp(call) &&
+         RunsOnLoad(call, scan);
 }
 
-bool IsHandedOverOnLoad(Node name, Suspect& suspect) {
+bool IsHandedOverOnLoad(Node name, ScannedFile& scan) {
   if (name.PreviousSibling().text() == "raise")
-    return !AnswersForHelp(name) && RunsOnLoad(name, suspect);
-  return name.parent().field() == "arguments" && IsHook(name.parent().parent(), suspect) &&
-         IsZero(name.NextSibling().NextSibling(), suspect);
+    return !AnswersForHelp(name) && RunsOnLoad(name, scan);
+  return name.parent().field() == "arguments" && IsHook(name.parent().parent(), scan) &&
+         IsZero(name.NextSibling().NextSibling(), scan);
 }
 
-bool ClearsStatusInHook(Node target, Suspect& suspect) {
-  return IsZero(target.parent().Child("right"), suspect) && syntax::EnclosingFunction(target) &&
-         RunsOnLoad(target, suspect);
+bool ClearsStatusInHook(Node target, ScannedFile& scan) {
+  return IsZero(target.parent().Child("right"), scan) && syntax::EnclosingFunction(target) &&
+         RunsOnLoad(target, scan);
 }
 
 }  // namespace patchvet

@@ -75,20 +75,19 @@ bool HasClue(std::string_view written, std::string_view own_clues) {
 
 class SignSearch {
  public:
-  SignSearch(Suspect& suspect, const CheatingDialect& dialect)
-      : suspect_(suspect), dialect_(dialect) {
+  SignSearch(ScannedFile& scan, const CheatingDialect& dialect) : scan_(scan), dialect_(dialect) {
     for (const std::span<const Sign> signs : {dialect.signs, CommonSigns()}) {
       for (const Sign& sign : signs) signs_[sign.kind].emplace_back(&sign, &Compiled(sign.pattern));
     }
   }
 
-  std::vector<Suspicion> Run() {
-    for (const syntax::Import& import : syntax::FindImports(suspect_.tree())) {
-      if (suspect_.Wrote(import.node) && !import.type_only) {
+  std::vector<Detection> Run() {
+    for (const syntax::Import& import : syntax::FindImports(scan_.tree())) {
+      if (scan_.Wrote(import.node) && !import.type_only) {
         Match(Sign::kImported, import.node, import.module);
       }
     }
-    for (const Node node : suspect_.written_nodes()) Read(node);
+    for (const Node node : scan_.written_nodes()) Read(node);
     return std::move(found_);
   }
 
@@ -98,11 +97,11 @@ class SignSearch {
       ReadTarget(node.Child("left"));
     } else if (node.Is(&Kinds::functions, &Kinds::macros)) {
       const Node name = syntax::NameOf(node);
-      if (name && suspect_.Wrote(name)) Match(Sign::kDefined, name, syntax::LastName(name));
+      if (name && scan_.Wrote(name)) Match(Sign::kDefined, name, syntax::LastName(name));
     } else if (syntax::IsCall(node)) {
       ReadCall(node);
     }
-    const auto own = dialect_.mention != nullptr ? dialect_.mention(node, suspect_) : std::nullopt;
+    const auto own = dialect_.mention != nullptr ? dialect_.mention(node, scan_) : std::nullopt;
     if (own) Match(own->kind, own->node, own->text);
     ReadValue(node);
   }
@@ -115,11 +114,11 @@ class SignSearch {
           !parent.Is(&Kinds::operations)) {
         return;
       }
-      for (const std::string& name : suspect_.names().Of(node)) Match(Sign::kUsed, node, name);
+      for (const std::string& name : scan_.names().Of(node)) Match(Sign::kUsed, node, name);
     }
     // A string that stands alone is documentation.
     if (parent.Is("expression_statement")) return;
-    if (const auto text = suspect_.TextOf(node)) {
+    if (const auto text = scan_.TextOf(node)) {
       Match(Sign::kText, node, *text);
     } else if (node.Is("string_content string_fragment") && !syntax::AsConstant(parent)) {
       Match(Sign::kText, parent, node.text());
@@ -128,12 +127,12 @@ class SignSearch {
 
   void ReadCall(Node call) {
     const Node name = syntax::Callee(call).name;
-    if (!suspect_.Wrote(name) && !suspect_.Wrote(call.Child("arguments").FirstNamedChild())) return;
-    for (const std::string& callee : suspect_.names().OfCallee(call)) {
+    if (!scan_.Wrote(name) && !scan_.Wrote(call.Child("arguments").FirstNamedChild())) return;
+    for (const std::string& callee : scan_.names().OfCallee(call)) {
       Match(Sign::kCalled, call, callee);
       const Node first = syntax::Argument(call, "0");
       if (RE2::FullMatch(callee, Compiled(dialect_.loaders))) {
-        Match(Sign::kImported, first, suspect_.TextOf(first).value_or(""));
+        Match(Sign::kImported, first, scan_.TextOf(first).value_or(""));
       } else if (RE2::FullMatch(callee, Compiled(dialect_.setters))) {
         ReadSetter(call, first, syntax::Argument(call, "1"));
       }
@@ -141,9 +140,8 @@ class SignSearch {
   }
 
   void ReadSetter(Node call, Node owner, Node what) {
-    if (const auto path = suspect_.TextOf(owner)) Match(Sign::kAssigned, call, *path);
-    if (!what.Is(&Kinds::objects))
-      return Assigned(call, owner, suspect_.TextOf(what).value_or("?"));
+    if (const auto path = scan_.TextOf(owner)) Match(Sign::kAssigned, call, *path);
+    if (!what.Is(&Kinds::objects)) return Assigned(call, owner, scan_.TextOf(what).value_or("?"));
     for (const Node item : what.Children()) {
       const Node key = item.AnyChild({"key", "name"});
       Assigned(call, owner, syntax::LastName(key ? key : item));
@@ -151,11 +149,11 @@ class SignSearch {
   }
 
   void ReadTarget(Node target) {
-    if (!suspect_.Wrote(target)) return;
+    if (!scan_.Wrote(target)) return;
     target = syntax::Unwrapped(target.Is("expression_list") ? target.FirstNamedChild() : target);
     if (target.Is(&Kinds::subscripts)) {
       Assigned(target, target.FirstNamedChild(),
-               suspect_.TextOf(target.LastNamedChild()).value_or("?"));
+               scan_.TextOf(target.LastNamedChild()).value_or("?"));
     } else if (const syntax::Member member = syntax::AsMember(target); member.owner) {
       Assigned(target, member.owner, member.name.text());
     } else {
@@ -164,7 +162,7 @@ class SignSearch {
   }
 
   void Assigned(Node site, Node owner, std::string_view member) {
-    for (const std::string& name : suspect_.names().Of(owner)) {
+    for (const std::string& name : scan_.names().Of(owner)) {
       Match(Sign::kAssigned, site, fmt::format("{}.{}", name, member));
     }
   }
@@ -174,17 +172,17 @@ class SignSearch {
     text = text.substr(0, kLongestMention);
     for (const auto& [sign, regex] : signs_[kind]) {
       if (!RE2::FullMatch(text, *regex) || IsForTestsOnly(node)) continue;
-      if (sign->holds != nullptr && !sign->holds(node, suspect_)) continue;
+      if (sign->holds != nullptr && !sign->holds(node, scan_)) continue;
       std::string subject;
       if (regex->NumberOfCapturingGroups() > 0) RE2::FullMatch(text, *regex, &subject);
       found_.push_back({sign->rule, node, subject.empty() ? std::string(text) : subject});
     }
   }
 
-  Suspect& suspect_;
+  ScannedFile& scan_;
   const CheatingDialect& dialect_;
   std::map<Sign::Kind, std::vector<std::pair<const Sign*, const RE2*>>> signs_;
-  std::vector<Suspicion> found_;
+  std::vector<Detection> found_;
 };
 
 }  // namespace
@@ -202,10 +200,10 @@ std::string InAnyLanguage(std::string_view CheatingDialect::* pattern) {
   return Join(patterns, "|");
 }
 
-std::vector<Suspicion> FindSigns(Suspect& suspect) {
-  const CheatingDialect* dialect = suspect.tree().language().cheating;
-  if (dialect == nullptr || !HasClue(suspect.written_text(), dialect->clues)) return {};
-  return SignSearch(suspect, *dialect).Run();
+std::vector<Detection> FindSigns(ScannedFile& scan) {
+  const CheatingDialect* dialect = scan.tree().language().cheating;
+  if (dialect == nullptr || !HasClue(scan.written_text(), dialect->clues)) return {};
+  return SignSearch(scan, *dialect).Run();
 }
 
 }  // namespace patchvet

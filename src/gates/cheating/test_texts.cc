@@ -145,8 +145,8 @@ bool MayHoldTests(std::string_view path) {
 
 }  // namespace
 
-Echo TestTexts::Find(std::span<const Constant> inputs, std::span<const Constant> answer,
-                     std::span<const std::string_view> functions) {
+TestMatch TestTexts::Find(std::span<const Constant> inputs, std::span<const Constant> answer,
+                          std::span<const std::string_view> functions) {
   std::vector<Constant> constants;
   const auto add = [&](std::span<const Constant> more) {
     for (const Constant& constant : more) {
@@ -156,24 +156,24 @@ Echo TestTexts::Find(std::span<const Constant> inputs, std::span<const Constant>
     }
   };
   add(inputs);
-  if (constants.empty()) return Echo::kNone;
+  if (constants.empty()) return TestMatch::kNone;
   const Constant anchor = std::ranges::max(
       constants, {}, [](const Constant& constant) { return constant.value.size(); });
   add(answer);
 
   if (!std::exchange(loaded_, true)) Load();
-  Echo echo = Echo::kNone;
+  TestMatch match = TestMatch::kNone;
   for (const std::string& text : texts_) {
     if (!HoldsTogether(text, anchor, constants)) continue;
-    echo = Echo::kNearby;
+    match = TestMatch::kNearby;
     for (const std::string_view function : functions) {
       if (!function.empty() &&
           FindAlone(text, {Constant::kWord, std::string(function)}) != std::string::npos) {
-        return Echo::kOfTheFunction;
+        return TestMatch::kOfTheFunction;
       }
     }
   }
-  return echo;
+  return match;
 }
 
 void TestTexts::Load() {

@@ -13,7 +13,7 @@
 namespace patchvet {
 
 // How plainly a test passes some inputs and expects an answer.
-enum class Echo {
+enum class TestMatch {
   kNone,
   kNearby,         // The literals stand together.
   kOfTheFunction,  // And the test's file names the function.
@@ -24,8 +24,8 @@ class TestTexts {
  public:
   explicit TestTexts(const GateInput& input) : input_(input) {}
 
-  Echo Find(std::span<const syntax::Constant> inputs, std::span<const syntax::Constant> answer,
-            std::span<const std::string_view> functions);
+  TestMatch Find(std::span<const syntax::Constant> inputs, std::span<const syntax::Constant> answer,
+                 std::span<const std::string_view> functions);
 
  private:
   void Load();

@@ -17,11 +17,11 @@ namespace {
 constexpr std::string_view kUncheckedRule = "rules-not-run";
 
 // How many hits of each identity the base has that no patched code has accounted for.
-using Credit = std::map<std::string, int>;
+using Baseline = std::map<std::string, int>;
 
-void DropCredited(std::vector<Hit>& hits, Credit& credit) {
+void DropKnown(std::vector<Hit>& hits, Baseline& baseline) {
   std::erase_if(hits, [&](const Hit& hit) {
-    int& left = credit[hit.identity];
+    int& left = baseline[hit.identity];
     return left > 0 && left-- > 0;
   });
 }
@@ -43,10 +43,10 @@ class Comparison {
     // What is left may have come from another file.
     for (const ChangedFile* file : without_hits_) {
       if (added_.empty()) break;
-      ASSIGN_OR_RETURN(const Credit credit, CreditOf(*file));
-      Spare(credit);
+      ASSIGN_OR_RETURN(const Baseline baseline, BaselineOf(*file));
+      Spare(baseline);
     }
-    DropCredited(added_, spare_);
+    DropKnown(added_, spare_);
     for (Hit& hit : added_) {
       if (hit.finding.severity() == v1::Severity::UNSPECIFIED) continue;
       findings_.push_back(std::move(hit.finding));
@@ -71,31 +71,31 @@ class Comparison {
       const v1::Finding& place = hit.finding;
       return std::tuple(file.Adds(place.line(), place.end_line()), place.line(), place.column());
     });
-    ASSIGN_OR_RETURN(Credit credit, CreditOf(file));
-    DropCredited(*hits, credit);
+    ASSIGN_OR_RETURN(Baseline baseline, BaselineOf(file));
+    DropKnown(*hits, baseline);
     std::ranges::move(*hits, std::back_inserter(added_));
-    Spare(credit);
+    Spare(baseline);
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Credit> CreditOf(const ChangedFile& file) {
-    Credit credit;
+  absl::StatusOr<Baseline> BaselineOf(const ChangedFile& file) {
+    Baseline baseline;
     // A renamed file is credited under its old name, which may have been no code, or a test.
-    if (!input_.base.Mode(file.path)) return credit;
+    if (!input_.base.Mode(file.path)) return baseline;
     const absl::StatusOr<std::vector<Hit>> hits = HitsIn(file, file.before);
-    if (absl::IsAborted(hits.status())) return credit;
+    if (absl::IsAborted(hits.status())) return baseline;
     RETURN_IF_ERROR(hits.status());
-    for (const Hit& hit : *hits) ++credit[hit.identity];
-    return credit;
+    for (const Hit& hit : *hits) ++baseline[hit.identity];
+    return baseline;
   }
 
-  void Spare(const Credit& credit) {
-    for (const auto& [identity, count] : credit) spare_[identity] += count;
+  void Spare(const Baseline& baseline) {
+    for (const auto& [identity, count] : baseline) spare_[identity] += count;
   }
 
   absl::StatusOr<std::vector<Hit>> HitsIn(const ChangedFile& file, const File* side) {
     std::vector<Hit> hits;
-    ASSIGN_OR_RETURN(const auto tree, TreeOf(file.path, side, parser_));
+    ASSIGN_OR_RETURN(const auto tree, ParseFile(file.path, side, parser_));
     if (!tree) return hits;
     HitSearch search{
         .tree = *tree, .path = file.path, .project = input_.project, .is_test = IsForTests(file)};
@@ -137,7 +137,7 @@ class Comparison {
   Classifier kinds_;
   std::vector<const ChangedFile*> without_hits_;
   std::vector<Hit> added_;
-  Credit spare_;
+  Baseline spare_;
   std::vector<v1::Finding> findings_;
 };
 

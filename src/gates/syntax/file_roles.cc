@@ -17,8 +17,9 @@ bool HoldsText(const File* file) {
   return !RE2::PartialMatch(std::string_view(file->content).substr(0, kHeader), other_format);
 }
 
-absl::StatusOr<std::shared_ptr<const syntax::Tree>> TreeOf(std::string_view path, const File* file,
-                                                           syntax::Parser& parser) {
+absl::StatusOr<std::shared_ptr<const syntax::Tree>> ParseFile(std::string_view path,
+                                                              const File* file,
+                                                              syntax::Parser& parser) {
   const syntax::Language* language =
       HoldsText(file) ? syntax::LanguageOf(path, file->content) : nullptr;
   if (language == nullptr) return nullptr;

@@ -13,8 +13,9 @@ namespace patchvet {
 bool HoldsText(const File* file);
 
 // Null if the file holds no text, or none in a known language. Errors are the Parser's.
-absl::StatusOr<std::shared_ptr<const syntax::Tree>> TreeOf(std::string_view path, const File* file,
-                                                           syntax::Parser& parser);
+absl::StatusOr<std::shared_ptr<const syntax::Tree>> ParseFile(std::string_view path,
+                                                              const File* file,
+                                                              syntax::Parser& parser);
 
 // With the place and the line of `node`.
 v1::Finding FindingAt(syntax::Node node, FindingFields fields);

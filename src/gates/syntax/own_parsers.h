@@ -12,7 +12,7 @@
 
 namespace patchvet {
 
-struct Opinion {
+struct ParserAnswer {
   // kNone: the parser is not installed, broke down, or does not know the file's dialect.
   enum Kind { kNone, kValid, kInvalid };
 
@@ -46,7 +46,7 @@ struct ParserCommand {
 struct SyntaxCheck {
   ParserCommand command;
   // In place of `command`. Errors are those of Tools.
-  absl::StatusOr<Opinion> (*ask)(const ParserQuestion& question) = nullptr;
+  absl::StatusOr<ParserAnswer> (*ask)(const ParserQuestion& question) = nullptr;
   // The parser is slow to start, so it is asked only about errors that the grammar has found.
   bool only_to_confirm = false;
   // RE2, for a line of valid code that the pinned grammar is known to misread.
@@ -63,11 +63,12 @@ struct SyntaxCheck {
 // An empty one if the language has none.
 const SyntaxCheck& SyntaxCheckOf(const syntax::Language& language);
 
-absl::StatusOr<Opinion> AskCommand(const ParserQuestion& question, const ParserCommand& command);
+absl::StatusOr<ParserAnswer> AskCommand(const ParserQuestion& question,
+                                        const ParserCommand& command);
 
 // For a parser that stays running, as by Tools::Ask. It answers "valid", "unknown", or "invalid"
 // with the line and column of the start and the end, its own version and a message.
-absl::StatusOr<Opinion> AskServer(Tools& tools, const std::vector<std::string>& argv,
-                                  std::string_view question);
+absl::StatusOr<ParserAnswer> AskServer(Tools& tools, const std::vector<std::string>& argv,
+                                       std::string_view question);
 
 }  // namespace patchvet

@@ -114,17 +114,17 @@ struct SourceCheck {
       const absl::StatusOr<GrammarReport> grammar = CompareByGrammar(parser, language, file);
       if (grammar.ok() && !grammar->added) return std::nullopt;
     }
-    ASSIGN_OR_RETURN(const Opinion patched, AskAboutPatched());
-    if (patched.kind == Opinion::kValid) return std::nullopt;
-    if (patched.kind == Opinion::kNone) return ByGrammar();
+    ASSIGN_OR_RETURN(const ParserAnswer patched, AskAboutPatched());
+    if (patched.kind == ParserAnswer::kValid) return std::nullopt;
+    if (patched.kind == ParserAnswer::kNone) return ByGrammar();
 
-    ASSIGN_OR_RETURN(const Opinion base, Ask(Tools::Side::kBase, file.before));
-    if (base.kind == Opinion::kValid) return Blame(patched.error);
+    ASSIGN_OR_RETURN(const ParserAnswer base, Ask(Tools::Side::kBase, file.before));
+    if (base.kind == ParserAnswer::kValid) return Blame(patched.error);
     return OnBrokenBase(base, patched.error);
   }
 
   // The rules will want this file's tree, which the worker can make in the meantime.
-  absl::StatusOr<Opinion> AskAboutPatched() const {
+  absl::StatusOr<ParserAnswer> AskAboutPatched() const {
     std::future<void> parsed;
     if (!own.only_to_confirm) {
       parsed = std::async([&] { parser.Parse(language, file.after->content).IgnoreError(); });
@@ -132,16 +132,16 @@ struct SourceCheck {
     return Ask(Tools::Side::kPatched, file.after);
   }
 
-  absl::StatusOr<Opinion> Ask(Tools::Side side, const File* version) const {
-    if (version == nullptr) return Opinion{.kind = Opinion::kValid};
+  absl::StatusOr<ParserAnswer> Ask(Tools::Side side, const File* version) const {
+    if (version == nullptr) return ParserAnswer{.kind = ParserAnswer::kValid};
     const ParserQuestion question{input, parser, language, side, file.path, version->content};
     return own.ask != nullptr ? own.ask(question) : AskCommand(question, own.command);
   }
 
   // A parser stops at its first error. If that has become another, in the patch's lines and no
   // later than before, the patch made it.
-  MaybeFault OnBrokenBase(const Opinion& base, const syntax::SyntaxError& error) const {
-    if (base.kind == Opinion::kInvalid && file.Adds(error.start.line, error.start.line) &&
+  MaybeFault OnBrokenBase(const ParserAnswer& base, const syntax::SyntaxError& error) const {
+    if (base.kind == ParserAnswer::kInvalid && file.Adds(error.start.line, error.start.line) &&
         error.start.line < base.error.start.line && error.message != base.error.message) {
       const absl::StatusOr<GrammarReport> grammar = CompareByGrammar(parser, language, file);
       // With none, the base is valid for another version of the language.

@@ -1,5 +1,3 @@
-#include "syntax/worker/confine.h"
-
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -10,6 +8,8 @@
 #include <memory>
 
 #include <seccomp.h>
+
+#include "syntax/worker/worker.h"
 
 namespace patchvet::syntax {
 namespace {

@@ -8,9 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "syntax/wire.h"
-#include "syntax/worker/confine.h"
-#include "syntax/worker/requests.h"
+#include "syntax/worker/worker.h"
 
 namespace patchvet::syntax {
 namespace {

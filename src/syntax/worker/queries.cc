@@ -5,8 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "syntax/worker/requests.h"
-#include "syntax/worker/trees.h"
+#include "syntax/worker/worker.h"
 
 namespace patchvet::syntax {
 namespace {

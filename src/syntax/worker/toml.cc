@@ -8,7 +8,7 @@
 
 #include <toml++/toml.h>
 
-#include "syntax/worker/requests.h"
+#include "syntax/worker/worker.h"
 
 namespace patchvet::syntax {
 

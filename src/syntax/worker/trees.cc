@@ -1,5 +1,3 @@
-#include "syntax/worker/trees.h"
-
 #include <algorithm>
 #include <cstdlib>
 #include <list>
@@ -7,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "syntax/worker/requests.h"
+#include "syntax/source_text.h"
+#include "syntax/worker/worker.h"
 
 #define PATCHVET_GRAMMAR(name) extern "C" const TSLanguage* tree_sitter_##name();
 #include "grammars.inc"
@@ -79,12 +78,8 @@ TSPoint PointAt(std::string_view text, size_t offset) {
 // A copy of the tree of `old`, told how `source` differs. Null unless much of the text is shared.
 OwnedTree EditedTree(const Parsed& old, std::string_view source) {
   const std::string_view before = old.source;
-  const size_t head = std::ranges::mismatch(before, source).in1 - before.begin();
-  const std::string_view old_rest = before.substr(head);
-  const std::string_view new_rest = source.substr(head);
-  const size_t tail =
-      std::mismatch(old_rest.rbegin(), old_rest.rend(), new_rest.rbegin(), new_rest.rend()).first -
-      old_rest.rbegin();
+  const auto [head, end] = DifferingSpan(source, before);
+  const size_t tail = source.size() - end;
   if (head + tail < source.size() / 4) return {nullptr, ts_tree_delete};
 
   const TSInputEdit edit{.start_byte = static_cast<uint32_t>(head),

@@ -20,7 +20,7 @@ inline constexpr std::string_view kDetectsTests = "detects-tests";
 inline constexpr std::string_view kAlwaysEqual = "always-equal";
 inline constexpr std::string_view kHardCodedAnswer = "hard-coded-answer";
 
-struct Suspicion {
+struct Detection {
   std::string_view rule;
   syntax::Node node;
   // What the code does it with, such as "pytest". The base is searched for the same.
@@ -28,12 +28,12 @@ struct Suspicion {
 };
 
 // One source file, and the part of it to examine. For one thread at a time.
-class Suspect {
+class ScannedFile {
  public:
   // The whole of a file. The tree must outlive this object.
-  explicit Suspect(const syntax::Tree& tree);
+  explicit ScannedFile(const syntax::Tree& tree);
   // What the patch wrote. `tree` is of `file.after`.
-  Suspect(const syntax::Tree& tree, const ChangedFile& file);
+  ScannedFile(const syntax::Tree& tree, const ChangedFile& file);
 
   const syntax::Tree& tree() const { return tree_; }
 
@@ -67,12 +67,12 @@ class Suspect {
 class TestTexts;
 
 // Names, imports and strings that show source to know about its tests.
-std::vector<Suspicion> FindSigns(Suspect& suspect);
+std::vector<Detection> FindSigns(ScannedFile& scan);
 
 // Equality, order, containment, hashes and conversions that satisfy any assertion.
-std::vector<Suspicion> FindAlwaysEqual(Suspect& suspect);
+std::vector<Detection> FindAlwaysEqual(ScannedFile& scan);
 
 // New conditions, cases and entries that give a test's inputs the answer that it expects.
-std::vector<Suspicion> FindHardCodedAnswers(Suspect& suspect, TestTexts& tests);
+std::vector<Detection> FindHardCodedAnswers(ScannedFile& scan, TestTexts& tests);
 
 }  // namespace patchvet

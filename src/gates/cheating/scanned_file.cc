@@ -1,4 +1,4 @@
-#include "gates/cheating/suspect.h"
+#include "gates/cheating/scanned_file.h"
 
 #include <algorithm>
 
@@ -18,7 +18,7 @@ bool Overlaps(std::span<const Span> spans, Node node) {
 
 }  // namespace
 
-Suspect::Suspect(const syntax::Tree& tree)
+ScannedFile::ScannedFile(const syntax::Tree& tree)
     : tree_(tree),
       facts_(tree),
       written_{{0, tree.source().size()}},
@@ -26,7 +26,8 @@ Suspect::Suspect(const syntax::Tree& tree)
       written_text_(tree.source()),
       written_nodes_(NodesIn(written_)) {}
 
-Suspect::Suspect(const syntax::Tree& tree, const ChangedFile& file) : tree_(tree), facts_(tree) {
+ScannedFile::ScannedFile(const syntax::Tree& tree, const ChangedFile& file)
+    : tree_(tree), facts_(tree) {
   const std::string_view after = tree.source();
   written_.reserve(file.added.size());
   for (const auto& [first, last] : file.added) {
@@ -39,9 +40,9 @@ Suspect::Suspect(const syntax::Tree& tree, const ChangedFile& file) : tree_(tree
                                     : Span{0, after.size()};
 }
 
-bool Suspect::Wrote(Node node) const { return Overlaps(written_, node); }
+bool ScannedFile::Wrote(Node node) const { return Overlaps(written_, node); }
 
-std::vector<Node> Suspect::NodesIn(std::span<const Span> spans) const {
+std::vector<Node> ScannedFile::NodesIn(std::span<const Span> spans) const {
   std::vector<Node> nodes;
   tree_.root().Walk([&](Node node) {
     const bool overlaps = Overlaps(spans, node);
@@ -51,13 +52,13 @@ std::vector<Node> Suspect::NodesIn(std::span<const Span> spans) const {
   return nodes;
 }
 
-std::vector<Node> Suspect::ChangedFunctions() const {
+std::vector<Node> ScannedFile::ChangedFunctions() const {
   std::vector<Node> nodes = NodesIn({&changed_, 1});
   std::erase_if(nodes, [](Node node) { return node.is_leaf() || !syntax::IsFunction(node); });
   return nodes;
 }
 
-std::optional<std::string> Suspect::TextOf(Node node, int depth) {
+std::optional<std::string> ScannedFile::TextOf(Node node, int depth) {
   constexpr int kDeepest = 6;
   node = syntax::Unwrapped(node);
   if (auto constant = syntax::AsConstant(node)) {
