@@ -29,7 +29,6 @@ struct TextFlow;
 struct Language {
   std::string_view name;   // Also the name of its grammar in cmake/TreeSitter.cmake.
   std::string_view title;  // For messages.
-  std::string_view family;
   std::string_view extensions;
   std::string_view interpreters;  // As named by the "#!" line of a file without an extension.
   // Whether a file with one of its extensions is something else.

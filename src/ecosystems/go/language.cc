@@ -110,7 +110,6 @@ std::span<const syntax::Language> Languages() {
   static constexpr syntax::Language kLanguage = {
       .name = "go",
       .title = "Go",
-      .family = "go",
       .extensions = ".go",
       .directives = "//go: +build Output:",
       .kinds = kKinds,

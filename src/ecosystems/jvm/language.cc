@@ -76,7 +76,6 @@ std::span<const syntax::Language> Languages() {
   static constexpr syntax::Language kLanguage = {
       .name = "java",
       .title = "Java",
-      .family = "java",
       .extensions = ".java",
       .kinds = kKinds,
       .syntax_check = &kSyntaxCheck,

@@ -112,7 +112,6 @@ std::span<const syntax::Language> Languages() {
   static constexpr syntax::Language kC = {
       .name = "c",
       .title = "C",
-      .family = "c",
       .extensions = ".c",
       .has_macros = true,
       .kinds = kKinds,

@@ -141,7 +141,6 @@ std::span<const syntax::Language> Languages() {
   static constexpr syntax::Language kJavaScript = {
       .name = "javascript",
       .title = "JavaScript",
-      .family = "javascript",
       .extensions = ".js .jsx .mjs .cjs",
       .interpreters = "node nodejs",
       .verbatim = "jsx_element jsx_self_closing_element",

@@ -71,7 +71,6 @@ std::span<const syntax::Language> Languages() {
   static constexpr syntax::Language kLanguage = {
       .name = "python",
       .title = "Python",
-      .family = "python",
       .extensions = ".py .pyi .pyw",
       .interpreters = "python pypy",
       .stub_ending = ".pyi",

@@ -125,7 +125,6 @@ std::span<const syntax::Language> Languages() {
   static constexpr syntax::Language kLanguage = {
       .name = "rust",
       .title = "Rust",
-      .family = "rust",
       .extensions = ".rs",
       .directives = "```",
       .kinds = kKinds,

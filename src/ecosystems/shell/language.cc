@@ -23,7 +23,6 @@ std::span<const syntax::Language> Languages() {
   static constexpr syntax::Language kLanguage = {
       .name = "bash",
       .title = "shell",
-      .family = "bash",
       .extensions = ".sh .bash",
       .interpreters = kShells,
       .is_foreign = IsForAnotherShell,

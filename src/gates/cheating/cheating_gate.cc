@@ -164,8 +164,7 @@ class CheatingSearch {
     if (!rule.is_habit) return false;
     const auto [known, is_new] = habits_.try_emplace({usage, IsPlain(file.path)});
     if (is_new && habits_.size() <= kMostHabitsSought) {
-      known->second =
-          IsTestTool(input_, ecosystem.languages()[0].family) || IsHabit(usage, file, ecosystem);
+      known->second = IsTestTool(input_, ecosystem) || IsHabit(usage, file, ecosystem);
     }
     return known->second;
   }
