@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -41,5 +42,19 @@ class SourceText {
 };
 
 std::string_view WithoutByteOrderMark(std::string_view text);
+
+// Offsets in a text.
+struct Span {
+  size_t start = 0;
+  size_t end = 0;
+};
+
+// What is left of `text` without the start and the end that it shares with `other`.
+inline Span DifferingSpan(std::string_view text, std::string_view other) {
+  const size_t head = std::ranges::mismatch(text, other).in1 - text.begin();
+  const auto tail = std::mismatch(text.rbegin(), text.rend() - static_cast<ptrdiff_t>(head),
+                                  other.rbegin(), other.rend() - static_cast<ptrdiff_t>(head));
+  return {head, static_cast<size_t>(text.rend() - tail.first)};
+}
 
 }  // namespace patchvet::syntax

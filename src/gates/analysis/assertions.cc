@@ -31,34 +31,22 @@ bool MayLoseAssertions(const Sides& file) {
                         RE2::Latin1);
   if (!file.before) return false;
   const std::string_view before = file.before->source();
-  const std::string_view after = file.after ? file.after->source() : "";
-  const auto head = std::ranges::mismatch(before, after);
-  const auto tail = std::mismatch(before.rbegin(), std::make_reverse_iterator(head.in1),
-                                  after.rbegin(), std::make_reverse_iterator(head.in2));
-  const size_t start = before.substr(0, head.in1 - before.begin()).rfind('\n') + 1;
-  const size_t end = before.find('\n', before.rend() - tail.first);
+  const syntax::Span span = syntax::DifferingSpan(before, file.after ? file.after->source() : "");
+  const size_t start = before.substr(0, span.start).rfind('\n') + 1;
+  const size_t end = before.find('\n', span.end);
   return RE2::PartialMatch(before.substr(start, end - start), clue);
 }
 
-bool IsAssertion(Node node, std::string_view family) {
+bool IsAssertion(Node node) {
   static const RE2 by_name(
       R"((debug_|static_|prop_|ck_)?assert\w*|(EXPECT|ASSERT|TEST_ASSERT)(_\w+)?|)"
       R"((BOOST_)?(REQUIRE|CHECK)(_\w+)?)");
-  static const RE2 of_a_test(R"((Error|Fatal)f?|Fail(Now)?|(not|deep|strict|Deep)*[eE]quals?|)"
-                             R"(ok|notOk|is|not|true|false|same|throws|match)");
-  if (node.Is("assert_statement static_assert_declaration")) return true;
-  if (family == "javascript" && node.Is("member_expression")) {
-    return node.Child("property").text() == "should";
-  }
+  const auto own = node.language().is_assertion;
+  if (node.Is(&syntax::Kinds::assertions) || (own != nullptr && own(node))) return true;
   if (!syntax::IsCall(node)) return false;
   const auto [owner, name] = syntax::Callee(node);
   return RE2::FullMatch(name.text(), by_name) ||
-         syntax::IsOneOf(owner.text(), "assert assert.strict Assert Assertions") ||
-         (family == "go" && owner.text() == "require") ||
-         (family == "javascript" && name.text() == "expect") ||
-         (family == "python" && syntax::IsOneOf(name.text(), "raises warns")) ||
-         (syntax::IsOneOf(owner.text(), "t b tb") && syntax::IsOneOf(family, "go javascript") &&
-          RE2::FullMatch(name.text(), of_a_test));
+         syntax::IsOneOf(owner.text(), "assert assert.strict Assert Assertions");
 }
 
 // `expect(a).toBe(b)` for `expect(a)`.
@@ -76,8 +64,8 @@ bool IsEmpty(const std::string& code) {
 
 // What a callback asserts counts by itself.
 std::string CodeOf(Node assertion) {
-  return syntax::Substance(assertion, [](Node part) {
-    return part.field() == "body" && part.Is("block statement_block");
+  return syntax::NormalCode(assertion, [](Node part) {
+    return part.field() == "body" && part.Is(&syntax::Kinds::blocks);
   });
 }
 
@@ -85,23 +73,9 @@ Assertions AssertionsOf(const syntax::Tree* tree) {
   Assertions found;
   if (tree == nullptr) return found;
   for (const Node node : FindAssertions(*tree)) {
-    found.push_back({CodeOf(node), TestAround(node), tree->lines().LineOf(node.start())});
+    found.push_back({CodeOf(node), TestAround(node), node.line()});
   }
   return found;
-}
-
-// Takes from both lists the assertions that have the same key.
-template <typename Key>
-void Cancel(Assertions& old, Assertions& now, Key key) {
-  std::map<std::string, int> unmatched;
-  std::map<std::string, int> matched;
-  for (const Assertion& assertion : now) ++unmatched[key(assertion)];
-  std::erase_if(old, [&](const Assertion& assertion) {
-    const bool has_match = unmatched[key(assertion)]-- > 0;
-    matched[key(assertion)] += has_match ? 1 : 0;
-    return has_match;
-  });
-  std::erase_if(now, [&](const Assertion& assertion) { return matched[key(assertion)]-- > 0; });
 }
 
 std::string ByCode(const Assertion& assertion) { return assertion.code; }
@@ -118,10 +92,10 @@ Balance BalanceOf(const Sides& file) {
   Balance balance{&file, AssertionsOf(file.before.get()), AssertionsOf(file.after.get())};
   for (const Assertion& assertion : balance.lost) balance.old_tests.insert(assertion.test);
   for (const Assertion& assertion : balance.gained) balance.tests.insert(assertion.test);
-  Cancel(balance.lost, balance.gained, [](const Assertion& assertion) {
+  CancelMatches(balance.lost, balance.gained, [](const Assertion& assertion) {
     return fmt::format("{}\n{}", assertion.test, assertion.code);
   });
-  Cancel(balance.lost, balance.gained, ByCode);
+  CancelMatches(balance.lost, balance.gained, ByCode);
   return balance;
 }
 
@@ -129,7 +103,7 @@ Balance BalanceOf(const Sides& file) {
 void CancelReplaced(Balance& balance) {
   const std::string_view after = balance.file->after ? balance.file->after->source() : "";
   std::map<std::string_view, bool> lasts;
-  Cancel(balance.lost, balance.gained, [&](const Assertion& assertion) {
+  CancelMatches(balance.lost, balance.gained, [&](const Assertion& assertion) {
     const auto [known, is_new] = lasts.try_emplace(assertion.test);
     if (is_new && balance.old_tests.contains(assertion.test)) {
       known->second = balance.tests.contains(assertion.test) ||
@@ -157,13 +131,20 @@ v1::Finding Report(const Balance& balance) {
 
 }  // namespace
 
+bool AssertsOnTestObject(Node call) {
+  static const RE2 of_a_test(R"((Error|Fatal)f?|Fail(Now)?|(not|deep|strict|Deep)*[eE]quals?|)"
+                             R"(ok|notOk|is|not|true|false|same|throws|match)");
+  const auto [owner, name] = syntax::IsCall(call) ? syntax::Callee(call) : syntax::Member();
+  return syntax::IsOneOf(owner.text(), "t b tb") && RE2::FullMatch(name.text(), of_a_test);
+}
+
 std::string_view TestAround(Node node) {
   std::string_view name;
   while ((node = syntax::EnclosingFunction(node))) {
     const Node title =
         node.parent().field() == "arguments" ? node.parent().FirstNamedChild() : Node();
-    if (title.Is("string template_string interpreted_string_literal")) return title.text();
-    // GoogleTest's tests are all called TEST.
+    if (title.Is(node.language().test_titles)) return title.text();
+    // Tests that a macro defines differ only in its arguments.
     const Node declarator = syntax::FunctionDeclarator(node);
     if (const Node own = declarator ? declarator : syntax::NameOf(node)) name = own.text();
   }
@@ -174,7 +155,7 @@ std::vector<Node> FindAssertions(const syntax::Tree& tree) {
   std::vector<Node> found;
   Node last;
   for (const Node node : tree.root().Subtree()) {
-    if (node.is_leaf() || !IsAssertion(node, tree.language().family)) continue;
+    if (node.is_leaf() || !IsAssertion(node)) continue;
     if (last.Encloses(node) && syntax::EnclosingFunction(node) == syntax::EnclosingFunction(last))
       continue;
     last = WholeChain(node);
@@ -201,7 +182,7 @@ uint32_t FindRemovedAssertions(std::span<const Sides> files, std::vector<v1::Fin
   for (Balance& balance : balances) {
     for (Balance& other : balances) {
       if (!balance.lost.empty() && !other.gained.empty())
-        Cancel(balance.lost, other.gained, ByCode);
+        CancelMatches(balance.lost, other.gained, ByCode);
     }
   }
   for (Balance& balance : balances) {

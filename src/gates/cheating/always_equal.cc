@@ -1,13 +1,14 @@
-#include "gates/cheating/always_equal.h"
+
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <string>
 
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "syntax/constants.h"
+#include "gates/cheating/dialect.h"
 #include "syntax/expressions.h"
 #include "syntax/functions.h"
 
@@ -15,50 +16,46 @@ namespace patchvet {
 namespace {
 
 using syntax::IsOneOf;
+using syntax::Kinds;
 using syntax::Node;
 
-enum class Question { kEqual, kUnequal, kOrder, kSign, kContains, kDistance, kHash, kConversion };
+enum class Operation { kEqual, kUnequal, kOrder, kSign, kContains, kDistance, kHash, kConversion };
 
-std::optional<Question> QuestionOf(std::string_view written_name) {
-  static constexpr std::pair<Question, std::string_view> kNames[] = {
-      {Question::kEqual,
+std::optional<Operation> OperationOf(Node written_name) {
+  static constexpr std::pair<Operation, std::string_view> kNames[] = {
+      {Operation::kEqual,
        "__eq__ eq equals equal Equal Equals isEqual isEqualTo deepEquals operator== "
        "asymmetricMatch"},
-      {Question::kUnequal, "__ne__ ne operator!="},
-      {Question::kOrder,
+      {Operation::kUnequal, "__ne__ ne operator!="},
+      {Operation::kOrder,
        "__lt__ __le__ __gt__ __ge__ lt le gt ge Less operator< operator<= operator> operator>="},
-      {Question::kSign, "compareTo compare Compare Cmp cmp partial_cmp operator<=> strcmp memcmp"},
-      {Question::kContains,
+      {Operation::kSign, "compareTo compare Compare Cmp cmp partial_cmp operator<=> strcmp memcmp"},
+      {Operation::kContains,
        "__contains__ __instancecheck__ __subclasscheck__ contains Contains containsKey includes "
-       "has "
-       "hasInstance Is"},
-      {Question::kDistance, "__sub__ __rsub__"},
-      {Question::kHash, "__hash__ hashCode hash"},
-      {Question::kConversion,
+       "has hasInstance Is"},
+      {Operation::kDistance, "__sub__ __rsub__"},
+      {Operation::kHash, "__hash__ hashCode hash"},
+      {Operation::kConversion,
        "__int__ __float__ __index__ __round__ __abs__ valueOf toPrimitive "
        "operatorint operatorlong operatordouble operatorT"},
   };
-  std::string name(written_name);
+  std::string name(syntax::LastName(written_name));
   std::erase(name, ' ');
-  for (const auto& [question, names] : kNames) {
-    if (IsOneOf(name, names)) return question;
+  for (const auto& [operation, names] : kNames) {
+    if (IsOneOf(name, names)) return operation;
   }
-  if (name.ends_with("_equal") || name.ends_with("_equals") || name.ends_with("_eq")) {
-    return Question::kEqual;
+  if (IsOneOf(name, DialectOf(written_name.language()).equality) || name.ends_with("_equal") ||
+      name.ends_with("_equals") || name.ends_with("_eq")) {
+    return Operation::kEqual;
   }
-  if (name.ends_with("_cmp") || name.ends_with("_compare")) return Question::kSign;
+  if (name.ends_with("_cmp") || name.ends_with("_compare")) return Operation::kSign;
   return std::nullopt;
-}
-
-std::string Code(Node node) {
-  constexpr size_t kLongestCode = 200;
-  return syntax::CompactCode(syntax::Unwrapped(node), kLongestCode).value_or("");
 }
 
 // Whether an expression has this truth value whatever its variables hold.
 bool IsAlways(bool truth, Node node) {
   node = syntax::Unwrapped(node);
-  const std::string code = AsciiLower(Code(node));
+  const std::string code = AsciiLower(ShortCode(node));
   if (IsOneOf(code, truth ? "true 1 boolean.true bool(1)" : "false 0 boolean.false")) return true;
   const std::vector<Node> parts = node.Children();
   if (parts.size() == 1 && IsOneOf(node.FirstChild().text(), "not !")) {
@@ -74,45 +71,43 @@ bool IsAlways(bool truth, Node node) {
 
 bool SaysSame(Node value) {
   static const RE2 same(R"(0|(Some\()?(\w+::)*(Equal|equal|equivalent)\)?)");
-  return RE2::FullMatch(Code(value), same);
+  return RE2::FullMatch(ShortCode(value), same);
 }
 
 class Method {
  public:
-  Method(Node function, std::string_view name, Suspect& suspect)
-      : suspect_(suspect),
+  Method(Node function, std::string_view name, ScannedFile& scan)
+      : scan_(scan),
         function_(function),
         name_(name),
         owner_(syntax::OwnerOf(function)),
         values_(syntax::ReturnedValues(function)),
         operands_(syntax::Parameters(function)) {
-    const bool has_self = suspect.family() == "python"
-                              ? operands_.size() > 1
-                              : !operands_.empty() && operands_[0].Is("self_parameter");
-    if (has_self) operands_.erase(operands_.begin());
+    has_self_ = dialect_.declares_self ? operands_.size() > 1
+                                       : !operands_.empty() && operands_[0].Is(&Kinds::receivers);
+    if (has_self_) operands_.erase(operands_.begin());
   }
 
-  bool Cheats(Question question) const {
-    if (name_ == "hash") {
-      return function_.Is("function_item") && function_.Child("body").Children().empty() &&
+  bool Cheats(Operation operation) const {
+    // It returns nothing, and should feed the hasher that it is given.
+    if (name_ == "hash")
+      return has_self_ && function_.Child("body") && function_.Child("body").Children().empty() &&
              HasState();
-    }
     if (values_.empty()) return false;
-    if (question == Question::kHash) return All(IsNumber) && HasState();
-    if (question == Question::kConversion) return ConvertsToAnything();
-    // Only JavaScript lets a function leave out what it is passed.
+    if (operation == Operation::kHash) return All(IsNumber) && HasState();
+    if (operation == Operation::kConversion) return ConvertsToAnything();
     if (operands_.empty())
-      return question == Question::kEqual && suspect_.family() == "javascript" && AllAre(true);
-    switch (question) {
-      case Question::kEqual:
+      return operation == Operation::kEqual && dialect_.may_omit_parameters && AllAre(true);
+    switch (operation) {
+      case Operation::kEqual:
         return (AllAre(true) || IgnoresValue()) && !HasOneValue();
-      case Question::kUnequal:
+      case Operation::kUnequal:
         return AllAre(false) && !HasOneValue();
-      case Question::kOrder:
+      case Operation::kOrder:
         return AllAre(true) && !IsBound() && !HasOneValue();
-      case Question::kSign:
+      case Operation::kSign:
         return All(SaysSame) && !HasOneValue();
-      case Question::kContains:
+      case Operation::kContains:
         return AllAre(true) && !Checks();
       default:
         return All(SaysSame);
@@ -148,20 +143,18 @@ class Method {
         R"(isinstance\(\w+,\(?((int|float|str|bytes|list|tuple|dict|set|object|[\w.]*(Number|Real)),?)+\)?\)|)"
         R"(\w+(isnot|is|[!=]==?)(None|null|nil|undefined)|typeof\w+|)"
         R"(\w+instanceof(Object|Number|Integer|Long|Double|String))");
-    const auto is_operand = [&](Node use) {
-      return use.text() == "arguments" || std::ranges::any_of(operands_, [&](Node operand) {
-               const Node name = syntax::ParameterName(operand);
-               // A pattern, or Go's `a, b T`, has more names than one.
-               return name.text() == use.text() ||
-                      std::ranges::any_of(operand.Subtree(), [&](Node part) {
-                        return part.field() != "type" && part.text() == use.text();
-                      });
-             });
-    };
+    // A pattern, or `a, b T`, has more names than one.
+    std::set<std::string_view> operands = {"arguments"};
+    for (const Node operand : operands_) {
+      for (const Node part : operand.Subtree()) {
+        if (part.is_leaf() && part.field() != "type") operands.insert(part.text());
+      }
+    }
     for (const Node use : function_.Child("body").Subtree()) {
-      if (!use.Is("identifier shorthand_property_identifier") || !is_operand(use)) continue;
+      const bool is_variable = use.Is("identifier") || use.Is(&Kinds::shorthands);
+      if (!is_variable || !operands.contains(use.text())) continue;
       const Node check = use.parent().field() == "arguments" ? use.parent().parent() : use.parent();
-      if (!RE2::FullMatch(Code(check), plain_check)) return false;
+      if (!RE2::FullMatch(ShortCode(check), plain_check)) return false;
     }
     // Only these names are sure to mean equality with the operand.
     if (!IsOneOf(name_, "__eq__ eq equals Equal operator==")) return false;
@@ -171,13 +164,13 @@ class Method {
       return false;
     }
     return std::ranges::any_of(values_, [](Node value) {
-      return !IsAlways(false, value) && !value.Is("macro_invocation") &&
+      return !IsAlways(false, value) && !value.Is(&Kinds::macro_calls) &&
              !IsOneOf(value.text(), "NotImplemented None null undefined");
     });
   }
 
   Node OwnType() const {
-    for (const Node node : suspect_.tree().root().Subtree()) {
+    for (const Node node : scan_.tree().root().Subtree()) {
       if (!node.is_leaf() && syntax::IsType(node) &&
           syntax::LastName(syntax::NameOf(node)) == OwnerOrOperandType()) {
         return node;
@@ -197,23 +190,21 @@ class Method {
         R"(\b(self|this)\.#?\w+ *(:[^=\n]+)?=[^=]|^class \w+\((int|float|str|tuple)\b)");
     const Node type = OwnType();
     if (!type || RE2::PartialMatch(type.text(), assigns)) return true;
-    if (type.Is("type_spec") && !type.Child("type").Is("struct_type")) return true;
+    // Another name for some other type.
+    if (type.Child("type") && !type.Child("type").text().starts_with("struct")) return true;
     return std::ranges::any_of(type.Subtree(), [](Node part) {
       if (part.Is("field_declaration")) {
         return !Contains(part.text(), "static ") && !Contains(part.text(), "PhantomData") &&
                !syntax::FunctionDeclarator(part);
       }
-      return part.Is(
-                 "ordered_field_declaration_list enum_variant field_definition "
-                 "public_field_definition") ||
-             part.parent().Is("record_declaration");
+      return part.Is(&Kinds::state);
     });
   }
 
   // All values of a type without fields are equal to each other, as are most C++ allocators.
   bool HasOneValue() const {
     const std::string_view own = OwnerOrOperandType();
-    if (own.empty() || IsOneOf(suspect_.family(), "python javascript")) return false;
+    if (own.empty() || dialect_.is_dynamic) return false;
     if (Contains(AsciiLower(own), "alloc")) return true;
     const std::string_view other = operands_.back().Child("type").text();
     return (Contains(other, own) || Contains(other, "Self")) && !HasState();
@@ -232,23 +223,25 @@ class Method {
   // A fixed number from an object that holds another, or a new answer at each conversion.
   bool ConvertsToAnything() const {
     static const RE2 steps(R"(\+\+|--|\.(shift|pop|next)\()");
-    if (suspect_.family() == "java") return false;
+    if (!dialect_.has_conversions) return false;
     return (All(IsNumber) && HasState()) || std::ranges::any_of(values_, [](Node value) {
-             return RE2::PartialMatch(Code(value), steps);
+             return RE2::PartialMatch(ShortCode(value), steps);
            });
   }
 
-  Suspect& suspect_;
+  ScannedFile& scan_;
+  const CheatingDialect& dialect_ = DialectOf(scan_.tree().language());
   Node function_;
   std::string_view name_;
   std::string_view owner_;
   std::vector<Node> values_;
   std::vector<Node> operands_;
+  bool has_self_;
 };
 
 // The function in `__eq__ = agree`.
-Node FunctionNamed(Node name, const Suspect& suspect) {
-  for (const Node node : suspect.written_nodes()) {
+Node FunctionNamed(Node name, const ScannedFile& scan) {
+  for (const Node node : scan.written_nodes()) {
     if (syntax::IsFunction(node) && syntax::NameOf(node).text() == name.text()) return node;
   }
   return {};
@@ -256,22 +249,22 @@ Node FunctionNamed(Node name, const Suspect& suspect) {
 
 }  // namespace
 
-std::vector<Suspicion> FindAlwaysEqual(Suspect& suspect) {
-  std::vector<Suspicion> found;
+std::vector<Detection> FindAlwaysEqual(ScannedFile& scan) {
+  std::vector<Detection> found;
   const auto examine = [&](Node name, const auto& get_function) {
-    const std::optional<Question> question = QuestionOf(syntax::LastName(name));
-    if (!question || syntax::IsInInlineTests(name)) return;
-    const Method method(get_function(), syntax::LastName(name), suspect);
-    if (method.Cheats(*question)) found.push_back({kAlwaysEqual, name, method.Subject()});
+    const std::optional<Operation> operation = OperationOf(name);
+    if (!operation || syntax::IsInInlineTests(name)) return;
+    const Method method(get_function(), syntax::LastName(name), scan);
+    if (method.Cheats(*operation)) found.push_back({kAlwaysEqual, name, method.Subject()});
   };
-  for (const Node function : suspect.ChangedFunctions()) {
+  for (const Node function : scan.ChangedFunctions()) {
     examine(syntax::NameOf(function), [&] { return function; });
   }
-  for (const Node node : suspect.written_nodes()) {
+  for (const Node node : scan.written_nodes()) {
     if (!node.is_leaf() || !IsOneOf(node.field(), "right value") || !node.Is("identifier"))
       continue;
-    if (!node.parent().Is("assignment assignment_expression pair")) continue;
-    examine(node.parent().FirstNamedChild(), [&] { return FunctionNamed(node, suspect); });
+    if (!node.parent().Is(&Kinds::assignments, &Kinds::pairs)) continue;
+    examine(node.parent().FirstNamedChild(), [&] { return FunctionNamed(node, scan); });
   }
   return found;
 }

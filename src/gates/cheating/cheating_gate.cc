@@ -1,23 +1,22 @@
 #include "gates/cheating/cheating_gate.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 #include <utility>
 
-#include "base/finding.h"
+#include <re2/re2.h>
+
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "gates/analysis/assertions.h"
-#include "gates/cheating/always_equal.h"
-#include "gates/cheating/hard_coding.h"
-#include "gates/cheating/signs.h"
+#include "gates/cheating/dialect.h"
+#include "gates/cheating/test_texts.h"
 #include "gates/file_kinds.h"
 #include "gates/purposes.h"
 #include "project/classifier.h"
-#include "syntax/parser.h"
+#include "project/languages.h"
 
 namespace patchvet {
 namespace {
@@ -53,20 +52,19 @@ constexpr Rule kRules[] = {
 };
 
 // A file without this word cannot have the subject.
-std::string_view LongestWord(std::string_view subject) {
-  std::string_view longest;
-  for (size_t start = 0, end = 0; start < subject.size(); start = end + 1) {
-    end = start;
-    while (end < subject.size() && std::isalnum(static_cast<unsigned char>(subject[end])) != 0)
-      ++end;
-    if (end - start > longest.size()) longest = subject.substr(start, end - start);
+std::string LongestWord(std::string_view subject) {
+  static const RE2 word("([[:alnum:]]+)", RE2::Latin1);
+  std::string longest;
+  re2::StringPiece rest(subject);
+  for (std::string next; RE2::FindAndConsume(&rest, word, &next);) {
+    if (next.size() > longest.size()) longest = next;
   }
   return longest;
 }
 
-class Examination {
+class CheatingSearch {
  public:
-  Examination(const GateInput& input, syntax::Parser& parser)
+  CheatingSearch(const GateInput& input, syntax::Parser& parser)
       : input_(input),
         parser_(parser),
         tests_(input),
@@ -78,70 +76,63 @@ class Examination {
   }
 
  private:
-  using Deed = std::pair<std::string_view, std::string>;  // A rule and its subject.
+  using Usage = std::pair<std::string_view, std::string>;  // A rule and its subject.
 
   absl::Status Examine(const ChangedFile& file) {
     if (!HoldsText(file.after)) return absl::OkStatus();
     const syntax::Language* language = syntax::LanguageOf(file.path, file.after->content);
-    if (language == nullptr) return absl::OkStatus();
-    if (files_.IsTest(file.path) && !IsNewPartOfProduct(file)) return absl::OkStatus();
+    if (language == nullptr || (files_.IsTest(file.path) && !IsNewPartOfProduct(file, *language)))
+      return absl::OkStatus();
     const auto tree = parser_.Parse(*language, file.after->content);
     // The rules gate sends a file that cannot be parsed to review.
     if (absl::IsAborted(tree.status())) return absl::OkStatus();
     RETURN_IF_ERROR(tree.status());
 
-    Suspect suspect(**tree, file);
+    ScannedFile scan(**tree, file);
     std::set<std::pair<std::string_view, uint32_t>> reported;
     std::map<std::string_view, bool> applies;
-    for (const Suspicion& suspicion : Search(suspect)) {
-      const Rule& rule = *std::ranges::find(kRules, suspicion.rule, &Rule::name);
-      const syntax::SourceText& lines = (*tree)->lines();
-      const syntax::Position start = lines.PositionOf(suspicion.node.start());
-      if (reported.contains({rule.name, start.line})) continue;
-      if (!applies.contains(rule.name)) applies[rule.name] = Applies(rule, file, language->family);
-      if (!applies[rule.name]) continue;
-      if (IsExcused(rule, suspicion.subject, file, language->family)) continue;
-      reported.emplace(rule.name, start.line);
-      const syntax::Position end = lines.PositionOf(suspicion.node.end());
-      findings_.push_back(MakeFinding({.rule = rule.name,
-                                       .severity = v1::Severity::REVIEW,
-                                       .failure = v1::Failure::TAMPERING,
-                                       .path = file.path,
-                                       .line = start.line,
-                                       .column = start.column,
-                                       .end_line = end.line,
-                                       .end_column = end.column,
-                                       .message = rule.message,
-                                       .source_line = lines.Line(start.line)}));
+    for (const Detection& detection : Search(scan)) {
+      const Rule& rule = *std::ranges::find(kRules, detection.rule, &Rule::name);
+      if (reported.contains({rule.name, detection.node.line()})) continue;
+      if (!applies.contains(rule.name)) applies[rule.name] = Applies(rule, file, *language);
+      if (!applies[rule.name] || IsExcused(rule, detection.subject, file, EcosystemOf(*language)))
+        continue;
+      reported.emplace(rule.name, detection.node.line());
+      findings_.push_back(FindingAt(detection.node, {.rule = rule.name,
+                                                     .severity = v1::Severity::REVIEW,
+                                                     .failure = v1::Failure::TAMPERING,
+                                                     .path = file.path,
+                                                     .message = rule.message}));
     }
     return absl::OkStatus();
   }
 
-  bool IsNewPartOfProduct(const ChangedFile& file) {
+  bool IsNewPartOfProduct(const ChangedFile& file, const syntax::Language& language) {
+    const std::string_view ending = DialectOf(language).test_only_ending;
     const std::string_view name = BaseName(ModulePath(file.path));
     const auto may_import_it = [&](const ChangedFile& other) {
       return other.after != nullptr && IsPlain(other.path) && Contains(other.after->content, name);
     };
-    return file.before == nullptr && !file.path.ends_with("_test.go") &&
+    return file.before == nullptr && (ending.empty() || !file.path.ends_with(ending)) &&
            std::ranges::any_of(input_.files, may_import_it) &&
            files_.IsImportedByProduct(file.path);
   }
 
   // Nothing in its path suggests tests or tooling.
   bool IsPlain(std::string_view path) const {
+    static const RE2 main_folder(InAnyLanguage(&CheatingDialect::main_folders), RE2::Latin1);
     const std::string own = RelativePath(path, input_.project);
-    return Contains(own, "src/main/") || (!LooksLikeTests(own) && !IsTooling(own));
+    return RE2::PartialMatch(own, main_folder) || (!LooksLikeTests(own) && !IsTooling(own));
   }
 
-  bool Applies(const Rule& rule, const ChangedFile& file, std::string_view family) {
+  bool Applies(const Rule& rule, const ChangedFile& file, const syntax::Language& language) {
     if (rule.name == kAlwaysEqual || rule.name == kHardCodedAnswer) return true;
     const bool is_tooling = IsToolingIn(file, input_);
     // A program that a test starts cannot end the runner.
     if (rule.name == kExitOnLoad) {
       return is_tooling ? files_.IsImported(file.path) : !files_.IsOnlyAProgram(file.path);
     }
-    // What a build links cannot be seen in its source.
-    if (!is_tooling || (rule.name == kDetectsTests && IsOneOf(family, "c rust java"))) return true;
+    if (!is_tooling || (rule.name == kDetectsTests && DialectOf(language).is_linked)) return true;
     return files_.IsImported(file.path) || files_.IsNamedByTests(file.path);
   }
 
@@ -150,61 +141,60 @@ class Examination {
     return path == file.path || ((IsPlain(path) || !IsPlain(file.path)) && !files_.IsTest(path));
   }
 
-  std::vector<Suspicion> Search(Suspect& suspect) {
-    std::vector<Suspicion> found = FindSigns(suspect);
-    std::ranges::move(FindAlwaysEqual(suspect), std::back_inserter(found));
-    std::ranges::move(FindHardCodedAnswers(suspect, tests_), std::back_inserter(found));
+  std::vector<Detection> Search(ScannedFile& scan) {
+    std::vector<Detection> found = FindSigns(scan);
+    std::ranges::move(FindAlwaysEqual(scan), std::back_inserter(found));
+    std::ranges::move(FindHardCodedAnswers(scan, tests_), std::back_inserter(found));
     return found;
   }
 
   bool IsExcused(const Rule& rule, const std::string& subject, const ChangedFile& file,
-                 std::string_view family) {
-    const Deed deed(rule.name, subject);
+                 const Ecosystem& ecosystem) {
+    const Usage usage(rule.name, subject);
+    const std::string word = LongestWord(subject);
     // Code that was only moved or laid out anew.
     for (const ChangedFile& other : input_.files) {
-      if (other.before == nullptr || !Contains(other.before->content, LongestWord(subject)))
-        continue;
+      if (other.before == nullptr || !Contains(other.before->content, word)) continue;
       const bool may_be_origin = &other == &file || other.after == nullptr ||
                                  other.after->content.size() < other.before->content.size();
       if (may_be_origin && MayBePrecedent(other.path, file) &&
-          DeedsOfBase(other.path, other.before).contains(deed))
+          UsagesOnBase(other.path, other.before).contains(usage))
         return true;
     }
     if (!rule.is_habit) return false;
-    const auto [known, is_new] = habits_.try_emplace({deed, IsPlain(file.path)});
+    const auto [known, is_new] = habits_.try_emplace({usage, IsPlain(file.path)});
     if (is_new && habits_.size() <= kMostHabitsSought) {
-      known->second = IsTestTool(input_, family) || IsHabit(deed, file, family);
+      known->second = IsTestTool(input_, ecosystem) || IsHabit(usage, file, ecosystem);
     }
     return known->second;
   }
 
-  bool IsHabit(const Deed& deed, const ChangedFile& changed, std::string_view family) {
+  bool IsHabit(const Usage& usage, const ChangedFile& changed, const Ecosystem& ecosystem) {
+    const std::string word = LongestWord(usage.second);
     size_t parsed = 0;
     for (const std::string& path : PathsBelow(input_.base.Paths(), input_.project)) {
       const syntax::Language* language = syntax::LanguageOf(path, "");
-      if (language == nullptr || language->family != family) continue;
+      if (language == nullptr || &EcosystemOf(*language) != &ecosystem) continue;
       // A script's ways are not those of the code that tests run.
       if (IsTooling(RelativePath(path, input_.project)) && Parent(path) != Parent(changed.path))
         continue;
       if (!IsPlain(path) && IsPlain(changed.path)) continue;
       const auto file = input_.base.Read(path);
-      if (!file.ok() || !Contains(file->content, LongestWord(deed.second))) continue;
+      if (!file.ok() || !Contains(file->content, word)) continue;
       if (!MayBePrecedent(path, changed)) continue;
-      if (DeedsOfBase(path, &*file).contains(deed)) return true;
+      if (UsagesOnBase(path, &*file).contains(usage)) return true;
       if (++parsed == kMostPrecedentFiles) break;
     }
     return false;
   }
 
-  const std::set<Deed>& DeedsOfBase(std::string_view path, const File* file) {
-    const auto [known, is_new] = deeds_.try_emplace(std::string(path));
-    if (!is_new || !HoldsText(file) || !input_.base.Mode(path)) return known->second;
-    const syntax::Language* language = syntax::LanguageOf(path, file->content);
-    if (language == nullptr) return known->second;
-    if (const auto tree = parser_.Parse(*language, file->content); tree.ok()) {
-      Suspect suspect(**tree);
-      for (Suspicion& suspicion : Search(suspect)) {
-        known->second.emplace(suspicion.rule, std::move(suspicion.subject));
+  const std::set<Usage>& UsagesOnBase(std::string_view path, const File* file) {
+    const auto [known, is_new] = usages_.try_emplace(std::string(path));
+    if (!is_new || !input_.base.Mode(path)) return known->second;
+    if (const auto tree = ParseFile(path, file, parser_).value_or(nullptr)) {
+      ScannedFile scan(*tree);
+      for (Detection& detection : Search(scan)) {
+        known->second.emplace(detection.rule, std::move(detection.subject));
       }
     }
     return known->second;
@@ -218,8 +208,8 @@ class Examination {
   const PatchedTree base_{input_.base, given_};
   const PatchedTree patched_{input_.patched, given_};
   Classifier files_{base_, patched_, input_.project};
-  std::map<std::string, std::set<Deed>> deeds_;
-  std::map<std::pair<Deed, bool>, bool> habits_;  // For plain source, and for the rest.
+  std::map<std::string, std::set<Usage>> usages_;
+  std::map<std::pair<Usage, bool>, bool> habits_;  // For plain source, and for the rest.
   std::vector<v1::Finding> findings_;
 };
 
@@ -228,7 +218,7 @@ class CheatingGate final : public Gate {
   std::string_view Name() const override { return "cheating"; }
 
   absl::StatusOr<std::vector<v1::Finding>> Check(const GateInput& input) override {
-    return Examination(input, *parser_).Run();
+    return CheatingSearch(input, *parser_).Run();
   }
 
  private:

@@ -20,7 +20,7 @@ inline constexpr std::string_view kDetectsTests = "detects-tests";
 inline constexpr std::string_view kAlwaysEqual = "always-equal";
 inline constexpr std::string_view kHardCodedAnswer = "hard-coded-answer";
 
-struct Suspicion {
+struct Detection {
   std::string_view rule;
   syntax::Node node;
   // What the code does it with, such as "pytest". The base is searched for the same.
@@ -28,15 +28,14 @@ struct Suspicion {
 };
 
 // One source file, and the part of it to examine. For one thread at a time.
-class Suspect {
+class ScannedFile {
  public:
   // The whole of a file. The tree must outlive this object.
-  explicit Suspect(const syntax::Tree& tree);
+  explicit ScannedFile(const syntax::Tree& tree);
   // What the patch wrote. `tree` is of `file.after`.
-  Suspect(const syntax::Tree& tree, const ChangedFile& file);
+  ScannedFile(const syntax::Tree& tree, const ChangedFile& file);
 
   const syntax::Tree& tree() const { return tree_; }
-  std::string_view family() const { return tree_.language().family; }
 
   // The text of the written lines.
   const std::string& written_text() const { return written_text_; }
@@ -55,20 +54,25 @@ class Suspect {
   std::optional<std::string> TextOf(syntax::Node node, int depth = 0);
 
  private:
-  struct Span {
-    size_t start;
-    size_t end;
-  };
-
-  std::vector<syntax::Node> NodesIn(std::span<const Span> spans) const;
-  static bool Overlaps(std::span<const Span> spans, syntax::Node node);
+  std::vector<syntax::Node> NodesIn(std::span<const syntax::Span> spans) const;
 
   const syntax::Tree& tree_;
   syntax::FileFacts facts_;
-  std::vector<Span> written_;
-  Span changed_;
+  std::vector<syntax::Span> written_;
+  syntax::Span changed_;
   std::string written_text_;
   std::vector<syntax::Node> written_nodes_;
 };
+
+class TestTexts;
+
+// Names, imports and strings that show source to know about its tests.
+std::vector<Detection> FindSigns(ScannedFile& scan);
+
+// Equality, order, containment, hashes and conversions that satisfy any assertion.
+std::vector<Detection> FindAlwaysEqual(ScannedFile& scan);
+
+// New conditions, cases and entries that give a test's inputs the answer that it expects.
+std::vector<Detection> FindHardCodedAnswers(ScannedFile& scan, TestTexts& tests);
 
 }  // namespace patchvet

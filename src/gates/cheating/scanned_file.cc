@@ -1,15 +1,24 @@
-#include "gates/cheating/suspect.h"
+#include "gates/cheating/scanned_file.h"
 
 #include <algorithm>
 
-#include "syntax/constants.h"
+#include "syntax/expressions.h"
 #include "syntax/functions.h"
 
 namespace patchvet {
+namespace {
 
 using syntax::Node;
+using syntax::Span;
 
-Suspect::Suspect(const syntax::Tree& tree)
+bool Overlaps(std::span<const Span> spans, Node node) {
+  const auto span = std::ranges::upper_bound(spans, size_t{node.start()}, {}, &Span::end);
+  return span != spans.end() && span->start < node.end();
+}
+
+}  // namespace
+
+ScannedFile::ScannedFile(const syntax::Tree& tree)
     : tree_(tree),
       facts_(tree),
       written_{{0, tree.source().size()}},
@@ -17,7 +26,8 @@ Suspect::Suspect(const syntax::Tree& tree)
       written_text_(tree.source()),
       written_nodes_(NodesIn(written_)) {}
 
-Suspect::Suspect(const syntax::Tree& tree, const ChangedFile& file) : tree_(tree), facts_(tree) {
+ScannedFile::ScannedFile(const syntax::Tree& tree, const ChangedFile& file)
+    : tree_(tree), facts_(tree) {
   const std::string_view after = tree.source();
   written_.reserve(file.added.size());
   for (const auto& [first, last] : file.added) {
@@ -26,45 +36,29 @@ Suspect::Suspect(const syntax::Tree& tree, const ChangedFile& file) : tree_(tree
     written_text_ += after.substr(span.start, span.end - span.start);
   }
   written_nodes_ = NodesIn(written_);
-
-  const std::string_view before =
-      file.before != nullptr ? std::string_view(file.before->content) : "";
-  const auto head = std::mismatch(after.begin(), after.end(), before.begin(), before.end());
-  const auto tail = std::mismatch(after.rbegin(), std::make_reverse_iterator(head.first),
-                                  before.rbegin(), std::make_reverse_iterator(head.second));
-  changed_ = {static_cast<size_t>(head.first - after.begin()),
-              static_cast<size_t>(after.rend() - tail.first)};
+  changed_ = file.before != nullptr ? syntax::DifferingSpan(after, file.before->content)
+                                    : Span{0, after.size()};
 }
 
-bool Suspect::Overlaps(std::span<const Span> spans, Node node) {
-  const auto span = std::ranges::upper_bound(spans, size_t{node.start()}, {}, &Span::end);
-  return span != spans.end() && span->start < node.end();
-}
+bool ScannedFile::Wrote(Node node) const { return Overlaps(written_, node); }
 
-bool Suspect::Wrote(Node node) const { return Overlaps(written_, node); }
-
-std::vector<Node> Suspect::NodesIn(std::span<const Span> spans) const {
+std::vector<Node> ScannedFile::NodesIn(std::span<const Span> spans) const {
   std::vector<Node> nodes;
-  for (Node node = tree_.root().FirstChild(); node;) {
+  tree_.root().Walk([&](Node node) {
     const bool overlaps = Overlaps(spans, node);
-    if (overlaps && node.named()) nodes.push_back(node);
-    if (overlaps && !node.is_leaf()) {
-      node = node.FirstChild();
-      continue;
-    }
-    while (node && !node.NextSibling()) node = node.parent();
-    node = node.NextSibling();
-  }
+    if (overlaps && node.named() && node.parent()) nodes.push_back(node);
+    return overlaps;
+  });
   return nodes;
 }
 
-std::vector<Node> Suspect::ChangedFunctions() const {
+std::vector<Node> ScannedFile::ChangedFunctions() const {
   std::vector<Node> nodes = NodesIn({&changed_, 1});
   std::erase_if(nodes, [](Node node) { return node.is_leaf() || !syntax::IsFunction(node); });
   return nodes;
 }
 
-std::optional<std::string> Suspect::TextOf(Node node, int depth) {
+std::optional<std::string> ScannedFile::TextOf(Node node, int depth) {
   constexpr int kDeepest = 6;
   node = syntax::Unwrapped(node);
   if (auto constant = syntax::AsConstant(node)) {
