@@ -1,1 +1,1 @@
-patchvet_layer(config USES patchvet_snapshot patchvet_toolchain)
+patchvet_layer(config USES patchvet_snapshot patchvet_setup)

@@ -1,4 +1,4 @@
-// A repository only asks. What it asks of the host is granted by the caller, or refused.
+// A repository's settings can request access to the host. The caller grants it, or it is refused.
 #pragma once
 
 #include <string>
@@ -12,43 +12,22 @@ namespace patchvet {
 // With "~/" for the home folder, as people write it in settings.
 std::string AbsolutePath(const std::string& path, const std::string& start);
 
-// Gathers the asks of one settings file.
-class Asks {
- public:
-  // What the caller has granted by flags or options.
-  struct Granted {
-    std::vector<std::string> paths;
-    std::vector<std::string> variables;
-    std::vector<std::string> hosts;
-    std::vector<std::string> setup_hosts;
-  };
+// What one settings file requests.
+struct AccessRequests {
+  std::string start;                       // Of relative paths.
+  std::vector<std::string> granted_paths;  // By flags or options.
+  // Each says where a path really leads, so that a grant does not outlast a change of a link.
+  std::vector<std::string> descriptions;
+  // InvalidArgument, with the ways to grant it, for the first that the caller has not granted.
+  absl::Status refusal;
 
-  // Relative asks start from `start`.
-  Asks(Granted granted, std::string start);
-
-  // Returns the path, made absolute.
+  // These two return the path, made absolute.
   std::string ForPath(std::string_view key, const std::string& asked);
-  void ForVariable(std::string_view key, const std::string& name);
-  void ForHost(const std::string& host);
-  void ForSetupHost(const std::string& host, bool is_usual);
-  // Only a flag that replaces the setting, or `trust`, grants it. Returns the path, made absolute.
+  // Only a flag that replaces the setting, or `trust`, grants it.
   std::string ForImage(const std::string& asked);
 
-  void ForGenerator(std::string description) { descriptions_.push_back(std::move(description)); }
-
-  // Each says where a path really leads, so that a grant does not outlast a change of a link.
-  const std::vector<std::string>& descriptions() const { return descriptions_; }
-
-  // InvalidArgument, with the ways to grant it, for the first ask that the caller has not granted.
-  const absl::Status& refusal() const { return refusal_; }
-
- private:
+  // The setting `key` requests `what`, which `flag` would grant.
   void Refuse(std::string_view key, std::string_view what, std::string_view flag);
-
-  Granted granted_;
-  std::string start_;
-  std::vector<std::string> descriptions_;
-  absl::Status refusal_;
 };
 
 }  // namespace patchvet

@@ -13,12 +13,18 @@
 #include "config/trust_store.h"
 #include "runners/command_line.h"
 #include "sandbox/network/allow_list.h"
-#include "toolchain/usual_setup.h"
+#include "setup/package_manager.h"
 
 namespace patchvet {
 namespace {
 
 std::string CurrentFolder() { return RealPath(".").value_or("/"); }
+
+std::string NameOfVariable(const std::string& entry) { return entry.substr(0, entry.find('=')); }
+
+bool ListsHost(const auto& hosts, const std::string& host) {
+  return std::ranges::count(hosts, AsciiLower(host), AsciiLower) > 0;
+}
 
 // The request's value if it has one, or else the file's, under the name that the user gave it.
 template <typename T, typename Out>
@@ -73,11 +79,11 @@ absl::StatusOr<std::string> ReadSettingsFile(const v1::Request& request, const P
   return file->content;
 }
 
-absl::Status ReadHostPaths(const ProjectPlace& place, bool callers_file, Asks& asks,
+absl::Status ReadHostPaths(const ProjectPlace& place, bool callers_file, AccessRequests& access,
                            JobSettings& settings) {
   for (const std::string& asked : settings.file.sandbox().read_only()) {
     if (asked.empty()) return InvalidArgument("a path in `sandbox.read_only` is empty");
-    settings.read_only.push_back(asks.ForPath("sandbox.read_only", asked));
+    settings.read_only.push_back(access.ForPath("sandbox.read_only", asked));
   }
   // The gate reads a relative path from the base, and an absolute one from the host.
   if (const std::string asked = settings.file.dependencies().advisories(); !asked.empty()) {
@@ -85,23 +91,28 @@ absl::Status ReadHostPaths(const ProjectPlace& place, bool callers_file, Asks& a
     advisories = NormalPath(JoinPath(place.folder, asked));
     if (callers_file || asked.starts_with('/') || asked.starts_with("~/") ||
         IsWithin(advisories, "..")) {
-      advisories = asks.ForPath("dependencies.advisories", asked);
+      advisories = access.ForPath("dependencies.advisories", asked);
     }
   }
   return absl::OkStatus();
 }
 
 // The file's first, so that the request's win. A variable that the host lacks is left unset.
-absl::Status ReadVariables(const v1::Request& request, Asks& asks, JobSettings& settings) {
+absl::Status ReadVariables(const v1::Request& request, AccessRequests& access,
+                           JobSettings& settings) {
   for (const auto* list : {&settings.file.sandbox().env(), &request.env()}) {
     for (const std::string& entry : *list) {
-      const std::string name = entry.substr(0, entry.find('='));
+      const std::string name = NameOfVariable(entry);
       if (!IsVariableName(name)) {
         return InvalidArgument("`env` takes NAME or NAME=value, and `{}` is no name",
                                Abbreviate(name, 80));
       }
       const bool from_host = name == entry;
-      if (from_host && list != &request.env()) asks.ForVariable("sandbox.env", name);
+      if (from_host && list != &request.env()) {
+        access.descriptions.push_back("see the variable " + name);
+        if (std::ranges::count(request.env(), name, NameOfVariable) == 0)
+          access.Refuse("sandbox.env", "the host's variable " + name, "--env " + name);
+      }
       if (from_host || list == &request.env()) settings.private_variables.push_back(name);
       const std::string value =
           from_host ? HostVariable(name.c_str()) : entry.substr(name.size() + 1);
@@ -127,40 +138,27 @@ absl::Status ReadIsolation(const v1::Request& request, JobSettings& settings) {
   return absl::OkStatus();
 }
 
-absl::Status ReadHostsAndImage(const v1::Request& request, Asks& asks, JobSettings& settings) {
+absl::Status ReadHostsAndImage(const v1::Request& request, AccessRequests& access,
+                               JobSettings& settings) {
   const v1::SandboxSettings& box = settings.file.sandbox();
   settings.allow_hosts = {request.allow_hosts().begin(), request.allow_hosts().end()};
   for (const std::string& host : box.allow_hosts()) {
-    asks.ForHost(host);
+    access.descriptions.push_back("reach " + host);
+    if (!ListsHost(request.allow_hosts(), host))
+      access.Refuse("sandbox.allow_hosts", "the host " + host, "--allow-host " + host);
     settings.allow_hosts.push_back(host);
   }
   RETURN_IF_ERROR(AllowList::Parse(settings.allow_hosts).status());
   if (!request.rootfs().empty()) {
     settings.rootfs = AbsolutePath(request.rootfs(), CurrentFolder());
   } else if (!box.rootfs().empty()) {
-    settings.rootfs = asks.ForImage(box.rootfs());
+    settings.rootfs = access.ForImage(box.rootfs());
   }
   return absl::OkStatus();
 }
 
-bool ListsUsual(const google::protobuf::RepeatedPtrField<std::string>& hosts) {
-  return std::ranges::count(hosts, kUsualSetup) > 0;
-}
-
-// The request's own hosts, and the usual ones if it has chosen those.
-std::vector<std::string> GrantedSetupHosts(const v1::Request& request, const FileTree& base,
-                                           const std::string& project) {
-  std::vector<std::string> hosts;
-  if (Trim(request.setup()) == kUsualSetup || ListsUsual(request.setup_allow_hosts())) {
-    hosts = UsualSetupHosts(request, base, project);
-  }
-  std::ranges::remove_copy(request.setup_allow_hosts(), std::back_inserter(hosts), kUsualSetup);
-  return hosts;
-}
-
-// `settings.setup.allow_hosts` starts as those that the request grants.
-absl::Status ReadSetup(const v1::Request& request, const FileTree& base, const std::string& project,
-                       Asks& asks, JobSettings& settings) {
+absl::Status ReadSetup(const v1::Request& request, const ProjectFolder& project,
+                       AccessRequests& access, JobSettings& settings) {
   const v1::SetupSettings& file = settings.file.setup();
   SetupChoice& setup = settings.setup;
   setup.command = Trim(request.setup().empty() ? file.command() : request.setup());
@@ -170,57 +168,57 @@ absl::Status ReadSetup(const v1::Request& request, const FileTree& base, const s
   RETURN_IF_ERROR(ReadLimit(ParseDuration, "timeout", "", "setup", file.timeout(), setup.timeout));
   setup.inputs = {file.inputs().begin(), file.inputs().end()};
   setup.for_patches = file.for_patches();
+  const auto lists_default = [](const auto& hosts) {
+    return std::ranges::count(hosts, kUsualSetup) > 0;
+  };
+  if (Trim(request.setup()) == kUsualSetup || lists_default(request.setup_allow_hosts()))
+    setup.allow_hosts = DefaultSetupHosts(project, UserSettingsOf(request));
+  std::ranges::remove_copy(request.setup_allow_hosts(), std::back_inserter(setup.allow_hosts),
+                           kUsualSetup);
   if (setup.command.empty()) return AllowList::Parse(setup.allow_hosts).status();
 
-  const auto ask = [&](const std::string& host, bool is_usual) {
-    asks.ForSetupHost(host, is_usual);
+  const std::vector<std::string> granted = setup.allow_hosts;
+  const auto ask = [&](const std::string& host, std::string_view key, std::string_view flag) {
+    access.descriptions.push_back(fmt::format("reach {} while setting up", host));
+    if (!ListsHost(request.allow_hosts(), host) && !ListsHost(granted, host))
+      access.Refuse(key, "the host " + host, flag);
     if (std::ranges::count(setup.allow_hosts, host) == 0) setup.allow_hosts.push_back(host);
   };
-  if (ListsUsual(file.allow_hosts()) || (request.setup().empty() && setup.command == kUsualSetup)) {
-    for (const std::string& host : UsualSetupHosts(request, base, project)) ask(host, true);
+  if (lists_default(file.allow_hosts()) ||
+      (request.setup().empty() && setup.command == kUsualSetup)) {
+    for (const std::string& host : DefaultSetupHosts(project, UserSettingsOf(request)))
+      ask(host, "setup", "--setup-allow-host auto");
   }
   for (const std::string& host : file.allow_hosts()) {
-    if (host != kUsualSetup) ask(host, false);
-  }
-  for (const PackageKind kind : kPackageKinds) {
-    const Registry registry = FindRegistry(kind, {request.env().begin(), request.env().end()});
-    setup.registry_env.insert(setup.registry_env.end(), registry.env.begin(), registry.env.end());
+    if (host == kUsualSetup) continue;
+    ask(host, "setup.allow_hosts",
+        fmt::format("--setup-allow-host {0}` or `--allow-host {0}", host));
   }
   return AllowList::Parse(setup.allow_hosts).status();
 }
 
 // Whether the file has any.
-bool ReadGenerators(const v1::Settings& file, Asks& asks) {
-  const size_t before = asks.descriptions().size();
+bool ReadGenerators(const v1::Settings& file, AccessRequests& access) {
+  const size_t before = access.descriptions.size();
   for (const std::string* command :
        {&file.solve().generator_command(), &file.solve().agent_command()}) {
-    if (!command->empty()) asks.ForGenerator(fmt::format("run `{}` outside the sandbox", *command));
+    if (!command->empty())
+      access.descriptions.emplace_back(fmt::format("run `{}` outside the sandbox", *command));
   }
   for (const v1::ModelSettings& model : file.models()) {
-    asks.ForGenerator(
+    access.descriptions.emplace_back(
         fmt::format("send the code and {} to {} at {}",
                     model.key_variable().empty() ? "your API key" : model.key_variable(),
                     model.name(), model.base_url().empty() ? "its provider" : model.base_url()));
   }
   const v1::SolveSettings& solve = file.solve();
   if (solve.attempts() != 0 || solve.candidates() != 0 || solve.context_tokens() != 0)
-    asks.ForGenerator("set how many replies `solve` asks for, and how long the prompts are");
-  return asks.descriptions().size() > before;
+    access.descriptions.emplace_back(
+        "set how many replies `solve` asks for, and how long the prompts are");
+  return access.descriptions.size() > before;
 }
 
 }  // namespace
-
-std::vector<std::string> UsualSetupHosts(const v1::Request& request, const FileTree& tree,
-                                         const std::string& project) {
-  std::vector<std::string> hosts;
-  for (const PackageKind kind : UsualPackageKinds(tree, project)) {
-    for (std::string& host :
-         FindRegistry(kind, {request.env().begin(), request.env().end()}).hosts) {
-      if (std::ranges::count(hosts, host) == 0) hosts.push_back(std::move(host));
-    }
-  }
-  return hosts;
-}
 
 absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
                                             const v1::EngineOptions& options,
@@ -246,25 +244,22 @@ absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
       settings.read_only.push_back(AbsolutePath(path, CurrentFolder()));
     }
   }
-  settings.setup.allow_hosts = GrantedSetupHosts(request, base, place.folder);
-  Asks asks({.paths = settings.read_only,
-             .variables = {request.env().begin(), request.env().end()},
-             .hosts = {request.allow_hosts().begin(), request.allow_hosts().end()},
-             .setup_hosts = settings.setup.allow_hosts},
-            callers_file ? std::string(Parent(AbsolutePath(request.config(), CurrentFolder())))
-                         : place.Path());
-  RETURN_IF_ERROR(ReadHostPaths(place, callers_file, asks, settings));
-  RETURN_IF_ERROR(ReadVariables(request, asks, settings));
-  RETURN_IF_ERROR(ReadHostsAndImage(request, asks, settings));
+  AccessRequests access{
+      .start = callers_file ? std::string(Parent(AbsolutePath(request.config(), CurrentFolder())))
+                            : place.Path(),
+      .granted_paths = settings.read_only};
+  RETURN_IF_ERROR(ReadHostPaths(place, callers_file, access, settings));
+  RETURN_IF_ERROR(ReadVariables(request, access, settings));
+  RETURN_IF_ERROR(ReadHostsAndImage(request, access, settings));
   RETURN_IF_ERROR(ReadIsolation(request, settings));
-  RETURN_IF_ERROR(ReadSetup(request, base, place.folder, asks, settings));
-  const bool has_generator = ReadGenerators(settings.file, asks);
-  if (callers_file || asks.descriptions().empty()) return settings;
+  RETURN_IF_ERROR(ReadSetup(request, {base, place.folder}, access, settings));
+  const bool has_generator = ReadGenerators(settings.file, access);
+  if (callers_file || access.descriptions.empty()) return settings;
 
-  settings.asks = asks.descriptions();
+  settings.asks = access.descriptions;
   settings.trust_key = KeyBuilder().Add(bytes).AddAll(settings.asks).Key();
   if (!TrustStore(options.home()).Holds(place.Path(), settings.trust_key)) {
-    settings.refusal = asks.refusal();
+    settings.refusal = access.refusal;
     if (has_generator) {
       settings.generator_refusal = InvalidArgument(
           "{} names a generator, or raises what one may spend, and a repository can only ask. "

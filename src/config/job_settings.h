@@ -9,11 +9,12 @@
 #include "patchvet/sandbox.h"
 #include "patchvet/v1/request.pb.h"
 #include "patchvet/v1/settings.pb.h"
+#include "setup/registries.h"
 #include "snapshot/project.h"
 
 namespace patchvet {
 
-// As the set-up's command or as one of its hosts: the usual ones for the project.
+// As the set-up's command or as one of its hosts: the default ones for the project.
 inline constexpr std::string_view kUsualSetup = "auto";
 
 struct SetupChoice {
@@ -22,7 +23,6 @@ struct SetupChoice {
   std::chrono::milliseconds timeout = std::chrono::minutes(20);
   std::vector<std::string> inputs;
   bool for_patches = false;
-  std::vector<std::string> registry_env;  // Points package managers at the user's mirrors.
 };
 
 // The settings file with the request laid over it.
@@ -52,8 +52,8 @@ absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
                                             const v1::EngineOptions& options,
                                             const ProjectPlace& place, const FileTree& base);
 
-// The registries of the project's ecosystems, or the user's mirrors of them.
-std::vector<std::string> UsualSetupHosts(const v1::Request& request, const FileTree& tree,
-                                         const std::string& project);
+inline UserSettings UserSettingsOf(const v1::Request& request) {
+  return {{request.env().begin(), request.env().end()}};
+}
 
 }  // namespace patchvet

@@ -67,7 +67,7 @@ class Doctor {
   void ProbeLandlock(const v1::Isolation& isolation) {
     if (isolation.landlock() != 1) return;
     Note("landlock", Health::LIMITED,
-         "no file can be renamed into another folder (EXDEV), which Cargo needs",
+         "no file can be renamed into another folder (EXDEV), which some build tools need",
          "Use Linux 5.19 or later.");
   }
 
@@ -155,7 +155,9 @@ class Doctor {
     } else {
       Note("runner", Health::FAILED, Message(runner.status()));
     }
-    if (toolchain.python()) Note("python", Health::OK, toolchain.python()->executable);
+    for (const auto& [name, interpreter] : toolchain.interpreters()) {
+      if (interpreter) Note(name, Health::OK, interpreter->executable);
+    }
     const auto list = [](const auto& paths) { return paths.empty() ? "none" : Join(paths, ", "); };
     Note("toolchains", Health::OK, "shown beside /usr: " + list(toolchain.read_only()));
     Note("dependencies", Health::OK,

@@ -10,13 +10,12 @@
 #include "base/text.h"
 #include "base/trees.h"
 #include "project/test_names.h"
+#include "toolchain/toolchain_kind.h"
 
 namespace patchvet {
 namespace {
 
 constexpr size_t kMostFilesSearched = 1000;
-constexpr std::string_view kScripts[] = {"conftest.py", "Makefile", "setup.py", "_version.py",
-                                         "package.json"};
 
 // Paths come on standard input, so that dependency folders stay out.
 constexpr const char* kMakeRepository =
@@ -29,10 +28,17 @@ bool NamesGit(std::string_view text) {
   return Contains(text, "git") && RE2::PartialMatch({text.data(), text.size()}, *kGit);
 }
 
+bool IsBuildScript(std::string_view name) {
+  return name == "Makefile" ||
+         std::ranges::any_of(ToolchainKinds(), [&](const ToolchainKind* kind) {
+           return std::ranges::count(kind->build_scripts, name) > 0;
+         });
+}
+
 bool ProjectNamesGit(const Workbench& bench) {
   size_t searched = 0;
   for (const std::string& path : PathsBelow(bench.base.Paths(), bench.project)) {
-    if (!IsNamedAsTest(path) && std::ranges::count(kScripts, BaseName(path)) == 0) continue;
+    if (!IsNamedAsTest(path) && !IsBuildScript(BaseName(path))) continue;
     if (NamesGit(bench.base.Read(path).value_or(File{}).content)) return true;
     if (++searched == kMostFilesSearched) break;
   }

@@ -1,67 +1,34 @@
 #include "job/setup.h"
 
-#include <algorithm>
-#include <array>
-
 #include <re2/re2.h>
 
 #include "base/embedded_files.h"
 #include "base/hash.h"
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "job/bench.h"
 #include "job/git_layer.h"
 #include "job/job_secrets.h"
 #include "job/setup_advice.h"
-#include "runners/command_line.h"
-#include "toolchain/setup_output.h"
-#include "toolchain/usual_setup.h"
+#include "setup/output.h"
 
 namespace patchvet {
 namespace {
 
 // Errors go to the output, to keep their place in it.
-constexpr const char* kScript = R"sh(
-command=$1 python=$2 virtualenv=$3 prepare=$4 workspace=$5 helper=${0%.sh}.py
+constexpr std::string_view kSetupScript = R"sh(
+command=$1 workspace=$2 deps=$3 helpers=${{0%/*}}
 exec 2>&1
-if [ -n "$python" ] && [ -n "$prepare" ]; then
-  "$python" "$helper" prepare "$virtualenv" || exit
-  export PATH="$virtualenv/bin:$PATH" PYTHONUSERBASE="$virtualenv" PIP_BREAK_SYSTEM_PACKAGES=1
-fi
-PATH="$workspace/.patchvet/deps/bin:$PWD/node_modules/.bin:$PATH" /bin/sh -ec "$command" || exit
-[ -z "$python" ] || exec "$python" -I -S "$helper" finish "$virtualenv" "$workspace"
+{}
+PATH="$deps/bin:$PATH" /bin/sh -ec "$command" || exit
+{}
 )sh";
 
-// What would go to the home folder, and so be lost, goes to these folders of kSetupFolder.
-constexpr std::pair<std::string_view, std::string_view> kInstallFolders[] = {
-    {"npm_config_prefix", ""},
-    {"CARGO_INSTALL_ROOT", ""},
-    {"GOBIN", "/bin"},
-    {"UV_TOOL_BIN_DIR", "/bin"},
-    {"UV_TOOL_DIR", "/uv-tools"},
-    {"UV_PYTHON_INSTALL_DIR", "/uv-python"},
-};
-
-constexpr const char* kVariables[] = {
-    "CI=true",
-    "PIP_DISABLE_PIP_VERSION_CHECK=1",
-    "PIP_NO_INPUT=1",
-    "PIP_NO_CACHE_DIR=1",
-    "PIPENV_VENV_IN_PROJECT=1",
-    "POETRY_VIRTUALENVS_IN_PROJECT=true",
-    "UV_COMPILE_BYTECODE=1",  // Or every run would compile what it imports.
-    "UV_LINK_MODE=copy",
-    "GOFLAGS=-modcacherw",
-};
-
-bool NeedsPython(const std::string& command, const FileTree& tree, const std::string& project) {
-  static const LazyRE2 kTool = {R"(\b(python|pip|uv|poetry|pdm|pipenv|hatch|tox|nox)[\d.]*\b)"};
-  return RE2::PartialMatch(command, *kTool) || HasPythonManifest(tree, project);
-}
+std::string SetupScriptPath() { return JoinPath(kSandboxRunFolder, "setup.sh"); }
 
 // Each program that the command starts, and those of the project's manifests, for its scripts.
-void AddPrograms(const std::string& command, const FileTree& tree, const std::string& project,
-                 Toolchain& toolchain) {
+void AddPrograms(const std::string& command, Toolchain& toolchain) {
   static const LazyRE2 kProgram = {
       R"([\n;&|({]\s*(?:(?:env|exec|then|else|do)\s+)?(?:\w+=\S*\s+)*([\w./+-]+))"};
   const std::string lines = '\n' + command;
@@ -69,49 +36,46 @@ void AddPrograms(const std::string& command, const FileTree& tree, const std::st
   for (std::string program; RE2::FindAndConsume(&rest, *kProgram, &program);)
     toolchain.Add(program);
   toolchain.AddByManifests();
-  if (!NeedsPython(command, tree, project)) return;
-  toolchain.AddPython("pytest");
-  toolchain.Add("uv");
 }
 
 std::vector<std::string> WordsOf(const std::string& command) {
-  absl::StatusOr<ShellCommand> parsed = ShellCommand::Parse(command);
-  return parsed.ok() ? std::move(parsed->words) : std::vector<std::string>();
-}
-
-// Such a project cannot be built without a repository to ask.
-bool TakesVersionFromGit(const FileTree& tree, const std::string& project) {
-  static const LazyRE2 kPlugin = {R"(setuptools[_-]scm|hatch-vcs|flit_scm|versioning|pbr|"scm")"};
-  return std::ranges::any_of(std::array{"pyproject.toml", "setup.py", "setup.cfg"}, [&](auto name) {
-    return RE2::PartialMatch(tree.Read(JoinPath(project, name)).value_or(File{}).content, *kPlugin);
-  });
+  std::vector<std::string> words;
+  for (ShellToken& token : SplitShell(command)) words.push_back(std::move(token.value));
+  return words;
 }
 
 }  // namespace
 
 Setup Setup::Of(const Job& job, const Snapshot& tree, const Ground::Image& image, bool patched) {
-  const std::string& project = job.place().folder;
-  Toolchain toolchain(job.place().root, project, tree, {.image = image, .clean = true});
-  std::string command = job.settings.setup.command;
-  if (command == kUsualSetup) {
-    command = UsualSetupCommand(tree, project, toolchain);
-  } else if (!command.empty()) {
-    AddPrograms(command, tree, project, toolchain);
+  const ProjectPlace& place = job.place();
+  SetupPlan plan{.project = {tree, place.folder},
+                 .toolchain = {place.root, place.folder, tree, {.image = image, .clean = true}},
+                 .command = job.settings.setup.command,
+                 .is_default = job.settings.setup.command == kUsualSetup};
+  if (plan.is_default) {
+    plan.command = DefaultSetupCommand(plan.project, plan.toolchain);
+  } else if (!plan.command.empty()) {
+    AddPrograms(plan.command, plan.toolchain);
   }
-  return {job, tree, std::move(toolchain), std::move(command), patched};
+  for (const PackageManager* manager : PackageManagers()) {
+    if (manager->prepare != nullptr && !plan.command.empty()) manager->prepare(plan);
+  }
+  return {job, tree, std::move(plan), patched};
 }
 
-Setup::Setup(const Job& job, const Snapshot& tree, Toolchain toolchain, std::string command,
-             bool patched)
+Setup::Setup(const Job& job, const Snapshot& tree, SetupPlan plan, bool patched)
     : job_(job),
       tree_(tree),
-      toolchain_(std::move(toolchain)),
-      command_(std::move(command)),
-      inputs_(tree, job.place().folder, WordsOf(command_), job.settings.setup.inputs) {
+      plan_(std::move(plan)),
+      inputs_(plan_.project, WordsOf(plan_.command), job.settings.setup.inputs) {
+  scripts_[SetupScriptPath()].content = fmt::format(kSetupScript, plan_.before, plan_.after);
+  for (const std::string_view helper : plan_.helpers) {
+    scripts_[JoinPath(kSandboxRunFolder, BaseName(helper))].content = EmbeddedFile(helper);
+  }
   KeyBuilder key;
-  key.Add(command_).Add(kScript).Add(EmbeddedFile("ecosystems/python/patchvet_setup.py"));
-  key.Add(job.place().root).Add(job.place().folder);
-  key.Add(toolchain_.Fingerprint()).Add(toolchain_.SystemFingerprint());
+  for (const auto& [path, script] : scripts_) key.Add(script.content);
+  key.Add(plan_.command).Add(job.place().root).Add(job.place().folder);
+  key.Add(plan_.toolchain.Fingerprint()).Add(plan_.toolchain.SystemFingerprint());
   // What a grant let the command see may be in the layer, which a call without it must not get.
   key.AddAll(job.settings.env).AddAll(job.settings.read_only);
   key.Add(patched ? git::Hex(tree.id()) : "");
@@ -126,13 +90,14 @@ std::optional<Ground::Layer> Setup::Find() const {
   const Cache& cache = job_.resources.cache();
   absl::StatusOr<std::shared_ptr<const void>> hold = cache.Hold({layer_name_});
   if (!hold.ok()) return std::nullopt;
-  const std::optional<Python>& python = toolchain_.python();
-  return Ground::Layer{
-      .name = layer_name_,
-      .folder = JoinPath(cache.LayerFolder(), layer_name_),
-      .shown = toolchain_.read_only(),
-      .python_packages = python ? python->package_folders : std::vector<std::string>(),
-      .hold = *std::move(hold)};
+  Ground::Layer layer{.name = layer_name_,
+                      .folder = JoinPath(cache.LayerFolder(), layer_name_),
+                      .shown = plan_.toolchain.read_only(),
+                      .hold = *std::move(hold)};
+  for (const auto& [name, interpreter] : plan_.toolchain.interpreters()) {
+    if (interpreter) layer.package_folders[name] = interpreter->package_folders;
+  }
+  return layer;
 }
 
 absl::StatusOr<Ground::Layer> Setup::FindOrMake(std::optional<v1::RunResult>& run) const {
@@ -148,39 +113,27 @@ absl::Status Setup::Try() const {
   return Run(/*keep=*/false, run);
 }
 
-Command Setup::CommandIn(const Workbench& bench) const {
-  static const auto* const kStarter = new File{.content = kScript};
-  static const auto* const kHelper =
-      new File{.content = std::string(EmbeddedFile("ecosystems/python/patchvet_setup.py"))};
-  const std::string starter = JoinPath(kSandboxRunFolder, "setup.sh");
-  const std::optional<Python>& python = toolchain_.python();
-  // The usual command makes a virtualenv of its own.
-  const bool prepares = job_.settings.setup.command != kUsualSetup;
-  Command command = bench.CommandOn(
-      {}, {"/bin/sh", starter, command_, python ? python->executable : "",
-           JoinPath(bench.root, kSetupVirtualenv), prepares ? "prepare" : "", bench.root});
-  command.writes.push_back({starter, kStarter});
-  command.writes.push_back({JoinPath(kSandboxRunFolder, "setup.py"), kHelper});
-  return command;
-}
-
 absl::Status Setup::Run(bool keep, std::optional<v1::RunResult>& run) const {
-  std::vector<std::string> env(std::begin(kVariables), std::end(kVariables));
-  for (const auto& [name, folder] : kInstallFolders) {
-    env.push_back(fmt::format("{}={}{}", name, JoinPath(job_.place().root, kSetupFolder), folder));
+  const SandboxFiles& files = plan_.toolchain.files();
+  std::vector<std::string> env = VariablesOfAll(&PackageManager::setup_env, files);
+  env.emplace_back("CI=true");
+  for (const PackageManager* manager : PackageManagers()) {
+    const Registry registry = FindRegistry(*manager, UserSettingsOf(job_.request));
+    env.insert(env.end(), registry.env.begin(), registry.env.end());
   }
   ASSIGN_OR_RETURN(Workbench bench, MakeBench(job_, {.use = BenchUse::kSetup,
                                                      .tree = &tree_,
-                                                     .toolchain = toolchain_,
+                                                     .toolchain = plan_.toolchain,
                                                      .defaults = std::move(env)}));
-  RETURN_IF_ERROR(
-      AddGitIfNeeded(bench, TakesVersionFromGit(tree_, bench.project) ? "git" : command_));
-  ASSIGN_OR_RETURN(SandboxedProcess process,
-                   bench.sandbox->get().Start(bench.policy, CommandIn(bench)));
+  RETURN_IF_ERROR(AddGitIfNeeded(bench, plan_.needs_git ? "git" : plan_.command));
+  Command command = bench.CommandOn(
+      {}, {"/bin/sh", SetupScriptPath(), plan_.command, bench.root, files.InSetupFolder("")});
+  for (const auto& [path, script] : scripts_) command.writes.push_back({path, &script});
+  ASSIGN_OR_RETURN(SandboxedProcess process, bench.sandbox->get().Start(bench.policy, command));
   ASSIGN_OR_RETURN(v1::RunResult result, bench.Await(process));
   SecretsOf(job_).MaskOutput(result);
   const bool failed = result.exit_code() != 0 || result.stopped_by() != v1::StoppedBy::NONE;
-  const absl::Status status = failed ? SetupFailure(command_, result, bench.policy.limits)
+  const absl::Status status = failed ? SetupFailure(plan_.command, result, bench.policy.limits)
                               : keep ? Keep(process.WrittenFolder())
                                      : absl::OkStatus();
   run = std::move(result);
@@ -188,7 +141,7 @@ absl::Status Setup::Run(bool keep, std::optional<v1::RunResult>& run) const {
 }
 
 absl::Status Setup::Keep(int written) const {
-  const SetupOutput output = SortSetupOutput(written, tree_, inputs_);
+  const SetupOutput output = SortSetupOutput(WrittenFiles(written), tree_, inputs_);
   const auto keep = [&](const std::string& path) {
     const FileMode tracked = tree_.Mode(path).value_or(FileMode::kFolder);
     return !output.dropped.contains(path) &&

@@ -1,12 +1,12 @@
 // [setup]: a command that installs dependencies once, whose result is a layer under every run.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "job/job.h"
-#include "toolchain/setup_inputs.h"
+#include "setup/inputs.h"
 
 namespace patchvet {
 
@@ -19,7 +19,7 @@ class Setup {
                   bool patched = false);
 
   // With "auto" spelt out. Empty if there is none.
-  const std::string& command() const { return command_; }
+  const std::string& command() const { return plan_.command; }
   const SetupInputs& inputs() const { return inputs_; }
 
   // Empty if it is not in the cache.
@@ -33,18 +33,16 @@ class Setup {
   absl::Status Try() const;
 
  private:
-  Setup(const Job& job, const Snapshot& tree, Toolchain toolchain, std::string command,
-        bool patched);
+  Setup(const Job& job, const Snapshot& tree, SetupPlan plan, bool patched);
 
-  Command CommandIn(const Workbench& bench) const;
   absl::Status Run(bool keep, std::optional<v1::RunResult>& run) const;
   absl::Status Keep(int written) const;
 
   const Job& job_;
   const Snapshot& tree_;
-  Toolchain toolchain_;
-  std::string command_;
+  SetupPlan plan_;
   SetupInputs inputs_;
+  std::map<std::string, File> scripts_;  // By absolute path.
   std::string layer_name_;
 };
 

@@ -8,7 +8,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "job/setup.h"
-#include "toolchain/usual_setup.h"
 
 namespace patchvet {
 namespace {
@@ -18,10 +17,13 @@ constexpr size_t kLongestOutput = 2000;
 constexpr size_t kMostNamed = 5;
 
 bool LooksLikeMissingDependencies(std::string_view message) {
-  static const LazyRE2 kSigns = {
-      R"((?i)is missing|not installed|not found|no such file|no test passes|no module named|)"
-      R"(cannot find|offline|GOPROXY=off)"};
-  return RE2::PartialMatch({message.data(), message.size()}, *kSigns);
+  NameList signs = {"is missing",     "not installed", "not found", "no such file",
+                    "no test passes", "cannot find",   "offline"};
+  for (const PackageManager* manager : PackageManagers()) {
+    signs.insert(signs.end(), manager->missing_signs.begin(), manager->missing_signs.end());
+  }
+  const std::string lower = AsciiLower(message);
+  return std::ranges::any_of(signs, [&](std::string_view sign) { return Contains(lower, sign); });
 }
 
 std::string_view EndOf(std::string_view output) {
@@ -35,20 +37,18 @@ std::string_view EndOf(std::string_view output) {
 
 absl::StatusOr<SetupDescription> DescribeSetup(const Job& job) {
   const ProjectPlace& place = job.place();
-  ASSIGN_OR_RETURN(Ground::Image image, job.OpenImage());
+  ASSIGN_OR_RETURN(const Ground::Image image, job.OpenImage());
   const Setup setup = Setup::Of(job, *job.base, image);
   const std::optional<Ground::Layer> layer = setup.command().empty() ? std::nullopt : setup.Find();
   Toolchain clean(place.root, place.folder, *job.base, {.image = image, .clean = true});
-  SetupDescription description{.command = setup.command(),
-                               .offered = UsualSetupCommand(*job.base, place.folder, clean),
-                               .hosts = setup.command().empty()
-                                            ? UsualSetupHosts(job.request, *job.base, place.folder)
-                                            : job.settings.setup.allow_hosts,
-                               .cached = layer.has_value(),
-                               .toolchain = {place.root,
-                                             place.folder,
-                                             *job.base,
-                                             {std::move(image), layer.value_or(Ground::Layer{})}}};
+  const ProjectFolder project{*job.base, place.folder};
+  SetupDescription description{
+      .command = setup.command(),
+      .offered = DefaultSetupCommand(project, clean),
+      .hosts = setup.command().empty() ? DefaultSetupHosts(project, UserSettingsOf(job.request))
+                                       : job.settings.setup.allow_hosts,
+      .cached = layer.has_value(),
+      .toolchain = {place.root, place.folder, *job.base, {image, layer.value_or(Ground::Layer{})}}};
   const std::string left_out = layer ? description.toolchain.files().Start(
                                            JoinPath(place.root, kSetupLeftOut), kLongestOutput)
                                      : "";

@@ -42,8 +42,18 @@ bool IsSystemPath(std::string_view path) {
   return IsWithin(path, "/usr") || IsWithin(path, "/bin") || IsWithin(path, "/sbin");
 }
 
+std::string ReadStart(int file, size_t limit) {
+  std::string bytes(limit, '\0');
+  bytes.resize(static_cast<size_t>(std::max<ssize_t>(read(file, bytes.data(), limit), 0)));
+  return bytes;
+}
+
 SandboxFiles::SandboxFiles(std::string root, const FileTree& tree, Ground ground)
     : root_(std::move(root)), tree_(&tree), ground_(std::move(ground)) {}
+
+std::string SandboxFiles::InSetupFolder(std::string_view name) const {
+  return JoinPath(JoinPath(root_, kSetupFolder), name);
+}
 
 bool SandboxFiles::InLayer(const std::string& path) const {
   if (ground_.layer.folder.empty() || !IsWithin(path, root_) || path == root_) return false;
@@ -133,10 +143,7 @@ std::string SandboxFiles::Start(const std::string& path, size_t limit) const {
   struct stat info{};
   if (stat(on_host.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) return "";
   const UniqueFd file(open(on_host.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  std::string bytes(std::min(limit, static_cast<size_t>(info.st_size)), '\0');
-  bytes.resize(
-      static_cast<size_t>(std::max<ssize_t>(read(file.get(), bytes.data(), bytes.size()), 0)));
-  return bytes;
+  return ReadStart(file.get(), std::min(limit, static_cast<size_t>(info.st_size)));
 }
 
 std::string SandboxFiles::Variable(const std::string& name) const {

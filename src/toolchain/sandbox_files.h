@@ -1,6 +1,7 @@
 // The files that a run will see, looked at from the host before there is a run.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -13,8 +14,6 @@ namespace patchvet {
 
 // In the workspace's root: where the set-up's package managers install, and keep their caches.
 inline constexpr std::string_view kSetupFolder = ".patchvet/deps";
-// Takes what pip installs outside any virtualenv of the project's own.
-inline constexpr std::string_view kSetupVirtualenv = ".patchvet/deps/python";
 // In every layer of a set-up: the paths that were not kept, one on each line.
 inline constexpr std::string_view kSetupLeftOut = ".patchvet/deps/left-out";
 
@@ -30,8 +29,9 @@ struct Ground {
   struct Layer {
     std::string name;
     std::string folder;
-    std::set<std::string> shown;               // What the set-up saw of the host.
-    std::vector<std::string> python_packages;  // The package folders of its Python.
+    std::set<std::string> shown;  // What the set-up saw of the host.
+    // Those of its interpreters, by the name of the toolchain.
+    std::map<std::string_view, std::vector<std::string>> package_folders;
     std::shared_ptr<const void> hold;
   };
 
@@ -42,6 +42,9 @@ struct Ground {
 
 bool IsSystemPath(std::string_view path);
 
+// Up to `limit` bytes of an open file.
+std::string ReadStart(int file, size_t limit);
+
 // Paths are absolute and as a run has them. Links are followed as they would be there: one in an
 // image stays in the image, and one in the layer leads only to what the set-up could see.
 class SandboxFiles {
@@ -49,8 +52,12 @@ class SandboxFiles {
   // `tree` must outlive this object.
   SandboxFiles(std::string root, const FileTree& tree, Ground ground);
 
+  const std::string& root() const { return root_; }
   const Ground& ground() const { return ground_; }
   bool HasImage() const { return !ground_.image.folder.empty(); }
+
+  // The absolute path of `name` in kSetupFolder.
+  std::string InSetupFolder(std::string_view name) const;
 
   // Whether `path` itself, and not only a folder above it, was made by the set-up.
   bool InLayer(const std::string& path) const;

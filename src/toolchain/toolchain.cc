@@ -5,49 +5,53 @@
 #include <algorithm>
 #include <functional>
 
+#include <re2/re2.h>
+
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "patchvet/sandbox.h"
-#include "toolchain/installations.h"
+#include "toolchain/version_managers.h"
 
 namespace patchvet {
 namespace {
 
-struct DependencyKind {
-  std::string_view name;
-  std::string_view programs;
-  bool is_virtualenv;
-};
+constexpr size_t kLongestLauncher = 768;
 
-constexpr DependencyKind kDependencyKinds[] = {{".venv", "bin", true},
-                                               {"venv", "bin", true},
-                                               {"env", "bin", true},
-                                               {"node_modules", ".bin", false}};
-
-// Makefiles and scripts start these without the command naming them.
-constexpr std::pair<std::string_view, std::string_view> kProgramOfManifest[] = {
-    {"Cargo.toml", "cargo"}, {"go.mod", "go"}, {"package.json", "npm"}, {"pom.xml", "mvn"}};
-
-constexpr std::pair<std::string_view, PackageKind> kPackageManagers[] = {
-    {"cargo", PackageKind::kCargo}, {"go", PackageKind::kGo},    {"mvn", PackageKind::kMaven},
-    {"mvnw", PackageKind::kMaven},  {"node", PackageKind::kNpm}, {"npm", PackageKind::kNpm}};
-
-constexpr size_t kLongestStub = 768;
-
-// The interpreter of a script as pip writes it: in "#!", or after "exec" where the path is odd.
-std::string PythonOfScript(std::string_view start) {
-  const std::vector<std::string_view> lines = Lines(start);
-  if (lines.empty() || !lines[0].starts_with("#!")) return "";
-  std::string_view named = Trim(lines[0].substr(2));
-  named = named.substr(0, named.find(' '));
-  constexpr std::string_view kExec = "'''exec' ";
-  if (lines.size() > 1 && lines[1].starts_with(kExec)) {
-    named = lines[1].substr(kExec.size(), lines[1].find(" \"$0\"") - kExec.size());
-    if (named.size() > 2 && !named.starts_with('/')) named = named.substr(1, named.size() - 2);
+// Null unless the last part of `path` is an interpreter's name.
+const ToolchainKind* KindOfInterpreter(std::string_view path) {
+  for (const ToolchainKind* kind : ToolchainKinds()) {
+    const auto is_name = kind->interpreters.is_name;
+    if (is_name != nullptr && is_name(BaseName(path))) return kind;
   }
-  return named.starts_with('/') && IsPythonName(BaseName(named)) ? std::string(named) : "";
+  return nullptr;
+}
+
+// The absolute path that a script's first lines name. Empty if there is none.
+std::string InterpreterOfScript(const std::string& start) {
+  if (!start.starts_with("#!")) return "";
+  const std::string_view line = Trim(Lines(start)[0].substr(2));
+  std::string named(line.substr(0, line.find(' ')));
+  for (const ToolchainKind* kind : ToolchainKinds()) {
+    const std::string pattern(kind->interpreters.named_in_script);
+    if (!pattern.empty()) RE2::PartialMatch(start, RE2(pattern, RE2::Latin1), &named);
+  }
+  return named.starts_with('/') ? named : "";
+}
+
+std::optional<Installation> FindInstallation(const std::string& real) {
+  const InstalledProgram program{real, std::string(Parent(real)),
+                                 std::string(Parent(Parent(real)))};
+  for (const ToolchainKind* kind : ToolchainKinds()) {
+    if (kind->recognise == nullptr) continue;
+    if (std::optional<Installation> installation = kind->recognise(program)) return installation;
+  }
+  return std::nullopt;
+}
+
+bool EndsWithFolder(std::string_view path, std::string_view folder) {
+  return path.ends_with(fmt::format("/{}", folder));
 }
 
 std::string FingerprintOf(const std::set<std::string>& paths) {
@@ -63,12 +67,28 @@ std::string FingerprintOf(const std::set<std::string>& paths) {
 
 }  // namespace
 
+bool InstalledProgram::PrefixHas(std::string_view name) const {
+  return Exists(JoinPath(prefix, name));
+}
+
+Installation InstalledProgram::Parts(const NameList& names) const {
+  Installation installation{.program_folder = bin};
+  for (const std::string_view name : names) {
+    if (PrefixHas(name)) installation.host_paths.push_back(JoinPath(prefix, name));
+  }
+  return installation;
+}
+
 Toolchain::Toolchain(std::string root, const std::string& project_folder, const FileTree& tree,
                      Ground ground)
     : root_(std::move(root)),
       project_(JoinPath(root_, project_folder)),
       tree_(&tree),
       files_(root_, tree, std::move(ground)) {
+  for (const ToolchainKind* kind : ToolchainKinds()) {
+    if (kind->interpreters.inspect != nullptr) interpreters_[kind->name] = std::nullopt;
+    for (const std::string_view variable : kind->env) env_.emplace(variable);
+  }
   const Ground& under = files_.ground();
   // Either may be evicted and made anew under the same name.
   if (files_.HasImage()) watched_.insert(under.image.folder + "/usr");
@@ -76,49 +96,55 @@ Toolchain::Toolchain(std::string root, const std::string& project_folder, const 
     watched_.insert(JoinPath(under.layer.folder, kSetupLeftOut));
     read_only_ = under.layer.shown;
     AddDependencyFolders(project_folder, /*in_layer=*/true);
-    const std::string virtualenv = JoinPath(root_, kSetupVirtualenv);
-    if (files_.InLayer(virtualenv + "/used")) {
-      setup_virtualenv_ = virtualenv;
-      dependency_programs_.push_back(virtualenv + "/bin");
+    for (const ToolchainKind* kind : ToolchainKinds()) {
+      const ToolchainKind::Dependencies& its = kind->dependencies;
+      const std::string folder = its.of_setup != nullptr ? its.of_setup(files_) : "";
+      if (!folder.empty()) dependency_programs_.push_back(JoinPath(folder, its.programs));
     }
-    const std::string programs = JoinPath(root_, JoinPath(kSetupFolder, "bin"));
+    const std::string programs = files_.InSetupFolder("bin");
     if (files_.InLayer(programs)) dependency_programs_.push_back(programs);
   }
   if (!under.clean) AddDependencyFolders(project_folder, /*in_layer=*/false);
 }
 
 void Toolchain::AddDependencyFolders(const std::string& project_folder, bool in_layer) {
-  for (std::string_view folder = project_folder;; folder = Parent(folder)) {
-    for (const DependencyKind& kind : kDependencyKinds) {
-      const std::string in_tree = JoinPath(folder, kind.name);
-      const std::string path = JoinPath(root_, in_tree);
-      if (files_.InLayer(path) != in_layer || !files_.IsFolder(path) || tree_->Mode(in_tree))
-        continue;
-      // A virtualenv of the host's belongs to the host's Python.
-      if (kind.is_virtualenv && !in_layer && files_.HasImage()) continue;
-      // It may be a link, which another commit could have pointed anywhere.
-      const std::string real = files_.Real(path);
-      if (kind.is_virtualenv ? !IsPythonEnvironment(files_, real) : BaseName(real) != kind.name)
-        continue;
-      dependency_programs_.push_back(JoinPath(path, kind.programs));
-      if (!in_layer) UseHostFolder(path);
+  const auto add = [&](const ToolchainKind& kind, std::string_view above, std::string_view name) {
+    const std::string in_tree = JoinPath(above, name);
+    const std::string path = JoinPath(root_, in_tree);
+    if (files_.InLayer(path) != in_layer || !files_.IsFolder(path) || tree_->Mode(in_tree)) return;
+    const auto is_environment = kind.dependencies.is_environment;
+    // A virtual environment of the host's belongs to the host's interpreter.
+    if (is_environment != nullptr && !in_layer && files_.HasImage()) return;
+    // It may be a link, which another commit could have pointed anywhere.
+    const std::string real = files_.Real(path);
+    if (!(is_environment != nullptr ? is_environment(files_, real) : EndsWithFolder(real, name)))
+      return;
+    const std::string_view programs = kind.dependencies.programs;
+    if (!programs.empty()) dependency_programs_.push_back(JoinPath(path, programs));
+    if (!in_layer) UseHostFolder(path, kind);
+  };
+  for (std::string_view above = project_folder;; above = Parent(above)) {
+    for (const ToolchainKind* kind : ToolchainKinds()) {
+      for (const std::string_view name : kind->dependencies.folders) add(*kind, above, name);
     }
-    if (folder.empty()) return;
+    if (above.empty()) return;
   }
 }
 
 // The packages of a monorepo have some of their own.
-void Toolchain::AddNestedNodeModules() {
+void Toolchain::AddNestedDependencyFolders(const ToolchainKind& kind) {
   for (const std::string& path : tree_->Paths()) {
-    if (BaseName(path) != "package.json") continue;
-    const std::string folder = JoinPath(root_, JoinPath(Parent(path), "node_modules"));
-    if (IsFolder(folder)) AdoptDependencyFolderOf(folder + "/.bin/program");
+    if (BaseName(path) != kind.manifest) continue;
+    for (const std::string_view name : kind.dependencies.folders) {
+      const std::string folder = JoinPath(root_, JoinPath(Parent(path), name));
+      if (IsFolder(folder) && CanAdopt(folder)) UseHostFolder(folder, kind);
+    }
   }
 }
 
-void Toolchain::UseHostFolder(const std::string& folder) {
+void Toolchain::UseHostFolder(const std::string& folder, const ToolchainKind& kind) {
   dependency_folders_.insert(folder);
-  watched_.insert({folder, folder + "/.package-lock.json"});
+  watched_.insert({folder, JoinPath(folder, kind.dependencies.record)});
 }
 
 std::vector<std::string> Toolchain::SearchPath() const {
@@ -138,9 +164,10 @@ std::vector<std::string> Toolchain::Candidates(std::string_view name) const {
   std::vector<std::string> folders = dependency_programs_;
   // An environment that is active, or else an interpreter already chosen, comes before the PATH.
   folders.insert(folders.begin(), path_.begin(), path_.end());
-  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    if (const std::string active = files_.Variable(variable); active.starts_with('/')) {
-      folders.push_back(NormalPath(active + "/bin"));
+  for (const ToolchainKind* kind : ToolchainKinds()) {
+    for (const std::string_view variable : kind->dependencies.active_variables) {
+      const std::string active = files_.Variable(std::string(variable));
+      if (active.starts_with('/')) folders.push_back(NormalPath(active + "/bin"));
     }
   }
   for (std::string& folder : SearchPath()) folders.push_back(std::move(folder));
@@ -149,7 +176,7 @@ std::vector<std::string> Toolchain::Candidates(std::string_view name) const {
   for (const std::string& folder : folders) {
     std::optional<std::string> path = JoinPath(folder, name);
     if (!files_.IsExecutable(*path)) continue;
-    if (BaseName(folder) == "shims") path = ResolvePyenvShim(files_, *path, project_);
+    if (BaseName(folder) == "shims") path = ResolveShim(files_, *path, project_);
     if (path && std::ranges::count(found, *path) == 0) found.push_back(*std::move(path));
   }
   return found;
@@ -157,65 +184,111 @@ std::vector<std::string> Toolchain::Candidates(std::string_view name) const {
 
 std::optional<std::string> Toolchain::Add(std::string_view program) {
   if (program.empty()) return std::nullopt;
-  for (const auto& [name, kind] : kPackageManagers) {
-    if (name != BaseName(program) || !package_managers_.insert(kind).second) continue;
-    if (kind == PackageKind::kNpm) AddNestedNodeModules();
+  for (const ToolchainKind* kind : ToolchainKinds()) {
+    const bool is_first_use =
+        std::ranges::count(kind->programs, BaseName(program)) > 0 &&
+        std::ranges::none_of(kind->programs, [&](std::string_view name) { return Uses(name); });
+    if (is_first_use && kind->dependencies.beside_each_manifest) AddNestedDependencyFolders(*kind);
   }
+  asked_for_.emplace(BaseName(program));
   for (const std::string& path : Candidates(program)) {
     if (std::optional<std::string> usable = Recognise(path)) {
       (IsSystemPath(path) ? system_programs_ : watched_).insert(files_.OnHost(path));
       return usable;
     }
   }
-  // Debian has no `python`, and projects' commands mostly mean Python 3 by it.
-  if (program != "python") return std::nullopt;
-  std::optional<std::string> python3 = Add("python3");
-  if (python3) links_["python"] = *python3;
-  return python3;
+  // Debian has no `python`, and projects' commands mostly mean `python3` by it.
+  const ToolchainKind* kind = KindOfInterpreter(program);
+  if (kind == nullptr || program != kind->name || program == kind->interpreters.program)
+    return std::nullopt;
+  std::optional<std::string> stand_in = Add(kind->interpreters.program);
+  if (stand_in) links_[std::string(program)] = *stand_in;
+  return stand_in;
 }
 
-std::optional<Python> Toolchain::Inspect(const std::string& interpreter) {
-  const auto [known, is_new] = inspected_.try_emplace(interpreter);
-  if (is_new) known->second = InspectPython(files_, interpreter);
-  return known->second;
+// Null unless `path` is an interpreter.
+const Interpreter* Toolchain::Inspect(const std::string& path) {
+  const ToolchainKind* kind = KindOfInterpreter(path);
+  if (kind == nullptr) return nullptr;
+  const auto [known, is_new] = inspected_.try_emplace(path);
+  if (is_new) known->second = kind->interpreters.inspect(files_, path);
+  return known->second ? &*known->second : nullptr;
 }
 
-void Toolchain::AddPython(std::string_view package) {
-  if (python_) return;
+const std::optional<Interpreter>& Toolchain::interpreter(std::string_view name) const {
+  static const std::optional<Interpreter> kNone;
+  const auto found = interpreters_.find(name);
+  return found != interpreters_.end() ? found->second : kNone;
+}
+
+void Toolchain::AddInterpreter(std::string_view name) {
+  const ToolchainKind* kind = KindOfInterpreter(name);
+  if (kind == nullptr || interpreter(name)) return;
   std::vector<std::string> others;
-  std::vector<std::string> candidates = Candidates("python3");
-  // Another interpreter may have the package, but not the project's dependencies.
+  std::vector<std::string> candidates = Candidates(kind->interpreters.program);
+  // Another interpreter may be preferred, but it lacks the project's dependencies.
   const auto in_layer = [&](const std::string& path) { return files_.InLayer(path); };
   if (std::ranges::any_of(candidates, in_layer)) std::erase_if(candidates, std::not_fn(in_layer));
+  const auto is_preferred = kind->interpreters.is_preferred;
   for (const std::string& path : candidates) {
-    std::optional<Python> python = Inspect(path);
-    if (python) AddSetupPackages(*python);
-    if (python && python->HasPackage(package) && Recognise(path)) return;
-    if (python) others.push_back(path);
+    const Interpreter* found = Inspect(path);
+    if (found == nullptr) continue;
+    if ((is_preferred == nullptr || is_preferred(*found)) && Recognise(path)) return;
+    others.push_back(path);
   }
   for (const std::string& path : others) {
     if (Recognise(path)) return;
   }
 }
 
-void Toolchain::AddByManifests() {
-  for (const auto& [manifest, program] : kProgramOfManifest) {
-    if (tree_->Mode(JoinPath(RelativePath(project_, root_), manifest))) Add(program);
+void Toolchain::AddDefaultInterpreters() {
+  for (const ToolchainKind* kind : ToolchainKinds()) {
+    if (kind->interpreters.in_every_project) AddInterpreter(kind->name);
   }
 }
 
-// One further down, or under a name of its own. It must be the user's: not committed, and really
-// there and not behind a link.
+void Toolchain::AddByManifests() {
+  const std::string project = RelativePath(project_, root_);
+  for (const ToolchainKind* kind : ToolchainKinds()) {
+    if (!kind->manifest.empty() && tree_->Mode(JoinPath(project, kind->manifest)))
+      Add(kind->programs.front());
+  }
+}
+
+void Toolchain::AddForCommand(const std::vector<std::string>& words) {
+  std::string text = Join(words, " ");
+  std::ranges::replace_if(text, [](char c) { return Contains("\t\n;&|()`'\"", {&c, 1}); }, ' ');
+  for (const std::string_view word : Split(text, ' ')) {
+    const auto has_it = [&](const ToolchainKind* kind) {
+      return std::ranges::count(kind->programs, BaseName(word)) > 0;
+    };
+    if (KindOfInterpreter(word) != nullptr || std::ranges::any_of(ToolchainKinds(), has_it))
+      Add(word);
+  }
+  AddDefaultInterpreters();
+  AddByManifests();
+}
+
+// A dependency folder must be the user's: not committed, and really there and not behind a link.
+bool Toolchain::CanAdopt(const std::string& folder) const {
+  return !files_.ground().clean && IsWithin(folder, root_) && !IsVisible(folder) &&
+         !files_.InLayer(folder) && !tree_->Mode(RelativePath(folder, root_)) &&
+         RealPath(folder).value_or("") == folder;
+}
+
+// One further down, or under a name of its own.
 void Toolchain::AdoptDependencyFolderOf(const std::string& program) {
   const std::string folder(Parent(Parent(program)));
-  if (files_.ground().clean || !IsWithin(folder, root_) || IsVisible(folder) ||
-      files_.InLayer(folder) || tree_->Mode(RelativePath(folder, root_)) ||
-      RealPath(folder).value_or("") != folder) {
-    return;
-  }
-  if (Parent(program).ends_with("/node_modules/.bin") ||
-      (!files_.HasImage() && IsPythonEnvironment(files_, folder))) {
-    UseHostFolder(folder);
+  if (!CanAdopt(folder)) return;
+  for (const ToolchainKind* kind : ToolchainKinds()) {
+    const ToolchainKind::Dependencies& its = kind->dependencies;
+    const auto holds_it = [&](std::string_view name) {
+      return EndsWithFolder(folder, name) && BaseName(Parent(program)) == its.programs;
+    };
+    if (its.is_environment != nullptr ? !files_.HasImage() && its.is_environment(files_, folder)
+                                      : std::ranges::any_of(its.folders, holds_it)) {
+      UseHostFolder(folder, *kind);
+    }
   }
 }
 
@@ -223,16 +296,23 @@ void Toolchain::AdoptDependencyFolderOf(const std::string& program) {
 std::optional<std::string> Toolchain::RecogniseInPlace(const std::string& path) {
   const bool hidden = IsWithin(path, root_) && !IsVisible(path) && !files_.InLayer(path);
   if (hidden || !files_.IsExecutable(path)) return std::nullopt;
-  const bool is_python = IsPythonName(BaseName(path));
-  std::optional<Python> python =
-      Inspect(is_python ? path : PythonOfScript(files_.Start(path, kLongestStub)));
-  std::string usable = python && is_python ? python->executable : path;
+  const Interpreter* itself = Inspect(path);
+  const std::string named =
+      itself != nullptr ? path : InterpreterOfScript(files_.Start(path, kLongestLauncher));
   // A script's first line may name any interpreter on the host.
-  if (python && (is_python || files_.HasImage() || files_.InLayer(python->executable)))
-    UsePython(*std::move(python));
-  if (HasComponent(files_.Real(path), "node_modules") && BaseName(path) != "node") Add("node");
+  if (const Interpreter* its = Inspect(named);
+      its != nullptr && (its == itself || files_.HasImage() || files_.InLayer(its->executable))) {
+    UseInterpreter(named);
+  }
+  const std::string real = files_.Real(path);
+  for (const ToolchainKind* kind : ToolchainKinds()) {
+    const std::string_view needs = kind->dependencies.needs;
+    for (const std::string_view name : kind->dependencies.folders) {
+      if (HasComponent(real, name) && BaseName(path) != needs) Add(needs);
+    }
+  }
   PutOnPath(Parent(path));
-  return usable;
+  return itself != nullptr ? itself->executable : path;
 }
 
 std::optional<std::string> Toolchain::Recognise(const std::string& path) {
@@ -242,21 +322,23 @@ std::optional<std::string> Toolchain::Recognise(const std::string& path) {
   if ((IsWithin(path, root_) && !IsVisible(path)) || !real.ok() || !IsExecutableFile(*real)) {
     return std::nullopt;
   }
-  if (std::optional<Python> python = IsPythonName(BaseName(path)) ? Inspect(path) : std::nullopt) {
-    std::string executable = python->executable;
-    UsePython(*std::move(python));
-    return executable;
+  if (const Interpreter* itself = Inspect(path)) {
+    UseInterpreter(path);
+    return itself->executable;
   }
 
   // A repository can name any path, so a file by itself is shown only if it is on the user's own
-  // PATH, and is compiled or pip's stub: another script there may hold anything.
+  // PATH, and is compiled or an installer's launcher: another script may hold anything.
   const bool on_path = std::ranges::count(SearchPath(), Parent(path)) > 0;
-  const std::string start = files_.Start(*real, kLongestStub);
+  const std::string start = files_.Start(*real, kLongestLauncher);
   RecogniseInstallation(path, *real, on_path);
-  std::optional<Python> python = Inspect(PythonOfScript(start));
-  const bool is_stub = python && start.size() < kLongestStub && Contains(start, "sys.exit(");
-  if (python) UsePython(*std::move(python));
-  if (on_path && (is_stub || start.starts_with("\177ELF"))) Show(*real);
+  bool is_launcher = false;
+  if (const std::string named = InterpreterOfScript(start); Inspect(named) != nullptr) {
+    UseInterpreter(named);
+    const std::string_view text = KindOfInterpreter(named)->interpreters.launcher_text;
+    is_launcher = start.size() < kLongestLauncher && !text.empty() && Contains(start, text);
+  }
+  if (on_path && (is_launcher || start.starts_with("\177ELF"))) Show(*real);
   if (!IsVisible(*real) && !IsVisible(path)) return std::nullopt;
   if (!IsVisible(path)) {
     links_[std::string(BaseName(path))] = *real;
@@ -277,38 +359,24 @@ void Toolchain::RecogniseInstallation(const std::string& path, const std::string
   for (const std::string& host_path : installation->host_paths) Show(host_path);
   if (!installation->program_folder.empty()) PutOnPath(installation->program_folder);
   env_.insert(installation->env.begin(), installation->env.end());
-  for (const std::string& needed : installation->needs) {
+  for (const std::string_view needed : installation->needs) {
     if (needed != BaseName(path)) Add(needed);
   }
 }
 
-// The set-up's own virtualenv is also the user's folder of packages, and it leads on to those of
-// the interpreter that it was made from.
-void Toolchain::AddSetupPackages(Python& python) const {
-  if (setup_virtualenv_.empty() ||
-      (python.is_virtualenv && !IsWithin(python.executable, setup_virtualenv_))) {
-    return;
-  }
-  const std::string own = files_.OnHost(
-      fmt::format("{}/lib/{}/site-packages", setup_virtualenv_, BaseName(python.standard_library)));
-  if (own.empty()) return;
-  const std::vector<std::string>& more = files_.ground().layer.python_packages;
-  python.package_folders.push_back(own);
-  python.package_folders.insert(python.package_folders.end(), more.begin(), more.end());
-  python.env = {"PYTHONUSERBASE=" + setup_virtualenv_};
-}
-
-void Toolchain::UsePython(Python python) {
-  AddSetupPackages(python);
-  for (const std::string& path : python.host_paths) Show(path);
-  watched_.insert(files_.OnHost(python.executable));
-  watched_.insert(python.package_folders.begin(), python.package_folders.end());
-  if (python_) return;
-  env_.insert(python.env.begin(), python.env.end());
-  PutOnPath(Parent(python.executable));
+void Toolchain::UseInterpreter(const std::string& path) {
+  const ToolchainKind& kind = *KindOfInterpreter(path);
+  const Interpreter& found = *Inspect(path);
+  for (const std::string& host_path : found.host_paths) Show(host_path);
+  watched_.insert(files_.OnHost(found.executable));
+  watched_.insert(found.package_folders.begin(), found.package_folders.end());
+  if (interpreter(kind.name)) return;
+  env_.insert(found.env.begin(), found.env.end());
+  PutOnPath(Parent(found.executable));
   // Or an interpreter in /usr/local/bin would win over this one.
-  if (IsSystemPath(python.executable)) links_["python3"] = python.executable;
-  python_ = std::move(python);
+  if (IsSystemPath(found.executable))
+    links_[std::string(kind.interpreters.program)] = found.executable;
+  interpreters_[kind.name] = found;
 }
 
 void Toolchain::Show(const std::string& path) {
@@ -351,12 +419,19 @@ std::vector<std::string> Toolchain::Environment(std::string_view default_path) c
     return variable.starts_with("PATH=") || variable.starts_with("HOME=");
   });
   env.insert(env.end(), env_.begin(), env_.end());
-  // Or `uv run` would install the project again.
-  if (!files_.ground().layer.name.empty()) env.emplace_back("UV_NO_SYNC=1");
-  // LeakSanitizer needs ptrace, and would fail every sanitized program at its exit.
-  env.emplace_back("LSAN_OPTIONS=detect_leaks=0");
   env.push_back("PATH=" + Join(folders, ":"));
   return env;
+}
+
+ChangeSet Toolchain::GeneratedFiles(const FileTree& tree) const {
+  ChangeSet all;
+  for (const ToolchainKind* kind : ToolchainKinds()) {
+    if (kind->generated_files == nullptr) continue;
+    std::ranges::move(kind->generated_files(root_, RelativePath(project_, root_), tree),
+                      std::back_inserter(all));
+  }
+  std::ranges::sort(all, {}, &FileChange::path);
+  return all;
 }
 
 std::string Toolchain::Fingerprint() const {

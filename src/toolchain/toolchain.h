@@ -7,10 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ecosystems/python/interpreter.h"
-#include "patchvet/files.h"
-#include "toolchain/registries.h"
-#include "toolchain/sandbox_files.h"
+#include "toolchain/toolchain_kind.h"
 
 namespace patchvet {
 
@@ -28,18 +25,24 @@ class Toolchain {
   // dependency folders and then on the host's PATH. Empty if it is absent or not recognised.
   std::optional<std::string> Add(std::string_view program);
 
-  // Adds the first interpreter that has `package`, or else the first of all, unless one has been
-  // added already.
-  void AddPython(std::string_view package);
+  // Adds the preferred interpreter of the toolchain `name`, or else the first of all, unless one
+  // has been added already.
+  void AddInterpreter(std::string_view name);
+  // The same for each toolchain that every project gets.
+  void AddDefaultInterpreters();
 
   // Adds the toolchain of each manifest in the project's folder.
   void AddByManifests();
 
-  // The first interpreter that was added, by itself or as that of a script.
-  const std::optional<Python>& python() const { return python_; }
+  // Adds each toolchain that a command's words name, and those that its scripts may start.
+  void AddForCommand(const std::vector<std::string>& words);
 
-  // Those whose programs were asked for.
-  const std::set<PackageKind>& package_managers() const { return package_managers_; }
+  // For each toolchain that has interpreters: the first that was added, by itself or for a script.
+  const auto& interpreters() const { return interpreters_; }
+  const std::optional<Interpreter>& interpreter(std::string_view name) const;
+
+  // Whether a program of this name was asked for.
+  bool Uses(std::string_view program) const { return asked_for_.contains(program); }
 
   const SandboxFiles& files() const { return files_; }
 
@@ -51,6 +54,9 @@ class Toolchain {
   // "NAME=value". `default_path` ends the PATH.
   std::vector<std::string> Environment(std::string_view default_path) const;
 
+  // Additions to `tree`: see ToolchainKind::generated_files.
+  ChangeSet GeneratedFiles(const FileTree& tree) const;
+
   // Changes when a program or package is installed, upgraded or removed.
   std::string Fingerprint() const;
   // The same for programs in /usr, which every sandbox shows as they are now.
@@ -58,17 +64,17 @@ class Toolchain {
 
  private:
   void AddDependencyFolders(const std::string& project_folder, bool in_layer);
-  void AddNestedNodeModules();
-  void UseHostFolder(const std::string& folder);
+  void AddNestedDependencyFolders(const ToolchainKind& kind);
+  void UseHostFolder(const std::string& folder, const ToolchainKind& kind);
+  bool CanAdopt(const std::string& folder) const;
   void AdoptDependencyFolderOf(const std::string& program);
   std::vector<std::string> Candidates(std::string_view name) const;
-  std::optional<Python> Inspect(const std::string& interpreter);
+  const Interpreter* Inspect(const std::string& path);
   std::optional<std::string> Recognise(const std::string& path);
   std::optional<std::string> RecogniseInPlace(const std::string& path);
   std::vector<std::string> SearchPath() const;
   void RecogniseInstallation(const std::string& path, const std::string& real, bool on_path);
-  void AddSetupPackages(Python& python) const;
-  void UsePython(Python python);
+  void UseInterpreter(const std::string& path);
   void Show(const std::string& path);
   void PutOnPath(std::string_view folder);
   bool IsVisible(const std::string& path) const;
@@ -77,10 +83,9 @@ class Toolchain {
   std::string project_;
   const FileTree* tree_;
   SandboxFiles files_;
-  std::string setup_virtualenv_;  // Empty unless the set-up installed something there.
-  std::optional<Python> python_;
-  std::map<std::string, std::optional<Python>> inspected_;
-  std::set<PackageKind> package_managers_;
+  std::map<std::string_view, std::optional<Interpreter>> interpreters_;
+  std::map<std::string, std::optional<Interpreter>> inspected_;
+  std::set<std::string, std::less<>> asked_for_;
   std::set<std::string> dependency_folders_;
   std::vector<std::string> dependency_programs_;  // Their `bin` folders, nearest first.
   std::set<std::string> read_only_;

@@ -1,8 +1,9 @@
 #include "verify/sandbox_tools.h"
 
-#include "ecosystems/go/go_cache.h"
-#include "ecosystems/rust/cargo_cache.h"
+#include <algorithm>
+
 #include "runners/command_line.h"
+#include "runners/kept_builds.h"
 
 namespace patchvet {
 namespace {
@@ -10,13 +11,10 @@ namespace {
 absl::StatusOr<v1::RunResult> RunOn(const Workbench& bench, const ChangeSet& changes,
                                     const Tools::Command& command, Tools& tools) {
   const Command given{.argv = command.argv, .env = command.env, .input = command.input};
-  if (command.builder == "go") {
-    return RunWithKeptBuilds(
-        bench, changes, given,
-        {go::CacheRules(tools.Find("go").value_or("")), go::CacheVariables(bench)});
-  }
-  if (command.builder == "cargo") {
-    return RunWithKeptBuilds(bench, changes, given, cargo::BuildsOfAnotherCommand(bench, changes));
+  for (const ToolchainKind* kind : ToolchainKinds()) {
+    if (kind->kept_builds == nullptr || kind->programs.front() != command.builder) continue;
+    const std::string tool = tools.Find(command.builder).value_or("");
+    return RunWithKeptBuilds(bench, changes, given, kind->kept_builds(bench, changes, tool));
   }
   Command run = bench.CommandOn(changes, command.argv);
   run.env.insert(run.env.end(), command.env.begin(), command.env.end());
@@ -34,28 +32,27 @@ const Toolchain& SandboxTools::ProjectToolchain() {
     if (const auto command = ShellCommand::Parse(job_.settings.test_command); command.ok()) {
       ResolveCommand(*command, *toolchain_).IgnoreError();
     }
-    toolchain_->AddPython("pytest");
+    toolchain_->AddDefaultInterpreters();
   });
   return *toolchain_;
 }
 
 std::optional<std::string> SandboxTools::Find(std::string_view program) {
-  if (program == "python") {
-    const std::optional<Python>& python = ProjectToolchain().python();
-    return python ? std::optional(python->executable) : std::nullopt;
-  }
+  if (const auto& chosen = ProjectToolchain().interpreter(program)) return chosen->executable;
   Toolchain toolchain = ProjectToolchain();
   std::optional<std::string> path = toolchain.Add(program);
+  // It has an interpreter's name, but may be a version that is not supported.
+  if (toolchain.interpreters().contains(program) && !toolchain.interpreter(program)) path.reset();
   const std::lock_guard lock(mutex_);
   if (path) by_program_.try_emplace(*path, std::move(toolchain));
   return path;
 }
 
 std::vector<std::string> SandboxTools::ImportFolders(std::string_view interpreter) {
-  const std::optional<Python>& python = ProjectToolchain().python();
-  if (interpreter != "python" || !python) return {};
-  std::vector<std::string> folders = python->package_folders;
-  folders.insert(folders.begin(), python->standard_library);
+  const std::optional<Interpreter>& chosen = ProjectToolchain().interpreter(interpreter);
+  if (!chosen) return {};
+  std::vector<std::string> folders = chosen->package_folders;
+  folders.insert(folders.begin(), chosen->standard_library);
   return folders;
 }
 
@@ -74,7 +71,10 @@ Toolchain SandboxTools::ToolchainFor(const std::vector<std::string>& argv) {
   }
   lock.unlock();
   Toolchain toolchain = ProjectToolchain();
-  if (argv[0] != Find("python")) ResolveArguments(argv, toolchain);
+  const auto runs_it = [&](const auto& one) {
+    return one.second && one.second->executable == argv[0];
+  };
+  if (std::ranges::none_of(toolchain.interpreters(), runs_it)) ResolveArguments(argv, toolchain);
   return toolchain;
 }
 

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/trees.h"
 #include "edit/limits.h"
-#include "snapshot/folder_scan.h"
+#include "project/file_conventions.h"
 #include "workspace/ignore_rules.h"
 
 namespace patchvet::scratch {
@@ -61,9 +61,13 @@ class TouchedPaths {
 
   bool IsNoWork(const Node& node) const {
     const std::string_view name = BaseName(node.path);
-    return AsciiLower(name) == ".git" ||
-           (node.IsFolder() && (IsToolFolder(name) || stack_.Child(node, "pyvenv.cfg") ||
-                                stack_.Child(node, "conda-meta")));
+    if (AsciiLower(name) == ".git") return true;
+    const auto holds = [&](std::string_view marker) {
+      return stack_.Child(node, marker).has_value();
+    };
+    return node.IsFolder() &&
+           (IsDependencyFolder(name) || IsCacheFolder(name) ||
+            std::ranges::any_of(AllListed(&FileConventions::dependency_markers), holds));
   }
 
   void AddTrackedBelow(const std::string& folder) {
@@ -166,7 +170,7 @@ Edits StateTree::EditsFor(const ChangeSet& changes, std::string_view kept) const
     }
   }
   const auto goes = [&](const Node& child) {
-    return edits.contains(child.path) || BaseName(child.path) == "__pycache__";
+    return edits.contains(child.path) || (child.IsFolder() && BytecodeAt(child.path) != nullptr);
   };
   for (const std::string_view path : losing) {
     const std::optional<Node> folder = stack_.Find(path);

@@ -5,6 +5,7 @@
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/path.h"
+#include "project/file_conventions.h"
 
 namespace patchvet {
 namespace {
@@ -20,10 +21,9 @@ struct Fingerprint {
   bool Add(int folder) {
     for (const std::string& name : ListFolder(".", folder)) {
       struct stat info{};
-      // The host's Python writes bytecode all the time, and none of it is needed.
-      if (name == "__pycache__" || fstatat(folder, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) {
-        continue;
-      }
+      if (fstatat(folder, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) continue;
+      // The host's interpreters write bytecode all the time, and none of it is needed.
+      if (S_ISDIR(info.st_mode) && BytecodeAt(name) != nullptr) continue;
       key.Add(name);
       if (S_ISDIR(info.st_mode)) {
         const absl::StatusOr<UniqueFd> inner = OpenBeneath(folder, name, O_RDONLY | O_DIRECTORY);

@@ -6,11 +6,12 @@
 #include <array>
 #include <chrono>
 #include <set>
-#include <thread>
 #include <tuple>
 
 #include "base/numbers.h"
 #include "base/path.h"
+#include "base/wait.h"
+#include "project/file_conventions.h"
 #include "workspace/merge.h"
 
 namespace patchvet::scratch {
@@ -74,21 +75,26 @@ absl::Status WriteEdits(const Edits& edits, const LayerStack& before, LayerWrite
   return absl::OkStatus();
 }
 
-// Python believes bytecode whose source has the same size and the same whole second, and commands
-// follow each other much faster than that. This removes what predates `sources`, of the top layer.
+// An interpreter may believe bytecode whose source has the same size and the same whole second, and
+// commands follow each other much faster than that. This removes what predates `sources`, which are
+// of the top layer.
 Edits StaleBytecode(const LayerStack& stack, const std::vector<std::string>& sources) {
-  std::map<std::string_view, std::set<std::string_view>> by_folder;
-  for (const std::string& path : sources) by_folder[Parent(path)].insert(BaseName(path));
+  std::map<std::string, std::map<std::string_view, std::string_view>> by_cache_and_stem;
+  for (const std::string& path : sources) {
+    const FileConventions& files = *ConventionsListing(&FileConventions::sources, Extension(path));
+    const std::string_view name = BaseName(path);
+    by_cache_and_stem[JoinPath(Parent(path), files.bytecode.folder)]
+                     [name.substr(0, name.rfind('.'))] = path;
+  }
   Edits stale;
-  for (const auto& [path, names] : by_folder) {
-    const std::optional<Node> folder = stack.Find(path);
-    const std::optional<Node> cache = folder ? stack.Child(*folder, "__pycache__") : std::nullopt;
-    if (!folder || !cache) continue;
+  for (const auto& [folder, by_stem] : by_cache_and_stem) {
+    const std::optional<Node> cache = stack.Find(folder);
+    if (!cache) continue;
     for (const Node& bytecode : stack.Children(*cache)) {
       const std::string_view name = BaseName(bytecode.path);
-      const std::string source_name = fmt::format("{}.py", name.substr(0, name.find('.')));
-      if (!name.ends_with(".pyc") || !names.contains(source_name)) continue;
-      const std::optional<Node> source = stack.Child(*folder, source_name);
+      const auto found = by_stem.find(name.substr(0, name.find('.')));
+      if (found == by_stem.end() || BytecodeAt(name) == nullptr) continue;
+      const std::optional<Node> source = stack.Find(found->second);
       if (source &&
           (bytecode.layers.front() != 0 || !IsAfter(bytecode.info.st_mtim, source->info.st_mtim))) {
         stale[bytecode.path] = std::nullopt;
@@ -120,7 +126,7 @@ absl::StatusOr<State> State::WithLayer(const Store::Fill& fill) const {
   State next = *this;
   RETURN_IF_ERROR(next.Push(fill));
   const LayerStack stack = next.Stack();
-  const Edits stale = StaleBytecode(stack, next.own_.front()->extent.python_files);
+  const Edits stale = StaleBytecode(stack, next.own_.front()->extent.sources);
   if (!stale.empty()) {
     RETURN_IF_ERROR(next.Push([&](LayerWriter& writer, const std::string& folder) {
       return WriteEdits(stale, stack, writer, folder);
@@ -200,10 +206,8 @@ LayerStack State::Ground() const { return State(store_, ground_, most_bytes_).St
 
 void State::AwaitLaterTime() const {
   // Bounded, because the clock may have been set back.
-  constexpr int kMostWaits = 50;
-  for (int i = 0; i < kMostWaits && !IsAfter(Now(CLOCK_REALTIME_COARSE), changed_); ++i) {
-    std::this_thread::sleep_for(std::chrono::microseconds(500));
-  }
+  PollUntil([this] { return IsAfter(Now(CLOCK_REALTIME_COARSE), changed_); },
+            std::chrono::microseconds(500), std::chrono::milliseconds(25));
 }
 
 }  // namespace patchvet::scratch

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/numbers.h"
 #include "base/path.h"
+#include "project/file_conventions.h"
 #include "snapshot/cache_use.h"
 
 namespace patchvet::scratch {
@@ -46,7 +47,9 @@ struct Measurer {
       if (open_up && (info.st_mode & needed) != needed) {
         fchmodat(folder, name.c_str(), (info.st_mode & ACCESSPERMS) | needed, 0);
       }
-      if (is_file && name.ends_with(".py")) extent.python_files.push_back(path);
+      const FileConventions* files = ConventionsListing(&FileConventions::sources, Extension(name));
+      if (is_file && files != nullptr && !files->bytecode.folder.empty())
+        extent.sources.push_back(path);
       if (!is_folder) continue;
       ASSIGN_OR_RETURN(const UniqueFd inner, OpenBeneath(folder, name, O_RDONLY | O_DIRECTORY));
       RETURN_IF_ERROR(Visit(inner.get(), path, depth + 1));

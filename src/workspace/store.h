@@ -14,8 +14,8 @@ namespace patchvet::scratch {
 // What a folder holds.
 struct Extent {
   uint64_t entries = 0;
-  uint64_t bytes = 0;  // Holes count, and so does each entry itself.
-  std::vector<std::string> python_files;
+  uint64_t bytes = 0;                // Holes count, and so does each entry itself.
+  std::vector<std::string> sources;  // Those for which an interpreter keeps bytecode.
 };
 
 // ResourceExhausted as soon as there is more than `most_bytes`, or if folders are nested too

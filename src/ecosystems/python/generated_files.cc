@@ -1,15 +1,12 @@
-#include "toolchain/generated_files.h"
-
-#include <algorithm>
-
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "ecosystems/python/toolchain.h"
 
-namespace patchvet {
+namespace patchvet::python {
 namespace {
 
-constexpr size_t kLargestFile = 256 << 10;
+constexpr size_t kLargestGeneratedFile = 256 << 10;
 constexpr const char* kVersionModules[] = {"_version.py", "version.py", "__version__.py"};
 constexpr const char* kMetadata[] = {"PKG-INFO", "entry_points.txt", "top_level.txt"};
 
@@ -28,7 +25,7 @@ ChangeSet FindGeneratedFiles(const std::string& root, const std::string& project
     if (tree.Mode(path)) return;
     const absl::StatusOr<UniqueFd> file = OpenBeneath(checkout.get(), path, O_RDONLY | O_NONBLOCK);
     const absl::StatusOr<std::string> text =
-        file.ok() ? ReadAll(file->get(), kLargestFile) : file.status();
+        file.ok() ? ReadAll(file->get(), kLargestGeneratedFile) : file.status();
     if (text.ok() && (!is_module || SaysItIsGenerated(*text))) {
       found.push_back({.path = path, .after = File{.content = *text}});
     }
@@ -44,8 +41,7 @@ ChangeSet FindGeneratedFiles(const std::string& root, const std::string& project
       }
     }
   }
-  std::ranges::sort(found, {}, &FileChange::path);
   return found;
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::python

@@ -1,15 +1,14 @@
-#include "ecosystems/python/interpreter.h"
+#include "ecosystems/python/toolchain.h"
 
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
 
-namespace patchvet {
+namespace patchvet::python {
 namespace {
 
 constexpr size_t kLargestSmallFile = 64 << 10;
@@ -46,7 +45,7 @@ std::string_view SettingIn(std::string_view config, std::string_view key) {
 }
 
 // Not the whole prefix, which may be a home folder or hold pip's and conda's credentials.
-void ShowPrefix(const std::string& prefix, Python& python) {
+void ShowPrefix(const std::string& prefix, Interpreter& python) {
   if (IsWithin(prefix, "/usr") || prefix == "/") return;
   const std::string real_prefix = RealPath(prefix).value_or(prefix);
   std::vector<const char*> parts = {"bin", "lib", "lib64", "include", "pyvenv.cfg"};
@@ -64,7 +63,7 @@ void ShowPrefix(const std::string& prefix, Python& python) {
 
 // Each link on the way to the interpreter must be there too.
 void ShowLinks(const SandboxFiles& files, std::string path, const std::string& real,
-               Python& python) {
+               Interpreter& python) {
   constexpr int kMostLinks = 16;
   for (int i = 0; i < kMostLinks; ++i) {
     const absl::StatusOr<std::string> target = ReadLink(path);
@@ -82,11 +81,11 @@ void ShowLinks(const SandboxFiles& files, std::string path, const std::string& r
   }
 }
 
-void AddPackageFolder(const SandboxFiles& files, const std::string& folder, Python& python) {
+void AddPackageFolder(const SandboxFiles& files, const std::string& folder, Interpreter& python) {
   if (files.IsFolder(folder)) python.package_folders.push_back(files.OnHost(folder));
 }
 
-void AddSystemPackages(const SandboxFiles& files, const std::string& prefix, Python& python) {
+void AddSystemPackages(const SandboxFiles& files, const std::string& prefix, Interpreter& python) {
   const std::string_view version = BaseName(python.standard_library);
   const std::string user_base = JoinPath(HostVariable("HOME"), ".local");
   const std::string user_packages = fmt::format("{}/lib/{}/site-packages", user_base, version);
@@ -103,66 +102,68 @@ void AddSystemPackages(const SandboxFiles& files, const std::string& prefix, Pyt
   AddPackageFolder(files, prefix + "/lib/python3/dist-packages", python);
 }
 
-std::vector<std::string> ChosenPyenvVersions(const SandboxFiles& files, const std::string& pyenv,
-                                             const std::string& project) {
-  std::string chosen = files.Variable("PYENV_VERSION");
-  std::ranges::replace(chosen, ':', '\n');
-  const auto read = [&](const std::string& path) { return files.Start(path, kLargestSmallFile); };
-  for (std::string_view above = project; chosen.empty() && !above.empty(); above = Parent(above)) {
-    chosen = DecodeSavedText(read(JoinPath(above, ".python-version")));
+// Empty unless the set-up installed something there.
+std::string FilledVirtualenv(const SandboxFiles& files) {
+  const std::string virtualenv = files.InSetupFolder(kSetupVirtualenv);
+  return files.InLayer(virtualenv + "/used") ? virtualenv : "";
+}
+
+// The set-up's own virtualenv is also the user's folder of packages, and it leads on to those of
+// the interpreter that it was made from.
+void AddSetupPackages(const SandboxFiles& files, bool is_virtualenv, Interpreter& python) {
+  const std::string filled = FilledVirtualenv(files);
+  if (filled.empty() || (is_virtualenv && !IsWithin(python.executable, filled))) return;
+  const std::string own = files.OnHost(
+      fmt::format("{}/lib/{}/site-packages", filled, BaseName(python.standard_library)));
+  if (own.empty()) return;
+  python.package_folders.push_back(own);
+  for (const auto& [name, folders] : files.ground().layer.package_folders) {
+    if (name == "python") std::ranges::copy(folders, std::back_inserter(python.package_folders));
   }
-  // Also as a fallback: projects often name a version that only their CI has.
-  chosen += '\n' + read(pyenv + "/version");
-  std::vector<std::string> versions;
-  for (const std::string_view line : Lines(chosen)) versions.emplace_back(Trim(line));
-  return versions;
+  python.env = {"PYTHONUSERBASE=" + filled};
 }
 
-}  // namespace
-
-bool Python::HasPackage(std::string_view name) const {
-  return std::ranges::any_of(package_folders, [&](const std::string& folder) {
-    return IsFolder(JoinPath(folder, name)) || Exists(JoinPath(folder, name) + ".py");
-  });
-}
-
-bool IsPythonEnvironment(const SandboxFiles& files, const std::string& folder) {
+// A virtualenv or a conda environment.
+bool IsEnvironment(const SandboxFiles& files, const std::string& folder) {
   return files.Exists(folder + "/pyvenv.cfg") || files.IsFolder(folder + "/conda-meta");
 }
 
-bool IsPythonName(std::string_view name) {
+bool IsInterpreterName(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find_first_of("0123456789"));
   return (stem == "python" || stem == "pypy") &&
          name.find_first_not_of("0123456789.t", stem.size()) == std::string_view::npos;
 }
 
-std::optional<Python> InspectPython(const SandboxFiles& files, const std::string& executable) {
-  const std::string real = executable.empty() ? "" : files.Real(executable);
-  if (!IsPythonName(BaseName(real)) || !files.IsExecutable(real)) return std::nullopt;
+// Empty unless `executable` is a Python 3 interpreter or a virtualenv's link to one.
+std::optional<Interpreter> Inspect(const SandboxFiles& files, const std::string& executable) {
+  const std::string real = files.Real(executable);
+  if (!IsInterpreterName(BaseName(real)) || !files.IsExecutable(real)) return std::nullopt;
   const std::string own_prefix = PrefixOf(executable);
-  Python python{.executable = executable,
-                .is_virtualenv = files.Exists(own_prefix + "/pyvenv.cfg")};
+  // Not resolved: a virtualenv is known by the path that it is run by.
+  Interpreter python{.executable = executable};
+  const bool is_virtualenv = files.Exists(own_prefix + "/pyvenv.cfg");
   const std::string config = files.Start(own_prefix + "/pyvenv.cfg", kLargestSmallFile);
 
   std::string prefix = PrefixOf(real);
   std::string library = FindStandardLibrary(files, prefix, BaseName(real));
-  if (library.empty() && python.is_virtualenv) {  // It holds a copy, not a link.
+  if (library.empty() && is_virtualenv) {  // It holds a copy, not a link.
     prefix = Parent(NormalPath(SettingIn(config, "home")));
     if (prefix.starts_with('/')) library = FindStandardLibrary(files, prefix, "");
   }
   if (library.empty()) return std::nullopt;
   python.standard_library = files.OnHost(library);
 
-  if (python.is_virtualenv) {
+  if (is_virtualenv) {
     for (const std::string& version : files.List(own_prefix + "/lib")) {
       AddPackageFolder(files, fmt::format("{}/lib/{}/site-packages", own_prefix, version), python);
     }
   } else if (own_prefix != prefix) {
     python.executable = real;
   }
-  if (!python.is_virtualenv || SettingIn(config, "include-system-site-packages") == "true") {
+  if (!is_virtualenv || SettingIn(config, "include-system-site-packages") == "true") {
     AddSystemPackages(files, prefix, python);
   }
+  AddSetupPackages(files, is_virtualenv, python);
 
   // What an image or a layer says is no reason to show more of the host.
   if (files.HasImage() || files.InLayer(executable)) {
@@ -170,29 +171,47 @@ std::optional<Python> InspectPython(const SandboxFiles& files, const std::string
     return python;
   }
   ShowPrefix(prefix, python);
-  if (python.is_virtualenv) {
+  if (is_virtualenv) {
     ShowPrefix(own_prefix, python);
     ShowLinks(files, executable, real, python);
   }
   return python;
 }
 
-std::optional<std::string> ResolvePyenvShim(const SandboxFiles& files, const std::string& shim,
-                                            const std::string& project) {
-  const std::string pyenv = PrefixOf(shim);
-  std::vector<std::string> installed = files.List(pyenv + "/versions");
-  std::ranges::sort(installed, [](const std::string& a, const std::string& b) {
-    return strverscmp(a.c_str(), b.c_str()) > 0;
+}  // namespace
+
+bool HasPackage(const Interpreter& python, std::string_view name) {
+  return std::ranges::any_of(python.package_folders, [&](const std::string& folder) {
+    return IsFolder(JoinPath(folder, name)) || Exists(JoinPath(folder, name) + ".py");
   });
-  for (const std::string& wanted : ChosenPyenvVersions(files, pyenv, project)) {
-    if (wanted == "system") break;
-    for (const std::string& version : installed) {
-      if (version != wanted && !version.starts_with(wanted + '.')) continue;
-      std::string program = fmt::format("{}/versions/{}/bin/{}", pyenv, version, BaseName(shim));
-      if (files.IsExecutable(program)) return program;
-    }
-  }
-  return std::nullopt;
 }
 
-}  // namespace patchvet
+std::span<const ToolchainKind> Toolchains() {
+  static const ToolchainKind kKinds[] = {{
+      .name = "python",
+      .programs = {"pytest", "uv"},
+      .interpreters = {.program = "python3",
+                       .is_name = IsInterpreterName,
+                       .inspect = Inspect,
+                       .is_preferred =
+                           [](const Interpreter& it) { return HasPackage(it, "pytest"); },
+                       .in_every_project = true,
+                       // As pip writes a path that is long or has spaces.
+                       .named_in_script = R"re(\A.*\n'''exec' ["']?(/.*?)["']? "\$0")re",
+                       .launcher_text = "sys.exit(",
+                       .version_variable = "PYENV_VERSION",
+                       .version_file = ".python-version"},
+      .dependencies = {.folders = {".venv", "venv", "env"},
+                       .programs = "bin",
+                       .is_environment = IsEnvironment,
+                       .active_variables = {"VIRTUAL_ENV", "CONDA_PREFIX"},
+                       .of_setup = FilledVirtualenv},
+      .translations = {{{"_pb2.py", "_pb2_grpc.py"}, {".proto"}}},
+      .archives = {".whl"},
+      .build_scripts = {"conftest.py", "setup.py", "_version.py"},
+      .generated_files = FindGeneratedFiles,
+  }};
+  return kKinds;
+}
+
+}  // namespace patchvet::python

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "patchvet/files.h"
+#include "setup/package_manager.h"
 
 namespace patchvet {
 
@@ -19,7 +19,7 @@ class SetupInputs {
   };
 
   // `words` are those of the command, and `globs` the setting; both start in `project`.
-  SetupInputs(const FileTree& tree, std::string project, const std::vector<std::string>& words,
+  SetupInputs(const ProjectFolder& project, const std::vector<std::string>& words,
               std::vector<std::string> globs);
 
   Role RoleOf(std::string_view path) const;
@@ -30,13 +30,10 @@ class SetupInputs {
   std::string project_;
   std::vector<std::string> globs_;
   std::set<std::string, std::less<>> named_;
-  bool builds_extension_ = false;
+  bool compiles_ = false;
 };
 
-// C, C++, Rust and the like.
+// Whether a build turns the file into machine code.
 bool IsCompiledSource(std::string_view path);
-
-// Whether `word` is among the `words`, which have spaces between them.
-bool IsAmong(std::string_view word, std::string_view words);
 
 }  // namespace patchvet

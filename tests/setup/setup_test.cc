@@ -7,10 +7,9 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/trees.h"
+#include "setup/output.h"
 #include "support/scratch.h"
-#include "toolchain/registries.h"
-#include "toolchain/setup_output.h"
-#include "toolchain/usual_setup.h"
+#include "toolchain/version_managers.h"
 
 namespace patchvet {
 namespace {
@@ -28,48 +27,54 @@ MemoryTree TreeOf(const Contents& contents) {
   return MemoryTree(std::move(files));
 }
 
-std::string Usual(const Contents& contents, const std::string& project = "") {
+std::string DefaultFor(const Contents& contents, const std::string& project = "") {
   const MemoryTree tree = TreeOf(contents);
   Toolchain toolchain("/absent", project, tree);
-  return UsualSetupCommand(tree, project, toolchain);
+  return DefaultSetupCommand({tree, project}, toolchain);
 }
 
-TEST(UsualSetupTest, FollowsTheManifests) {
-  EXPECT_EQ(Usual({{"README", ""}}), "");
-  EXPECT_EQ(Usual({{"go.mod", ""}, {"Cargo.toml", ""}, {"tool.py", ""}}),
+TEST(DefaultSetupTest, FollowsTheManifests) {
+  EXPECT_EQ(DefaultFor({{"README", ""}}), "");
+  EXPECT_EQ(DefaultFor({{"go.mod", ""}, {"Cargo.toml", ""}, {"tool.py", ""}}),
             "go mod download && cargo fetch");
-  EXPECT_THAT(Usual({{"package.json", R"({"workspaces": ["*"]})"},
-                     {"package-lock.json", ""},
-                     {"a/package.json", ""}},
-                    "a"),
+  EXPECT_THAT(DefaultFor({{"package.json", R"({"workspaces": ["*"]})"},
+                          {"package-lock.json", ""},
+                          {"a/package.json", ""}},
+                         "a"),
               HasSubstr("(cd .. && npm ci"));
-  EXPECT_THAT(
-      Usual({{"pyproject.toml", "[dependency-groups]\ntests = []\ndev = []"}, {"uv.lock", ""}}),
-      HasSubstr("--group tests &&"));
+  EXPECT_THAT(DefaultFor({{"pyproject.toml", "[dependency-groups]\ntests = []\ndev = []"},
+                          {"uv.lock", ""}}),
+              HasSubstr("--group tests &&"));
 }
 
-TEST(UsualSetupTest, TakesWhatThePythonTestsNeed) {
-  const std::string command =
-      Usual({{"requirements/test.txt", ""},
-             {"requirements-dev.txt", ""},
-             {"pyproject.toml",
-              "\xEF\xBB\xBF[build-system]\r\n[project.optional-dependencies]\r\ntest = []\r\ndocs "
-              "= []\r\n"
-              "[dependency-groups]\r\ndev = [{include-group = 'a'}, '--pre']\r\n"
-              "a = [{include-group = 'dev'}, \"b>1; os_name == 'posix'\"]\r\n"}});
+TEST(DefaultSetupTest, TakesWhatThePythonTestsNeed) {
+  const std::string command = DefaultFor(
+      {{"requirements/test.txt", ""},
+       {"requirements-dev.txt", ""},
+       {"pyproject.toml",
+        "\xEF\xBB\xBF[build-system]\r\n[project.optional-dependencies]\r\ntest = []\r\ndocs "
+        "= []\r\n"
+        "[dependency-groups]\r\ndev = [{include-group = 'a'}, '--pre']\r\n"
+        "a = [{include-group = 'dev'}, \"b>1; os_name == 'posix'\"]\r\n"}});
   EXPECT_THAT(command, HasSubstr("-r requirements/test.txt"));
   EXPECT_THAT(command, Not(HasSubstr("requirements-dev")));
   EXPECT_THAT(command, HasSubstr(R"(-e '.[test]' 'b>1; os_name == '\''posix'\''' pytest)"));
 }
 
+Registry RegistryOf(std::string_view program, std::vector<std::string> env) {
+  const auto has_it = [&](const PackageManager* manager) {
+    return manager->programs[0] == program;
+  };
+  return FindRegistry(**std::ranges::find_if(PackageManagers(), has_it), {std::move(env)});
+}
+
 TEST(RegistryTest, AMirrorIsUsedWithoutItsSecrets) {
-  const Registry pip = FindRegistry(PackageKind::kPython,
-                                    {"PIP_INDEX_URL=https://me:p@ss@example.com/simple?token=1",
-                                     "PIP_EXTRA_INDEX_URL=http://example.org:81/a"});
+  const Registry pip =
+      RegistryOf("python3", {"PIP_INDEX_URL=https://me:p@ss@example.com/simple?token=1",
+                             "PIP_EXTRA_INDEX_URL=http://example.org:81/a"});
   EXPECT_THAT(pip.hosts, ElementsAre("example.com:443", "example.org:81"));
   EXPECT_THAT(pip.env, testing::Contains("PIP_INDEX_URL=https://example.com/simple"));
-  const Registry go =
-      FindRegistry(PackageKind::kGo, {"GOPROXY=https://example.com|http://example.org,direct"});
+  const Registry go = RegistryOf("go", {"GOPROXY=https://example.com|http://example.org,direct"});
   EXPECT_EQ(go.mirror, "https://example.com,http://example.org");
 }
 
@@ -79,7 +84,8 @@ SetupOutput Sorted(const Contents& tracked, const Contents& written,
   folder.Write(written);
   const UniqueFd opened(open(folder.path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   const MemoryTree tree = TreeOf(tracked);
-  return SortSetupOutput(opened.get(), tree, SetupInputs(tree, "", {}, std::move(globs)));
+  return SortSetupOutput(WrittenFiles(opened.get()), tree,
+                         SetupInputs({tree, ""}, {}, std::move(globs)));
 }
 
 TEST(SetupOutputTest, ProductsOfTheSourceAreLeftOut) {
@@ -117,6 +123,25 @@ TEST(SetupOutputTest, ACopyBecomesALink) {
       Sorted({{"a/m.py", "1"}, {"a/n.py", "2"}}, {{"site/m.py", "1"}, {"site/n.py", "other"}})
           .links,
       ElementsAre(Pair("site/m.py", "../a/m.py")));
+}
+
+TEST(VersionManagerTest, AShimLeadsToTheProjectsVersionOrElseTheUsers) {
+  const ScratchFolder host;
+  host.Write({{"pyenv/shims/python3", ""},
+              {"pyenv/version", "3.8\n"},
+              {"a/.python-version", "3.11\n"},
+              {"b/.python-version", "3.99\n"},
+              {"c/.python-version", "system\n"}});
+  host.Shell(
+      "for v in 3.8.1 3.11.2 3.11.10; do install -D /bin/true pyenv/versions/$v/bin/tool; done");
+  const MemoryTree tree;
+  const SandboxFiles files(host.path(), tree, {});
+  const auto resolved = [&](const char* project) {
+    return ResolveShim(files, host.path() + "/pyenv/shims/tool", JoinPath(host.path(), project));
+  };
+  EXPECT_EQ(resolved("a/inner"), host.path() + "/pyenv/versions/3.11.10/bin/tool");
+  EXPECT_EQ(resolved("b"), host.path() + "/pyenv/versions/3.8.1/bin/tool");
+  EXPECT_EQ(resolved("c"), std::nullopt);
 }
 
 TEST(SandboxFilesTest, NoLinkOfAnImageOrALayerLeadsToTheHost) {

@@ -1,20 +1,9 @@
-#include "sandbox/network/certificates.h"
-
-#include <sys/stat.h>
-
-#include <cstdint>
-#include <string_view>
-#include <utility>
+#include "ecosystems/jvm/trust_store.h"
 
 #include <absl/strings/escaping.h>
 
-#include "base/file_system.h"
-#include "base/text.h"
-
-namespace patchvet {
+namespace patchvet::jvm {
 namespace {
-
-constexpr size_t kLargestBundle = 8 << 20;
 
 void AppendNumber(std::string& out, uint64_t number, int bytes) {
   while (bytes-- > 0) out += static_cast<char>(number >> (8 * bytes));
@@ -26,23 +15,6 @@ void AppendSized(std::string& out, std::string_view data, int bytes_of_size) {
 }
 
 }  // namespace
-
-void ReadCertificates(const std::string& path, Certificates& certificates) {
-  if (struct stat info{}; stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) return;
-  const std::string text = DecodeSavedText(ReadFile(path, kLargestBundle).value_or(""));
-  std::string block;
-  for (const std::string_view raw : Lines(text)) {
-    const std::string_view line = Trim(raw);
-    const bool is_marker = line.starts_with("-----");
-    const bool of_certificate = line.ends_with(" CERTIFICATE-----");
-    if (is_marker && (line.starts_with("-----BEGIN ") || !of_certificate)) block.clear();
-    if (line.empty() || (block.empty() && !(line.starts_with("-----BEGIN ") && of_certificate))) {
-      continue;
-    }
-    block.append(line).append("\n");
-    if (line.starts_with("-----END ")) certificates.insert(std::exchange(block, ""));
-  }
-}
 
 std::string JavaTrustStore(const Certificates& certificates) {
   constexpr uint32_t kMagic = 0xfeedfeed;
@@ -67,4 +39,4 @@ std::string JavaTrustStore(const Certificates& certificates) {
   return store + entries;
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::jvm

@@ -1,0 +1,32 @@
+#include "ecosystems/go/go_cache.h"
+#include "runners/kept_builds.h"
+#include "toolchain/toolchain_kind.h"
+
+namespace patchvet::go {
+namespace {
+
+std::optional<Installation> RecogniseGo(const InstalledProgram& program) {
+  if (!program.PrefixHas("src/runtime") || !program.PrefixHas("pkg/tool")) return std::nullopt;
+  return Installation{.host_paths = {program.prefix}, .program_folder = program.bin};
+}
+
+KeptBuilds BuildsOfLinter(const Workbench& bench, const ChangeSet& /*changes*/,
+                          const std::string& tool) {
+  return {CacheRules(tool), CacheVariables(bench)};
+}
+
+}  // namespace
+
+std::span<const ToolchainKind> Toolchains() {
+  static const ToolchainKind kKinds[] = {{
+      .name = "go",
+      .programs = {"go"},
+      .manifest = "go.mod",
+      .recognise = RecogniseGo,
+      .translations = {{{".pb.go"}, {".proto"}}},
+      .kept_builds = BuildsOfLinter,
+  }};
+  return kKinds;
+}
+
+}  // namespace patchvet::go

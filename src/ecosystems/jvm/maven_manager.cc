@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <pugixml.hpp>
+
+#include <absl/strings/str_replace.h>
+#include <re2/re2.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "base/trees.h"
+#include "ecosystems/jvm/trust_store.h"
+#include "setup/output.h"
+#include "setup/package_settings.h"
+
+namespace patchvet::jvm {
+namespace {
+
+// Surefire fetches the provider for a test framework only when it has test classes to run, so it
+// is given all of them and a method that none has.
+constexpr std::string_view kRunNoTest =
+    "mvn -B -q test '-Dtest=*#noSuchMethod' -DfailIfNoTests=false "
+    "-Dsurefire.failIfNoSpecifiedTests=false -Dmaven.test.failure.ignore=true";
+
+// For a base that does not compile, or has no tests yet. Changes to tracked files are not kept.
+constexpr std::string_view kStandInSources =
+    "find . -name '*.java' -delete && find . -name pom.xml -not -path '*/.patchvet/*' "
+    "-not -path '*/src/*' -exec sh -c 'cd \"${0%/*}\" && mkdir -p src/test/java && "
+    "echo \"public class StandInTest { }\" > src/test/java/StandInTest.java' {} \\;";
+
+// Read by `mvn` and `mvnw`. Maven refuses an artifact that came from a repository which it does not
+// know, like a mirror in the user's hidden settings, unless it finds no record of the origin.
+constexpr const char* kMavenStartup = R"sh(
+MAVEN_OPTS="$MAVEN_OPTS -Duser.home=$HOME -Daether.enhancedLocalRepository.trackingFilename=_origin"
+)sh";
+
+std::string MavenSetupCommand(const ProjectFolder& project, Toolchain& /*toolchain*/) {
+  const std::string without_sources =
+      fmt::format("{} && {} && find . -name StandInTest.java -delete", kStandInSources, kRunNoTest);
+  const bool has_tests = std::ranges::any_of(
+      PathsBelow(project.tree.Paths(), project.folder), [](const std::string& path) {
+        return HasComponent(path, "test") || path.ends_with("Test.java");
+      });
+  return has_tests ? fmt::format("{} || {{ {}; }}", kRunNoTest, without_sources) : without_sources;
+}
+
+pugi::xml_document MavenXml(const std::string& text) {
+  pugi::xml_document document;
+  document.load_buffer(text.data(), text.size());
+  return document;
+}
+
+Registry MavenRegistry(const UserSettings& /*user*/) {
+  const pugi::xml_document file = MavenXml(ReadUsersFile(InUsersHome(".m2/settings.xml")));
+  Registry registry;
+  for (const pugi::xml_node mirror : file.child("settings").child("mirrors").children("mirror")) {
+    static const LazyRE2 kOfCentral = {R"((^|,)\s*(central|\*|external:\*)\s*(,|$))"};
+    if (registry.mirror.empty() && RE2::PartialMatch(mirror.child_value("mirrorOf"), *kOfCentral)) {
+      registry.mirror = registry.AddUrl(mirror.child_value("url"));
+    }
+  }
+  return registry;
+}
+
+// Returns the local repository.
+std::string ShowMavenDownloads(PackageSettings& run) {
+  if (const std::string kept = run.Kept("maven"); !kept.empty()) {
+    run.Set("MAVEN_USER_HOME", kept);
+    return kept + "/repository";
+  }
+  if (std::string built_in = run.InImagesHome(".m2/repository"); !built_in.empty()) return built_in;
+  if (const std::string wrapper = InUsersHome(".m2/wrapper"); run.CanShow(wrapper)) {
+    run.read_only.push_back(NormalPath(wrapper));
+    run.Write(".m2/wrapper", wrapper, FileMode::kSymlink);
+  }
+  const pugi::xml_document file = MavenXml(ReadUsersFile(InUsersHome(".m2/settings.xml")));
+  std::string named(Trim(file.child("settings").child_value("localRepository")));
+  absl::StrReplaceAll({{"${user.home}", HostVariable("HOME")}}, &named);
+  std::string users = NormalPath(named.empty() ? InUsersHome(".m2/repository") : named);
+  if (!run.CanShow(users)) return JoinPath(kSandboxHome, ".m2/repository");
+  run.throw_away.push_back(users);
+  run.watched.push_back(users);
+  return users;
+}
+
+void ConfigureMaven(PackageSettings& run) {
+  run.Set("PATCHVET_MAVEN_REPOSITORY", ShowMavenDownloads(run));
+  std::string mirrors = MavenRegistry({}).mirror;
+  if (!mirrors.empty()) {
+    mirrors = fmt::format(
+        "<mirrors><mirror><id>central</id><mirrorOf>central</mirrorOf><url>{}</url></mirror>"
+        "</mirrors>",
+        absl::StrReplaceAll(mirrors, {{"&", "&amp;"}}));
+  }
+  run.Write(".m2/settings.xml",
+            fmt::format("<settings><localRepository>${{env.PATCHVET_MAVEN_REPOSITORY}}"
+                        "</localRepository><offline>{}</offline>{}</settings>\n",
+                        !run.online, mirrors));
+  run.Write(".mavenrc", kMavenStartup);
+}
+
+void SetJavaProxy(PackageSettings& run) {
+  // Since 3.9, Maven heeds Java's own settings only when told to.
+  std::string& options = run.proxy_env.emplace_back(
+      "JAVA_TOOL_OPTIONS=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={port} "
+      "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort={port} "
+      "-Daether.connector.http.useSystemProperties=true");
+  const Certificates own = OwnCertificates(run.certificate_variables);
+  if (own.empty()) return;
+  const std::string store = JoinPath(kSandboxRunFolder, "ca-certificates.jks");
+  run.Write(store, JavaTrustStore(own));
+  options += " -Djavax.net.ssl.trustStore=" + store;
+}
+
+// As `mvn install` leaves it.
+void DropInstalledArtifact(const ProjectFolder& module, const WrittenFiles& written,
+                           SetupOutput& output) {
+  const pugi::xml_document pom = MavenXml(module.Text("pom.xml"));
+  const pugi::xml_node project = pom.child("project");
+  std::string group(
+      Trim((project.child("groupId") ? project : project.child("parent")).child_value("groupId")));
+  std::ranges::replace(group, '.', '/');
+  const std::string artifact = fmt::format("{}/maven/repository/{}/{}", kSetupFolder, group,
+                                           Trim(project.child_value("artifactId")));
+  if (written.TypeOf(artifact + "/maven-metadata-local.xml") == 0) return;
+  for (const std::string& version : written.List(artifact)) {
+    // A release that was downloaded, perhaps to compare with, has its checksums.
+    const std::string path = JoinPath(artifact, version);
+    const auto is_checksum = [](const std::string& name) { return name.ends_with(".sha1"); };
+    if (std::ranges::none_of(written.List(path), is_checksum)) output.DropProduct(path);
+  }
+}
+
+}  // namespace
+
+std::span<const PackageManager> Managers() {
+  static const PackageManager kManagers[] = {{
+      .programs = {"mvn", "mvnw"},
+      .manifest = "pom.xml",
+      .make_command = MavenSetupCommand,
+      .public_hosts = {"repo.maven.apache.org:443", "repo1.maven.org:443"},
+      .read_registry = MavenRegistry,
+      .go_online = SetJavaProxy,
+      .configure = ConfigureMaven,
+      .sort_output = DropInstalledArtifact,
+  }};
+  return kManagers;
+}
+
+}  // namespace patchvet::jvm

@@ -1,0 +1,1 @@
+patchvet_layer(setup USES patchvet_toolchain patchvet_sandbox)

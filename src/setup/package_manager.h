@@ -1,0 +1,99 @@
+// How an ecosystem's dependencies are installed.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "setup/registries.h"
+#include "toolchain/toolchain.h"
+
+namespace patchvet {
+
+struct PackageSettings;
+struct SetupOutput;
+class WrittenFiles;
+
+// A project's files, by their paths from its folder.
+struct ProjectFolder {
+  const FileTree& tree;
+  std::string folder;
+
+  bool Has(std::string_view name) const;
+  bool HasHereOrAbove(std::string_view name) const;
+  bool HasFileEndingIn(std::string_view ending) const;
+  std::string Text(std::string_view name) const;  // Empty if it is missing.
+};
+
+// What a set-up will run, and with which tools.
+struct SetupPlan {
+  ProjectFolder project;
+  Toolchain toolchain;
+  std::string command;
+  bool is_default = false;  // The package managers made the command, and not the user.
+  // Lines of shell around the command. `$workspace` is the tree's root, `$deps` is kSetupFolder in
+  // it, and `$helpers` is a folder with the embedded files `helpers`.
+  std::string before;
+  std::string after;
+  NameList helpers;
+  bool needs_git = false;
+};
+
+// Every field but `programs` is optional. In variables, "{deps}" is kSetupFolder, made absolute.
+struct PackageManager {
+  // The first is added to the set-up's toolchain. A run that uses any of them gets `configure`.
+  NameList programs;
+
+  // A project uses the first manager of each ecosystem that it fits: by `detect`, or without that
+  // by having `manifest`. One that fits none at all goes by a file with `fallback_ending`.
+  std::string_view manifest;
+  bool (*detect)(const ProjectFolder&) = nullptr;
+  std::string_view fallback_ending;
+
+  // One line of shell to run in the project's folder, or a function that makes it.
+  std::string_view command;
+  std::string (*make_command)(const ProjectFolder&, Toolchain&) = nullptr;
+
+  // Any set-up's script may start any manager, so the rest apply whichever ones a project uses.
+  NameList setup_env;
+  NameList layer_env;  // For the runs on a set-up's layer.
+  void (*prepare)(SetupPlan&) = nullptr;
+
+  // Whether installing the project compiles its own code, which then is an input of the set-up.
+  bool (*compiles)(const ProjectFolder&) = nullptr;
+  // A regular expression whose group is a file that a list of dependencies takes in.
+  std::string_view includes;
+
+  NameList public_hosts;  // "HOST:PORT".
+  Registry (*read_registry)(const UserSettings&) = nullptr;
+  NameList proxy_env;  // This and the next are for HostView.
+  NameList certificate_variables;
+  void (*go_online)(PackageSettings&) = nullptr;  // For each run that may reach a host.
+
+  // Tells the manager where its downloads are.
+  void (*configure)(PackageSettings&) = nullptr;
+
+  // Beside those of FileConventions, a set-up's folders are kept whole if they have one of these
+  // names, or hold one of these markers. Both are lists as FileConventions has them.
+  std::string_view download_folders;
+  std::string_view download_markers;
+  // For each tracked `manifest`: finds what was installed from the project's own source.
+  void (*sort_output)(const ProjectFolder& package, const WrittenFiles&, SetupOutput&) = nullptr;
+
+  NameList missing_signs;  // What its tools say, in lower case, when a dependency is missing.
+};
+
+inline const auto& PackageManagers() { return AllOf<&Ecosystem::managers>(); }
+
+// With "{deps}" filled in.
+std::vector<std::string> VariablesOfAll(NameList PackageManager::* list, const SandboxFiles& files);
+
+// One line of shell for all of the project's managers. Adds their tools to `toolchain`.
+std::string DefaultSetupCommand(const ProjectFolder& project, Toolchain& toolchain);
+
+// The registries of the project's managers, or the user's mirrors of them.
+std::vector<std::string> DefaultSetupHosts(const ProjectFolder& project, const UserSettings& user);
+
+Registry FindRegistry(const PackageManager& manager, const UserSettings& user);
+
+}  // namespace patchvet
