@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/trees.h"
 #include "project/test_names.h"
 #include "toolchain/toolchain_kind.h"
@@ -39,7 +40,7 @@ bool ProjectNamesGit(const Workbench& bench) {
   size_t searched = 0;
   for (const std::string& path : PathsBelow(bench.base.Paths(), bench.project)) {
     if (!IsNamedAsTest(path) && !IsBuildScript(BaseName(path))) continue;
-    if (NamesGit(bench.base.Read(path).value_or(File{}).content)) return true;
+    if (NamesGit(ContentOf(bench.base, path))) return true;
     if (++searched == kMostFilesSearched) break;
   }
   return false;

@@ -104,7 +104,7 @@ class Sorter {
     const auto [first, last] = sources_.equal_range(StemOf(path));
     for (auto source = first; source != last; ++source) {
       if (BaseName(source->second) != BaseName(path)) continue;
-      const std::string original = tree_.Read(source->second).value_or(File{}).content;
+      const std::string original = ContentOf(tree_, source->second);
       if (!original.empty() && written_.Start(path, original.size() + 1) == original)
         return source->second;
     }

@@ -4,7 +4,6 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "base/path.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/trees.h"
@@ -36,22 +35,9 @@ void AddHost(std::string_view host, std::vector<std::string>& hosts) {
 
 }  // namespace
 
-bool ProjectFolder::Has(std::string_view name) const {
-  return !name.empty() && tree.Mode(JoinPath(folder, name));
-}
-
-bool ProjectFolder::HasHereOrAbove(std::string_view name) const {
-  return Has(name) ||
-         (!folder.empty() && ProjectFolder{tree, std::string(Parent(folder))}.HasHereOrAbove(name));
-}
-
 bool ProjectFolder::HasFileEndingIn(std::string_view ending) const {
   return std::ranges::any_of(PathsBelow(tree.Paths(), folder),
                              [&](const std::string& path) { return path.ends_with(ending); });
-}
-
-std::string ProjectFolder::Text(std::string_view name) const {
-  return tree.Read(JoinPath(folder, name)).value_or(File{}).content;
 }
 
 std::vector<std::string> VariablesOfAll(NameList PackageManager::* list,

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/tree_lookups.h"
 #include "setup/registries.h"
 #include "toolchain/toolchain.h"
 
@@ -19,10 +20,11 @@ struct ProjectFolder {
   const FileTree& tree;
   std::string folder;
 
-  bool Has(std::string_view name) const;
-  bool HasHereOrAbove(std::string_view name) const;
+  bool Has(std::string_view name) const {
+    return !name.empty() && tree.Mode(JoinPath(folder, name));
+  }
   bool HasFileEndingIn(std::string_view ending) const;
-  std::string Text(std::string_view name) const;  // Empty if it is missing.
+  std::string Text(std::string_view name) const { return ContentOf(tree, JoinPath(folder, name)); }
 };
 
 // What a set-up will run, and with which tools.

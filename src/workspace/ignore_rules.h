@@ -18,7 +18,7 @@ class IgnoreRules {
  private:
   struct Rule {
     std::string folder;
-    std::vector<std::string> parts;
+    std::string glob;
     bool negated = false;
     bool folders_only = false;
   };

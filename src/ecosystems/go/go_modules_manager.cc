@@ -9,7 +9,7 @@ namespace {
 
 bool UsesModules(const ProjectFolder& project) {
   return project.Has("go.work") || project.Has("go.mod") ||
-         (project.HasHereOrAbove("go.mod") && project.HasFileEndingIn(".go"));
+         (FolderHolding(project.tree, project.folder, "go.mod") && project.HasFileEndingIn(".go"));
 }
 
 std::string GoSetting(const std::string& name, const UserSettings& user = {}) {

@@ -161,7 +161,7 @@ bool UsesPip(const ProjectFolder& project) {
 }
 
 bool UsesUv(const ProjectFolder& project) {
-  return project.Has("pyproject.toml") && project.HasHereOrAbove("uv.lock");
+  return project.Has("pyproject.toml") && FolderHolding(project.tree, project.folder, "uv.lock");
 }
 
 std::string PipCommand(const ProjectFolder& project, Toolchain& toolchain) {
