@@ -53,6 +53,11 @@ struct HostView {
   std::map<std::string, std::string> programs;  // Links to put on the PATH: name and target.
   // A folder whose content takes the place of the host's /usr and /etc. It needs namespaces.
   std::string rootfs;
+  // For runs that may reach a host, beside the usual proxy variables. In these "NAME=value",
+  // {port} is the proxy's port on 127.0.0.1 and {bundle} the file of trusted authorities.
+  std::vector<std::string> proxy_env;
+  // More variables like CURL_CA_BUNDLE. What they name on the host is trusted in those runs too.
+  std::vector<std::string> certificate_variables;
 
   auto operator<=>(const HostView&) const = default;
 };

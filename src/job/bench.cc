@@ -4,8 +4,7 @@
 
 #include "base/hash.h"
 #include "base/path.h"
-#include "toolchain/generated_files.h"
-#include "toolchain/package_caches.h"
+#include "setup/package_settings.h"
 
 namespace patchvet {
 namespace {
@@ -37,7 +36,7 @@ Policy PolicyFor(const JobSettings& settings, BenchUse use) {
 }
 
 absl::StatusOr<HostView> ViewFor(const Job& job, const Toolchain& toolchain,
-                                 const PackageCaches& caches) {
+                                 const PackageSettings& caches) {
   const std::string& root = job.place().root;
   // Within the workspace, the host's copy would hide the patched one.
   for (const std::string& path : job.settings.read_only) {
@@ -50,7 +49,9 @@ absl::StatusOr<HostView> ViewFor(const Job& job, const Toolchain& toolchain,
                 .read_only = job.settings.read_only,
                 .throw_away = caches.throw_away,
                 .programs = toolchain.links(),
-                .rootfs = toolchain.files().ground().image.folder};
+                .rootfs = toolchain.files().ground().image.folder,
+                .proxy_env = caches.proxy_env,
+                .certificate_variables = caches.certificate_variables};
   Append(view.read_only, toolchain.read_only());
   Append(view.read_only, caches.read_only);
   for (const std::string& folder : toolchain.dependency_folders()) {
@@ -87,28 +88,21 @@ absl::StatusOr<Workbench> MakeBench(const Job& job, const BenchOrder& order) {
   // A copy that is made ahead would wait in the cache, where nothing checks it for damage.
   policy.build_ahead &= !job.resources.options().one_shot() && !policy.copy_workspace;
   const bool is_setup = order.use == BenchUse::kSetup;
-  std::set<PackageKind> managers = toolchain.package_managers();
-  if (order.tree == nullptr) managers.clear();
-  // A script may start any of them.
-  if (is_setup) managers.insert(std::begin(kPackageKinds), std::end(kPackageKinds));
-  PackageCaches caches = FindPackageCaches({.kinds = std::move(managers),
-                                            .files = toolchain.files(),
-                                            .setup_folder = JoinPath(place.root, kSetupFolder),
-                                            .filling = is_setup,
-                                            .online = !policy.allow_hosts.empty()});
+  PackageSettings caches = ConfigurePackageManagers({.toolchain = toolchain,
+                                                     .has_project = order.tree != nullptr,
+                                                     .filling = is_setup,
+                                                     .online = !policy.allow_hosts.empty()});
   ASSIGN_OR_RETURN(HostView view, ViewFor(job, toolchain, caches));
 
   std::vector<std::string> env = toolchain.Environment(kSandboxPath);
-  if (is_setup) Append(env, job.settings.setup.registry_env);
   Append(env, order.defaults);
   Append(env, caches.env);
   Append(env, job.settings.env);
   Append(env, order.more_env);
   const std::string variant =
       KeyBuilder().Add(toolchain.Fingerprint()).Add(place.folder).AddAll(env).Key();
-  ChangeSet generated = order.tree != nullptr && !is_setup
-                            ? FindGeneratedFiles(place.root, place.folder, *order.tree)
-                            : ChangeSet();
+  ChangeSet generated =
+      order.tree != nullptr && !is_setup ? toolchain.GeneratedFiles(*order.tree) : ChangeSet();
 
   KeyBuilder host_key;
   host_key.Add(variant).Add(toolchain.SystemFingerprint()).Add(view.rootfs);

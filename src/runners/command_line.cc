@@ -14,28 +14,8 @@ namespace {
 constexpr std::string_view kBuiltIns[] = {".",      "!",   "{",  "cd",  "exec",   "exit",
                                           "export", "for", "if", "set", "source", "while"};
 
-// Worth looking up wherever they stand in a command: `sh -c`, `env` and `timeout` run them.
-constexpr std::string_view kToolchainPrograms[] = {"cargo", "go",  "java", "mvn",  "node",
-                                                   "mvnw",  "npm", "npx",  "pnpm", "pytest",
-                                                   "rustc", "uv",  "yarn"};
-
 bool IsAssignment(std::string_view word) {
   return Contains(word, "=") && IsVariableName(word.substr(0, word.find('=')));
-}
-
-void AddNamedToolchains(const std::vector<std::string>& words, Toolchain& toolchain) {
-  for (std::string word : words) {
-    std::ranges::replace_if(word, [](char c) { return Contains("\t\n;&|()`'\"", {&c, 1}); }, ' ');
-    for (const std::string_view part : Split(word, ' ')) {
-      const std::string_view name = BaseName(part);
-      if (IsPythonName(name) || std::ranges::count(kToolchainPrograms, name) > 0) {
-        toolchain.Add(part);
-      }
-    }
-  }
-  // Scripts and makefiles start these too.
-  toolchain.AddPython("pytest");
-  toolchain.AddByManifests();
 }
 
 }  // namespace
@@ -84,7 +64,7 @@ absl::StatusOr<std::vector<std::string>> ResolveCommand(const ShellCommand& comm
                                                         Toolchain& toolchain) {
   const std::string& program = command.words[0];
   const std::optional<std::string> found = toolchain.Add(program);
-  AddNamedToolchains(command.words, toolchain);
+  toolchain.AddForCommand(command.words);
   if (command.needs_shell) return std::vector<std::string>{"/bin/sh", "-c", command.text};
   if (!found && !Contains(program, "/")) {
     return Unavailable("the test command's program `{}` is not installed, or is not on the PATH",
@@ -121,7 +101,7 @@ absl::StatusOr<Invocation> PlanInvocation(const ShellCommand& command, const std
 
 std::vector<std::string> ResolveArguments(std::vector<std::string> argv, Toolchain& toolchain) {
   const std::optional<std::string> found = toolchain.Add(argv.at(0));
-  AddNamedToolchains(argv, toolchain);
+  toolchain.AddForCommand(argv);
   if (found) argv[0] = *found;
   return argv;
 }

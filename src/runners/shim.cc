@@ -5,9 +5,9 @@
 
 #include "base/embedded_files.h"
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "runners/ending.h"
-#include "toolchain/usual_setup.h"
 
 namespace patchvet {
 namespace {
@@ -70,7 +70,7 @@ absl::StatusOr<Invocation> PlanShimmed(const RunnerChoice& choice, ShellCommand 
 std::string InEachFolder(const std::vector<std::string>& folders, std::string_view command) {
   std::vector<std::string> words;
   words.reserve(folders.size());
-  for (const std::string& folder : folders) words.push_back(ShellWord("./" + folder));
+  for (const std::string& folder : folders) words.push_back(QuoteForShell("./" + folder));
   return fmt::format(
       R"(for d in {}; do [ ! -d "$d" ] || (cd "$d" && {}) || s=1; done; exit "${{s:-0}}")",
       Join(words, " "), command);

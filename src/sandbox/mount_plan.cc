@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "base/remove_tree.h"
 #include "base/text.h"
-#include "sandbox/network/proxy.h"
+#include "sandbox/network/environment.h"
 
 namespace patchvet {
 namespace {
@@ -138,8 +138,7 @@ absl::StatusOr<std::vector<protocol::Mount>> PlanMounts(const HostView& view) {
     AddHostSystem(plan);
     RETURN_IF_ERROR(AddHostEtc(plan));
   }
-  for (const auto& [name, content] :
-       CertificateFiles(view.rootfs.empty() ? EtcOf::kHost : EtcOf::kImage)) {
+  for (const auto& [name, content] : CertificateFiles(view)) {
     Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, name), content);
   }
   Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, "patchvet_fork.py"),

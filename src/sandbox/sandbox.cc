@@ -13,6 +13,7 @@
 #include "sandbox/cell.h"
 #include "sandbox/launch.h"
 #include "sandbox/monitor.h"
+#include "sandbox/network/environment.h"
 #include "sandbox/network/proxy.h"
 #include "sandbox/slot_pool.h"
 
@@ -178,8 +179,7 @@ absl::StatusOr<SandboxedProcess> Sandbox::Start(const Policy& policy, const Comm
   if (std::vector<UniqueFd> forwarded = slot->TakeListeners(); !forwarded.empty()) {
     UniqueFd listener = std::move(forwarded.front());
     forwarded.erase(forwarded.begin());
-    variables = ProxyEnvironment(PortOf(listener.get()),
-                                 view.rootfs.empty() ? EtcOf::kHost : EtcOf::kImage);
+    variables = ProxyEnvironment(PortOf(listener.get()), view);
     ASSIGN_OR_RETURN(proxy,
                      Proxy::Start(std::move(allowed), std::move(listener), std::move(forwarded)));
   }

@@ -32,7 +32,7 @@ class PythonRuns : public testing::Test {
     }));
     const std::string root = folder_.path() + "/project";
     Toolchain toolchain(root, "", *tree_);
-    toolchain.AddPython("pytest");
+    toolchain.AddInterpreter("python");
     ASSERT_OK_AND_ASSIGN(runner_,
                          ChooseRunner({command, "", users_env, *tree_, *tree_, root}, toolchain));
     auto sandbox = SharedSandbox::Create(

@@ -7,6 +7,7 @@
 #include <rapidcheck.h>
 
 #include "base/text.h"
+#include "sandbox/network/environment.h"
 #include "sandbox/network/gateway.h"
 #include "sandbox/network/http.h"
 #include "sandbox/network/proxy.h"
@@ -179,15 +180,18 @@ TEST(Certificates, TheHostsOwnAreCopiedWithoutAnyKey) {
               {"folder/1234abcd.0", block("CERTIFICATE", "SecondOwn")}});
   const Variables variables = With({{"REQUESTS_CA_BUNDLE", host.path() + "/both.pem"},
                                     {"SSL_CERT_DIR", host.path() + "/folder"}});
-  const auto files = CertificateFiles(EtcOf::kHost, variables);
+  const HostView view{.proxy_env = {"TOOL={port} {bundle}"},
+                      .certificate_variables = {"REQUESTS_CA_BUNDLE"}};
+  const auto files = CertificateFiles(view, variables);
   const std::string name = "ca-certificates.pem";
   const std::string& bundle = files.at(name);
   EXPECT_TRUE(Contains(bundle, "-----BEGIN CERTIFICATE-----\nFirstOwn\n"));
   EXPECT_TRUE(Contains(bundle, "SecondOwn"));
   EXPECT_FALSE(Contains(bundle, "TheSecret"));
-  EXPECT_THAT(ProxyEnvironment(1, EtcOf::kHost, variables),
-              testing::Contains("GIT_SSL_CAINFO=/run/patchvet/lib/" + name));
-  EXPECT_THAT(CertificateFiles(EtcOf::kHost, With({})), IsEmpty());
+  EXPECT_THAT(ProxyEnvironment(1, view, variables),
+              testing::IsSupersetOf({"GIT_SSL_CAINFO=/run/patchvet/lib/" + name,
+                                     "TOOL=1 /run/patchvet/lib/" + name}));
+  EXPECT_THAT(CertificateFiles(view, With({})), IsEmpty());
 }
 
 }  // namespace

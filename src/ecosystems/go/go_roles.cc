@@ -14,10 +14,6 @@
 namespace patchvet::go {
 namespace {
 
-std::string_view ContentOf(const std::optional<File>& file) {
-  return file ? std::string_view(file->content) : "";
-}
-
 int CountOf(std::string_view text, const RE2& pattern) {
   int count = 0;
   for (re2::StringPiece rest(text.data(), text.size()); RE2::FindAndConsume(&rest, pattern);) {

@@ -4,6 +4,7 @@
 
 #include "base/embedded_files.h"
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "ecosystems/go/go_cache.h"
@@ -12,7 +13,6 @@
 #include "ecosystems/go/go_roles.h"
 #include "ecosystems/go/go_tree.h"
 #include "runners/shim.h"
-#include "toolchain/usual_setup.h"
 
 namespace patchvet {
 namespace {
@@ -98,7 +98,7 @@ std::string DetectGoTest(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
   if (!used.empty() && used == modules) {
     std::string command = "go test";
     for (const std::string& module : used)
-      command += ' ' + ShellWord(JoinPath("./" + module, "..."));
+      command += ' ' + QuoteForShell(JoinPath("./" + module, "..."));
     return command;
   }
   if (modules.empty()) modules = ModulesWithTests(choice.patched, choice.project);

@@ -15,8 +15,6 @@
 namespace patchvet::cargo {
 namespace {
 
-std::string ContentOf(const std::optional<File>& file) { return file ? file->content : ""; }
-
 std::string Read(const FileTree& tree, const std::string& path) {
   return tree.Read(path).value_or(File{}).content;
 }
@@ -82,7 +80,7 @@ FileRole RoleOfData(const FileChange& change, const std::string& package, const 
 FileRole RoleOfRust(const FileChange& change, const std::string& package, const FileTree& base) {
   const std::string& path = change.path;
   if (BaseName(path) == "build.rs" && change.after && ReachesTests(change.after->content) &&
-      !ReachesTests(ContentOf(change.before))) {
+      !ReachesTests(std::string(ContentOf(change.before)))) {
     return FileRole::kSettings;
   }
   if (IsSurelyTest(change, package, base) || IsRootOfTest(path, package, base)) {

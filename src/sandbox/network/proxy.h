@@ -39,16 +39,4 @@ class Proxy {
   std::unique_ptr<State> state_;
 };
 
-// Where a sandbox's /etc comes from.
-enum class EtcOf { kHost, kImage };
-
-// "NAME=value": what makes programs use the proxy at `port` of the sandbox's loopback, and trust
-// the authorities that the host trusts. The sandbox must hold CertificateFiles(etc).
-std::vector<std::string> ProxyEnvironment(uint16_t port, EtcOf etc = EtcOf::kHost,
-                                          const Variables& variables = HostVariable);
-
-// For kSandboxLibraryFolder. Empty where the sandbox sees all that the host trusts.
-std::map<std::string, std::string> CertificateFiles(EtcOf etc = EtcOf::kHost,
-                                                    const Variables& variables = HostVariable);
-
 }  // namespace patchvet

@@ -9,6 +9,7 @@
 #include "ecosystems/python/pytest/bytecode.h"
 #include "ecosystems/python/pytest/python_tree.h"
 #include "ecosystems/python/pytest/report.h"
+#include "ecosystems/python/toolchain.h"
 
 namespace patchvet {
 namespace {
@@ -25,7 +26,7 @@ bool HasPython(const FileTree& tree, const std::string& folder) {
 
 // As for `from src.types import X`. On the path, it would hide the standard library's `types`.
 bool IsItselfAPackage(const FileTree& tree, const std::string& source,
-                      const std::optional<Python>& python) {
+                      const std::optional<Interpreter>& python) {
   return std::ranges::any_of(PathsBelow(tree.Paths(), source), [&](const std::string& path) {
     const std::string module(BaseName(path) == "__init__.py" ? Parent(path) : path);
     if (module == source) return true;
@@ -58,7 +59,7 @@ bool HasRandomSeed(const std::vector<std::string>& env) {
 class PytestRunner final : public TestRunner {
  public:
   PytestRunner(const RunnerChoice& choice, const ShellCommand& command, Invocation invocation,
-               const std::optional<Python>& python)
+               const std::optional<Interpreter>& python)
       : text_(command.text),
         argv_(std::move(invocation.argv)),
         project_(choice.project),
@@ -118,7 +119,7 @@ class PytestRunner final : public TestRunner {
  private:
   static std::string OrdersPath() { return JoinPath(kSandboxRunFolder, "orders.json"); }
 
-  void SetVariables(const RunnerChoice& choice, const std::optional<Python>& python) {
+  void SetVariables(const RunnerChoice& choice, const std::optional<Interpreter>& python) {
     import_roots_ = {project_};
     std::vector<std::string> path = {std::string(kSandboxLibraryFolder)};
     const std::string given = TakeVariable(env_, "PYTHONPATH");
@@ -144,7 +145,7 @@ class PytestRunner final : public TestRunner {
   }
 
   // Only for `python -m pytest ...` and `pytest ...`, with nothing in between.
-  void PlanFork(const std::string& folder, const Python& python) {
+  void PlanFork(const std::string& folder, const Interpreter& python) {
     if (argv_.size() >= 3 && argv_[0] == python.executable && argv_[1] == "-m" &&
         argv_[2] == "pytest") {
       forked_argv_ = {folder, "-m"};
@@ -212,7 +213,7 @@ std::string DetectPytest(const RunnerChoice& choice, Toolchain& toolchain) {
   if (!HasPython(choice.base, choice.project) && !HasPython(choice.patched, choice.project)) {
     return "";
   }
-  toolchain.AddPython("pytest");
+  toolchain.AddInterpreter("python");
   return "python3 -m pytest";
 }
 
@@ -230,8 +231,8 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakePytestRunner(const RunnerChoice&
                                                              const ShellCommand& command,
                                                              Toolchain& toolchain) {
   const bool detected = choice.command.empty();
-  const std::optional<Python>& python = toolchain.python();
-  if (detected && (!python || !python->HasPackage("pytest"))) {
+  const std::optional<Interpreter>& python = toolchain.interpreter("python");
+  if (detected && (!python || !python::HasPackage(*python, "pytest"))) {
     return Unavailable(
         "pytest is missing: no Python in the project's .venv or on the PATH has it. Install it "
         "there, or name another command with --test-command");

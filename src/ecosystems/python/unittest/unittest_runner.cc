@@ -9,6 +9,7 @@
 #include "base/trees.h"
 #include "ecosystems/node/shell_words.h"
 #include "ecosystems/python/pytest/python_tree.h"
+#include "ecosystems/python/toolchain.h"
 #include "project/classifier.h"
 #include "runners/reports/hooked_run.h"
 
@@ -101,8 +102,10 @@ std::string DetectUnittest(const RunnerChoice& choice, Toolchain& toolchain) {
       })) {
     toolchain.Add("python3");
   }
-  toolchain.AddPython("pytest");
-  if (!toolchain.python() || toolchain.python()->HasPackage("pytest")) return "";
+  toolchain.AddInterpreter("python");
+  if (!toolchain.interpreter("python") ||
+      python::HasPackage(*toolchain.interpreter("python"), "pytest"))
+    return "";
   return "python3 -m unittest discover" + DiscoveryOptions(*tree, choice.project, modules);
 }
 
@@ -121,7 +124,8 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeUnittestRunner(const RunnerChoic
   RE2::GlobalReplace(&text, *kModuleOption,
                      fmt::format(R"(\1{}/patchvet_unittest.py\2)", kSandboxLibraryFolder));
   ASSIGN_OR_RETURN(ShellCommand hooked, ShellCommand::Parse(text));
-  if (const std::optional<Python>& python = toolchain.python(); python && choice.command.empty()) {
+  if (const std::optional<Interpreter>& python = toolchain.interpreter("python");
+      python && choice.command.empty()) {
     hooked.words[0] = python->executable;
   }
   ASSIGN_OR_RETURN(Invocation invocation,
