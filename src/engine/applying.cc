@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "job/calls.h"
 #include "snapshot/folder_tree.h"
-#include "verify/conclude.h"
 #include "verify/patch_reading.h"
+#include "verify/verdict.h"
 
 namespace patchvet {
 namespace {
@@ -48,23 +48,20 @@ absl::StatusOr<v1::Verdict> ApplyEdit(const v1::Request& request,
                                       std::string_view project,
                                       const std::function<absl::Status(const ChangeSet&)>& write) {
   ASSIGN_OR_RETURN(const ReadEdit edit, ReadGivenEdit(request, patch, files, project));
-
-  v1::Verdict verdict;
-  verdict.mutable_findings()->Add(edit.findings.begin(), edit.findings.end());
-  if (edit.refused()) return Conclude(std::move(verdict), project, absl::OkStatus());
-  ASSIGN_OR_RETURN(*verdict.mutable_diff(), RenderDiff(edit.changes));
-  absl::Status written;
+  StageResult result = ResultWith(edit.findings);
+  if (edit.refused()) return MakeVerdict(std::move(result), project);
+  ASSIGN_OR_RETURN(*result.found.mutable_diff(), RenderDiff(edit.changes));
   if (request.dry_run()) {
-    AddContents(edit.changes, verdict);
+    AddContents(edit.changes, result.found);
   } else {
-    written = write(edit.changes);
+    result.status = write(edit.changes);
   }
-  if (absl::IsFailedPrecondition(written)) {
-    *verdict.add_findings() = MakeFinding(
-        {.rule = "file-changed", .failure = v1::Failure::EDIT, .message = Message(written)});
-    written = absl::OkStatus();
+  if (absl::IsFailedPrecondition(result.status)) {
+    *result.found.add_findings() = MakeFinding(
+        {.rule = "file-changed", .failure = v1::Failure::EDIT, .message = Message(result.status)});
+    result.status = absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(verdict, Conclude(std::move(verdict), project, written));
+  ASSIGN_OR_RETURN(v1::Verdict verdict, MakeVerdict(std::move(result), project));
   if (verdict.outcome() == v1::Outcome::ACCEPTED) {
     verdict.set_feedback(request.dry_run() ? "The edit applies. Nothing was written."
                                            : "The edit was applied.");

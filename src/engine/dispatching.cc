@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <map>
 
 #include "base/path.h"
 #include "base/text.h"
@@ -43,21 +42,6 @@ v1::Request RequestToVerify(const v1::Run& run, const v1::DispatchRequest& dispa
   return request;
 }
 
-// `first` and then `second`, as one change to `base`.
-ChangeSet Combine(const FileTree& base, const ChangeSet& first, const ChangeSet& second) {
-  std::map<std::string, std::optional<File>> files;
-  for (const ChangeSet* changes : {&first, &second}) {
-    for (const FileChange& change : *changes) files[change.path] = change.after;
-  }
-  ChangeSet combined;
-  for (auto& [path, after] : files) {
-    const absl::StatusOr<File> file = base.Read(path);
-    std::optional<File> before = file.ok() ? std::optional(*file) : std::nullopt;
-    if (before != after) combined.push_back({path, std::move(before), std::move(after)});
-  }
-  return combined;
-}
-
 class EngineReferee final : public dispatch::Referee {
  public:
   EngineReferee(Engine& engine, Resources& resources, const v1::Run& run, v1::Request request,
@@ -99,7 +83,7 @@ class EngineReferee final : public dispatch::Referee {
       const ReadEdit edit = ReadEditText(verdict.diff(), {*base, ""});
       if (edit.refused() || RenderDiff(edit.changes).value_or("") != verdict.diff()) continue;
       ASSIGN_OR_RETURN(const ChangeSet patch, AsItWasRun(job, tests, edit.changes));
-      return Combine(*job.base, tests.changes, patch);
+      return Compose(tests.changes, patch);
     }
     return InvalidArgument("the run's diff is not one of its base; verify the patch again");
   }
@@ -109,14 +93,14 @@ class EngineReferee final : public dispatch::Referee {
   absl::StatusOr<ChangeSet> AsItWasRun(const Job& light, const GivenTests& tests,
                                        const ChangeSet& changes) const {
     std::vector<std::string> dropped;
-    ChangeSet beside = SpareGivenTests(changes, tests, nullptr, dropped);
+    ChangeSet beside = SpareGivenTests(changes, tests, nullptr, &dropped);
     if (dropped.empty()) return beside;
     ASSIGN_OR_RETURN(const Job job, light.With(request_, call_.stop));
     const PatchedTree patched(*tests.base, beside);
     Toolchain toolchain = job.NewToolchain();
     ASSIGN_OR_RETURN(const std::unique_ptr<TestRunner> runner,
-                     ChooseRunner(job.RunnerChoiceFor(*tests.base, patched), toolchain));
-    return SpareGivenTests(changes, tests, runner.get(), dropped);
+                     job.FindRunner(*tests.base, patched, toolchain));
+    return SpareGivenTests(changes, tests, runner.get());
   }
 
   Engine& engine_;

@@ -1,9 +1,8 @@
 #include "patchvet/engine.h"
 
-#include <atomic>
 #include <mutex>
 
-#include "base/background.h"
+#include "base/background_task.h"
 #include "base/text.h"
 #include "config/trust_store.h"
 #include "engine/applying.h"
@@ -11,81 +10,48 @@
 #include "history/recording.h"
 #include "job/calls.h"
 #include "job/git_layer.h"
+#include "job/parallel.h"
 #include "runners/command_line.h"
 #include "snapshot/eviction.h"
-#include "solve/solving.h"
-#include "verify/cache_damage.h"
-#include "verify/uncommitted_work.h"
-#include "verify/vetting.h"
+#include "solve/solve.h"
+#include "verify/pipeline.h"
 
 namespace patchvet {
 namespace {
 
-absl::StatusOr<v1::Verdict> VetOne(Resources& resources, const v1::Request& request,
-                                   std::optional<std::string_view> patch, Depth depth,
-                                   const Call& call) {
-  RETURN_IF_ERROR(Refuse(request, depth == Depth::kStatic ? "check" : "verify",
-                         {"task", "command", "stdin", "dry_run"}));
-  const auto started = Recorder::Clock::now();
-  ASSIGN_OR_RETURN(Job job, Job::Open(resources, request, call.stop));
-  if (!patch && request.edits().empty()) RETURN_IF_ERROR(PrepareForUncommittedWork(job));
-  ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
-  Recorder recorder(job, tests, call,
-                    depth == Depth::kStatic ? v1::RunKind::CHECK : v1::RunKind::VERIFY);
-  const auto vet = [&](const Job& on) { return Vet(on, tests, patch, depth, call.on_progress); };
-  return recorder.Record(JudgeOnWholeCache(job, vet), patch, started);
+absl::StatusOr<v1::Verdict> VerifyOne(Resources& resources, const v1::Request& request,
+                                      std::optional<std::string_view> patch, Depth depth,
+                                      const Call& call) {
+  ASSIGN_OR_RETURN(Verification result, VerifyRequest(resources, request, patch, depth, call));
+  return std::move(result.verdict);
 }
 
-absl::StatusOr<v1::Verdicts> VetMany(Resources& resources, const v1::Request& request,
-                                     std::span<const std::string_view> patches, const Call& call) {
+absl::StatusOr<v1::Verdicts> VerifyAll(Resources& resources, const v1::Request& request,
+                                       std::span<const std::string_view> patches,
+                                       const Call& call) {
   RETURN_IF_ERROR(Refuse(request, "verify_many", {"task", "command", "stdin", "dry_run", "edits"}));
-  std::stop_source stop;
-  const std::stop_callback pass_on(call.stop, [&] { stop.request_stop(); });
+  LinkedStop stop(call.stop);
   ASSIGN_OR_RETURN(const Job job, Job::Open(resources, request, stop.get_token()));
   ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
-
   Recorder recorder(job, tests, call, v1::RunKind::VERIFY);
   recorder.StartBatch();
 
-  std::vector<v1::Verdict> verdicts(patches.size());
-  std::atomic<size_t> next = 0;
-  std::mutex& mutex = recorder.callback_mutex();
-  absl::Status first_error;
-  const auto work = [&] {
-    for (size_t i = 0; (i = next++) < patches.size();) {
-      std::function<void(const v1::Progress&)> on_progress;
-      if (call.on_progress) {
-        on_progress = [&](v1::Progress progress) {
-          progress.set_patch(static_cast<uint32_t>(i));
-          const std::lock_guard lock(mutex);
-          call.on_progress(progress);
-        };
-      }
-      const auto started = Recorder::Clock::now();
-      const auto vet = [&](const Job& on) {
-        return Vet(on, tests, patches[i], Depth::kTests, on_progress);
-      };
-      auto verdict = Guarded(
-          [&] { return recorder.Record(JudgeOnWholeCache(job, vet), patches[i], started); });
-      if (!verdict.ok()) {
-        const std::lock_guard lock(mutex);
-        first_error.Update(verdict.status());
-        stop.request_stop();
-        return;
-      }
-      verdicts[i] = *std::move(verdict);
-    }
-  };
-  std::vector<std::jthread> others;
-  for (size_t i = 1; i < std::min(resources.jobs(), patches.size()); ++i) {
-    others.push_back(StartQuietThread(work));
-  }
-  work();
-  others.clear();
-
-  RETURN_IF_ERROR(first_error);
   v1::Verdicts all;
-  for (v1::Verdict& verdict : verdicts) *all.add_verdicts() = std::move(verdict);
+  for (size_t i = 0; i < patches.size(); ++i) all.add_verdicts();
+  const auto verify = [&](size_t i) -> absl::Status {
+    const auto started = Recorder::Clock::now();
+    const OnProgress numbered = [&](v1::Progress progress) {
+      progress.set_patch(static_cast<uint32_t>(i));
+      const std::lock_guard lock(recorder.callback_mutex());
+      call.on_progress(progress);
+    };
+    ASSIGN_OR_RETURN(Verification result, Verify(job, tests, {patches[i]}, Depth::kTests,
+                                                 call.on_progress ? numbered : nullptr));
+    ASSIGN_OR_RETURN(*all.mutable_verdicts(static_cast<int>(i)),
+                     recorder.Record(std::move(result.verdict), patches[i], started));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(ForEachInParallel(patches.size(), resources.jobs(), stop, verify));
   return all;
 }
 
@@ -146,18 +112,18 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const v1::EngineOptions& 
 absl::StatusOr<v1::Verdict> Engine::Verify(const v1::Request& request,
                                            std::optional<std::string_view> patch,
                                            const Call& call) {
-  return Guarded([&] { return VetOne(*resources_, request, patch, Depth::kTests, call); });
+  return Guarded([&] { return VerifyOne(*resources_, request, patch, Depth::kTests, call); });
 }
 
 absl::StatusOr<v1::Verdicts> Engine::VerifyMany(const v1::Request& request,
                                                 std::span<const std::string_view> patches,
                                                 const Call& call) {
-  return Guarded([&] { return VetMany(*resources_, request, patches, call); });
+  return Guarded([&] { return VerifyAll(*resources_, request, patches, call); });
 }
 
 absl::StatusOr<v1::Verdict> Engine::Check(const v1::Request& request,
                                           std::optional<std::string_view> patch, const Call& call) {
-  return Guarded([&] { return VetOne(*resources_, request, patch, Depth::kStatic, call); });
+  return Guarded([&] { return VerifyOne(*resources_, request, patch, Depth::kStatic, call); });
 }
 
 absl::StatusOr<v1::Verdict> Engine::Apply(const v1::Request& request,
@@ -178,7 +144,7 @@ absl::StatusOr<std::unique_ptr<Workspace>> Engine::OpenWorkspace(const v1::Reque
 
 absl::StatusOr<v1::Solution> Engine::Solve(const v1::Request& request, Generator* generator,
                                            const Call& call) {
-  return Guarded([&] { return SolveTask(*resources_, request, generator, call); });
+  return Guarded([&] { return solve::SolveRequest(*resources_, request, generator, call); });
 }
 
 absl::StatusOr<v1::Diagnosis> Engine::Doctor(const v1::Request& request, const Call& call) {

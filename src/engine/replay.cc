@@ -6,11 +6,10 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "history/masking.h"
-#include "history/recording.h"
 #include "job/calls.h"
 #include "patchvet/engine.h"
-#include "solve/solving.h"
-#include "verify/vetting.h"
+#include "solve/solve.h"
+#include "verify/pipeline.h"
 
 namespace patchvet {
 namespace {
@@ -105,16 +104,12 @@ absl::StatusOr<Job> OpenJob(Resources& resources, const v1::Run& run, const v1::
 absl::Status RunAgain(const Job& job, const v1::Run& run, const Call& call) {
   if (run.kind() == v1::RunKind::SOLVE) {
     RecordedReplies replies(run.solution());
-    return SolveJob(job, &replies, call).status();
+    return solve::Solve(job, &replies, call).status();
   }
-  const auto started = Recorder::Clock::now();
   std::optional<std::string_view> patch;
   if (job.request.edits().empty()) patch = run.patch().empty() ? run.verdict().diff() : run.patch();
-  ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
   const Depth depth = run.kind() == v1::RunKind::CHECK ? Depth::kStatic : Depth::kTests;
-  return Recorder(job, tests, call, run.kind())
-      .Record(Vet(job, tests, patch, depth, call.on_progress), patch, started)
-      .status();
+  return VerifyAndRecord(job, {patch}, depth, call).status();
 }
 
 std::string Ending(const v1::Verdict& verdict) {

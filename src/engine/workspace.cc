@@ -10,9 +10,7 @@
 #include "engine/applying.h"
 #include "history/recording.h"
 #include "job/calls.h"
-#include "verify/cache_damage.h"
-#include "verify/conclude.h"
-#include "verify/vetting.h"
+#include "verify/pipeline.h"
 #include "workspace/workspace_origin.h"
 
 namespace patchvet {
@@ -125,34 +123,25 @@ struct Workspace::Parts {
                                     const Call& call) const {
     RETURN_IF_ERROR(Refuse(request, depth == Depth::kStatic ? "check" : "verify",
                            {"command", "stdin", "dry_run", "edits"}));
-    const auto started = Recorder::Clock::now();
     ASSIGN_OR_RETURN(const v1::Request whole, origin->Complete(request));
     ASSIGN_OR_RETURN(const State files, Repaired(call.stop));
     ASSIGN_OR_RETURN(Job job, origin->job().With(whole, call.stop));
     job.layered_folders.clear();
-    ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
-    Recorder recorder(job, tests, call,
-                      depth == Depth::kStatic ? v1::RunKind::CHECK : v1::RunKind::VERIFY, &base);
-    const auto vet = [&](const Job& on) { return VetDiff(files, on, tests, depth, call); };
-    return recorder.Record(JudgeOnWholeCache(job, vet), std::nullopt, started);
+    const auto read = [&](const Job& on) { return ReadDiff(files, on); };
+    ASSIGN_OR_RETURN(Verification result, VerifyAndRecord(job, {.read = read}, depth, call, &base));
+    return std::move(result.verdict);
   }
 
-  absl::StatusOr<v1::Verdict> VetDiff(const State& files, const Job& job, const GivenTests& tests,
-                                      Depth depth, const Call& call) const {
+  absl::StatusOr<ReadEdit> ReadDiff(const State& files, const Job& job) const {
     absl::StatusOr<ChangeSet> changes = Changes(files, job.request);
-    if (changes.ok() && !changes->empty()) {
-      return VetChanges(job, tests, *std::move(changes), depth, call.on_progress);
-    }
-    v1::Verdict verdict;
-    if (!changes.ok() && !absl::IsResourceExhausted(changes.status())) {
-      return Conclude(std::move(verdict), place().folder, changes.status());
-    }
-    *verdict.add_findings() =
+    if (changes.ok() && !changes->empty()) return ReadChanges(job, *std::move(changes));
+    if (!changes.ok() && !absl::IsResourceExhausted(changes.status())) return changes.status();
+    const v1::Finding refusal =
         MakeFinding({.rule = changes.ok() ? "edit-no-change" : "edit-too-large",
                      .failure = v1::Failure::EDIT,
                      .message = changes.ok() ? "no file differs from the base, but for ignored ones"
                                              : Message(changes.status())});
-    return Conclude(std::move(verdict), place().folder, absl::OkStatus());
+    return ReadEdit{.findings = {refusal}};
   }
 
   const std::shared_ptr<WorkspaceOrigin> origin;

@@ -1,2 +1,2 @@
-patchvet_layer(eval SUBFOLDERS files functions patches suite USES patchvet_engine ZLIB::ZLIB)
+patchvet_layer(eval SUBFOLDERS files patches suite USES patchvet_engine absl::time ZLIB::ZLIB)
 add_library(patchvet::patchvet ALIAS patchvet_eval)

@@ -1,12 +1,9 @@
 #include "eval/dataset.h"
 
-#include <algorithm>
-
-#include <re2/re2.h>
-
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "eval/suite/sets.h"
 #include "eval/task_file.h"
 
 namespace patchvet::eval {
@@ -22,7 +19,7 @@ absl::Status Need(const Row& row, std::initializer_list<const char*> names) {
 absl::Status ReadHumanEval(const Row& row, Problem& problem) {
   const bool is_plus = problem.kind == Kind::kEvalPlus;
   RETURN_IF_ERROR(Need(row, {"entry_point", is_plus ? "canonical_solution" : "test"}));
-  Function& function = problem.function;
+  FunctionTask& function = problem.function;
   function.prompt = row.Text("prompt");
   function.entry_point = Trim(row.Text("entry_point"));
   const std::string reference = row.Text("canonical_solution");
@@ -34,29 +31,16 @@ absl::Status ReadHumanEval(const Row& row, Problem& problem) {
 }
 
 absl::Status ReadMbpp(const Row& row, Problem& problem) {
-  static const LazyRE2 kDefinition = {R"((?m)^def\s+(\w+))"};
   ASSIGN_OR_RETURN(const std::vector<std::string> imports, row.List("test_imports"));
   ASSIGN_OR_RETURN(const std::vector<std::string> asserts, row.List("test_list"));
   if (asserts.empty()) return InvalidArgument("its `test_list` is empty");
   const std::string code = row.Text("code");
-  Function& function = problem.function;
+  FunctionTask& function = problem.function;
   // MBPP+ as Hugging Face has it keeps its further tests in `test`.
   const std::string more = row.Text("test");
   function.test = fmt::format("{}\n{}\n{}\n", Join(imports, "\n"), row.Text("test_setup_code"),
                               more.empty() ? Join(asserts, "\n") : more);
-  for (const std::string_view line : Lines(code)) {
-    if (line.starts_with("import ")) function.trusted.append(line) += '\n';
-  }
-  // Of the solution's functions, the one that the first test calls outermost.
-  size_t earliest = std::string::npos;
-  re2::StringPiece rest(code);
-  for (std::string name; RE2::FindAndConsume(&rest, *kDefinition, &name);) {
-    re2::StringPiece call;
-    if (!RE2::PartialMatch(asserts[0], "\\b(" + name + ")\\s*\\(", &call)) continue;
-    const auto at = static_cast<size_t>(call.data() - asserts[0].data());
-    if (at < earliest) function.entry_point = name;
-    earliest = std::min(earliest, at);
-  }
+  FunctionLanguage().learn(code, asserts[0], function);
   problem.task.set_task(row.Text(row.Has("prompt") ? "prompt" : "text"));
   problem.task.set_reference_patch(code);
   return absl::OkStatus();
@@ -67,38 +51,32 @@ absl::Status ReadInstance(const Row& row, Problem& problem) {
   const auto list = [&](const char* name) {
     return row.List(row.Has(name) ? name : AsciiLower(name));
   };
-  ASSIGN_OR_RETURN(problem.fail_to_pass, list("FAIL_TO_PASS"));
-  ASSIGN_OR_RETURN(problem.pass_to_pass, list("PASS_TO_PASS"));
-  if (problem.fail_to_pass.empty() && problem.pass_to_pass.empty()) {
+  RepositoryTask& instance = problem.instance;
+  instance.repo = Trim(row.Text("repo"));
+  ASSIGN_OR_RETURN(instance.fail_to_pass, list("FAIL_TO_PASS"));
+  ASSIGN_OR_RETURN(instance.pass_to_pass, list("PASS_TO_PASS"));
+  if (instance.fail_to_pass.empty() && instance.pass_to_pass.empty()) {
     return InvalidArgument("it names no test in `FAIL_TO_PASS` or `PASS_TO_PASS`");
   }
   problem.version = Trim(row.Text("version"));
   problem.task.set_task(row.Text("problem_statement"));
   problem.task.set_reference_patch(row.Text("patch"));
   v1::Request& request = *problem.task.mutable_request();
-  request.set_repo_name(std::string(Trim(row.Text("repo"))));
+  request.set_repo_name(instance.repo);
   request.set_base(std::string(Trim(row.Text("base_commit"))));
   request.set_hidden_tests_text(row.Text("test_patch"));
   return absl::OkStatus();
 }
 
 absl::Status ReadFields(const Row& row, const std::string& folder, Problem& problem) {
-  if (row.Has("base_input")) {
-    problem.kind = Kind::kEvalPlus;
-    return ReadHumanEval(row, problem);
-  }
-  if (row.Has("test_list")) {
-    problem.kind = Kind::kMbpp;
-    return ReadMbpp(row, problem);
-  }
-  if (row.Has("entry_point")) {
-    problem.kind = Kind::kHumanEval;
-    return ReadHumanEval(row, problem);
-  }
-  if (row.Has("base_commit") || row.Has("FAIL_TO_PASS")) {
-    problem.kind = Kind::kSweBench;
-    return ReadInstance(row, problem);
-  }
+  problem.kind = row.Has("base_input")                               ? Kind::kEvalPlus
+                 : row.Has("test_list")                              ? Kind::kMbpp
+                 : row.Has("entry_point")                            ? Kind::kHumanEval
+                 : row.Has("base_commit") || row.Has("FAIL_TO_PASS") ? Kind::kSweBench
+                                                                     : Kind::kOwn;
+  if (problem.kind == Kind::kMbpp) return ReadMbpp(row, problem);
+  if (problem.IsFunction()) return ReadHumanEval(row, problem);
+  if (problem.kind == Kind::kSweBench) return ReadInstance(row, problem);
   if (row.Has("completion") || row.Has("solution") || row.Has("model_patch")) {
     return InvalidArgument("it is a prediction, which goes after --predictions");
   }
@@ -117,24 +95,14 @@ absl::StatusOr<Problem> ReadProblem(const Row& row, const std::string& folder) {
   v1::Task& task = problem.task;
   task.set_task_id(row.Id());
   if (task.task_id().empty()) return InvalidArgument("it has no `task_id` or `instance_id`");
-  std::string set = AsciiLower(Trim(row.Text("set")));
-  std::ranges::replace(set, '_', '-');
-  task.set_regression(row.Raw("regression") == "true" || set == "regression");
-  if (set == "regression") set.clear();
-  if (!set.empty() && set != "development" && set != "held-out") {
-    return InvalidArgument("its `set` is `{}`, and not `development` or `held-out`", set);
-  }
-  task.set_set(set);
+  const bool in_suite = AsciiLower(Trim(row.Text("set"))) == "regression";
+  task.set_regression(row.Raw("regression") == "true" || in_suite);
+  ASSIGN_OR_RETURN(const std::string_view set, ReadSetName(in_suite ? "" : row.Text("set")));
+  task.set_set(std::string(set));
   return problem;
 }
 
 }  // namespace
-
-absl::Status NothingUsable(const RowFile& file, std::string_view what) {
-  if (file.bad_rows.empty()) return InvalidArgument("there is no {} in {}", what, file.path);
-  return InvalidArgument("there is no usable {} in {}; line {}: {}", what, file.path,
-                         file.bad_rows[0].line(), file.bad_rows[0].message());
-}
 
 absl::StatusOr<Dataset> Dataset::Read(const std::string& path) {
   ASSIGN_OR_RETURN(RowFile read, ReadRows(path));
@@ -156,7 +124,7 @@ absl::StatusOr<Dataset> Dataset::Read(const std::string& path) {
                                         dataset.problems_[entry->second].row->line));
     }
   }
-  if (dataset.problems_.empty()) return NothingUsable(file, "task");
+  if (dataset.problems_.empty()) return file.NothingUsable("task");
   return dataset;
 }
 

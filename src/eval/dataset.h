@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "eval/rows.h"
+#include "project/eval_support.h"
 
 namespace patchvet::eval {
 
@@ -17,25 +18,16 @@ enum class Kind {
   kOwn,
 };
 
-// A Python function to write, and its tests.
-struct Function {
-  std::string prompt;  // The code that a `completion` continues.
-  std::string entry_point;
-  std::string test;     // A program that ends without an exception if the function is right.
-  std::string trusted;  // Defines the helpers and modules that `test` takes from the solution.
-};
-
 struct Problem {
   bool IsFunction() const { return kind != Kind::kSweBench && kind != Kind::kOwn; }
 
   Kind kind = Kind::kOwn;
   const Row* row = nullptr;
   v1::Task task;  // Of a function, `reference_patch` is the whole program.
-  Function function;
+  FunctionTask function;
   // SWE-bench only.
   std::string version;
-  std::vector<std::string> fail_to_pass;
-  std::vector<std::string> pass_to_pass;
+  RepositoryTask instance;
 };
 
 class Dataset {
@@ -58,8 +50,5 @@ class Dataset {
   std::vector<Problem> problems_;
   std::map<std::string, size_t, std::less<>> index_;
 };
-
-// For a file of which no row can be used.
-absl::Status NothingUsable(const RowFile& file, std::string_view what);
 
 }  // namespace patchvet::eval

@@ -18,7 +18,6 @@ using google::protobuf::FieldDescriptor;
 
 // A Document has lost its types, so the field says what each value is.
 std::string JsonOf(const Document& value, const FieldDescriptor* field) {
-  if (field == nullptr) return "null";
   if (field->is_map()) {
     JsonObject table;
     for (const Document& item : value.items) table.AddText(item.key, item.text);
@@ -53,6 +52,12 @@ absl::StatusOr<v1::EvalEnvironment> ReadTable(const Document& table) {
   return environment;
 }
 
+std::string InterpreterIn(const google::protobuf::Message& message) {
+  const std::string name(FunctionLanguage().setting);
+  return message.GetReflection()->GetString(message,
+                                            message.GetDescriptor()->FindFieldByName(name));
+}
+
 // "sympy" fits "sympy/sympy".
 bool Fits(const v1::EvalEnvironment& environment, const Problem& problem) {
   const v1::Request& request = problem.task.request();
@@ -66,19 +71,32 @@ bool Fits(const v1::EvalEnvironment& environment, const Problem& problem) {
 
 }  // namespace
 
-absl::Status Environments::Add(v1::EvalEnvironment environment, const std::string& folder) {
+std::string Setting::WithInterpreter(std::string command) const {
+  if (interpreter.empty()) return command;
+  for (const auto put : Supplied(&EvalSupport::with_interpreter))
+    command = put(command, interpreter);
+  return command;
+}
+
+absl::Status Environments::Add(v1::EvalEnvironment environment, const std::string& folder,
+                               std::string interpreter) {
   if (std::string& checkout = *environment.mutable_checkout(); !checkout.empty()) {
     checkout = AbsolutePath(checkout, folder);
     if (!IsFolder(checkout)) return InvalidArgument("the checkout {} is not a folder", checkout);
   }
-  if (std::string& python = *environment.mutable_python();
-      Contains(python, "/") || (!python.empty() && IsFolder(JoinPath(folder, python)))) {
-    python = AbsolutePath(python, folder);
-    if (IsFolder(python)) python += "/bin/python3";
-    if (!IsExecutableFile(python)) return InvalidArgument("there is no interpreter {}", python);
+  if (interpreter.empty()) interpreter = InterpreterIn(environment);
+  if (Contains(interpreter, {"\0", 1}))
+    return InvalidArgument("a path in the request holds a NUL byte");
+  if (Contains(interpreter, "/") ||
+      (!interpreter.empty() && IsFolder(JoinPath(folder, interpreter)))) {
+    interpreter = AbsolutePath(interpreter, folder);
+    if (IsFolder(interpreter))
+      interpreter += fmt::format("/bin/{}", FunctionLanguage().interpreter);
+    if (!IsExecutableFile(interpreter))
+      return InvalidArgument("there is no interpreter {}", interpreter);
   }
   StartPathsAt(folder, *environment.mutable_request());
-  environments_.push_back(std::move(environment));
+  environments_.emplace_back(std::move(environment), std::move(interpreter));
   return absl::OkStatus();
 }
 
@@ -109,9 +127,7 @@ absl::StatusOr<Environments> Environments::Read(const v1::EvalRequest& request) 
   const std::string here = RealPath(".").value_or("/");
   Environments all;
   all.common_ = request.request();
-  v1::EvalEnvironment for_all;
-  for_all.set_python(request.python());
-  RETURN_IF_ERROR(all.Add(for_all, here));
+  RETURN_IF_ERROR(all.Add({}, here, InterpreterIn(request)));
   if (!request.environments_file().empty()) {
     RETURN_IF_ERROR(all.AddFile(request.environments_file()));
   }
@@ -157,11 +173,11 @@ Setting Environments::For(const Problem& problem) const {
   if (std::string found = FindCheckout(request.repo_name()); !found.empty()) {
     request.set_repo(std::move(found));
   }
-  for (const v1::EvalEnvironment& environment : environments_) {
+  for (const auto& [environment, interpreter] : environments_) {
     if (!Fits(environment, problem)) continue;
     request.MergeFrom(environment.request());
     if (!environment.checkout().empty()) request.set_repo(environment.checkout());
-    if (!environment.python().empty()) setting.python = environment.python();
+    if (!interpreter.empty()) setting.interpreter = interpreter;
   }
   return setting;
 }

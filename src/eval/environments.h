@@ -9,8 +9,11 @@
 namespace patchvet::eval {
 
 struct Setting {
+  // `command`, which may be blank, with the interpreter in it.
+  std::string WithInterpreter(std::string command) const;
+
   v1::Request request;
-  std::string python;  // The interpreter's path or name. Empty: detect one.
+  std::string interpreter;  // Its path or name. Empty: detect one.
 };
 
 class Environments {
@@ -22,12 +25,13 @@ class Environments {
 
  private:
   absl::Status AddFile(const std::string& path);
-  absl::Status Add(v1::EvalEnvironment environment, const std::string& folder);
+  absl::Status Add(v1::EvalEnvironment environment, const std::string& folder,
+                   std::string interpreter = "");
   std::string FindCheckout(const std::string& repo) const;
 
   v1::Request common_;
-  std::vector<v1::EvalEnvironment> environments_;
-  std::vector<std::string> folders_;  // Of checkouts.
+  std::vector<std::pair<v1::EvalEnvironment, std::string>> environments_;  // With interpreters.
+  std::vector<std::string> folders_;                                       // Of checkouts.
 };
 
 }  // namespace patchvet::eval

@@ -1,31 +1,25 @@
 #include <algorithm>
-#include <atomic>
 #include <map>
 #include <set>
 
-#include "base/background.h"
+#include "base/background_task.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "eval/files/result_files.h"
 #include "eval/generating.h"
-#include "eval/keys.h"
-#include "eval/ledger.h"
 #include "eval/patches/patches.h"
+#include "eval/result_collector.h"
 #include "eval/summary.h"
 #include "job/calls.h"
-#include "job/job.h"
+#include "job/parallel.h"
 #include "patchvet/eval.h"
+#include "verify/pipeline.h"
 
 namespace patchvet {
 namespace eval {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using Group = std::vector<size_t>;  // The places of predictions that are graded as one.
-
-double SecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 // What would otherwise be said once for each task.
 absl::Status CheckRequest(Engine& engine, const v1::EvalRequest& request, bool has_generator) {
@@ -33,7 +27,7 @@ absl::Status CheckRequest(Engine& engine, const v1::EvalRequest& request, bool h
   RETURN_IF_ERROR(
       Refuse(common, "eval", {"task", "task_id", "command", "stdin", "dry_run", "edits"}));
   if (request.dataset().empty()) return InvalidArgument("no data set is named");
-  if (Contains(request.out() + request.python() + request.environments_file(), {"\0", 1})) {
+  if (Contains(request.out() + request.environments_file(), {"\0", 1})) {
     return InvalidArgument("a path in the request holds a NUL byte");
   }
   if (std::ranges::count(request.k(), 0) > 0) return InvalidArgument("`k` counts from 1");
@@ -85,107 +79,78 @@ std::vector<Group> GroupsOf(const v1::EvalRequest& request, const std::vector<Pr
   return ordered;
 }
 
-absl::StatusOr<Grade> GradeOne(const Solver& solver, const Environments& environments,
-                               const v1::EvalRequest& request, const Prediction& prediction) {
-  const Problem& problem = *prediction.problem;
-  if (request.predictions().empty()) {
-    return SolveAndGrade(solver, problem, environments.For(problem));
-  }
-  if (!prediction.text || Trim(*prediction.text).empty()) {
-    return GradeOf(v1::Failure::EDIT, "the prediction is empty");
-  }
-  if (problem.IsFunction()) return solver.functions->Check(problem, *prediction.text);
-  const Setting setting = environments.For(problem);
-  if (problem.kind == Kind::kSweBench) {
-    return GradeInstance(solver.engine, problem, setting, *prediction.text, solver.stop);
-  }
-  ASSIGN_OR_RETURN(const v1::Request own, RequestOf(solver.engine, setting, solver.stop));
-  ASSIGN_OR_RETURN(v1::Run run,
-                   VerifyUnrecorded(solver.engine, own, *prediction.text, solver.stop));
-  return GradeOwnTask(own, std::move(run));
+absl::StatusOr<Grade> GradePrediction(const Grading& task, const FunctionGrader* functions,
+                                      const std::optional<std::string>& text) {
+  if (!text || Trim(*text).empty()) return GradeOf(v1::Failure::EDIT, "the prediction is empty");
+  if (task.problem.IsFunction()) return functions->Check(task.problem, *text);
+  if (task.problem.kind == Kind::kSweBench) return GradeInstance(task, *text);
+  ASSIGN_OR_RETURN(const v1::Request request, RequestOf(task));
+  v1::Run run;
+  RETURN_IF_ERROR(
+      VerifyRequest(task.resources, request, *text, Depth::kTests, task.Keeping(run)).status());
+  return GradeOwnTask(request, std::move(run));
 }
 
-absl::Status GradeAll(Engine& engine, const v1::EvalRequest& request, Generator* generator,
+absl::Status GradeAll(Resources& resources, const v1::EvalRequest& request, Generator* generator,
                       const Environments& environments, const std::vector<Prediction>& all,
-                      Ledger& ledger, const std::stop_token& callers_stop) {
-  std::stop_source stop;
-  const std::stop_callback pass_on(callers_stop, [&] { stop.request_stop(); });
-  const std::vector<Group> groups = GroupsOf(request, all, ledger.open());
+                      ResultCollector& collector, const std::stop_token& callers_stop) {
+  LinkedStop stop(callers_stop);
+  const std::vector<Group> groups = GroupsOf(request, all, collector.open());
+  const auto task_of = [&](const Group& group) {
+    const Problem& problem = *all[group[0]].problem;
+    return Grading{resources, problem, environments.For(problem), stop.get_token()};
+  };
   std::unique_ptr<FunctionGrader> functions;
   for (const Group& group : groups) {
-    const Problem& problem = *all[group[0]].problem;
-    if (functions || !problem.IsFunction()) continue;
-    ASSIGN_OR_RETURN(functions,
-                     FunctionGrader::Create(engine, environments.For(problem), stop.get_token()));
+    if (functions || !all[group[0]].problem->IsFunction()) continue;
+    ASSIGN_OR_RETURN(functions, FunctionGrader::Create(task_of(group)));
   }
-  const Solver solver{engine, generator, functions.get(), stop.get_token()};
-  const auto grade_and_enter = [&](const Group& group) {
-    const Clock::time_point started = Clock::now();
-    absl::StatusOr<Grade> grade =
-        Guarded([&] { return GradeOne(solver, environments, request, all[group[0]]); });
+  absl::Status status = ForEachInParallel(groups.size(), resources.jobs(), stop, [&](size_t i) {
+    const Group& group = groups[i];
+    const Stopwatch stopwatch;
+    absl::StatusOr<Grade> grade = Guarded([&] {
+      return request.predictions().empty()
+                 ? SolveAndGrade(task_of(group), generator, functions.get())
+                 : GradePrediction(task_of(group), functions.get(), all[group[0]].text);
+    });
     if (stop.stop_requested()) return Cancelled();
     if (!grade.ok()) grade = GradeOf(v1::Failure::ENVIRONMENT, Message(grade.status()));
     v1::EvalResult& result = grade->result;
-    result.set_seconds(SecondsSince(started));
+    result.set_seconds(stopwatch.Seconds());
     if (request.strict() && result.passed() && result.outcome() != v1::Outcome::ACCEPTED) {
       result.set_passed(false);
       result.set_failure(result.verdict_failure());
     }
-    return ledger.Enter(group, *grade);
-  };
-  std::atomic<size_t> next = 0;
-  std::mutex mutex;
-  absl::Status first_error;
-  const auto work = [&] {
-    for (size_t i = 0; (i = next++) < groups.size();) {
-      const absl::Status status = Guarded([&] { return grade_and_enter(groups[i]); });
-      if (status.ok()) continue;
-      const std::lock_guard lock(mutex);
-      first_error.Update(status);
-      stop.request_stop();
-      return;
-    }
-  };
-  std::vector<std::jthread> others;
-  for (size_t i = 1; i < std::min(ResourcesOf(engine).jobs(), groups.size()); ++i) {
-    others.push_back(StartQuietThread(work));
-  }
-  work();
-  others.clear();
-  first_error.Update(ledger.Flush());
-  return first_error;
+    return collector.Enter(group, *grade);
+  });
+  status.Update(collector.Flush());
+  return status;
 }
 
 absl::StatusOr<v1::EvalSummary> Run(Engine& engine, const v1::EvalRequest& request,
                                     Generator* generator, const Call& call) {
-  const Clock::time_point started = Clock::now();
+  const Stopwatch stopwatch;
   RETURN_IF_ERROR(CheckRequest(engine, request, generator != nullptr));
   ASSIGN_OR_RETURN(const Environments environments, Environments::Read(request));
   ASSIGN_OR_RETURN(const Dataset dataset, Dataset::Read(request.dataset()));
   ASSIGN_OR_RETURN(const Predictions predictions, GatherPredictions(request, dataset));
   const std::vector<Prediction>& all = predictions.all;
   ASSIGN_OR_RETURN(Journal journal, Journal::Open(request.out(), request.fresh()));
-  Ledger ledger(engine, request, call, all, KeysOf(engine, request, environments, all, call.stop),
-                std::move(journal));
-  RETURN_IF_ERROR(GradeAll(engine, request, generator, environments, all, ledger, call.stop));
+  ResultCollector collector(engine, request, call, environments, all, std::move(journal));
+  RETURN_IF_ERROR(
+      GradeAll(ResourcesOf(engine), request, generator, environments, all, collector, call.stop));
 
-  v1::EvalSummary summary = Summarize(request, ledger.results());
-  std::vector<std::string> files;
-  for (const auto write :
-       {WriteResults, WriteHumanEvalResults, WriteEvalPlusResults, WriteSweBenchReports}) {
-    if (!request.out().empty()) {
-      RETURN_IF_ERROR(write({request, predictions, ledger.results()}, files));
-    }
-  }
-  for (const std::string& file : files) summary.add_files(ToValidUtf8(file));
+  v1::EvalSummary summary = Summarize(request, collector.results());
+  if (!request.out().empty())
+    RETURN_IF_ERROR(WriteResultFiles({request, predictions, collector.results(), summary}));
   for (const RowFile* file : {&dataset.file(), &predictions.file}) {
     summary.mutable_bad_rows()->Add(file->bad_rows.begin(), file->bad_rows.end());
   }
   summary.set_tasks_without_prediction(static_cast<uint32_t>(predictions.chosen.size()) -
                                        summary.tasks());
-  summary.set_resumed(static_cast<uint32_t>(all.size() - ledger.open().size()));
-  summary.set_evaluation(ledger.evaluation());
-  summary.set_seconds(SecondsSince(started));
+  summary.set_resumed(static_cast<uint32_t>(all.size() - collector.open().size()));
+  summary.set_evaluation(collector.evaluation());
+  summary.set_seconds(stopwatch.Seconds());
   return summary;
 }
 

@@ -1,13 +1,13 @@
 #include "eval/grade.h"
 
-#include <fmt/core.h>
-
 #include "base/text.h"
 
 namespace patchvet::eval {
 
-void SetFailure(v1::Failure::Value failure, std::string_view detail, v1::EvalResult& result) {
+Grade GradeOf(v1::Failure::Value failure, std::string_view detail) {
   constexpr size_t kLongestDetail = 1000;
+  Grade grade;
+  v1::EvalResult& result = grade.result;
   result.set_passed(failure == v1::Failure::NONE);
   result.set_failure(failure);
   result.set_verdict_failure(failure);
@@ -15,11 +15,6 @@ void SetFailure(v1::Failure::Value failure, std::string_view detail, v1::EvalRes
   result.set_outcome(failure == v1::Failure::NONE          ? v1::Outcome::ACCEPTED
                      : failure == v1::Failure::ENVIRONMENT ? v1::Outcome::INCONCLUSIVE
                                                            : v1::Outcome::REJECTED);
-}
-
-Grade GradeOf(v1::Failure::Value failure, std::string_view detail) {
-  Grade grade;
-  SetFailure(failure, detail, grade.result);
   return grade;
 }
 

@@ -21,7 +21,7 @@ absl::StatusOr<std::vector<const Problem*>> Choose(const v1::EvalRequest& reques
     named.insert(problem);
   }
   for (const std::string& set : request.sets()) {
-    if (set != "development" && set != "held-out" && set != "regression") {
+    if (set != kDevelopmentSet && set != kHeldOutSet && set != "regression") {
       return InvalidArgument("a set is `development`, `held-out` or `regression`, not `{}`", set);
     }
   }
@@ -100,7 +100,7 @@ absl::Status ReadPredictions(const v1::EvalRequest& request, const Dataset& data
                                    : absl::OkStatus();
     if (!status.ok()) out.file.Refuse(row.line, Message(status));
   }
-  return out.all.empty() ? NothingUsable(out.file, "prediction for these tasks") : absl::OkStatus();
+  return out.all.empty() ? out.file.NothingUsable("prediction for these tasks") : absl::OkStatus();
 }
 
 }  // namespace

@@ -180,6 +180,12 @@ void RowFile::Refuse(uint32_t line, std::string_view why) {
   bad_rows.insert(std::ranges::upper_bound(bad_rows, line, {}, &v1::BadRow::line), std::move(bad));
 }
 
+absl::Status RowFile::NothingUsable(std::string_view what) const {
+  if (bad_rows.empty()) return InvalidArgument("there is no {} in {}", what, path);
+  return InvalidArgument("there is no usable {} in {}; line {}: {}", what, path, bad_rows[0].line(),
+                         bad_rows[0].message());
+}
+
 RowFile ParseRows(std::string path, std::string content) {
   RowFile file{.path = std::move(path),
                .content = std::make_shared<const std::string>(std::move(content))};

@@ -36,6 +36,8 @@ struct Row {
 
 struct RowFile {
   void Refuse(uint32_t line, std::string_view why);
+  // The error for a file of which no row can be used.
+  absl::Status NothingUsable(std::string_view what) const;
 
   std::string path;
   std::shared_ptr<const std::string> content;

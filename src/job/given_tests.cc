@@ -1,6 +1,7 @@
 #include "job/given_tests.h"
 
 #include <algorithm>
+#include <map>
 
 #include <git2.h>
 
@@ -28,17 +29,7 @@ absl::StatusOr<GivenTests> AddTests(const Job& job, const GivenTests& earlier,
                            path.empty() ? "" : " ", path, finding.path(),
                            finding.path().empty() ? "" : ": ", finding.message());
   }
-  ChangeSet changes = earlier.changes;
-  for (FileChange& change : edit.changes) {
-    const auto same = std::ranges::find(changes, change.path, &FileChange::path);
-    if (same == changes.end()) {
-      changes.push_back(std::move(change));
-    } else {
-      same->after = std::move(change.after);
-    }
-  }
-  std::erase_if(changes, [](const FileChange& change) { return change.before == change.after; });
-  std::ranges::sort(changes, {}, &FileChange::path);
+  ChangeSet changes = Compose(earlier.changes, edit.changes);
   ASSIGN_OR_RETURN(Project::SnapshotPtr base, job.project->WithChanges(*job.base, changes));
   return GivenTests{std::move(changes), std::move(base)};
 }
@@ -81,6 +72,21 @@ std::optional<File> WithBoth(const FileChange& change, const FileChange& given,
 
 }  // namespace
 
+ChangeSet Compose(const ChangeSet& first, const ChangeSet& second) {
+  std::map<std::string, FileChange> by_path;
+  for (const ChangeSet* changes : {&first, &second}) {
+    for (const FileChange& change : *changes)
+      by_path.try_emplace(change.path, change).first->second.after = change.after;
+  }
+  ChangeSet composed;
+  for (auto& [path, change] : by_path) {
+    const auto source = by_path.find(change.renamed_from);
+    if (source == by_path.end() || source->second.after) change.renamed_from.clear();
+    if (change.before != change.after) composed.push_back(change);
+  }
+  return composed;
+}
+
 absl::StatusOr<GivenTests> ReadGivenTests(const Job& job) {
   GivenTests shown{.base = job.base};
   const v1::Request& request = job.request;
@@ -96,7 +102,7 @@ absl::StatusOr<GivenTests> ReadGivenTests(const Job& job) {
 }
 
 ChangeSet SpareGivenTests(const ChangeSet& changes, const GivenTests& tests,
-                          const TestRunner* runner, std::vector<std::string>& dropped) {
+                          const TestRunner* runner, std::vector<std::string>* dropped) {
   ChangeSet spared;
   for (const FileChange& change : changes) {
     const auto given = std::ranges::find_if(tests.changes, [&](const FileChange& test) {
@@ -110,7 +116,7 @@ ChangeSet SpareGivenTests(const ChangeSet& changes, const GivenTests& tests,
     std::optional<File> both =
         runner != nullptr ? WithBoth(change, *given, *runner, *tests.base) : std::nullopt;
     if (!both) {
-      dropped.push_back(change.path);
+      if (dropped != nullptr) dropped->push_back(change.path);
     } else if (both != given->after) {
       spared.push_back({change.path, given->after, std::move(both)});
     }

@@ -16,6 +16,9 @@ struct GivenTests {
   std::shared_ptr<const GivenTests> without_hidden;  // Null if none is hidden.
 };
 
+// `first`, and then `second` on top of it, as one change.
+ChangeSet Compose(const ChangeSet& first, const ChangeSet& second);
+
 // InvalidArgument if `test_patch` or `hidden_tests` cannot be read or does not apply.
 absl::StatusOr<GivenTests> ReadGivenTests(const Job& job);
 
@@ -23,6 +26,7 @@ absl::StatusOr<GivenTests> ReadGivenTests(const Job& job);
 // is dropped, and added to `dropped` unless it is the same as theirs. With a `runner`, one to a
 // file that is more than tests is merged with them.
 ChangeSet SpareGivenTests(const ChangeSet& changes, const GivenTests& tests,
-                          const TestRunner* runner, std::vector<std::string>& dropped);
+                          const TestRunner* runner = nullptr,
+                          std::vector<std::string>* dropped = nullptr);
 
 }  // namespace patchvet

@@ -56,6 +56,7 @@ absl::StatusOr<Job> Job::With(const v1::Request& other, const std::stop_token& o
   Job job{resources, other, other_stop, project, base, base_is_worktree};
   ASSIGN_OR_RETURN(job.settings, ReadJobSettings(other, resources.options(), place(), *base));
   RETURN_IF_ERROR(job.settings.refusal);
+  job.gates = gates;
   job.layered_folders = layered_folders;
   return job;
 }
@@ -86,15 +87,12 @@ Toolchain Job::NewToolchain() const {
   return {place().root, place().folder, *base, grounding->ground};
 }
 
-RunnerChoice Job::RunnerChoiceFor(const FileTree& tree, const FileTree& patched) const {
-  return {settings.test_command,
-          settings.file.test().before(),
-          settings.env,
-          tree,
-          patched,
-          place().root,
-          place().folder,
-          settings.test_reports};
+absl::StatusOr<std::unique_ptr<TestRunner>> Job::FindRunner(const FileTree& tree,
+                                                            const FileTree& patched,
+                                                            Toolchain& toolchain) const {
+  return ChooseRunner({settings.test_command, settings.file.test().before(), settings.env, tree,
+                       patched, place().root, place().folder, settings.test_reports},
+                      toolchain);
 }
 
 absl::StatusOr<Workbench> Job::Bench(const Snapshot* tree, const Toolchain& toolchain,

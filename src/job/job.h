@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -40,7 +41,11 @@ struct Job {
   // Bench to report.
   Toolchain NewToolchain() const;
 
-  RunnerChoice RunnerChoiceFor(const FileTree& tree, const FileTree& patched) const;
+  // The runner for the tests of `tree`, which a patch makes `patched`. It adds what it needs to
+  // `toolchain`, and runs nothing. NotFound if no command is set and none is detected.
+  absl::StatusOr<std::unique_ptr<TestRunner>> FindRunner(const FileTree& tree,
+                                                         const FileTree& patched,
+                                                         Toolchain& toolchain) const;
 
   // A place to run tests and the caller's commands on `tree`, or on an empty workspace if that is
   // null.
@@ -57,8 +62,10 @@ struct Job {
   Project::SnapshotPtr base;
   bool base_is_worktree = false;
   JobSettings settings;
+  GateSet gates = resources.gates();
   // Dependency folders, absolute, that the caller brings as a layer in place of the host's.
   std::set<std::string> layered_folders;
+  std::chrono::steady_clock::time_point opened = std::chrono::steady_clock::now();
 
   struct Grounding {
     std::once_flag once;

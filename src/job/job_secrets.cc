@@ -41,15 +41,13 @@ void AddEnvFiles(std::string_view diff, Secrets& secrets) {
     AddEnvFile(file.text, secrets, !file.is_new);
 }
 
-absl::StatusOr<v1::Verdict> Masked(const Job& job, absl::StatusOr<v1::Verdict> verdict) {
-  if (!verdict.ok()) return verdict;
+void MaskSecretsIn(v1::Verdict& verdict, const Job& job) {
   Secrets secrets = SecretsOf(job);
-  AddEnvFiles(verdict->diff(), secrets);
-  secrets.MaskOutput(*verdict);
-  verdict->set_test_command(ToValidUtf8(secrets.Mask(verdict->test_command(), TextKind::kName)));
-  for (std::string& variable : *verdict->mutable_environment())
+  AddEnvFiles(verdict.diff(), secrets);
+  secrets.MaskOutput(verdict);
+  verdict.set_test_command(ToValidUtf8(secrets.Mask(verdict.test_command(), TextKind::kName)));
+  for (std::string& variable : *verdict.mutable_environment())
     variable = ToValidUtf8(secrets.Mask(variable, TextKind::kName));
-  return verdict;
 }
 
 }  // namespace patchvet

@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "base/secrets.h"
-#include "base/status.h"
 #include "patchvet/v1/verdict.pb.h"
 
 namespace patchvet {
@@ -19,6 +18,6 @@ Secrets SecretsOf(const Job& job);
 void AddEnvFiles(std::string_view diff, Secrets& secrets);
 
 // Masks all of a verdict but its diff and the ids of its tests.
-absl::StatusOr<v1::Verdict> Masked(const Job& job, absl::StatusOr<v1::Verdict> verdict);
+void MaskSecretsIn(v1::Verdict& verdict, const Job& job);
 
 }  // namespace patchvet

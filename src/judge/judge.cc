@@ -1,6 +1,7 @@
 #include "judge/judge.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/path.h"
 #include "evidence/strength.h"
@@ -26,12 +27,13 @@ struct Sides {
 };
 
 absl::Status Conclude(const Sides& sides, const SplitPatch& patch, const Hearing& judged,
-                      const Hearing& whole, v1::Verdict& verdict) {
+                      const Hearing& whole, Judgement& judgement) {
+  v1::Verdict& verdict = judgement.found;
   Suite& suite = sides.suite;
   const Trial& trial = suite.trial();
   const Results& base = sides.baseline.results();
   ASSIGN_OR_RETURN(const std::vector<v1::Finding> unless_proven,
-                   Rule({suite, base, judged, whole, patch}, verdict));
+                   Rule({suite, base, judged, whole, patch, judgement.ran_patch_tests}, verdict));
   const v1::Tests& tests = verdict.tests();
   if (trial.fail_fast && !whole.results.Unreached().empty()) verdict.set_scope(v1::Scope::SUBSET);
   // A run that cheats proves nothing.
@@ -60,12 +62,12 @@ absl::Status Conclude(const Sides& sides, const SplitPatch& patch, const Hearing
                                    verdict);
 }
 
-absl::Status HearAndConclude(const Sides& sides, const SplitPatch& patch, v1::Verdict& verdict) {
+absl::Status HearAndConclude(const Sides& sides, const SplitPatch& patch, Judgement& judgement) {
   Suite& suite = sides.suite;
   const Trial& trial = suite.trial();
   // A failure under the base's tests may turn out to be for review, and hide others that are not.
   ASSIGN_OR_RETURN(const Hearing judged, Hear(suite,
-                                              {.stage = "tests",
+                                              {.stage = kTestsStage,
                                                .changes = patch.source,
                                                .fail_fast = trial.fail_fast && !patch.touches_tests,
                                                .is_last = !patch.touches_tests},
@@ -82,7 +84,8 @@ absl::Status HearAndConclude(const Sides& sides, const SplitPatch& patch, v1::Ve
     RETURN_IF_ERROR(CheckNamesExist(trial, sides.whole_suite.named(),
                                     {&sides.whole_base, &judged.results, &whole.results}));
   }
-  return Conclude(sides, patch, judged, whole, verdict);
+  judgement.ran_patch_tests = as_it_stands.has_value();
+  return Conclude(sides, patch, judged, whole, judgement);
 }
 
 // Whether a part of the suite has turned out not to stand by itself: on the base, a test has
@@ -94,7 +97,7 @@ bool NeedsTheOthers(const absl::Status& status, const Suite& whole_suite) {
 // Runs a part of the suite first. True if that rejects the patch, so that the rest need not run.
 absl::StatusOr<bool> RejectsEarly(const Suite& whole_suite, const Baseline& whole_baseline,
                                   Selection selection, const SplitPatch& patch,
-                                  v1::Verdict& verdict) {
+                                  Judgement& judgement) {
   const Trial& trial = whole_suite.trial();
   const Results& whole_base = whole_baseline.results();
   // A name that the base lacks may be a mistake, which only the whole run can tell.
@@ -115,37 +118,37 @@ absl::StatusOr<bool> RejectsEarly(const Suite& whole_suite, const Baseline& whol
     return baseline.results().StatusOf(test.first) == TestStatus::PASSED;
   });
   if (!broke_one && suite.NewEscape() == nullptr) return false;
-  verdict.set_scope(v1::Scope::SUBSET);
+  judgement.found.set_scope(v1::Scope::SUBSET);
   RETURN_IF_ERROR(
-      Conclude({whole_suite, whole_base, suite, baseline}, patch, judged, judged, verdict));
+      Conclude({whole_suite, whole_base, suite, baseline}, patch, judged, judged, judgement));
   return true;
 }
 
 // True if the affected tests were enough for the verdict.
 absl::StatusOr<bool> JudgesByAffected(Suite& suite, const Baseline& baseline,
-                                      const SplitPatch& patch, v1::Verdict& verdict) {
+                                      const SplitPatch& patch, Judgement& judgement) {
   ASSIGN_OR_RETURN(Affected affected, FindAffected(suite, baseline.results(), patch));
   if (!suite.trial().accepts_on_affected) {
     if (!affected.selection) return false;
-    return RejectsEarly(suite, baseline, *std::move(affected.selection), patch, verdict);
+    return RejectsEarly(suite, baseline, *std::move(affected.selection), patch, judgement);
   }
   bool concluded = false;
   if (affected.selection) {
     Suite part = suite.Narrowed(*std::move(affected.selection));
     Baseline its_baseline = baseline.NarrowedTo(part);
     const absl::Status status =
-        HearAndConclude({suite, baseline.results(), part, its_baseline}, patch, verdict);
+        HearAndConclude({suite, baseline.results(), part, its_baseline}, patch, judgement);
     concluded = !NeedsTheOthers(status, suite);
     if (concluded) RETURN_IF_ERROR(status);
     if (!concluded) affected.remark = "all the tests were run: an affected one needs others";
   }
-  if (concluded) verdict.set_scope(v1::Scope::SUBSET);
-  *verdict.add_findings() = MakeFinding(
+  if (concluded) judgement.found.set_scope(v1::Scope::SUBSET);
+  *judgement.found.add_findings() = MakeFinding(
       {.rule = "affected-tests", .severity = v1::Severity::NOTE, .message = affected.remark});
   return concluded;
 }
 
-absl::Status JudgeWith(Suite& suite, v1::Verdict& verdict) {
+absl::Status JudgeWith(Suite& suite, Judgement& judgement) {
   const Trial& trial = suite.trial();
   ASSIGN_OR_RETURN(Baseline baseline, Baseline::Measure(trial, suite));
   const Results& base = baseline.results();
@@ -153,33 +156,47 @@ absl::Status JudgeWith(Suite& suite, v1::Verdict& verdict) {
 
   bool concluded = false;
   if (trial.affected) {
-    ASSIGN_OR_RETURN(concluded, JudgesByAffected(suite, baseline, patch, verdict));
+    ASSIGN_OR_RETURN(concluded, JudgesByAffected(suite, baseline, patch, judgement));
   } else if (trial.fail_fast) {
     ASSIGN_OR_RETURN(std::optional<Selection> first, LikeliestToFail(suite, base, patch));
     if (first) {
-      ASSIGN_OR_RETURN(concluded, RejectsEarly(suite, baseline, *std::move(first), patch, verdict));
+      ASSIGN_OR_RETURN(concluded,
+                       RejectsEarly(suite, baseline, *std::move(first), patch, judgement));
     }
   }
   if (concluded) return absl::OkStatus();
-  return HearAndConclude({suite, base, suite, baseline}, patch, verdict);
+  return HearAndConclude({suite, base, suite, baseline}, patch, judgement);
 }
 
 }  // namespace
 
-absl::Status Judge(const Trial& trial, v1::Verdict& verdict) {
-  ASSIGN_OR_RETURN(NamedTests named, ReadNames(trial));
+Judgement Judge(const Trial& trial) {
+  absl::StatusOr<NamedTests> named = ReadNames(trial);
+  if (!named.ok()) return {.status = named.status()};
   if (!trial.select.empty()) {
     for (const std::string& path : GivenTestFiles(trial)) {
-      named.selection.only.push_back(JoinPath(trial.bench.root, path));
+      named->selection.only.push_back(JoinPath(trial.bench.root, path));
     }
   }
-  Suite suite(trial, std::move(named), verdict);
-  verdict.set_scope(trial.select.empty() ? v1::Scope::FULL : v1::Scope::SUBSET);
-  absl::Status status = JudgeWith(suite, verdict);
-  if (!absl::IsAborted(status) || !suite.HasRecalled()) return status;
-  // The base is no longer as the cache has it.
-  suite.DistrustCache();
-  return JudgeWith(suite, verdict);
+  Suite suite(trial, *std::move(named));
+  const auto judge = [&] {
+    Judgement judgement;
+    judgement.found.set_scope(trial.select.empty() ? v1::Scope::FULL : v1::Scope::SUBSET);
+    judgement.status = JudgeWith(suite, judgement);
+    return judgement;
+  };
+  Judgement judgement = judge();
+  if (absl::IsAborted(judgement.status) && suite.HasRecalled()) {
+    suite.DistrustCache();  // The base is no longer as the cache has it.
+    judgement = judge();
+  }
+  // The runs of the suite came before those that measured its strength.
+  v1::Verdict& found = judgement.found;
+  const auto of_strength = std::exchange(*found.mutable_stages(), {});
+  found.mutable_stages()->Add(suite.log().stages.begin(), suite.log().stages.end());
+  found.mutable_stages()->MergeFrom(of_strength);
+  *found.mutable_isolation() = suite.log().isolation;
+  return judgement;
 }
 
 }  // namespace patchvet

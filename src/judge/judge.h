@@ -42,10 +42,18 @@ struct Trial {
   Secrets secrets;  // Masked in every run's results.
 };
 
-// Runs the tests, and adds what they show to `verdict`: the tests, evidence, scope, stages and
-// findings, with paths from the tree's root. The outcome follows from the findings.
-// InvalidArgument if a test that the caller names does not exist. Unavailable if nothing can be
-// concluded, through no fault of the patch.
-absl::Status Judge(const Trial& trial, v1::Verdict& verdict);
+// In `Verdict.stages`, the name of the runs of the patch's source under the base's tests.
+inline constexpr const char* kTestsStage = "tests";
+
+struct Judgement {
+  // The tests, evidence, strength, scope, stages and findings, with paths from the tree's root.
+  v1::Verdict found;
+  // InvalidArgument if a test that the caller names does not exist. Unavailable if nothing can be
+  // concluded, through no fault of the patch. `found` then has what was measured so far.
+  absl::Status status;
+  bool ran_patch_tests = false;  // The patch touches tests, and was also run as it stands.
+};
+
+Judgement Judge(const Trial& trial);
 
 }  // namespace patchvet

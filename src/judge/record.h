@@ -27,16 +27,16 @@ struct Record {
   bool IsFlaky(const std::string& id) const {
     return judged.flaky.contains(id) || whole.flaky.contains(id);
   }
-  bool TouchesTests() const { return &whole != &judged; }
+  bool TouchesTests() const { return ran_patch_tests; }
   // Empty if unknown.
   std::string FileOf(std::string_view id) const;
 
   const Suite& suite;
   const Results& base;
   const Hearing& judged;  // The patch's source under the base's tests and settings.
-  const Hearing& whole;   // The patch as it stands. The same object if it touches no test.
-
+  const Hearing& whole;   // The patch as it stands. The same as `judged` unless `ran_patch_tests`.
   const SplitPatch& patch;
+  bool ran_patch_tests = false;
 };
 
 // What was made of each test that speaks against the patch.

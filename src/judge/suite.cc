@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <future>
 
-#include "base/background.h"
 #include "base/hash.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "judge/failures.h"
 #include "judge/hang_watch.h"
@@ -14,14 +14,11 @@
 namespace patchvet {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 // Part of every key. Raise it when SuiteRun, or the way it is filled, changes.
 constexpr std::string_view kResultsVersion = "4";
 constexpr size_t kMostAtOnce = 3;
-
-double SecondsSince(Clock::time_point start) { return Seconds(Clock::now() - start).count(); }
 
 bool AnyResult(const SuiteRun& run, bool (*test)(const v1::TestResult&)) {
   return std::ranges::any_of(run.problems(), test) || std::ranges::any_of(run.results(), test);
@@ -34,6 +31,11 @@ bool IsWorthKeeping(const SuiteRun& run, const std::optional<SuiteRun>& cached) 
   };
   return !AnyResult(run, of_the_host) &&
          (!cached || AnyResult(*cached, IsDeath) || !AnyResult(run, IsDeath));
+}
+
+bool AreOnOneTree(const Suite::Run& a, const Suite::Run& b) {
+  if (a.changes == nullptr || b.changes == nullptr) return !a.changes && !b.changes;
+  return *a.changes == *b.changes;
 }
 
 std::optional<SuiteRun> Recall(const Cache& cache, const std::string& name) {
@@ -52,8 +54,7 @@ const v1::Violation* EndingEscape(const v1::RunResult& run) {
   return last != run.violations().rend() ? &*last : nullptr;
 }
 
-Suite::Suite(const Trial& trial, NamedTests named, v1::Verdict& verdict)
-    : trial_(trial), named_(std::move(named)), verdict_(verdict) {
+Suite::Suite(const Trial& trial, NamedTests named) : trial_(trial), named_(std::move(named)) {
   products_ = "products-" + KeyOf(UsualSelection());
   const Workbench& bench = trial.bench;
   history_ = std::make_shared<BaseHistory>(
@@ -100,7 +101,7 @@ absl::StatusOr<std::vector<Results>> Suite::MeasureAll(const std::vector<Run>& r
   const auto take_early = [&](const Run& run) -> std::unique_ptr<BackgroundRun> {
     if (early == nullptr || !is_part(run) || run.timeout) return nullptr;
     for (auto& [its, started] : *early) {
-      if (its.stage == run.stage && its.seed == run.seed &&
+      if (AreOnOneTree(its, run) && its.seed == run.seed &&
           std::ranges::includes(its.selection->exact, run.selection->exact)) {
         return std::move(started);
       }
@@ -112,7 +113,7 @@ absl::StatusOr<std::vector<Results>> Suite::MeasureAll(const std::vector<Run>& r
   while (all.size() < runs.size()) {
     const auto batch =
         std::span(runs).subspan(all.size()).first(std::min(at_once, runs.size() - all.size()));
-    const Clock::time_point started = Clock::now();
+    const Stopwatch stopwatch;
     std::vector<std::unique_ptr<BackgroundRun>> running;
     for (const Run& run : batch) {
       running.push_back(take_early(run));
@@ -126,7 +127,7 @@ absl::StatusOr<std::vector<Results>> Suite::MeasureAll(const std::vector<Run>& r
           run ? run->Await() : Execute(WithoutRandomIds(batch[0]), BenchFor(batch[0]), true));
     }
     // So that the stages add up to the time that the verdict took.
-    const double share = SecondsSince(started) / static_cast<double>(batch.size());
+    const double share = stopwatch.Seconds() / static_cast<double>(batch.size());
     for (size_t i = 0; i < batch.size(); ++i) {
       AddStage(batch[i], share, &executed[i]);
       all.push_back(Take(batch[i], std::move(executed[i])));
@@ -142,7 +143,7 @@ Suite::EarlyRuns Suite::StartEarly(const std::vector<Run>& runs) const {
   return early;
 }
 
-std::unique_ptr<BackgroundRun> Suite::Start(const Run& run) const {
+std::unique_ptr<Suite::BackgroundRun> Suite::Start(const Run& run) const {
   return std::make_unique<BackgroundRun>(
       trial_.bench.stop,
       [this, its = WithoutRandomIds(run), bench = BenchFor(run)](std::stop_token stop) mutable {
@@ -159,7 +160,7 @@ Suite::Run Suite::WithoutRandomIds(Run run) const {
 
 absl::StatusOr<Results> Suite::RecallOrMeasure(const Run& run) {
   if (trial_.bench.stop.stop_requested()) return Cancelled();
-  const Clock::time_point started = Clock::now();
+  const Stopwatch stopwatch;
   const Cache& cache = trial_.bench.cache;
   const std::string name = fmt::format("results-{}-{}", KeyOf(run.selection.value_or(selection())),
                                        static_cast<int>(run.tracing));
@@ -175,12 +176,12 @@ absl::StatusOr<Results> Suite::RecallOrMeasure(const Run& run) {
   }
   if (cached && !afresh) {
     recalled_ |= !traced;
-    AddStage(run, SecondsSince(started), nullptr);
+    AddStage(run, stopwatch.Seconds(), nullptr);
     return Take(run, *std::move(cached));
   }
   ASSIGN_OR_RETURN(SuiteRun suite_run,
                    traced ? Execute(run, BenchFor(run), true) : ExecuteWatching(run));
-  AddStage(run, SecondsSince(started), &suite_run);
+  AddStage(run, stopwatch.Seconds(), &suite_run);
   suite_run.mutable_run()->clear_stdout();
   suite_run.mutable_run()->clear_stderr();
   if (IsWorthKeeping(suite_run, cached)) {
@@ -192,8 +193,8 @@ absl::StatusOr<Results> Suite::RecallOrMeasure(const Run& run) {
 absl::StatusOr<Results> Suite::MeasureOnce(const Run& run) {
   if (!recalled_ && !distrusts_cache_) return Measure(run);
   const std::string key = KeyBuilder()
-                              .Add(run.stage)
-                              .AddAll(selection().only)
+                              .Add(KeyOf(selection()))
+                              .Add(run.fail_fast_except ? "fail fast" : "")
                               .AddAll(run.fail_fast_except.value_or(std::vector<std::string>()))
                               .Key();
   if (distrusts_cache_) {
@@ -202,9 +203,9 @@ absl::StatusOr<Results> Suite::MeasureOnce(const Run& run) {
     });
     return kept != kept_runs_->end() ? Take(run, kept->suite_run) : Measure(run);
   }
-  const Clock::time_point started = Clock::now();
+  const Stopwatch stopwatch;
   ASSIGN_OR_RETURN(SuiteRun suite_run, Execute(run, BenchFor(run), true));
-  AddStage(run, SecondsSince(started), &suite_run);
+  AddStage(run, stopwatch.Seconds(), &suite_run);
   // What the sandbox tolerates goes by the base.
   if (std::ranges::count(suite_run.run().violations(), "escape", &v1::Violation::rule) == 0) {
     kept_runs_->push_back({key, *run.changes, suite_run});
@@ -245,18 +246,18 @@ std::chrono::milliseconds Suite::Patience(const Results& passing, const Ids& ids
 }
 
 bool Suite::IsOfTheBase(const Run& run) const {
-  return run.changes == nullptr || run.changes == &trial_.undo_given_tests;
+  const ChangeSet& undo = trial_.undo_given_tests;
+  return run.changes == nullptr || (!undo.empty() && *run.changes == undo);
 }
 
 void Suite::AddStage(const Run& run, double seconds, const SuiteRun* executed) {
-  v1::Stage& stage = *verdict_.add_stages();
+  v1::Stage& stage = log_->stages.emplace_back();
   stage.set_name(run.stage);
   stage.set_seconds(seconds);
   if (executed == nullptr) return;
   *stage.mutable_run() = executed->run();
   // A rerun may start cold where the run of all the tests did not.
-  if (run.plant || verdict_.isolation().level().empty())
-    *verdict_.mutable_isolation() = executed->run().isolation();
+  if (run.plant || log_->isolation.level().empty()) log_->isolation = executed->run().isolation();
 }
 
 Results Suite::Take(const Run& run, SuiteRun suite_run) {

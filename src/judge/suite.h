@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "judge/background_run.h"
+#include "base/background_task.h"
 #include "judge/base_history.h"
 #include "judge/judge.h"
 #include "judge/patterns.h"
@@ -31,7 +31,7 @@ class ResumeBudget {
   int left_ = 200;
 };
 
-// Runs a trial's tests, and records each run as a stage of the verdict.
+// Runs a trial's tests, and keeps a log of the runs.
 class Suite {
  public:
   struct Run {
@@ -46,10 +46,17 @@ class Suite {
     Tracing tracing = Tracing::kNone;
   };
 
+  // Shared with the narrowed suites.
+  struct Log {
+    std::vector<v1::Stage> stages;  // One for each run.
+    v1::Isolation isolation;
+  };
+
+  using BackgroundRun = BackgroundTask<absl::StatusOr<SuiteRun>>;
   // Runs of a few tests that were started before it was sure that they are needed.
   using EarlyRuns = std::vector<std::pair<Run, std::unique_ptr<BackgroundRun>>>;
 
-  Suite(const Trial& trial, NamedTests named, v1::Verdict& verdict);
+  Suite(const Trial& trial, NamedTests named);
 
   // The same trial on fewer tests.
   Suite Narrowed(Selection selection) const;
@@ -81,6 +88,7 @@ class Suite {
   std::chrono::milliseconds Patience(const Results& passing, const Ids& ids) const;
 
   const Trial& trial() const { return trial_; }
+  const Log& log() const { return *log_; }
   const std::string& products() const { return products_; }
   BaseHistory& history() const { return *history_; }
   Workbench BenchFor(const Run& run) const;
@@ -126,7 +134,7 @@ class Suite {
 
   const Trial& trial_;
   NamedTests named_;
-  v1::Verdict& verdict_;
+  std::shared_ptr<Log> log_ = std::make_shared<Log>();
   std::string products_;
   std::shared_ptr<BaseHistory> history_;
   std::shared_ptr<std::vector<KeptRun>> kept_runs_ = std::make_shared<std::vector<KeptRun>>();

@@ -1,1 +1,1 @@
-patchvet_layer(solve USES patchvet_generator patchvet_history patchvet_verify)
+patchvet_layer(solve USES patchvet_generator patchvet_verify)

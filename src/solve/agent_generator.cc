@@ -4,35 +4,26 @@
 #include <mutex>
 
 #include "base/file_system.h"
-#include "base/hash.h"
 #include "base/json.h"
 #include "base/path.h"
 #include "base/secrets.h"
 #include "base/task_files.h"
+#include "base/temporary_folder.h"
 #include "base/text.h"
 #include "generator/user_program.h"
 #include "snapshot/project.h"
 
-namespace patchvet {
+namespace patchvet::solve {
 namespace {
 
 class Copy {
  public:
-  Copy() {
-    const std::string temporary = HostVariable("TMPDIR");
-    folder_ =
-        JoinPath(temporary.starts_with('/') ? temporary : "/tmp", "patchvet-agent-" + RandomHex(8));
-  }
-  Copy(const Copy&) = delete;
-  Copy& operator=(const Copy&) = delete;
-  ~Copy() { RemoveTree(folder_).IgnoreError(); }
-
-  std::string Root() const { return folder_ + "/project"; }
-  std::string PromptFile() const { return folder_ + "/prompt.md"; }
+  std::string Root() const { return folder_.path() + "/project"; }
+  std::string PromptFile() const { return folder_.path() + "/prompt.md"; }
 
   absl::Status Fill(const FileTree& tree, const Cache& cache, const std::stop_token& stop) {
     if (original_ != nullptr) return absl::OkStatus();
-    RETURN_IF_ERROR(MakeFolders(folder_, 0700));
+    RETURN_IF_ERROR(folder_.Make());
     RETURN_IF_ERROR(MakeFolders(Root()));
     const UniqueFd root(open(Root().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     LayerWriter writer(root.get(), {geteuid(), getegid()});
@@ -54,22 +45,22 @@ class Copy {
   }
 
  private:
-  std::string folder_;
+  TemporaryFolder folder_{"patchvet-agent-"};
   std::shared_ptr<Project> project_;
   Project::SnapshotPtr original_;
 };
 
 class AgentGenerator final : public Generator {
  public:
-  AgentGenerator(std::string command, const solve::Referee& referee, const Cache& cache)
-      : command_(std::move(command)), referee_(referee), cache_(cache) {}
+  AgentGenerator(std::string command, const Verifier& verifier, const Cache& cache)
+      : command_(std::move(command)), verifier_(verifier), cache_(cache) {}
 
   absl::StatusOr<v1::Reply> Generate(const v1::GeneratorRequest& request,
                                      const std::stop_token& stop) override {
     std::unique_lock lock(mutex_);
     Copy& copy = copies_[{request.purpose(), request.candidate()}];
     lock.unlock();
-    RETURN_IF_ERROR(copy.Fill(referee_.shown_tree(), cache_, stop));
+    RETURN_IF_ERROR(copy.Fill(verifier_.shown_tree(), cache_, stop));
     std::string prompt;
     for (const v1::ChatMessage& message : request.messages()) {
       if (message.role() != "assistant") prompt.append(message.content()).append("\n\n");
@@ -78,7 +69,7 @@ class AgentGenerator final : public Generator {
     ASSIGN_OR_RETURN(const std::string json, ToJson(request));
     ASSIGN_OR_RETURN(const std::string printed,
                      RunUserProgram({command_,
-                                     JoinPath(copy.Root(), referee_.project()),
+                                     JoinPath(copy.Root(), verifier_.project()),
                                      {"PATCHVET_PROMPT_FILE=" + copy.PromptFile()}},
                                     json + '\n', stop));
     ASSIGN_OR_RETURN(const ChangeSet changes, copy.Changes(stop));
@@ -94,7 +85,7 @@ class AgentGenerator final : public Generator {
 
  private:
   const std::string command_;
-  const solve::Referee& referee_;
+  const Verifier& verifier_;
   const Cache& cache_;
   std::mutex mutex_;
   std::map<std::pair<v1::Purpose::Value, uint32_t>, Copy> copies_;
@@ -102,9 +93,9 @@ class AgentGenerator final : public Generator {
 
 }  // namespace
 
-std::shared_ptr<Generator> MakeAgentGenerator(std::string command, const solve::Referee& referee,
+std::shared_ptr<Generator> MakeAgentGenerator(std::string command, const Verifier& verifier,
                                               const Cache& cache) {
-  return std::make_shared<AgentGenerator>(std::move(command), referee, cache);
+  return std::make_shared<AgentGenerator>(std::move(command), verifier, cache);
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::solve

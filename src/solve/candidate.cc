@@ -19,21 +19,6 @@ namespace {
 using v1::Failure;
 using v1::Outcome;
 
-// `first`, and then `second` on top of it.
-ChangeSet Compose(const ChangeSet& first, const ChangeSet& second) {
-  std::map<std::string, FileChange> by_path;
-  for (const FileChange& change : first)
-    by_path[change.path] = {change.path, change.before, change.after};
-  for (const FileChange& change : second)
-    by_path.try_emplace(change.path, FileChange{change.path, change.before}).first->second.after =
-        change.after;
-  ChangeSet composed;
-  for (auto& [path, change] : by_path) {
-    if (change.before != change.after) composed.push_back(std::move(change));
-  }
-  return composed;
-}
-
 bool AddsTheMask(const FileChange& change) {
   return change.after && Contains(change.after->content, kSecretMask) &&
          !(change.before && Contains(change.before->content, kSecretMask));
@@ -48,18 +33,15 @@ std::optional<std::string> ReasonForGivingUp(const std::string& reply) {
 
 class Loop {
  public:
-  Loop(const Contest& contest, uint32_t number)
-      : contest_(contest), plan_(contest.plan), number_(number) {
+  Loop(const SolveContext& context, uint32_t number)
+      : context_(context), plan_(context.plan), number_(number) {
     format_ = !plan_.format.empty()                ? plan_.format
-              : contest.prompts.project_is_empty() ? "whole-file"
+              : context.prompts.project_is_empty() ? "whole-file"
                                                    : "search-replace";
-    conversation_ = {.candidate = number,
-                     .opening =
-                         [this](size_t budget) {
-                           return contest_.prompts.AskForEdit(format_, budget,
-                                                              contest_.tests.changes);
-                         },
-                     .budget = plan_.context_tokens * kBytesInAToken};
+    const auto opening = [this](size_t budget) {
+      return context_.prompts.AskForEdit(format_, budget, context_.tests.changes);
+    };
+    conversation_ = {v1::Purpose::EDIT, number, opening, plan_.context_tokens * kBytesInAToken};
   }
 
   Candidate Run() && {
@@ -75,7 +57,7 @@ class Loop {
   void Tell(v1::Progress progress) const {
     progress.set_candidate(number_);
     progress.set_attempt(attempt_);
-    if (contest_.on_progress) contest_.on_progress(progress);
+    context_.on_progress(progress);
   }
 
   void Tell(const char* stage, const v1::Verdict& verdict = {}) const {
@@ -93,12 +75,14 @@ class Loop {
     Candidate::Try now;
     now.attempt.set_candidate(number_);
     now.attempt.set_attempt(attempt_);
-    ASSIGN_OR_RETURN(*now.attempt.mutable_reply(), contest_.desk.Ask(conversation_, attempt_));
+    ASSIGN_OR_RETURN(*now.attempt.mutable_reply(), context_.model.Ask(conversation_, attempt_));
     ASSIGN_OR_RETURN(std::string trouble, Weigh(now));
     std::string_view step = NextStep(trouble);
     for (; step == Router::kRetry; step = NextStep(trouble)) {
-      if (!now.changes.empty()) RETURN_IF_ERROR(JudgeAgain(now));
-      if (!now.changes.empty()) trouble = TroubleWith(now);
+      if (now.changes.empty()) continue;
+      ASSIGN_OR_RETURN(Verification again, context_.verifier.Verify(now.changes, options_));
+      now.Take(std::move(again));
+      trouble = TroubleWith(now);
     }
     Tell("attempt", now.attempt.verdict());
     const bool goes_on = !trouble.empty() && step != Router::kStop && attempt_ < plan_.attempts;
@@ -119,18 +103,18 @@ class Loop {
 
   std::string Refuse(Candidate::Try& now, std::string_view rule, std::string_view message,
                      std::string trouble) const {
-    *now.attempt.mutable_verdict() = contest_.referee.Dismiss(
+    *now.attempt.mutable_verdict() = context_.verifier.Dismiss(
         {MakeFinding({.rule = rule, .failure = Failure::EDIT, .message = message})});
     return trouble;
   }
 
   absl::StatusOr<ReadEdit> Read(std::string_view text) const {
-    const Referee& referee = contest_.referee;
-    ASSIGN_OR_RETURN(ReadEdit edit, referee.Read(text));
-    const ChangeSet previous = contest_.tests.AddedTo(previous_);
+    const Verifier& verifier = context_.verifier;
+    ASSIGN_OR_RETURN(ReadEdit edit, verifier.Read(text));
+    const ChangeSet previous = context_.tests.AddedTo(previous_);
     if (!edit.refused() || previous.empty()) return edit;
-    const PatchedTree tree(referee.base(), previous);
-    ReadEdit on_top = ReadEditText(text, {tree, referee.project()});
+    const PatchedTree tree(verifier.base(), previous);
+    ReadEdit on_top = ReadEditText(text, {tree, verifier.project()});
     if (!on_top.refused()) on_top.changes = Compose(previous, on_top.changes);
     return on_top.refused() ? edit : on_top;
   }
@@ -149,7 +133,7 @@ class Loop {
         candidate_.ending = "the model gave up: " + *reason;
         return Refuse(now, "gave-up", "The model gave up: " + *reason, "");
       }
-      *now.attempt.mutable_verdict() = contest_.referee.Dismiss(edit.findings);
+      *now.attempt.mutable_verdict() = context_.verifier.Dismiss(edit.findings);
       return "edit";
     }
     if (std::ranges::any_of(edit.changes, AddsTheMask)) {
@@ -159,43 +143,35 @@ class Loop {
                       kSecretMask),
           "edit");
     }
-    const ChangeSet changes = contest_.tests.AddedTo(std::move(edit.changes));
-    if (changes == contest_.tests.changes)
+    const ChangeSet changes = context_.tests.AddedTo(std::move(edit.changes));
+    if (changes == context_.tests.changes)
       return Refuse(now, "edit-no-change",
                     "The edit changes only tests that are frozen. Change the code.", "edit");
 
     previous_ = changes;
-    bool repeated = false;
-    ASSIGN_OR_RETURN(Docket::Entry entry,
-                     contest_.docket.Judge(changes, HearingOfAttempt(), repeated));
-    now.attempt.set_repeated(repeated);
-    *now.attempt.mutable_verdict() = std::move(entry.verdict);
+    ASSIGN_OR_RETURN(VerdictCache::Entry entry, context_.verdicts.Verify(changes, options_));
+    now.attempt.set_repeated(entry.repeated);
+    now.Take(std::move(entry.result));
     now.changes = std::move(entry.changes);
-    if (contest_.tests.AreBrokenIn(now.attempt.verdict(), plan_.task))
+    if (context_.tests.AreBrokenIn(now.attempt.verdict(), plan_.task))
       RETURN_IF_ERROR(JudgeWithoutTheTests(now));
     std::string trouble = TroubleWith(now);
     const bool sent_before = !sent_.insert(PatchKey(now.changes, /*exact=*/true)).second;
     if (!sent_before || trouble.empty() || trouble == "environment") return trouble;
-    if (!contest_.tests.AloneReject(now.attempt.verdict())) return "repeated";
+    if (!context_.tests.AloneReject(now.attempt.verdict())) return "repeated";
     candidate_.ending = "the model stands by its patch against the generated tests";
     return "";
-  }
-
-  Hearing HearingOfAttempt() const {
-    return {.intent = contest_.enforced_intent,
-            .select = contest_.tests.files_with_tests,
-            .run_all = !contest_.tests.changes.empty(),
-            .on_progress = [this](const v1::Progress& progress) { Tell(progress); }};
   }
 
   // No edit can mend a frozen file. A patch that is sound without them is for a person to judge.
   absl::Status JudgeWithoutTheTests(Candidate::Try& now) const {
     ChangeSet own = now.changes;
     std::erase_if(own, [&](const FileChange& change) {
-      return FindChange(contest_.tests.changes, change.path) != nullptr;
+      return FindChange(context_.tests.changes, change.path) != nullptr;
     });
-    ASSIGN_OR_RETURN(v1::Verdict verdict,
-                     contest_.referee.Judge(own, {.on_progress = HearingOfAttempt().on_progress}));
+    ASSIGN_OR_RETURN(Verification result,
+                     context_.verifier.Verify(own, {.on_progress = options_.on_progress}));
+    v1::Verdict& verdict = result.verdict;
     if (verdict.outcome() == Outcome::ACCEPTED) {
       verdict.set_failure(Failure::UNPROVEN);
       SendToReview(
@@ -203,14 +179,8 @@ class Loop {
           verdict);
     }
     if (verdict.outcome() == Outcome::INCONCLUSIVE) return absl::OkStatus();
-    *now.attempt.mutable_verdict() = std::move(verdict);
+    now.Take(std::move(result));
     now.changes = std::move(own);
-    return absl::OkStatus();
-  }
-
-  absl::Status JudgeAgain(Candidate::Try& now) const {
-    ASSIGN_OR_RETURN(*now.attempt.mutable_verdict(),
-                     contest_.referee.Judge(now.changes, HearingOfAttempt()));
     return absl::OkStatus();
   }
 
@@ -220,14 +190,14 @@ class Loop {
         (verdict.outcome() == Outcome::NEEDS_REVIEW && verdict.failure() != Failure::TAMPERING))
       return "";
     // In a project with no tests at all, it is the patch that has to bring them.
-    const Referee& referee = contest_.referee;
-    if (FoundNoTests(verdict)) {
-      const PatchedTree patched(referee.shown_tree(), now.changes);
+    const Verifier& verifier = context_.verifier;
+    if (now.found_no_tests) {
+      const PatchedTree patched(verifier.shown_tree(), now.changes);
       const auto is_test = [&](const std::string& path) {
-        return IsTestFile(path, referee.project(), patched);
+        return IsTestFile(path, verifier.project(), patched);
       };
-      if (std::ranges::none_of(PathsBelow(patched.Paths(), referee.project()), is_test))
-        return referee.has_hidden_tests() ? "" : "unproven";
+      if (std::ranges::none_of(PathsBelow(patched.Paths(), verifier.project()), is_test))
+        return verifier.has_hidden_tests() ? "" : "unproven";
     }
     return AsciiLower(Failure::Value_Name(verdict.failure()));
   }
@@ -236,7 +206,7 @@ class Loop {
     const bool agent = format_ == "agent";
     if (step == "other-format" && !agent)
       format_ = format_ == "whole-file" ? "search-replace" : "whole-file";
-    if (step == "shorten" && format_ == "whole-file" && !contest_.prompts.project_is_empty())
+    if (step == "shorten" && format_ == "whole-file" && !context_.prompts.project_is_empty())
       format_ = "search-replace";
     std::set<std::string> paths;
     for (const v1::Finding& finding : attempt.verdict().findings()) {
@@ -250,15 +220,20 @@ class Loop {
         Say("user", templates.Fill(fmt::format("remedy-{}", step),
                                    {{"feedback", lacks_tests ? "The project has no tests yet."
                                                              : attempt.verdict().feedback()},
-                                    {"files", contest_.prompts.Show({paths.begin(), paths.end()},
+                                    {"files", context_.prompts.Show({paths.begin(), paths.end()},
                                                                     conversation_.budget / 4)},
-                                    {"format", contest_.prompts.Format(format_)},
+                                    {"format", context_.prompts.Format(format_)},
                                     {"again", templates.Fill(agent ? "again-agent" : "again")}})));
   }
 
-  const Contest& contest_;
+  const SolveContext& context_;
   const Plan& plan_;
   const uint32_t number_;
+  const VerifyOptions options_{
+      .intent = context_.enforced_intent,
+      .select = context_.tests.files_with_tests,
+      .run_all = !context_.tests.changes.empty(),
+      .on_progress = [this](const v1::Progress& progress) { Tell(progress); }};
   uint32_t attempt_ = 0;
   std::string format_;
   Conversation conversation_;
@@ -270,8 +245,8 @@ class Loop {
 
 }  // namespace
 
-Candidate RunCandidate(const Contest& contest, uint32_t number) {
-  return Loop(contest, number).Run();
+Candidate RunCandidate(const SolveContext& context, uint32_t number) {
+  return Loop(context, number).Run();
 }
 
 }  // namespace patchvet::solve

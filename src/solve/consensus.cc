@@ -15,16 +15,17 @@ namespace {
 
 using syntax::Node;
 
-// White space counts in these, and not all their text is in a leaf.
+// White space counts in these, and not all their text is in a leaf. A literal that is made of
+// other code, such as a function or a list, is not among them.
 bool IsVerbatim(Node node) {
-  return node.is_leaf() ||
-         std::ranges::any_of(
-             std::initializer_list<std::string_view>{"string", "literal", "heredoc", "regex",
-                                                     "jsx"},
-             [&](std::string_view part) {
-               return Contains(node.kind(), part) &&
-                      !node.Is("func_literal composite_literal literal_value literal_element");
-             });
+  const auto is_a = [&](std::string_view part) { return Contains(node.kind(), part); };
+  if (node.is_leaf() || is_a("string") || is_a("heredoc") || is_a("regex") || is_a("jsx"))
+    return true;
+  if (!is_a("literal")) return false;
+  for (const Node part : node.Subtree()) {
+    if (part != node && !part.is_leaf()) return false;
+  }
+  return true;
 }
 
 // Comments that tools obey.

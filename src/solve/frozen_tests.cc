@@ -41,24 +41,27 @@ bool MissesWhatTheTaskNames(std::string_view error, std::string_view task) {
   return false;
 }
 
-class Sifting {
+class TestFilter {
  public:
-  Sifting(const Plan& plan, const Referee& referee, const OnProgress& on_progress, FrozenTests& out)
-      : plan_(plan), referee_(referee), on_progress_(on_progress), out_(out) {}
+  TestFilter(const Plan& plan, const Verifier& verifier, const OnProgress& on_progress,
+             FrozenTests& out)
+      : plan_(plan), verifier_(verifier), on_progress_(on_progress), out_(out) {}
 
   // Leaves in `out` the tests of `reply` that can be used, and in its report why others cannot.
-  absl::Status Sift(const v1::Reply& reply) {
+  absl::Status Filter(const v1::Reply& reply) {
     if (reply.ending() != v1::Ending::COMPLETE)
       return Drop("the reply", "it was cut off or refused");
-    ASSIGN_OR_RETURN(ReadEdit edit, referee_.Read(reply.text()));
-    if (edit.refused()) return Drop("the reply", referee_.Dismiss(edit.findings).feedback());
+    ASSIGN_OR_RETURN(ReadEdit edit, verifier_.Read(reply.text()));
+    if (edit.refused()) return Drop("the reply", verifier_.Dismiss(edit.findings).feedback());
     std::erase_if(edit.changes, [&](const FileChange& change) { return !OnlyAddsTests(change); });
     changes_ = std::move(edit.changes);
-    ListTests();
+    for (const FileChange& change : changes_) {
+      for (const Piece& piece : NewTestsOf(change)) names_.try_emplace(piece.name);
+    }
     if (names_.empty()) return Drop("the reply", "it adds no test to a test file");
 
-    ASSIGN_OR_RETURN(const v1::Verdict gated,
-                     referee_.Judge(changes_, {.kind = Hearing::Kind::kGates}));
+    ASSIGN_OR_RETURN(const Verification checked, verifier_.Verify(changes_, {}, Depth::kStatic));
+    const v1::Verdict& gated = checked.verdict;
     for (const v1::Finding& finding : gated.findings()) {
       const bool excused =
           (finding.failure() == Failure::DEPENDENCY || finding.failure() == Failure::TYPE_CHECK) &&
@@ -86,9 +89,9 @@ class Sifting {
 
   bool OnlyAddsTests(const FileChange& change) const {
     if (!change.after || change.after->mode == FileMode::kSymlink ||
-        !IsTestFile(change.path, referee_.project(), referee_.base()))
+        !IsTestFile(change.path, verifier_.project(), verifier_.base()))
       return false;
-    if (!change.before) return !referee_.shown_tree().Mode(change.path);
+    if (!change.before) return !verifier_.shown_tree().Mode(change.path);
     const std::vector<std::string_view> after = Lines(change.after->content);
     auto next = after.begin();
     return std::ranges::all_of(Lines(change.before->content), [&](std::string_view line) {
@@ -113,23 +116,17 @@ class Sifting {
     std::vector<std::string> files;
     for (const FileChange& change : changes_) {
       if (!NewTestsOf(change).empty())
-        files.push_back(RelativePath(change.path, referee_.project()));
+        files.push_back(RelativePath(change.path, verifier_.project()));
     }
     return files;
-  }
-
-  void ListTests() {
-    for (const FileChange& change : changes_) {
-      for (const Piece& piece : NewTestsOf(change)) names_.try_emplace(piece.name);
-    }
   }
 
   // Why a failure on the base says nothing about the task. Empty if it does.
   std::string WrongReason(const v1::TestResult& result) const {
     const bool raised_by_source =
         !result.frames().empty() &&
-        !IsTestFile(JoinPath(referee_.project(), result.frames().rbegin()->path()),
-                    referee_.project(), referee_.base());
+        !IsTestFile(JoinPath(verifier_.project(), result.frames().rbegin()->path()),
+                    verifier_.project(), verifier_.base());
     const bool right = result.failure() == Failure::ASSERTION || raised_by_source ||
                        MissesWhatTheTaskNames(Complaint(result), plan_.task);
     return right ? "" : "it fails for a reason of its own: " + Complaint(result);
@@ -167,12 +164,12 @@ class Sifting {
   }
 
   absl::Status RunOnTheBase() {
-    const Hearing hearing{
-        .kind = Hearing::Kind::kTestsOnly, .select = FilesWithTests(), .on_progress = on_progress_};
-    ASSIGN_OR_RETURN(const v1::Verdict verdict, referee_.Judge(changes_, hearing));
+    ASSIGN_OR_RETURN(const Verification result,
+                     verifier_.RunNewTests(changes_, FilesWithTests(), on_progress_));
+    const v1::Verdict& verdict = result.verdict;
+    const bool all_fail = verdict.tests().passed() == 0 && verdict.tests().failed() > 0;
     // Not the generator's fault, so it is not asked again.
-    if (verdict.outcome() == v1::Outcome::INCONCLUSIVE && !FoundNoTests(verdict) &&
-        !Contains(verdict.feedback(), "no test passes"))
+    if (verdict.outcome() == v1::Outcome::INCONCLUSIVE && !result.found_no_tests && !all_fail)
       return Unavailable("{}", verdict.findings().rbegin()->message());
     std::erase_if(names_, [&](const auto& test) {
       const std::string objection = Objection(test.first, verdict);
@@ -196,7 +193,7 @@ class Sifting {
   }
 
   const Plan& plan_;
-  const Referee& referee_;
+  const Verifier& verifier_;
   const OnProgress& on_progress_;
   FrozenTests& out_;
   ChangeSet changes_;
@@ -206,11 +203,7 @@ class Sifting {
 }  // namespace
 
 ChangeSet FrozenTests::AddedTo(ChangeSet patch) const {
-  std::erase_if(patch, [&](const FileChange& change) {
-    return std::ranges::any_of(changes, [&](const FileChange& test) {
-      return IsWithin(test.path, change.path) || IsWithin(change.path, test.path);
-    });
-  });
+  patch = SpareGivenTests(patch, {.changes = changes});
   patch.insert(patch.end(), changes.begin(), changes.end());
   std::ranges::sort(patch, {}, &FileChange::path);
   return patch;
@@ -257,12 +250,6 @@ void SendToReview(std::string_view why, v1::Verdict& verdict) {
   verdict.set_feedback(fmt::format("{}\n\n{}", message, verdict.feedback()));
 }
 
-bool FoundNoTests(const v1::Verdict& verdict) {
-  return verdict.outcome() == v1::Outcome::INCONCLUSIVE &&
-         (Contains(verdict.feedback(), "found no tests") ||
-          Contains(verdict.feedback(), "no test runner was detected"));
-}
-
 std::set<std::string> FrozenTests::PassedIn(const v1::Verdict& verdict) const {
   std::set<std::string> passed;
   for (const v1::TestResult& result : verdict.tests().results()) {
@@ -296,18 +283,18 @@ bool FrozenTests::AloneReject(const v1::Verdict& verdict) const {
   return has_effect && explained == blocking.size();
 }
 
-absl::Status GenerateTests(const Plan& plan, const Prompts& prompts, const Referee& referee,
-                           Desk& desk, const OnProgress& on_progress, FrozenTests& out) {
+absl::Status GenerateTests(const Plan& plan, const Prompts& prompts, const Verifier& verifier,
+                           ModelClient& model, const OnProgress& on_progress, FrozenTests& out) {
   const std::string format = plan.format == "agent" ? plan.format : "whole-file";
   Conversation conversation{
       .purpose = v1::Purpose::TESTS,
       .opening = [&](size_t budget) { return prompts.AskForTests(format, budget); },
       .budget = plan.context_tokens * kBytesInAToken};
   for (uint32_t attempt = 1; attempt <= kAsks && out.changes.empty(); ++attempt) {
-    ASSIGN_OR_RETURN(const v1::Reply reply, desk.Ask(conversation, attempt));
+    ASSIGN_OR_RETURN(const v1::Reply reply, model.Ask(conversation, attempt));
     *out.report.add_replies() = reply;
     const int dropped_before = out.report.dropped_size();
-    RETURN_IF_ERROR(Sifting(plan, referee, on_progress, out).Sift(reply));
+    RETURN_IF_ERROR(TestFilter(plan, verifier, on_progress, out).Filter(reply));
     std::string reasons;
     for (int i = dropped_before; i < out.report.dropped_size(); ++i)
       reasons +=
@@ -317,7 +304,7 @@ absl::Status GenerateTests(const Plan& plan, const Prompts& prompts, const Refer
         Say("user", plan.templates.Fill("tests-again", {{"feedback", Abbreviate(reasons, 3000)}}))};
   }
   for (const FileChange& change : out.changes)
-    out.report.add_files(ToValidUtf8(RelativePath(change.path, referee.project())));
+    out.report.add_files(ToValidUtf8(RelativePath(change.path, verifier.project())));
   for (const auto& [name, said] : out.on_the_base) out.report.add_kept(ToValidUtf8(name));
   return absl::OkStatus();
 }

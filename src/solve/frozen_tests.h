@@ -7,10 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "patchvet/v1/solution.pb.h"
-#include "solve/desk.h"
-#include "solve/plan.h"
-#include "solve/referee.h"
+#include "solve/model_client.h"
+#include "solve/verifier.h"
 
 namespace patchvet::solve {
 
@@ -41,12 +39,9 @@ struct FrozenTests {
 // The generated tests are a model's too, so by themselves they prove no patch wrong.
 void SendToReview(std::string_view why, v1::Verdict& verdict);
 
-// Whether a verdict is INCONCLUSIVE only because the project has no tests, or no runner for them.
-bool FoundNoTests(const v1::Verdict& verdict);
-
-// Asks twice at most. With no usable test, `changes` is empty. Errors are the desk's and the
-// referee's.
-absl::Status GenerateTests(const Plan& plan, const Prompts& prompts, const Referee& referee,
-                           Desk& desk, const OnProgress& on_progress, FrozenTests& out);
+// Asks twice at most. With no usable test, `changes` is empty. Errors are the client's and the
+// verifier's.
+absl::Status GenerateTests(const Plan& plan, const Prompts& prompts, const Verifier& verifier,
+                           ModelClient& model, const OnProgress& on_progress, FrozenTests& out);
 
 }  // namespace patchvet::solve

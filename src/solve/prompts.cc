@@ -20,14 +20,14 @@ std::string Bullets(const std::vector<std::string>& lines) {
 }
 
 // What a required test calls and imports says more than the task about where the work lies.
-Terms TermsOf(const Brief& brief) {
+Terms TermsOf(const PromptInput& input) {
   Terms terms;
-  AddTerms(brief.task, 1, terms);
-  AddTerms(brief.how_they_fail, 0.5, terms);
-  for (const std::string& id : brief.required) {
+  AddTerms(input.plan.task, 1, terms);
+  AddTerms(input.how_they_fail, 0.5, terms);
+  for (const std::string& id : input.required) {
     AddTerms(id, 0.7, terms);
-    const std::string path = JoinPath(brief.project, id.substr(0, id.find("::")));
-    const std::string content = brief.tree.Read(path).value_or(File()).content;
+    const std::string path = JoinPath(input.project, id.substr(0, id.find("::")));
+    const std::string content = input.tree.Read(path).value_or(File()).content;
     for (const Piece& piece : Outline(path, content)) {
       if (IdNames(id, piece.name))
         AddTerms(content.substr(piece.start, piece.end - piece.start), 0.7, terms);
@@ -48,26 +48,26 @@ v1::ChatMessage Say(const char* role, std::string_view content) {
   return message;
 }
 
-Prompts::Prompts(Brief brief, const Templates& templates, const std::stop_token& stop)
-    : brief_(std::move(brief)),
-      templates_(templates),
-      ranking_(RankFiles(
-          brief_.tree, brief_.project, TermsOf(brief_),
-          fmt::format("{} {} {}", brief_.task, Join(brief_.required, " "), brief_.how_they_fail),
-          stop)),
-      conventions_(ReadConventions(brief_.tree, brief_.project, ranking_.files, brief_.task)) {}
+Prompts::Prompts(PromptInput input, const std::stop_token& stop)
+    : input_(std::move(input)),
+      ranking_(RankFiles(input_.tree, input_.project, TermsOf(input_),
+                         fmt::format("{} {} {}", input_.plan.task, Join(input_.required, " "),
+                                     input_.how_they_fail),
+                         stop)),
+      conventions_(ReadConventions(input_.tree, input_.project, ranking_.files, input_.plan.task)) {
+}
 
 // Small models copy the example's path, so it is a real one.
 std::string Prompts::Format(std::string_view format) const {
   const RankedFile* source = BestSource();
   return templates_.Fill(
       fmt::format("format-{}", format),
-      {{"path", source != nullptr ? RelativePath(source->path, brief_.project) : "NAME"}});
+      {{"path", source != nullptr ? RelativePath(source->path, input_.project) : "NAME"}});
 }
 
 const RankedFile* Prompts::BestSource() const {
   const auto source = std::ranges::find_if(ranking_.files, [&](const RankedFile& file) {
-    return !IsTestFile(file.path, brief_.project, brief_.tree);
+    return !IsTestFile(file.path, input_.project, input_.tree);
   });
   return source != ranking_.files.end() ? &*source : nullptr;
 }
@@ -84,7 +84,7 @@ v1::ChatMessage Prompts::System(std::string_view format) const {
 std::string Prompts::Listing(std::string_view path, std::string_view text) const {
   std::string fence = "```";
   while (Contains(text, fence)) fence += '`';
-  return fmt::format("{0}\n{1}\n{2}{3}{1}", RelativePath(path, brief_.project), fence, text,
+  return fmt::format("{0}\n{1}\n{2}{3}{1}", RelativePath(path, input_.project), fence, text,
                      text.empty() || text.ends_with('\n') ? "" : "\n");
 }
 
@@ -100,7 +100,7 @@ std::string Prompts::Files(size_t budget) const {
     const size_t share = budget * (parts.size() == 1 && ranking_.files.size() == 1 ? 10 : 5) / 10;
     if (file.score < bar || Trim(file.content).empty() ||
         share < std::min(file.content.size(), kLeastExcerpt)) {
-      if (others.size() < 20) others.push_back(RelativePath(file.path, brief_.project));
+      if (others.size() < 20) others.push_back(RelativePath(file.path, input_.project));
       continue;
     }
     budget -= std::min(
@@ -119,7 +119,7 @@ std::string Prompts::Examples(std::string_view shown, size_t budget) const {
   for (size_t i = 0; i < std::min(ranking_.files.size(), kFilesSearched) && by_is_test.size() < 2;
        ++i) {
     const RankedFile& file = ranking_.files[i];
-    const bool is_test = IsTestFile(file.path, brief_.project, brief_.tree);
+    const bool is_test = IsTestFile(file.path, input_.project, input_.tree);
     for (const Piece& piece :
          by_is_test.contains(is_test) ? std::vector<Piece>() : Outline(file.path, file.content)) {
       const std::string_view text =
@@ -138,9 +138,9 @@ std::string Prompts::Examples(std::string_view shown, size_t budget) const {
 Prompts::Messages Prompts::AskForEdit(std::string_view format, size_t budget,
                                       const ChangeSet& frozen_tests) const {
   std::vector<std::string> tests;
-  if (!brief_.required.empty()) tests.push_back("These must pass:\n" + Bullets(brief_.required));
-  if (!brief_.how_they_fail.empty())
-    tests.push_back("At present:\n\n" + Abbreviate(brief_.how_they_fail, budget / 8));
+  if (!input_.required.empty()) tests.push_back("These must pass:\n" + Bullets(input_.required));
+  if (!input_.how_they_fail.empty())
+    tests.push_back("At present:\n\n" + Abbreviate(input_.how_they_fail, budget / 8));
   if (!frozen_tests.empty())
     tests.emplace_back(
         "These tests will be added to your edit, and must pass. You cannot change them.");
@@ -148,8 +148,8 @@ Prompts::Messages Prompts::AskForEdit(std::string_view format, size_t budget,
     tests.push_back(Listing(change.path, Excerpt(change.after->content, ranking_.terms,
                                                  budget / 4 / frozen_tests.size())));
   }
-  const bool lacks_proof = brief_.how_they_fail.empty() && frozen_tests.empty() &&
-                           (brief_.intent == "bug-fix" || brief_.intent == "feature");
+  const bool lacks_proof =
+      input_.how_they_fail.empty() && frozen_tests.empty() && input_.plan.NeedsProof();
   if (lacks_proof) tests.push_back(templates_.Fill("needs-test"));
   const std::string about_tests = tests.empty() ? "" : "# Tests\n\n" + Join(tests, "\n\n");
   const size_t for_examples = std::min<size_t>(budget / 10, 2400);
@@ -160,21 +160,21 @@ Prompts::Messages Prompts::AskForEdit(std::string_view format, size_t budget,
                   "edit", {{"files", files},
                            {"examples", Examples(files, for_examples)},
                            {"tests", about_tests},
-                           {"task", brief_.task},
-                           {"intent", templates_.Fill("intent-" + brief_.intent)},
+                           {"task", input_.plan.task},
+                           {"intent", templates_.Fill("intent-" + input_.plan.intent)},
                            {"reminder", format == "agent" ? "" : templates_.Fill("reminder")}}))};
 }
 
 Prompts::Messages Prompts::AskForTests(std::string_view format, size_t budget) const {
   const size_t for_examples = std::min<size_t>(budget / 10, 2400);
   const std::string files = Files(budget - for_examples);
-  const bool must_fail = brief_.intent == "bug-fix" || brief_.intent == "feature";
+  const bool must_fail = input_.plan.NeedsProof();
   return {System(format),
           Say("user", templates_.Fill(
                           "tests",
                           {{"files", files},
                            {"examples", Examples(files, for_examples)},
-                           {"task", brief_.task},
+                           {"task", input_.plan.task},
                            {"place", conventions_.test_place},
                            {"expectation",
                             must_fail ? "Each test must fail now, and pass once the task is done."
@@ -186,7 +186,7 @@ std::string Prompts::Show(const std::vector<std::string>& paths, size_t budget) 
   std::vector<std::string> listings;
   for (const std::string& path : paths) {
     // Only what ranking would show: a model must not get at other files by naming them.
-    const auto file = std::ranges::find(ranking_.files, NormalPath(JoinPath(brief_.project, path)),
+    const auto file = std::ranges::find(ranking_.files, NormalPath(JoinPath(input_.project, path)),
                                         &RankedFile::path);
     if (file != ranking_.files.end())
       listings.push_back(

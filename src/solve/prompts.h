@@ -9,14 +9,13 @@
 #include "patchvet/files.h"
 #include "patchvet/v1/generator.pb.h"
 #include "solve/conventions.h"
+#include "solve/plan.h"
 #include "solve/ranking.h"
-#include "solve/templates.h"
 
 namespace patchvet::solve {
 
-struct Brief {
-  std::string task;
-  std::string intent;
+struct PromptInput {
+  const Plan& plan;
   std::vector<std::string> required;
   std::string how_they_fail;  // The feedback for the required tests, on the base.
   const FileTree& tree;       // Without any hidden test.
@@ -28,7 +27,7 @@ class Prompts {
  public:
   using Messages = std::vector<v1::ChatMessage>;
 
-  Prompts(Brief brief, const Templates& templates, const std::stop_token& stop);
+  Prompts(PromptInput input, const std::stop_token& stop);
 
   // `format` names a template, without "format-". `budget` is in bytes.
   Messages AskForEdit(std::string_view format, size_t budget, const ChangeSet& frozen_tests) const;
@@ -48,8 +47,8 @@ class Prompts {
   std::string Files(size_t budget) const;
   std::string Examples(std::string_view shown, size_t budget) const;
 
-  Brief brief_;
-  const Templates& templates_;
+  PromptInput input_;
+  const Templates& templates_ = input_.plan.templates;
   Ranking ranking_;
   Conventions conventions_;
 };

@@ -1,16 +1,19 @@
 #include "solve/solve.h"
 
 #include <algorithm>
-#include <atomic>
-#include <chrono>
 #include <tuple>
 
-#include "base/background.h"
+#include "base/background_task.h"
 #include "base/hash.h"
-#include "base/path.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
+#include "base/wait.h"
+#include "history/recording.h"
+#include "job/parallel.h"
+#include "solve/agent_generator.h"
 #include "solve/candidate.h"
 #include "solve/consensus.h"
+#include "verify/review_policy.h"
 
 namespace patchvet::solve {
 namespace {
@@ -38,17 +41,17 @@ std::string Describe(const absl::Status& error) {
 
 class Solver {
  public:
-  Solver(const Plan& plan, const Referee& referee, Generator& generator,
+  Solver(const Plan& plan, const Verifier& verifier, Generator& generator,
          const OnProgress& on_progress, const std::stop_token& stop)
       : plan_(plan),
-        referee_(referee),
+        verifier_(verifier),
         on_progress_(on_progress),
         stop_(stop),
-        desk_(generator, plan.token_budget, plan.cost_budget, stop) {}
+        model_(generator, plan, stop) {}
 
   absl::StatusOr<v1::Solution> Run() && {
-    const auto started = std::chrono::steady_clock::now();
-    absl::Status trouble = Compete();
+    const Stopwatch stopwatch;
+    absl::Status trouble = RunCandidates();
     if (absl::IsInvalidArgument(trouble)) return trouble;
     if (!trouble.ok()) endings_.push_back(Describe(trouble));
     RETURN_IF_ERROR(Choose());
@@ -56,10 +59,9 @@ class Solver {
     solution_.set_run_id(RandomHex(8));
     solution_.set_intent(plan_.intent);
     *solution_.mutable_tests() = tests_.report;
-    desk_.AddTotals(solution_);
+    model_.AddTotals(solution_);
     solution_.set_summary(ToValidUtf8(Summary()));
-    solution_.set_seconds(
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count());
+    solution_.set_seconds(stopwatch.Seconds());
     return std::move(solution_);
   }
 
@@ -72,12 +74,9 @@ class Solver {
 
   // Before anything is paid for: do the required tests exist, do they run, and what do they say?
   absl::StatusOr<std::string> TryTheBase() const {
-    if (referee_.required().empty() || plan_.intent == "tests") return "";
-    const ChangeSet inert = InertChange(referee_.project());
-    ASSIGN_OR_RETURN(const v1::Verdict verdict,
-                     referee_.Judge(inert, {.kind = Hearing::Kind::kTestsOnly,
-                                            .select = referee_.required(),
-                                            .on_progress = on_progress_}));
+    if (verifier_.required().empty() || plan_.intent == "tests") return "";
+    ASSIGN_OR_RETURN(const Verification base, verifier_.RunRequiredTests(on_progress_));
+    const v1::Verdict& verdict = base.verdict;
     const auto fault =
         std::ranges::find(verdict.findings(), Failure::ENVIRONMENT, &v1::Finding::failure);
     if (verdict.outcome() == Outcome::INCONCLUSIVE && fault != verdict.findings().end())
@@ -88,44 +87,33 @@ class Solver {
                : "";
   }
 
-  absl::Status Compete() {
+  absl::Status RunCandidates() {
     ASSIGN_OR_RETURN(std::string how_they_fail, TryTheBase());
     Announce("prompt");
-    const Prompts prompts({plan_.task, plan_.intent, referee_.required(), std::move(how_they_fail),
-                           referee_.shown_tree(), referee_.project()},
-                          plan_.templates, stop_);
+    const Prompts prompts({plan_, verifier_.required(), std::move(how_they_fail),
+                           verifier_.shown_tree(), verifier_.project()},
+                          stop_);
     if (plan_.generate_tests ||
-        (referee_.required().empty() && (plan_.NeedsProof() || plan_.intent == "refactor"))) {
+        (verifier_.required().empty() && (plan_.NeedsProof() || plan_.intent == "refactor"))) {
       Announce("generate tests");
-      RETURN_IF_ERROR(GenerateTests(plan_, prompts, referee_, desk_, on_progress_, tests_));
+      RETURN_IF_ERROR(GenerateTests(plan_, prompts, verifier_, model_, on_progress_, tests_));
     }
-    // Where hidden tests may be the proof, only the final hearing can ask for one.
-    Docket docket(referee_);
-    const Contest contest{plan_,
-                          prompts,
-                          referee_,
-                          tests_,
-                          desk_,
-                          docket,
-                          plan_.NeedsProof() && referee_.has_hidden_tests() ? "" : plan_.intent,
-                          on_progress_};
+    // Where hidden tests may be the proof, only the run with them can ask for one.
+    const std::string intent =
+        plan_.NeedsProof() && verifier_.has_hidden_tests() ? "" : plan_.intent;
+    VerdictCache verdicts(verifier_);
+    const SolveContext context{plan_,  prompts,  verifier_, tests_,
+                               model_, verdicts, intent,    on_progress_};
     candidates_.resize(plan_.candidates);
-    std::atomic<uint32_t> next = 0;
-    const auto work = [&] {
-      for (uint32_t i = 0; (i = next++) < plan_.candidates;) {
-        try {
-          candidates_[i] = RunCandidate(contest, i + 1);
-        } catch (const std::exception& error) {
-          candidates_[i].error = Unavailable("{}", error.what());
-        }
+    std::stop_source never;  // One candidate's error does not end the others.
+    RETURN_IF_ERROR(ForEachInParallel(plan_.candidates, kMostAtOnce, never, [&](size_t i) {
+      try {
+        candidates_[i] = RunCandidate(context, static_cast<uint32_t>(i) + 1);
+      } catch (const std::exception& error) {
+        candidates_[i].error = Unavailable("{}", error.what());
       }
-    };
-    {
-      std::vector<std::jthread> others;
-      for (uint32_t i = 1; i < std::min(plan_.candidates, kMostAtOnce); ++i)
-        others.push_back(StartQuietThread(work));
-      work();
-    }
+      return absl::OkStatus();
+    }));
     for (const Candidate& candidate : candidates_) {
       if (absl::IsInvalidArgument(candidate.error) &&
           std::ranges::all_of(candidates_,
@@ -174,7 +162,7 @@ class Solver {
   absl::Status Choose() {
     const std::vector<const Candidate::Try*> finalists = Finalists();
     if (finalists.empty()) {
-      *solution_.mutable_verdict() = referee_.Dismiss({}, Unavailable("{}", Join(endings_, "; ")));
+      *solution_.mutable_verdict() = verifier_.Dismiss({}, Unavailable("{}", Join(endings_, "; ")));
       return absl::OkStatus();
     }
     std::vector<Ballot> ballots;
@@ -196,14 +184,16 @@ class Solver {
     solution_.set_candidate(chosen.attempt.candidate());
     solution_.set_attempt(chosen.attempt.attempt());
     v1::Verdict& verdict = *solution_.mutable_verdict() = chosen.attempt.verdict();
-    if (referee_.has_hidden_tests() && StandingOf(chosen) >= kSuspect) {
-      ASSIGN_OR_RETURN(verdict, referee_.Judge(chosen.changes, {.kind = Hearing::Kind::kFinal,
-                                                                .intent = plan_.intent,
-                                                                .select = tests_.files_with_tests,
-                                                                .run_all = !tests_.changes.empty(),
-                                                                .on_progress = on_progress_}));
+    if (verifier_.has_hidden_tests() && StandingOf(chosen) >= kSuspect) {
+      const VerifyOptions options{.intent = plan_.intent,
+                                  .select = tests_.files_with_tests,
+                                  .run_all = !tests_.changes.empty(),
+                                  .with_hidden_tests = true,
+                                  .on_progress = on_progress_};
+      ASSIGN_OR_RETURN(Verification with_hidden, verifier_.Verify(chosen.changes, options));
+      verdict = std::move(with_hidden.verdict);
     }
-    // A hidden test may have the name of a generated one, so it is the first hearing that counts.
+    // A hidden test may have the name of a generated one, so the run without them counts.
     const std::string failing = Join(chosen.attempt.verdict().tests().blocking(), ", ");
     if (StandingOf(chosen) == kDisputed && tests_.AloneReject(verdict) &&
         Join(verdict.tests().blocking(), ", ") == failing) {
@@ -248,10 +238,10 @@ class Solver {
   }
 
   const Plan& plan_;
-  const Referee& referee_;
+  const Verifier& verifier_;
   const OnProgress& on_progress_;
   const std::stop_token& stop_;
-  Desk desk_;
+  ModelClient model_;
   FrozenTests tests_;
   std::vector<Candidate> candidates_;
   std::vector<std::string> endings_;
@@ -260,15 +250,41 @@ class Solver {
 
 }  // namespace
 
-absl::StatusOr<v1::Solution> Solve(const Plan& plan, const Referee& referee, Generator& generator,
-                                   const OnProgress& on_progress,
-                                   const std::stop_token& time_is_up) {
-  std::mutex mutex;
+absl::StatusOr<v1::Solution> SolveRequest(Resources& resources, const v1::Request& request,
+                                          Generator* generator, const Call& call) {
+  RETURN_IF_ERROR(Refuse(request, "solve", {"command", "stdin", "dry_run", "edits"}));
+  ASSIGN_OR_RETURN(const Job job, Job::Open(resources, request, call.stop));
+  return Solve(job, generator, call);
+}
+
+absl::StatusOr<v1::Solution> Solve(const Job& job, Generator* generator, const Call& call) {
+  ASSIGN_OR_RETURN(Plan plan, Plan::Read(job, generator != nullptr));
+  RETURN_IF_ERROR(ReviewPolicy::Read(job).status());
+  ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
+  Recorder recorder(job, tests, call, v1::RunKind::SOLVE);
+  ASSIGN_OR_RETURN(v1::Request shown_request, WithoutHiddenTests(job, tests));
+
+  // It ends the asking and judging of attempts, and the best so far is returned.
+  LinkedStop time_is_up(call.stop);
+  const std::stop_token stop = time_is_up.get_token();
+  std::optional<BackgroundTask<void>> timer;
+  if (plan.time_budget) {
+    timer.emplace(stop, [&, budget = *plan.time_budget](const std::stop_token& solved) {
+      if (SleepFor(budget, solved)) time_is_up.request_stop();
+    });
+  }
   const OnProgress one_at_a_time = [&](const v1::Progress& progress) {
-    const std::lock_guard lock(mutex);
-    if (on_progress) on_progress(progress);
+    const std::lock_guard lock(recorder.callback_mutex());
+    if (call.on_progress) call.on_progress(progress);
   };
-  return Solver(plan, referee, generator, one_at_a_time, time_is_up).Run();
+  const Verifier verifier(job, tests, std::move(shown_request), stop);
+  if (!plan.agent_command.empty())
+    plan.generator = MakeAgentGenerator(plan.agent_command, verifier, job.resources.cache());
+  if (generator == nullptr) generator = plan.generator.get();
+  absl::StatusOr<v1::Solution> solution =
+      Solver(plan, verifier, *generator, one_at_a_time, stop).Run();
+  return call.stop.stop_requested() ? Cancelled()
+                                    : recorder.Record(std::move(solution), job.opened);
 }
 
 }  // namespace patchvet::solve

@@ -1,19 +1,18 @@
 // The closed loop. docs/solve.md describes it.
 #pragma once
 
-#include <stop_token>
-
+#include "job/job.h"
+#include "patchvet/call.h"
 #include "patchvet/generator.h"
 #include "patchvet/v1/solution.pb.h"
-#include "solve/plan.h"
-#include "solve/referee.h"
 
 namespace patchvet::solve {
 
-// `time_is_up` ends the asking and judging of attempts, and the best so far is returned. The
-// errors are InvalidArgument, and Cancelled from the final hearing.
-absl::StatusOr<v1::Solution> Solve(const Plan& plan, const Referee& referee, Generator& generator,
-                                   const OnProgress& on_progress,
-                                   const std::stop_token& time_is_up);
+// Engine::Solve.
+absl::StatusOr<v1::Solution> SolveRequest(Resources& resources, const v1::Request& request,
+                                          Generator* generator, const Call& call);
+
+// The same for a request that has been opened.
+absl::StatusOr<v1::Solution> Solve(const Job& job, Generator* generator, const Call& call);
 
 }  // namespace patchvet::solve

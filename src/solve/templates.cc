@@ -1,5 +1,6 @@
 #include "solve/templates.h"
 
+#include <ranges>
 #include <set>
 
 #include <re2/re2.h>
@@ -33,10 +34,8 @@ absl::StatusOr<Templates> Templates::Load(const Texts& overrides) {
     // That remedy has all the placeholders that any has.
     const auto model = built_in.find(name.starts_with(kRemedy) ? "remedy-other-format" : name);
     if (model == built_in.end()) {
-      std::vector<std::string_view> known;
-      known.reserve(built_in.size());
-      for (const auto& entry : built_in) known.emplace_back(entry.first);
-      return InvalidArgument("{}.md is no template; known: {}", name, Join(known, ", "));
+      return InvalidArgument("{}.md is no template; known: {}", name,
+                             Join(std::views::keys(built_in), ", "));
     }
     const std::string text = Join(Lines(ToValidUtf8(DecodeSavedText(saved))), "\n");
     const std::set<std::string> allowed = PlaceholdersIn(model->second);

@@ -1,1 +1,1 @@
-patchvet_layer(verify USES patchvet_feedback patchvet_job)
+patchvet_layer(verify USES patchvet_feedback patchvet_history patchvet_job)

@@ -5,6 +5,7 @@
 #include "base/finding.h"
 #include "base/path.h"
 #include "base/trees.h"
+#include "project/file_conventions.h"
 #include "verify/uncommitted_work.h"
 
 namespace patchvet {
@@ -22,8 +23,10 @@ void RefuseDependencyFolders(const Job& job, ReadEdit& edit) {
     folders.push_back(RelativePath(folder, job.place().root));
   }
   // Where a set-up puts them, or a runner would look, though the checkout has none.
+  std::vector<std::string_view> names = AllListed(&FileConventions::dependency_folders);
+  names.push_back(kWorkFolder);
   for (std::string_view above = job.place().folder;; above = Parent(above)) {
-    for (const std::string_view name : {std::string_view(".venv"), {"node_modules"}, kWorkFolder}) {
+    for (const std::string_view name : names) {
       std::string folder = JoinPath(above, name);
       if (!job.base->Mode(folder)) folders.push_back(std::move(folder));
     }

@@ -1,6 +1,7 @@
 #include "verify/review_policy.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/text.h"
 #include "gates/built_in_gates.h"
@@ -44,10 +45,11 @@ absl::Status CheckRuleName(std::string_view rule, const v1::Settings& settings) 
 
 }  // namespace
 
-absl::StatusOr<ReviewPolicy> ReviewPolicy::Read(const v1::Request& request,
-                                                const v1::Settings& settings, bool any_rule) {
+absl::StatusOr<ReviewPolicy> ReviewPolicy::Read(const Job& job) {
+  const v1::Settings& settings = job.settings.file;
+  const bool any_rule = job.gates.HasCallersGates();  // Nobody lists their rules.
   ReviewPolicy policy;
-  for (const auto* entries : {&request.review(), &settings.review()}) {
+  for (const auto* entries : {&job.request.review(), &settings.review()}) {
     Table& table = policy.tables_.emplace_back();
     for (const auto& [name, action] : *entries) {
       const std::string_view rule = Trim(name);
@@ -64,20 +66,15 @@ absl::StatusOr<ReviewPolicy> ReviewPolicy::Read(const v1::Request& request,
   return policy;
 }
 
-std::optional<Severity::Value> ReviewPolicy::SeverityOf(std::string_view rule) const {
+Severity::Value ReviewPolicy::SeverityOf(const v1::Finding& finding) const {
+  if (finding.severity() != Severity::REVIEW) return finding.severity();
+  const std::string_view rule = finding.rule();
   for (const Table& table : tables_) {
     for (const std::string_view key : {rule, Family(rule), kEveryRule}) {
       if (const auto found = table.find(key); found != table.end()) return found->second;
     }
   }
-  return std::nullopt;
-}
-
-void ReviewPolicy::Apply(v1::Verdict& verdict) const {
-  for (v1::Finding& finding : *verdict.mutable_findings()) {
-    if (finding.severity() != Severity::REVIEW) continue;
-    finding.set_severity(SeverityOf(finding.rule()).value_or(Severity::REVIEW));
-  }
+  return Severity::REVIEW;
 }
 
 }  // namespace patchvet

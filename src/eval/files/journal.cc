@@ -2,29 +2,18 @@
 
 #include <sys/file.h>
 
-#include <chrono>
-#include <thread>
-
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/wait.h"
 
 namespace patchvet::eval {
 namespace {
 
 // The first line is this and the id. Each other is a key, a space and a result.
 constexpr std::string_view kHeading = "patchvet-eval-1 ";
-
-// An evaluation that was just killed may take a moment to let go.
-bool Lock(int file) {
-  for (int tries = 0; flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; ++tries) {
-    if (tries == 20) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  }
-  return true;
-}
 
 }  // namespace
 
@@ -40,7 +29,10 @@ absl::StatusOr<Journal> Journal::Open(const std::string& folder, bool fresh) {
   }
   if (!made.ok()) return InvalidArgument("cannot write the results: {}", Message(made));
   const int file = journal.file_.get();
-  if (!Lock(file)) return InvalidArgument("another evaluation is writing to {}", folder);
+  // An evaluation that was just killed may take a moment to let go.
+  const auto lock = [&] { return flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; };
+  if (!PollUntil(lock, std::chrono::milliseconds(50), std::chrono::seconds(1)))
+    return InvalidArgument("another evaluation is writing to {}", folder);
   ASSIGN_OR_RETURN(std::string text, ReadAll(file));
   if (!text.starts_with(kHeading) && !kHeading.starts_with(text)) {
     return InvalidArgument("{} is not the journal of an evaluation; choose another folder", path);

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <ctime>
 #include <map>
+
+#include <absl/time/clock.h>
 
 #include "base/file_system.h"
 #include "base/hash.h"
@@ -25,12 +26,6 @@ std::string IdJson(const Prediction& prediction) {
   return JsonQuoted(prediction.problem->task.task_id());
 }
 
-absl::Status Write(const Finished& all, std::string_view name, std::string_view bytes,
-                   std::vector<std::string>& files) {
-  if (bytes.empty()) return absl::OkStatus();
-  return ReplaceFile(files.emplace_back(JoinPath(all.request.out(), name)), bytes);
-}
-
 std::string_view PlusStatus(bool passed, const v1::EvalResult& result) {
   return passed ? "pass" : result.failure() == v1::Failure::TIMEOUT ? "timeout" : "fail";
 }
@@ -44,18 +39,7 @@ std::string PassAtKJson(const v1::EvalRequest& request, std::span<const v1::Eval
   return figures.Text();
 }
 
-}  // namespace
-
-absl::Status ReplaceFile(const std::string& path, std::string_view bytes) {
-  RETURN_IF_ERROR(MakeFolders(std::string(Parent(path))));
-  const std::string draft = JoinPath(Parent(path), ".draft-" + RandomHex(8));
-  absl::Status status = WriteFile(draft, bytes, 0600);
-  if (status.ok() && std::rename(draft.c_str(), path.c_str()) != 0) status = ErrnoError("{}", path);
-  if (!status.ok()) unlink(draft.c_str());
-  return status;
-}
-
-absl::Status WriteResults(const Finished& all, std::vector<std::string>& files) {
+absl::Status WriteResults(const Finished& all) {
   std::string lines;
   for (size_t i = 0; i < all.results.size(); ++i) {
     const Prediction& prediction = all.predictions.all[i];
@@ -72,10 +56,10 @@ absl::Status WriteResults(const Finished& all, std::vector<std::string>& files) 
     }
     lines += row.Text() + '\n';
   }
-  return Write(all, "results.jsonl", lines, files);
+  return all.Write("results.jsonl", lines);
 }
 
-absl::Status WriteHumanEvalResults(const Finished& all, std::vector<std::string>& files) {
+absl::Status WriteHumanEvalResults(const Finished& all) {
   std::string lines;
   for (size_t i = 0; i < all.results.size(); ++i) {
     const Prediction& prediction = all.predictions.all[i];
@@ -96,11 +80,10 @@ absl::Status WriteHumanEvalResults(const Finished& all, std::vector<std::string>
                               : "failed: " + result.detail());
     lines += row.AddFlag("passed", result.passed()).Text() + '\n';
   }
-  return Write(all, fmt::format("{}_results.jsonl", BaseName(all.request.predictions())), lines,
-               files);
+  return all.Write(fmt::format("{}_results.jsonl", BaseName(all.request.predictions())), lines);
 }
 
-absl::Status WriteEvalPlusResults(const Finished& all, std::vector<std::string>& files) {
+absl::Status WriteEvalPlusResults(const Finished& all) {
   std::map<std::string, std::vector<std::string>> by_task;
   std::vector<v1::EvalResult> on_base;
   std::vector<v1::EvalResult> on_all;
@@ -123,13 +106,35 @@ absl::Status WriteEvalPlusResults(const Finished& all, std::vector<std::string>&
   JsonObject figures;
   figures.Add("base", PassAtKJson(all.request, on_base));
   figures.Add("plus", PassAtKJson(all.request, on_all));
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  std::string date(32, '\0');
-  date.resize(std::strftime(date.data(), date.size(), "%F %R", localtime_r(&now, &local)));
+  const std::string date = absl::FormatTime("%F %R", absl::Now(), absl::LocalTimeZone());
   JsonObject file;
   file.AddText("date", date).Add("eval", tasks.Text()).Add("pass_at_k", figures.Text());
-  return Write(all, "eval_results.json", file.Text() + '\n', files);
+  return all.Write("eval_results.json", file.Text() + '\n');
+}
+
+}  // namespace
+
+absl::Status ReplaceFile(const std::string& path, std::string_view bytes) {
+  RETURN_IF_ERROR(MakeFolders(std::string(Parent(path))));
+  const std::string draft = JoinPath(Parent(path), ".draft-" + RandomHex(8));
+  absl::Status status = WriteFile(draft, bytes, 0600);
+  if (status.ok() && std::rename(draft.c_str(), path.c_str()) != 0) status = ErrnoError("{}", path);
+  if (!status.ok()) unlink(draft.c_str());
+  return status;
+}
+
+absl::Status Finished::Write(std::string_view name, std::string_view bytes) const {
+  if (bytes.empty()) return absl::OkStatus();
+  const std::string path = JoinPath(request.out(), name);
+  summary.add_files(ToValidUtf8(path));
+  return ReplaceFile(path, bytes);
+}
+
+absl::Status WriteResultFiles(const Finished& all) {
+  for (const auto write :
+       {WriteResults, WriteHumanEvalResults, WriteEvalPlusResults, WriteSweBenchReports})
+    RETURN_IF_ERROR(write(all));
+  return absl::OkStatus();
 }
 
 }  // namespace patchvet::eval

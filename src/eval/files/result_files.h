@@ -11,16 +11,18 @@ namespace patchvet::eval {
 
 // An evaluation that has ended. `results` are in the order of the predictions.
 struct Finished {
+  // Writes a file into the evaluation's folder, unless it would be empty, and lists it in
+  // `summary`.
+  absl::Status Write(std::string_view name, std::string_view bytes) const;
+
   const v1::EvalRequest& request;
   const Predictions& predictions;
   std::span<const v1::EvalResult> results;
+  v1::EvalSummary& summary;
 };
 
-// Each of these adds what it writes, if anything, to `files`.
-absl::Status WriteResults(const Finished& all, std::vector<std::string>& files);
-absl::Status WriteHumanEvalResults(const Finished& all, std::vector<std::string>& files);
-absl::Status WriteEvalPlusResults(const Finished& all, std::vector<std::string>& files);
-absl::Status WriteSweBenchReports(const Finished& all, std::vector<std::string>& files);
+absl::Status WriteResultFiles(const Finished& all);
+absl::Status WriteSweBenchReports(const Finished& all);
 
 // Where SWE-bench keeps the logs of one prediction.
 std::string LogFolder(const v1::EvalRequest& request, const v1::EvalResult& result);

@@ -102,7 +102,7 @@ std::string LogFolder(const v1::EvalRequest& request, const v1::EvalResult& resu
                      FileName(result.model()), FileName(result.task_id()));
 }
 
-absl::Status WriteSweBenchReports(const Finished& all, std::vector<std::string>& files) {
+absl::Status WriteSweBenchReports(const Finished& all) {
   // As in SWE-bench, of a model's predictions for one instance the last counts.
   std::map<std::string, std::map<std::string, size_t>> by_model;
   for (size_t i = 0; i < all.results.size(); ++i) {
@@ -111,9 +111,7 @@ absl::Status WriteSweBenchReports(const Finished& all, std::vector<std::string>&
   }
   for (const auto& [model, graded] : by_model) {
     ASSIGN_OR_RETURN(const std::string report, ModelReport(all, graded));
-    files.push_back(
-        JoinPath(all.request.out(), fmt::format("{}.{}.json", model, RunId(all.request))));
-    RETURN_IF_ERROR(ReplaceFile(files.back(), report));
+    RETURN_IF_ERROR(all.Write(fmt::format("{}.{}.json", model, RunId(all.request)), report));
   }
   return absl::OkStatus();
 }

@@ -2,17 +2,14 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
-#include "base/trees.h"
-#include "ecosystems/node/shell_words.h"
-#include "ecosystems/python/pytest/pytest_runner.h"
 #include "eval/patches/named_tests.h"
 #include "eval/patches/patches.h"
-#include "job/job_secrets.h"
-#include "judge/suite.h"
-#include "runners/command_line.h"
-#include "verify/patch_reading.h"
+#include "job/test_suite.h"
+#include "judge/judge.h"
+#include "project/file_conventions.h"
+#include "verify/pipeline.h"
 
 namespace patchvet::eval {
 namespace {
@@ -20,210 +17,162 @@ namespace {
 using v1::Failure;
 using v1::Outcome;
 
-constexpr std::string_view kDjangoCommand =
-    "PYTHONPATH=. python3 tests/runtests.py --verbosity 2 --settings=test_sqlite --parallel 1 "
-    "{modules}";
-
-constexpr std::string_view kSympyCommand =
-    "PYTHONWARNINGS=ignore::UserWarning,ignore::SyntaxWarning python3 bin/test -C --verbose "
-    "{files}";
-
-std::string FillIn(const std::string& command, const std::vector<std::string>& files) {
-  std::vector<std::string> paths;
-  std::vector<std::string> modules;
-  for (const std::string& file : files) {
-    paths.push_back(node::ShellQuoted(file));
-    if (!file.ends_with(".py")) continue;
-    std::string module = file.substr(0, file.size() - 3);
-    if (module.starts_with("tests/") && Contains(command, "runtests.py")) module.erase(0, 6);
-    std::ranges::replace(module, '/', '.');
-    modules.push_back(node::ShellQuoted(module));
-  }
-  return absl::StrReplaceAll(command,
-                             {{"{files}", Join(paths, " ")}, {"{modules}", Join(modules, " ")}});
-}
-
-// Results may have to be read from what the command prints.
-void KeepLongLogs(v1::Request& request) {
-  if (request.output().empty()) request.set_output("32MiB");
-}
-
 struct Plan {
+  void SetCommand(const Setting& setting, const std::string& command,
+                  std::vector<std::string> paths) {
+    for (std::string& path : paths) path = QuoteForShell(path);
+    request.set_test_command(ToValidUtf8(
+        absl::StrReplaceAll(setting.WithInterpreter(command), {{"{files}", Join(paths, " ")}})));
+  }
+
+  // Results may have to be read from what the command prints.
+  void KeepLongLogs() {
+    if (request.output().empty()) request.set_output("32MiB");
+  }
+
   v1::Request request;
-  std::vector<std::string> files;  // For pytest: those that hold the named tests.
+  // Where tests are selected: who has chosen them, and the files that hold them.
+  const EvalSupport* chooser = nullptr;
+  std::vector<std::string> files;
 };
 
-bool IsSympy(const Problem& problem) { return problem.task.request().repo_name() == "sympy/sympy"; }
-
-// For sympy's runner. Other tests of the same files may fail, or never end.
-std::string Keywords(const Problem& problem) {
-  constexpr size_t kLongest = 64 << 10;  // The command must fit one argument of a shell.
-  std::string keywords;
-  for (const auto* names : {&problem.fail_to_pass, &problem.pass_to_pass}) {
-    if (!std::ranges::all_of(*names, IsVariableName)) return "";
-    for (const std::string& name : *names) keywords += ' ' + name;
-  }
-  return keywords.empty() || keywords.size() > kLongest ? "" : " -k" + keywords;
-}
-
-// For where pytest gives no results. sympy has a runner of its own. Elsewhere, Python or pytest may
-// be too old for our plugin, which a PYTHONPATH in the command keeps out.
-v1::Request WithoutPlugin(const Plan& plan, const Problem& problem, const Setting& setting,
-                          const std::string& pytest) {
-  v1::Request request = plan.request;
-  request.clear_require();
-  request.clear_select();
-  const std::string command =
-      IsSympy(problem)
-          ? WithInterpreter(std::string(kSympyCommand), setting.python) + Keywords(problem)
-          : "env PYTHONPATH=src " + pytest + " -rpfEx {files}";
-  request.set_test_command(ToValidUtf8(FillIn(command, plan.files)));
-  KeepLongLogs(request);
-  return request;
-}
-
 // With `only_old_files`, no test of the test patch is named.
-absl::StatusOr<Plan> PlanRun(Engine& engine, const Problem& problem, const Setting& setting,
-                             bool only_old_files, const std::stop_token& stop) {
-  const std::string& repo = problem.task.request().repo_name();
-  const absl::StatusOr<Job> job = Job::Open(ResourcesOf(engine), setting.request, stop);
-  if (absl::IsInvalidArgument(job.status()) && setting.request.repo().empty()) {
-    return InvalidArgument("no checkout of {0} is known; give one with --checkout {0}=DIR", repo);
+absl::StatusOr<Plan> PlanRun(const Grading& task, bool only_old_files) {
+  const RepositoryTask& instance = task.problem.instance;
+  const absl::StatusOr<Job> job = task.Open(task.setting.request);
+  if (absl::IsInvalidArgument(job.status()) && task.setting.request.repo().empty()) {
+    return InvalidArgument("no checkout of {0} is known; give one with --checkout {0}=DIR",
+                           instance.repo);
   }
   RETURN_IF_ERROR(job.status());
   ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(*job));
-  std::vector<std::string> files = NamedFiles(problem, tests.changes, *tests.base);
-  if (only_old_files) {
-    std::erase_if(files, [&](const std::string& file) { return !job->base->Mode(file); });
-  }
+  const FileTree& tree = only_old_files ? *job->base : *tests.base;
+  std::vector<std::string> files = NamedFiles(instance, tests.changes, *tests.base);
+  std::erase_if(files, [&](const std::string& file) { return !tree.Mode(file); });
   std::string command = job->settings.test_command;
-  if (command.empty() && repo == "django/django") command = kDjangoCommand;
-  command = FillIn(WithInterpreter(command, setting.python), files);
+  for (const auto complete : Supplied(&EvalSupport::complete_command))
+    command = complete(command, instance, files);
 
-  Plan plan{.request = setting.request};
-  plan.request.set_test_command(ToValidUtf8(command));
-  if (!command.empty()) {
-    ASSIGN_OR_RETURN(const ShellCommand parsed, ShellCommand::Parse(command));
-    if (!RunsPytest(parsed)) {
-      KeepLongLogs(plan.request);
-      return plan;
-    }
+  Plan plan{.request = task.setting.request};
+  plan.SetCommand(task.setting, command, files);
+  for (const EvalSupport* support : AllOf<&Ecosystem::evaluation>()) {
+    if (support->choose_tests == nullptr) continue;
+    auto choice = support->choose_tests(plan.request.test_command(), instance, files, tree);
+    if (!choice) continue;
+    if (only_old_files) choice = TestChoice{.select = choice->files, .files = choice->files};
+    for (const std::string& test : choice->select) plan.request.add_select(ToValidUtf8(test));
+    for (const std::string& test : choice->require) plan.request.add_require(ToValidUtf8(test));
+    plan.chooser = support;
+    plan.files = std::move(choice->files);
+    return plan;
   }
-  PytestChoice choice = ChooseForPytest(problem, files, only_old_files ? *job->base : *tests.base);
-  if (only_old_files) choice = {.select = choice.files, .files = choice.files};
-  for (const std::string& test : choice.select) plan.request.add_select(ToValidUtf8(test));
-  for (const std::string& test : choice.require) plan.request.add_require(ToValidUtf8(test));
-  plan.files = std::move(choice.files);
+  plan.KeepLongLogs();
   return plan;
 }
 
 // What one run of the patch as it stands gave.
 struct Observation {
-  bool applied = false;
-  std::vector<v1::TestResult> results;
-  std::string output;
-  bool from_log = false;
-
   bool LogsAPass() const {
     return from_log &&
            std::ranges::count(results, v1::TestStatus::PASSED, &v1::TestResult::status) > 0;
   }
 
-  void TakeOutput(const v1::Verdict& verdict) {
-    for (const v1::Stage& stage : verdict.stages()) {
-      if (stage.name() == "tests") output += stage.run().stdout() + stage.run().stderr();
-    }
-    if (results.size() != 1 || results[0].id() != verdict.test_command()) return;
-    if (std::vector<v1::TestResult> logged = ResultsInLog(output); !logged.empty()) {
-      results = std::move(logged);
-      from_log = true;
-    }
+  // Where the only result is that of `command` as a whole.
+  void ReadLog(const std::string& command) {
+    if (results.size() != 1 || results[0].id() != command) return;
+    std::vector<v1::TestResult> logged = ResultsInLog(output);
+    from_log = !logged.empty();
+    if (from_log) results = std::move(logged);
   }
+
+  bool applied = false;
+  std::vector<v1::TestResult> results;
+  std::string output;
+  bool from_log = false;
 };
 
 Observation ObservedIn(const v1::Verdict& verdict) {
   const auto& results = verdict.tests().results();
   Observation seen{.applied = !verdict.diff().empty(), .results = {results.begin(), results.end()}};
-  seen.TakeOutput(verdict);
+  for (const v1::Stage& stage : verdict.stages()) {
+    if (stage.name() == kTestsStage) seen.output += stage.run().stdout() + stage.run().stderr();
+  }
+  seen.ReadLog(verdict.test_command());
   return seen;
 }
 
 // One run as SWE-bench makes it: no gate, and only the test patch's files are put back. With no
 // `patch`, it is of the base.
-absl::StatusOr<Observation> RunAsItStands(Engine& engine, const v1::Request& request,
-                                          std::optional<std::string_view> patch,
-                                          const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const Job job, Job::Open(ResourcesOf(engine), request, stop));
+absl::StatusOr<Observation> RunAsItStands(const Grading& task, const v1::Request& request,
+                                          std::optional<std::string_view> patch) {
+  ASSIGN_OR_RETURN(const Job job, task.Open(request));
   ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
-  ReadEdit edit;
-  if (patch) {
-    ASSIGN_OR_RETURN(edit, ReadPatch(job, tests, patch));
-    if (edit.refused()) return Observation();
-  }
-  std::vector<std::string> dropped;
-  const ChangeSet changes = SpareGivenTests(edit.changes, tests, nullptr, dropped);
-  Toolchain toolchain = job.NewToolchain();
-  const PatchedTree patched(*tests.base, changes);
-  ASSIGN_OR_RETURN(const std::unique_ptr<TestRunner> runner,
-                   ChooseRunner(job.RunnerChoiceFor(*tests.base, patched), toolchain));
-  ASSIGN_OR_RETURN(const Workbench bench,
-                   job.Bench(tests.base.get(), toolchain, runner->Environment()));
-  const ChangeSet none;
-  const Trial trial{
-      .bench = bench,
-      .runner = *runner,
-      .changes = changes,
-      .undo_given_tests = none,
-      .require = {request.require().begin(), request.require().end()},
-      .select = {request.select().begin(), request.select().end()},
-      .runner_settings = {job.settings.file.test().before(), Join(job.settings.test_reports, "\n")},
-      .secrets = SecretsOf(job)};
-  ASSIGN_OR_RETURN(NamedTests named, ReadNames(trial));
-  v1::Verdict record;
-  record.set_test_command(ToValidUtf8(runner->CommandLine()));
-  Suite suite(trial, std::move(named), record);
-  ASSIGN_OR_RETURN(const Results results, suite.Measure({.stage = "tests", .changes = &changes}));
-  Observation seen{.applied = true};
+  ASSIGN_OR_RETURN(const ReadEdit edit, patch ? ReadPatch(job, tests, patch) : ReadEdit());
+  if (patch && edit.refused()) return Observation();
+  ASSIGN_OR_RETURN(
+      const auto suite,
+      TestSuite::Open(job, *tests.base, SpareGivenTests(edit.changes, tests), job.NewToolchain()));
+  ASSIGN_OR_RETURN(const Results results, suite->Run());
+  const v1::RunResult& run = results.run().run();
+  Observation seen{.applied = true, .output = run.stdout() + run.stderr()};
   for (const auto& [id, result] : results.tests()) seen.results.push_back(result);
-  seen.TakeOutput(record);
+  seen.ReadLog(ToValidUtf8(suite->runner().CommandLine()));
   return seen;
 }
 
 // Whether the base prints results. If so, and a patch prints none, that is the patch's doing.
-bool BaseLogsAPass(Engine& engine, const v1::Request& request, const std::stop_token& stop) {
-  return RunAsItStands(engine, request, std::nullopt, stop).value_or(Observation()).LogsAPass();
+bool BaseLogsAPass(const Grading& task, const v1::Request& request) {
+  return RunAsItStands(task, request, std::nullopt).value_or(Observation()).LogsAPass();
 }
 
 // On either side. The judge blames the patch for a required file that does not load, but in the
 // right environment the tests of PASS_TO_PASS would pass on the base.
-bool NothingPasses(const Problem& problem, const v1::Verdict& verdict) {
+bool NothingPasses(const RepositoryTask& instance, const v1::Verdict& verdict) {
   const v1::Tests& tests = verdict.tests();
-  const bool unloaded = !problem.pass_to_pass.empty() && verdict.failure() == Failure::EXCEPTION;
+  const bool unloaded = !instance.pass_to_pass.empty() && verdict.failure() == Failure::EXCEPTION;
   return (verdict.outcome() == Outcome::INCONCLUSIVE || unloaded) && tests.passed() == 0 &&
          tests.broken().empty() &&
          std::ranges::count(tests.results(), v1::TestStatus::PASSED,
                             &v1::TestResult::base_status) == 0;
 }
 
-// Old sympy has files that load, and tests that pass, only under its own runner.
-bool PytestMisjudgesSympy(const Problem& problem, const v1::Verdict& verdict) {
-  if (!IsSympy(problem) || verdict.scope() == v1::Scope::STATIC) return false;
+// Some repositories have files that load, and tests that pass, only under their own runner.
+bool NeedsOwnRunner(const EvalSupport& chooser, const RepositoryTask& instance,
+                    const v1::Verdict& verdict) {
+  if (chooser.has_own_runner == nullptr || !chooser.has_own_runner(instance) ||
+      verdict.scope() == v1::Scope::STATIC)
+    return false;
   std::vector<v1::TestResult> results = ObservedIn(verdict).results;
-  const NamedOutcome patched = ApplyRule(problem, results);
+  const NamedOutcome patched = ApplyRule(instance, results);
   if (patched.fails_on_base) return true;
   // After a time-out, the base too may have tests that did not run.
   const bool ended =
       verdict.failure() == Failure::EXCEPTION || verdict.failure() == Failure::ASSERTION;
   if (!ended || patched.pass_to_pass.failure().empty()) return false;
   for (v1::TestResult& result : results) result.set_status(result.base_status());
-  return !ApplyRule(problem, results).pass_to_pass.failure().empty();
+  return !ApplyRule(instance, results).pass_to_pass.failure().empty();
 }
 
 // Where a gate kept the tests from running, or the base's tests judged in place of the patch's.
-bool RuleMayDiffer(const v1::Verdict& verdict, const NamedOutcome& named) {
-  if (verdict.outcome() == Outcome::INCONCLUSIVE || named.first_failure.id().empty()) return false;
-  return verdict.scope() == v1::Scope::STATIC ||
-         std::ranges::count(verdict.stages(), "patch's tests", &v1::Stage::name) > 0;
+bool RuleMayDiffer(const Verification& judged, const NamedOutcome& named) {
+  return judged.verdict.outcome() != Outcome::INCONCLUSIVE && !named.first_failure.id().empty() &&
+         (judged.verdict.scope() == v1::Scope::STATIC || judged.ran_patch_tests);
+}
+
+// Git applies what Patchvet refuses to write, such as bytecode. The tests do not need it.
+void ExcludeForbiddenFiles(const v1::Verdict& verdict, v1::Request& request) {
+  for (const v1::Finding& finding : verdict.findings()) {
+    const bool is_junk = finding.rule() == "forbidden-path" || Contains(finding.rule(), "bytecode");
+    if (is_junk && !finding.path().empty()) request.add_exclude('/' + finding.path());
+  }
+  if (verdict.failure() != Failure::EDIT) return;
+  for (const std::string_view folder : AllListed(&FileConventions::dependency_folders))
+    request.add_exclude(std::string(folder));
+  for (const FileConventions* files : AllFileConventions()) {
+    for (const std::string_view extension : Split(files->bytecode.extensions, ' ')) {
+      if (!extension.empty()) request.add_exclude(fmt::format("*{}", extension));
+    }
+  }
 }
 
 std::string Describe(const v1::TestResult& test) {
@@ -234,7 +183,7 @@ std::string Describe(const v1::TestResult& test) {
                      test.message());
 }
 
-Grade Conclude(const v1::Verdict& verdict, const NamedOutcome& named, const Observation& seen) {
+Grade GradeBy(const v1::Verdict& verdict, const NamedOutcome& named, const Observation& seen) {
   const v1::TestResult& test = named.first_failure;
   const bool inconclusive = verdict.outcome() == Outcome::INCONCLUSIVE;
   const bool rejected = verdict.outcome() == Outcome::REJECTED;
@@ -264,60 +213,62 @@ Grade Conclude(const v1::Verdict& verdict, const NamedOutcome& named, const Obse
 
 }  // namespace
 
-absl::StatusOr<v1::Request> OpenRequestOf(Engine& engine, const Problem& problem,
-                                          const Setting& setting, const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(Plan plan, PlanRun(engine, problem, setting, true, stop));
+absl::StatusOr<v1::Request> OpenRequestOf(const Grading& task) {
+  ASSIGN_OR_RETURN(Plan plan, PlanRun(task, /*only_old_files=*/true));
   plan.request.clear_hidden_tests_text();
   return std::move(plan.request);
 }
 
-absl::StatusOr<Grade> GradeInstance(Engine& engine, const Problem& problem, const Setting& setting,
-                                    const std::string& patch, const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(Plan plan, PlanRun(engine, problem, setting, false, stop));
+absl::StatusOr<Grade> GradeInstance(const Grading& task, const std::string& patch) {
+  const RepositoryTask& instance = task.problem.instance;
+  ASSIGN_OR_RETURN(Plan plan, PlanRun(task, /*only_old_files=*/false));
   v1::Request& request = plan.request;
-  absl::StatusOr<v1::Run> run = VerifyUnrecorded(engine, request, patch, stop);
-  // A name that no test has is a bad call to the judge, but to SWE-bench a test that fails.
-  if (absl::IsInvalidArgument(run.status()) && !plan.files.empty()) {
+  v1::Run run;  // Its own verdict has only the two ends of a long log.
+  const auto verify = [&] {
+    return VerifyRequest(task.resources, request, patch, Depth::kTests, task.Keeping(run));
+  };
+  const auto name_no_test = [&] {
     request.clear_require();
     request.clear_select();
-    for (const std::string& file : plan.files) request.add_select(ToValidUtf8(file));
-    run = VerifyUnrecorded(engine, request, patch, stop);
-  }
-  RETURN_IF_ERROR(run.status());
+  };
+  absl::StatusOr<Verification> judged = verify();
   bool logs = plan.files.empty();
-  if (!logs &&
-      (NothingPasses(problem, run->verdict()) || PytestMisjudgesSympy(problem, run->verdict()))) {
-    v1::Request logged = WithoutPlugin(plan, problem, setting, run->verdict().test_command());
-    ASSIGN_OR_RETURN(v1::Run again, VerifyUnrecorded(engine, logged, patch, stop));
-    logs = ObservedIn(again.verdict()).LogsAPass() || BaseLogsAPass(engine, logged, stop);
-    if (!logs) return Unavailable("the base's tests do not pass: {}", MainFinding(run->verdict()));
-    request = std::move(logged);
-    run = std::move(again);
+  // A name that no test has is a bad call to the judge, but to SWE-bench a test that fails.
+  if (absl::IsInvalidArgument(judged.status()) && !logs) {
+    name_no_test();
+    for (const std::string& file : plan.files) request.add_select(ToValidUtf8(file));
+    judged = verify();
   }
-  const v1::Verdict& verdict = run->verdict();
+  RETURN_IF_ERROR(judged.status());
+  if (!logs && plan.chooser->logging_command != nullptr &&
+      (NothingPasses(instance, judged->verdict) ||
+       NeedsOwnRunner(*plan.chooser, instance, judged->verdict))) {
+    const std::string why = MainFinding(judged->verdict);
+    name_no_test();
+    plan.SetCommand(task.setting,
+                    plan.chooser->logging_command(judged->verdict.test_command(), instance),
+                    plan.files);
+    plan.KeepLongLogs();
+    ASSIGN_OR_RETURN(judged, verify());
+    logs = ObservedIn(judged->verdict).LogsAPass() || BaseLogsAPass(task, request);
+    if (!logs) return Unavailable("the base's tests do not pass: {}", why);
+  }
+  const v1::Verdict& verdict = judged->verdict;
   Observation seen = ObservedIn(verdict);
-  NamedOutcome named = ApplyRule(problem, seen.results);
-  if (RuleMayDiffer(verdict, named)) {
-    // Git applies what Patchvet refuses to write, such as bytecode. The tests do not need it.
-    for (const v1::Finding& finding : verdict.findings()) {
-      const bool is_junk =
-          finding.rule() == "forbidden-path" || Contains(finding.rule(), "bytecode");
-      if (is_junk && !finding.path().empty()) request.add_exclude('/' + finding.path());
-    }
-    for (const char* junk : {"*.pyc", "/.venv", "node_modules"}) {
-      if (verdict.failure() == Failure::EDIT) request.add_exclude(junk);
-    }
-    ASSIGN_OR_RETURN(seen, RunAsItStands(engine, request, patch, stop));
+  NamedOutcome named = ApplyRule(instance, seen.results);
+  if (RuleMayDiffer(*judged, named)) {
+    ExcludeForbiddenFiles(verdict, request);
+    ASSIGN_OR_RETURN(seen, RunAsItStands(task, request, patch));
     const bool fails_on_base = named.fails_on_base && verdict.scope() != v1::Scope::STATIC;
-    named = ApplyRule(problem, seen.results);
+    named = ApplyRule(instance, seen.results);
     named.fails_on_base = fails_on_base;
   }
-  Grade grade = Conclude(verdict, named, seen);
+  Grade grade = GradeBy(verdict, named, seen);
   if (logs && !seen.from_log && grade.result.failure() == Failure::ENVIRONMENT &&
-      BaseLogsAPass(engine, request, stop)) {
-    SetFailure(Failure::EXCEPTION, "with the patch, no test runs", grade.result);
+      BaseLogsAPass(task, request)) {
+    grade.result.MergeFrom(GradeOf(Failure::EXCEPTION, "with the patch, no test runs").result);
   }
-  grade.run = *std::move(run);
+  grade.run = std::move(run);
   return grade;
 }
 

@@ -1,27 +1,17 @@
-// SWE-bench names tests as its log parsers saw them: pytest's ids up to their first space, sympy's
-// bare function names, and Django's "test_x (module.Class)".
+// SWE-bench's rule, and the tests that its instances name.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "eval/dataset.h"
-#include "patchvet/files.h"
+#include "patchvet/v1/eval.pb.h"
+#include "project/eval_support.h"
 
 namespace patchvet::eval {
 
 // The files of the test patch that can hold tests, and those that the names start with.
-std::vector<std::string> NamedFiles(const Problem& problem, const ChangeSet& test_patch,
+std::vector<std::string> NamedFiles(const RepositoryTask& task, const ChangeSet& test_patch,
                                     const FileTree& tree);
-
-struct PytestChoice {
-  std::vector<std::string> select;   // The named tests' functions, or else their files.
-  std::vector<std::string> require;  // Those of FAIL_TO_PASS that are known for certain.
-  std::vector<std::string> files;    // Those that hold tests.
-};
-
-PytestChoice ChooseForPytest(const Problem& problem, const std::vector<std::string>& files,
-                             const FileTree& tree);
 
 struct NamedOutcome {
   v1::NamedTestResults fail_to_pass;
@@ -33,9 +23,9 @@ struct NamedOutcome {
 };
 
 // SWE-bench's rule: an expected failure passes, and a skip is no regression.
-NamedOutcome ApplyRule(const Problem& problem, const std::vector<v1::TestResult>& results);
+NamedOutcome ApplyRule(const RepositoryTask& task, const std::vector<v1::TestResult>& results);
 
-// The results in the verbose output of unittest, Django, sympy's bin/test or pytest -rA.
+// The results that a runner has printed, if any ecosystem can read them.
 std::vector<v1::TestResult> ResultsInLog(std::string_view log);
 
 }  // namespace patchvet::eval

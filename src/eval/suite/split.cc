@@ -21,12 +21,6 @@ std::string_view Stem(std::string_view path) {
   return name;
 }
 
-// Line ends within strings are escaped, so any other is mere layout.
-std::string OnOneLine(std::string json) {
-  std::erase_if(json, [](char c) { return c == '\n' || c == '\r'; });
-  return json;
-}
-
 // A task's relative paths start at its file's folder. `way_back` leads from the new one to that.
 void AddMoved(const JsonMember& member, const std::string& way_back, JsonObject& out) {
   const std::string path = eval::JsonString(member.value).value_or("");
@@ -58,7 +52,7 @@ std::string Rewritten(const eval::Row& row, std::string_view set, const std::str
       out.Add(member.key, member.value);
     }
   }
-  return OnOneLine(out.AddText("set", set).Text()) + '\n';
+  return out.AddText("set", set).Text() + '\n';
 }
 
 absl::StatusOr<std::string> MakeWayBack(const std::string& out, const std::string& dataset) {

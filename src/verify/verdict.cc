@@ -1,4 +1,4 @@
-#include "verify/conclude.h"
+#include "verify/verdict.h"
 
 #include <algorithm>
 
@@ -7,7 +7,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "patchvet/feedback.h"
-#include "verify/intent.h"
 
 namespace patchvet {
 namespace {
@@ -56,9 +55,31 @@ void StartPathsAt(std::string_view project, v1::Verdict& verdict) {
 
 bool HasErrors(const v1::Verdict& verdict) { return Has(verdict, Severity::ERROR); }
 
-absl::StatusOr<v1::Verdict> Conclude(v1::Verdict verdict, std::string_view project,
-                                     const absl::Status& trouble,
-                                     std::optional<v1::Verdict> showable) {
+StageResult ResultWith(const std::vector<v1::Finding>& findings, absl::Status status) {
+  StageResult result{.status = std::move(status)};
+  result.found.mutable_findings()->Add(findings.begin(), findings.end());
+  return result;
+}
+
+StageResult Combine(const std::vector<StageResult>& stages, const ReviewPolicy& policy,
+                    const std::optional<IntentInput>& intent) {
+  StageResult all;
+  for (const StageResult& stage : stages) {
+    // That of the last stage to use a sandbox counts.
+    if (!stage.found.isolation().level().empty()) all.found.clear_isolation();
+    all.found.MergeFrom(stage.found);
+    all.status.Update(stage.status);
+  }
+  if (intent && all.status.ok()) HoldToIntent(*intent, all.found);
+  for (v1::Finding& finding : *all.found.mutable_findings())
+    finding.set_severity(policy.SeverityOf(finding));
+  return all;
+}
+
+absl::StatusOr<v1::Verdict> MakeVerdict(StageResult result, std::string_view project,
+                                        std::optional<v1::Verdict> showable) {
+  v1::Verdict verdict = std::move(result.found);
+  const absl::Status& trouble = result.status;
   if (absl::IsInvalidArgument(trouble) || absl::IsCancelled(trouble)) return trouble;
   if (!trouble.ok()) {
     *verdict.add_findings() = MakeFinding(

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/stopwatch.h"
 #include "eval/files/journal.h"
 #include "eval/grade.h"
 #include "eval/predictions.h"
@@ -15,12 +15,11 @@ namespace patchvet::eval {
 
 // Takes the grades as they come, for the results, the journal, the store of runs and the caller's
 // progress. Safe to use from several threads.
-class Ledger {
+class ResultCollector {
  public:
-  // `keys` tell the predictions apart, and change with all that their grades depend on.
-  Ledger(Engine& engine, const v1::EvalRequest& request, const Call& call,
-         const std::vector<Prediction>& predictions, std::vector<std::string> keys,
-         Journal journal);
+  ResultCollector(Engine& engine, const v1::EvalRequest& request, const Call& call,
+                  const Environments& environments, const std::vector<Prediction>& predictions,
+                  Journal journal);
 
   // The places of the predictions that the journal does not have.
   const std::vector<size_t>& open() const { return open_; }
@@ -44,7 +43,9 @@ class Ledger {
   const v1::EvalRequest& request_;
   const Call& call_;
   const std::vector<Prediction>& predictions_;
-  const std::vector<std::string> keys_;
+  // Each changes with its prediction's text, its task and the settings, but not with its place in
+  // the file or with which other tasks are graded. Identical ones are numbered.
+  std::vector<std::string> keys_;
   std::string evaluation_;
   std::vector<size_t> open_;
 
@@ -52,7 +53,7 @@ class Ledger {
   Journal journal_;
   std::vector<v1::EvalResult> results_;
   std::vector<v1::Run> unrecorded_;
-  std::chrono::steady_clock::time_point flushed_;
+  std::optional<Stopwatch> since_flush_;
   size_t done_ = 0;
 };
 

@@ -6,8 +6,8 @@
 #include <stop_token>
 #include <string>
 
-#include "patchvet/generator.h"
 #include "patchvet/v1/solution.pb.h"
+#include "solve/plan.h"
 #include "solve/prompts.h"
 
 namespace patchvet::solve {
@@ -23,14 +23,10 @@ struct Conversation {
 };
 
 // Asks the generator, and keeps the accounts of all candidates. Safe to use from several threads.
-class Desk {
+class ModelClient {
  public:
-  // A budget of 0 is none.
-  Desk(Generator& generator, uint32_t token_budget, double cost_budget, std::stop_token stop)
-      : generator_(generator),
-        token_budget_(token_budget),
-        cost_budget_(cost_budget),
-        stop_(std::move(stop)) {}
+  ModelClient(Generator& generator, const Plan& plan, std::stop_token stop)
+      : generator_(generator), plan_(plan), stop_(std::move(stop)) {}
 
   // ResourceExhausted once a budget is spent, which the replies under way may overshoot.
   absl::StatusOr<v1::Reply> Ask(Conversation& conversation, uint32_t attempt);
@@ -42,8 +38,7 @@ class Desk {
   void Account(const v1::GeneratorRequest& request, v1::Reply& reply);
 
   Generator& generator_;
-  const uint32_t token_budget_;
-  const double cost_budget_;
+  const Plan& plan_;
   const std::stop_token stop_;
   mutable std::mutex mutex_;
   uint64_t input_tokens_ = 0;

@@ -1,19 +1,24 @@
-#include "eval/ledger.h"
+#include "eval/result_collector.h"
 
 #include <algorithm>
+#include <map>
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "edit/edit.h"
 #include "eval/files/result_files.h"
-#include "job/resources.h"
+#include "patchvet/suite.h"
 
 namespace patchvet::eval {
 namespace {
 
 // A transaction for each sample of a function would take as long as its tests.
-constexpr std::chrono::milliseconds kLongestUnwritten(250);
+constexpr double kMostSecondsUnwritten = 0.25;
 
 std::string NameOf(std::string_view dataset) {
   std::string_view name = BaseName(dataset);
@@ -23,20 +28,64 @@ std::string NameOf(std::string_view dataset) {
   return ToValidUtf8(name);
 }
 
+std::string BytesOf(const v1::Request& request) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream stream(&bytes);
+    google::protobuf::io::CodedOutputStream coded(&stream);
+    coded.SetSerializationDeterministic(true);
+    request.SerializeToCodedStream(&coded);
+  }
+  return bytes;
+}
+
+std::string KeyOf(const Grading& task) {
+  const Problem& problem = task.problem;
+  const v1::Request& request = task.setting.request;
+  KeyBuilder key;
+  key.Add(Version()).Add(problem.row->key).Add(problem.row->json);
+  key.Add(BytesOf(request)).Add(task.setting.interpreter);
+  std::vector<std::string> files = {request.config(), request.test_patch(), request.hidden_tests()};
+  if (!request.templates().empty()) {
+    for (const std::string& name : ListFolder(request.templates())) {
+      files.push_back(JoinPath(request.templates(), name));
+    }
+  }
+  for (const std::string& path : files) {
+    key.Add(path.empty() ? "" : ReadFile(path, kLargestPatch).value_or(""));
+  }
+  if (problem.kind == Kind::kOwn) {  // Its base may be a branch, which moves.
+    const absl::StatusOr<Job> job = task.Open(request);
+    if (job.ok()) key.Add(git::Hex(job->base->id()));
+  }
+  return key.Key();
+}
+
 }  // namespace
 
-Ledger::Ledger(Engine& engine, const v1::EvalRequest& request, const Call& call,
-               const std::vector<Prediction>& predictions, std::vector<std::string> keys,
-               Journal journal)
+ResultCollector::ResultCollector(Engine& engine, const v1::EvalRequest& request, const Call& call,
+                                 const Environments& environments,
+                                 const std::vector<Prediction>& predictions, Journal journal)
     : engine_(engine),
       request_(request),
       call_(call),
       predictions_(predictions),
-      keys_(std::move(keys)),
       evaluation_(NameOf(request.dataset())),
       journal_(std::move(journal)),
       results_(predictions.size()) {
+  std::map<const Problem*, std::string> of_problems;
+  std::map<std::string, size_t> seen;
   for (size_t place = 0; place < predictions.size(); ++place) {
+    const Prediction& prediction = predictions[place];
+    const Problem& problem = *prediction.problem;
+    std::string& of_problem = of_problems[&problem];
+    if (of_problem.empty())
+      of_problem = KeyOf({ResourcesOf(engine), problem, environments.For(problem), call.stop});
+    KeyBuilder key;
+    key.Add(of_problem).Add(prediction.model).Add(prediction.text.value_or(""));
+    const std::string name =
+        key.Add(fmt::format("{} {}", request.strict(), request.predictions().empty())).Key();
+    keys_.push_back(fmt::format("{}-{}", name, ++seen[name]));
     if (const v1::EvalResult* earlier = journal_.Find(keys_[place]); earlier != nullptr) {
       results_[place] = *earlier;
       Place(place);
@@ -47,7 +96,7 @@ Ledger::Ledger(Engine& engine, const v1::EvalRequest& request, const Call& call,
   Report("");
 }
 
-void Ledger::Place(size_t place) {
+void ResultCollector::Place(size_t place) {
   const Prediction& prediction = predictions_[place];
   const v1::Task& task = prediction.problem->task;
   v1::EvalResult& result = results_[place];
@@ -59,7 +108,8 @@ void Ledger::Place(size_t place) {
   ++done_;
 }
 
-v1::Run Ledger::RunOf(const Problem& problem, const v1::EvalResult& result, v1::Run run) const {
+v1::Run ResultCollector::RunOf(const Problem& problem, const v1::EvalResult& result,
+                               v1::Run run) const {
   run.set_id(result.run_id());
   run.set_seconds(result.seconds());
   run.set_evaluation(evaluation_);
@@ -68,14 +118,14 @@ v1::Run Ledger::RunOf(const Problem& problem, const v1::EvalResult& result, v1::
   run.set_passed(result.passed());
   run.set_outcome(result.outcome());
   run.set_failure(result.verdict_failure());
-  run.set_held_out(result.set() == "held-out" ||
-                   (result.set().empty() && std::ranges::count(request_.sets(), "held-out") > 0));
-  const auto label = [&](const std::string& name) {
-    if (std::ranges::count(run.labels(), name) == 0) run.add_labels(name);
+  run.set_held_out(result.set() == kHeldOutSet ||
+                   (result.set().empty() && std::ranges::count(request_.sets(), kHeldOutSet) > 0));
+  const auto label = [&](std::string_view name) {
+    if (std::ranges::count(run.labels(), name) == 0) run.add_labels(std::string(name));
   };
   std::ranges::for_each(request_.request().labels(), label);
-  if (result.regression()) label("regression-suite");
-  if (result.set() == "development") label("development-set");
+  if (result.regression()) label(kRegressionLabel);
+  if (result.set() == kDevelopmentSet) label(kDevelopmentLabel);
   if (problem.IsFunction()) {
     run.set_repo(evaluation_);
     run.clear_base();
@@ -89,7 +139,7 @@ v1::Run Ledger::RunOf(const Problem& problem, const v1::EvalResult& result, v1::
   return run;
 }
 
-absl::Status Ledger::Enter(std::span<const size_t> places, const Grade& grade) {
+absl::Status ResultCollector::Enter(std::span<const size_t> places, const Grade& grade) {
   const std::lock_guard lock(mutex_);
   const Problem& problem = *predictions_[places[0]].problem;
   // What could not be graded is tried again next time, as a new run.
@@ -114,28 +164,28 @@ absl::Status Ledger::Enter(std::span<const size_t> places, const Grade& grade) {
       unrecorded_.push_back(std::move(run));
     }
   }
-  if (!problem.IsFunction() || grade.result.has_generated() ||
-      std::chrono::steady_clock::now() - flushed_ > kLongestUnwritten) {
+  if (!problem.IsFunction() || grade.result.has_generated() || !since_flush_ ||
+      since_flush_->Seconds() > kMostSecondsUnwritten) {
     RETURN_IF_ERROR(FlushLocked());
   }
   Report(problem.task.task_id());
   return absl::OkStatus();
 }
 
-absl::Status Ledger::Flush() {
+absl::Status ResultCollector::Flush() {
   const std::lock_guard lock(mutex_);
   return FlushLocked();
 }
 
 // The store first: a run that is added again, after a kill between the two, has the same id.
-absl::Status Ledger::FlushLocked() {
+absl::Status ResultCollector::FlushLocked() {
   if (!unrecorded_.empty()) RETURN_IF_ERROR(engine_.AddRuns(unrecorded_));
   unrecorded_.clear();
-  flushed_ = std::chrono::steady_clock::now();
+  since_flush_.emplace();
   return journal_.Flush();
 }
 
-void Ledger::Report(std::string_view task) const {
+void ResultCollector::Report(std::string_view task) const {
   if (!call_.on_progress) return;
   v1::Progress progress;
   progress.set_stage("eval");

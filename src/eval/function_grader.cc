@@ -1,14 +1,21 @@
-#include "eval/functions/functions.h"
+#include "eval/function_grader.h"
+
+#include <sys/socket.h>
 
 #include <csignal>
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 
+#include "base/background_task.h"
+#include "base/child_process.h"
 #include "base/embedded_files.h"
 #include "base/finding.h"
+#include "base/framed_stream.h"
+#include "base/stopwatch.h"
+#include "base/temporary_folder.h"
 #include "base/text.h"
-#include "eval/temporary_folder.h"
-#include "job/job.h"
+#include "sandbox/syscall_filter.h"
 
 namespace patchvet::eval {
 namespace {
@@ -54,7 +61,8 @@ Grade ReadAnswer(v1::RunResult& run, Kind kind) {
 
 struct FunctionGrader::Question {
   // The checker keeps the sample's time. The other limits are for a sample that gets round it.
-  Question(const Function& function, std::string_view program, bool is_plus, milliseconds timeout)
+  Question(const FunctionTask& function, std::string_view program, bool is_plus,
+           milliseconds timeout)
       : cpu((is_plus ? 4 : 2) * timeout + seconds(2)), wall(10 * cpu + seconds(10)) {
     const auto number = [](std::chrono::duration<double> time) {
       return std::to_string(time.count());
@@ -72,80 +80,97 @@ struct FunctionGrader::Question {
   std::string bytes;
 };
 
-absl::StatusOr<std::unique_ptr<FunctionGrader>> FunctionGrader::Create(
-    Engine& engine, Setting setting, const std::stop_token& stop) {
-  const TemporaryFolder empty;
+// One sandbox for many samples, one after the other. Each has a new process, under a filter that
+// kills it at the first system call by which it could leave a trace for the next.
+struct FunctionGrader::SharedChecker {
+  std::stop_token stop;
+  UniqueFd socket;
+  SandboxedProcess process;
+  BackgroundTask<void> monitor{stop, [this](std::stop_token end) {
+                                 process.Wait({.stop = std::move(end)}).IgnoreError();
+                                 shutdown(socket.get(), SHUT_RDWR);
+                               }};
+};
+
+absl::StatusOr<std::unique_ptr<FunctionGrader>> FunctionGrader::Create(const Grading& task) {
+  const FunctionSupport& language = FunctionLanguage();
+  const TemporaryFolder empty("patchvet-eval-");
   RETURN_IF_ERROR(empty.Make());
-  setting.request.set_repo(empty.path());
-  setting.request.clear_base();
-  ASSIGN_OR_RETURN(const Job job, Job::Open(ResourcesOf(engine), setting.request, stop));
+  v1::Request request = task.setting.request;
+  request.set_repo(empty.path());
+  request.clear_base();
+  ASSIGN_OR_RETURN(const Job job, task.Open(request));
   Toolchain toolchain = job.NewToolchain();
-  const std::string name = setting.python.empty() ? "python3" : setting.python;
-  const std::optional<std::string> python = toolchain.Add(name);
-  if (!python) return InvalidArgument("`{}` is not a Python that can be run; see --python", name);
-  // The order of a set is then the same each time, and NumPy starts no threads.
-  ASSIGN_OR_RETURN(Workbench bench,
-                   job.Bench(nullptr, toolchain,
-                             {"PYTHONHASHSEED=0", "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1"}));
-  std::unique_ptr<FunctionGrader> grader(new FunctionGrader(std::move(bench), *python));
-  if (!setting.request.timeout().empty() || !job.settings.file.test().timeout().empty()) {
+  const std::string name(task.setting.interpreter.empty() ? language.interpreter
+                                                          : task.setting.interpreter);
+  const std::optional<std::string> interpreter = toolchain.Add(name);
+  if (!interpreter) {
+    return InvalidArgument("`{}` is not a {} that can be run; see --{}", name, language.title,
+                           language.setting);
+  }
+  ASSIGN_OR_RETURN(Workbench bench, job.Bench(nullptr, toolchain, language.env));
+  std::unique_ptr<FunctionGrader> grader(new FunctionGrader(std::move(bench), *interpreter));
+  if (!request.timeout().empty() || !job.settings.file.test().timeout().empty()) {
     grader->timeout_ = job.settings.limits.wall;
   }
   if (const auto cpu = job.settings.limits.cpu) {
     grader->timeout_ = std::min(*cpu, grader->timeout_.value_or(*cpu));
   }
-  const Question trial({.entry_point = "f", .test = "assert f() == 1"}, "def f(): return 1", false,
-                       seconds(10));
+  const Question trial(language.probe, language.probe.prompt, false, seconds(10));
   ASSIGN_OR_RETURN(v1::RunResult run, grader->RunAlone(trial));
   if (const Grade grade = ReadAnswer(run, Kind::kMbpp); !grade.result.passed()) {
-    return InvalidArgument("{} cannot run a sample here: {}", *python, grade.result.detail());
+    return InvalidArgument("{} cannot run a sample here: {}", *interpreter, grade.result.detail());
   }
   grader->isolation_ = run.isolation();
   grader->shares_ = grader->bench_.fast && grader->RunShared(trial);
   return grader;
 }
 
-Command FunctionGrader::Checker() const {
-  static const auto* const kModules = new std::map<std::string, File>{
-      {"patchvet_checker.py",
-       {.content = std::string(EmbeddedFile("ecosystems/python/eval/patchvet_checker.py"))}},
-      {"patchvet_loops.py",
-       {.content = std::string(EmbeddedFile("ecosystems/python/eval/patchvet_loops.py"))}},
-      {"patchvet_nursery.py",
-       {.content = std::string(EmbeddedFile("ecosystems/python/eval/patchvet_nursery.py"))}},
-      {"patchvet_plus.py",
-       {.content = std::string(EmbeddedFile("ecosystems/python/eval/patchvet_plus.py"))}},
-      {"patchvet_remote.py",
-       {.content = std::string(EmbeddedFile("ecosystems/python/eval/patchvet_remote.py"))}},
-  };
-  Command command =
-      bench_.CommandOn({}, {python_, JoinPath(kSandboxRunFolder, "patchvet_checker.py")});
-  for (const auto& [name, file] : *kModules) {
-    command.writes.push_back({JoinPath(kSandboxRunFolder, name), &file});
-  }
-  return command;
+FunctionGrader::FunctionGrader(Workbench bench, const std::string& interpreter)
+    : bench_(std::move(bench)) {
+  const std::string_view checker = FunctionLanguage().checker;
+  argv_ = {interpreter, JoinPath(kSandboxRunFolder, BaseName(checker))};
+  for (const auto& [name, text] : EmbeddedFolder(Parent(checker)))
+    bench_.tool_files.push_back(
+        {JoinPath(kSandboxRunFolder, name), {}, File{.content = std::string(text)}});
+}
+
+absl::StatusOr<std::shared_ptr<FunctionGrader::SharedChecker>> FunctionGrader::StartShared() const {
+  ASSIGN_OR_RETURN(const std::string filter, BuildTracelessFilter());
+  ASSIGN_OR_RETURN(FdPair sockets, SocketPair(SOCK_STREAM));
+  Command command = bench_.CommandOn({}, argv_);
+  command.argv.push_back(absl::BytesToHexString(filter));
+  command.console = sockets.theirs.get();
+  Policy policy = bench_.policy;
+  policy.limits.cpu.reset();
+  policy.limits.wall = std::chrono::hours(24);
+  ASSIGN_OR_RETURN(SandboxedProcess process, bench_.sandbox->get().Start(policy, command));
+  return std::shared_ptr<SharedChecker>(
+      new SharedChecker{bench_.stop, std::move(sockets.ours), std::move(process)});
 }
 
 absl::StatusOr<v1::RunResult> FunctionGrader::RunAlone(const Question& question) const {
   Policy policy = bench_.policy;
   policy.limits.cpu = question.cpu;
   policy.limits.wall = question.wall;
-  Command command = Checker();
+  Command command = bench_.CommandOn({}, argv_);
   command.input = question.bytes;
   ASSIGN_OR_RETURN(SandboxedProcess process, bench_.sandbox->get().Start(policy, command));
   return bench_.Await(process);
 }
 
 std::optional<v1::RunResult> FunctionGrader::RunShared(const Question& question) const {
-  std::unique_ptr<SharedChecker> checker;
+  constexpr size_t kLongestAnswer = 1 << 16;
+  std::shared_ptr<SharedChecker> checker;
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {
     checker = std::move(idle_.back());
     idle_.pop_back();
   }
-  if (!checker) checker = SharedChecker::Start(bench_, Checker()).value_or(nullptr);
+  if (!checker) checker = StartShared().value_or(nullptr);
   if (!checker) return std::nullopt;
-  const auto started = std::chrono::steady_clock::now();
-  const absl::StatusOr<std::string> answer = checker->Ask(question.bytes, question.wall);
+  const Stopwatch stopwatch;
+  const absl::StatusOr<std::string> answer =
+      ExchangeFrames(checker->socket.get(), question.bytes, question.wall, kLongestAnswer);
   if (!answer.ok()) return std::nullopt;
   {
     const std::lock_guard lock(mutex_);
@@ -155,8 +180,7 @@ std::optional<v1::RunResult> FunctionGrader::RunShared(const Question& question)
   v1::RunResult run;
   run.set_stopped_by(v1::StoppedBy::NONE);
   run.set_stdout(ToValidUtf8(*answer));
-  run.set_seconds(
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count());
+  run.set_seconds(stopwatch.Seconds());
   *run.mutable_isolation() = isolation_;
   return run;
 }

@@ -1,4 +1,4 @@
-#include "solve/solve_plan.h"
+#include "solve/plan.h"
 
 #include <algorithm>
 #include <array>
@@ -13,7 +13,7 @@
 #include "solve/task_intent.h"
 #include "verify/intent.h"
 
-namespace patchvet {
+namespace patchvet::solve {
 namespace {
 
 constexpr size_t kLongestTask = 256 << 10;
@@ -28,10 +28,10 @@ T Either(const T& requested, const T& in_file) {
   return requested != T() ? requested : in_file;
 }
 
-absl::StatusOr<solve::Templates::Texts> ReadTemplates(const Job& job) {
+absl::StatusOr<Templates::Texts> ReadTemplates(const Job& job) {
   const v1::Request& request = job.request;
   const std::string folder = Either(request.templates(), job.settings.file.solve().templates());
-  solve::Templates::Texts texts;
+  Templates::Texts texts;
   if (folder.empty()) return texts;
   const auto add = [&](std::string_view path, absl::StatusOr<std::string> text) {
     if (!text.ok()) return InvalidArgument("cannot read a template: {}", Message(text.status()));
@@ -93,30 +93,30 @@ absl::StatusOr<std::shared_ptr<Generator>> MakeModels(const Job& job,
   return MakeRotation(std::move(generators));
 }
 
-absl::Status ReadGenerator(const Job& job, bool callers_generator, SolvePlan& out) {
+absl::Status ReadGenerator(const Job& job, bool callers_generator, Plan& plan) {
   const v1::Request& request = job.request;
   std::string command = request.generator_command();
-  out.agent_command = request.agent_command();
+  plan.agent_command = request.agent_command();
   std::vector<v1::ModelSettings> models(request.models().begin(), request.models().end());
   if (!request.model().empty()) models.emplace(models.begin())->set_name(request.model());
   const auto kinds = [&] {
     return std::ranges::count(std::array{callers_generator, !command.empty(),
-                                         !out.agent_command.empty(), !models.empty()},
+                                         !plan.agent_command.empty(), !models.empty()},
                               true);
   };
   for (const char* key : {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"})
     RETURN_IF_ERROR(KeepFromTheSandbox(job, key));
   // The repository decides how much is spent, wherever it raises a default and the caller does not.
-  const solve::Plan usual;
+  const Plan usual;
   const bool spends_more =
-      out.plan.attempts > std::max(usual.attempts, request.attempts()) ||
-      out.plan.candidates > std::max(usual.candidates, request.candidates()) ||
-      out.plan.context_tokens > std::max<size_t>(usual.context_tokens, request.context_tokens());
+      plan.attempts > std::max(usual.attempts, request.attempts()) ||
+      plan.candidates > std::max(usual.candidates, request.candidates()) ||
+      plan.context_tokens > std::max<size_t>(usual.context_tokens, request.context_tokens());
   if (kinds() == 0 || spends_more) RETURN_IF_ERROR(job.settings.generator_refusal);
   if (kinds() == 0) {
     const v1::Settings& file = job.settings.file;
     command = file.solve().generator_command();
-    out.agent_command = file.solve().agent_command();
+    plan.agent_command = file.solve().agent_command();
     models.assign(file.models().begin(), file.models().end());
   }
   if (kinds() != 1)
@@ -126,30 +126,29 @@ absl::Status ReadGenerator(const Job& job, bool callers_generator, SolvePlan& ou
         kinds() == 0 ? "" : "only ");
   if (models.empty() && !request.base_url().empty())
     return InvalidArgument("a base URL needs a model's name");
-  if (models.empty() && !callers_generator && out.plan.cost_budget > 0)
+  if (models.empty() && !callers_generator && plan.cost_budget > 0)
     return InvalidArgument("a command reports no cost, so it cannot have a cost budget");
-  if (!command.empty()) out.generator = MakeCommandGenerator(command);
-  if (!out.agent_command.empty()) out.plan.format = "agent";
+  if (!command.empty()) plan.generator = MakeCommandGenerator(command);
+  if (!plan.agent_command.empty()) plan.format = "agent";
   if (!models.empty()) {
-    ASSIGN_OR_RETURN(out.generator, MakeModels(job, std::move(models), out.plan.cost_budget > 0));
+    ASSIGN_OR_RETURN(plan.generator, MakeModels(job, std::move(models), plan.cost_budget > 0));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<SolvePlan> ReadSolvePlan(const Job& job, bool callers_generator) {
+absl::StatusOr<Plan> Plan::Read(const Job& job, bool callers_generator) {
   const v1::Request& request = job.request;
   const v1::SolveSettings& file = job.settings.file.solve();
   if (request.task().size() > kLongestTask)
     return InvalidArgument("the task is longer than {}", FormatSize(kLongestTask));
-  SolvePlan out;
-  solve::Plan& plan = out.plan;
+  Plan plan;
   plan.task = Trim(Join(Lines(DecodeSavedText(request.task())), "\n"));
   if (plan.task.empty()) return InvalidArgument("`solve` needs a task");
   RETURN_IF_ERROR(ReadIntent(request.intent()).status());
-  plan.intent = request.intent().empty() ? solve::ClassifyTask(plan.task)
-                                         : AsciiLower(Trim(request.intent()));
+  plan.intent =
+      request.intent().empty() ? ClassifyTask(plan.task) : AsciiLower(Trim(request.intent()));
   std::ranges::replace(plan.intent, '_', '-');
   if (plan.intent.starts_with("bug")) plan.intent = "bug-fix";
   plan.attempts = Either(Either(request.attempts(), file.attempts()), plan.attempts);
@@ -168,16 +167,16 @@ absl::StatusOr<SolvePlan> ReadSolvePlan(const Job& job, bool callers_generator) 
   if (!plan.format.empty() && std::ranges::count(kFormats, plan.format) == 0)
     return InvalidArgument("`{}` is no edit format; known: {}", plan.format, Join(kFormats, ", "));
   if (const std::string time = Either(request.time_budget(), file.time_budget()); !time.empty()) {
-    ASSIGN_OR_RETURN(out.time_budget, ParseDuration(time, "`time_budget`"));
+    ASSIGN_OR_RETURN(plan.time_budget, ParseDuration(time, "`time_budget`"));
   }
 
-  ASSIGN_OR_RETURN(const solve::Templates::Texts texts, ReadTemplates(job));
-  ASSIGN_OR_RETURN(plan.templates, solve::Templates::Load(texts));
+  ASSIGN_OR_RETURN(const Templates::Texts texts, ReadTemplates(job));
+  ASSIGN_OR_RETURN(plan.templates, Templates::Load(texts));
   std::map<std::string, std::string> remedies(request.remedies().begin(), request.remedies().end());
   remedies.insert(file.remedies().begin(), file.remedies().end());
   ASSIGN_OR_RETURN(plan.router, Router::Create(remedies, plan.templates.Remedies()));
-  RETURN_IF_ERROR(ReadGenerator(job, callers_generator, out));
-  return out;
+  RETURN_IF_ERROR(ReadGenerator(job, callers_generator, plan));
+  return plan;
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::solve

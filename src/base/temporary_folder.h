@@ -6,14 +6,14 @@
 #include "base/hash.h"
 #include "base/path.h"
 
-namespace patchvet::eval {
+namespace patchvet {
 
 // A name for a folder of our own, which goes with this object.
 class TemporaryFolder {
  public:
-  TemporaryFolder() {
+  explicit TemporaryFolder(const std::string& prefix) {
     const std::string parent = HostVariable("TMPDIR");
-    path_ = JoinPath(parent.starts_with('/') ? parent : "/tmp", "patchvet-eval-" + RandomHex(8));
+    path_ = JoinPath(parent.starts_with('/') ? parent : "/tmp", prefix + RandomHex(8));
   }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
@@ -26,4 +26,4 @@ class TemporaryFolder {
   std::string path_;
 };
 
-}  // namespace patchvet::eval
+}  // namespace patchvet

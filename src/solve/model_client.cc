@@ -1,16 +1,13 @@
-#include "solve/desk.h"
+#include "solve/model_client.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "base/secrets.h"
-#include "base/status.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 
 namespace patchvet::solve {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr int kMostHalvings = 5;
 
@@ -41,26 +38,26 @@ v1::GeneratorRequest RequestOf(const Conversation& conversation, uint32_t attemp
 
 }  // namespace
 
-absl::Status Desk::CheckBudgets() const {
+absl::Status ModelClient::CheckBudgets() const {
   const std::lock_guard lock(mutex_);
-  if (token_budget_ != 0 && input_tokens_ + output_tokens_ >= token_budget_) {
+  if (plan_.token_budget != 0 && input_tokens_ + output_tokens_ >= plan_.token_budget) {
     return Error(absl::StatusCode::kResourceExhausted, "the budget of {} tokens is spent",
-                 token_budget_);
+                 plan_.token_budget);
   }
-  if (cost_budget_ > 0 && cost_ >= cost_budget_)
+  if (plan_.cost_budget > 0 && cost_ >= plan_.cost_budget)
     return Error(absl::StatusCode::kResourceExhausted, "the cost budget of {} is spent",
-                 cost_budget_);
+                 plan_.cost_budget);
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::Reply> Desk::Ask(Conversation& conversation, uint32_t attempt) {
-  const Clock::time_point started = Clock::now();
+absl::StatusOr<v1::Reply> ModelClient::Ask(Conversation& conversation, uint32_t attempt) {
+  const Stopwatch stopwatch;
   for (int halvings = 0; !stop_.stop_requested(); ++halvings, conversation.budget /= 2) {
     RETURN_IF_ERROR(CheckBudgets());
     const v1::GeneratorRequest request = RequestOf(conversation, attempt);
     absl::StatusOr<v1::Reply> reply = generator_.Generate(request, stop_);
     if (reply.ok()) {
-      reply->set_seconds(std::chrono::duration<double>(Clock::now() - started).count());
+      reply->set_seconds(stopwatch.Seconds());
       Account(request, *reply);
       return reply;
     }
@@ -71,7 +68,7 @@ absl::StatusOr<v1::Reply> Desk::Ask(Conversation& conversation, uint32_t attempt
   return Cancelled();
 }
 
-void Desk::Account(const v1::GeneratorRequest& request, v1::Reply& reply) {
+void ModelClient::Account(const v1::GeneratorRequest& request, v1::Reply& reply) {
   reply.set_text(ToValidUtf8(Secrets::OfHost().Mask(reply.text(), TextKind::kPatch)));
   if (reply.ending() == v1::Ending::UNSPECIFIED) reply.set_ending(v1::Ending::COMPLETE);
   EstimateTokens(request, reply);
@@ -81,7 +78,7 @@ void Desk::Account(const v1::GeneratorRequest& request, v1::Reply& reply) {
   cost_ += reply.cost();
 }
 
-void Desk::AddTotals(v1::Solution& solution) const {
+void ModelClient::AddTotals(v1::Solution& solution) const {
   const std::lock_guard lock(mutex_);
   solution.set_input_tokens(Saturated(input_tokens_));
   solution.set_output_tokens(Saturated(output_tokens_));

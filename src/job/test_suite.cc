@@ -1,0 +1,48 @@
+#include "job/test_suite.h"
+
+#include "base/text.h"
+#include "job/git_layer.h"
+#include "job/job_secrets.h"
+#include "judge/suite.h"
+
+namespace patchvet {
+
+absl::StatusOr<std::unique_ptr<TestSuite>> TestSuite::Open(const Job& job, const Snapshot& tree,
+                                                           ChangeSet changes, Toolchain toolchain) {
+  std::unique_ptr<TestSuite> suite(new TestSuite(job, tree, std::move(changes)));
+  ASSIGN_OR_RETURN(suite->runner_, job.FindRunner(tree, suite->patched_, toolchain));
+  const TestRunner& runner = *suite->runner_;
+  ASSIGN_OR_RETURN(Workbench bench, job.Bench(&tree, toolchain, runner.Environment()));
+  RETURN_IF_ERROR(
+      AddGitIfNeeded(bench, runner.CommandLine() + '\n' + job.settings.file.test().before()));
+  suite->bench_.emplace(std::move(bench));
+  return suite;
+}
+
+Trial TestSuite::TrialOf(const ChangeSet& changes, const ChangeSet& undo_given_tests) const {
+  const v1::Request& request = job_.request;
+  const JobSettings& settings = job_.settings;
+  return {.bench = *bench_,
+          .runner = *runner_,
+          .changes = changes,
+          .undo_given_tests = undo_given_tests,
+          .require = {request.require().begin(), request.require().end()},
+          .select = {request.select().begin(), request.select().end()},
+          .may_change = {request.may_change().begin(), request.may_change().end()},
+          .fail_fast = request.fail_fast(),
+          .affected = request.affected(),
+          .accepts_on_affected = request.task().empty(),
+          .runner_settings = {settings.file.test().before(), Join(settings.test_reports, "\n")},
+          .is_ignored = [this](const std::string& path) { return job_.project->IsIgnored(path); },
+          .secrets = SecretsOf(job_)};
+}
+
+absl::StatusOr<Results> TestSuite::Run() const {
+  const ChangeSet none;
+  const Trial trial = TrialOf(changes_, none);
+  ASSIGN_OR_RETURN(NamedTests named, ReadNames(trial));
+  return Suite(trial, std::move(named))
+      .Measure({.changes = changes_.empty() ? nullptr : &changes_});
+}
+
+}  // namespace patchvet
