@@ -1,12 +1,11 @@
-#include "eval/generating.h"
-
+// The whole loop, for a task that has no prediction.
 #include <re2/re2.h>
 
 #include "base/temporary_folder.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "edit/edit.h"
-#include "eval/patches/patches.h"
+#include "eval/graders.h"
 #include "solve/plan.h"
 #include "solve/solve.h"
 

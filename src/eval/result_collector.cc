@@ -166,19 +166,14 @@ absl::Status ResultCollector::Enter(std::span<const size_t> places, const Grade&
   }
   if (!problem.IsFunction() || grade.result.has_generated() || !since_flush_ ||
       since_flush_->Seconds() > kMostSecondsUnwritten) {
-    RETURN_IF_ERROR(FlushLocked());
+    RETURN_IF_ERROR(Flush());
   }
   Report(problem.task.task_id());
   return absl::OkStatus();
 }
 
-absl::Status ResultCollector::Flush() {
-  const std::lock_guard lock(mutex_);
-  return FlushLocked();
-}
-
 // The store first: a run that is added again, after a kill between the two, has the same id.
-absl::Status ResultCollector::FlushLocked() {
+absl::Status ResultCollector::Flush() {
   if (!unrecorded_.empty()) RETURN_IF_ERROR(engine_.AddRuns(unrecorded_));
   unrecorded_.clear();
   since_flush_.emplace();

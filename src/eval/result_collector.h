@@ -27,7 +27,7 @@ class ResultCollector {
   // One grade for identical predictions. It is of the first.
   absl::Status Enter(std::span<const size_t> places, const Grade& grade);
 
-  // Writes what has been entered.
+  // Writes what has been entered. Not while a grade may still come.
   absl::Status Flush();
 
   const std::vector<v1::EvalResult>& results() const { return results_; }
@@ -36,7 +36,6 @@ class ResultCollector {
  private:
   v1::Run RunOf(const Problem& problem, const v1::EvalResult& result, v1::Run run) const;
   void Place(size_t place);
-  absl::Status FlushLocked();
   void Report(std::string_view task) const;
 
   Engine& engine_;

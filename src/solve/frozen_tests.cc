@@ -165,7 +165,7 @@ class TestFilter {
 
   absl::Status RunOnTheBase() {
     ASSIGN_OR_RETURN(const Verification result,
-                     verifier_.RunNewTests(changes_, FilesWithTests(), on_progress_));
+                     verifier_.RunTests(changes_, FilesWithTests(), on_progress_));
     const v1::Verdict& verdict = result.verdict;
     const bool all_fail = verdict.tests().passed() == 0 && verdict.tests().failed() > 0;
     // Not the generator's fault, so it is not asked again.

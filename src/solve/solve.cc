@@ -41,13 +41,8 @@ std::string Describe(const absl::Status& error) {
 
 class Solver {
  public:
-  Solver(const Plan& plan, const Verifier& verifier, Generator& generator,
-         const OnProgress& on_progress, const std::stop_token& stop)
-      : plan_(plan),
-        verifier_(verifier),
-        on_progress_(on_progress),
-        stop_(stop),
-        model_(generator, plan, stop) {}
+  Solver(const Plan& plan, const Verifier& verifier, Generator& generator, const Call& call)
+      : plan_(plan), verifier_(verifier), call_(call), model_(generator, plan, call.stop) {}
 
   absl::StatusOr<v1::Solution> Run() && {
     const Stopwatch stopwatch;
@@ -66,16 +61,11 @@ class Solver {
   }
 
  private:
-  void Announce(const char* stage) const {
-    v1::Progress progress;
-    progress.set_stage(stage);
-    on_progress_(progress);
-  }
-
   // Before anything is paid for: do the required tests exist, do they run, and what do they say?
   absl::StatusOr<std::string> TryTheBase() const {
     if (verifier_.required().empty() || plan_.intent == "tests") return "";
-    ASSIGN_OR_RETURN(const Verification base, verifier_.RunRequiredTests(on_progress_));
+    ASSIGN_OR_RETURN(const Verification base,
+                     verifier_.RunTests({}, verifier_.required(), call_.on_progress));
     const v1::Verdict& verdict = base.verdict;
     const auto fault =
         std::ranges::find(verdict.findings(), Failure::ENVIRONMENT, &v1::Finding::failure);
@@ -89,21 +79,21 @@ class Solver {
 
   absl::Status RunCandidates() {
     ASSIGN_OR_RETURN(std::string how_they_fail, TryTheBase());
-    Announce("prompt");
+    Announce(call_, "prompt");
     const Prompts prompts({plan_, verifier_.required(), std::move(how_they_fail),
                            verifier_.shown_tree(), verifier_.project()},
-                          stop_);
+                          call_.stop);
     if (plan_.generate_tests ||
         (verifier_.required().empty() && (plan_.NeedsProof() || plan_.intent == "refactor"))) {
-      Announce("generate tests");
-      RETURN_IF_ERROR(GenerateTests(plan_, prompts, verifier_, model_, on_progress_, tests_));
+      Announce(call_, "generate tests");
+      RETURN_IF_ERROR(GenerateTests(plan_, prompts, verifier_, model_, call_.on_progress, tests_));
     }
     // Where hidden tests may be the proof, only the run with them can ask for one.
     const std::string intent =
         plan_.NeedsProof() && verifier_.has_hidden_tests() ? "" : plan_.intent;
     VerdictCache verdicts(verifier_);
     const SolveContext context{plan_,  prompts,  verifier_, tests_,
-                               model_, verdicts, intent,    on_progress_};
+                               model_, verdicts, intent,    call_.on_progress};
     candidates_.resize(plan_.candidates);
     std::stop_source never;  // One candidate's error does not end the others.
     RETURN_IF_ERROR(ForEachInParallel(plan_.candidates, kMostAtOnce, never, [&](size_t i) {
@@ -189,7 +179,7 @@ class Solver {
                                   .select = tests_.files_with_tests,
                                   .run_all = !tests_.changes.empty(),
                                   .with_hidden_tests = true,
-                                  .on_progress = on_progress_};
+                                  .on_progress = call_.on_progress};
       ASSIGN_OR_RETURN(Verification with_hidden, verifier_.Verify(chosen.changes, options));
       verdict = std::move(with_hidden.verdict);
     }
@@ -212,20 +202,13 @@ class Solver {
     std::string text = fmt::format(
         "Attempt {}{}", solution_.attempt(),
         plan_.candidates > 1 ? fmt::format(" of candidate {}", solution_.candidate()) : "");
-    switch (verdict.outcome()) {
-      case Outcome::ACCEPTED:
-        text += " was accepted.";
-        break;
-      case Outcome::NEEDS_REVIEW:
-        text += " needs review.";
-        break;
-      case Outcome::INCONCLUSIVE:
-        text += " could not be judged, through no fault of the model.";
-        break;
-      default:
-        text += fmt::format(" came closest, and was rejected for {}.",
-                            Failure::Value_Name(verdict.failure()));
-    }
+    const Outcome::Value outcome = verdict.outcome();
+    text += outcome == Outcome::ACCEPTED       ? " was accepted."
+            : outcome == Outcome::NEEDS_REVIEW ? " needs review."
+            : outcome == Outcome::INCONCLUSIVE
+                ? " could not be judged, through no fault of the model."
+                : fmt::format(" came closest, and was rejected for {}.",
+                              Failure::Value_Name(verdict.failure()));
     if (plan_.candidates > 1)
       text += fmt::format(" {} of {} candidates agree with it.",
                           solution_.groups(0).candidates_size(), plan_.candidates);
@@ -239,8 +222,7 @@ class Solver {
 
   const Plan& plan_;
   const Verifier& verifier_;
-  const OnProgress& on_progress_;
-  const std::stop_token& stop_;
+  const Call& call_;
   ModelClient model_;
   FrozenTests tests_;
   std::vector<Candidate> candidates_;
@@ -282,7 +264,7 @@ absl::StatusOr<v1::Solution> Solve(const Job& job, Generator* generator, const C
     plan.generator = MakeAgentGenerator(plan.agent_command, verifier, job.resources.cache());
   if (generator == nullptr) generator = plan.generator.get();
   absl::StatusOr<v1::Solution> solution =
-      Solver(plan, verifier, *generator, one_at_a_time, stop).Run();
+      Solver(plan, verifier, *generator, {stop, one_at_a_time}).Run();
   return call.stop.stop_requested() ? Cancelled()
                                     : recorder.Record(std::move(solution), job.opened);
 }

@@ -90,26 +90,16 @@ absl::StatusOr<Verification> Verifier::Verify(const ChangeSet& changes,
   });
 }
 
-absl::StatusOr<Verification> Verifier::RunRequiredTests(const OnProgress& on_progress) const {
-  return RunTests(shown_request_, {}, required_, on_progress);
-}
-
-absl::StatusOr<Verification> Verifier::RunNewTests(const ChangeSet& tests,
-                                                   const std::vector<std::string>& files,
-                                                   const OnProgress& on_progress) const {
-  v1::Request request = shown_request_;
-  request.clear_require();
-  return RunTests(std::move(request), tests, files, on_progress);
-}
-
-absl::StatusOr<Verification> Verifier::RunTests(v1::Request request, const ChangeSet& changes,
+absl::StatusOr<Verification> Verifier::RunTests(const ChangeSet& new_tests,
                                                 const std::vector<std::string>& select,
                                                 const OnProgress& on_progress) const {
+  v1::Request request = shown_request_;
+  if (!new_tests.empty()) request.clear_require();
   request.clear_fail_fast();
   request.clear_affected();
   request.clear_select();
   return InTurn(std::move(request), select, time_is_up_, [&](const Job& job) {
-    return VerifyTestsOnly(job, tests_.Shown(), changes, on_progress);
+    return VerifyTestsOnly(job, tests_.Shown(), new_tests, on_progress);
   });
 }
 

@@ -47,11 +47,11 @@ class Verifier {
   absl::StatusOr<Verification> Verify(const ChangeSet& changes, const VerifyOptions& options,
                                       Depth depth = Depth::kTests) const;
 
-  // These run no gate, and no other tests where the runner can select.
-  absl::StatusOr<Verification> RunRequiredTests(const OnProgress& on_progress) const;
-  absl::StatusOr<Verification> RunNewTests(const ChangeSet& tests,
-                                           const std::vector<std::string>& files,
-                                           const OnProgress& on_progress) const;
+  // On the base's source, with no gate, and only `select` where the runner can select. The caller's
+  // tests are required unless there are `new_tests`.
+  absl::StatusOr<Verification> RunTests(const ChangeSet& new_tests,
+                                        const std::vector<std::string>& select,
+                                        const OnProgress& on_progress) const;
 
   // The verdict for what could not be judged: by `findings`, or INCONCLUSIVE by `trouble`.
   v1::Verdict Dismiss(const std::vector<v1::Finding>& findings, absl::Status trouble = {}) const;
@@ -59,9 +59,6 @@ class Verifier {
  private:
   using Work = std::function<absl::StatusOr<Verification>(const Job&)>;
 
-  absl::StatusOr<Verification> RunTests(v1::Request request, const ChangeSet& changes,
-                                        const std::vector<std::string>& select,
-                                        const OnProgress& on_progress) const;
   absl::StatusOr<Verification> InTurn(v1::Request request, const std::vector<std::string>& select,
                                       const std::stop_token& stop, const Work& work) const;
 

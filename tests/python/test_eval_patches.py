@@ -118,13 +118,16 @@ def test_a_runner_that_only_prints_its_results(tmp_path, make_project, engine):
             "tests/other.py": "raise SystemExit('not named')\n",
         }
     )
-    tests = """import unittest, answer
+    tests = """import sys, unittest, answer
 class Case(unittest.TestCase):
     def test_value(self):
         "The value is two."
         self.assertEqual(answer.VALUE, 2)
     def test_kept(self): pass
     def test_unnamed(self): self.fail()
+    # The named results are in the middle of a long log.
+    def test_a(self): sys.stderr.write("noise\\n" * 20000)
+    test_z = test_a
 """
     instance = {
         "instance_id": "acme__shop-1",

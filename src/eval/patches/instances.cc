@@ -4,8 +4,8 @@
 
 #include "base/shell.h"
 #include "base/text.h"
+#include "eval/graders.h"
 #include "eval/patches/named_tests.h"
-#include "eval/patches/patches.h"
 #include "job/test_suite.h"
 #include "judge/judge.h"
 #include "project/file_conventions.h"

@@ -3,7 +3,7 @@
 #include "base/file_system.h"
 #include "base/text.h"
 #include "edit/edit.h"
-#include "eval/patches/patches.h"
+#include "eval/graders.h"
 
 namespace patchvet::eval {
 namespace {

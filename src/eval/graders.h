@@ -1,9 +1,10 @@
-// Grading patches to a repository. An error means that the patch could not be graded.
+// How each kind of task is graded. An error means that it could not be.
 #pragma once
 
 #include <string>
 
-#include "eval/grade.h"
+#include "eval/function_grader.h"
+#include "patchvet/generator.h"
 
 namespace patchvet::eval {
 
@@ -19,5 +20,10 @@ absl::StatusOr<v1::Request> RequestOf(const Grading& task);
 
 // Such a task passes if `run` is ACCEPTED, and none of its given tests still fails.
 Grade GradeOwnTask(const v1::Request& request, v1::Run run);
+
+// Solves the task without its hidden tests, and grades the chosen attempt with them. A null
+// `generator` is the one that the request names. `functions` is needed only for a function.
+absl::StatusOr<Grade> SolveAndGrade(const Grading& task, Generator* generator,
+                                    const FunctionGrader* functions);
 
 }  // namespace patchvet::eval
