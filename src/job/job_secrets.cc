@@ -18,6 +18,21 @@ void AddEnvFile(std::string_view text, Secrets& secrets, bool is_tracked = false
   }
 }
 
+// Only known values: an id that is written in the source may look like a secret, and must stay
+// whole.
+void MaskIds(const Secrets& secrets, v1::Tests& tests) {
+  const auto mask = [&](std::string& id) {
+    id = ToValidUtf8(secrets.Mask(id, TextKind::kName, /*known_only=*/true));
+  };
+  for (v1::TestResult& result : *tests.mutable_results()) mask(*result.mutable_id());
+  for (auto* ids : {tests.mutable_fixed(), tests.mutable_broken(), tests.mutable_still_failing(),
+                    tests.mutable_added(), tests.mutable_missing(), tests.mutable_flaky(),
+                    tests.mutable_proving(), tests.mutable_blocking()}) {
+    std::ranges::for_each(*ids, mask);
+    std::sort(ids->begin(), ids->end());
+  }
+}
+
 }  // namespace
 
 Secrets SecretsOf(const Job& job) {
@@ -45,6 +60,7 @@ void MaskSecretsIn(v1::Verdict& verdict, const Job& job) {
   Secrets secrets = SecretsOf(job);
   AddEnvFiles(verdict.diff(), secrets);
   secrets.MaskOutput(verdict);
+  MaskIds(secrets, *verdict.mutable_tests());
   verdict.set_test_command(ToValidUtf8(secrets.Mask(verdict.test_command(), TextKind::kName)));
   for (std::string& variable : *verdict.mutable_environment())
     variable = ToValidUtf8(secrets.Mask(variable, TextKind::kName));

@@ -17,7 +17,7 @@ Secrets SecretsOf(const Job& job);
 // Adds the values of the env files that a verdict's `diff` adds.
 void AddEnvFiles(std::string_view diff, Secrets& secrets);
 
-// Masks all of a verdict but its diff and the ids of its tests.
+// Masks all of a verdict but its diff.
 void MaskSecretsIn(v1::Verdict& verdict, const Job& job);
 
 }  // namespace patchvet

@@ -17,7 +17,7 @@ namespace {
 using Seconds = std::chrono::duration<double>;
 
 // Part of every key. Raise it when SuiteRun, or the way it is filled, changes.
-constexpr std::string_view kResultsVersion = "4";
+constexpr std::string_view kResultsVersion = "5";
 constexpr size_t kMostAtOnce = 3;
 
 bool AnyResult(const SuiteRun& run, bool (*test)(const v1::TestResult&)) {
@@ -31,6 +31,13 @@ bool IsWorthKeeping(const SuiteRun& run, const std::optional<SuiteRun>& cached) 
   };
   return !AnyResult(run, of_the_host) &&
          (!cached || AnyResult(*cached, IsDeath) || !AnyResult(run, IsDeath));
+}
+
+// Such an id cannot be masked, since the runs of a patch have it too.
+bool HasSecretInAnId(const SuiteRun& run, const Secrets& secrets) {
+  return std::ranges::any_of(run.results(), [&](const v1::TestResult& result) {
+    return !secrets.Find(result.id(), TextKind::kName, /*known_only=*/true).empty();
+  });
 }
 
 bool AreOnOneTree(const Suite::Run& a, const Suite::Run& b) {
@@ -184,7 +191,7 @@ absl::StatusOr<Results> Suite::RecallOrMeasure(const Run& run) {
   AddStage(run, stopwatch.Seconds(), &suite_run);
   suite_run.mutable_run()->clear_stdout();
   suite_run.mutable_run()->clear_stderr();
-  if (IsWorthKeeping(suite_run, cached)) {
+  if (IsWorthKeeping(suite_run, cached) && !HasSecretInAnId(suite_run, trial_.secrets)) {
     cache.Put(name, suite_run.SerializeAsString()).IgnoreError();
   }
   return Take(run, std::move(suite_run));
