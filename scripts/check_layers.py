@@ -7,7 +7,7 @@ from pathlib import Path
 
 # The layer that implements each public header.
 PUBLIC_HEADERS = {
-    "call.h": "engine",
+    "call.h": "base",
     "dispatch.h": "dispatch",
     "engine.h": "engine",
     "eval.h": "eval",

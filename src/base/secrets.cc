@@ -248,10 +248,12 @@ Secrets& Secrets::Add(std::string_view value, TextKind from) {
   return *this;
 }
 
-std::vector<std::string_view> Secrets::Find(std::string_view text, TextKind kind) const {
+std::vector<std::string_view> Secrets::Find(std::string_view text, TextKind kind,
+                                            bool known_only) const {
   Parts found = kind >= TextKind::kName ? UrlSecretsIn(text) : Parts();
   if (kind >= TextKind::kName) FindAuthorizations(text, found);
   if (kind >= TextKind::kSource) std::ranges::copy(KeysIn(text), std::back_inserter(found));
+  if (known_only) found.clear();
   std::optional<Unescaped> unescaped;
   for (const Value& value : values_) {
     if (kind < value.from) continue;
@@ -277,10 +279,10 @@ std::vector<std::string_view> Secrets::Find(std::string_view text, TextKind kind
   return apart;
 }
 
-std::string Secrets::Mask(std::string_view text, TextKind kind) const {
+std::string Secrets::Mask(std::string_view text, TextKind kind, bool known_only) const {
   std::string masked;
   const char* copied = text.begin();
-  for (const std::string_view part : Find(text, kind)) {
+  for (const std::string_view part : Find(text, kind, known_only)) {
     masked.append(copied, part.begin()).append(kSecretMask);
     copied = part.end();
   }

@@ -40,8 +40,11 @@ class Secrets {
   Secrets& Add(std::string_view value, TextKind from);
 
   // The parts of `text` to mask, in order and apart. A value counts too where "..." cuts it short.
-  std::vector<std::string_view> Find(std::string_view text, TextKind kind) const;
-  std::string Mask(std::string_view text, TextKind kind = TextKind::kOutput) const;
+  // With `known_only`, the rules for unknown values are left out.
+  std::vector<std::string_view> Find(std::string_view text, TextKind kind,
+                                     bool known_only = false) const;
+  std::string Mask(std::string_view text, TextKind kind = TextKind::kOutput,
+                   bool known_only = false) const;
 
   // Masks the fields that hold what a command printed, however deep. Ids, paths and diffs stay.
   void MaskOutput(google::protobuf::Message& message) const;

@@ -142,7 +142,7 @@ class Doctor {
     if (!setup.ok()) return Note("set-up", Health::FAILED, Message(setup.status()));
     ProbeSetup(*setup);
     Toolchain& toolchain = setup->toolchain;
-    const auto runner = ChooseRunner(job.RunnerChoiceFor(*job.base, *job.base), toolchain);
+    const auto runner = job.FindRunner(*job.base, *job.base, toolchain);
     if (runner.ok()) {
       Note("runner", (*runner)->CanSelect() ? Health::OK : Health::LIMITED,
            fmt::format(

@@ -11,6 +11,7 @@ namespace patchvet {
 namespace syntax {
 struct Language;
 }
+struct EvalSupport;
 struct FileConventions;
 struct Linter;
 struct PackageIndex;
@@ -33,6 +34,7 @@ struct Ecosystem {
   Part<ToolchainKind> toolchains = nullptr;
   Part<PackageManager> managers = nullptr;
   Part<RunnerKind> runners = nullptr;
+  Part<EvalSupport> evaluation = nullptr;
 };
 
 // Defined in ecosystems/all.cc, which is the only list of them.

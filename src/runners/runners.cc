@@ -59,7 +59,7 @@ absl::StatusOr<std::unique_ptr<TestRunner>> ChooseRunner(const RunnerChoice& cho
   const std::string text =
       choice.command.empty() ? DetectCommand(choice, toolchain) : choice.command;
   if (text.empty()) {
-    return Unavailable(
+    return NotFound(
         "no test runner was detected; name the command with --test-command, or as `command` under "
         "[test] in patchvet.toml");
   }

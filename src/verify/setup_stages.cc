@@ -4,9 +4,8 @@
 
 #include "base/finding.h"
 #include "base/text.h"
-#include "base/trees.h"
-#include "job/git_layer.h"
 #include "job/setup.h"
+#include "job/test_suite.h"
 
 namespace patchvet {
 namespace {
@@ -85,12 +84,8 @@ absl::StatusOr<std::optional<Workbench>> SetUpPatch(const Job& job, const Snapsh
 
   Toolchain toolchain(job.place().root, job.place().folder, *job.base,
                       {std::move(image), *std::move(layer)});
-  const PatchedTree files(tree, changes);
-  ASSIGN_OR_RETURN(const auto runner, ChooseRunner(job.RunnerChoiceFor(tree, files), toolchain));
-  ASSIGN_OR_RETURN(Workbench bench, job.Bench(&tree, toolchain, runner->Environment()));
-  RETURN_IF_ERROR(
-      AddGitIfNeeded(bench, runner->CommandLine() + '\n' + job.settings.file.test().before()));
-  return std::optional<Workbench>(std::move(bench));
+  ASSIGN_OR_RETURN(const auto suite, TestSuite::Open(job, tree, changes, std::move(toolchain)));
+  return std::optional<Workbench>(suite->bench());
 }
 
 }  // namespace patchvet

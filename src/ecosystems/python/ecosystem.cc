@@ -9,6 +9,7 @@ namespace patchvet::python {
 [[gnu::weak]] std::span<const ToolchainKind> Toolchains();
 [[gnu::weak]] std::span<const PackageManager> Managers();
 [[gnu::weak]] std::span<const RunnerKind> Runners();
+std::span<const EvalSupport> Evaluation();
 
 Ecosystem Describe() {
   return {.name = "python",
@@ -18,7 +19,8 @@ Ecosystem Describe() {
           .linters = Linters,
           .toolchains = Toolchains,
           .managers = Managers,
-          .runners = Runners};
+          .runners = Runners,
+          .evaluation = Evaluation};
 }
 
 }  // namespace patchvet::python
