@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "base/secrets.h"
-#include "base/status.h"
 #include "patchvet/v1/verdict.pb.h"
 
 namespace patchvet {
@@ -18,7 +17,7 @@ Secrets SecretsOf(const Job& job);
 // Adds the values of the env files that a verdict's `diff` adds.
 void AddEnvFiles(std::string_view diff, Secrets& secrets);
 
-// Masks all of a verdict but its diff and the ids of its tests.
-absl::StatusOr<v1::Verdict> Masked(const Job& job, absl::StatusOr<v1::Verdict> verdict);
+// Masks all of a verdict but its diff.
+void MaskSecretsIn(v1::Verdict& verdict, const Job& job);
 
 }  // namespace patchvet
