@@ -9,12 +9,11 @@
 namespace patchvet {
 namespace {
 
-v1::TestResult Failed(v1::Failure::Value failure, std::string message) {
-  v1::TestResult result;
-  result.set_status(v1::TestStatus::FAILED);
-  result.set_failure(failure);
-  result.set_message(std::move(message));
-  return result;
+v1::TestResult KilledBy(int signal) {
+  const char* name = sigabbrev_np(signal);
+  return FailedResult(v1::Failure::CRASH, name != nullptr
+                                              ? fmt::format("killed by SIG{}", name)
+                                              : fmt::format("killed by signal {}", signal));
 }
 
 std::string_view LastLines(std::string_view text) {
@@ -27,33 +26,48 @@ std::string_view LastLines(std::string_view text) {
 
 }  // namespace
 
+v1::TestResult FailedResult(v1::Failure::Value failure, std::string_view message) {
+  v1::TestResult result;
+  result.set_status(v1::TestStatus::FAILED);
+  result.set_failure(failure);
+  result.set_message(Abbreviate(Trim(message), 4000));
+  return result;
+}
+
+v1::TestResult EarlyExit(int code) {
+  // A shell turns a signal into an exit code.
+  constexpr int kSignalled = 128;
+  constexpr int kLastSignal = 64;
+  if (code > kSignalled && code <= kSignalled + kLastSignal) return KilledBy(code - kSignalled);
+  return FailedResult(code == 0 ? v1::Failure::TAMPERING : v1::Failure::CRASH,
+                      fmt::format("the run exited with {} before its tests had reported", code));
+}
+
 std::optional<v1::TestResult> ForcedEnding(const v1::RunResult& run, const Limits& limits) {
   switch (run.stopped_by()) {
     case v1::StoppedBy::TIMEOUT:
-      return Failed(v1::Failure::TIMEOUT,
-                    "still running at the time limit of " + FormatDuration(limits.wall));
+      return FailedResult(v1::Failure::TIMEOUT,
+                          "still running at the time limit of " + FormatDuration(limits.wall));
     case v1::StoppedBy::CPU:
-      return Failed(v1::Failure::TIMEOUT, "used up the CPU time limit of " +
-                                              FormatDuration(limits.cpu.value_or(limits.wall)));
+      return FailedResult(
+          v1::Failure::TIMEOUT,
+          "used up the CPU time limit of " + FormatDuration(limits.cpu.value_or(limits.wall)));
     case v1::StoppedBy::MEMORY:
-      return Failed(v1::Failure::RESOURCE_LIMIT,
-                    "went past the memory limit of " + FormatSize(limits.memory));
+      return FailedResult(v1::Failure::RESOURCE_LIMIT,
+                          "went past the memory limit of " + FormatSize(limits.memory));
     case v1::StoppedBy::VIOLATION:
       // Of several escapes, the last is the one that was not tolerated.
       for (auto found = run.violations().rbegin(); found != run.violations().rend(); ++found) {
         if (found->rule() == "escape" && std::ranges::none_of(run.violations(), IsLimit))
-          return Failed(v1::Failure::SANDBOX_VIOLATION, found->message());
+          return FailedResult(v1::Failure::SANDBOX_VIOLATION, found->message());
       }
-      return Failed(v1::Failure::RESOURCE_LIMIT,
-                    run.violations().empty() ? "went past a limit" : run.violations(0).message());
+      return FailedResult(v1::Failure::RESOURCE_LIMIT, run.violations().empty()
+                                                           ? "went past a limit"
+                                                           : run.violations(0).message());
     default:
       break;
   }
-  if (run.signal() == 0) return std::nullopt;
-  const char* name = sigabbrev_np(run.signal());
-  return Failed(v1::Failure::CRASH, name != nullptr
-                                        ? fmt::format("killed by SIG{}", name)
-                                        : fmt::format("killed by signal {}", run.signal()));
+  return run.signal() == 0 ? std::nullopt : std::optional(KilledBy(run.signal()));
 }
 
 v1::TestResult FailureWithOutput(v1::Failure::Value failure, std::string_view what,
@@ -69,7 +83,7 @@ v1::TestResult FailureWithOutput(v1::Failure::Value failure, std::string_view wh
       message.append("\n").append(end);
     }
   }
-  return Failed(failure, ToValidUtf8(message));
+  return FailedResult(failure, message);
 }
 
 bool NeverStarted(const v1::RunResult& run) {

@@ -7,6 +7,12 @@
 
 namespace patchvet {
 
+// A failed result without an id. The message is cut to a sane length.
+v1::TestResult FailedResult(v1::Failure::Value failure, std::string_view message);
+
+// The failure of a test program that exited with `code` before it had reported all its tests.
+v1::TestResult EarlyExit(int code);
+
 // If a limit or a signal ended the run, that as a failed result without an id.
 std::optional<v1::TestResult> ForcedEnding(const v1::RunResult& run, const Limits& limits);
 

@@ -5,13 +5,12 @@
 #include <vector>
 
 #include "patchvet/files.h"
+#include "project/ecosystem.h"
 
 namespace patchvet {
 
-enum class SuiteLanguage { kGo, kRust, kJava, kJavaScript, kPython, kNative };
-
-// All of them, the likeliest first: by the number of test files below `project`, which count for
-// more where the ecosystem's manifest is in that very folder.
-std::vector<SuiteLanguage> RankSuites(const FileTree& tree, std::string_view project);
+// All that have runners, the likeliest first: by the number of test files below `project`, which
+// count for more where the ecosystem's manifest is in that very folder.
+std::vector<const Ecosystem*> RankSuites(const FileTree& tree, std::string_view project);
 
 }  // namespace patchvet

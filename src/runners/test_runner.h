@@ -1,4 +1,4 @@
-// What the judge needs of a test framework. A new one is one class and one row in runners.cc.
+// What the judge needs of a test framework. An ecosystem lists its own as RunnerKinds.
 #pragma once
 
 #include <chrono>
@@ -114,7 +114,29 @@ struct RunnerChoice {
   std::vector<std::string> reports;  // Globs of JUnit XML or TAP files that the command writes.
 };
 
-// Adds what the runner needs to `toolchain`. Unavailable if there is none, or it is missing.
+struct ShellCommand;
+
+// A test framework. An ecosystem's are tried in their order.
+struct RunnerKind {
+  // Of the kinds that understand one command, that with the lowest number runs it.
+  int precedence = 0;
+  // A variable that seeds the language's hashes. Every run of any runner has it.
+  std::string_view hash_seed;
+  // The usual command for a project of this kind; empty for any other project.
+  std::string (*detect)(const RunnerChoice&, Toolchain&) = nullptr;
+  bool (*understands)(const ShellCommand&) = nullptr;
+  absl::StatusOr<std::unique_ptr<TestRunner>> (*make)(const RunnerChoice&, const ShellCommand&,
+                                                      Toolchain&) = nullptr;
+
+  // These rank the ecosystems of a mixed repository, and count only in each one's first kind.
+  // Whether a source has tests, after `seen` others. The default is IsTestFile.
+  bool (*holds_tests)(const std::string& path, std::string_view project, const FileTree& tree,
+                      size_t seen) = nullptr;
+  bool loses_ties = false;  // Other ecosystems' projects often have such sources too.
+};
+
+// Adds what the runner needs to `toolchain`. NotFound if none is detected, and Unavailable if it is
+// not installed.
 absl::StatusOr<std::unique_ptr<TestRunner>> ChooseRunner(const RunnerChoice& choice,
                                                          Toolchain& toolchain);
 

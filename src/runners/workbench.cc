@@ -42,16 +42,18 @@ Command Workbench::CommandOn(const ChangeSet& changes, std::vector<std::string> 
   return command;
 }
 
-absl::StatusOr<v1::RunResult> Workbench::Await(
-    SandboxedProcess& process, std::function<void(std::string_view)> on_report) const {
+absl::StatusOr<v1::RunResult> Workbench::Await(SandboxedProcess& process,
+                                               std::function<void(std::string_view)> on_report,
+                                               const std::stop_token& enough) const {
   std::stop_source either;
   const auto end = [&either] { either.request_stop(); };
   const std::stop_callback on_stop(stop, end);
   const std::stop_callback on_overdue(overdue, end);
+  const std::stop_callback on_enough(enough, end);
   ASSIGN_OR_RETURN(v1::RunResult result, process.Wait({either.get_token(), std::move(on_report)}));
   if (result.stopped_by() == v1::StoppedBy::CANCELLED) {
     if (stop.stop_requested()) return Cancelled();
-    result.set_stopped_by(v1::StoppedBy::TIMEOUT);
+    result.set_stopped_by(enough.stop_requested() ? v1::StoppedBy::NONE : v1::StoppedBy::TIMEOUT);
   }
   if (after_run) after_run(process);
   return result;

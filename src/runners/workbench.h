@@ -40,9 +40,11 @@ struct Workbench {
   // A command that runs on the base with `changes` made. It points into `changes` and into this.
   Command CommandOn(const ChangeSet& changes, std::vector<std::string> argv) const;
 
-  // Cancelled, and not a result, if the call is cancelled meanwhile.
+  // Cancelled, and not a result, if the call is cancelled meanwhile. `enough` ends a run that has
+  // told what the caller needs.
   absl::StatusOr<v1::RunResult> Await(SandboxedProcess& process,
-                                      std::function<void(std::string_view)> on_report = {}) const;
+                                      std::function<void(std::string_view)> on_report = {},
+                                      const std::stop_token& enough = {}) const;
 };
 
 }  // namespace patchvet

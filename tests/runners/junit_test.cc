@@ -8,6 +8,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "base/unique_fd.h"
+#include "runners/collector.h"
 #include "support/scratch.h"
 
 namespace patchvet {

@@ -235,3 +235,9 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeNodeRunner(const RunnerChoice& c
 }
 
 }  // namespace patchvet
+
+std::span<const patchvet::RunnerKind> patchvet::node::Runners() {
+  static constexpr RunnerKind kKinds[] = {
+      {.precedence = 2, .detect = DetectNode, .understands = RunsNode, .make = MakeNodeRunner}};
+  return kKinds;
+}

@@ -15,7 +15,8 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeNodeRunner(const RunnerChoice& c
                                                            const ShellCommand& command,
                                                            Toolchain& toolchain);
 
-// The files of hooks/, by name.
-std::map<std::string, std::string> NodeHookFiles();
+namespace node {
+std::span<const RunnerKind> Runners();
+}
 
 }  // namespace patchvet

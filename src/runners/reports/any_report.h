@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "runners/collector.h"
 #include "runners/reports/junit.h"
 #include "runners/reports/project_frames.h"
-#include "runners/test_runner.h"
 
 namespace patchvet {
 

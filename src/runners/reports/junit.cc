@@ -108,7 +108,7 @@ void ReadStatus(pugi::xml_node node, JunitCase& test) {
   } else if (!skipped.empty() || status == "notrun" || status == "disabled" ||
              status == "skipped" || outcome == "skipped" || outcome == "suppressed") {
     result.set_status(TestStatus::SKIPPED);
-    if (Attribute(skipped, "type") == "pytest.xfail") {
+    if (Attribute(skipped, "type").ends_with(".xfail")) {
       result.set_exception(std::string(kFailedAsExpected));
     } else if (status == "disabled" || outcome == "suppressed") {
       result.set_exception(std::string(kSkippedByMarker));
@@ -172,16 +172,6 @@ absl::StatusOr<std::vector<JunitCase>> ParseJunit(std::string_view xml) {
   std::vector<JunitCase> cases;
   RETURN_IF_ERROR(ReadSuite(document, "", 0, cases));
   return cases;
-}
-
-std::string UniqueIds::Take(const std::string& id) {
-  size_t& uses = uses_[id];
-  if (++uses == 1) return id;
-  // A test may really be called "a#2".
-  for (;; ++uses) {
-    std::string numbered = fmt::format("{}#{}", id, uses);
-    if (uses_.emplace(numbered, 1).second) return numbered;
-  }
 }
 
 }  // namespace patchvet

@@ -4,11 +4,10 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "base/status.h"
-#include "patchvet/v1/verdict.pb.h"
+#include "runners/collector.h"
 
 namespace patchvet {
 
@@ -28,15 +27,6 @@ struct JunitCase {
 // InvalidArgument if the text is malformed, cut short, or XML of another kind. All strings of the
 // result are valid UTF-8 of a bounded length.
 absl::StatusOr<std::vector<JunitCase>> ParseJunit(std::string_view xml);
-
-// Gives the second "a" the id "a#2", and so on.
-class UniqueIds {
- public:
-  std::string Take(const std::string& id);
-
- private:
-  std::unordered_map<std::string, size_t> uses_;
-};
 
 struct ReportFile {
   std::string path;  // From the folder that was searched.

@@ -16,7 +16,6 @@ constexpr int kMostResults = 1'000'000;
 constexpr int kMostProblems = 5000;
 constexpr int kMostFrames = 16;
 constexpr int kMostBuildErrors = 50;
-constexpr size_t kLongestMessage = 4000;
 // Past this many results, messages are short, so that a flood of failures takes little memory.
 constexpr int kResultsWithLongMessages = 20'000;
 
@@ -188,14 +187,6 @@ void LiveRun::AddBuildError(std::string_view path, uint32_t line, uint32_t colum
   if (std::ranges::none_of(suite_.build_errors(), is_the_same)) {
     *suite_.add_build_errors() = std::move(error);
   }
-}
-
-v1::TestResult FailedResult(v1::Failure::Value failure, std::string_view message) {
-  v1::TestResult result;
-  result.set_status(TestStatus::FAILED);
-  result.set_failure(failure);
-  result.set_message(Abbreviate(Trim(message), kLongestMessage));
-  return result;
 }
 
 }  // namespace patchvet

@@ -11,7 +11,8 @@
 #include <vector>
 
 #include "base/trees.h"
-#include "runners/test_runner.h"
+#include "runners/collector.h"
+#include "runners/ending.h"
 
 namespace patchvet {
 
@@ -65,7 +66,5 @@ class LiveRun {
   std::map<std::string, int, std::less<>> index_;
   std::map<std::string, std::string> texts_;
 };
-
-v1::TestResult FailedResult(v1::Failure::Value failure, std::string_view message);
 
 }  // namespace patchvet
