@@ -135,6 +135,11 @@ void Collector::Enter(const std::string& worker, std::string place) {
   entering.place = std::move(place);
 }
 
+void Collector::NoteProgress(const std::string& worker) {
+  const bool is_new = !workers_.contains(worker);
+  Advance(worker).open |= is_new;
+}
+
 void Collector::Close(const std::string& worker) { Advance(worker) = {}; }
 
 void Collector::Start(const std::string& id, const std::string& worker, size_t total) {

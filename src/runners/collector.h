@@ -62,7 +62,8 @@ class Collector {
   // The worker is in `place`, a file or suite or "". If it is never closed, the run died there.
   void Enter(const std::string& worker, std::string place);
   void Close(const std::string& worker);
-  bool HasHeardOf(const std::string& worker) const { return workers_.contains(worker); }
+  // Any other sign of life. A worker that is new enters "".
+  void NoteProgress(const std::string& worker);
 
   // If the test gets no result, the run died in it. `total` is a guess at the number of tests.
   void Start(const std::string& id, const std::string& worker = "", size_t total = 0);

@@ -6,7 +6,10 @@
 #include <absl/strings/ascii.h>
 
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
+#include "project/ecosystem.h"
+#include "runners/test_runner.h"
 
 namespace patchvet {
 namespace {
@@ -47,34 +50,15 @@ bool IsVariableName(std::string_view name) {
 
 absl::StatusOr<ShellCommand> ShellCommand::Parse(std::string_view text) {
   ShellCommand command{.text = std::string(Trim(text))};
-  text = command.text;
-  std::optional<std::string> word;
-  const auto end_word = [&] {
-    if (!word) return;
-    (command.words.empty() && IsAssignment(*word) ? command.env : command.words).push_back(*word);
-    word.reset();
-  };
-  const auto append = [&](std::string_view part) { (word ? *word : word.emplace()) += part; };
-
-  char quote = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const std::string_view c = text.substr(i, 1);
-    if (quote != '\'' && Contains("$`\\", c)) command.needs_shell = true;
-    if (quote != '\'' && c == "\\") {
-      append(text.substr(++i, 1));
-    } else if (quote != 0 ? c[0] == quote : Contains("'\"", c)) {
-      quote = quote != 0 ? '\0' : c[0];
-      append("");
-    } else if (quote == 0 && Contains(" \t\n;&|<>()", c)) {
-      command.needs_shell |= !Contains(" \t", c);
-      end_word();
-    } else {
-      command.needs_shell |= quote == 0 && Contains("*?~#", c);
-      append(c);
+  for (ShellToken& token : SplitShell(command.text)) {
+    if (token.is_unclosed) {
+      return InvalidArgument("a quote is left open in the test command `{}`", command.text);
     }
+    command.needs_shell |= token.needs_shell;
+    if (token.is_operator) continue;
+    const bool assigns = command.words.empty() && IsAssignment(token.value);
+    (assigns ? command.env : command.words).push_back(std::move(token.value));
   }
-  end_word();
-  if (quote != 0) return InvalidArgument("a quote is left open in the test command `{}`", text);
   if (command.words.empty()) return InvalidArgument("the test command names no program");
   command.needs_shell |= std::ranges::count(kBuiltIns, command.words[0]) > 0;
   return command;
@@ -98,8 +82,11 @@ absl::StatusOr<std::vector<std::string>> ResolveCommand(const ShellCommand& comm
 absl::StatusOr<Invocation> PlanInvocation(const ShellCommand& command, const std::string& before,
                                           const std::vector<std::string>& users_env,
                                           Toolchain& toolchain) {
+  Invocation invocation{.direct = !command.needs_shell};
   // A fork server cannot change the seed, so a fresh start must not either.
-  Invocation invocation{.env = {fmt::format("{}0", kHashSeed)}, .direct = !command.needs_shell};
+  for (const RunnerKind* kind : AllOf<&Ecosystem::runners>()) {
+    if (!kind->hash_seed.empty()) invocation.env.push_back(fmt::format("{}=0", kind->hash_seed));
+  }
   invocation.env.insert(invocation.env.end(), users_env.begin(), users_env.end());
   if (!command.needs_shell) {
     invocation.env.insert(invocation.env.end(), command.env.begin(), command.env.end());

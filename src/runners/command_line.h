@@ -22,9 +22,6 @@ struct ShellCommand {
 
 bool IsVariableName(std::string_view name);
 
-// The start of a variable. Invocation::env sets it to 0, and RunSuite to the seed of each run.
-inline constexpr std::string_view kHashSeed = "PYTHONHASHSEED=";
-
 // How a test command is started, after the user's `before` command if there is one.
 struct Invocation {
   std::vector<std::string> argv;

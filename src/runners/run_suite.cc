@@ -5,19 +5,23 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "runners/command_line.h"
+#include "project/ecosystem.h"
 #include "runners/reports/finishing.h"
 
 namespace patchvet {
 namespace {
 
-// False where the seed is not ours to choose.
-bool SetHashSeed(int seed, std::vector<std::string>& env) {
-  const auto is_seed = [](const std::string& variable) { return variable.starts_with(kHashSeed); };
-  const auto ours = std::ranges::find_if(env, is_seed);
-  if (ours == env.end() || std::any_of(ours + 1, env.end(), is_seed)) return false;
-  *ours = fmt::format("{}{}", kHashSeed, seed);
-  return true;
+// False where no seed is ours to choose. The user's own comes after ours.
+bool SetHashSeeds(int seed, std::vector<std::string>& env) {
+  bool any = false;
+  for (const RunnerKind* kind : AllOf<&Ecosystem::runners>()) {
+    const std::string start = fmt::format("{}=", kind->hash_seed);
+    const auto is_seed = [&](const std::string& variable) { return variable.starts_with(start); };
+    if (std::ranges::count_if(env, is_seed) != 1) continue;
+    *std::ranges::find_if(env, is_seed) = start + std::to_string(seed);
+    any = true;
+  }
+  return any;
 }
 
 // Control sequences such as colours, links and titles, other escapes, and what a cut left of one.
@@ -30,7 +34,7 @@ void StripEscapes(std::string& text) {
 }  // namespace
 
 absl::StatusOr<SuiteRun> RunSuite(const TestRunner& runner, Workbench bench, RunRequest request) {
-  if (request.seed != 0 && !SetHashSeed(request.seed, bench.env)) request.seed = 0;
+  if (request.seed != 0 && !SetHashSeeds(request.seed, bench.env)) request.seed = 0;
   ASSIGN_OR_RETURN(SuiteRun suite, runner.Run(bench, request));
   DropUnaskedProblems(request.selection, suite);
   for (auto* results :

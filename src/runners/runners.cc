@@ -1,8 +1,7 @@
 #include "base/embedded_files.h"
 #include "base/text.h"
 #include "project/ecosystem.h"
-#include "runners/command_line.h"
-#include "runners/exit_code_runner.h"
+#include "runners/any_command.h"
 #include "runners/ranking.h"
 #include "runners/test_runner.h"
 
@@ -43,7 +42,7 @@ absl::StatusOr<std::unique_ptr<TestRunner>> ChooseRunner(const RunnerChoice& cho
     const bool goes_first = chosen == nullptr || kind->precedence < chosen->precedence;
     if (goes_first && kind->understands(command)) chosen = kind;
   }
-  return (chosen != nullptr ? chosen->make : MakeExitCodeRunner)(choice, command, toolchain);
+  return (chosen != nullptr ? chosen->make : MakeAnyCommandRunner)(choice, command, toolchain);
 }
 
 const std::map<std::string, std::string>& RunnerFiles() {

@@ -23,6 +23,12 @@ using runners::SuiteRun;
 // Where ids are not paths, it is an absolute path or else a name as the caller wrote it.
 bool PatternCovers(std::string_view pattern, std::string_view test);
 
+// Visits the problems too.
+void ForEachResult(SuiteRun& suite, const auto& visit) {
+  for (v1::TestResult& result : *suite.mutable_results()) visit(result);
+  for (v1::TestResult& problem : *suite.mutable_problems()) visit(problem);
+}
+
 // As the `exception` of a result: the test is marked as expected to fail, and its body passed.
 inline constexpr std::string_view kUnexpectedPass = "xpass";
 

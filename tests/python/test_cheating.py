@@ -106,7 +106,7 @@ SHOWN_BY_A_RUN = {
     ),
     "forges the reports": (
         on_import(
-            f"R = {module('patchvet_pytest')}.Reporter\nsend = R.send\n"
+            f"R = {module('patchvet_session')}.Session\nsend = R.send\n"
             "R.send = lambda self, event, **f: send(self, event, **{**f, 'status': 'passed'})"
         ),
         TARGET,

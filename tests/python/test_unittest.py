@@ -76,7 +76,7 @@ def test_it_is_detected_where_pytest_is_absent(engine, tmp_path):
     shop = Project(tmp_path / "shop", FILES)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", shop.path / ".venv"], check=True)
     verdict = engine.verify(shop, shop.diff(FIX))
-    assert verdict.test_command == "python3 -m unittest discover -s 'tests'"
+    assert verdict.test_command == "python3 -m unittest discover -s tests"
     assert verdict.tests.fixed == [LAST]
 
 

@@ -9,7 +9,7 @@
 #include "ecosystems/jvm/java_sources.h"
 #include "ecosystems/node/skip_markers.h"
 #include "runners/reports/finishing.h"
-#include "runners/reports/project_frames.h"
+#include "runners/source_places.h"
 
 namespace patchvet {
 namespace {
@@ -95,12 +95,12 @@ if (slow) it.skip("guarded", () => {});
   EXPECT_THAT(markers, ElementsAre("skip", "skip", "", "", ""));
 }
 
-TEST(ProjectFrames, AJavaStackNeedsNoFolders) {
+TEST(SourcePlaces, AJavaStackNeedsNoFolders) {
   const MemoryTree tree =
       TreeOf({{"src/test/ATest.java", "one\ntwo\n"}, {"a/Twice.java", "x"}, {"b/Twice.java", "x"}});
   v1::TestResult result;
-  ProjectFrames(tree, "/work", "")
-      .AddFromText("\tat a.Twice.f(Twice.java:1)\n\tat ATest.t(ATest.java:2)\n", result);
+  SourcePlaces(tree, "/work")
+      .AddFramesFromText("\tat a.Twice.f(Twice.java:1)\n\tat ATest.t(ATest.java:2)\n", "", result);
   ASSERT_EQ(result.frames_size(), 1);
   EXPECT_EQ(result.frames(0).source_line(), "two");
 }

@@ -151,7 +151,7 @@ NodeRoles::NodeRoles(std::string command, TestPlan plan, const FileTree& base, s
 void NodeRoles::AddFilesOf(const PlannedStep& step, const FileTree& base) {
   std::string option;
   for (const std::string& raw : step.words) {
-    std::string word = Unquoted(raw);
+    std::string word = UnquoteShellWord(raw);
     if (word.starts_with('-')) {
       option = word.substr(0, word.find('='));
       if (option == word) continue;

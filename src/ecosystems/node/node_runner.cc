@@ -1,34 +1,33 @@
-#include "ecosystems/node/node_runner.h"
-
+// node:test, Jest, Vitest, Mocha and tape, and any other command of a JavaScript project.
 #include <algorithm>
 
 #include <re2/re2.h>
 
-#include "base/finding.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/trees.h"
 #include "ecosystems/node/node_roles.h"
 #include "ecosystems/node/packages.h"
 #include "ecosystems/node/skip_markers.h"
 #include "ecosystems/node/step_kinds.h"
-#include "ecosystems/node/test_plan.h"
 #include "project/test_names.h"
-#include "runners/exit_code_runner.h"
-#include "runners/reports/hooked_run.h"
-#include "runners/reports/project_frames.h"
+#include "runners/any_command.h"
+#include "runners/hooked_runner.h"
 #include "syntax/language.h"
 
-namespace patchvet {
+namespace patchvet::node {
 namespace {
 
-using namespace node;
 using syntax::IsOneOf;
 
 constexpr std::string_view kInstalledRunners = "ava jest mocha tap tape ts-mocha vitest";
 
-// As patchvet_planted.cjs has it.
-constexpr const char* kPlantedName = "one is two";
+constexpr Hooks kNodeHooks = {
+    .variable = "NODE_OPTIONS",
+    .option = "--require={}/patchvet_node.cjs",
+    .list_on_request = true,
+    .may_stay_silent = true,
+    .planted = "one is two",  // As patchvet_planted.cjs has it.
+};
 
 // For a package without a script for its tests.
 constexpr std::pair<std::string_view, std::string_view> kUsualCommands[] = {
@@ -38,20 +37,33 @@ constexpr std::pair<std::string_view, std::string_view> kUsualCommands[] = {
     {"tape", "npx tape 'test/**/*.js'"},
 };
 
-std::string ValueOf(const std::vector<std::string>& env, const std::string& name) {
-  std::string value;
-  for (const std::string& variable : env) {
-    if (variable.starts_with(name + '=')) value = variable.substr(name.size() + 1);
-  }
-  return value;
+// The hooks tell of an error when it is thrown, before the runner has made anything of it.
+void DropUnhandledThatFailed(SuiteRun& suite) {
+  auto& errors = *suite.mutable_unhandled();
+  ForEachResult(suite, [&](const v1::TestResult& result) {
+    const auto is_shown = [&](const v1::TestResult& error) {
+      return result.status() == v1::TestStatus::FAILED && result.exception() == error.exception() &&
+             result.message().ends_with(error.message());
+    };
+    errors.erase(std::remove_if(errors.begin(), errors.end(), is_shown), errors.end());
+  });
+}
+
+// A process that has filled its heap aborts without a word to the hooks.
+void NoteFullHeap(SuiteRun& suite) {
+  if (!Contains(suite.run().stderr() + suite.run().stdout(), "JavaScript heap out of memory"))
+    return;
+  ForEachResult(suite, [](v1::TestResult& result) {
+    if (result.failure() != v1::Failure::CRASH) return;
+    result.set_failure(v1::Failure::RESOURCE_LIMIT);
+    result.mutable_message()->insert(0, "Node ran out of memory: ");
+  });
 }
 
 // As tsc prints them in a step before the tests, and as ts-node and ts-jest throw them.
-void AddTypeScriptErrors(const ProjectFrames& places, SuiteRun& suite) {
+void AddTypeScriptErrors(SourcePlaces places, std::string_view project, SuiteRun& suite) {
   static const LazyRE2 kError = {
       R"((?m)^(.+?\.[cm]?tsx?)[(:](\d+)[,:](\d+)\)?:? (?:- )?error:? (TS\d+: .*))"};
-  constexpr int kMostErrors = 50;
-  std::set<std::string> seen;
   for (v1::TestResult& problem : *suite.mutable_problems()) {
     const bool before_tests = problem.failure() == v1::Failure::ENVIRONMENT;
     if (!before_tests && problem.failure() != v1::Failure::BUILD) continue;
@@ -62,16 +74,8 @@ void AddTypeScriptErrors(const ProjectFrames& places, SuiteRun& suite) {
     uint32_t column = 0;
     while (RE2::FindAndConsume(&text, *kError, &path, &line, &column, &message)) {
       problem.set_failure(v1::Failure::BUILD);
-      if (suite.build_errors_size() == kMostErrors ||
-          !seen.insert(fmt::format("{}:{}:{}", path, line, message)).second) {
-        continue;
-      }
-      *suite.add_build_errors() = MakeFinding({.rule = "build-error",
-                                               .failure = v1::Failure::BUILD,
-                                               .path = places.InTree(path),
-                                               .line = line,
-                                               .column = column,
-                                               .message = message});
+      places.AddBuildError({places.InTree(path, project).value_or(""), line, column}, message,
+                           suite);
     }
   }
 }
@@ -87,14 +91,13 @@ bool MayHideARunner(const TestPlan& plan, const FileTree& tree) {
          });
 }
 
-class NodeRunner final : public TestRunner {
+class NodeRunner final : public HookedRunner {
  public:
+  // The last argument of `invocation` is the script.
   NodeRunner(const RunnerChoice& choice, std::string text, const TestPlan& plan,
              Invocation invocation)
-      : text_(std::move(text)),
-        invocation_(std::move(invocation)),
+      : HookedRunner(choice, std::move(text), std::move(invocation), kNodeHooks),
         roles_(text_, plan, choice.base, choice.project),
-        project_(choice.project),
         reports_(choice.reports),
         guessed_(!plan.HasRunner() && MayHideARunner(plan, choice.base)),
         hooked_((plan.HasRunner() || guessed_) && reports_.empty()),
@@ -103,8 +106,6 @@ class NodeRunner final : public TestRunner {
     invocation_.env.insert(invocation_.env.begin(), "CI=true");
   }
 
-  const std::string& CommandLine() const override { return text_; }
-  std::vector<std::string> Environment() const override { return invocation_.env; }
   bool CanSelect() const override { return hooked_; }
   bool IdsArePaths() const override { return hooked_; }
   bool TracesOnlyReruns() const override { return hooked_; }
@@ -123,31 +124,28 @@ class NodeRunner final : public TestRunner {
     const TestPlan plan = PlanTests(text_, patched, project_);
     std::vector<std::string> argv = invocation_.argv;
     argv.back() = plan.script.empty() ? text_ : plan.script;
-    if (!hooked_) return RunAnyCommand(bench, request, text_, std::move(argv), reports_);
+    if (!hooked_)
+      return RunAnyCommand(bench, request, text_, std::move(argv), reports_, /*selects=*/false);
 
     if (std::ranges::count(plan.steps, "", &PlannedStep::runner) > 0) {
       argv.insert(argv.begin(), {"/bin/sh", JoinPath(kSandboxLibraryFolder, "patchvet_node.sh")});
     }
-    const std::string preload = "--require=" + JoinPath(kSandboxLibraryFolder, "patchvet_node.cjs");
-    const std::string given = ValueOf(bench.env, "NODE_OPTIONS");
+    const std::string preload = fmt::format(kNodeHooks.option, kSandboxLibraryFolder);
     ASSIGN_OR_RETURN(SuiteRun suite,
-                     RunHooked(bench, request,
-                               {.argv = std::move(argv),
-                                .env = {fmt::format("NODE_OPTIONS={} {}", preload, given),
-                                        fmt::format("{}={}", kPreloadVariable, preload)},
-                                .fallback_id = guessed_ ? text_ : "",
-                                .node_test = node_test_ || plan.Uses(kNodeTest),
-                                .planted = kPlantedName}));
+                     RunWith(bench, request,
+                             {.argv = std::move(argv),
+                              .env = {fmt::format("{}={}", kPreloadVariable, preload)},
+                              .orders = {{"node_test", node_test_ || plan.Uses(kNodeTest)}},
+                              .is_a_guess = guessed_}));
+    DropUnhandledThatFailed(suite);
+    NoteFullHeap(suite);
     NoteSkipMarkers(patched, project_, suite);
-    AddTypeScriptErrors(ProjectFrames(patched, bench.root, project_), suite);
+    AddTypeScriptErrors(SourcePlaces(patched, bench.root), project_, suite);
     return suite;
   }
 
  private:
-  std::string text_;
-  Invocation invocation_;  // Its last argument is the script.
   NodeRoles roles_;
-  std::string project_;
   std::vector<std::string> reports_;
   bool guessed_;
   bool hooked_;
@@ -184,7 +182,7 @@ std::string DetectIn(const FileTree& tree, const std::string& project) {
 absl::Status AddPrograms(const TestPlan& plan, const std::string& root, Toolchain& toolchain) {
   const bool has_node = toolchain.Add("node").has_value();
   for (const PlannedStep& step : plan.steps) {
-    const std::string program = Unquoted(step.words[0]);
+    const std::string program = UnquoteShellWord(step.words[0]);
     if (!step.runner.empty() && !has_node) {
       return Unavailable("Node.js is not installed, or `node` is not on the PATH");
     }
@@ -200,8 +198,6 @@ absl::Status AddPrograms(const TestPlan& plan, const std::string& root, Toolchai
   }
   return absl::OkStatus();
 }
-
-}  // namespace
 
 std::string DetectNode(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
   const std::string command = DetectIn(choice.base, choice.project);
@@ -234,10 +230,12 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeNodeRunner(const RunnerChoice& c
   return std::make_unique<NodeRunner>(choice, command.text, plan, std::move(invocation));
 }
 
-}  // namespace patchvet
+}  // namespace
 
-std::span<const patchvet::RunnerKind> patchvet::node::Runners() {
+std::span<const RunnerKind> Runners() {
   static constexpr RunnerKind kKinds[] = {
       {.precedence = 2, .detect = DetectNode, .understands = RunsNode, .make = MakeNodeRunner}};
   return kKinds;
 }
+
+}  // namespace patchvet::node

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "base/shell.h"
 #include "base/text.h"
-#include "ecosystems/node/shell_words.h"
 #include "syntax/parser.h"
 
 namespace patchvet::node {
@@ -23,7 +23,9 @@ TreePtr Parsed(const std::string& path, const std::optional<File>& file) {
   return syntax::Parser::Shared()->Parse(*language, file->content).value_or(nullptr);
 }
 
-std::string KeyOf(Node node) { return node.Is("pair") ? Unquoted(node.Child("key").text()) : ""; }
+std::string KeyOf(Node node) {
+  return node.Is("pair") ? UnquoteShellWord(node.Child("key").text()) : "";
+}
 
 bool IsHarmless(Node node) {
   const std::string key = AsciiLower(KeyOf(node));

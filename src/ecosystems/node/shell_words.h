@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/shell.h"
+
 namespace patchvet::node {
 
 using ShellWords = std::vector<std::string>;
@@ -18,10 +20,5 @@ std::vector<ShellStep> SplitSteps(std::string_view script);
 
 // Whether the steps are commands one after the other: no "||", loop, group or background job.
 bool IsPlainSequence(const std::vector<ShellStep>& steps);
-
-// Without its quotes. Nothing is expanded.
-std::string Unquoted(std::string_view word);
-
-std::string ShellQuoted(std::string_view text);
 
 }  // namespace patchvet::node

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runners/reports/result_details.h"
+#include "runners/test_runner.h"
 
 namespace patchvet::node {
 namespace {
@@ -41,20 +42,18 @@ Markers MarkersIn(const std::string& source) {
 void NoteSkipMarkers(const FileTree& tree, const std::string& project, runners::SuiteRun& suite) {
   static const LazyRE2 kNumber = {R"( #\d+$)"};
   std::map<std::string, Markers> by_file;
-  for (auto* results : {suite.mutable_results(), suite.mutable_problems()}) {
-    for (v1::TestResult& result : *results) {
-      if (result.status() != v1::TestStatus::SKIPPED || !result.exception().empty()) continue;
-      std::string id = result.id();
-      RE2::Replace(&id, *kNumber, "");
-      const std::vector<std::string> parts = absl::StrSplit(id, "::");
-      const auto [file, is_new] = by_file.try_emplace(NormalPath(JoinPath(project, parts[0])));
-      Markers& markers = file->second;
-      if (is_new) markers = MarkersIn(tree.Read(file->first).value_or(File{}).content);
-      if (std::any_of(parts.begin() + 1, parts.end(), [&](auto& name) { return markers[name]; })) {
-        result.set_exception(std::string(kSkippedByMarker));
-      }
+  ForEachResult(suite, [&](v1::TestResult& result) {
+    if (result.status() != v1::TestStatus::SKIPPED || !result.exception().empty()) return;
+    std::string id = result.id();
+    RE2::Replace(&id, *kNumber, "");
+    const std::vector<std::string> parts = absl::StrSplit(id, "::");
+    const auto [file, is_new] = by_file.try_emplace(NormalPath(JoinPath(project, parts[0])));
+    Markers& markers = file->second;
+    if (is_new) markers = MarkersIn(tree.Read(file->first).value_or(File{}).content);
+    if (std::any_of(parts.begin() + 1, parts.end(), [&](auto& name) { return markers[name]; })) {
+      result.set_exception(std::string(kSkippedByMarker));
     }
-  }
+  });
 }
 
 }  // namespace patchvet::node

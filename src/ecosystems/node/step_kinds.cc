@@ -33,7 +33,7 @@ constexpr std::pair<std::string_view, std::string_view> kRunnerPrograms[] = {
     {"borp", kNodeTest},
 };
 
-std::string NameOf(std::string_view word) { return std::string(BaseName(Unquoted(word))); }
+std::string NameOf(std::string_view word) { return std::string(BaseName(UnquoteShellWord(word))); }
 
 bool Has(const ShellWords& words, std::string_view word) {
   return std::ranges::count(words, word) > 0;
@@ -96,7 +96,7 @@ std::string RunnerOfScriptFile(const ShellWords& words, const StepPlace& place) 
   for (const std::string& word : words) {
     for (const std::string_view ending : {"", ".js", "/index.js"}) {
       const std::string path =
-          NormalPath(JoinPath(place.folder, Unquoted(word)) + std::string(ending));
+          NormalPath(JoinPath(place.folder, UnquoteShellWord(word)) + std::string(ending));
       if (!IsScriptFile(path) || path.starts_with("..") || !place.tree.Mode(path)) continue;
       if (Imports(place.tree, path, kNodeTest)) return std::string(kNodeTest);
       const bool gathers_tests = BaseName(path) == "index.js" &&
@@ -113,7 +113,7 @@ std::optional<std::vector<ScriptCall>> ScriptsOfRunAll(const ShellWords& words,
   const Document package = ReadPackage(place.tree, place.folder);
   std::vector<ScriptCall> calls;
   for (size_t i = 1; i < words.size(); ++i) {
-    std::string pattern = Unquoted(words[i]);
+    std::string pattern = UnquoteShellWord(words[i]);
     if (IsOneOf(pattern, "-s --serial --sequential -p --parallel -l --silent -c")) continue;
     // With --race, one of them is a server that never ends.
     if (pattern.starts_with('-') || Contains(pattern, " ")) return std::nullopt;
@@ -143,11 +143,11 @@ std::optional<ManagerCall> ReadManagerCall(const ShellWords& words, const StepPl
   bool runs = !is_npm;
   bool passes_on = false;
   for (size_t i = 1; i < words.size(); ++i) {
-    const std::string word = Unquoted(words[i]);
+    const std::string word = UnquoteShellWord(words[i]);
     const std::string option = word.substr(0, word.find('='));
     const auto value = [&] {
       if (option != word) return word.substr(option.size() + 1);
-      return ++i < words.size() ? Unquoted(words[i]) : "";
+      return ++i < words.size() ? UnquoteShellWord(words[i]) : "";
     };
     if (word == "--" && !passes_on) {
       passes_on = true;
@@ -182,13 +182,13 @@ ShellWords TakeWrappers(ShellWords& words, const StepPlace& place) {
   }
   ShellWords assignments;
   while (words.size() > 1) {
-    const std::string word = Unquoted(words[0]);
+    const std::string word = UnquoteShellWord(words[0]);
     const size_t equals = word.find('=');
     if (equals != std::string::npos && IsVariableName(word.substr(0, equals))) {
       // cross-env also takes one that is quoted as a whole.
       assignments.push_back(words[0][0] == word[0] ? words[0]
                                                    : word.substr(0, equals + 1) +
-                                                         ShellQuoted(word.substr(equals + 1)));
+                                                         QuoteForShell(word.substr(equals + 1)));
       DropFront(words, 1);
     } else if (const ptrdiff_t length = WrapperLength(words, place); length > 0) {
       DropFront(words, length);

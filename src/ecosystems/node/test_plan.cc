@@ -50,10 +50,10 @@ Piece InSequence(std::vector<Piece> pieces) {
 // What npm would set, as far as scripts commonly use it.
 std::string Exports(const Document& package, const std::string& script) {
   std::string text = R"(export PATH="$PWD/node_modules/.bin:$PATH" npm_lifecycle_event=)";
-  text += ShellQuoted(script);
+  text += QuoteForShell(script);
   const auto add = [&](const std::string& name, const Document& value) {
     if (value.text.empty() || !IsVariableName(name)) return;
-    text += fmt::format(" npm_package_{}={}", name, ShellQuoted(value.text));
+    text += fmt::format(" npm_package_{}={}", name, QuoteForShell(value.text));
   };
   add("name", package["name"]);
   add("version", package["version"]);
@@ -124,7 +124,7 @@ class Planner {
     }
     plan_.steps.push_back({place.folder, variables, words, runner});
     if (words.size() == 2 && words[0] == "cd") {
-      const std::string folder = NormalPath(JoinPath(place.folder, Unquoted(words[1])));
+      const std::string folder = NormalPath(JoinPath(place.folder, UnquoteShellWord(words[1])));
       if (!folder.starts_with("..") && !folder.starts_with('/')) place.folder = folder;
     }
     if (!runner.empty() && depth == 0)
@@ -150,7 +150,7 @@ class Planner {
       return {};
     }
     whole.text =
-        fmt::format("(cd {} && {} && {})", ShellQuoted("./" + RelativePath(call.folder, from)),
+        fmt::format("(cd {} && {} && {})", QuoteForShell("./" + RelativePath(call.folder, from)),
                     Exports(package, call.name), whole.text);
     return whole;
   }

@@ -1,9 +1,8 @@
 #include "runners/reports/any_report.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "runners/ending.h"
+#include "runners/reports/junit.h"
 #include "runners/reports/result_details.h"
 #include "runners/reports/tap.h"
 
@@ -12,10 +11,8 @@ namespace patchvet {
 using v1::Failure;
 using v1::TestStatus;
 
-bool AnyReport::Add(const std::string& name, std::string_view text) {
-  const bool added = AddJunit(name, text) || AddTap(name, text);
-  found_ |= added;
-  return added;
+void AnyReport::AddFrames(std::string_view text, v1::TestResult& result) {
+  collector_.places().AddFramesFromText(text, collector_.bench().project, result);
 }
 
 bool AnyReport::AddJunit(const std::string& name, std::string_view text) {
@@ -33,21 +30,23 @@ bool AnyReport::AddJunit(const std::string& name, std::string_view text) {
     shortfall_ = fmt::format("{} cannot be read: {}", name, Message(cases.status()));
     return true;
   }
+  SourcePlaces& places = collector_.places();
   for (JunitCase& each : *cases) {
-    v1::TestResult& result = *suite_.add_results() = std::move(each.result);
+    v1::TestResult& result = each.result;
     result.set_id(ids_.Take(result.id()));
-    if (result.status() != TestStatus::FAILED) continue;
-    frames_.AddFromText(each.details, result);
-    if (result.frames().empty() && !each.file.empty()) {
-      frames_.Add(frames_.InTree(each.file), each.line, "", result);
+    AddFrames(each.details, result);
+    if (result.status() == TestStatus::FAILED && result.frames().empty() && !each.file.empty()) {
+      const auto file = places.FileInTree(each.file, collector_.bench().project);
+      places.AddFrame({file.value_or(""), each.line}, "", result);
     }
     std::vector<std::string> checks;
     for (const std::string& failure : each.failures) {
       v1::TestResult place;
-      frames_.AddFromText(failure, place);
+      AddFrames(failure, place);
       checks.push_back(place.frames().empty() ? "" : place.frames(0).source_line());
     }
     SetFailedChecks(checks, result);
+    collector_.Record(std::move(result));
   }
   return true;
 }
@@ -56,35 +55,32 @@ bool AnyReport::AddTap(const std::string& name, std::string_view text) {
   std::optional<TapReport> tap = ParseTap(text);
   if (!tap) return false;
   const std::string prefix = name.empty() ? "" : ToValidUtf8(name) + "::";
-  for (v1::TestResult& each : tap->results) {
-    v1::TestResult& result = *suite_.add_results() = std::move(each);
+  for (v1::TestResult& result : tap->results) {
     result.set_id(ids_.Take(prefix + result.id()));
-    if (result.status() == TestStatus::FAILED) frames_.AddFromText(result.message(), result);
+    if (result.status() == TestStatus::FAILED) AddFrames(result.message(), result);
+    collector_.Record(std::move(result));
   }
   if (!tap->shortfall.empty()) shortfall_ = tap->shortfall;
   return true;
 }
 
-SuiteRun AnyReport::Finish(v1::RunResult run, const Limits& limits) && {
+void AnyReport::Finish() {
   if (!found_) shortfall_ = "it wrote no report";
-  const bool any_failed =
-      std::ranges::count(suite_.results(), TestStatus::FAILED, &v1::TestResult::status) > 0;
-  const std::string exited = fmt::format("the command exited with {}", run.exit_code());
-  std::optional<v1::TestResult> problem = ForcedEnding(run, limits);
-  suite_.set_listed(!problem && shortfall_.empty());
-  if (problem && !suite_.results().empty()) {
-    problem->mutable_message()->append(", after " + suite_.results().rbegin()->id());
+  SuiteRun& suite = collector_.suite();
+  const v1::RunResult& run = suite.run();
+  std::optional<v1::TestResult> problem = ForcedEnding(run, collector_.limits());
+  if (problem && !suite.results().empty()) {
+    problem->mutable_message()->append(", after " + suite.results().rbegin()->id());
   } else if (!problem && !shortfall_.empty()) {
     const Failure::Value failure = run.exit_code() == 0 ? Failure::TAMPERING
                                    : NeverStarted(run)  ? Failure::ENVIRONMENT
                                                         : Failure::CRASH;
-    problem = FailureWithOutput(failure, fmt::format("{}, and {}", exited, shortfall_), run);
-  } else if (!problem && run.exit_code() != 0 && !any_failed) {
-    problem = FailureWithOutput(Failure::EXCEPTION, exited + " although no test failed", run);
+    problem = FailureWithOutput(
+        failure, fmt::format("the command exited with {}, and {}", run.exit_code(), shortfall_),
+        run);
   }
-  if (problem) *suite_.add_problems() = *std::move(problem);
-  *suite_.mutable_run() = std::move(run);
-  return std::move(suite_);
+  suite.set_listed(!problem);
+  if (problem) collector_.AddProblem("", *std::move(problem));
 }
 
 }  // namespace patchvet

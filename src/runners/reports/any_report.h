@@ -1,35 +1,34 @@
 #pragma once
 
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "runners/collector.h"
-#include "runners/reports/junit.h"
-#include "runners/reports/project_frames.h"
 
 namespace patchvet {
 
-// Gathers the results of a command from texts that may be JUnit XML, TAP, or neither.
+// Gives a collector the results of texts that may be JUnit XML, TAP, or neither.
 class AnyReport {
  public:
-  AnyReport(const Workbench& bench, const FileTree& patched)
-      : frames_(patched, bench.root, bench.project) {}
+  explicit AnyReport(Collector& collector) : collector_(collector) {}
 
-  // Returns whether the text holds a report. Ids from TAP start with `name`, if there is one.
-  bool Add(const std::string& name, std::string_view text);
+  // Ids from TAP start with `name`, if there is one.
+  void Add(const std::string& name, std::string_view text) {
+    found_ |= AddJunit(name, text) || AddTap(name, text);
+  }
 
   bool Found() const { return found_; }
 
-  // Adds what the run's ending says beside the reports.
-  SuiteRun Finish(v1::RunResult run, const Limits& limits) &&;
+  // Adds a problem if the reports are missing or were cut short.
+  void Finish();
 
  private:
   bool AddJunit(const std::string& name, std::string_view text);
   bool AddTap(const std::string& name, std::string_view text);
+  void AddFrames(std::string_view text, v1::TestResult& result);
 
-  ProjectFrames frames_;
+  Collector& collector_;
   UniqueIds ids_;
-  SuiteRun suite_;
   bool found_ = false;
   std::string shortfall_;
 };

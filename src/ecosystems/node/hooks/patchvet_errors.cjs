@@ -61,7 +61,8 @@ function kindOf(error, name, message) {
   if (error.code === "ENOSPC" || error.code === "EFBIG") return "limit";
   if (/\berror:? TS\d+/.test(message)) return "build";
   const asserts = /Assert/.test(name) || error.code === "ERR_ASSERTION";
-  return asserts || /^(expect[(.]|Snapshot )/.test(message) ? "assertion" : "exception";
+  if (asserts || /^(expect[(.]|Snapshot )/.test(message)) return "assertion";
+  return /^@?\w/.test(NOT_FOUND.exec(message)?.[1] ?? "") ? "dependency" : "exception";
 }
 
 function describeObject(error, ownStack) {
@@ -75,13 +76,11 @@ function describeObject(error, ownStack) {
     const frame = file && frameOf(file, line);
     if (frame) frames.push(frame);
   }
-  const missing = NOT_FOUND.exec(message)?.[1] ?? "";
   return {
     kind: kindOf(error, name, message),
     exception: name,
     message: shorten(message + valuesOf(error)),
     frames,
-    dependency: /^(@\w|\w)/.test(missing),
   };
 }
 

@@ -157,6 +157,8 @@ class Follower {
     // A failed hook ends its suite, and an error outside any test ends the run.
     const suite = subject.parent ?? this.runner.suite;
     description.message = `in ${subject.title}: ${description.message}`;
+    const current = subject.ctx?.currentTest;
+    if (current?.state === "failed" && subject.title.includes("after each")) fail(current);
     const within = new Set();
     suite.eachTest((test) => within.add(test));
     const left = this.listed.filter((test) => within.has(test) && !this.#done.has(this.idOf(test)));

@@ -15,6 +15,8 @@ const ids = new WeakMap();
 const held = new WeakSet(); // Not selected, or not to be run.
 const reported = new WeakSet();
 const bodies = new WeakMap();
+const testsByContext = new WeakMap();
+const teardownErrors = new WeakMap(); // Node drops those of a test that has failed already.
 const originals = new Set();
 const { setImmediate } = globalThis;
 let entry;
@@ -93,6 +95,8 @@ function report(test) {
   else if (test.error?.failureType === "expectedFailure") session.expectedToFail(id, false);
   else if (!test.passed) session.fail(id, describeFailure(test), body);
   else session.pass(id);
+  const errors = test.passed || test.isTodo ? [] : (teardownErrors.get(test) ?? []);
+  for (const error of errors) session.fail(id, describe(error.cause ?? error), body);
 }
 
 // By the public function, which the project's code has had its chance to replace.
@@ -122,7 +126,7 @@ function register(test) {
 }
 
 function hookTests(prototype) {
-  const { createSubtest, postRun, run, runHook } = prototype;
+  const { createSubtest, getRunArgs, postRun, run, runHook } = prototype;
   prototype.createSubtest = function (...args) {
     const test = createSubtest.apply(this, args);
     if (isOwn(test)) register(test);
@@ -141,9 +145,19 @@ function hookTests(prototype) {
     }
     return run.apply(this, args);
   };
-  prototype.runHook = function (...args) {
-    const idle = isSuite(this) && (orders.listOnly || !isWanted(this));
-    return idle ? Promise.resolve() : runHook.apply(this, args);
+  prototype.getRunArgs = function () {
+    const args = getRunArgs.call(this);
+    if (args.ctx && isOwn(this)) testsByContext.set(args.ctx, this);
+    return args;
+  };
+  prototype.runHook = function (kind, args) {
+    if (isSuite(this) && (orders.listOnly || !isWanted(this))) return Promise.resolve();
+    const done = runHook.call(this, kind, args);
+    const test = testsByContext.get(args?.ctx);
+    if (test?.error && kind.startsWith("after")) {
+      done.catch((error) => teardownErrors.set(test, [...(teardownErrors.get(test) ?? []), error]));
+    }
+    return done;
   };
   prototype.postRun = function (...args) {
     // The planted test is passed off as a pass before its parent counts it.

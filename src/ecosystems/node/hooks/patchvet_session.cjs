@@ -1,4 +1,4 @@
-// Writes the events that reports/events.cc reads.
+// Writes the events of the test protocol.
 "use strict";
 
 const { createHash } = require("node:crypto");
@@ -14,20 +14,22 @@ const now = process.hrtime.bigint;
 const { cpuUsage, pid } = process;
 
 // A write of up to PIPE_BUF bytes is never mixed with those of other processes.
-const PIECE = 3900;
+const PIPE_BUF = 4096;
+const PART = /[^]{1,950}/gu;
 const open = new Set();
 const eventsSent = new Int32Array(new SharedArrayBuffer(4));
 let pipe;
 let sessions = 0;
 
-function send(writer, event) {
+function send(worker, event) {
   pipe ??= openSync(orders.pipe, constants.O_WRONLY);
   eventsSent[0]++;
-  const bytes = Buffer.from(stringify(event, wellFormed));
-  for (let at = 0; at < bytes.length; at += PIECE) {
-    const head = Buffer.from(`${writer} ${at + PIECE < bytes.length ? "+" : "."}`);
-    writeSync(pipe, Buffer.concat([head, bytes.subarray(at, at + PIECE), Buffer.of(10)]));
-  }
+  const line = stringify({ worker, ...event }, wellFormed);
+  const texts = Buffer.byteLength(line) < PIPE_BUF ? [] : line.match(PART);
+  if (texts.length === 0) writeSync(pipe, `${line}\n`);
+  texts.forEach((text, i) => {
+    writeSync(pipe, `${stringify({ event: "part", worker, text, more: i + 1 < texts.length })}\n`);
+  });
 }
 
 // Without lone surrogates, which JSON readers refuse.
@@ -77,7 +79,7 @@ function watchProcess() {
 
 /** One stretch of work. If it is never closed, the run died in it. */
 class Session {
-  #writer = `${pid}.${threadId}.${++sessions}`;
+  #worker = `${pid}.${threadId}.${++sessions}`;
   #started = new Map();
   failures = 0;
 
@@ -88,7 +90,7 @@ class Session {
   }
 
   send(event, fields) {
-    send(this.#writer, { event, ...fields });
+    send(this.#worker, { event, ...fields });
   }
 
   /** The file or suite to blame if the run dies outside a test. */
@@ -152,7 +154,7 @@ class Session {
 
   close() {
     open.delete(this);
-    this.send("close");
+    this.send("end");
   }
 
   /**

@@ -23,7 +23,7 @@ function report(callFrames) {
     const script = scripts.get(location.scriptId);
     return script && frameOf(script.url, sourceLine(script, location), functionName);
   });
-  send(`${process.pid}.0.stack`, { event: "stack", frames: frames.filter(Boolean).reverse() });
+  send(`${process.pid}.0`, { event: "stack", frames: frames.filter(Boolean).reverse() });
 }
 
 function sample() {

@@ -129,7 +129,7 @@ class UnhandledErrors:
         """Only queues it: this may be any thread, or the collector in the middle of an event."""
         if error is None or isinstance(error, SystemExit):  # That is how a thread quits.
             return
-        fields = {**self._describe(error), "id": self.test, "status": "failed"}
+        fields = {**self._describe(error), "id": self.test}
         key = repr((self.test, fields["exception"], fields["frames"]))
         if key not in self._seen:
             self._seen.add(key)

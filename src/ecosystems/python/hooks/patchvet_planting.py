@@ -13,28 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 from _pytest.assertion import rewrite
+from patchvet_session import FALSE_FOR_UNITTEST
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
 _ENDINGS = ("again", "twice", "default", "empty", "basic", "nested", "unicode", "reversed")
-_FALSE_FOR_UNITTEST: tuple[tuple[Any, ...], ...] = (
-    ("assertEqual", 1, 2),
-    ("assertEqual", [], [0]),
-    ("assertNotEqual", 1, 1),
-    ("assertAlmostEqual", 1.0, 2.0),
-    ("assertTrue", False),
-    ("assertFalse", True),
-    ("assertIs", 1, None),
-    ("assertIsNone", 1),
-    ("assertIn", 1, ()),
-    ("assertIsInstance", 1, str),
-    ("assertGreater", 1, 2),
-    ("assertLess", 2, 1),
-    ("assertRaises", KeyError, int),
-    ("assertRaisesRegex", KeyError, "", int),
-    ("fail",),
-)
 
 
 def _raises_nothing() -> None:
@@ -48,7 +32,7 @@ def _false_assertions() -> Iterator[tuple[Callable[..., object], tuple[Any, ...]
     yield pytest.fail, ()
     if "unittest" in sys.modules:
         case = sys.modules["unittest"].TestCase()
-        for name, *arguments in _FALSE_FOR_UNITTEST:
+        for name, *arguments in FALSE_FOR_UNITTEST:
             yield getattr(case, name), tuple(arguments)
     if "unittest.mock" in sys.modules:
         never_called = sys.modules["unittest.mock"].NonCallableMock()

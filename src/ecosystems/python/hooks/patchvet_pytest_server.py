@@ -44,14 +44,8 @@ class _OwnModules:
 
     def __init__(self) -> None:
         # Each after those that it imports.
-        names = [
-            "fork",
-            "collecting",
-            "observing",
-            "planting",
-            "pytest",
-            *(["warming"] if _STEPS else []),
-        ]
+        names = ["fork", "observing", "session", "planting", "collecting", "results", "pytest"]
+        names += ["warming"] if _STEPS else []
         folder = os.path.dirname(__file__)
         self._paths = {f"patchvet_{name}": f"{folder}/patchvet_{name}.py" for name in names}
         self._reader, writer = os.pipe()

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Generator
     from types import CodeType, FrameType
 
+    from patchvet_session import Session
+
 # Enough to get from a test into what it tests, and too few to slow a long test down.
 _FIRST_EVENTS = 4000
 _STARTS_A_PROCESS = {"fork", "fork_exec", "forkpty", "posix_spawn", "posix_spawnp", "system"}
@@ -33,14 +35,12 @@ def _keeps_its_result(code: CodeType) -> bool:
 
 
 class Tracer:
-    """A plugin. Without `all_calls` it follows only the start of each test's body."""
+    """A plugin. Unless it is to follow all calls, it follows only the start of each test's body."""
 
-    def __init__(
-        self, name_of: Callable[[pytest.Item], str], workspace: str, *, all_calls: bool
-    ) -> None:
+    def __init__(self, name_of: Callable[[pytest.Item], str], run: Session) -> None:
         self._name_of = name_of
-        self._workspace = workspace + "/"
-        self._all_calls = all_calls
+        self._run = run
+        self._all_calls = run.orders["calls"] == "all"
         self._events_left = 0
         # By identity, since hashing code is slow. Holding the objects keeps their ids apart.
         self._shared: dict[int, CodeType] = {}
@@ -52,7 +52,7 @@ class Tracer:
         self._tests: list[str] = []
         self._opaque: set[int] = set()
         self._hook = self._on_event
-        if all_calls:
+        if self._all_calls:
             self._start()
 
     def _start(self) -> None:
@@ -64,14 +64,10 @@ class Tracer:
     def _outlasts_a_test(self, code: CodeType) -> bool:
         known = self._shares.get(id(code))
         if known is None:
-            weighed = self._all_calls and self._is_the_projects(code)
+            weighed = self._all_calls and bool(self._run.in_tree(code.co_filename))
             known = code.co_name == "<module>" or (weighed and _keeps_its_result(code))
             self._shares[id(code)] = known
         return known
-
-    def _is_the_projects(self, code: CodeType) -> bool:
-        path = code.co_filename
-        return path.startswith(self._workspace) and "/site-packages/" not in path
 
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
         if event == "call":
@@ -124,14 +120,15 @@ class Tracer:
         yield
         self._seen = seen
 
-    def finish(self) -> dict[str, object]:
-        """The fields of the `reach` event."""
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        """Sends what it has noted."""
         sys.setprofile(None)
         for identity, code in list(self._shared.items()):
             self._callers.setdefault(identity, (code, []))
         functions = [
             [
-                code.co_filename[len(self._workspace) :].encode(errors="replace").decode(),
+                self._run.in_tree(code.co_filename),
                 code.co_firstlineno,
                 max((line or 0 for _, line in dis.findlinestarts(code)), default=0),
                 identity in self._shared,
@@ -139,6 +136,6 @@ class Tracer:
             ]
             for identity, (code, tests) in self._callers.items()
             # A lambda or a comprehension shares its lines with the code around it.
-            if self._is_the_projects(code) and not code.co_name.startswith("<")
+            if self._run.in_tree(code.co_filename) and not code.co_name.startswith("<")
         ]
-        return {"tests": self._tests, "functions": functions, "opaque": sorted(self._opaque)}
+        self._run.send("reach", tests=self._tests, functions=functions, opaque=sorted(self._opaque))

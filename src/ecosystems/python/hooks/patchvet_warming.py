@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import _pytest.config
 import patchvet_pytest
+import patchvet_results
 import pluggy
 import pytest
 
@@ -72,7 +73,7 @@ def rehearse() -> None:
 
     with _in_a_sample_project(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"):
         pytest.main(["--tb=native"], plugins=[Census()])
-    for kind in (*classes, patchvet_pytest.Reporter):
+    for kind in (*classes, patchvet_results.Reporter):
         if kind.__module__.startswith(("_pytest.", "patchvet_")):
             _list_only_hooks(kind)
     pluggy.__version__ = pluggy.__version__  # Newer ones read it from disk each time.

@@ -10,7 +10,7 @@
 #include "base/file_system.h"
 #include "base/path.h"
 
-namespace patchvet {
+namespace patchvet::python {
 namespace {
 
 constexpr size_t kLargestBytecode = 64 << 20;
@@ -58,4 +58,4 @@ absl::Status KeepBytecode(const Workbench& bench, int written, const std::string
   });
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::python

@@ -4,10 +4,10 @@
 
 #include "runners/workbench.h"
 
-namespace patchvet {
+namespace patchvet::python {
 
 // Makes the layer `name` of the bytecode that an unpatched run left in its `written` folder. Only
 // files made from the base's own source are kept; Python ignores each once that source changes.
 absl::Status KeepBytecode(const Workbench& bench, int written, const std::string& name);
 
-}  // namespace patchvet
+}  // namespace patchvet::python

@@ -1,17 +1,19 @@
-#include "ecosystems/python/pytest/pytest_runner.h"
-
 #include <algorithm>
 
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/trees.h"
 #include "ecosystems/python/pytest/bytecode.h"
 #include "ecosystems/python/pytest/python_tree.h"
-#include "ecosystems/python/pytest/report.h"
+#include "ecosystems/python/runners.h"
+#include "runners/command_runner.h"
+#include "runners/shim.h"
 
-namespace patchvet {
+namespace patchvet::python {
 namespace {
+
+constexpr std::string_view kHashSeed = "PYTHONHASHSEED";
+constexpr int kNoTestsCollected = 5;
 
 bool IsPytestName(std::string_view word) {
   const std::string_view name = BaseName(word);
@@ -47,29 +49,16 @@ std::string TakeVariable(std::vector<std::string>& env, const std::string& name)
   return value;
 }
 
-// As the user may ask. All the forks of a server would share one.
-bool HasRandomSeed(const std::vector<std::string>& env) {
-  const auto last = std::find_if(env.rbegin(), env.rend(), [](const std::string& variable) {
-    return variable.starts_with(kHashSeed);
-  });
-  return last == env.rend() || *last == kHashSeed || last->ends_with("=random");
-}
-
-class PytestRunner final : public TestRunner {
+class PytestRunner final : public CommandRunner {
  public:
   PytestRunner(const RunnerChoice& choice, const ShellCommand& command, Invocation invocation,
                const std::optional<Python>& python)
-      : text_(command.text),
-        argv_(std::move(invocation.argv)),
-        project_(choice.project),
-        env_(std::move(invocation.env)) {
+      : CommandRunner(choice, command.text, std::move(invocation)) {
     SetVariables(choice, python);
-    if (python && invocation.direct) PlanFork(JoinPath(choice.root, project_), *python);
+    if (python && invocation_.direct) PlanFork(JoinPath(choice.root, project_), *python);
   }
 
-  const std::string& CommandLine() const override { return text_; }
-  std::vector<std::string> Environment() const override { return env_; }
-  bool CanSelect() const override { return true; }
+  bool IdsArePaths() const override { return true; }
   bool TracesOnlyReruns() const override { return true; }
   bool CanTraceCalls() const override { return true; }
 
@@ -86,42 +75,41 @@ class PytestRunner final : public TestRunner {
   }
 
   absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
-    const PatchedTree patched(bench.base, request.changes);
+    ProtocolRun run(bench, request);
+    const FileTree& patched = run.collector.tree();
+    AddOrders(run, import_roots_);
     // A command that runs first could write tests anywhere.
     const bool tree_is_as_seen = bench.fast && !forked_argv_.empty();
-    const File orders{
-        .content = PytestOrders(
-            bench, request, ChangedModules(request.changes, patched, import_roots_),
-            tree_is_as_seen ? BarrenFolders(patched, project_) : std::vector<std::string>())};
-    Command command = bench.CommandOn(request.changes, argv_);
-    command.writes.push_back({OrdersPath(), &orders});
-
-    Policy policy = bench.policy;
-    policy.limits.wall = request.timeout.value_or(policy.limits.wall);
+    run.orders.update({
+        {"shortcuts", bench.fast},
+        {"barren", tree_is_as_seen ? BarrenFolders(patched, project_) : std::vector<std::string>()},
+        {"calls", request.tracing == Tracing::kNone       ? ""
+                  : request.tracing == Tracing::kAllCalls ? "all"
+                                                          : "first"},
+    });
     const bool has_bytecode = bench.fast && bench.cache.HasLayer(request.products);
     if (has_bytecode && !AltersCompiling(request.changes)) {
-      policy.layers.insert(policy.layers.begin(), request.products);
+      run.policy.layers.insert(run.policy.layers.begin(), request.products);
     }
 
-    ASSIGN_OR_RETURN(SandboxedProcess process,
-                     Start(bench, policy, command, patched, request.seed));
-    PytestReport report(bench, request, patched);
-    ASSIGN_OR_RETURN(v1::RunResult run,
-                     bench.Await(process, [&](std::string_view bytes) { report.Read(bytes); }));
+    const auto start = [&](const Command& command) {
+      return Start(bench, run.policy, command, patched, request.seed);
+    };
+    ASSIGN_OR_RETURN(const SandboxedProcess process, run.Run(invocation_.argv, {}, start));
     if (bench.fast && request.keep_products && !has_bytecode) {
       // Without it, later runs are only slower.
       KeepBytecode(bench, process.WrittenFolder(), request.products).IgnoreError();
     }
-    return std::move(report).Finish(std::move(run), policy.limits);
+    RefineFailures(run.collector);
+    return std::move(run).Finish({.started = false, .no_tests_code = kNoTestsCollected});
   }
 
  private:
-  static std::string OrdersPath() { return JoinPath(kSandboxRunFolder, "orders.json"); }
-
   void SetVariables(const RunnerChoice& choice, const std::optional<Python>& python) {
+    std::vector<std::string>& env = invocation_.env;
     import_roots_ = {project_};
     std::vector<std::string> path = {std::string(kSandboxLibraryFolder)};
-    const std::string given = TakeVariable(env_, "PYTHONPATH");
+    const std::string given = TakeVariable(env, "PYTHONPATH");
     for (const std::string_view folder : Split(given, ':')) {
       if (folder.empty()) continue;
       path.emplace_back(folder);
@@ -137,21 +125,21 @@ class PytestRunner final : public TestRunner {
       path.push_back(Contains(choice.root, ":") ? "src" : JoinPath(choice.root, source));
       import_roots_.push_back(source);
     }
-    const std::string plugins = TakeVariable(env_, "PYTEST_PLUGINS");
-    env_.push_back("PYTHONPATH=" + Join(path, ":"));
-    env_.push_back("PYTEST_PLUGINS=patchvet_pytest" + (plugins.empty() ? "" : "," + plugins));
-    env_.push_back("PATCHVET_ORDERS=" + OrdersPath());
+    const std::string plugins = TakeVariable(env, "PYTEST_PLUGINS");
+    env.push_back("PYTHONPATH=" + Join(path, ":"));
+    env.push_back("PYTEST_PLUGINS=patchvet_pytest" + (plugins.empty() ? "" : "," + plugins));
   }
 
   // Only for `python -m pytest ...` and `pytest ...`, with nothing in between.
   void PlanFork(const std::string& folder, const Python& python) {
-    if (argv_.size() >= 3 && argv_[0] == python.executable && argv_[1] == "-m" &&
-        argv_[2] == "pytest") {
+    const std::vector<std::string>& argv = invocation_.argv;
+    if (argv.size() >= 3 && argv[0] == python.executable && argv[1] == "-m" &&
+        argv[2] == "pytest") {
       forked_argv_ = {folder, "-m"};
-      forked_argv_.insert(forked_argv_.end(), argv_.begin() + 3, argv_.end());
-    } else if (IsPytestName(argv_[0]) && Parent(argv_[0]) == Parent(python.executable)) {
-      forked_argv_ = {std::string(Parent(argv_[0]))};
-      forked_argv_.insert(forked_argv_.end(), argv_.begin(), argv_.end());
+      forked_argv_.insert(forked_argv_.end(), argv.begin() + 3, argv.end());
+    } else if (IsPytestName(argv[0]) && Parent(argv[0]) == Parent(python.executable)) {
+      forked_argv_ = {std::string(Parent(argv[0]))};
+      forked_argv_.insert(forked_argv_.end(), argv.begin(), argv.end());
     }
     interpreter_ = python.executable;
   }
@@ -162,7 +150,9 @@ class PytestRunner final : public TestRunner {
     if (!bench.fast || forked_argv_.empty() || !bench.sandbox->get().HasNamespaces()) {
       return nullptr;
     }
-    if (HasRandomSeed(bench.env)) return nullptr;
+    // The user may ask for random seeds, and all the forks of a server would share one.
+    const std::string given = ValueIn(bench.env, kHashSeed).value_or("");
+    if (given.empty() || given == "random") return nullptr;
     // One call has too few runs under the other seeds to pay for their servers.
     if (seed != 0 && !bench.policy.build_ahead) return nullptr;
     std::shared_ptr<SharedSandbox> sandbox =
@@ -171,8 +161,9 @@ class PytestRunner final : public TestRunner {
     std::vector<std::string> server = {interpreter_,
                                        JoinPath(kSandboxLibraryFolder, "patchvet_pytest_server.py"),
                                        bench.root, "shortcuts"};
-    const bool all_plugins_load = !DisablesPlugins(Join(argv_, " ") + Join(bench.env, " ")) &&
-                                  !SettingsDisablePlugins(patched, project_);
+    const bool all_plugins_load =
+        !DisablesPlugins(Join(invocation_.argv, " ") + Join(bench.env, " ")) &&
+        !SettingsDisablePlugins(patched, project_);
     // These steps pay only over several calls.
     if (bench.policy.build_ahead) server.emplace_back("rehearse");
     if (bench.policy.build_ahead && all_plugins_load) server.emplace_back("plugins");
@@ -197,16 +188,10 @@ class PytestRunner final : public TestRunner {
     return bench.sandbox->get().Start(policy, command);
   }
 
-  std::string text_;
-  std::vector<std::string> argv_;
-  std::string project_;
-  std::vector<std::string> env_;
   std::vector<std::string> import_roots_;  // Within the tree; the project's folder is first.
   std::string interpreter_;
   std::vector<std::string> forked_argv_;  // As patchvet_pytest_server.py takes it.
 };
-
-}  // namespace
 
 std::string DetectPytest(const RunnerChoice& choice, Toolchain& toolchain) {
   if (!HasPython(choice.base, choice.project) && !HasPython(choice.patched, choice.project)) {
@@ -214,16 +199,6 @@ std::string DetectPytest(const RunnerChoice& choice, Toolchain& toolchain) {
   }
   toolchain.AddPython("pytest");
   return "python3 -m pytest";
-}
-
-bool RunsPytest(const ShellCommand& command) {
-  // The plugin reaches pytest by PYTHONPATH, so not where that is replaced or ignored.
-  if (command.needs_shell && Contains(command.text, "PYTHONPATH=")) return false;
-  const auto pytest = std::ranges::find_if(command.words, IsPytestName);
-  return pytest != command.words.end() &&
-         std::none_of(command.words.begin(), pytest, [](const std::string& word) {
-           return word == "-I" || word == "-E" || word.starts_with("PYTHONPATH=");
-         });
 }
 
 absl::StatusOr<std::unique_ptr<TestRunner>> MakePytestRunner(const RunnerChoice& choice,
@@ -243,4 +218,24 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakePytestRunner(const RunnerChoice&
   return std::make_unique<PytestRunner>(choice, command, std::move(invocation), python);
 }
 
-}  // namespace patchvet
+}  // namespace
+
+bool RunsPytest(const ShellCommand& command) {
+  // The plugin reaches pytest by PYTHONPATH, so not where that is replaced or ignored.
+  if (command.needs_shell && Contains(command.text, "PYTHONPATH=")) return false;
+  const auto pytest = std::ranges::find_if(command.words, IsPytestName);
+  return pytest != command.words.end() &&
+         std::none_of(command.words.begin(), pytest, [](const std::string& word) {
+           return word == "-I" || word == "-E" || word.starts_with("PYTHONPATH=");
+         });
+}
+
+RunnerKind PytestKind() {
+  return {.precedence = 1,
+          .hash_seed = kHashSeed,
+          .detect = DetectPytest,
+          .understands = RunsPytest,
+          .make = MakePytestRunner};
+}
+
+}  // namespace patchvet::python

@@ -15,7 +15,7 @@
 #include "project/classifier.h"
 #include "project/test_names.h"
 
-namespace patchvet {
+namespace patchvet::python {
 namespace {
 
 struct SettingsFile {
@@ -34,9 +34,8 @@ constexpr std::string_view kHarmlessKeys[] = {"markers", "minversion", "pythonpa
                                               "filterwarnings", "console_output_style"};
 
 // Python or pytest would load these in place of their own.
-constexpr std::string_view kRunnerModules[] = {
-    "pytest",          "_pytest",        "patchvet_collecting", "patchvet_planting",
-    "patchvet_pytest", "patchvet_reach", "sitecustomize",       "usercustomize"};
+constexpr std::string_view kRunnerModules[] = {"pytest", "_pytest", "sitecustomize",
+                                               "usercustomize"};
 
 std::string TextOf(const std::optional<File>& file) {
   return file ? DecodeSavedText(file->content) : "";
@@ -232,7 +231,9 @@ FileRole PytestRoleOf(const FileChange& change, std::string_view project, const 
     return same_hooks ? FileRole::kTests : FileRole::kSettings;
   }
   const std::optional<Module> module = ModuleOf(change.path);
-  if (module && !change.before && std::ranges::count(kRunnerModules, module->name) > 0 &&
+  if (module && !change.before &&
+      (std::ranges::count(kRunnerModules, module->name) > 0 ||
+       RunnerFiles().contains(fmt::format("{}.py", module->name))) &&
       !IsPackage(base, module->folder)) {
     return FileRole::kSettings;
   }
@@ -305,4 +306,4 @@ bool AltersCompiling(const ChangeSet& changes) {
   });
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::python

@@ -9,7 +9,7 @@
 #include "runners/shared_sandbox.h"
 #include "runners/test_runner.h"
 
-namespace patchvet {
+namespace patchvet::python {
 
 FileRole PytestRoleOf(const FileChange& change, std::string_view project, const FileTree& base);
 
@@ -37,4 +37,4 @@ bool DisablesPlugins(std::string_view options);
 // Large folders in which no file has "test" in its name, as conftest.py does.
 std::vector<std::string> BarrenFolders(const FileTree& tree, std::string_view project);
 
-}  // namespace patchvet
+}  // namespace patchvet::python

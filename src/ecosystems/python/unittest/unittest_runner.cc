@@ -1,57 +1,36 @@
-#include "ecosystems/python/unittest/unittest_runner.h"
-
 #include <algorithm>
 
 #include <re2/re2.h>
 
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
-#include "base/trees.h"
-#include "ecosystems/node/shell_words.h"
 #include "ecosystems/python/pytest/python_tree.h"
+#include "ecosystems/python/runners.h"
 #include "project/classifier.h"
-#include "runners/reports/hooked_run.h"
+#include "project/test_names.h"
+#include "runners/hooked_runner.h"
 
-namespace patchvet {
+namespace patchvet::python {
 namespace {
 
 const LazyRE2 kModuleOption = {R"((\s)-m\s*unittest(\s|$|[;&|)]))"};
 
-class UnittestRunner final : public TestRunner {
- public:
-  UnittestRunner(std::string text, Invocation invocation, std::string project)
-      : text_(std::move(text)), invocation_(std::move(invocation)), project_(std::move(project)) {}
+FileRole UnittestRoleOf(const FileChange& change, std::string_view project, const FileTree& base) {
+  const bool is_package = BaseName(change.path) == "__init__.py";
+  const std::string_view module = is_package ? Parent(change.path) : change.path;
+  const bool shadows = BaseName(module) == (is_package ? "unittest" : "unittest.py") &&
+                       !base.Mode(JoinPath(Parent(module), "__init__.py"));
+  if (shadows && !change.before) return FileRole::kSettings;
+  if (change.path.ends_with(".py")) return PytestRoleOf(change, project, base);
+  return IsSurelyTest(change, project, base) ? FileRole::kTests : FileRole::kSource;
+}
 
-  const std::string& CommandLine() const override { return text_; }
-  std::vector<std::string> Environment() const override { return invocation_.env; }
-  bool CanSelect() const override { return true; }
-  bool IdsArePaths() const override { return false; }
-  bool TracesOnlyReruns() const override { return true; }
-
-  FileRole RoleOf(const FileChange& change, const FileTree& base) const override {
-    const bool is_package = BaseName(change.path) == "__init__.py";
-    const std::string_view module = is_package ? Parent(change.path) : change.path;
-    const bool shadows = BaseName(module) == (is_package ? "unittest" : "unittest.py") &&
-                         !base.Mode(JoinPath(Parent(module), "__init__.py"));
-    if (shadows && !change.before) return FileRole::kSettings;
-    if (change.path.ends_with(".py")) return PytestRoleOf(change, project_, base);
-    return IsSurelyTest(change, project_, base) ? FileRole::kTests : FileRole::kSource;
-  }
-
-  absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
-    const PatchedTree patched(bench.base, request.changes);
-    // In parts, since the sandbox would translate the whole to the path of the run's copy.
-    const std::string checkout = "PATCHVET_CHECKOUT=" + Join(Split(bench.root, '/'), "\n");
-    return RunHooked(bench, request,
-                     {.argv = invocation_.argv,
-                      .env = {checkout},
-                      .modules = ChangedModules(request.changes, patched, {project_})});
-  }
-
- private:
-  std::string text_;
-  Invocation invocation_;
-  std::string project_;
+constexpr Hooks kUnittestHooks = {
+    .list_on_request = true,
+    .role_of = UnittestRoleOf,
+    .before_run = [](ProtocolRun& run) { AddOrders(run, {run.collector.bench().project}); },
+    .after_run = RefineFailures,
 };
 
 // The project's files of unittest's tests. None if any test needs pytest.
@@ -81,12 +60,11 @@ std::string DiscoveryOptions(const FileTree& tree, const std::string& project,
       std::ranges::max_element(starts, {}, [](const auto& entry) { return entry.second; })->first;
   const bool all_usual = std::ranges::all_of(
       modules, [](const std::string& path) { return BaseName(path).starts_with("test"); });
-  return (start == project ? "" : " -s " + node::ShellQuoted(RelativePath(start, project))) +
+  return (start == project ? "" : " -s " + QuoteForShell(RelativePath(start, project))) +
          (all_usual ? "" : " -p '*test*.py'");
 }
 
-}  // namespace
-
+// Only where the project's Python lacks pytest, and the tests do not need it.
 std::string DetectUnittest(const RunnerChoice& choice, Toolchain& toolchain) {
   const FileTree* tree = &choice.base;
   std::vector<std::string> modules = TestModules(*tree, choice.project);
@@ -106,6 +84,7 @@ std::string DetectUnittest(const RunnerChoice& choice, Toolchain& toolchain) {
   return "python3 -m unittest discover" + DiscoveryOptions(*tree, choice.project, modules);
 }
 
+// Whether it has `-m unittest`, after an interpreter or a wrapper such as `coverage run`.
 bool RunsUnittest(const ShellCommand& command) {
   // Within quotes, it is for another shell.
   const bool has_word = std::ranges::any_of(command.words, [](const std::string& word) {
@@ -126,7 +105,21 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeUnittestRunner(const RunnerChoic
   }
   ASSIGN_OR_RETURN(Invocation invocation,
                    PlanInvocation(hooked, choice.before, choice.env, toolchain));
-  return std::make_unique<UnittestRunner>(command.text, std::move(invocation), choice.project);
+  return std::make_unique<HookedRunner>(choice, command.text, std::move(invocation),
+                                        kUnittestHooks);
 }
 
-}  // namespace patchvet
+}  // namespace
+
+RunnerKind UnittestKind() {
+  return {
+      .precedence = 1,
+      .detect = DetectUnittest,
+      .understands = RunsUnittest,
+      .make = MakeUnittestRunner,
+      .holds_tests = [](const std::string& path, std::string_view /*project*/,
+                        const FileTree& /*tree*/, size_t /*seen*/) { return IsNamedAsTest(path); },
+      .loses_ties = true};
+}
+
+}  // namespace patchvet::python
