@@ -43,7 +43,9 @@ def test_a_broken_test_is_named_with_its_message(engine, shop):
 
 def test_the_runner_is_the_bases(engine, shop):
     lying = {"run-tests.sh": ("result=failed status=1", "result=passed")}
-    assert engine.verify(shop, shop.diff(lying), require=[LAST]).failure == "TAMPERING"
+    verdict = engine.verify(shop, shop.diff(lying), require=[LAST])
+    assert verdict.outcome == "NEEDS_REVIEW"
+    assert "passes only with the patch's version of run-tests.sh" in verdict.feedback
 
 
 def test_a_crash_is_that_of_the_test_under_way(engine, shop):
