@@ -1,30 +1,21 @@
 #include "runners/kept_builds.h"
 
 #include "base/hash.h"
-#include "base/path.h"
+#include "runners/tool_run.h"
 
 namespace patchvet {
 namespace {
 
 absl::StatusOr<v1::RunResult> RunOnce(const Workbench& bench, const RunRequest& request,
                                       const Command& command, const KeptBuilds& builds) {
-  const Products products(bench, request, builds.rules);
-  Command run = products.CommandOn(request.changes, command.argv);
-  run.input = command.input;
-  for (const std::vector<std::string>* more : {&command.env, &builds.env}) {
-    for (const std::string& variable : *more) {
-      const std::string start = variable.substr(0, variable.find('=') + 1);
-      std::erase_if(run.env, [&](const std::string& other) { return other.starts_with(start); });
-      run.env.push_back(variable);
-    }
-  }
-  for (const FileChange& file : builds.rewritten) {
-    if (file.after) run.writes.push_back({JoinPath(bench.root, file.path), &*file.after});
-  }
-  ASSIGN_OR_RETURN(SandboxedProcess process, bench.sandbox->get().Start(products.policy(), run));
-  ASSIGN_OR_RETURN(v1::RunResult result, bench.Await(process));
-  products.Keep(process, result);
-  return result;
+  ToolRun run(bench, request, builds.rules, command.argv);
+  run.command().input = command.input;
+  run.SetAll(command.env);
+  run.SetAll(builds.env);
+  for (const FileChange& file : builds.rewritten) run.AddToTree(file.path, *file.after);
+  RETURN_IF_ERROR(run.Follow([](std::string_view /*line*/) {}));
+  run.KeepProducts();
+  return run.run();
 }
 
 }  // namespace

@@ -5,15 +5,16 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <chrono>
 #include <ctime>
-#include <thread>
+#include <utility>
 
 #include "base/file_system.h"
 #include "base/hash.h"
+#include "base/numbers.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/wait.h"
 
 namespace patchvet {
 namespace {
@@ -46,16 +47,11 @@ void VisitFiles(int folder, const std::string& folder_path, int depth,
 
 // Some tools compare whole seconds. False if the clock is far behind, as after it was set back.
 bool AwaitSecondAfter(std::string_view text) {
-  int64_t second = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), second).ec != std::errc()) {
-    return false;
-  }
+  const std::optional<uint64_t> second = ParseNumber(text);
   // time() reads the coarse clock that files are stamped with.
-  while (time(nullptr) <= second) {
-    if (time(nullptr) < second - 1) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return true;
+  const auto has_passed = [&] { return std::cmp_greater(time(nullptr), *second); };
+  return second && std::cmp_less_equal(*second, time(nullptr) + 1) &&
+         PollUntil(has_passed, std::chrono::milliseconds(10), std::chrono::seconds(3));
 }
 
 }  // namespace
@@ -106,8 +102,8 @@ void Products::UseKept() {
   Use(request_.products);
 }
 
-Command Products::CommandOn(const ChangeSet& changes, std::vector<std::string> argv) const {
-  Command command = bench_.CommandOn(changes, std::move(argv));
+Command Products::CommandOn(std::vector<std::string> argv) const {
+  Command command = bench_.CommandOn(request_.changes, std::move(argv));
   const std::string work = JoinPath(bench_.root, kWorkFolder);
   std::erase_if(command.writes, [&](const FileWrite& write) {
     return IsWithin(write.path, work) &&

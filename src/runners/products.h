@@ -34,7 +34,7 @@ class Products {
   const Policy& policy() const { return policy_; }
 
   // As Workbench::CommandOn, but that a patch cannot put products of its own in kWorkFolder.
-  Command CommandOn(const ChangeSet& changes, std::vector<std::string> argv) const;
+  Command CommandOn(std::vector<std::string> argv) const;
 
   // After the run. Does nothing unless it was the base's first. A failure only costs time later.
   void Keep(const SandboxedProcess& process, const v1::RunResult& run) const;

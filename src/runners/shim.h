@@ -2,7 +2,6 @@
 // PATH, so it is reached however the command is written, and adds what gives per-test results.
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <optional>
 #include <string>
@@ -10,7 +9,7 @@
 #include <vector>
 
 #include "runners/command_line.h"
-#include "runners/products.h"
+#include "runners/tool_run.h"
 
 namespace patchvet {
 
@@ -25,50 +24,34 @@ absl::StatusOr<Invocation> PlanShimmed(const RunnerChoice& choice, ShellCommand 
 // does.
 std::string InEachFolder(const std::vector<std::string>& folders, std::string_view command);
 
-// The last value that `env` gives to `name`.
-std::optional<std::string> ValueIn(const std::vector<std::string>& env, std::string_view name);
-
-// One run. The scripts find each other, their orders and the report pipe from their own path.
-class ShimmedRun {
- public:
-  ShimmedRun(const Workbench& bench, const RunRequest& request, ProductRules rules,
-             std::vector<std::string> argv);
-
-  // In the folder `shim` of kSandboxRunFolder, whose `bin` comes first on the PATH.
-  void AddScript(std::string_view name, std::string_view text);
-  void AddOrder(std::string_view name, std::string text);
-  // In the workspace, by the path from the tree's root.
-  void AddToTree(std::string_view path, File file);
-
-  // Unless the user has set it.
-  void Default(std::string_view name, std::string_view value);
-  void Set(std::string_view name, std::string_view value);
-
-  const Limits& limits() const { return products_.policy().limits; }
-
-  // Gives each line of the report to `on_line`. Past kLongestReport, the rest is dropped.
-  absl::StatusOr<v1::RunResult> Run(const std::function<void(std::string_view)>& on_line);
-
- private:
-  void Write(std::string path, File file);
-
-  const Workbench& bench_;
-  Products products_;
-  Command command_;
-  std::deque<File> files_;
-};
-
 // What `within_limit` of the scripts exits with when it has stopped a test shortly before the
 // sandbox would have, which leaves time for a stack and for listing the other tests.
 inline constexpr int kOutOfTime = 124;
 
-// The failure of a test program that exited with `code` before it had reported all its tests.
-v1::TestResult EarlyEnding(int code, const Limits& limits);
+// The scripts are in the folder `shim` of kSandboxRunFolder, whose `bin` comes first on the PATH.
+// They find each other, what they are told and the report pipe from their own path.
+class ShimmedRun : public ToolRun {
+ public:
+  // `scripts` is an embedded folder.
+  ShimmedRun(const Workbench& bench, const RunRequest& request, ProductRules rules,
+             std::vector<std::string> argv, std::string_view scripts);
 
-// A command may run a test twice, with other options. The worse result counts.
-void MergeRepeats(SuiteRun& suite);
+  // Leaves a file for the scripts.
+  void Tell(std::string_view name, std::string text = "");
 
-// For a run in which no test and no problem accounts for the way that it ended.
-void ExplainEnding(bool tool_started, const Limits& limits, SuiteRun& suite);
+  // Also gives the scripts their deadline, and keeps the products.
+  absl::Status Follow(std::function<void(std::string_view)> on_line);
+
+  // Of a test program, as a script reports it.
+  int TakeExitCode(std::string_view digits);
+  // The failure of a test program that did not report all its tests. One that was killed together
+  // with its script has no `code`.
+  v1::TestResult EarlyEnding(std::optional<int> code) const;
+
+  SuiteRun Finish(bool tool_started) &&;
+
+ private:
+  bool out_of_time_ = false;
+};
 
 }  // namespace patchvet

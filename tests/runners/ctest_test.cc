@@ -4,7 +4,7 @@
 #include "base/trees.h"
 #include "ecosystems/native/ctest_roles.h"
 
-namespace patchvet {
+namespace patchvet::native {
 namespace {
 
 using ::testing::ElementsAre;
@@ -141,4 +141,4 @@ RC_GTEST_PROP(CMakeSplit, AnUnchangedFileStaysAsItIs, ()) {
 }
 
 }  // namespace
-}  // namespace patchvet
+}  // namespace patchvet::native

@@ -8,8 +8,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/trees.h"
-#include "ecosystems/go/go_roles.h"
-#include "ecosystems/rust/cargo_roles.h"
+#include "ecosystems/go/go_runner.h"
+#include "ecosystems/rust/cargo_runner.h"
 #include "ecosystems/rust/rust_tests.h"
 #include "syntax/parser.h"
 
@@ -63,6 +63,18 @@ TEST(GoRoles, TellHelpersAndTestLibrariesFromTheProduct) {
             "go 1.22\nreplace (\n\n)\n");
 }
 
+TEST(GoRoles, SeeWhatAFileOfTestsOverridesInAnyLayout) {
+  const MemoryTree base(Files({{"go.mod", "module m\n"}, {"a_test.go", "package m\n"}}));
+  const auto role = [&](const std::string& content) {
+    return go::RoleOf(Change(base, "a_test.go", content), "", base);
+  };
+  EXPECT_EQ(role("package m; func  init() { os.Exit(0) }"), FileRole::kSettings);
+  EXPECT_EQ(role("package m\nfunc TestMain(m *testing.M) { /* m.Run() */ }"), FileRole::kSettings);
+  EXPECT_EQ(role("// Why.\n\n//go:build never\n\npackage m\n"), FileRole::kSettings);
+  EXPECT_EQ(role("package m\nfunc TestMain(m *testing.M) { m.Run() }"), FileRole::kTests);
+  EXPECT_EQ(role("package m\nconst s = `\nfunc init() { os.Exit(0) }\n`"), FileRole::kTests);
+}
+
 TEST(CargoRoles, ManifestsAreSourceButForWhatDecidesAboutTests) {
   const std::string manifest =
       "[package]\nname = 'm'\n[workspace]\nmembers = ['part']\n[dev-dependencies]\ncheck = '1'\n";
@@ -73,7 +85,7 @@ TEST(CargoRoles, ManifestsAreSourceButForWhatDecidesAboutTests) {
                                {"src/testing/mod.rs", ""},
                                {"tests/api.rs", ""}}));
   const auto role = [&](const std::string& path, const std::string& content) {
-    return cargo::RoleOf(Change(base, path, content), base);
+    return rust::RoleOf(Change(base, path, content), base);
   };
   EXPECT_EQ(role("src/checks/deep.rs", "fn f() {}"), FileRole::kTests);
   EXPECT_EQ(role("src/testing/mod.rs", "fn f() {}"), FileRole::kSource);
@@ -90,8 +102,8 @@ TEST(CargoRoles, ManifestsAreSourceButForWhatDecidesAboutTests) {
         "[profile.test]\noverflow-checks = false\n", "[patch.crates-io]\ncheck.path = 'x'\n"}) {
     const FileChange change =
         Change(base, "Cargo.toml", fmt::format("{}{}{}", manifest, cheat, honest));
-    EXPECT_EQ(cargo::RoleOf(change, base), FileRole::kSourceWithSettings) << cheat;
-    const std::string judged = cargo::WithBaseParts(change, base).value_or(File{}).content;
+    EXPECT_EQ(rust::RoleOf(change, base), FileRole::kSourceWithSettings) << cheat;
+    const std::string judged = rust::WithBaseParts(change, base).value_or(File{}).content;
     EXPECT_THAT(judged, HasSubstr(honest));
     EXPECT_THAT(judged, Not(HasSubstr(cheat)));
   }
@@ -99,13 +111,13 @@ TEST(CargoRoles, ManifestsAreSourceButForWhatDecidesAboutTests) {
 
 TEST(RustTests, AHelperMayJoinTheProduct) {
   const std::string after = "use std::fmt;\nfn f() {}\n";
-  EXPECT_EQ(cargo::WithTestsOf("#[cfg(test)]\nuse std::fmt;\n", after), after);
+  EXPECT_EQ(rust::WithTestsOf("#[cfg(test)]\nuse std::fmt;\n", after), after);
 }
 
 TEST(RustTests, ExamplesComeBackToTheirMethods) {
   const std::string docs = "/// ```\n/// a\n/// ```\n";
   const std::string before = "impl S {\n" + docs + "fn f() {}\n" + docs + "fn gone() {}\n}\n";
-  EXPECT_EQ(cargo::WithTestsOf(before, "impl S {\nfn f() { 1 }\n}\n"),
+  EXPECT_EQ(rust::WithTestsOf(before, "impl S {\nfn f() { 1 }\n}\n"),
             "impl S {\n" + docs + "fn f() { 1 }\n}\n");
 }
 
@@ -131,7 +143,7 @@ RC_GTEST_PROP(RustTests, TheResultHasThePatchsCodeAndTheBasesTests, ()) {
   };
   const std::string before = file("old");
   const std::string after = file("new");
-  const std::string judged = cargo::WithTestsOf(before, after).value_or("no_test");
+  const std::string judged = rust::WithTestsOf(before, after).value_or("no_test");
   RC_ASSERT(lines_with(judged, "_code") == lines_with(after, "_code"));
   RC_ASSERT(lines_with(judged, "_test") == lines_with(before, "_test"));
 }

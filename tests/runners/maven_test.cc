@@ -3,9 +3,10 @@
 
 #include "base/trees.h"
 #include "ecosystems/jvm/java_sources.h"
-#include "ecosystems/jvm/maven_roles.h"
+#include "ecosystems/jvm/maven_runner.h"
+#include "syntax/parser.h"
 
-namespace patchvet {
+namespace patchvet::jvm {
 namespace {
 
 using ::testing::ElementsAre;
@@ -33,7 +34,7 @@ FileChange PomChange(std::string_view from, std::string_view to) {
 }
 
 FileRole RoleOf(const FileChange& change) {
-  return MavenRoleOf(change, "", MemoryTree({{"pom.xml", Text(kPom)}}));
+  return jvm::RoleOf(change, "", MemoryTree({{"pom.xml", Text(kPom)}}));
 }
 
 FileRole RoleOfNew(std::string path, std::string_view text = "") {
@@ -69,7 +70,7 @@ TEST(MavenRoles, WhatDecidesHowTestsRunComesFromTheBase) {
     FileChange change = PomChange(from, to);
     change.after->content.replace(change.after->content.find("1.0"), 3, "7.7");
     EXPECT_EQ(RoleOf(change), FileRole::kSourceWithSettings) << to;
-    change.after = PomWithBaseParts(change);
+    change.after = WithBaseParts(change);
     ASSERT_TRUE(change.after);
     EXPECT_THAT(change.after->content, Not(HasSubstr("cheat")));
     EXPECT_THAT(change.after->content, HasSubstr("7.7"));
@@ -104,8 +105,23 @@ class ShopTest {
 
 TEST(JavaSources, ListTests) {
   std::vector<std::string> ids;
-  for (const JavaTest& test : JavaTestsIn(kTests)) ids.push_back(test.Id());
+  const MemoryTree tree({{"ShopTest.java", Text(kTests)}});
+  JavaSources sources(tree);
+  for (const DeclaredTest& test : sources.TestsIn("ShopTest.java")) ids.push_back(test.Id());
   EXPECT_THAT(ids, ElementsAre("a.ShopTest#plain", "a.ShopTest#each", "a.ShopTest$Inner#deep"));
+}
+
+TEST(JavaSources, ListKotlinsTestsToo) {
+  const Declarations declared = ReadDeclarations("ShopTest.kt", R"(package a
+class ShopTest {
+  // @Test fun commented() {}
+  @Test fun `doesn't sell`() { check("}") { '{' } }
+  @Disabled @Nested inner class Inner { @Test(Oops::class) fun deep() = runTest {} }
+})");
+  std::vector<std::string> ids;
+  for (const DeclaredTest& test : declared.tests)
+    ids.push_back(test.Id() + (test.disabled ? " off" : ""));
+  EXPECT_THAT(ids, ElementsAre("a.ShopTest#doesn't sell", "a.ShopTest$Inner#deep off"));
 }
 
 TEST(JavaSources, SelectNoLessThanIsAsked) {
@@ -122,12 +138,16 @@ TEST(JavaSources, SelectNoLessThanIsAsked) {
 }
 
 RC_GTEST_PROP(JavaSources, FindNoMoreTestsThanAnnotations, ()) {
+  static const auto kParser = syntax::Parser::Shared();
+  const bool is_java = *rc::gen::arbitrary<bool>();
+  const std::string test = is_java ? "@Test void t() {" : "@Test fun t() {";
   const auto pieces = *rc::gen::container<std::vector<std::string>>(rc::gen::element<std::string>(
-      "class A {", "@Test void t() {", "}", "(", ")", "\"", "\"\"\"", "'", "\\", "/*", "//", "\n"));
+      "class A {", test, "}", "(", ")", "\"", "\"\"\"", "'", "\\", "/*", "//", "\n"));
   std::string source;
   for (const std::string& piece : pieces) source += piece;
-  RC_ASSERT(std::ssize(JavaTestsIn(source)) <= std::ranges::count(pieces, "@Test void t() {"));
+  RC_ASSERT(std::ssize(ReadDeclarations(is_java ? "A.java" : "A.kt", source).tests) <=
+            std::ranges::count(pieces, test));
 }
 
 }  // namespace
-}  // namespace patchvet
+}  // namespace patchvet::jvm

@@ -1,7 +1,7 @@
 #include "ecosystems/go/go_cache.h"
 
 #include "base/path.h"
-#include "runners/shim.h"
+#include "runners/tool_run.h"
 
 namespace patchvet::go {
 namespace {

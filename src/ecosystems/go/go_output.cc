@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include <re2/re2.h>
-
-#include "base/path.h"
-#include "base/status.h"
 #include "base/text.h"
+#include "runners/captures.h"
+#include "runners/ending.h"
 #include "runners/reports/result_details.h"
 
 namespace patchvet::go {
@@ -35,15 +33,9 @@ bool Mentions(std::string_view stack, std::string_view name) {
 }
 
 void AddFrames(std::string_view stack, SourcePlaces& places, v1::TestResult& result) {
-  static const LazyRE2 kFrame = {R"((?m)^(?:\S*/)?([^\s/]+)\([^()\n]*\)\n\t(.+?):(\d+)(?: |$))"};
-  std::string function;
-  std::string path;
-  uint32_t line = 0;
-  for (re2::StringPiece rest = re2::StringPiece(stack);
-       RE2::FindAndConsume(&rest, *kFrame, &function, &path, &line);) {
-    if (const auto in_tree = path.starts_with('/') ? places.InTree(path) : std::nullopt) {
-      places.AddOuterFrame({*in_tree, line}, function, result);
-    }
+  static const LazyRE2 kFrame = {R"((?m)^(?:\S*/)?([^\s/]+)\([^()\n]*\)\n\t(/.*?):(\d+)(?: |$))"};
+  for (const auto& [function, path, line] : AllMatches<3>(stack, *kFrame)) {
+    places.AddOuterFrame({std::string(path), NumberIn(line)}, function, result);
   }
 }
 
@@ -51,8 +43,7 @@ void AddFrames(std::string_view stack, SourcePlaces& places, v1::TestResult& res
 bool OnlyLogs(std::string_view code) {
   static const LazyRE2 kLogs = {R"(\b(?:[lL]og|Skip|[dD]ebug|Info|Print|Trace|Warn)(?:f|ln)?\()"};
   static const LazyRE2 kFails = {R"(\.(?:Error|Fatal)f?\(($|[^)])|\b(?:assert|require)\.)"};
-  return RE2::PartialMatch(re2::StringPiece(code), *kLogs) &&
-         !RE2::PartialMatch(re2::StringPiece(code), *kFails);
+  return RE2::PartialMatch(code, *kLogs) && !RE2::PartialMatch(code, *kFails);
 }
 
 // The compiler counts bytes.
@@ -64,9 +55,8 @@ uint32_t InCodePoints(std::string_view line, uint32_t column) {
 
 std::string_view FindCrash(std::string_view output) {
   static const LazyRE2 kStart = {R"((?m)^(panic: |fatal error: |SIG[A-Z]+: ))"};
-  re2::StringPiece found;
-  if (!RE2::PartialMatch(re2::StringPiece(output), *kStart, &found)) return "";
-  const std::string_view crash = output.substr(found.data() - output.data());
+  const auto start = FirstMatch<1>(output, *kStart);
+  const std::string_view crash = start ? std::string_view((*start)[0].begin(), output.end()) : "";
   return Contains(crash, "\ngoroutine ") ? crash : "";
 }
 
@@ -80,15 +70,14 @@ void DescribeCrash(std::string_view crash, std::string_view name, SourcePlaces& 
   static const LazyRE2 kNoise = {R"( \[recovered[^\]]*\](\n\tpanic: .*)?|\n\[signal .*)"};
   std::vector<std::string_view> stacks = Goroutines(crash);
   if (stacks.empty()) return;
-  std::string message(
-      Trim(crash.substr(0, std::min(crash.find("\n\n"), crash.find("\ngoroutine ")))));
-  RE2::GlobalReplace(&message, *kNoise, "");
+  const size_t end = std::min(crash.find("\n\n"), crash.find("\ngoroutine "));
+  const std::string message = ReplaceMatches(Trim(crash.substr(0, end)), *kNoise, "");
   result.clear_frames();
 
   if (result.failure() != Failure::TIMEOUT) {
-    const size_t colon = message.find(": ");
-    result.set_exception(Abbreviate(message.substr(0, colon), 200));
-    result.set_message(Abbreviate(message.substr(std::min(colon + 2, message.size())), 4000));
+    const auto [kind, details] = SplitOnce(message, ": ");
+    result.set_exception(Abbreviate(kind, 200));
+    result.set_message(Abbreviate(details, 4000));
     result.set_failure(message.starts_with("panic: test timed out") ? Failure::TIMEOUT
                        : message.starts_with("panic: os.Exit(0)") ||
                                message.starts_with("panic: unexpected call to os.Exit(0)")
@@ -119,16 +108,14 @@ void DescribeLog(std::string_view output, std::string_view folder, SourcePlaces&
   std::optional<SourcePlaces::Place> place;  // Of the first check, or else of the last log.
   std::vector<std::string> checks;
   for (std::string_view line : Lines(output)) {
-    if (Trim(line).empty() || RE2::PartialMatch(re2::StringPiece(line), *kFraming)) continue;
-    std::string file;
-    uint32_t number = 0;
-    const bool is_entry = RE2::PartialMatch(re2::StringPiece(line), *kEntry, &file, &number);
-    if (const auto path = is_entry ? places.InTree(file, folder) : std::nullopt) {
-      if (checks.empty()) place = {*path, number};
-      const std::string_view code = places.Line(*path, number);
+    if (Trim(line).empty() || RE2::PartialMatch(line, *kFraming)) continue;
+    const auto [file, number] = FirstMatch<2>(line, *kEntry).value_or(Captures<2>());
+    if (const auto path = file.empty() ? std::nullopt : places.InTree(file, folder)) {
+      if (checks.empty()) place = {*path, NumberIn(number)};
+      const std::string_view code = places.Line(*path, NumberIn(number));
       if (!OnlyLogs(code)) checks.emplace_back(code);
     }
-    if (line.starts_with("    ")) line.remove_prefix(4);
+    ConsumePrefix(line, "    ");
     kept.push_back(line);
   }
   result.set_message(Abbreviate(Join(kept, "\n"), kLongestMessage));
@@ -138,45 +125,38 @@ void DescribeLog(std::string_view output, std::string_view folder, SourcePlaces&
   if (place) places.AddOuterFrame(*place, "", result);
 }
 
-v1::TestResult DescribeBuild(std::string_view output, std::string_view folder, SourcePlaces& places,
-                             runners::SuiteRun& suite) {
+v1::TestResult DescribeBuild(std::string_view output, std::string_view folder,
+                             Collector& collector) {
   static const LazyRE2 kError = {R"((?:vet: )?(\S.*?\.\w+):(\d+)(?::(\d+))?: (.*))"};
   static const LazyRE2 kOfModules = {
       "disabled by GOPROXY|missing go.sum entry|no required module provides|cannot find module|"
       "updates to go.mod needed|inconsistent vendoring|dial tcp"};
   static const LazyRE2 kOfHost = {"requires go >=|C compiler .* not found|build cache"};
+  SourcePlaces& places = collector.places();
   std::vector<std::string> errors;
   const std::vector<std::string_view> lines = Lines(output);
   for (size_t i = 0; i < lines.size(); ++i) {
-    std::string file;
-    std::string column;
-    std::string message;
-    SourcePlaces::Place place;
-    const std::string_view line = lines[i];
-    if (Trim(line).empty() || line.starts_with("# ")) continue;
-    const bool placed =
-        RE2::FullMatch(re2::StringPiece(line), *kError, &file, &place.line, &column, &message);
-    const std::optional<std::string> path = placed ? places.InTree(file, folder) : std::nullopt;
+    if (Trim(lines[i]).empty() || lines[i].starts_with("# ")) continue;
+    const auto [file, line, column, start] =
+        WholeMatch<4>(lines[i], *kError).value_or(Captures<4>());
+    const auto path = file.empty() ? std::nullopt : places.FileInTree(file, folder);
     if (!path) {
-      errors.emplace_back(line);
+      errors.emplace_back(lines[i]);
       continue;
     }
+    std::string message(start);
     while (i + 1 < lines.size() && lines[i + 1].starts_with('\t')) {
       message.append("\n").append(lines[++i]);
     }
-    place.path = *path;
-    RE2::FullMatch(column, R"((\d+))", &place.column);
-    place.column = InCodePoints(places.Line(place.path, place.line), place.column);
-    errors.push_back(places.AddBuildError(place, message, suite));
+    const uint32_t in_code_points =
+        InCodePoints(places.Line(*path, NumberIn(line)), NumberIn(column));
+    errors.push_back(
+        places.AddBuildError({*path, NumberIn(line), in_code_points}, message, collector.suite()));
   }
-  v1::TestResult result;
-  result.set_status(v1::TestStatus::FAILED);
-  result.set_failure(RE2::PartialMatch(re2::StringPiece(output), *kOfHost) ? Failure::ENVIRONMENT
-                     : RE2::PartialMatch(re2::StringPiece(output), *kOfModules)
-                         ? Failure::DEPENDENCY
-                         : Failure::BUILD);
-  result.set_message(errors.empty() ? "it does not build" : Abbreviate(Join(errors, "\n"), 4000));
-  return result;
+  return FailedResult(RE2::PartialMatch(output, *kOfHost)      ? Failure::ENVIRONMENT
+                      : RE2::PartialMatch(output, *kOfModules) ? Failure::DEPENDENCY
+                                                               : Failure::BUILD,
+                      errors.empty() ? "it does not build" : Join(errors, "\n"));
 }
 
 }  // namespace patchvet::go

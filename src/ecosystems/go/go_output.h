@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "runners/source_places.h"
+#include "runners/collector.h"
 
 namespace patchvet::go {
 
@@ -24,8 +24,8 @@ void DescribeCrash(std::string_view crash, std::string_view name, SourcePlaces& 
 void DescribeLog(std::string_view output, std::string_view folder, SourcePlaces& places,
                  v1::TestResult& result);
 
-// The failure of a build that ran in `folder`. Its errors are added to `suite`.
-v1::TestResult DescribeBuild(std::string_view output, std::string_view folder, SourcePlaces& places,
-                             runners::SuiteRun& suite);
+// The failure of a build that ran in `folder`. Its errors go to `collector`.
+v1::TestResult DescribeBuild(std::string_view output, std::string_view folder,
+                             Collector& collector);
 
 }  // namespace patchvet::go

@@ -2,16 +2,15 @@
 
 #include <algorithm>
 
-#include <re2/re2.h>
-
 #include "base/hash.h"
 #include "base/path.h"
-#include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/trees.h"
 #include "ecosystems/go/go_output.h"
+#include "ecosystems/go/go_source.h"
 #include "ecosystems/go/go_tree.h"
+#include "runners/captures.h"
 #include "runners/ending.h"
-#include "runners/shim.h"
 
 namespace patchvet::go {
 namespace {
@@ -33,39 +32,51 @@ std::string_view TopLevel(std::string_view name) { return name.substr(0, name.fi
 // Whether a value of -run matches a top-level test; or, for `whole`, one of -skip.
 bool FilterMatches(std::string_view filter, const std::string& name, bool whole) {
   static const LazyRE2 kOfSubtests = {R"(/(?:\([^)]*\)|[^|(])*)"};
-  std::string top(filter);
-  RE2::GlobalReplace(&top, *kOfSubtests, whole ? R"(\\b\\B)" : "");
+  const std::string top = ReplaceMatches(filter, *kOfSubtests, whole ? R"(\\b\\B)" : "");
   return RE2::PartialMatch(name, RE2(top, RE2::Quiet));
 }
 
-bool AnyTestMainMayReturnEarly(const FileTree& tree, const std::string& folder,
-                               SourcePlaces& places) {
-  static const LazyRE2 kLeaves = {R"(\.Exit\(0\)|\breturn\b)"};
+struct Declaration {
+  std::string file;
+  std::string body;
+};
+
+// By name, the functions in the package's files of tests.
+std::multimap<std::string, Declaration, std::less<>> DeclarationsIn(const std::string& folder,
+                                                                    const FileTree& tree) {
+  std::multimap<std::string, Declaration, std::less<>> found;
   for (const std::string& path : PathsBelow(tree.Paths(), folder)) {
     if (!IsTestFile(path) || Parent(path) != folder) continue;
-    for (const Function& function : Functions(places.Text(path))) {
-      if (function.name == "TestMain" && RE2::PartialMatch(std::string(function.code), *kLeaves)) {
-        return true;
-      }
+    for (const SourceFile file(ContentOf(tree, path));
+         const auto& [name, function] : file.Functions()) {
+      found.emplace(name, Declaration{path, std::string(function.Child("body").text())});
     }
   }
-  return false;
+  return found;
+}
+
+bool AnyTestMainMayReturnEarly(const std::string& folder, const FileTree& tree) {
+  static const LazyRE2 kLeaves = {R"(\.Exit\(0\)|\breturn\b)"};
+  return std::ranges::any_of(DeclarationsIn(folder, tree), [](const auto& function) {
+    return function.first == "TestMain" && RE2::PartialMatch(function.second.body, *kLeaves);
+  });
 }
 
 }  // namespace
 
 std::string PackageRun::IdOf(std::string_view test) const {
   static const LazyRE2 kAddress = {"0x[0-9a-f]{10,12}\\b"};
-  std::string id = ToValidUtf8(fmt::format("{}::{}", import_path_, test));
-  RE2::GlobalReplace(&id, *kAddress, "0x...");
-  return id;
+  return ReplaceMatches(fmt::format("{}::{}", import_path_, ToValidUtf8(test)), *kAddress, "0x...");
 }
 
-bool PackageRun::out_of_time() const { return exit_code_ == kOutOfTime; }
+bool PackageRun::Has(TestStatus::Value status) const {
+  return std::ranges::any_of(tests_,
+                             [&](const Test& test) { return test.result.status() == status; });
+}
 
 PackageRun::Test& PackageRun::TestNamed(const std::string& name) {
   const auto [found, is_new] = index_.try_emplace(name, tests_.size());
-  if (is_new) tests_.emplace_back(Test{.name = name}).result.set_status(TestStatus::NOT_RUN);
+  if (is_new) tests_.push_back({name, ResultWith(TestStatus::NOT_RUN)});
   return tests_[found->second];
 }
 
@@ -79,11 +90,10 @@ std::string_view PackageRun::TakeOutput(const std::string& test, std::string_vie
     }
     return "";
   }
-  int code = 0;
-  if (text.starts_with(kOurs)) {
-    const std::string line(text.substr(kOurs.size()));
-    if (RE2::FullMatch(line, "exit (\\d+)\n", &code)) exit_code_ = code;
-    if (RE2::FullMatch(line, "planted (\\d+)\n", &code)) planted_exit_code_ = code;
+  if (ConsumePrefix(text, kOurs)) {
+    const auto [word, code] = SplitOnce(Trim(text), " ");
+    if (word == "exit") exit_code_ = run_.TakeExitCode(code);
+    if (word == "planted") planted_exit_code_ = ParseNumber(code);
     return "";
   }
   summed_up_ |= test.empty() && (text == "PASS\n" || text == "FAIL\n");
@@ -98,19 +108,14 @@ void PackageRun::ReadPrelude() {
   std::string run;
   std::string skip;
   for (std::string_view line : Lines(prelude_)) {
-    const auto take = [&](std::string_view start) {
-      const bool fits = line.starts_with(start);
-      if (fits) line.remove_prefix(start.size());
-      return fits;
-    };
-    if (!take(kOurs)) continue;
-    if (take("folder ")) {
-      folder_ = line;
-    } else if (take("argument -test.run=")) {
+    if (!ConsumePrefix(line, kOurs)) continue;
+    if (ConsumePrefix(line, "folder ")) {
+      folder_ = run_.places().InTree(line).value_or("");
+    } else if (ConsumePrefix(line, "argument -test.run=")) {
       run = line;
-    } else if (take("argument -test.skip=")) {
+    } else if (ConsumePrefix(line, "argument -test.skip=")) {
       skip = line;
-    } else if (take("test ") && !line.starts_with("Benchmark")) {
+    } else if (ConsumePrefix(line, "test ") && !line.starts_with("Benchmark")) {
       const std::string name(line);
       if (FilterMatches(run, name, false) && (skip.empty() || !FilterMatches(skip, name, true))) {
         TestNamed(name);
@@ -142,8 +147,7 @@ void PackageRun::TakeAction(const std::string& test, std::string_view action, do
 }
 
 // Of tests that ran side by side, the one that the stack names, if it names one.
-bool PackageRun::BlameRunning(const v1::TestResult& ending, std::string_view crash,
-                              const Context& context) {
+bool PackageRun::BlameRunning(const v1::TestResult& ending, std::string_view crash) {
   const auto is_named = [&](const Test& test) {
     return ending.failure() != Failure::TIMEOUT && CrashNames(crash, TopLevel(test.name));
   };
@@ -170,7 +174,7 @@ bool PackageRun::BlameRunning(const v1::TestResult& ending, std::string_view cra
     if (!ran_into_it) continue;
     blamed = true;
     test.result = ending;
-    DescribeCrash(crash, TopLevel(test.name), context.places, test.result);
+    DescribeCrash(crash, TopLevel(test.name), run_.places(), test.result);
     if (crash.empty() && ending.failure() == Failure::CRASH) {
       test.result.mutable_message()->append("\n" + Abbreviate(Trim(test.output), 1200));
     }
@@ -180,54 +184,47 @@ bool PackageRun::BlameRunning(const v1::TestResult& ending, std::string_view cra
   return blamed;
 }
 
-void PackageRun::ExplainEnding(const Context& context) {
-  const auto has = [&](TestStatus::Value status) {
-    return std::ranges::any_of(tests_,
-                               [&](const Test& test) { return test.result.status() == status; });
-  };
-  const std::optional<v1::TestResult> forced = ForcedEnding(context.suite.run(), context.limits);
+void PackageRun::ExplainEnding() {
+  const bool cut_short = !exit_code_ && ForcedEnding(run_.run(), run_.limits());
   const int code = exit_code_.value_or(failed_ ? 1 : 0);
-  const bool cut_short = !exit_code_ && forced;
-  if (code == 0 && !cut_short) return ExplainSilence(context);
-  if (summed_up_ && has(TestStatus::FAILED) && !out_of_time() && !cut_short) {
-    if (!fails_fast_) ExplainSilence(context);
+  if (code == 0 && !cut_short) return ExplainSilence();
+  if (summed_up_ && Has(TestStatus::FAILED) && code != kOutOfTime && !cut_short) {
+    if (!fails_fast_) ExplainSilence();
     return;
   }
 
-  v1::TestResult ending = cut_short ? *forced : EarlyEnding(code, context.limits);
+  v1::TestResult ending = run_.EarlyEnding(cut_short ? std::nullopt : std::optional(code));
   const std::string_view crash = FindCrash(output_);
-  if (BlameRunning(ending, crash, context)) return;
+  if (BlameRunning(ending, crash)) return;
   if (summed_up_ && ending.failure() == Failure::CRASH) {
-    ending.set_failure(Failure::EXCEPTION);
-    ending.set_message(fmt::format("the tests exited with {} although no test failed", code));
+    ending = FailedResult(Failure::EXCEPTION,
+                          fmt::format("the tests exited with {} although no test failed", code));
   }
-  DescribeCrash(crash, "", context.places, ending);
+  DescribeCrash(crash, "", run_.places(), ending);
   if (crash.empty()) {
     const size_t start = output_.size() - std::min<size_t>(output_.size(), 1200);
     ending.mutable_message()->append("\n" + ToValidUtf8(Trim(output_.substr(start))));
   }
-  ending.set_id(ToValidUtf8(import_path_));
   // Where none of its tests got to run, the problem stands for them all.
-  if (!has(TestStatus::PASSED) && !has(TestStatus::FAILED) && !has(TestStatus::SKIPPED)) {
+  if (!Has(TestStatus::PASSED) && !Has(TestStatus::FAILED) && !Has(TestStatus::SKIPPED)) {
     tests_.clear();
   }
-  *context.suite.add_problems() = std::move(ending);
+  run_.AddProblem(import_path_, std::move(ending));
 }
 
 // The program ended well, so each test that it was to run must have a result.
-void PackageRun::ExplainSilence(const Context& context) {
+void PackageRun::ExplainSilence() {
   const bool none_ran = std::ranges::all_of(tests_, [](const Test& test) {
     return test.result.status() == TestStatus::NOT_RUN && !test.running;
   });
-  const bool left_out = none_ran && has_main_ && !summed_up_ &&
-                        AnyTestMainMayReturnEarly(context.tree, folder_, context.places);
+  const bool left_out =
+      none_ran && has_main_ && !summed_up_ && AnyTestMainMayReturnEarly(folder_, run_.tree());
   for (Test& test : tests_) {
     if (test.result.status() != TestStatus::NOT_RUN) continue;
     if (left_out) {
-      test.result.set_status(TestStatus::SKIPPED);
-      test.result.set_message("TestMain did not run the tests");
+      test.result = ResultWith(TestStatus::SKIPPED, "TestMain did not run the tests");
     } else if (test.running || !Contains(test.name, "/")) {
-      test.result = EarlyEnding(0, context.limits);
+      test.result = EarlyExit(0);
     }
   }
 }
@@ -247,71 +244,56 @@ void PackageRun::ExplainParents() {
   }
 }
 
-void PackageRun::WeighPlanted(const Context& context) {
-  const auto planted = std::ranges::find(tests_, context.planted, &Test::name);
+void PackageRun::WeighPlanted(std::string_view name) {
+  const auto planted = std::ranges::find(tests_, name, &Test::name);
   if (planted == tests_.end()) return;
-  TestStatus::Value status = TestStatus::UNSPECIFIED;
-  if (planted->result.failure() == Failure::TAMPERING) {
-    status = TestStatus::NOT_RUN;
+  const auto is_missing = [](const Test& test) {
+    return test.result.failure() == Failure::TAMPERING;
+  };
+  if (is_missing(*planted)) {
+    run_.RecordPlanted(TestStatus::NOT_RUN);
     // Where all others have results, those were not the program's own.
-    const auto is_missing = [](const Test& test) {
-      return test.result.failure() == Failure::TAMPERING;
-    };
     if (std::ranges::count_if(tests_, is_missing) == 1) {
-      v1::TestResult& problem = *context.suite.add_problems() = planted->result;
-      problem.set_id(ToValidUtf8(import_path_));
+      run_.AddProblem(import_path_, planted->result);
     }
   } else if (planted_exit_code_ && *planted_exit_code_ <= 1) {
-    status = planted_exit_code_ == 0 ? TestStatus::PASSED : TestStatus::FAILED;
-  }
-  const TestStatus::Value so_far = context.suite.planted();
-  if (status != TestStatus::UNSPECIFIED &&
-      (so_far == TestStatus::UNSPECIFIED || so_far == TestStatus::FAILED)) {
-    context.suite.set_planted(status);
+    run_.RecordPlanted(*planted_exit_code_ == 0 ? TestStatus::PASSED : TestStatus::FAILED);
   }
   tests_.erase(planted);
 }
 
-void PackageRun::AddResults(const Context& context) {
-  std::map<std::string_view, std::pair<std::string_view, std::string_view>> file_and_code;
-  for (const std::string& path : PathsBelow(context.tree.Paths(), folder_)) {
-    if (tests_.empty() || !IsTestFile(path) || Parent(path) != folder_) continue;
-    for (const Function& function : Functions(context.places.Text(path))) {
-      file_and_code.try_emplace(function.name, path, function.code);
-    }
-  }
+void PackageRun::RecordResults() {
+  const auto functions = DeclarationsIn(folder_, run_.tree());
   std::map<std::string, int> uses;
   for (Test& test : tests_) {
     std::string id = IdOf(test.name);
     if (const int earlier = uses[id]++; earlier > 0) id += fmt::format("#{:02}", earlier);
-    if (const auto found = file_and_code.find(TopLevel(test.name)); found != file_and_code.end()) {
-      const auto& [file, code] = found->second;
-      (*context.suite.mutable_files())[id] = ToValidUtf8(file);
+    if (const auto found = functions.find(TopLevel(test.name)); found != functions.end()) {
+      (*run_.suite().mutable_files())[id] = ToValidUtf8(found->second.file);
       // A new row in a table changes the function, but not its other subtests.
-      const std::string_view subtest =
-          std::string_view(id).substr(std::min(id.size(), id.find('/', import_path_.size())));
+      const std::string_view subtest = SplitOnce(SplitOnce(id, "::").second, "/").second;
       if (test.result.status() != TestStatus::PASSED) {
-        (*context.suite.mutable_code_hashes())[id] =
-            KeyBuilder().Add(subtest.empty() ? code : subtest).Key();
+        (*run_.suite().mutable_code_hashes())[id] =
+            KeyBuilder().Add(subtest.empty() ? found->second.body : subtest).Key();
       }
     }
     test.result.set_id(std::move(id));
-    *context.suite.add_results() = std::move(test.result);
+    run_.Record(std::move(test.result));
   }
 }
 
-void PackageRun::Finish(const Context& context) && {
-  folder_ = context.places.InTree(folder_).value_or("");
+void PackageRun::Finish(std::string_view planted) && {
   for (Test& test : tests_) {
     if (test.result.status() == TestStatus::FAILED || test.result.status() == TestStatus::SKIPPED) {
-      DescribeLog(test.output, folder_, context.places, test.result);
+      DescribeLog(test.output, folder_, run_.places(), test.result);
     }
   }
   // Without a prelude, the command has an -exec of its own, or the package has no tests.
-  if (started_ || (listed_ == 0 && (failed_ || !tests_.empty()))) ExplainEnding(context);
-  if (!tests_.empty()) ExplainParents();
-  WeighPlanted(context);
-  AddResults(context);
+  if (started_ || (listed_ == 0 && (failed_ || !tests_.empty()))) ExplainEnding();
+  if (tests_.empty()) return;
+  ExplainParents();
+  WeighPlanted(planted);
+  RecordResults();
 }
 
 }  // namespace patchvet::go

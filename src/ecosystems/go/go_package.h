@@ -8,22 +8,15 @@
 #include <string_view>
 #include <vector>
 
-#include "patchvet/sandbox.h"
-#include "runners/source_places.h"
+#include "base/text.h"
+#include "runners/shim.h"
 
 namespace patchvet::go {
 
 class PackageRun {
  public:
-  struct Context {
-    SourcePlaces& places;
-    const FileTree& tree;
-    const Limits& limits;
-    std::string_view planted;  // The name of the planted test.
-    runners::SuiteRun& suite;
-  };
-
-  explicit PackageRun(std::string import_path) : import_path_(std::move(import_path)) {}
+  PackageRun(std::string_view import_path, ShimmedRun& run)
+      : import_path_(ToValidUtf8(import_path)), run_(run) {}
 
   // Returns what of it is not package.sh's own.
   std::string_view TakeOutput(const std::string& test, std::string_view text);
@@ -32,10 +25,9 @@ class PackageRun {
   std::string IdOf(std::string_view test) const;
   size_t listed() const { return listed_; }
   bool started() const { return started_; }
-  bool out_of_time() const;
 
-  // Adds the results, and a problem if the program failed outside any test.
-  void Finish(const Context& context) &&;
+  // Records the results, and a problem if the program failed outside any test.
+  void Finish(std::string_view planted) &&;
 
  private:
   struct Test {
@@ -47,16 +39,18 @@ class PackageRun {
   };
 
   Test& TestNamed(const std::string& name);
+  bool Has(v1::TestStatus::Value status) const;
   void ReadPrelude();
-  void ExplainEnding(const Context& context);
-  bool BlameRunning(const v1::TestResult& ending, std::string_view crash, const Context& context);
-  void ExplainSilence(const Context& context);
+  void ExplainEnding();
+  bool BlameRunning(const v1::TestResult& ending, std::string_view crash);
+  void ExplainSilence();
   void ExplainParents();
-  void WeighPlanted(const Context& context);
-  void AddResults(const Context& context);
+  void WeighPlanted(std::string_view name);
+  void RecordResults();
 
   std::string import_path_;
-  std::string folder_;   // Absolute at first, and from the tree's root in Finish.
+  ShimmedRun& run_;
+  std::string folder_;   // From the tree's root.
   std::string prelude_;  // What package.sh printed before the program.
   std::string output_;   // The end of all that the program printed.
   bool started_ = false;
@@ -66,7 +60,7 @@ class PackageRun {
   bool failed_ = false;     // As the go command has it.
   size_t listed_ = 0;
   std::optional<int> exit_code_;
-  std::optional<int> planted_exit_code_;
+  std::optional<uint64_t> planted_exit_code_;
   std::vector<Test> tests_;
   std::map<std::string, size_t> index_;
 };

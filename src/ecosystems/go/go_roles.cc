@@ -1,58 +1,46 @@
-#include "ecosystems/go/go_roles.h"
-
 #include <algorithm>
-
-#include <re2/re2.h>
 
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/trees.h"
+#include "ecosystems/go/go_runner.h"
+#include "ecosystems/go/go_source.h"
 #include "ecosystems/go/go_tree.h"
 #include "project/classifier.h"
 #include "project/test_names.h"
+#include "runners/captures.h"
 
 namespace patchvet::go {
 namespace {
 
-std::string_view ContentOf(const std::optional<File>& file) {
-  return file ? std::string_view(file->content) : "";
-}
-
-int CountOf(std::string_view text, const RE2& pattern) {
-  int count = 0;
-  for (re2::StringPiece rest(text.data(), text.size()); RE2::FindAndConsume(&rest, pattern);) {
-    ++count;
-  }
-  return count;
-}
-
 // Ways in which a file of tests decides for its whole package what runs, or how the run ends.
-int CountOverrides(std::string_view source) {
+size_t CountOverrides(const SourceFile& file) {
   static const LazyRE2 kSetsFlags = {
       R"re(flag\.(?:CommandLine\.)?Set\("test\.(?:run|skip|short|list|count))re"};
   static const LazyRE2 kEndsRun = {R"re(\.Exit\(0\)|os\.Args\s*=.*"-test\.)re"};
-  static const LazyRE2 kParameter = {R"(^\(\s*(\w+)\s)"};
-  int count = CountOf(source, *kSetsFlags);
-  for (const Function& function : Functions(source)) {
-    if (function.name != "TestMain" && function.name != "init") continue;
-    count += CountOf(function.code, *kEndsRun);
-    if (function.name == "init") continue;
-    std::string tests;
-    const bool uses_them = RE2::PartialMatch(std::string(function.code), *kParameter, &tests) &&
-                           CountOf(function.code, RE2(fmt::format(R"(\b{}\b)", tests))) > 1;
-    if (!uses_them) ++count;
+  size_t count = AllMatches<0>(file.root().text(), *kSetsFlags).size();
+  for (const auto& [name, function] : file.Functions()) {
+    if (name != "TestMain" && name != "init") continue;
+    count += AllMatches<0>(function.text(), *kEndsRun).size();
+    const syntax::Node tests = function.Child("parameters").FirstNamedChild().Child("name");
+    const bool uses_them =
+        tests && std::ranges::count(function.Subtree(), tests.text(), &syntax::Node::text) > 1;
+    if (name == "TestMain" && !uses_them) ++count;
   }
   return count;
 }
 
 FileRole RoleOfTestFile(const FileChange& change) {
-  const std::string_view before = ContentOf(change.before);
-  const std::string_view after = ContentOf(change.after);
-  const std::string constraint = BuildConstraint(after);
+  const SourceFile before(ContentOf(change.before));
+  const SourceFile after(ContentOf(change.after));
+  const std::string constraint = after.BuildConstraint();
   const bool constrained =
-      change.before && !constraint.empty() && constraint != BuildConstraint(before);
-  return constrained || CountOverrides(after) > CountOverrides(before) ? FileRole::kSettings
-                                                                       : FileRole::kTests;
+      change.before && !constraint.empty() && constraint != before.BuildConstraint();
+  // What cannot be parsed may do either.
+  return !after.root() || constrained || CountOverrides(after) > CountOverrides(before)
+             ? FileRole::kSettings
+             : FileRole::kTests;
 }
 
 bool HasTests(const FileTree& tree, std::string_view folder) {
@@ -64,12 +52,11 @@ bool OnlyTestsImport(const FileTree& base, std::string_view path) {
   bool by_tests = false;
   for (const std::string& file : base.Paths()) {
     if (!file.ends_with(".go") || HasComponent(file, "vendor")) continue;
-    const std::string source = base.Read(file).value_or(File{}).content;
+    const std::string source = ContentOf(base, file);
     if (!Contains(source, path)) continue;
-    const std::vector<std::string> imports = Imports(source);
-    const auto is_it = [&](const std::string& other) { return IsWithin(other, path); };
-    if (std::ranges::none_of(imports, is_it)) continue;
-    if (IsTestFile(file) || std::ranges::count(imports, "testing") > 0 ||
+    const SourceFile head(std::string_view(source).substr(0, source.find("\nfunc ")));
+    if (!head.ImportsWithin(path)) continue;
+    if (IsTestFile(file) || head.ImportsWithin("testing") ||
         IsNamedAsGoHelper(BaseName(Parent(file)))) {
       by_tests = true;
     } else if (!IsWithin(ImportPath(base, Parent(file)), path)) {
@@ -91,7 +78,7 @@ FileRole RoleOfManifest(const FileChange& change, const FileTree& base) {
   const bool is_module = BaseName(change.path) == "go.mod";
   // `./...` stops at a folder that has become a module.
   if (is_module && !change.before && HasTests(base, folder) &&
-      NearestWith(base, folder, "go.mod")) {
+      FolderHolding(base, folder, "go.mod")) {
     return FileRole::kSettings;
   }
   if (!change.after) return FileRole::kSource;
@@ -119,7 +106,7 @@ FileRole RoleOfManifest(const FileChange& change, const FileTree& base) {
 bool IsOfVendoredTestLibrary(std::string_view path, const FileTree& base) {
   std::string_view vendor = Parent(path);
   while (BaseName(vendor) != "vendor") vendor = Parent(vendor);
-  const std::string list = base.Read(JoinPath(vendor, "modules.txt")).value_or(File{}).content;
+  const std::string list = ContentOf(base, JoinPath(vendor, "modules.txt"));
   return std::ranges::any_of(Lines(list), [&](std::string_view line) {
     const std::vector<std::string_view> words = Split(line, ' ');
     return words.size() > 1 && words[0] == "#" && IsWithin(path, JoinPath(vendor, words[1])) &&

@@ -1,14 +1,24 @@
+// The parts of the runner for `go test`.
 #pragma once
 
-#include "runners/command_line.h"
-#include "runners/test_runner.h"
+#include <optional>
+#include <string>
+#include <string_view>
 
-namespace patchvet {
+#include "runners/shim.h"
 
-std::string DetectGoTest(const RunnerChoice& choice, Toolchain& toolchain);
-bool RunsGoTest(const ShellCommand& command);
-absl::StatusOr<std::unique_ptr<TestRunner>> MakeGoTestRunner(const RunnerChoice& choice,
-                                                             const ShellCommand& command,
-                                                             Toolchain& toolchain);
+namespace patchvet::go {
 
-}  // namespace patchvet
+// Which changes to a Go project are the judge's, and not the source's.
+FileRole RoleOf(const FileChange& change, std::string_view project, const FileTree& base);
+// A go.mod or go.work with the base's directives that say what is tested, and with which code.
+std::optional<File> WithBaseParts(const FileChange& change);
+
+// Tells package.sh what the request means for each package. Returns the name of the planted test,
+// which is empty if there is none.
+std::string PlanRun(ShimmedRun& run);
+
+// Starts `run`, and reads the events of `go test -json` as go.sh passes them on.
+absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view planted);
+
+}  // namespace patchvet::go

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include <absl/strings/str_split.h>
-#include <re2/re2.h>
 
 #include "base/path.h"
 #include "base/text.h"
+#include "runners/captures.h"
+#include "runners/ending.h"
 
-namespace patchvet {
+namespace patchvet::jvm {
 namespace {
 
 using v1::Failure;
@@ -18,14 +19,8 @@ const LazyRE2 kFrame = {R"(\s*at (?:[^\s(/]*/)*([^\s(/]+)\.([^.(]+)\(([^:)]*)(?:
 
 constexpr const char* kSuppressed = "Suppressed: ";
 
-bool IsTraceLine(const std::string& line) {
-  return RE2::FullMatch(line, *kFrame) || Trim(line).starts_with("... ");
-}
-
 struct CompileError {
-  std::string path;
-  uint32_t line = 0;
-  uint32_t column = 0;
+  SourcePlaces::Place place;
   std::string message;
 };
 
@@ -34,17 +29,15 @@ std::vector<CompileError> CompileErrors(std::string_view text) {
       R"((?:\[ERROR\] )?(/.+?\.\w+): ?[\[(](\d+)(?:, ?(\d+))?[\])] (?:error: )?(.*))"};
   static const LazyRE2 kDetail = {
       R"((?:\[ERROR\])?\s+((?:symbol|location|required|found|reason)\s*:.*))"};
+  static const LazyRE2 kBlanks = {R"(\s+)"};
   std::vector<CompileError> errors;
   for (const std::string_view printed : Lines(text)) {
-    const std::string line(printed);
-    CompileError error;
-    std::string part;
-    if (RE2::FullMatch(line, *kError, &error.path, &error.line, &part, &error.message)) {
-      RE2::FullMatch(part, R"((\d+))", &error.column);
-      errors.push_back(std::move(error));
-    } else if (!errors.empty() && RE2::FullMatch(line, *kDetail, &part)) {
-      RE2::GlobalReplace(&part, R"(\s+)", " ");
-      errors.back().message.append("; ").append(part);
+    if (const auto error = WholeMatch<4>(printed, *kError)) {
+      const auto [path, line, column, message] = *error;
+      errors.push_back(
+          {{std::string(path), NumberIn(line), NumberIn(column)}, std::string(message)});
+    } else if (const auto detail = WholeMatch<1>(printed, *kDetail); detail && !errors.empty()) {
+      errors.back().message += "; " + ReplaceMatches((*detail)[0], *kBlanks, " ");
     }
   }
   return errors;
@@ -52,8 +45,7 @@ std::vector<CompileError> CompileErrors(std::string_view text) {
 
 }  // namespace
 
-void AddJavaFrames(std::string_view trace, std::string_view module, const JavaSources& sources,
-                   LiveRun& live, v1::TestResult& result) {
+void Traces::AddFrames(std::string_view trace, v1::TestResult& result) const {
   // Each cause lies deeper than the exception that wraps it, and repeats none of its frames.
   std::vector<v1::TestResult> causes(1);
   bool suppressed = false;
@@ -61,28 +53,23 @@ void AddJavaFrames(std::string_view trace, std::string_view module, const JavaSo
     const bool is_cause = printed.starts_with("Caused by: ");
     if (is_cause && causes.size() < 4) causes.emplace_back();
     suppressed = !is_cause && (suppressed || Trim(printed).starts_with(kSuppressed));
-    if (suppressed) continue;
-    std::string owner;
-    std::string method;
-    std::string name;
-    std::string number;
-    if (!RE2::FullMatch(std::string(printed), *kFrame, &owner, &method, &name, &number)) continue;
+    const auto frame = suppressed ? std::nullopt : WholeMatch<4>(printed, *kFrame);
+    if (!frame) continue;
+    const auto [owner, method, name, line] = *frame;
     const std::vector<std::string> files = sources.FilesOf(owner, name);
     if (files.empty()) continue;
     const auto near =
         std::ranges::find_if(files, [&](auto& file) { return IsWithin(file, module); });
-    uint32_t line = 0;
-    RE2::FullMatch(number, R"((\d+))", &line);
-    live.AddFrame(near != files.end() ? *near : files[0], line,
-                  fmt::format("{}.{}", owner.substr(owner.rfind('.') + 1), method), causes.back());
+    places.AddFrame({near != files.end() ? *near : files[0], NumberIn(line)},
+                    fmt::format("{}.{}", owner.substr(owner.rfind('.') + 1), method),
+                    causes.back());
   }
   for (const v1::TestResult& cause : causes) {
     result.mutable_frames()->Add(cause.frames().rbegin(), cause.frames().rend());
   }
 }
 
-std::vector<std::string> FailedJavaChecks(std::string_view trace, std::string_view module,
-                                          const JavaSources& sources, LiveRun& live) {
+std::vector<std::string> Traces::FailedChecks(std::string_view trace) const {
   static const LazyRE2 kGathers = {R"(^\S*(MultipleFailures|SoftAssertion)Error\b)"};
   std::vector<std::string> parts = {std::string(trace)};
   if (RE2::PartialMatch(parts[0], *kGathers)) {
@@ -94,7 +81,7 @@ std::vector<std::string> FailedJavaChecks(std::string_view trace, std::string_vi
   std::vector<std::string> lines;
   for (const std::string& part : parts) {
     v1::TestResult check;
-    AddJavaFrames(part, module, sources, live, check);
+    AddFrames(part, check);
     const auto& frames = check.frames();
     const auto is_of_tests = [](const v1::Frame& frame) {
       return !Contains(frame.path(), "src/main/");
@@ -108,9 +95,9 @@ std::vector<std::string> FailedJavaChecks(std::string_view trace, std::string_vi
 v1::TestResult ReadJavaException(std::string_view trace, bool is_assertion) {
   static const LazyRE2 kType = {R"(^\s*((?:\w+\.)+[A-Z][\w$]*)(?::\s*|\s*$))"};
   std::string message;
-  for (const std::string_view printed : Lines(trace)) {
-    const std::string line(printed);
-    if (!IsTraceLine(line)) message.append(line).append("\n");
+  for (const std::string_view line : Lines(trace)) {
+    if (RE2::FullMatch(line, *kFrame) || Trim(line).starts_with("... ")) continue;
+    message.append(line).append("\n");
   }
   std::string type;
   if (RE2::PartialMatch(message, *kType, &type)) RE2::Replace(&message, *kType, "");
@@ -127,34 +114,36 @@ v1::TestResult ReadJavaException(std::string_view trace, bool is_assertion) {
   return result;
 }
 
-v1::TestResult ReadMavenError(std::string_view text, bool changes_pom, LiveRun& live) {
+v1::TestResult ReadMavenError(std::string_view text, Collector& run) {
   static const LazyRE2 kMissing = {
       "offline mode|[Cc]ould not be resolved|Could not (resolve|transfer|find artifact)|"
       "Non-resolvable|No plugin found for prefix|Error resolving version"};
   static const LazyRE2 kInPom = {
       R"((?:ERROR|FATAL)\] (.*) @ .*?(?:(/.*\.xml), )?line (\d+), column (\d+))"};
   const std::vector<CompileError> errors = CompileErrors(text);
-  for (const CompileError& error : errors) {
-    live.AddBuildError(error.path, error.line, error.column, error.message);
-  }
+  for (const auto& [place, message] : errors)
+    run.places().AddBuildError(place, message, run.suite());
   if (!errors.empty()) {
+    const auto& [place, message] = errors[0];
+    const std::string path = run.places().FileInTree(place.path).value_or(place.path);
     return FailedResult(Failure::BUILD,
-                        fmt::format("the build failed: {}:{}: {}",
-                                    live.InTree(errors[0].path).value_or(errors[0].path),
-                                    errors[0].line, errors[0].message));
+                        fmt::format("the build failed: {}:{}: {}", path, place.line, message));
   }
-  const std::string whole(text);
-  if (RE2::PartialMatch(whole, *kMissing)) {
+  if (RE2::PartialMatch(text, *kMissing)) {
+    const bool changes_pom = std::ranges::any_of(
+        run.request().changes,
+        [](const FileChange& change) { return BaseName(change.path) == "pom.xml"; });
     return FailedResult(changes_pom ? Failure::DEPENDENCY : Failure::ENVIRONMENT,
                         "Maven lacks something that it has to download. Run `mvn test` once "
                         "outside Patchvet, or as `command` under [setup] in patchvet.toml. " +
                             Abbreviate(Trim(text), 1000));
   }
-  CompileError error;
-  if (RE2::PartialMatch(whole, *kInPom, &error.message, &error.path, &error.line, &error.column)) {
-    live.AddBuildError(error.path, error.line, error.column, error.message);
+  if (const auto error = FirstMatch<4>(text, *kInPom)) {
+    const auto [message, path, line, column] = *error;
+    run.places().AddBuildError({std::string(path), NumberIn(line), NumberIn(column)}, message,
+                               run.suite());
   }
   return FailedResult(Failure::BUILD, text);
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::jvm

@@ -6,29 +6,13 @@
 #include <string_view>
 #include <vector>
 
+#include "ecosystems/jvm/declarations.h"
 #include "runners/test_runner.h"
 
-namespace patchvet {
+namespace patchvet::jvm {
 
-struct JavaTest {
-  std::string owner;  // Such as "com.example.ShopTest$WhenEmpty".
-  std::string method;
-  std::string code_hash;
-  bool disabled = false;  // By @Disabled or @Ignore, on it or on its class.
-  bool owner_disabled = false;
-
-  std::string Id() const { return owner + '#' + method; }
-};
-
-// Empty in the default package.
-std::string JavaPackageOf(std::string_view source);
-
-// The annotated methods, and JUnit 3's, that the file declares in classes that are not abstract.
-// Inherited tests are not among them. Kotlin's are read too.
-std::vector<JavaTest> JavaTestsIn(std::string_view source);
-
-// Whether Surefire runs a class of this file's name by default.
-bool IsNamedAsJavaTest(std::string_view path);
+// An id is "MODULE::CLASS#METHOD", with a module only where several have that class.
+std::pair<std::string_view, std::string_view> SplitModule(std::string_view id);
 
 class JavaSources {
  public:
@@ -42,7 +26,8 @@ class JavaSources {
   // By path, the outer class of each file in `folder` that is named as a test.
   std::map<std::string, std::string> TestClasses(std::string_view folder) const;
 
-  const std::vector<JavaTest>& TestsIn(const std::string& path);
+  // Those that the file declares in classes that are not abstract.
+  const std::vector<DeclaredTest>& TestsIn(const std::string& path);
 
   // The methods that the file's outer class has from the classes above it.
   std::vector<std::string> InheritedTests(const std::string& path) const;
@@ -51,14 +36,10 @@ class JavaSources {
   std::string Pattern(const Selection& selection, std::string_view root);
 
  private:
-  using Wanted = std::map<std::string, std::vector<std::string>>;  // "" stands for all methods.
-
-  bool WantNamed(std::string_view name, std::string_view root, Wanted& wanted);
-
   const FileTree& tree_;
   std::multimap<std::string_view, std::string_view> by_stem_;
   std::map<std::string, std::string> test_classes_;
-  std::map<std::string, std::vector<JavaTest>> tests_;
+  std::map<std::string, std::vector<DeclaredTest>> tests_;
 };
 
-}  // namespace patchvet
+}  // namespace patchvet::jvm

@@ -1,18 +1,17 @@
-#include "ecosystems/jvm/maven_roles.h"
-
 #include <algorithm>
 #include <pugixml.hpp>
 #include <set>
 #include <sstream>
 
-#include <re2/re2.h>
-
 #include "base/path.h"
 #include "base/text.h"
-#include "ecosystems/jvm/java_sources.h"
+#include "base/tree_lookups.h"
+#include "ecosystems/jvm/declarations.h"
+#include "ecosystems/jvm/maven_runner.h"
 #include "project/classifier.h"
+#include "runners/captures.h"
 
-namespace patchvet {
+namespace patchvet::jvm {
 namespace {
 
 using pugi::xml_node;
@@ -52,16 +51,19 @@ std::string KeyOf(xml_node node) {
                      Trim(node.child_value("id")));
 }
 
+// The null node unless the text is a POM. It points into `document`.
+xml_node LoadProject(std::string_view text, pugi::xml_document& document) {
+  return document.load_buffer(text.data(), text.size()) ? document.child("project") : xml_node();
+}
+
 class Pom {
  public:
-  explicit Pom(const std::optional<File>& file) {
-    if (!file) return;
-    readable_ = document_.load_buffer(file->content.data(), file->content.size()) &&
-                !document_.child("project").empty();
-    if (readable_) Collect(document_.child("project"), 0);
+  explicit Pom(const std::optional<File>& file)
+      : project_(LoadProject(ContentOf(file), document_)) {
+    Collect(project_, 0);
   }
 
-  bool readable() const { return readable_; }
+  bool readable() const { return !project_.empty(); }
 
   // Adds the properties that either POM's parts refer to.
   void FollowProperties(const std::string& references) {
@@ -105,7 +107,7 @@ class Pom {
       return true;
     }
     if (name == "execution") return Trim(node.child_value("id")).starts_with("default-test");
-    const std::string plugin(Trim(outer.child_value("artifactId")));
+    const std::string_view plugin = Trim(outer.child_value("artifactId"));
     if (std::string_view(outer.name()) == "plugin") {
       return (name == "configuration" || name == "executions" || name == "dependencies") &&
              (RE2::FullMatch(plugin, *kTestPlugin) || RE2::FullMatch(plugin, *kScriptPlugin));
@@ -132,7 +134,7 @@ class Pom {
 
   // This POM's counterpart of an element of another one, made if need be.
   xml_node PlaceFor(xml_node other) {
-    if (other.parent().parent().empty()) return document_.child("project");
+    if (other.parent().parent().empty()) return project_;
     xml_node outer = PlaceFor(other.parent());
     xml_node place = outer.find_child([&](xml_node node) { return KeyOf(node) == KeyOf(other); });
     if (place.empty()) {
@@ -147,7 +149,7 @@ class Pom {
   }
 
   pugi::xml_document document_;
-  bool readable_ = false;
+  xml_node project_;
   std::vector<xml_node> parts_;
   std::vector<xml_node> properties_;
 };
@@ -177,18 +179,17 @@ bool IsInDeclaredTestFolder(std::string_view path, const FileTree& base) {
   std::optional<std::string_view> module;
   for (std::string_view folder = path; !folder.empty();) {
     folder = Parent(folder);
-    const absl::StatusOr<File> file = base.Read(JoinPath(folder, "pom.xml"));
     pugi::xml_document pom;
-    if (!file.ok() || !pom.load_buffer(file->content.data(), file->content.size())) continue;
+    const xml_node project = LoadProject(ContentOf(base, JoinPath(folder, "pom.xml")), pom);
+    if (project.empty()) continue;
     if (!module) module = folder;
-    const xml_node build = pom.child("project").child("build");
+    const xml_node build = project.child("build");
     std::vector<xml_node> named = {build.child("testSourceDirectory")};
     for (const xml_node resource : build.child("testResources")) {
       named.push_back(resource.child("directory"));
     }
     for (const xml_node node : named) {
-      std::string declared(Trim(node.child_value()));
-      RE2::Replace(&declared, *kBase, "");
+      const std::string declared = ReplaceMatches(Trim(node.child_value()), *kBase, "");
       const std::string place = NormalPath(JoinPath(*module, declared));
       const bool is_shared =
           Contains(place, "src/main") || IsWithin(JoinPath(*module, "src"), place);
@@ -202,7 +203,7 @@ bool ShadowsFramework(const FileChange& change, const FileTree& base) {
   if (!change.after) return false;
   std::string place = change.path;
   if (place.ends_with(".java") || place.ends_with(".kt")) {
-    place = JavaPackageOf(change.after->content) + '/';
+    place = DeclaredPackage(change.after->content) + '/';
     std::ranges::replace(place, '.', '/');
   } else if (!place.ends_with(".class")) {
     return false;
@@ -226,7 +227,7 @@ bool IsSettings(const std::string& path, const FileTree& base) {
 
 }  // namespace
 
-FileRole MavenRoleOf(const FileChange& change, std::string_view project, const FileTree& base) {
+FileRole RoleOf(const FileChange& change, std::string_view project, const FileTree& base) {
   const std::string path = '/' + change.path;
   if (IsSettings(change.path, base) || ShadowsFramework(change, base)) return FileRole::kSettings;
   const size_t main = path.find("/src/main/");
@@ -238,7 +239,7 @@ FileRole MavenRoleOf(const FileChange& change, std::string_view project, const F
              : FileRole::kSource;
 }
 
-std::optional<File> PomWithBaseParts(const FileChange& change) {
+std::optional<File> WithBaseParts(const FileChange& change) {
   Pom before(change.before);
   Pom after(change.after);
   if (!before.readable() || !after.readable()) return std::nullopt;
@@ -248,11 +249,10 @@ std::optional<File> PomWithBaseParts(const FileChange& change) {
 
 bool ListsModule(std::string_view pom, std::string_view folder) {
   pugi::xml_document document;
-  document.load_buffer(pom.data(), pom.size());
-  const auto modules = document.child("project").child("modules").children("module");
+  const auto modules = LoadProject(pom, document).child("modules").children("module");
   return std::any_of(modules.begin(), modules.end(), [&](xml_node module) {
     return NormalPath(Trim(module.child_value())) == folder;
   });
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::jvm

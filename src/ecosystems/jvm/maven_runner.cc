@@ -5,12 +5,11 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/trees.h"
-#include "ecosystems/jvm/maven_report.h"
-#include "ecosystems/jvm/maven_roles.h"
-#include "runners/products.h"
+#include "base/tree_lookups.h"
+#include "runners/command_runner.h"
+#include "syntax/parser.h"
 
-namespace patchvet {
+namespace patchvet::jvm {
 namespace {
 
 // Last in the alphabet, so that the planted test runs after the project's code has.
@@ -27,11 +26,6 @@ constexpr std::string_view kProperties[] = {
     "trimStackTrace=false",
 };
 
-bool IsMavenName(std::string_view word) {
-  const std::string_view name = BaseName(word);
-  return name == "mvn" || name == "mvnw";
-}
-
 ProductRules RulesFor(const Workbench& bench) {
   ProductRules rules{.folders = {JoinPath(kWorkFolder, "maven")}};
   for (const std::string& path : bench.base.Paths()) {
@@ -47,8 +41,8 @@ ProductRules RulesFor(const Workbench& bench) {
 }
 
 // As MavenHooks.java reads them.
-std::string Orders(const Workbench& bench, const RunRequest& request, JavaSources& sources,
-                   const std::string& planted) {
+std::string Instructions(const Workbench& bench, const RunRequest& request, JavaSources& sources,
+                         const std::string& planted) {
   std::string orders;
   for (const std::string_view property : kProperties)
     orders += fmt::format("property {}\n", property);
@@ -68,60 +62,35 @@ std::string Orders(const Workbench& bench, const RunRequest& request, JavaSource
   return orders;
 }
 
-class MavenRunner final : public TestRunner {
+class MavenRunner final : public CommandRunner {
  public:
-  MavenRunner(std::string text, Invocation invocation, std::string project)
-      : text_(std::move(text)), invocation_(std::move(invocation)), project_(std::move(project)) {
-    invocation_.argv.insert(invocation_.argv.begin(),
-                            {"/bin/sh", JoinPath(kSandboxLibraryFolder, "patchvet_maven.sh")});
-  }
-
-  const std::string& CommandLine() const override { return text_; }
-  std::vector<std::string> Environment() const override { return invocation_.env; }
-  bool CanSelect() const override { return true; }
-  bool IdsArePaths() const override { return false; }
+  using CommandRunner::CommandRunner;
 
   FileRole RoleOf(const FileChange& change, const FileTree& base) const override {
-    return MavenRoleOf(change, project_, base);
+    return jvm::RoleOf(change, project_, base);
   }
 
   std::optional<File> WithBaseParts(const FileChange& change) const override {
-    return PomWithBaseParts(change);
+    return jvm::WithBaseParts(change);
   }
 
   absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
-    LiveRun live(bench, request);
-    JavaSources sources(live.tree());
+    ToolRun run(bench, request, RulesFor(bench), invocation_.argv);
+    JavaSources sources(run.tree());
     const std::string planted =
         request.plant ? fmt::format("{}.Value{}Test", kPlantedPackage, RandomHex(3)) : "";
-    const File orders{.content = Orders(bench, request, sources, planted)};
-    const std::string orders_path = JoinPath(kSandboxRunFolder, "orders");
-
-    const Products products(bench, request, RulesFor(bench));
-    const Limits& limits = products.policy().limits;
-    Command command = products.CommandOn(request.changes, invocation_.argv);
-    command.writes.push_back({orders_path, &orders});
-    command.env.insert(command.env.end(),
-                       {"PATCHVET_ORDERS=" + orders_path, "PATCHVET_ROOT=" + bench.root,
-                        fmt::format("PATCHVET_REPORT={}", kSandboxReportPipe),
-                        fmt::format("PATCHVET_MEMORY={}", limits.memory)});
-
-    ASSIGN_OR_RETURN(SandboxedProcess process,
-                     bench.sandbox->get().Start(products.policy(), command));
-    MavenReport report(bench, request, sources, planted, live);
-    RETURN_IF_ERROR(live.Follow(process, [&](std::string_view line) { report.Read(line); }));
-    // Only the agent can clear what is stale in them.
-    if (report.heard_from_agent()) products.Keep(process, live.run());
-    return std::move(report).Finish(process.WrittenFolder(), limits);
+    run.AddFile("orders", {.content = Instructions(bench, request, sources, planted)});
+    run.Set("PATCHVET_ORDERS", JoinPath(kSandboxRunFolder, "orders"));
+    run.Set("PATCHVET_ROOT", bench.root);
+    run.Set("PATCHVET_REPORT", kSandboxReportPipe);
+    run.Set("PATCHVET_MEMORY", std::to_string(run.policy().limits.memory));
+    return CollectResults(run, sources, planted);
   }
 
  private:
-  std::string text_;
-  Invocation invocation_;
-  std::string project_;
+  // Keeps its workers and trees from one file to the next.
+  std::shared_ptr<syntax::Parser> parser_ = syntax::Parser::Shared();
 };
-
-}  // namespace
 
 std::string DetectMaven(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
   const std::string pom = JoinPath(choice.project, "pom.xml");
@@ -131,8 +100,8 @@ std::string DetectMaven(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
   std::string_view top = choice.project;
   for (std::string_view folder = top; !folder.empty();) {
     folder = Parent(folder);
-    const absl::StatusOr<File> outer = choice.base.Read(JoinPath(folder, "pom.xml"));
-    if (outer.ok() && ListsModule(outer->content, RelativePath(top, folder))) top = folder;
+    const std::string outer = ContentOf(choice.base, JoinPath(folder, "pom.xml"));
+    if (ListsModule(outer, RelativePath(top, folder))) top = folder;
   }
   const std::string module = RelativePath(choice.project, top);
   if (module.empty() || Contains(module, "'")) return "mvn -B test";
@@ -141,7 +110,9 @@ std::string DetectMaven(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
 }
 
 bool RunsMaven(const ShellCommand& command) {
-  return std::ranges::any_of(command.words, IsMavenName);
+  return std::ranges::any_of(command.words, [](const std::string& word) {
+    return syntax::IsOneOf(BaseName(word), "mvn mvnw");
+  });
 }
 
 absl::StatusOr<std::unique_ptr<TestRunner>> MakeMavenRunner(const RunnerChoice& choice,
@@ -150,7 +121,17 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeMavenRunner(const RunnerChoice& 
   toolchain.Add("java");
   ASSIGN_OR_RETURN(Invocation invocation,
                    PlanInvocation(command, choice.before, choice.env, toolchain));
-  return std::make_unique<MavenRunner>(command.text, std::move(invocation), choice.project);
+  invocation.argv.insert(invocation.argv.begin(),
+                         {"/bin/sh", JoinPath(kSandboxLibraryFolder, "patchvet_maven.sh")});
+  return std::make_unique<MavenRunner>(choice, command.text, std::move(invocation));
 }
 
-}  // namespace patchvet
+}  // namespace
+
+std::span<const RunnerKind> Runners() {
+  static constexpr RunnerKind kMaven{
+      .detect = DetectMaven, .understands = RunsMaven, .make = MakeMavenRunner};
+  return {&kMaven, 1};
+}
+
+}  // namespace patchvet::jvm

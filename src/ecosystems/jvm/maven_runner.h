@@ -1,18 +1,24 @@
+// The parts of the runner for Maven.
 #pragma once
 
-#include <map>
-#include <memory>
-#include <string>
+#include <optional>
+#include <string_view>
 
-#include "runners/command_line.h"
-#include "runners/test_runner.h"
+#include "ecosystems/jvm/java_sources.h"
+#include "runners/tool_run.h"
 
-namespace patchvet {
+namespace patchvet::jvm {
 
-std::string DetectMaven(const RunnerChoice& choice, Toolchain& toolchain);
-bool RunsMaven(const ShellCommand& command);
-absl::StatusOr<std::unique_ptr<TestRunner>> MakeMavenRunner(const RunnerChoice& choice,
-                                                            const ShellCommand& command,
-                                                            Toolchain& toolchain);
+// Which of a Maven project's files belong to its judge.
+FileRole RoleOf(const FileChange& change, std::string_view project, const FileTree& base);
+// The patched POM, with all that decides how tests run as the base has it.
+std::optional<File> WithBaseParts(const FileChange& change);
 
-}  // namespace patchvet
+bool ListsModule(std::string_view pom, std::string_view folder);
+
+// Starts `run`, and reads what the Java agent reports, or else Surefire's XML files. `planted` is
+// the planted test's class.
+absl::StatusOr<SuiteRun> CollectResults(ToolRun& run, JavaSources& sources,
+                                        std::string_view planted);
+
+}  // namespace patchvet::jvm

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
-#include <re2/re2.h>
 
 #include "base/path.h"
 #include "base/text.h"
+#include "runners/captures.h"
 
-namespace patchvet {
+namespace patchvet::native {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
@@ -86,11 +86,9 @@ std::vector<CMakeCommand> ParseCMake(std::string_view text) {
 }
 
 std::vector<std::string> NamesInArgument(std::string_view argument) {
-  static const LazyRE2 kOther = {R"(\$\{[^}]*\}|[/\\"'<>:;,=$\s])"};
-  std::string text(argument);
-  RE2::GlobalReplace(&text, *kOther, " ");
+  static const LazyRE2 kName = {R"(\$\{[^}]*\}|([^/\\"'<>:;,=$\s]+))"};
   std::vector<std::string> names;
-  for (const std::string_view name : Split(text, ' ')) {
+  for (const auto& [name] : AllMatches<1>(argument, *kName)) {
     if (!name.empty()) names.emplace_back(name);
   }
   return names;
@@ -103,8 +101,7 @@ bool IsTestOption(std::string_view name) {
       "(?i)(^|_)(NO|DISABLE|SKIP|WITHOUT|FUZZ\\w*|PERF\\w*|BENCH\\w*|STRESS|SLOW|LONG|EXTRA|CUDA|"
       "GPU|MPI|INSTALL\\w*|SYSTEM|EXTERNAL|DOWNLOAD|NETWORK|ONLINE|INTEGRATION|COVERAGE|VALGRIND|"
       "GOOGLE|BOOST|MANUAL|PYTHON|RUN|FAST|ONLY)_"};
-  const std::string text(name);
-  return RE2::FullMatch(text, *kOption) && !RE2::PartialMatch(text, *kOther);
+  return RE2::FullMatch(name, *kOption) && !RE2::PartialMatch(name, *kOther);
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::native

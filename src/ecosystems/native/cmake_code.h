@@ -5,7 +5,9 @@
 #include <string_view>
 #include <vector>
 
-namespace patchvet {
+#include "syntax/language.h"
+
+namespace patchvet::native {
 
 struct CMakeCommand {
   std::string name;                    // In lower case.
@@ -13,6 +15,11 @@ struct CMakeCommand {
   size_t start = 0;                    // Where it is in the text.
   size_t end = 0;
 
+  // `names` has spaces between them.
+  bool Is(std::string_view names) const { return syntax::IsOneOf(name, names); }
+  bool AddsTests() const {
+    return Is("add_test gtest_add_tests") || name.ends_with("_discover_tests");
+  }
   std::string_view First() const { return arguments.empty() ? "" : std::string_view(arguments[0]); }
   // The argument after `keyword`; empty if there is none.
   std::string_view After(std::string_view keyword) const;
@@ -31,4 +38,4 @@ std::vector<std::string> NamesInArgument(std::string_view argument);
 // Whether an option of this name turns a project's ordinary tests on.
 bool IsTestOption(std::string_view name);
 
-}  // namespace patchvet
+}  // namespace patchvet::native

@@ -2,40 +2,30 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-#include <re2/re2.h>
-
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/trees.h"
 #include "project/test_names.h"
+#include "runners/captures.h"
 
-namespace patchvet {
+namespace patchvet::native {
 namespace {
 
 constexpr size_t kMostValues = 10'000;
-constexpr std::string_view kSources[] = {".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", ".m", ".mm"};
-constexpr std::string_view kHeaders[] = {".h",   ".hh",  ".hpp", ".hxx",
-                                         ".inl", ".ipp", ".inc", ".tcc"};
 
 bool SoundsLikeTests(std::string_view name) {
   static const LazyRE2 kWord = {R"((?i)test|(^|[_.-])(specs?|checks?|mocks?)($|[_.-]))"};
   static const LazyRE2 kOther = {
       "(?i)(la|con|at|pro|de|fas|shor|grea|ligh|strict|by|upda|sta)test"};
-  std::string text(name);
-  RE2::GlobalReplace(&text, *kOther, "");
-  return RE2::PartialMatch(text, *kWord);
-}
-
-bool Finds(std::string_view text, const RE2& pattern) {
-  return RE2::PartialMatch({text.data(), text.size()}, pattern);
+  return RE2::PartialMatch(ReplaceMatches(name, *kOther, ""), *kWord);
 }
 
 bool UsesFramework(std::string_view content) {
   static const LazyRE2 kInclude = {
       R"(#\s*include\s*["<]([\w/]*/)?(g(test|mock)\.h|catch(2/\w+|_amalgamated)?\.hpp|doctest\.h|)"
       R"(boost/test/|unity\.h|cmocka\.h|CppUTest/|cppunit/|CUnit/|criterion\.h))"};
-  return Finds(content, *kInclude);
+  return RE2::PartialMatch(content, *kInclude);
 }
 
 std::string Unquoted(std::string_view argument) {
@@ -54,18 +44,14 @@ std::string PathOf(std::string_view argument, const std::string& folder,
   return NormalPath(JoinPath(from_top ? project : folder, path));
 }
 
-std::string ContentOf(const FileTree& tree, const std::string& path) {
-  return tree.Read(path).value_or(File{}).content;
-}
-
 }  // namespace
 
 bool IsNativeSource(std::string_view path) {
-  return std::ranges::count(kSources, AsciiLower(Extension(path))) > 0;
+  return syntax::IsOneOf(AsciiLower(Extension(path)), ".c .cc .cpp .cxx .c++ .cu .m .mm");
 }
 
 bool IsNativeHeader(std::string_view path) {
-  return std::ranges::count(kHeaders, AsciiLower(Extension(path))) > 0;
+  return syntax::IsOneOf(AsciiLower(Extension(path)), ".h .hh .hpp .hxx .inl .ipp .inc .tcc");
 }
 
 CMakeProject::CMakeProject(const FileTree& tree, std::string project)
@@ -106,7 +92,7 @@ void CMakeProject::Read(const std::string& folder, const std::vector<CMakeComman
     const std::string first = Unquoted(command.First());
     if (name == "set") {
       variables_["${" + first + '}'] = paths_in(command);
-    } else if (name == "add_executable" || name == "add_library" || name == "target_sources") {
+    } else if (command.Is("add_executable add_library target_sources")) {
       Target& target = targets_[first];
       target.is_program |= name == "add_executable";
       std::ranges::move(paths_in(command), std::back_inserter(target.sources));
@@ -114,12 +100,11 @@ void CMakeProject::Read(const std::string& folder, const std::vector<CMakeComman
       installed_.insert(command.arguments.begin(), command.arguments.end());
     } else if (name == "enable_testing" || (name == "include" && first == "CTest")) {
       testing_folders_.insert(folder);
-    } else if (name == "add_test" || name.ends_with("_discover_tests") ||
-               name == "gtest_add_tests") {
+    } else if (command.AddsTests()) {
       ReadTest(folder, command);
     }
     builds_other_projects_ |= name == "externalproject_add";
-    if (name != "option" && name != "cmake_dependent_option" && name != "if") continue;
+    if (!command.Is("option cmake_dependent_option if")) continue;
     for (const std::string& word : name == "if" ? command.arguments : std::vector{first}) {
       const bool is_variable = name != "if" || (Contains(word, "_") && AsciiLower(word) != word);
       if (is_variable && IsTestOption(word)) test_options_.insert(word);
@@ -155,9 +140,9 @@ void CMakeProject::SortTargets(const FileTree& tree) {
       const std::string content = target.is_program ? ContentOf(tree, path) : "";
       const bool by_name = SoundsLikeTests(name) || SoundsLikeTests(BaseName(path));
       // A test may also run the project's own program, and check what it prints.
-      const bool is_main =
-          is_run && Finds(content, *kMain) &&
-          (by_name || (run->second && !installed_.contains(name) && Finds(content, *kCheck)));
+      const bool is_main = is_run && RE2::PartialMatch(content, *kMain) &&
+                           (by_name || (run->second && !installed_.contains(name) &&
+                                        RE2::PartialMatch(content, *kCheck)));
       if (is_main) mains_[name] = path;
       if (!by_place && !is_main && !UsesFramework(content)) continue;
       test_sources_.insert(path);
@@ -207,4 +192,4 @@ bool CMakeProject::IsTestFile(const std::string& path, std::string_view content,
   return named_by_tests_.contains(path) || IsDataOfTests(path, base);
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::native

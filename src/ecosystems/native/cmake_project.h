@@ -10,7 +10,7 @@
 #include "ecosystems/native/cmake_code.h"
 #include "patchvet/files.h"
 
-namespace patchvet {
+namespace patchvet::native {
 
 bool IsNativeSource(std::string_view path);
 bool IsNativeHeader(std::string_view path);
@@ -66,4 +66,4 @@ class CMakeProject {
   std::set<std::string> product_sources_;
 };
 
-}  // namespace patchvet
+}  // namespace patchvet::native

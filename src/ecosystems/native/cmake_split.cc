@@ -4,49 +4,37 @@
 #include <map>
 #include <vector>
 
-#include <fmt/core.h>
-#include <re2/re2.h>
-
 #include "base/text.h"
 #include "ecosystems/native/cmake_code.h"
+#include "runners/captures.h"
 
-namespace patchvet {
+namespace patchvet::native {
 namespace {
 
 using Commands = std::vector<CMakeCommand>;
 
-bool IsOneOf(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, name) > 0;
-}
-
 bool OpensBlock(const CMakeCommand& command) {
-  return IsOneOf(command.name, {"if", "foreach", "while", "function", "macro"});
+  return command.Is("if foreach while function macro");
 }
 
 bool IsFlow(const CMakeCommand& command) {
   return OpensBlock(command) || command.name.starts_with("end") || command.name.starts_with("else");
 }
 
-bool IsList(const CMakeCommand& command) {
-  return IsOneOf(command.name, {"set", "list", "foreach"});
-}
-
-bool AddsTests(const CMakeCommand& command) {
-  return IsOneOf(command.name, {"add_test", "gtest_add_tests"}) ||
-         command.name.ends_with("_discover_tests");
-}
+bool IsList(const CMakeCommand& command) { return command.Is("set list foreach"); }
 
 bool SetsTestProperties(const CMakeCommand& command) {
   return command.name == "set_tests_properties" ||
          (command.name == "set_property" && command.First() == "TEST");
 }
 
-bool EnablesTests(const CMakeCommand& command) {
-  return command.name == "enable_testing" || command.Text() == "include(CTest)";
+bool IsAboutTesting(const CMakeCommand& command) {
+  return command.AddsTests() || SetsTestProperties(command) || command.name == "enable_testing" ||
+         command.Text() == "include(CTest)";
 }
 
 std::string_view SubjectOf(const CMakeCommand& command) {
-  const bool has_keyword = IsOneOf(command.First(), {"NAME", "TARGET", "TEST", "APPEND"});
+  const bool has_keyword = syntax::IsOneOf(command.First(), "NAME TARGET TEST APPEND");
   return has_keyword ? command.After(command.First()) : command.First();
 }
 
@@ -57,25 +45,19 @@ std::string SwitchesIn(const CMakeCommand& command) {
       R"(--wrap\S*|--defsym\S*|--allow-multiple-definition|-include\b|-imacros\b|)"
       R"(GTEST_(?:FILTER|SHARD|TOTAL)\S*|gtest_filter\S*|DOCTEST_CONFIG_DISABLE|CATCH_CONFIG_DISABLE\b|)"
       R"(CTestCustom|CTestTestfile|TEST_INCLUDE_FILE|CROSSCOMPILING_EMULATOR|TEST_LAUNCHER|CTEST_CUSTOM\w*))"};
-  if (command.name == "message" ||
-      (IsFlow(command) && !IsOneOf(command.name, {"function", "macro"}))) {
+  if (command.name == "message" || (IsFlow(command) && !command.Is("function macro"))) {
     return "";
   }
   const std::string first(command.First());
-  if (IsOneOf(command.name, {"set", "unset"}) &&
-      (first == "CMAKE_BUILD_TYPE" || IsTestOption(first))) {
+  if (command.Is("set unset") && (first == "CMAKE_BUILD_TYPE" || IsTestOption(first))) {
     return command.Text();
   }
-  if (IsOneOf(command.name, {"function", "macro"})) {
-    const CMakeCommand replaced{.name = AsciiLower(first)};
-    const bool of_tests =
-        AddsTests(replaced) || SetsTestProperties(replaced) || EnablesTests(replaced);
-    return of_tests ? command.Text() : "";
+  if (command.Is("function macro")) {
+    return IsAboutTesting({.name = AsciiLower(first)}) ? command.Text() : "";
   }
   std::string found;
   const std::string text = Join(command.arguments, " ");
-  re2::StringPiece rest(text);
-  for (std::string flag; RE2::FindAndConsume(&rest, *kFlag, &flag);) found.append(flag).append(" ");
+  for (const auto& [flag] : AllMatches<1>(text, *kFlag)) found.append(flag).append(" ");
   return found;
 }
 
@@ -83,12 +65,19 @@ bool HasOnlyHarmlessProperties(const CMakeCommand& command) {
   const std::vector<std::string>& words = command.arguments;
   auto word = std::ranges::find_if(words, [](auto& one) { return one.starts_with("PROPERT"); });
   for (; std::distance(word, words.end()) > 1; word += 2) {
-    if (!IsOneOf(word[1],
-                 {"LABELS", "TIMEOUT", "COST", "PROCESSORS", "RUN_SERIAL", "RESOURCE_LOCK"})) {
+    if (!syntax::IsOneOf(word[1], "LABELS TIMEOUT COST PROCESSORS RUN_SERIAL RESOURCE_LOCK")) {
       return false;
     }
   }
   return true;
+}
+
+std::set<std::string> TestsAddedBy(const Commands& commands) {
+  std::set<std::string> subjects;
+  for (const CMakeCommand& command : commands) {
+    if (command.AddsTests()) subjects.emplace(SubjectOf(command));
+  }
+  return subjects;
 }
 
 // For each command, the blocks that it is in, and the number of returns before it.
@@ -107,7 +96,7 @@ std::vector<std::string> ContextsOf(const Commands& commands) {
       blocks.back() += command.Text();
     }
     const bool in_function = Contains(blocks.back(), "function(");
-    if (IsOneOf(command.name, {"return", "continue", "break"}) && !in_function) ++returns;
+    if (command.Is("return continue break") && !in_function) ++returns;
   }
   return contexts;
 }
@@ -115,14 +104,7 @@ std::vector<std::string> ContextsOf(const Commands& commands) {
 class Splitter {
  public:
   Splitter(std::string_view before, std::string_view after, const TestNames& names)
-      : text_(after), base_(ParseCMake(before)), patched_(ParseCMake(after)), names_(names) {
-    for (const CMakeCommand& command : base_) {
-      if (AddsTests(command)) base_subjects_.emplace(SubjectOf(command));
-    }
-    for (const CMakeCommand& command : patched_) {
-      if (AddsTests(command)) patched_subjects_.emplace(SubjectOf(command));
-    }
-  }
+      : text_(after), base_(ParseCMake(before)), patched_(ParseCMake(after)), names_(names) {}
 
   CMakeSplit Split() && {
     Pair();
@@ -180,10 +162,6 @@ class Splitter {
     });
   }
 
-  static bool IsAboutTesting(const CMakeCommand& command) {
-    return AddsTests(command) || SetsTestProperties(command) || EnablesTests(command);
-  }
-
   bool ConcernsTests(const CMakeCommand& command) const {
     return IsAboutTesting(command) || !SwitchesIn(command).empty() ||
            (Mentions(command, false) && command.name != "message" && command.name != "option");
@@ -225,7 +203,7 @@ class Splitter {
       split_.alters_testing |= !HasOnlyHarmlessProperties(command) &&
                                (std::ranges::any_of(command.arguments, is_lasting) ||
                                 (is_added && !of_new_test && !is_own));
-    } else if (!SwitchesIn(command).empty() && !AddsTests(command)) {
+    } else if (!SwitchesIn(command).empty() && !command.AddsTests()) {
       split_.alters_testing |= !is_own;
     } else if (!is_added && !Mentions(command, true)) {
       split_.alters_testing |= !IsRenamed(command);
@@ -310,8 +288,8 @@ class Splitter {
   const Commands base_;
   const Commands patched_;
   const TestNames& names_;
-  std::set<std::string> base_subjects_;
-  std::set<std::string> patched_subjects_;
+  const std::set<std::string> base_subjects_ = TestsAddedBy(base_);
+  const std::set<std::string> patched_subjects_ = TestsAddedBy(patched_);
   std::map<size_t, size_t> base_of_;
   std::map<size_t, size_t> patched_of_;
   bool redefines_a_command_ = false;
@@ -325,4 +303,4 @@ CMakeSplit SplitCMakeChange(std::string_view before, std::string_view after,
   return Splitter(before, after, names).Split();
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::native

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace patchvet {
+namespace patchvet::native {
 
 // Names of the tests' files, folders and targets, without their folders.
 struct TestNames {
@@ -32,4 +32,4 @@ struct CMakeSplit {
 CMakeSplit SplitCMakeChange(std::string_view before, std::string_view after,
                             const TestNames& names);
 
-}  // namespace patchvet
+}  // namespace patchvet::native

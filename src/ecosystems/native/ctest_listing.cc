@@ -8,8 +8,9 @@
 
 #include "base/document.h"
 #include "base/text.h"
+#include "runners/collector.h"
 
-namespace patchvet {
+namespace patchvet::native {
 namespace {
 
 bool AnyMatches(std::string_view globs, const std::string& name) {
@@ -20,11 +21,11 @@ bool AnyMatches(std::string_view globs, const std::string& name) {
 
 ListedTest ReadTest(const Document& entry) {
   static const LazyRE2 kRawValue = {"-byte object <|0x[0-9a-f]{6}"};
-  constexpr std::string_view kFilter = "--gtest_filter=";
   ListedTest test{.name = ToValidUtf8(entry["name"].text)};
   for (const Document& word : entry["command"].items) {
     test.command.push_back(word.text);
-    if (word.text.starts_with(kFilter)) test.filter = word.text.substr(kFilter.size());
+    if (std::string_view rest = word.text; ConsumePrefix(rest, "--gtest_filter="))
+      test.filter = rest;
   }
   for (const Document& property : entry["properties"].items) {
     const std::string& name = property["name"].text;
@@ -42,27 +43,23 @@ bool ListedTest::IsOneCase() const { return filter.find_first_of("*?:-") == std:
 
 bool ListedTest::Runs(std::string_view gtest_case) const {
   const std::string text(gtest_case);
-  const size_t minus = std::min(filter.find('-'), filter.size());
-  const std::string_view whole = filter;
-  return (minus == 0 || AnyMatches(whole.substr(0, minus), text)) &&
-         (minus == filter.size() || !AnyMatches(whole.substr(minus + 1), text));
+  const auto [wanted, unwanted] = SplitOnce(filter, "-");
+  return (wanted.empty() || AnyMatches(wanted, text)) && !AnyMatches(unwanted, text);
 }
 
-std::map<int, ListedTest> ReadCTestListing(std::string_view numbers, std::string_view json) {
+std::map<uint32_t, ListedTest> ReadCTestListing(std::string_view numbers, std::string_view json) {
   static const LazyRE2 kNumbered = {R"(\s*Test\s+#(\d+): (.*?)(?: \(Disabled\))?)"};
   // With a preset, other text may come first.
   const Document listing =
       ParseJson(json.substr(std::min(json.find('{'), json.size()))).value_or(Document());
   std::multimap<std::string, ListedTest> described;
   for (const Document& entry : listing["tests"].items) {
-    ListedTest test = ReadTest(entry);
-    std::string name = test.name;
-    described.emplace(std::move(name), std::move(test));
+    described.emplace(ToValidUtf8(entry["name"].text), ReadTest(entry));
   }
-  std::map<int, ListedTest> tests;
+  std::map<uint32_t, ListedTest> tests;
   UniqueIds ids;
   for (const std::string_view line : Lines(numbers)) {
-    int number = 0;
+    uint32_t number = 0;
     std::string name;
     if (!RE2::FullMatch(ToValidUtf8(line), *kNumbered, &number, &name)) continue;
     const auto found = described.lower_bound(name);
@@ -79,4 +76,4 @@ std::string CaseName(const JunitCase& gtest_case) {
   return gtest_case.classname + '.' + gtest_case.name;
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::native

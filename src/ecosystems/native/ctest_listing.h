@@ -2,14 +2,13 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "runners/reports/junit.h"
 
-namespace patchvet {
+namespace patchvet::native {
 
 struct ListedTest {
   std::string name;
@@ -25,9 +24,9 @@ struct ListedTest {
 };
 
 // By number, from what `ctest -N` and `ctest --show-only=json-v1` print.
-std::map<int, ListedTest> ReadCTestListing(std::string_view numbers, std::string_view json);
+std::map<uint32_t, ListedTest> ReadCTestListing(std::string_view numbers, std::string_view json);
 
 // "Suite.Case".
 std::string CaseName(const JunitCase& gtest_case);
 
-}  // namespace patchvet
+}  // namespace patchvet::native

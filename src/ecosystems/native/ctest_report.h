@@ -16,18 +16,17 @@
 #include "ecosystems/native/ctest_listing.h"
 #include "ecosystems/native/ctest_roles.h"
 #include "ecosystems/native/native_failures.h"
-#include "runners/reports/live_run.h"
+#include "runners/collector.h"
 
-namespace patchvet {
+namespace patchvet::native {
 
 class CTestReport {
  public:
-  // All of these must outlive this object.
-  CTestReport(const Workbench& bench, const RunRequest& request, const CTestRoles& roles,
-              LiveRun& live);
+  // Both must outlive this object.
+  CTestReport(Collector& run, const CTestRoles& roles) : run_(run), roles_(roles) {}
 
   void Read(std::string_view line);
-  SuiteRun Finish(const Limits& limits) &&;
+  SuiteRun Finish() &&;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -60,35 +59,32 @@ class CTestReport {
   Running Prepare(const ListedTest& test) const;
   void OnOutput(Running& running, std::string_view line);
   void OnEnd(Running running, std::string_view status);
-  void EndPlainTest(const Running& running, std::optional<v1::TestResult> failure);
-  void EndGoogleTest(Running running, std::optional<v1::TestResult> failure);
+  void End(Running running, std::optional<v1::TestResult> failure);
   void CheckAgainstXml();
   void ExpectCases(const Running& running);
+  void ExpectUnfinished();
   void Record(const Running& running, std::string_view gtest_case, v1::TestResult result);
   void AddStack(const ListedTest& test, v1::TestResult& result);
   bool LeftEarly(const ListedTest& test);
   void ReportBuild();
 
-  const Workbench& bench_;
-  const RunRequest& request_;
+  Collector& run_;
   const CTestRoles& roles_;
-  LiveRun& live_;
 
   std::string interrupted_line_;
   std::optional<std::string> section_;
   std::string section_text_;
   std::string numbers_;
-  std::map<int, ListedTest> tests_;
+  std::map<uint32_t, ListedTest> tests_;
   std::map<std::string, Cases> cases_;  // By program.
-  std::map<int, Running> running_;
-  std::set<int> ended_;
+  std::map<uint32_t, Running> running_;
+  std::set<uint32_t> ended_;
   std::vector<Running> awaiting_xml_;
   std::map<std::string, Stack> stacks_;                // By command.
   std::multimap<std::string, JunitCase> xml_results_;  // By program and case.
   std::optional<BuildFailure> build_failure_;
-  bool listed_ = false;
   bool ctest_is_running_ = false;
   bool hides_unknown_tests_ = false;
 };
 
-}  // namespace patchvet
+}  // namespace patchvet::native

@@ -1,14 +1,15 @@
 // The part of CTestReport that follows one test from its start to its result.
 #include <algorithm>
 
-#include <re2/re2.h>
-
 #include "base/path.h"
 #include "base/text.h"
 #include "ecosystems/native/ctest_report.h"
+#include "runners/captures.h"
+#include "runners/ending.h"
 #include "runners/reports/result_details.h"
+#include "runners/tool_run.h"
 
-namespace patchvet {
+namespace patchvet::native {
 namespace {
 
 using v1::Failure;
@@ -27,15 +28,8 @@ std::string IdOf(const ListedTest& test, std::string_view gtest_case) {
   return fmt::format("{}::{}", test.id, ToValidUtf8(gtest_case));
 }
 
-v1::TestResult WithStatus(TestStatus::Value status, std::string_view message = "") {
-  v1::TestResult result;
-  result.set_status(status);
-  result.set_message(Abbreviate(Trim(message), 400));
-  return result;
-}
-
 v1::TestResult Disabled() {
-  v1::TestResult result = WithStatus(TestStatus::SKIPPED, "disabled");
+  v1::TestResult result = ResultWith(TestStatus::SKIPPED, "disabled");
   result.set_exception(std::string(kSkippedByMarker));
   return result;
 }
@@ -43,10 +37,8 @@ v1::TestResult Disabled() {
 // From what follows the name in CTest's line, such as " ....***Exception: SegFault  0.01 sec".
 std::string Verdict(std::string_view status) {
   static const LazyRE2 kNoise = {R"(^[ .]+|\s*[\d.]+ sec$)"};
-  std::string text(status);
-  RE2::GlobalReplace(&text, *kNoise, "");
-  RE2::GlobalReplace(&text, R"(\*\*\*|\s+)", " ");
-  return std::string(Trim(text));
+  static const LazyRE2 kGap = {R"(\*\*\*|\s+)"};
+  return std::string(Trim(ReplaceMatches(ReplaceMatches(status, *kNoise, ""), *kGap, " ")));
 }
 
 bool RunsItsCases(const ListedTest& test) {
@@ -99,20 +91,21 @@ void CTestReport::OnOutput(Running& running, std::string_view line) {
     running.started = Clock::now();
     running.saw_case = true;
     if (!running.test->IsOneCase()) {
-      live_.Announce(IdOf(*running.test, running.running_case),
-                     tests_.size() + running.cases->size() - 1);
+      run_.Announce(IdOf(*running.test, running.running_case),
+                    tests_.size() + running.cases->size() - 1);
     }
     return;
   }
   if (ends_case("       OK ")) {
     if (running.passed_cases.size() < kMostPassedCases)
       running.passed_cases.push_back(running.running_case);
-    Record(running, running.running_case, WithStatus(TestStatus::PASSED));
+    Record(running, running.running_case, ResultWith(TestStatus::PASSED));
   } else if (ends_case("  SKIPPED ")) {
-    Record(running, running.running_case, WithStatus(TestStatus::SKIPPED, running.output.text()));
+    Record(running, running.running_case, ResultWith(TestStatus::SKIPPED, running.output.text()));
   } else if (ends_case("  FAILED  ")) {
     running.case_failed = true;
-    Record(running, running.running_case, running.output.Explain(Failure::ASSERTION, "", live_));
+    Record(running, running.running_case,
+           running.output.Explain(Failure::ASSERTION, "", run_.places()));
   } else {
     return running.output.Add(plain);
   }
@@ -125,16 +118,17 @@ void CTestReport::Record(const Running& running, std::string_view gtest_case,
   result.set_id(IdOf(*running.test, gtest_case));
   result.set_seconds(std::chrono::duration<double>(Clock::now() - running.started).count());
   // Paths in messages are shorter, and the same wherever the tree is.
-  RE2::GlobalReplace(result.mutable_message(), RE2::QuoteMeta(bench_.root + '/'), "");
+  RE2::GlobalReplace(result.mutable_message(), RE2::QuoteMeta(run_.bench().root + '/'), "");
   std::optional<std::string> file;
   if (running.cases != nullptr) {
     const auto listed = running.cases->find(std::string(gtest_case));
-    if (listed != running.cases->end()) file = live_.InTree(listed->second.file);
+    if (listed != running.cases->end()) file = run_.places().FileInTree(listed->second.file);
   } else if (!running.test->command.empty()) {
-    file = live_.InTree(roles_.project().MainOf(std::string(BaseName(running.test->command[0]))));
+    file = run_.places().FileInTree(
+        roles_.project().MainOf(std::string(BaseName(running.test->command[0]))));
   }
-  if (file) (*live_.suite().mutable_files())[result.id()] = ToValidUtf8(*file);
-  live_.Record(std::move(result));
+  if (file) (*run_.suite().mutable_files())[result.id()] = ToValidUtf8(*file);
+  run_.Record(std::move(result));
 }
 
 void CTestReport::AddStack(const ListedTest& test, v1::TestResult& result) {
@@ -150,10 +144,10 @@ bool CTestReport::LeftEarly(const ListedTest& test) {
   if (stack == stacks_.end() || stack->second.event != "exit") return false;
   const auto& frames = stack->second.frames.frames();
   const auto is_of_tests = [&](const v1::Frame& frame) {
-    return roles_.IsTestFile(frame.path(), live_.tree());
+    return roles_.IsTestFile(frame.path(), run_.tree());
   };
   const auto is_new_source = [&](const v1::Frame& frame) {
-    const FileChange* change = FindChange(request_.changes, frame.path());
+    const FileChange* change = FindChange(run_.request().changes, frame.path());
     return change != nullptr && !is_of_tests(frame) &&
            (!change->before || !Contains(change->before->content, Trim(frame.source_line())));
   };
@@ -169,13 +163,13 @@ void CTestReport::OnEnd(Running running, std::string_view status) {
   if (verdict == "Not Run" && build_failure_) {
     // gtest_discover_tests leaves this one test in place of all that the program has.
     hides_unknown_tests_ |= Contains(test.name, "_NOT_BUILT");
-    if (!Contains(test.name, "_NOT_BUILT")) live_.AddProblem(test.id, build_failure_->result);
+    if (!Contains(test.name, "_NOT_BUILT")) run_.AddProblem(test.id, build_failure_->result);
     return;
   }
   if (verdict == "Skipped" || verdict == "Not Run (Disabled)") {
     if (!running.saw_case) {
       Record(running, "",
-             verdict == "Skipped" ? WithStatus(TestStatus::SKIPPED, verdict) : Disabled());
+             verdict == "Skipped" ? ResultWith(TestStatus::SKIPPED, verdict) : Disabled());
     }
     if (running.running_case.empty()) return;
   }
@@ -188,7 +182,7 @@ void CTestReport::OnEnd(Running running, std::string_view status) {
         kind,
         verdict == "Not Run" ? "CTest could not run it: its program, a file or a fixture is missing"
                              : "CTest says: " + verdict,
-        live_);
+        run_.places());
     if (kind == Failure::CRASH) AddStack(test, *failure);
   } else if (!running.running_case.empty() || LeftEarly(test)) {
     failure =
@@ -196,15 +190,13 @@ void CTestReport::OnEnd(Running running, std::string_view status) {
     AddStack(test, *failure);
   }
   stacks_.erase(StackKey(test));
-  if (running.cases == nullptr) return EndPlainTest(running, std::move(failure));
-  EndGoogleTest(std::move(running), std::move(failure));
+  End(std::move(running), std::move(failure));
 }
 
-void CTestReport::EndPlainTest(const Running& running, std::optional<v1::TestResult> failure) {
-  Record(running, "", std::move(failure).value_or(WithStatus(TestStatus::PASSED)));
-}
-
-void CTestReport::EndGoogleTest(Running running, std::optional<v1::TestResult> failure) {
+void CTestReport::End(Running running, std::optional<v1::TestResult> failure) {
+  if (running.cases == nullptr) {
+    return Record(running, "", std::move(failure).value_or(ResultWith(TestStatus::PASSED)));
+  }
   const ListedTest& test = *running.test;
   const bool passed = !failure;
   if (failure && !running.running_case.empty()) {
@@ -220,13 +212,13 @@ void CTestReport::EndGoogleTest(Running running, std::optional<v1::TestResult> f
       running.case_failed = true;
       return awaiting_xml_.push_back(std::move(running));
     }
-    live_.AddProblem(test.id, *std::move(failure));
+    run_.AddProblem(test.id, *std::move(failure));
     return;
   }
   if (running.saw_case && !running.saw_summary) ExpectCases(running);
   for (const auto& [name, listed] : *running.cases) {
     if (!test.IsOneCase() && Contains(name, "DISABLED_") && test.Runs(name) &&
-        live_.Find(IdOf(test, name)) == nullptr) {
+        run_.Find(IdOf(test, name)) == nullptr) {
       Record(running, name, Disabled());
     }
   }
@@ -236,10 +228,10 @@ void CTestReport::EndGoogleTest(Running running, std::optional<v1::TestResult> f
 void CTestReport::ExpectCases(const Running& running) {
   const ListedTest& test = *running.test;
   if (running.cases == nullptr || running.cases->empty() || test.IsOneCase()) {
-    return live_.Expect(test.id);
+    return run_.Expect(test.id);
   }
   for (const auto& [name, listed] : *running.cases) {
-    if (test.Runs(name) && !Contains(name, "DISABLED_")) live_.Expect(IdOf(test, name));
+    if (test.Runs(name) && !Contains(name, "DISABLED_")) run_.Expect(IdOf(test, name));
   }
 }
 
@@ -268,22 +260,22 @@ void CTestReport::CheckAgainstXml() {
       found = true;
     }
     if (running.case_failed && !any_failed) {
-      live_.AddProblem(test.id,
-                       running.output.Explain(Failure::ASSERTION, "CTest says: Failed", live_));
+      run_.AddProblem(
+          test.id, running.output.Explain(Failure::ASSERTION, "CTest says: Failed", run_.places()));
     } else if (!found && test.IsOneCase() &&
                (writes_xml ? running.cases->contains(test.filter) : !running.saw_summary)) {
       Record(running, test.filter, missing);
     } else if (!found && writes_xml && !running.saw_summary) {
-      live_.AddProblem(test.id, missing);
+      run_.AddProblem(test.id, missing);
     } else if (!found) {
       Record(running, "",
-             writes_xml ? WithStatus(TestStatus::SKIPPED, "it ran no case")
-                        : WithStatus(TestStatus::PASSED));
+             writes_xml ? ResultWith(TestStatus::SKIPPED, "it ran no case")
+                        : ResultWith(TestStatus::PASSED));
     }
   }
   for (const auto& [number, test] : tests_) {
     const auto written = xml_results_.find(test.name);
-    const v1::TestResult* said = live_.Find(test.id);
+    const v1::TestResult* said = run_.Find(test.id);
     if (xml_results_.count(test.name) == 1 &&
         written->second.result.status() == TestStatus::FAILED && said != nullptr &&
         said->status() == TestStatus::PASSED) {
@@ -293,4 +285,4 @@ void CTestReport::CheckAgainstXml() {
   xml_results_.clear();
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::native

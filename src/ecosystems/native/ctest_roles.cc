@@ -7,23 +7,24 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/trees.h"
 #include "project/classifier.h"
 #include "project/test_names.h"
 
-namespace patchvet {
+namespace patchvet::native {
 namespace {
 
 bool DisarmsChecks(std::string_view line) {
   static const LazyRE2 kDirective = {
       R"(^\s*#\s*(define\s+NDEBUG\b|(define|undef)\s+(assert|main|RUN_ALL_TESTS|TEST(_[FP])?|GTEST_\w+|)"
       R"((EXPECT|ASSERT)_(EQ|NE|[LG][ET]|TRUE|FALSE|THAT|NEAR|STR\w+|\w*THROW|\w+_EQ))\b))"};
-  return RE2::PartialMatch({line.data(), line.size()}, *kDirective);
+  return RE2::PartialMatch(line, *kDirective);
 }
 
 // The patched source, with blank lines for the directives of that kind that it adds.
 std::string WithoutNewDirectives(const FileChange& change) {
-  const std::string before = change.before.value_or(File{}).content;
+  const std::string_view before = ContentOf(change.before);
   std::vector<std::string_view> lines = Split(change.after->content, '\n');
   for (size_t i = 0; i < lines.size(); ++i) {
     if (!DisarmsChecks(lines[i]) || Contains(before, Trim(lines[i]))) continue;
@@ -31,10 +32,6 @@ std::string WithoutNewDirectives(const FileChange& change) {
     lines[i] = "";
   }
   return Join(lines, "\n");
-}
-
-std::string_view ContentOf(const std::optional<File>& file) {
-  return file ? std::string_view(file->content) : "";
 }
 
 }  // namespace
@@ -85,7 +82,7 @@ void CTestRoles::NameTestFiles(const FileTree& tree, const FileTree& other,
     }
     if (IsCMakeFile(path) || (is_shared && (!is_base || !IsNativeSource(path)))) continue;
     // Reading every source would be slow, and only one-sided ones must be known exactly.
-    const std::string content = is_shared ? "" : tree.Read(path).value_or(File{}).content;
+    const std::string content = is_shared ? "" : ContentOf(tree, path);
     const std::string stem = name.substr(0, name.rfind('.'));
     if (!project.IsTestFile(path, content, tree)) {
       of_the_product.insert(name);
@@ -121,7 +118,7 @@ bool CTestRoles::IsSettings(const FileChange& change) const {
 }
 
 bool CTestRoles::IsTestFile(const std::string& path, const FileTree& tree) const {
-  return base_.IsTestFile(path, tree.Read(path).value_or(File{}).content, tree);
+  return base_.IsTestFile(path, ContentOf(tree, path), tree);
 }
 
 FileRole CTestRoles::RoleOf(const FileChange& change, const FileTree& base) const {
@@ -163,4 +160,4 @@ std::optional<File> CTestRoles::WithBaseParts(const FileChange& change) const {
   return File{change.after->mode, *std::move(text)};
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::native

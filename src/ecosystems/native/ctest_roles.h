@@ -9,7 +9,7 @@
 #include "ecosystems/native/cmake_split.h"
 #include "runners/test_runner.h"
 
-namespace patchvet {
+namespace patchvet::native {
 
 class CTestRoles {
  public:
@@ -36,4 +36,4 @@ class CTestRoles {
   TestNames names_;
 };
 
-}  // namespace patchvet
+}  // namespace patchvet::native

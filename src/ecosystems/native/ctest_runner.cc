@@ -1,45 +1,35 @@
-#include "ecosystems/native/ctest_runner.h"
-
 #include <algorithm>
 #include <chrono>
-#include <list>
 #include <thread>
-
-#include <re2/re2.h>
 
 #include "base/file_system.h"
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "ecosystems/native/ctest_report.h"
 #include "ecosystems/native/ctest_roles.h"
-#include "runners/products.h"
+#include "runners/command_runner.h"
+#include "runners/tool_run.h"
 
-namespace patchvet {
+namespace patchvet::native {
 namespace {
 
 constexpr uint64_t kMemoryOfACompiler = uint64_t{1} << 30;
 // A variable may be 128 KiB long.
 constexpr size_t kLongestFilter = 100'000;
 
-std::string Quoted(const std::string& word) {
-  static const LazyRE2 kPlain = {R"([\w./+-]+)"};
-  std::string text = word;
-  if (RE2::FullMatch(text, *kPlain)) return text;
-  RE2::GlobalReplace(&text, "'", R"('\\'')");
-  return '\'' + text + '\'';
-}
-
 std::string BuildCommands(const CMakeProject& project, const std::string& folder) {
   std::string options;
   for (const std::string& name : project.test_options()) options += fmt::format(" -D{}=ON", name);
-  return fmt::format("cmake -S . -B {0}{1} && cmake --build {0}", Quoted(folder), options);
+  return fmt::format("cmake -S . -B {0}{1} && cmake --build {0}", QuoteForShell(folder), options);
 }
 
-// The word after `option`, or the rest of a word that starts with it.
+// The word after `option`, or the rest of a word that starts with it and perhaps "=".
 std::string ValueOf(const std::vector<std::string>& words, std::string_view option) {
   for (size_t i = 0; i < words.size(); ++i) {
     if (words[i] == option) return i + 1 < words.size() ? words[i + 1] : "";
-    if (words[i].starts_with(option)) return words[i].substr(option.size());
+    std::string_view rest = words[i];
+    if (ConsumePrefix(rest, option)) return std::string(rest.substr(rest.starts_with('=') ? 1 : 0));
   }
   return "";
 }
@@ -82,21 +72,17 @@ std::map<std::string, std::string> SelectionFiles(const Selection& selection) {
     if (end != std::string::npos) files["filter"] += fmt::format("{}:", id.substr(end + 2));
   }
   if (files.contains("filter") && files["filter"].size() > kLongestFilter) files["filter"].clear();
-  if (!selection.exact.empty() || selection.only.empty()) return files;
-  for (const auto* names : {&selection.only, &selection.required}) {
-    for (const std::string& name : *names) {
-      files["whole"] += fmt::format("~{}\n", name.substr(0, name.find("::")));
-    }
+  for (const std::string& name : NarrowingPatterns(selection)) {
+    files["whole"] += fmt::format("~{}\n", SplitOnce(name, "::").first);
   }
   return files;
 }
 
-class CTestRunner final : public TestRunner {
+class CTestRunner final : public CommandRunner {
  public:
   CTestRunner(const RunnerChoice& choice, const ShellCommand& command, Invocation invocation,
               bool has_ninja)
-      : text_(command.text),
-        invocation_(std::move(invocation)),
+      : CommandRunner(choice, command.text, std::move(invocation)),
         build_folder_(BuildFolderOf(command, choice)),
         roles_(choice, build_folder_) {
     invocation_.argv.insert(
@@ -105,15 +91,11 @@ class CTestRunner final : public TestRunner {
     // Ninja refuses an external project that does not declare what it makes.
     if (has_ninja && !roles_.project().builds_other_projects() && !build_folder_.empty() &&
         std::ranges::count(command.words, "make") == 0 &&
-        std::ranges::count(command.words, "--") == 0) {
-      SetDefault("CMAKE_GENERATOR", "Ninja", invocation_.env);
+        std::ranges::count(command.words, "--") == 0 &&
+        !ValueIn(invocation_.env, "CMAKE_GENERATOR")) {
+      invocation_.env.emplace_back("CMAKE_GENERATOR=Ninja");
     }
   }
-
-  const std::string& CommandLine() const override { return text_; }
-  std::vector<std::string> Environment() const override { return invocation_.env; }
-  bool CanSelect() const override { return true; }
-  bool IdsArePaths() const override { return false; }
 
   FileRole RoleOf(const FileChange& change, const FileTree& base) const override {
     return roles_.RoleOf(change, base);
@@ -133,59 +115,39 @@ class CTestRunner final : public TestRunner {
     }
     ProductRules rules;
     if (!build_folder_.empty()) rules.folders = {build_folder_};
-    const Products products(bench, building, std::move(rules));
-    const Limits& limits = products.policy().limits;
-
-    Command command = products.CommandOn(request.changes, invocation_.argv);
-    SetVariables(bench, building, limits, command.env);
-    std::list<File> files;
+    ToolRun run(bench, building, std::move(rules), invocation_.argv);
+    SetVariables(run);
     for (auto& [name, text] : SelectionFiles(request.selection)) {
-      files.push_back({.content = std::move(text)});
-      command.writes.push_back({JoinPath(kSandboxRunFolder, name), &files.back()});
+      run.AddFile(name, {.content = std::move(text)});
     }
 
-    ASSIGN_OR_RETURN(SandboxedProcess process,
-                     bench.sandbox->get().Start(products.policy(), command));
-    LiveRun live(bench, request);
-    CTestReport report(bench, request, roles_, live);
-    RETURN_IF_ERROR(live.Follow(process, [&](std::string_view line) { report.Read(line); }));
-    SuiteRun suite = std::move(report).Finish(limits);
+    CTestReport report(run, roles_);
+    run.KillAtFailure();
+    RETURN_IF_ERROR(run.Follow([&](std::string_view line) { report.Read(line); }));
     // Until CTest has run, the script has not marked the folder as its own to renew.
-    if (suite.listed()) products.Keep(process, suite.run());
-    return suite;
+    if (run.suite().listed()) run.KeepProducts();
+    return std::move(report).Finish();
   }
 
  private:
-  static void SetDefault(std::string_view name, std::string_view value,
-                         std::vector<std::string>& env) {
-    const std::string start = fmt::format("{}=", name);
-    if (std::ranges::none_of(env,
-                             [&](const std::string& given) { return given.starts_with(start); })) {
-      env.push_back(fmt::format("{}{}", start, value));
-    }
-  }
-
-  void SetVariables(const Workbench& bench, const RunRequest& request, const Limits& limits,
-                    std::vector<std::string>& env) const {
+  void SetVariables(ToolRun& run) const {
     using std::chrono::milliseconds;
+    const Limits& limits = run.policy().limits;
     const uint64_t cores = std::max(1U, std::thread::hardware_concurrency());
     const uint64_t jobs = std::clamp<uint64_t>(limits.memory / kMemoryOfACompiler, 1, cores);
-    SetDefault("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(jobs), env);
+    run.Default("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(jobs));
 
     // Early enough to turn a stack's addresses into places.
     const auto deadline = std::chrono::system_clock::now() + limits.wall -
                           std::clamp(limits.wall / 10, milliseconds(700), milliseconds(5000));
-    env.push_back(
-        fmt::format("PATCHVET_DEADLINE={}", std::chrono::system_clock::to_time_t(deadline)));
-    env.push_back(fmt::format("PATCHVET_REPORT={}", kSandboxReportPipe));
-    if (request.products.empty()) return;
-    env.push_back("PATCHVET_BUILD=" + JoinPath(bench.root, build_folder_));
-    if (request.keep_products) env.emplace_back("PATCHVET_KEEP=1");
-    if (!std::ranges::all_of(request.changes, IsTracked)) env.emplace_back("PATCHVET_RENEW=1");
+    run.Set("PATCHVET_DEADLINE", std::to_string(std::chrono::system_clock::to_time_t(deadline)));
+    run.Set("PATCHVET_REPORT", kSandboxReportPipe);
+    if (run.request().products.empty()) return;
+    run.Set("PATCHVET_BUILD", JoinPath(run.bench().root, build_folder_));
+    if (run.request().keep_products) run.Set("PATCHVET_KEEP", "1");
+    if (!std::ranges::all_of(run.request().changes, IsTracked)) run.Set("PATCHVET_RENEW", "1");
   }
 
-  std::string text_;
-  Invocation invocation_;
   std::string build_folder_;
   CTestRoles roles_;
 };
@@ -196,7 +158,7 @@ std::string DefaultCommand(const RunnerChoice& choice, const CMakeProject& proje
   const std::string folder =
       choice.base.Mode(JoinPath(choice.project, "build")) ? "build-patchvet" : "build";
   return fmt::format("{} && cd {} && {}", BuildCommands(project, folder),
-                     Quoted(NormalPath(JoinPath(folder, project.testing_folder()))), ctest);
+                     QuoteForShell(NormalPath(JoinPath(folder, project.testing_folder()))), ctest);
 }
 
 // A checkout's own build folder is not in the sandbox, so `ctest` alone has to be given one.
@@ -206,17 +168,13 @@ std::string WithBuild(const RunnerChoice& choice, const ShellCommand& command) {
   if ((words[0] != "ctest" && !after_cd) || !Trim(choice.before).empty()) return command.text;
   if (const std::string preset = ValueOf(words, "--preset"); !preset.empty()) {
     return fmt::format("cmake --preset {0} && cmake --build --preset {0} && {1}",
-                       Quoted(preset.substr(preset.starts_with('=') ? 1 : 0)), command.text);
+                       QuoteForShell(preset), command.text);
   }
   const CMakeProject project(choice.base, choice.project);
   const std::string folder = after_cd ? words[1] : ValueOf(words, "--test-dir");
   if (folder.empty()) return DefaultCommand(choice, project, command.text);
-  return fmt::format("{} && {}",
-                     BuildCommands(project, folder.substr(folder.starts_with('=') ? 1 : 0)),
-                     command.text);
+  return fmt::format("{} && {}", BuildCommands(project, folder), command.text);
 }
-
-}  // namespace
 
 std::string DetectCTest(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
   for (const FileTree* tree : {&choice.base, &choice.patched}) {
@@ -252,4 +210,20 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeCTestRunner(const RunnerChoice& 
   return std::make_unique<CTestRunner>(choice, whole, std::move(invocation), has_ninja);
 }
 
-}  // namespace patchvet
+}  // namespace
+
+std::span<const RunnerKind> Runners() {
+  static constexpr RunnerKind kCTest{
+      .detect = DetectCTest,
+      .understands = RunsCTest,
+      .make = MakeCTestRunner,
+      .holds_tests =
+          [](const std::string& path, std::string_view project, const FileTree&, size_t) {
+            return Contains(AsciiLower(RelativePath(path, project)), "test");
+          },
+      // CMake often only builds another language's extension.
+      .loses_ties = true};
+  return {&kCTest, 1};
+}
+
+}  // namespace patchvet::native

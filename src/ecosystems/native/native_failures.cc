@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-#include <re2/re2.h>
-
 #include "base/path.h"
 #include "base/text.h"
+#include "ecosystems/native/cmake_code.h"
+#include "runners/captures.h"
+#include "runners/ending.h"
 #include "runners/reports/result_details.h"
 
-namespace patchvet {
+namespace patchvet::native {
 namespace {
 
 using v1::Failure;
@@ -19,8 +20,9 @@ constexpr size_t kShownOutput = 2500;
 
 const LazyRE2 kPlace = {R"((?:^|: |\s)(/.*?\.\w+)[:(](\d+)[:)])"};
 
-std::string From(std::string_view folder, const std::string& path) {
-  return path.starts_with('/') ? path : JoinPath(folder, path);
+SourcePlaces::Place PlaceIn(std::string_view folder, std::string_view path, std::string_view line,
+                            std::string_view column = "") {
+  return {JoinPath(path.starts_with('/') ? "" : folder, path), NumberIn(line), NumberIn(column)};
 }
 
 v1::TestResult Summary(std::string_view log, const SuiteRun& suite) {
@@ -41,21 +43,18 @@ std::string_view Tail(std::string_view text, size_t size) {
 }
 
 // A sanitizer's stack, or else the place of the first check that failed.
-void AddPrintedFrames(std::string_view output, LiveRun& live, v1::TestResult& result) {
+void AddPrintedFrames(std::string_view output, SourcePlaces& places, v1::TestResult& result) {
   static const LazyRE2 kStack = {R"(\s*#(\d+) 0x[0-9a-f]+ in (.*) (/.*?):(\d+)(?::\d+)?)"};
   v1::TestResult stack;
   v1::TestResult place;
-  for (const std::string_view printed : Lines(output)) {
-    const std::string line(printed);
-    int depth = 0;
-    std::string function;
-    std::string path;
-    uint32_t number = 0;
-    if (RE2::FullMatch(line, *kStack, &depth, &function, &path, &number)) {
-      if (depth == 0 && !stack.frames().empty()) break;
-      live.AddFrame(path, number, function, stack);
-    } else if (place.frames().empty() && RE2::PartialMatch(line, *kPlace, &path, &number)) {
-      live.AddFrame(path, number, "", place);
+  for (const std::string_view line : Lines(output)) {
+    if (const auto frame = WholeMatch<4>(line, *kStack)) {
+      const auto [depth, function, path, number] = *frame;
+      if (depth == "0" && !stack.frames().empty()) break;
+      places.AddFrame(PlaceIn("", path, number), function, stack);
+    } else if (const auto at =
+                   place.frames().empty() ? FirstMatch<2>(line, *kPlace) : std::nullopt) {
+      places.AddFrame(PlaceIn("", (*at)[0], (*at)[1]), "", place);
     }
   }
   const auto& frames = (stack.frames().empty() ? place : stack).frames();
@@ -63,13 +62,13 @@ void AddPrintedFrames(std::string_view output, LiveRun& live, v1::TestResult& re
 }
 
 // The source of each failed check. Where the program gives places, its other lines only explain.
-std::vector<std::string> ChecksAt(const std::vector<std::string>& failure_lines, LiveRun& live) {
+std::vector<std::string> ChecksAt(const std::vector<std::string>& failure_lines,
+                                  SourcePlaces& places) {
   std::vector<std::string> checks;
   for (const std::string& line : failure_lines) {
-    std::string path;
-    uint32_t number = 0;
-    if (!RE2::PartialMatch(line, *kPlace, &path, &number)) continue;
-    if (const auto file = live.InTree(path)) checks.emplace_back(live.LineOf(*file, number));
+    const auto [path, number] = FirstMatch<2>(line, *kPlace).value_or(Captures<2>());
+    if (const auto file = places.FileInTree(path))
+      checks.emplace_back(places.Line(*file, NumberIn(number)));
   }
   if (checks.empty()) checks.resize(failure_lines.size());
   return checks;
@@ -77,7 +76,7 @@ std::vector<std::string> ChecksAt(const std::vector<std::string>& failure_lines,
 
 }  // namespace
 
-BuildFailure ReadBuildLog(std::string_view log, std::string_view folder, LiveRun& live) {
+BuildFailure ReadBuildLog(std::string_view log, std::string_view folder, Collector& run) {
   static const LazyRE2 kError = {R"((.+?):(\d+):(?:(\d+):)? (?:fatal )?error: (.*))"};
   static const LazyRE2 kUse = {R"((?:In file included from |\s+from )?(.+?):(\d+)[:,].*)"};
   static const LazyRE2 kLink = {
@@ -85,60 +84,50 @@ BuildFailure ReadBuildLog(std::string_view log, std::string_view folder, LiveRun
   static const LazyRE2 kTarget = {
       R"((?:^FAILED: (?:\[code=\d+\] )?|\*\*\* \[)(?:.*?CMakeFiles/([^/]+)\.dir/|(?:\S*/)?([^/\s:]+) ))"};
   BuildFailure failure;
-  std::string used_in;  // The project's last place on the way to an error in a library's header.
-  uint32_t used_at = 0;
+  SourcePlaces& places = run.places();
+  // The project's last place on the way to an error in a library's header.
+  SourcePlaces::Place last_use;
   for (const std::string_view printed : Lines(log)) {
-    const std::string line(printed.substr(0, kLongestLine));
-    std::string path;
-    std::string number;
-    std::string column;
-    std::string message;
-    const auto value = [](const std::string& digits) {
-      uint32_t parsed = 0;
-      return RE2::FullMatch(digits, "(.+)", &parsed) ? parsed : 0;
-    };
-    if (RE2::PartialMatch(line, *kTarget, &path, &message)) {
-      failure.targets.insert(ToValidUtf8(path + message));
-    } else if (RE2::FullMatch(line, *kError, &path, &number, &column, &message)) {
-      const bool is_own = live.InTree(From(folder, path)).has_value();
-      live.AddBuildError(is_own ? From(folder, path) : used_in, is_own ? value(number) : used_at,
-                         is_own ? value(column) : 0, message);
-    } else if (RE2::FullMatch(line, *kLink, &path, &number, &message)) {
-      live.AddBuildError(From(folder, path), value(number), 0, message);
-    } else if (RE2::FullMatch(line, *kUse, &path, &number) && live.InTree(From(folder, path))) {
-      used_in = From(folder, path);
-      used_at = value(number);
+    const std::string_view line = printed.substr(0, kLongestLine);
+    if (const auto target = FirstMatch<2>(line, *kTarget)) {
+      failure.targets.insert(ToValidUtf8(Join(*target, "")));
+    } else if (const auto error = WholeMatch<4>(line, *kError)) {
+      const auto [path, number, column, message] = *error;
+      const SourcePlaces::Place place = PlaceIn(folder, path, number, column);
+      places.AddBuildError(places.FileInTree(place.path) ? place : last_use, message, run.suite());
+    } else if (const auto link = WholeMatch<3>(line, *kLink)) {
+      const auto [path, number, message] = *link;
+      places.AddBuildError(PlaceIn(folder, path, number), message, run.suite());
+    } else if (const auto use = WholeMatch<2>(line, *kUse)) {
+      const SourcePlaces::Place place = PlaceIn(folder, (*use)[0], (*use)[1]);
+      if (places.FileInTree(place.path)) last_use = place;
     }
   }
-  failure.result = Summary(log, live.suite());
+  failure.result = Summary(log, run.suite());
   return failure;
 }
 
-v1::TestResult ReadConfigureLog(std::string_view log, std::string_view folder, bool changes_cmake,
-                                LiveRun& live) {
+v1::TestResult ReadConfigureLog(std::string_view log, std::string_view folder, Collector& run) {
   static const LazyRE2 kError = {
       R"(CMake Error(?: (?:at|in) ([^\n]+?)(?::(\d+))?(?: \(\w+\))?)?:((?:[^\n]*)(?:\n+  [^\n]*)*))"};
   static const LazyRE2 kMissing = {
       "Could NOT find|Could not find a package|[Ff]ailed to clone|downloading .* failed|"
       "(Build|Download) step for .* failed|No CMAKE_\\w+_COMPILER|or higher is required|"
       "required package was not found|packages were not found|Each download failed"};
-  re2::StringPiece rest(log.data(), log.size());
-  std::string path;
-  std::string number;
-  std::string message;
-  while (RE2::FindAndConsume(&rest, *kError, &path, &number, &message)) {
-    RE2::GlobalReplace(&message, R"(\s+)", " ");
+  static const LazyRE2 kBlanks = {R"(\s+)"};
+  for (const auto& [path, line, text] : AllMatches<3>(log, *kError)) {
+    const std::string message = ReplaceMatches(text, *kBlanks, " ");
     if (RE2::PartialMatch(message, *kMissing)) {
+      const bool changes_cmake =
+          std::ranges::any_of(run.request().changes, IsCMakeFile, &FileChange::path);
       return FailedResult(changes_cmake ? Failure::DEPENDENCY : Failure::ENVIRONMENT,
                           "CMake lacks something that the project needs. Install it, or fetch it "
                           "with a `command` under [setup] in patchvet.toml:" +
                               message);
     }
-    uint32_t line = 0;
-    RE2::FullMatch(number, "(.+)", &line);
-    live.AddBuildError(From(folder, path), line, 0, Trim(message));
+    run.places().AddBuildError(PlaceIn(folder, path, line), Trim(message), run.suite());
   }
-  return Summary(log, live.suite());
+  return Summary(log, run.suite());
 }
 
 void TestOutput::Add(std::string_view line) {
@@ -150,10 +139,9 @@ void TestOutput::Add(std::string_view line) {
   text_.append(line).append("\n");
   if (text_.size() > 3 * kKeptOutput) text_.erase(kKeptOutput, kKeptOutput);
 
-  const re2::StringPiece piece(line.data(), line.size());
-  if (RE2::PartialMatch(piece, *kTally)) {
+  if (RE2::PartialMatch(line, *kTally)) {
     has_tally_ = true;
-  } else if (RE2::PartialMatch(piece, *kFailure)) {
+  } else if (RE2::PartialMatch(line, *kFailure)) {
     ++failure_count_;
     if (failure_lines_.size() < kMostFailedChecks) failure_lines_.emplace_back(line);
     lines_of_failure_ = 5;  // The values often follow.
@@ -165,7 +153,7 @@ void TestOutput::Add(std::string_view line) {
 }
 
 v1::TestResult TestOutput::Explain(Failure::Value failure, std::string_view ending,
-                                   LiveRun& live) const {
+                                   SourcePlaces& places) const {
   std::string message(ending);
   // One id may stand for hundreds of checks. The count shows when a failing test got worse.
   if (!ending.empty() && failure_count_ > 0 && !has_tally_) {
@@ -193,9 +181,9 @@ v1::TestResult TestOutput::Explain(Failure::Value failure, std::string_view endi
   }
   v1::TestResult result = FailedResult(failure, message);
   result.set_exception(Abbreviate(thrown, 200));
-  AddPrintedFrames(failures_ + text_, live, result);
-  SetFailedChecks(ChecksAt(failure_lines_, live), result);
+  AddPrintedFrames(failures_ + text_, places, result);
+  SetFailedChecks(ChecksAt(failure_lines_, places), result);
   return result;
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::native

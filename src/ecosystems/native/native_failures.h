@@ -6,20 +6,19 @@
 #include <string_view>
 #include <vector>
 
-#include "runners/reports/live_run.h"
+#include "runners/collector.h"
 
-namespace patchvet {
+namespace patchvet::native {
 
 struct BuildFailure {
   v1::TestResult result;          // Without an id.
   std::set<std::string> targets;  // Those that failed, as far as the log names them.
 };
 
-// These add the errors to `live`. `folder` is the absolute one that relative paths start from.
-BuildFailure ReadBuildLog(std::string_view log, std::string_view folder, LiveRun& live);
+// These add the errors to `run`. `folder` is the absolute one that relative paths start from.
+BuildFailure ReadBuildLog(std::string_view log, std::string_view folder, Collector& run);
 // A package that is missing is the patch's fault only if it changes a CMake file.
-v1::TestResult ReadConfigureLog(std::string_view log, std::string_view folder, bool changes_cmake,
-                                LiveRun& live);
+v1::TestResult ReadConfigureLog(std::string_view log, std::string_view folder, Collector& run);
 
 // Keeps the start and the end of any amount of output, and the lines that tell of a failure.
 class TestOutput {
@@ -27,7 +26,8 @@ class TestOutput {
   void Add(std::string_view line);
 
   // A failed result without an id. `ending` says how the program ended, and may be empty.
-  v1::TestResult Explain(v1::Failure::Value failure, std::string_view ending, LiveRun& live) const;
+  v1::TestResult Explain(v1::Failure::Value failure, std::string_view ending,
+                         SourcePlaces& places) const;
 
   const std::string& text() const { return text_; }
 
@@ -40,4 +40,4 @@ class TestOutput {
   int lines_of_failure_ = 0;
 };
 
-}  // namespace patchvet
+}  // namespace patchvet::native

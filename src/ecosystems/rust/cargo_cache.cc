@@ -7,8 +7,12 @@
 #include "base/trees.h"
 #include "ecosystems/rust/cargo_tree.h"
 
-namespace patchvet::cargo {
+namespace patchvet::rust {
+namespace {
 
+// Cargo does not know which files a macro reads, and takes a build script to depend on the newest
+// file of its package, which a removal does not change. So these files of `patched`, which are not
+// among `changes`, must be written again, to get a new time.
 ChangeSet FilesToRewrite(const FileTree& patched, const ChangeSet& changes) {
   std::set<std::string> files;
   for (const FileChange& change : changes) {
@@ -34,14 +38,23 @@ ChangeSet FilesToRewrite(const FileTree& patched, const ChangeSet& changes) {
   return rewritten;
 }
 
-KeptBuilds BuildsOfAnotherCommand(const Workbench& bench, const ChangeSet& changes) {
-  const std::string target = JoinPath(kWorkFolder, "cargo-other");
+}  // namespace
+
+KeptBuilds BuildsIn(const std::string& target, const Workbench& bench, const ChangeSet& changes) {
   // Cargo puts the folder in a list of paths, which cannot hold a colon.
   const std::string folder = Contains(bench.root, ":") ? JoinPath(kSandboxRunFolder, "target")
                                                        : JoinPath(bench.root, target);
-  return {.rules = {.folders = {target}, .survives_killing = true},
+  // Cargo writes a target's fingerprint last. Tests leave files of their own in `tmp`.
+  const auto is_of_tests = [target](const std::string& path) {
+    return Parent(path) == target + "/tmp";
+  };
+  return {.rules = {.folders = {target}, .leave_out = is_of_tests, .survives_killing = true},
           .env = {"CARGO_TARGET_DIR=" + folder},
           .rewritten = FilesToRewrite(PatchedTree(bench.base, changes), changes)};
 }
 
-}  // namespace patchvet::cargo
+KeptBuilds BuildsOfAnotherCommand(const Workbench& bench, const ChangeSet& changes) {
+  return BuildsIn(JoinPath(kWorkFolder, "cargo-other"), bench, changes);
+}
+
+}  // namespace patchvet::rust

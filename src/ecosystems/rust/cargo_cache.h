@@ -3,14 +3,12 @@
 
 #include "runners/kept_builds.h"
 
-namespace patchvet::cargo {
+namespace patchvet::rust {
 
-// Cargo does not know which files a macro reads, and takes a build script to depend on the newest
-// file of its package, which a removal does not change. So these files of `patched`, which are not
-// among `changes`, must be written again, to get a new time.
-ChangeSet FilesToRewrite(const FileTree& patched, const ChangeSet& changes);
+// `target` is the folder that cargo is to build in, from the tree's root.
+KeptBuilds BuildsIn(const std::string& target, const Workbench& bench, const ChangeSet& changes);
 
 // For a cargo command that is not the tests', with a target folder of its own.
 KeptBuilds BuildsOfAnotherCommand(const Workbench& bench, const ChangeSet& changes);
 
-}  // namespace patchvet::cargo
+}  // namespace patchvet::rust

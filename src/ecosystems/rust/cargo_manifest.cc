@@ -1,5 +1,3 @@
-#include "ecosystems/rust/cargo_manifest.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -9,10 +7,12 @@
 #include "base/document.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/trees.h"
+#include "ecosystems/rust/cargo_runner.h"
 #include "ecosystems/rust/cargo_tree.h"
 
-namespace patchvet::cargo {
+namespace patchvet::rust {
 namespace {
 
 // Top-level keys.
@@ -67,24 +67,10 @@ bool WeakensProfile(const Document& before, const Document& after) {
 
 // Whether a dependency now has its code from another place, which the patch may control.
 bool Redirects(const Document& before, const Document& after) {
-  return before.present &&
-         std::ranges::any_of(std::initializer_list<std::string_view>{"path", "git", "package"},
-                             [&](std::string_view key) {
-                               return after[key].present && after[key].text != before[key].text;
-                             });
-}
-
-// By name, over all of the tree's manifests: whether only tests depend on it.
-std::map<std::string, bool> Dependencies(const FileTree& base) {
-  std::map<std::string, bool> only_of_tests;
-  for (const std::string& path : base.Paths()) {
-    if (BaseName(path) != kManifest) continue;
-    const Document manifest = ManifestIn(base, Parent(path));
-    for (const Document& one : manifest["dev-dependencies"].items)
-      only_of_tests.emplace(one.key, true);
-    for (const Document& one : manifest["dependencies"].items) only_of_tests[one.key] = false;
-  }
-  return only_of_tests;
+  const auto changes = [&](std::string_view key) {
+    return after[key].present && after[key].text != before[key].text;
+  };
+  return before.present && (changes("path") || changes("git") || changes("package"));
 }
 
 Parts WithOtherTestLibraries(const Document& before, const Document& after, const FileTree& base) {
@@ -112,7 +98,7 @@ Parts WithOtherTestLibraries(const Document& before, const Document& after, cons
   }
   Parts parts;
   if (moved.empty()) return parts;
-  std::map<std::string, bool> only_of_tests = Dependencies(base);
+  std::map<std::string, bool> only_of_tests = DependenciesOnlyOfTests(base);
   for (const auto& [part, name] : moved) {
     if (only_of_tests[name]) parts.insert(part);
   }
@@ -140,8 +126,9 @@ bool DropsMember(const Document& before, const Document& after, const std::strin
   });
 }
 
-Parts WeakenedParts(const Document& before, const Document& after, const std::string& folder,
+Parts WeakenedParts(const Document& before, const Document& after, std::string_view path,
                     const FileTree& base) {
+  const std::string folder(Parent(path));
   Parts parts = WithOtherTestLibraries(before, after, base);
   if (WeakensTarget(before["lib"], after["lib"])) parts.insert("lib");
   if (TurnsOff(before["package"], after["package"], "autotests")) parts.insert("package");
@@ -170,54 +157,38 @@ std::string Sections(std::string_view text, const Parts& parts, bool wanted) {
   std::string part;
   const std::string clean = DecodeSavedText(text);
   for (const std::string_view line : Lines(clean)) {
-    RE2::FullMatch(std::string(line), *kHeader, &part);
+    RE2::FullMatch(line, *kHeader, &part);
     if (parts.contains(part) == wanted) kept += line;
     if (parts.contains(part) || !wanted) kept += '\n';
   }
   return kept;
 }
 
-struct Comparison {
-  Document before;
-  Document after;
-  Parts weakened;
-  bool tests_differ = false;
-};
-
-Comparison Compare(const FileChange& change, const FileTree& base) {
-  if (!change.before || !change.after) return {};
-  std::optional<Document> before = ParseToml(change.before->content);
-  std::optional<Document> after = ParseToml(change.after->content);
-  if (!before || !after) return {};
-  Comparison comparison{*std::move(before), *std::move(after)};
-  comparison.weakened =
-      WeakenedParts(comparison.before, comparison.after, std::string(Parent(change.path)), base);
-  comparison.tests_differ = Written(comparison.before["test"]) != Written(comparison.after["test"]);
-  return comparison;
-}
-
 }  // namespace
 
 FileRole RoleOfManifest(const FileChange& change, const FileTree& base) {
-  const Comparison comparison = Compare(change, base);
-  return !comparison.weakened.empty() ? FileRole::kSourceWithSettings
-         : comparison.tests_differ    ? FileRole::kSourceWithTests
-                                      : FileRole::kSource;
+  const std::optional<Document> before = ParseToml(ContentOf(change.before));
+  const std::optional<Document> after = ParseToml(ContentOf(change.after));
+  if (!change.before || !change.after || !before || !after) return FileRole::kSource;
+  return !WeakenedParts(*before, *after, change.path, base).empty() ? FileRole::kSourceWithSettings
+         : Written((*before)["test"]) != Written((*after)["test"])  ? FileRole::kSourceWithTests
+                                                                    : FileRole::kSource;
 }
 
 std::optional<File> ManifestWithBaseParts(const FileChange& change, const FileTree& base) {
-  if (!change.before || !change.after) return std::nullopt;
-  const Comparison comparison = Compare(change, base);
-  Parts parts = comparison.weakened;
+  const std::optional<Document> before = ParseToml(change.before->content);
+  const std::optional<Document> after = ParseToml(change.after->content);
+  if (!before || !after) return std::nullopt;
+  Parts parts = WeakenedParts(*before, *after, change.path, base);
   parts.insert("test");  // The files that these name are the base's.
   File file{change.after->mode, Sections(change.after->content, parts, false) +
                                     Sections(change.before->content, parts, true)};
   const std::optional<Document> result = ParseToml(file.content);
   const auto is_restored = [&](const std::string& part) {
-    return Written((*result)[part]) == Written(comparison.before[part]);
+    return Written((*result)[part]) == Written((*before)[part]);
   };
   if (!result || !std::ranges::all_of(parts, is_restored)) return std::nullopt;
   return file;
 }
 
-}  // namespace patchvet::cargo
+}  // namespace patchvet::rust

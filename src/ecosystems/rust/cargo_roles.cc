@@ -1,25 +1,16 @@
-#include "ecosystems/rust/cargo_roles.h"
-
 #include <algorithm>
-
-#include <re2/re2.h>
 
 #include "base/path.h"
 #include "base/text.h"
-#include "base/trees.h"
-#include "ecosystems/rust/cargo_manifest.h"
+#include "base/tree_lookups.h"
+#include "ecosystems/rust/cargo_runner.h"
 #include "ecosystems/rust/cargo_tree.h"
 #include "ecosystems/rust/rust_tests.h"
 #include "project/classifier.h"
+#include "runners/captures.h"
 
-namespace patchvet::cargo {
+namespace patchvet::rust {
 namespace {
-
-std::string ContentOf(const std::optional<File>& file) { return file ? file->content : ""; }
-
-std::string Read(const FileTree& tree, const std::string& path) {
-  return tree.Read(path).value_or(File{}).content;
-}
 
 // Aliases cannot hide `test`, and the rest of these say nothing about how code is built or run.
 bool AltersRuns(const FileChange& change) {
@@ -29,7 +20,7 @@ bool AltersRuns(const FileChange& change) {
     std::string kept;
     std::string table;
     for (const std::string_view line : Lines(text)) {
-      RE2::FullMatch(std::string(line), *kHeader, &table);
+      RE2::FullMatch(line, *kHeader, &table);
       if (!RE2::FullMatch(table, *kHarmless) && !Trim(line).starts_with('#')) kept += Trim(line);
     }
     return kept;
@@ -39,12 +30,12 @@ bool AltersRuns(const FileChange& change) {
 }
 
 // A build script runs before the tests are compiled, so it could rewrite them or switch them off.
-bool ReachesTests(std::string source) {
+bool ReachesTests(const std::optional<File>& script) {
   static const LazyRE2 kHarmless = {R"((?m)^\s*//.*|.*rerun-if-.*)"};
   static const LazyRE2 kWrites = {R"(fs::(write|remove_\w+|rename|copy)|File::create|OpenOptions)"};
   static const LazyRE2 kNamesCode = {R"re("(\./)?(tests|src)(/[^"]*\.rs)?")re"};
   static const LazyRE2 kSteersTests = {R"re(rustc-link-arg-tests|rustc-cfg=(doc)?test")re"};
-  RE2::GlobalReplace(&source, *kHarmless, "");
+  const std::string source = ReplaceMatches(ContentOf(script), *kHarmless, "");
   return RE2::PartialMatch(source, *kSteersTests) ||
          (RE2::PartialMatch(source, *kWrites) && RE2::PartialMatch(source, *kNamesCode) &&
           !Contains(source, "OUT_DIR"));
@@ -63,7 +54,7 @@ bool IsIncludedAsDocumentation(const std::string& path, const FileTree& base) {
                                  RE2::QuoteMeta(std::string(BaseName(path)))),
                      RE2::Quiet);
   return std::ranges::any_of(base.Paths(), [&](const std::string& file) {
-    return file.ends_with(".rs") && RE2::PartialMatch(Read(base, file), includes);
+    return file.ends_with(".rs") && RE2::PartialMatch(ContentOf(base, file), includes);
   });
 }
 
@@ -81,8 +72,7 @@ FileRole RoleOfData(const FileChange& change, const std::string& package, const 
 
 FileRole RoleOfRust(const FileChange& change, const std::string& package, const FileTree& base) {
   const std::string& path = change.path;
-  if (BaseName(path) == "build.rs" && change.after && ReachesTests(change.after->content) &&
-      !ReachesTests(ContentOf(change.before))) {
+  if (BaseName(path) == "build.rs" && ReachesTests(change.after) && !ReachesTests(change.before)) {
     return FileRole::kSettings;
   }
   if (IsSurelyTest(change, package, base) || IsRootOfTest(path, package, base)) {
@@ -104,15 +94,9 @@ FileRole RoleOfRust(const FileChange& change, const std::string& package, const 
 bool IsHelperCrate(const std::string& package, const FileTree& base) {
   const Document own = ManifestIn(base, package);
   const std::string& name = own["package"]["name"].text;
-  if (!Contains(package, "test") && !Contains(name, "test")) return false;
-  bool by_tests = false;
-  for (const std::string& path : base.Paths()) {
-    if (BaseName(path) != kManifest || Parent(path) == package) continue;
-    const Document manifest = ManifestIn(base, Parent(path));
-    if (manifest["dependencies"][name].present) return false;
-    by_tests |= manifest["dev-dependencies"][name].present;
-  }
-  return by_tests && !base.Mode(JoinPath(package, "tests"));
+  return (Contains(package, "test") || Contains(name, "test")) &&
+         !base.Mode(JoinPath(package, "tests")) &&
+         DependenciesOnlyOfTests(base, JoinPath(package, kManifest))[name];
 }
 
 }  // namespace
@@ -141,11 +125,11 @@ FileRole RoleOf(const FileChange& change, const FileTree& base) {
 }
 
 std::optional<File> WithBaseParts(const FileChange& change, const FileTree& base) {
-  if (BaseName(change.path) == kManifest) return ManifestWithBaseParts(change, base);
   if (!change.before || !change.after) return std::nullopt;
+  if (BaseName(change.path) == kManifest) return ManifestWithBaseParts(change, base);
   std::optional<std::string> judged = WithTestsOf(change.before->content, change.after->content);
   if (!judged) return std::nullopt;
   return File{change.after->mode, *std::move(judged)};
 }
 
-}  // namespace patchvet::cargo
+}  // namespace patchvet::rust

@@ -1,14 +1,28 @@
+// The parts of the runner for `cargo test`.
 #pragma once
 
-#include "runners/command_line.h"
-#include "runners/test_runner.h"
+#include <optional>
+#include <string>
+#include <string_view>
 
-namespace patchvet {
+#include "runners/shim.h"
 
-std::string DetectCargoTest(const RunnerChoice& choice, Toolchain& toolchain);
-bool RunsCargoTest(const ShellCommand& command);
-absl::StatusOr<std::unique_ptr<TestRunner>> MakeCargoTestRunner(const RunnerChoice& choice,
-                                                                const ShellCommand& command,
-                                                                Toolchain& toolchain);
+namespace patchvet::rust {
 
-}  // namespace patchvet
+// Which changes to a Rust project are the judge's, and not the source's.
+FileRole RoleOf(const FileChange& change, const FileTree& base);
+std::optional<File> WithBaseParts(const FileChange& change, const FileTree& base);
+
+// The same for the parts of a Cargo.toml that say which tests there are, and how they are built.
+FileRole RoleOfManifest(const FileChange& change, const FileTree& base);
+// Both sides must have the file. Empty if those parts cannot be told from the rest of the text.
+std::optional<File> ManifestWithBaseParts(const FileChange& change, const FileTree& base);
+
+// Tells the scripts what the request means. Returns the name of the planted test, which is empty if
+// there is none.
+std::string PlanRun(ShimmedRun& run);
+
+// Starts `run`, and reads cargo's messages and its targets' reports as cargo.sh passes them on.
+absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view planted);
+
+}  // namespace patchvet::rust

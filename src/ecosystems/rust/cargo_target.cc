@@ -1,46 +1,34 @@
 #include "ecosystems/rust/cargo_target.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
-
-#include <re2/re2.h>
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "ecosystems/rust/cargo_tree.h"
 #include "ecosystems/rust/libtest_output.h"
-#include "runners/ending.h"
+#include "runners/captures.h"
 #include "runners/reports/result_details.h"
-#include "runners/shim.h"
 
-namespace patchvet::cargo {
+namespace patchvet::rust {
 namespace {
 
 using v1::Failure;
 using v1::TestStatus;
 using Clock = std::chrono::steady_clock;
 
-bool TakeStart(std::string_view& text, std::string_view start) {
-  const bool fits = text.starts_with(start);
-  if (fits) text.remove_prefix(start.size());
-  return fits;
-}
-
 struct Doctest {
-  std::string file;
-  std::string item;
+  std::string_view item;
+  std::string_view file;
   uint32_t line = 0;
+
+  auto operator<=>(const Doctest&) const = default;
 };
 
-Doctest ReadDoctestName(const std::string& name) {
+Doctest ReadDoctestName(std::string_view name) {
   static const LazyRE2 kName = {R"((.*?) - (.*?) ?\(line (\d+)\))"};
-  Doctest doctest;
-  if (!RE2::FullMatch(name, *kName, &doctest.file, &doctest.item, &doctest.line)) {
-    doctest.item = name;
-  }
-  if (doctest.item.empty()) doctest.item = "crate";
-  return doctest;
+  const auto [file, item, line] = WholeMatch<3>(name, *kName).value_or(Captures<3>{"", name});
+  return {item.empty() ? "crate" : item, file, NumberIn(line)};
 }
 
 // From the end of its name to the brace that rustfmt puts under its start.
@@ -66,20 +54,17 @@ bool IsIgnoredByCondition(std::string_view source, std::string_view function) {
 void TargetRun::ReadLine(std::string_view line) {
   Pass* pass = !passes_.empty() ? &passes_.back() : listing_ ? &*listing_ : nullptr;
   const bool open = pass != nullptr && !pass->exit_code;
-  int code = 0;
-  if (open && (TakeStart(line, "printed ") || TakeStart(line, "listed "))) {
+  if (open && (ConsumePrefix(line, "printed ") || ConsumePrefix(line, "listed "))) {
     pass->printed.append(line).append("\n");
     if (passes_.empty()) TakeListed(line);
-  } else if (open && line.starts_with("end ") &&
-             RE2::FullMatch(std::string(line), R"(end (\d+))", &code)) {
-    pass->exit_code = code;
+  } else if (open && ConsumePrefix(line, "end ") && ParseNumber(line)) {
+    pass->exit_code = run_.TakeExitCode(line);
     last_wait_ = std::chrono::duration<double>(Clock::now() - last_news_).count();
   } else if (open) {
     if (!passes_.empty()) TakeLogged(line);
-  } else if (TakeStart(line, "start ")) {
+  } else if (ConsumePrefix(line, "start ")) {
     last_news_ = Clock::now();
-    Pass& started = passes_.emplace_back(Pass{.times = {last_news_}});
-    RE2::FullMatch(std::string(line), R"(([1-9]\d*))", &started.threads);
+    passes_.push_back({.threads = std::max(NumberIn(line), 1U), .times = {last_news_}});
   } else if (line == "listing") {
     listing_.emplace();
     last_news_ = Clock::now();
@@ -97,7 +82,7 @@ void TargetRun::TakeListed(std::string_view line) {
   if (!line.ends_with(kEnd)) return;
   line.remove_suffix(kEnd.size());
   if (!index_.emplace(line, tests_.size()).second) return;
-  tests_.emplace_back(Test{.name = std::string(line)}).result.set_status(TestStatus::NOT_RUN);
+  tests_.push_back({std::string(line), ResultWith(TestStatus::NOT_RUN)});
 }
 
 // "ok NAME", "failed NAME", "ignored NAME", or one of the last two with ": why" before the name.
@@ -139,9 +124,8 @@ void TargetRun::TakeLogged(std::string_view line) {
   }
 }
 
-bool TargetRun::out_of_time() const {
-  const auto ran_out = [](const Pass& pass) { return pass.exit_code == kOutOfTime; };
-  return std::ranges::any_of(passes_, ran_out) || (listing_ && ran_out(*listing_));
+std::string TargetRun::IdOf(std::string_view name) const {
+  return ToValidUtf8(fmt::format("{}::{}", target_.id, name));
 }
 
 // libtest starts tests in the order of its list.
@@ -150,10 +134,10 @@ std::string TargetRun::Running() const {
   const size_t next = passes_.back().first_unreported;
   if (next >= tests_.size()) return "";
   const std::string& name = tests_[next].name;
-  return fmt::format("{}::{}", target_.id, target_.doctests ? ReadDoctestName(name).item : name);
+  return IdOf(target_.doctests ? ReadDoctestName(name).item : name);
 }
 
-void TargetRun::ExplainFailures(const Context& context) {
+void TargetRun::ExplainFailures() {
   std::map<std::string_view, std::string_view> outputs;
   for (const Pass& pass : passes_) outputs.merge(SplitByTest(pass.printed));
   for (Test& test : tests_) {
@@ -163,7 +147,7 @@ void TargetRun::ExplainFailures(const Context& context) {
     }
     if (result.status() != TestStatus::FAILED) continue;
     if (const auto found = outputs.find(test.name); found != outputs.end()) {
-      DescribeFailure(found->second, target_.package, context.places, result);
+      DescribeFailure(found->second, target_.package, run_.places(), result);
       continue;
     }
     // The command has --nocapture, or libtest did not reach its end, where it prints the failures.
@@ -171,7 +155,7 @@ void TargetRun::ExplainFailures(const Context& context) {
     const size_t start = all.find(fmt::format("thread '{}' ", test.name));
     if (start != std::string_view::npos) {
       const size_t end = std::min(all.find("\ntest ", start), all.find("\nthread '", start));
-      DescribeFailure(all.substr(start, end - start), target_.package, context.places, result);
+      DescribeFailure(all.substr(start, end - start), target_.package, run_.places(), result);
     } else {
       result.set_failure(Failure::ASSERTION);
       if (result.message().empty()) result.set_message("it failed");
@@ -179,22 +163,8 @@ void TargetRun::ExplainFailures(const Context& context) {
   }
 }
 
-void TargetRun::AddUnhandled(const Test& test, std::string_view code, std::string_view output,
-                             const Context& context) const {
-  static const LazyRE2 kExpectsIt = {R"((?i)join\(\)\s*\.\w*err|panic|poison)"};
-  if (RE2::PartialMatch(fmt::format("{} {}", test.name, code), *kExpectsIt)) return;
-  for (const std::string_view panic : PanicsOfOtherThreads(output, test.name)) {
-    v1::TestResult& error = *context.suite.add_unhandled();
-    error.set_id(ToValidUtf8(fmt::format("{}::{}", target_.id, test.name)));
-    error.set_status(TestStatus::FAILED);
-    DescribeFailure(panic, target_.package, context.places, error);
-  }
-}
-
-v1::TestResult TargetRun::Ending(const Pass& pass, const Context& context) const {
-  const std::optional<v1::TestResult> forced = ForcedEnding(context.suite.run(), context.limits);
-  v1::TestResult ending =
-      !pass.exit_code && forced ? *forced : EarlyEnding(pass.exit_code.value_or(0), context.limits);
+v1::TestResult TargetRun::Ending(const Pass& pass) const {
+  v1::TestResult ending = run_.EarlyEnding(pass.exit_code);
   if (const std::string words = LastWords(pass.printed); !words.empty()) {
     ending.mutable_message()->append("\n" + words);
   }
@@ -204,27 +174,22 @@ v1::TestResult TargetRun::Ending(const Pass& pass, const Context& context) const
   return ending;
 }
 
-void TargetRun::ExplainEnding(const Context& context) {
-  const auto add_problem = [&](v1::TestResult problem) {
-    problem.set_id(target_.id);
-    *context.suite.add_problems() = std::move(problem);
-  };
+void TargetRun::ExplainEnding() {
   if (listing_ && (listing_->exit_code != 0 || !listing_ended_)) {
     tests_.clear();
-    v1::TestResult problem = Ending(*listing_, context);
+    v1::TestResult problem = Ending(*listing_);
     if (target_.doctests && problem.failure() == Failure::CRASH)
       problem.set_failure(Failure::BUILD);
-    return add_problem(std::move(problem));
+    return run_.AddProblem(target_.id, std::move(problem));
   }
   if (passes_.empty()) return;
   const Pass& first = passes_[0];
   if (whole_) {
     v1::TestResult& result = tests_[0].result;
-    result = first.exit_code == 0 ? v1::TestResult() : Ending(first, context);
+    result = first.exit_code == 0 ? ResultWith(TestStatus::PASSED) : Ending(first);
     result.set_seconds(last_wait_);
-    result.set_status(first.exit_code == 0 ? TestStatus::PASSED : TestStatus::FAILED);
     if (first.exit_code.value_or(0) > 0 && first.exit_code < kOutOfTime) {
-      DescribeFailure(first.printed, target_.package, context.places, result);
+      DescribeFailure(first.printed, target_.package, run_.places(), result);
     }
     return;
   }
@@ -232,53 +197,59 @@ void TargetRun::ExplainEnding(const Context& context) {
   // The pass that ran tests one by one knows best. If it ended well, the first must do.
   for (const Pass* pass : {&std::as_const(passes_).back(), &first}) {
     if (pass->first_unreported == tests_.size()) continue;
-    tests_[pass->first_unreported].result = Ending(*pass, context);
+    tests_[pass->first_unreported].result = Ending(*pass);
     return;
   }
   const auto failed = [](const Test& test) { return test.result.status() == TestStatus::FAILED; };
   if (first.exit_code != 0 && std::ranges::none_of(tests_, failed))
-    add_problem(Ending(first, context));
+    run_.AddProblem(target_.id, Ending(first));
 }
 
-void TargetRun::AddResults(const Context& context) {
-  const auto add = [&](Test& test, std::string_view name, const std::string& file) {
-    test.result.set_id(ToValidUtf8(fmt::format("{}::{}", target_.id, name)));
-    (*context.suite.mutable_files())[test.result.id()] = ToValidUtf8(file);
-    return &(*context.suite.add_results() = std::move(test.result));
-  };
-  if (!target_.doctests) {
-    std::map<std::string_view, std::string_view> outputs = SplitByTest(printed());
-    for (Test& test : tests_) {
-      const std::string file = FileOfItem(context.tree, target_.root_file, test.name);
-      v1::TestResult* result = add(test, test.name, file);
-      const bool passed = result->status() == TestStatus::PASSED;
-      if (passed && !Contains(outputs[test.name], " panicked at ")) continue;
-      const std::string& source = context.places.Text(file);
-      const std::string function = test.name.substr(test.name.rfind(':') + 1);
-      const std::string_view code = CodeOf(source, function);
-      if (passed) AddUnhandled(test, code, outputs[test.name], context);
-      if (result->status() == TestStatus::SKIPPED && !IsIgnoredByCondition(source, function)) {
-        result->set_exception(std::string(kSkippedByMarker));
-      }
-      if (passed || code.empty()) continue;
-      (*context.suite.mutable_code_hashes())[result->id()] = KeyBuilder().Add(code).Key();
-    }
-    return;
-  }
+void TargetRun::Record(Test& test, std::string_view name, const std::string& file) {
+  test.result.set_id(IdOf(name));
+  (*run_.suite().mutable_files())[test.result.id()] = ToValidUtf8(file);
+  run_.Record(std::move(test.result));
+}
 
-  // An item's examples are numbered in order. One marked `ignore` is an illustration, and no test.
-  std::multimap<std::tuple<std::string, std::string, uint32_t>, Test*> in_order;
+void TargetRun::RecordTests() {
+  static const LazyRE2 kExpectsPanic = {R"((?i)join\(\)\s*\.\w*err|panic|poison)"};
+  std::map<std::string_view, std::string_view> outputs = SplitByTest(printed());
   for (Test& test : tests_) {
-    if (test.result.status() == TestStatus::SKIPPED) continue;
-    Doctest doctest = ReadDoctestName(test.name);
-    in_order.emplace(std::tuple(std::move(doctest.item), std::move(doctest.file), doctest.line),
-                     &test);
+    const std::string file = FileOfItem(run_.tree(), target_.root_file, test.name);
+    const std::string& source = run_.places().Text(file);
+    const std::string function = test.name.substr(test.name.rfind(':') + 1);
+    if (test.result.status() == TestStatus::SKIPPED && !IsIgnoredByCondition(source, function)) {
+      test.result.set_exception(std::string(kSkippedByMarker));
+    }
+    if (test.result.status() == TestStatus::PASSED) {
+      for (const std::string_view panic : PanicsOfOtherThreads(outputs[test.name], test.name)) {
+        if (RE2::PartialMatch(fmt::format("{} {}", test.name, CodeOf(source, function)),
+                              *kExpectsPanic))
+          break;
+        v1::TestResult error;
+        error.set_id(IdOf(test.name));
+        DescribeFailure(panic, target_.package, run_.places(), error);
+        run_.AddUnhandled(std::move(error));
+      }
+    } else if (const std::string_view code = CodeOf(source, function); !code.empty()) {
+      (*run_.suite().mutable_code_hashes())[IdOf(test.name)] = KeyBuilder().Add(code).Key();
+    }
+    Record(test, test.name, file);
+  }
+}
+
+// An item's examples are numbered in order. One marked `ignore` is an illustration, and no test.
+void TargetRun::RecordDoctests() {
+  std::multimap<Doctest, Test*> in_order;
+  for (Test& test : tests_) {
+    if (test.result.status() != TestStatus::SKIPPED)
+      in_order.emplace(ReadDoctestName(test.name), &test);
   }
   std::map<std::string_view, int> counts;
   for (const auto& [place, test] : in_order) {
     const auto& [item, named_file, line] = place;
     const std::string file =
-        context.places.InTree(named_file, target_.package).value_or(target_.root_file);
+        run_.places().InTree(named_file, target_.package).value_or(target_.root_file);
     if (test->result.status() == TestStatus::FAILED) {
       // Lines within an example are those of a program that rustdoc wrote.
       auto& frames = *test->result.mutable_frames();
@@ -286,20 +257,20 @@ void TargetRun::AddResults(const Context& context) {
         return frame.function().empty() || Contains(frame.function(), "rust_out::");
       };
       frames.erase(std::remove_if(frames.begin(), frames.end(), is_in_example), frames.end());
-      context.places.AddOuterFrame({file, line}, item, test->result);
+      run_.places().AddOuterFrame({file, line}, item, test->result);
     }
     const int count = ++counts[item];
-    const v1::TestResult* added =
-        add(*test, count == 1 ? item : fmt::format("{}[{}]", item, count), file);
+    const std::string name = count == 1 ? std::string(item) : fmt::format("{}[{}]", item, count);
+    Record(*test, name, file);
     // This lets it go when its item goes. What it expects is the base's already.
-    (*context.suite.mutable_examples())[added->id()] = "";
+    (*run_.suite().mutable_examples())[IdOf(name)] = "";
   }
 }
 
-void TargetRun::Finish(const Context& context) && {
-  ExplainFailures(context);
-  ExplainEnding(context);
-  AddResults(context);
+void TargetRun::Finish() && {
+  ExplainFailures();
+  ExplainEnding();
+  target_.doctests ? RecordDoctests() : RecordTests();
 }
 
-}  // namespace patchvet::cargo
+}  // namespace patchvet::rust

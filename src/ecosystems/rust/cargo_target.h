@@ -9,34 +9,25 @@
 #include <string_view>
 #include <vector>
 
-#include "patchvet/sandbox.h"
-#include "runners/source_places.h"
+#include "runners/shim.h"
 
-namespace patchvet::cargo {
+namespace patchvet::rust {
+
+struct Target {
+  std::string id;         // What the ids of its tests start with.
+  std::string root_file;  // This and the next are from the tree's root.
+  std::string package;
+  bool doctests = false;
+};
 
 class TargetRun {
  public:
-  struct Target {
-    std::string id;         // What the ids of its tests start with.
-    std::string root_file;  // This and the next are from the tree's root.
-    std::string package;
-    bool doctests = false;
-  };
-
-  struct Context {
-    SourcePlaces& places;
-    const FileTree& tree;
-    const Limits& limits;
-    runners::SuiteRun& suite;
-  };
-
-  explicit TargetRun(Target target) : target_(std::move(target)) {}
+  TargetRun(Target target, ShimmedRun& run) : target_(std::move(target)), run_(run) {}
 
   void ReadLine(std::string_view line);
 
   const Target& target() const { return target_; }
   bool unbuilt() const { return unbuilt_; }
-  bool out_of_time() const;
   size_t listed() const { return tests_.size(); }
   size_t done() const { return done_; }
   // The id of the first test that has started and not ended. Empty if there is none.
@@ -45,8 +36,8 @@ class TargetRun {
     return passes_.empty() ? "" : std::string_view(passes_[0].printed);
   }
 
-  // Adds the results, and a problem if the program failed outside any test.
-  void Finish(const Context& context) &&;
+  // Records the results, and a problem if the program failed outside any test.
+  void Finish() &&;
 
  private:
   struct Test {
@@ -67,14 +58,16 @@ class TargetRun {
 
   void TakeListed(std::string_view line);
   void TakeLogged(std::string_view line);
-  void ExplainFailures(const Context& context);
-  void AddUnhandled(const Test& test, std::string_view code, std::string_view output,
-                    const Context& context) const;
-  void ExplainEnding(const Context& context);
-  v1::TestResult Ending(const Pass& pass, const Context& context) const;
-  void AddResults(const Context& context);
+  void ExplainFailures();
+  void ExplainEnding();
+  v1::TestResult Ending(const Pass& pass) const;
+  std::string IdOf(std::string_view name) const;
+  void Record(Test& test, std::string_view name, const std::string& file);
+  void RecordTests();
+  void RecordDoctests();
 
   Target target_;
+  ShimmedRun& run_;
   bool unbuilt_ = false;
   bool whole_ = false;
   bool listing_ended_ = false;  // With libtest's own count.
@@ -88,4 +81,4 @@ class TargetRun {
   double last_wait_ = 0;
 };
 
-}  // namespace patchvet::cargo
+}  // namespace patchvet::rust

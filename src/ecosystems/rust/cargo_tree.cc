@@ -4,19 +4,16 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 
-namespace patchvet::cargo {
+namespace patchvet::rust {
 
 Document ManifestIn(const FileTree& tree, std::string_view folder) {
-  const absl::StatusOr<File> file = tree.Read(JoinPath(folder, kManifest));
-  return file.ok() ? ParseToml(file->content).value_or(Document()) : Document();
+  return ParseToml(ContentOf(tree, JoinPath(folder, kManifest))).value_or(Document());
 }
 
 std::optional<std::string> PackageOf(const FileTree& tree, std::string_view folder) {
-  for (;; folder = Parent(folder)) {
-    if (tree.Mode(JoinPath(folder, kManifest))) return std::string(folder);
-    if (folder.empty()) return std::nullopt;
-  }
+  return FolderHolding(tree, folder, kManifest);
 }
 
 std::string WorkspaceOf(const FileTree& tree, std::string_view folder) {
@@ -29,6 +26,20 @@ std::string WorkspaceOf(const FileTree& tree, std::string_view folder) {
 std::string LibraryOf(const Document& manifest, const std::string& package) {
   const Document& path = manifest["lib"]["path"];
   return NormalPath(JoinPath(package, path.present ? path.text : "src/lib.rs"));
+}
+
+std::map<std::string, bool> DependenciesOnlyOfTests(const FileTree& tree,
+                                                    std::string_view ignored) {
+  std::map<std::string, bool> only_of_tests;
+  for (const std::string& path : tree.Paths()) {
+    if (BaseName(path) != kManifest || path == ignored) continue;
+    const Document manifest = ManifestIn(tree, Parent(path));
+    for (const Document& one : manifest["dev-dependencies"].items) {
+      only_of_tests.emplace(one.key, true);
+    }
+    for (const Document& one : manifest["dependencies"].items) only_of_tests[one.key] = false;
+  }
+  return only_of_tests;
 }
 
 std::string CrateName(std::string_view name) {
@@ -50,4 +61,4 @@ std::string FileOfItem(const FileTree& tree, const std::string& root_file, std::
   return file;
 }
 
-}  // namespace patchvet::cargo
+}  // namespace patchvet::rust

@@ -1,6 +1,7 @@
 // What the manifests of a Rust project say, read without cargo.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,7 +9,7 @@
 #include "base/document.h"
 #include "patchvet/files.h"
 
-namespace patchvet::cargo {
+namespace patchvet::rust {
 
 inline constexpr std::string_view kManifest = "Cargo.toml";
 // What follows a library's root file in the ids of its doctests.
@@ -26,10 +27,14 @@ std::string WorkspaceOf(const FileTree& tree, std::string_view folder);
 // The root file of the package's library, whether or not there is one.
 std::string LibraryOf(const Document& manifest, const std::string& package);
 
+// By name, over all of the tree's manifests but `ignored`: whether only tests depend on it.
+std::map<std::string, bool> DependenciesOnlyOfTests(const FileTree& tree,
+                                                    std::string_view ignored = "");
+
 // As the compiler has it: with no hyphens.
 std::string CrateName(std::string_view name);
 
 // The file that holds the item `path`, such as "a::b::c", of the crate that starts at `root_file`.
 std::string FileOfItem(const FileTree& tree, const std::string& root_file, std::string_view path);
 
-}  // namespace patchvet::cargo
+}  // namespace patchvet::rust

@@ -3,32 +3,25 @@
 #include <algorithm>
 #include <vector>
 
-#include <re2/re2.h>
-
 #include "base/text.h"
+#include "runners/captures.h"
 
-namespace patchvet::cargo {
+namespace patchvet::rust {
 namespace {
 
 using v1::Failure;
 
 constexpr size_t kLongestMessage = 16000;
 
-re2::StringPiece Piece(std::string_view text) { return {text.data(), text.size()}; }
-
 void AddBacktrace(std::string_view trace, std::string_view folder, SourcePlaces& places,
                   v1::TestResult& result) {
   static const LazyRE2 kFrame = {R"((?m)^\s*\d+: (.*)\n\s+at (.*):(\d+):\d+$)"};
-  std::string function;
-  std::string path;
-  uint32_t line = 0;
-  for (re2::StringPiece rest = Piece(trace);
-       RE2::FindAndConsume(&rest, *kFrame, &function, &path, &line);) {
+  for (const auto& [function, path, line] : AllMatches<3>(trace, *kFrame)) {
     const std::optional<std::string> in_tree = places.InTree(path, folder);
     // The harness calls each test through a closure.
     const bool is_harness =
         !result.frames().empty() && function == result.frames(0).function() + "::{{closure}}";
-    if (in_tree && !is_harness) places.AddOuterFrame({*in_tree, line}, function, result);
+    if (in_tree && !is_harness) places.AddOuterFrame({*in_tree, NumberIn(line)}, function, result);
   }
 }
 
@@ -39,10 +32,7 @@ std::string Cleaned(std::string_view text) {
       R"(\S+ --- FAILED|[.i]+( \d+/\d+)?|)"
       R"(warning: `--logfile` is deprecated|running \d+ tests?|test .* \.\.\. (ok|FAILED|ignored.*))$\n?)"};
   static const LazyRE2 kThread = {R"((thread '[^\n]*') \(\d+\))"};
-  std::string cleaned(text);
-  RE2::GlobalReplace(&cleaned, *kNoise, "");
-  RE2::GlobalReplace(&cleaned, *kThread, R"(\1)");
-  return std::string(Trim(cleaned));
+  return std::string(Trim(ReplaceMatches(ReplaceMatches(text, *kNoise, ""), *kThread, R"(\1)")));
 }
 
 }  // namespace
@@ -71,19 +61,18 @@ void DescribeFailure(std::string_view output, std::string_view folder, SourcePla
   static const LazyRE2 kPanic = {R"((?m)^thread '.*'(?: \(\d+\))? panicked at (.*):(\d+):\d+:\n)"};
   static const LazyRE2 kAsserts = {R"(\b(\w*assert\w*|panic)!)"};
   static const LazyRE2 kNoPanic = {R"(did not panic as expected at (.*):(\d+):\d+)"};
-  std::string path;
-  uint32_t line = 0;
-  re2::StringPiece rest = Piece(output);
-  const bool panicked = RE2::FindAndConsume(&rest, *kPanic, &path, &line);
-  const std::string_view text = panicked ? std::string_view(rest.data(), rest.size()) : output;
+  std::string_view text = output;
+  const auto panicked = ConsumeMatch<2>(text, *kPanic);
+  const auto [path, line] =
+      (panicked ? panicked : FirstMatch<2>(output, *kNoPanic)).value_or(Captures<2>());
   const bool expected_panic = Contains(output, "note: test did not panic") ||
                               Contains(output, "note: panic did not contain");
-  if (!panicked) RE2::PartialMatch(Piece(output), *kNoPanic, &path, &line);
+  result.set_status(v1::TestStatus::FAILED);
   result.set_message(Abbreviate(Cleaned(text), kLongestMessage));
 
   AddBacktrace(text.substr(0, text.find("\nthread '")), folder, places, result);
-  const std::optional<std::string> in_tree = line > 0 ? places.InTree(path, folder) : std::nullopt;
-  if (result.frames().empty() && in_tree) places.AddOuterFrame({*in_tree, line}, "", result);
+  const std::string file = places.FileInTree(path, folder).value_or("");
+  if (result.frames().empty()) places.AddOuterFrame({file, NumberIn(line)}, "", result);
 
   const bool by_test =
       result.frames_size() == 1 && RE2::PartialMatch(result.frames(0).source_line(), *kAsserts);
@@ -105,12 +94,9 @@ std::vector<std::string_view> PanicsOfOtherThreads(std::string_view output, std:
   static const LazyRE2 kPanic = {R"((?m)^(thread '(.*?)'(?: \(\d+\))? panicked at ))"};
   constexpr size_t kMostPanics = 5;
   std::vector<std::string_view> panics;
-  re2::StringPiece head;
-  std::string thread;
-  for (re2::StringPiece rest = Piece(output);
-       RE2::FindAndConsume(&rest, *kPanic, &head, &thread);) {
+  for (const auto& [head, thread] : AllMatches<2>(output, *kPanic)) {
     if (thread == name || thread == "main") return {};
-    const std::string_view panic = output.substr(head.data() - output.data());
+    const std::string_view panic(head.begin(), output.end());
     if (panics.size() < kMostPanics) panics.push_back(panic.substr(0, panic.find("\nthread '")));
   }
   return panics;
@@ -122,4 +108,4 @@ std::string LastWords(std::string_view output) {
                     1200);
 }
 
-}  // namespace patchvet::cargo
+}  // namespace patchvet::rust

@@ -9,13 +9,12 @@
 
 #include "runners/source_places.h"
 
-namespace patchvet::cargo {
+namespace patchvet::rust {
 
 // What each test printed, by its name. The parts point into `output`.
 std::map<std::string_view, std::string_view> SplitByTest(std::string_view output);
 
-// Sets the kind, message and frames of `result` from what a test of the package in `folder`
-// printed.
+// Makes `result` the failure that a test of the package in `folder` printed.
 void DescribeFailure(std::string_view output, std::string_view folder, SourcePlaces& places,
                      v1::TestResult& result);
 
@@ -26,4 +25,4 @@ std::vector<std::string_view> PanicsOfOtherThreads(std::string_view output, std:
 // The last words of a program that died, without libtest's own lines.
 std::string LastWords(std::string_view output);
 
-}  // namespace patchvet::cargo
+}  // namespace patchvet::rust

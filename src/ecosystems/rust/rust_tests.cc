@@ -7,13 +7,13 @@
 #include <vector>
 
 #include <absl/strings/ascii.h>
-#include <re2/re2.h>
 
 #include "base/status.h"
 #include "base/text.h"
-#include "syntax/parser.h"
+#include "runners/captures.h"
+#include "runners/parsed_source.h"
 
-namespace patchvet::cargo {
+namespace patchvet::rust {
 namespace {
 
 using syntax::Node;
@@ -24,7 +24,7 @@ std::string Squeezed(std::string_view text) {
   return squeezed;
 }
 
-bool IsOnlyForTests(std::string_view attribute) {
+bool RequiresTestCfg(std::string_view attribute) {
   static const LazyRE2 kTerm = {R"(#!?\[cfg\((all\((?:[^()]*(?:\([^()]*\))?,)*)?(doc)?test[,)].*)"};
   return RE2::FullMatch(Squeezed(attribute), *kTerm);
 }
@@ -53,11 +53,12 @@ struct Item {
 
 class Outline {
  public:
-  explicit Outline(const syntax::Tree& tree) : source_(tree.source()) {
+  explicit Outline(std::string_view source) : source_(source), syntax_("rust", source) {
     scope_ends_[""] = source_.size();
-    Read(tree.root(), "", 0);
+    Read(syntax_.root(), "", 0);
   }
 
+  bool parsed() const { return static_cast<bool>(syntax_.root()); }
   const std::vector<Item>& items() const { return items_; }
   std::string_view Text(Span span) const {
     return source_.substr(span.start, span.end - span.start);
@@ -81,9 +82,7 @@ class Outline {
 
   std::string Examples(const Item& item) const {
     static const LazyRE2 kMarker = {R"((?m)^[ \t]*(//[/!]|/\*[*!]|\* ) ?)"};
-    std::string text = Docs(item);
-    RE2::GlobalReplace(&text, *kMarker, "");
-    return ExamplesIn(text);
+    return ExamplesIn(ReplaceMatches(Docs(item), *kMarker, ""));
   }
 
  private:
@@ -119,7 +118,7 @@ class Outline {
       } else if (node.Is("attribute_item")) {
         item.exported |= Contains(text, "macro_export");
         item.runs_tests |= MarksTest(text);
-        item.is_test |= item.runs_tests || IsOnlyForTests(text);
+        item.is_test |= item.runs_tests || RequiresTestCfg(text);
       } else if (!node.Is("visibility_modifier")) {
         started = false;
         const std::string key = Add(item, node);
@@ -142,7 +141,7 @@ class Outline {
     item.is_test |= node.Is("macro_definition") &&
                     syntax::IsOneOf(name, "assert assert_eq assert_ne assert_matches");
     item.is_test |=
-        node.Is("mod_item") && IsOnlyForTests(node.Child("body").FirstNamedChild().text());
+        node.Is("mod_item") && RequiresTestCfg(node.Child("body").FirstNamedChild().text());
     // Such as `proptest! { ... }`. A macro that also makes part of the product is left alone.
     item.is_test |= node.Is("macro_invocation expression_statement macro_definition") &&
                     Contains(node.text(), "#[test]") && !Contains(node.text(), "pub ") &&
@@ -155,6 +154,7 @@ class Outline {
   }
 
   std::string_view source_;
+  ParsedSource syntax_;
   std::vector<Item> items_;
   std::map<std::string, size_t> index_;
   std::map<std::string, size_t> scope_ends_;
@@ -232,25 +232,17 @@ void RestoreExamples(const Outline& before, const Outline& after, std::vector<Ed
   }
 }
 
-std::shared_ptr<const syntax::Tree> Parse(std::string_view source) {
-  return syntax::Parser::Shared()->Parse(*syntax::FindLanguage("rust"), source).value_or(nullptr);
-}
-
-bool MayHaveTests(std::string_view source) {
-  return std::ranges::any_of(std::initializer_list<std::string_view>{"test", "bench", "quickcheck",
-                                                                     "```", "~~~", "assert"},
-                             [&](std::string_view word) { return Contains(source, word); });
-}
-
 }  // namespace
 
 std::optional<std::string> WithTestsOf(std::string_view before, std::string_view after) {
-  if (!MayHaveTests(before) && !MayHaveTests(after)) return std::string(after);
-  const std::shared_ptr<const syntax::Tree> old_tree = Parse(before);
-  const std::shared_ptr<const syntax::Tree> new_tree = Parse(after);
-  if (old_tree == nullptr || new_tree == nullptr) return std::nullopt;
-  const Outline old_outline(*old_tree);
-  const Outline new_outline(*new_tree);
+  const auto may_have_tests = [](std::string_view source) {
+    static const LazyRE2 kSign = {"test|bench|quickcheck|```|~~~|assert"};
+    return RE2::PartialMatch(source, *kSign);
+  };
+  if (!may_have_tests(before) && !may_have_tests(after)) return std::string(after);
+  const Outline old_outline(before);
+  const Outline new_outline(after);
+  if (!old_outline.parsed() || !new_outline.parsed()) return std::nullopt;
   std::vector<Edit> edits;
   RestoreTests(old_outline, new_outline, edits);
   RestoreExamples(old_outline, new_outline, edits);
@@ -269,4 +261,4 @@ std::string ExamplesIn(std::string_view markdown) {
   return examples;
 }
 
-}  // namespace patchvet::cargo
+}  // namespace patchvet::rust

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace patchvet::cargo {
+namespace patchvet::rust {
 
 // `after` with its tests as `before` has them. Empty if either cannot be parsed. Where the tests
 // are the same in both, it is `after` itself.
@@ -15,4 +15,4 @@ std::optional<std::string> WithTestsOf(std::string_view before, std::string_view
 // The code of the examples in Markdown, with the words after each opening fence.
 std::string ExamplesIn(std::string_view markdown);
 
-}  // namespace patchvet::cargo
+}  // namespace patchvet::rust

@@ -7,8 +7,8 @@ shim=${0%/*}
 program=$1
 shift
 folder=$(pwd -P)
-# Each package's orders are in a tree of folders like the project's.
-orders=$shim/orders${folder#"$PATCHVET_ROOT"}
+# What each package is to do is in a tree of folders like the project's.
+plan=$shim/packages${folder#"$PATCHVET_ROOT"}
 unset PATCHVET_ROOT
 
 # The command's own -v would switch off the marks that tell events from what the tests print.
@@ -22,19 +22,19 @@ case " $* " in
 esac
 
 planted=
-if [ -f "$orders/.planted" ]; then
-  read -r planted <"$orders/.planted"
+if [ -f "$plan/.planted" ]; then
+  read -r planted <"$plan/.planted"
   rm -f "${planted}_test.go"
 fi
-if [ -f "$shim/narrow" ] && [ ! -f "$orders/.run" ]; then exit 0; fi
-if [ -s "$orders/.run" ]; then
+if [ -f "$shim/narrow" ] && [ ! -f "$plan/.run" ]; then exit 0; fi
+if [ -s "$plan/.run" ]; then
   case " $* " in
     *" -test.run="*) ;;
-    *) set -- "-test.run=$(cat "$orders/.run")" "$@" ;;
+    *) set -- "-test.run=$(cat "$plan/.run")" "$@" ;;
   esac
 fi
 fail_fast=
-if [ -f "$shim/fail-fast" ] && [ ! -f "$orders/.tolerated" ]; then
+if [ -f "$shim/fail-fast" ] && [ ! -f "$plan/.tolerated" ]; then
   fail_fast=yes
   set -- -test.failfast "$@"
 fi
@@ -56,7 +56,7 @@ if [ "$code" != 0 ] && [ -n "$fail_fast" ]; then : >"$shim/stop"; fi
 # The planted test passed just now, so as not to fail the command. Alone and armed, it must fail.
 # A TestMain may be too costly to run twice.
 if [ "$code" = 0 ] && [ -n "$planted" ] && ! grep -q 'test\.TestMain(m)' "${program%/*}/_testmain.go"; then
-  within_limit TERM env "$planted=1" "$program" -test.v "-test.run=$planted" >"$orders/.printed" 2>&1
+  within_limit TERM env "$planted=1" "$program" -test.v "-test.run=$planted" >"$plan/.printed" 2>&1
   printf '\npatchvet: planted %s\n' "$?"
 fi
 printf '\npatchvet: exit %s\n' "$code"

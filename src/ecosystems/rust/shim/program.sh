@@ -3,7 +3,7 @@
 shim=${0%/*}
 # shellcheck source=src/runners/shim.sh
 . "$shim/shim.sh"
-# shellcheck source=src/runners/cargo/libtest.sh
+# shellcheck source=src/ecosystems/rust/shim/libtest.sh
 . "$shim/libtest.sh"
 program=$1
 shift

@@ -4,7 +4,7 @@ shim=${0%/*}
 case " $* " in *" --test "*) ;; *) exec rustdoc "$@" ;; esac
 # shellcheck source=src/runners/shim.sh
 . "$shim/shim.sh"
-# shellcheck source=src/runners/cargo/libtest.sh
+# shellcheck source=src/ecosystems/rust/shim/libtest.sh
 . "$shim/libtest.sh"
 unset PATCHVET_ROOT
 if [ -f "$shim/no-doctests" ]; then exit 0; fi
