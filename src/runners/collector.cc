@@ -19,7 +19,7 @@ constexpr int kMostProblems = 5000;
 constexpr size_t kMostWorkers = 200'000;
 constexpr size_t kMostRunning = 10'000;
 // Past this many, messages are short, so that a flood of failures takes little memory.
-constexpr size_t kFailuresInFull = 20'000;
+constexpr size_t kMessagesInFull = 20'000;
 
 double SecondsSince(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -165,7 +165,7 @@ void Collector::Record(v1::TestResult result, const std::string& worker) {
   }
   const bool failed = result.status() == TestStatus::FAILED;
   if (!failed) result.set_failure(Failure::NONE);
-  if (!result.message().empty() && ++failures_ > kFailuresInFull) {
+  if (!result.message().empty() && ++messages_ > kMessagesInFull) {
     result.set_message(Abbreviate(result.message(), 200));
     result.clear_frames();
     result.clear_failed_subtests();

@@ -156,7 +156,7 @@ class Collector {
   SuiteRun suite_;
   std::map<std::string, int, std::less<>> index_;
   size_t done_ = 0;
-  size_t failures_ = 0;
+  size_t messages_ = 0;
   std::map<std::string, Worker, std::less<>> workers_;
   std::set<std::string> unhandled_;
 };

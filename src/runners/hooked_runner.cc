@@ -8,7 +8,7 @@
 #include "project/file_conventions.h"
 #include "runners/any_command.h"
 #include "runners/ending.h"
-#include "runners/shim.h"
+#include "runners/tool_run.h"
 
 namespace patchvet {
 namespace {

@@ -126,9 +126,10 @@ void ProtocolRun::Read(std::string_view line) {
     parts_[worker] += event["text"].text;
     if (event["more"].text == "true") return;
     const std::string whole = std::move(parts_.extract(worker).mapped());
-    // Parts within parts would recurse as deeply as a run likes.
+    // Not by Read, where parts within parts would recurse as deeply as a run likes.
     const Document joined = ParseJson(whole).value_or(Document());
-    joined.present ? Handle(joined) : void(unreadable_ = "parts of " + Abbreviate(whole, 200));
+    if (joined.present) return Handle(joined);
+    unreadable_ = "parts of " + Abbreviate(whole, 200);
   }
 }
 

@@ -36,9 +36,8 @@ class ProtocolRun {
   // A run that said nothing is at fault, unless `ending` has it as started.
   SuiteRun Finish(Collector::Ending ending) &&;
 
-  // These two may be changed before Run.
-  Policy policy;
-  nlohmann::json orders;
+  Policy policy;          // May be changed before Run,
+  nlohmann::json orders;  // and so may these.
   Collector collector;
 
  private:

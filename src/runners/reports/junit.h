@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "runners/collector.h"
+#include "patchvet/v1/verdict.pb.h"
 
 namespace patchvet {
 

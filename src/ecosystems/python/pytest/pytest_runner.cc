@@ -7,7 +7,7 @@
 #include "ecosystems/python/pytest/python_tree.h"
 #include "ecosystems/python/runners.h"
 #include "runners/command_runner.h"
-#include "runners/shim.h"
+#include "runners/tool_run.h"
 
 namespace patchvet::python {
 namespace {
