@@ -18,7 +18,7 @@ using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 // Part of every key. Raise it when SuiteRun, or the way it is filled, changes.
-constexpr std::string_view kResultsVersion = "4";
+constexpr std::string_view kResultsVersion = "5";
 constexpr size_t kMostAtOnce = 3;
 
 double SecondsSince(Clock::time_point start) { return Seconds(Clock::now() - start).count(); }
