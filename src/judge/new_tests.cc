@@ -38,7 +38,7 @@ Functions FunctionsOf(std::string_view path, const File& file) {
   if (language == nullptr) return functions;
   const auto tree = syntax::Parser::Shared()->Parse(*language, file.content);
   if (!tree.ok()) return functions;
-  for (const syntax::Definition& each : syntax::FindDefinitions(**tree, /*is_header=*/false)) {
+  for (const syntax::Definition& each : syntax::FindDefinitions(**tree, path)) {
     if (!each.is_type) functions[each.name].push_back((*tree)->lines().LineOf(each.node.start()));
   }
   return functions;

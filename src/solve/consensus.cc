@@ -19,8 +19,7 @@ using syntax::Node;
 // other code, such as a function or a list, is not among them.
 bool IsVerbatim(Node node) {
   const auto is_a = [&](std::string_view part) { return Contains(node.kind(), part); };
-  if (node.is_leaf() || is_a("string") || is_a("heredoc") || is_a("regex") || is_a("jsx"))
-    return true;
+  if (node.is_leaf() || is_a("string") || is_a("heredoc") || is_a("regex")) return true;
   if (!is_a("literal")) return false;
   for (const Node part : node.Subtree()) {
     if (part != node && !part.is_leaf()) return false;
@@ -28,11 +27,11 @@ bool IsVerbatim(Node node) {
   return true;
 }
 
-// Comments that tools obey.
-bool IsDirective(std::string_view comment) {
-  return comment.starts_with("#!") || comment.starts_with("//go:") ||
-         comment.starts_with("// +build") || Contains(comment, "coding") ||
-         Contains(comment, "```") || Contains(comment, "Output:");
+bool IsDirective(std::string_view comment, const syntax::Language& language) {
+  return comment.starts_with("#!") ||
+         std::ranges::any_of(Split(language.directives, ' '), [&](std::string_view mark) {
+           return !mark.empty() && Contains(comment, mark);
+         });
 }
 
 // False if the file does not parse.
@@ -46,11 +45,11 @@ bool AddShape(const FileChange& change, KeyBuilder& key) {
   for (const Node node : (*tree)->root().Subtree()) {
     if (skipped && skipped.Encloses(node)) continue;
     while (!open.empty() && open.back() != node.parent()) open.pop_back();
-    const bool ignored = node.is_comment() && !IsDirective(node.text());
+    const bool ignored = node.is_comment() && !IsDirective(node.text(), *language);
+    const bool verbatim = IsVerbatim(node) || node.Is(language->verbatim);
     if (!ignored)
-      key.Add(
-          fmt::format("{} {} {}", open.size(), node.kind(), IsVerbatim(node) ? node.text() : ""));
-    if (ignored || IsVerbatim(node)) skipped = node;
+      key.Add(fmt::format("{} {} {}", open.size(), node.kind(), verbatim ? node.text() : ""));
+    if (ignored || verbatim) skipped = node;
     open.push_back(node);
   }
   return true;

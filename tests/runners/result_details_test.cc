@@ -112,7 +112,7 @@ TEST(JavaSources, ListsInheritedAndKotlinTests) {
       {"ShopTest.java", "class ShopTest extends MidTest<Shop> { @Test void own() {} }"},
       {"TillTest.kt", "package shop\nclass TillTest {\n  @Test\n  fun `sells one`() {}\n}\n"},
   });
-  JavaSources sources(tree);
+  jvm::JavaSources sources(tree);
   EXPECT_THAT(sources.InheritedTests("ShopTest.java"), ElementsAre("second", "first"));
   EXPECT_THAT(sources.InheritedTests("MidTest.java"), IsEmpty());
   ASSERT_EQ(sources.TestsIn("TillTest.kt").size(), 1);

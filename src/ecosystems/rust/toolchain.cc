@@ -23,7 +23,7 @@ std::optional<Installation> RecogniseRust(const InstalledProgram& program) {
 
 KeptBuilds BuildsOfLinter(const Workbench& bench, const ChangeSet& changes,
                           const std::string& /*tool*/) {
-  return cargo::BuildsOfAnotherCommand(bench, changes);
+  return BuildsOfAnotherCommand(bench, changes);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 #include "base/shell.h"
 #include "base/text.h"
-#include "ecosystems/python/pytest/pytest_runner.h"
+#include "ecosystems/python/runners.h"
 #include "project/eval_support.h"
 
 namespace patchvet::python {
