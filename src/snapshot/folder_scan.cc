@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "snapshot/git_folder.h"
 #include "snapshot/git_status.h"
+#include "snapshot/object_files.h"
 #include "snapshot/submodules.h"
 #include "snapshot/working_files.h"
 
@@ -139,7 +140,7 @@ class Scanner {
         git_.Run(GitView::Shown::kAll, {"cat-file", kSizeAndContent}, entry.staged_id));
     std::string_view rest = blob.output;
     ASSIGN_OR_RETURN(const std::string_view content, NextBlob(rest, entry.path));
-    ASSIGN_OR_RETURN(staged.id, store_.WriteBlob(content));
+    ASSIGN_OR_RETURN(staged.id, WriteBlobOf(entry.path, content, store_));
     return staged;
   }
 

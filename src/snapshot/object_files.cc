@@ -139,9 +139,7 @@ std::string BlobFile(const std::string& folder, const git_oid& id) {
 
 absl::StatusOr<git_oid> WriteBlobOf(std::string_view path, std::string_view content,
                                     ObjectStore& store) {
-  constexpr size_t kLargest = 1 << 20;
-  if (content.empty() || content.size() > kLargest || !IsEnvFile(path))
-    return store.WriteBlob(content);
+  if (content.empty() || !IsEnvFile(path)) return store.WriteBlob(content);
   git_oid id;
   RETURN_IF_ERROR(git::Check(git_odb_hash(&id, content.data(), content.size(), GIT_OBJECT_BLOB),
                              "hash a file"));
@@ -150,14 +148,6 @@ absl::StatusOr<git_oid> WriteBlobOf(std::string_view path, std::string_view cont
   const std::lock_guard lock(memory->mutex);
   memory->blobs.emplace(git::Hex(id), content);
   return id;
-}
-
-std::vector<git_oid> BlobsInMemory(const ObjectStore& store) {
-  const std::shared_ptr<Memory> memory = MemoryOf(store.own().folder);
-  const std::lock_guard lock(memory->mutex);
-  std::vector<git_oid> ids;
-  for (const auto& [id, content] : memory->blobs) git_oid_fromstr(&ids.emplace_back(), id.c_str());
-  return ids;
 }
 
 }  // namespace patchvet

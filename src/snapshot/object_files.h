@@ -19,6 +19,5 @@ std::string BlobFile(const std::string& folder, const git_oid& id);
 // Like WriteBlob, but a new env file stays in memory, for as long as the store is open.
 absl::StatusOr<git_oid> WriteBlobOf(std::string_view path, std::string_view content,
                                     ObjectStore& store);
-std::vector<git_oid> BlobsInMemory(const ObjectStore& store);
 
 }  // namespace patchvet

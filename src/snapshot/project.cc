@@ -21,16 +21,17 @@ using Entry = ObjectStore::Entry;
 
 namespace {
 
-std::vector<std::string> FilesInMemory(const Snapshot& snapshot) {
-  const std::vector<git_oid> blobs = BlobsInMemory(snapshot.store());
+// Whether staged or not. `head` is null if nothing is committed.
+absl::StatusOr<std::vector<std::string>> UncommittedEnvFiles(const Snapshot& snapshot,
+                                                             const Snapshot* head) {
   std::vector<std::string> paths;
-  if (blobs.empty()) return paths;
-  for (const std::string& path : snapshot.Paths()) {
-    if (!IsEnvFile(path)) continue;
-    const git_oid id = snapshot.Find(path).value_or(Entry()).id;
-    if (std::ranges::any_of(blobs,
-                            [&](const git_oid& blob) { return git_oid_equal(&blob, &id) != 0; }))
-      paths.push_back(path);
+  if (head == nullptr) {
+    std::ranges::copy_if(snapshot.Paths(), std::back_inserter(paths), IsEnvFile);
+    return paths;
+  }
+  ASSIGN_OR_RETURN(const auto differences, head->DifferencesTo(snapshot));
+  for (const auto& [path, before, after] : differences) {
+    if (after && after->mode != FileMode::kSubmodule && IsEnvFile(path)) paths.push_back(path);
   }
   return paths;
 }
@@ -202,7 +203,8 @@ absl::StatusOr<Project::SnapshotPtr> Project::WithSubmodules(const Snapshot& sna
 absl::StatusOr<std::vector<std::string>> Project::Layers(const Snapshot& snapshot,
                                                          const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const git_oid tree, ExpandSubmodules(store_, snapshot.id(), place_.root));
-  const std::vector<std::string> env_files = FilesInMemory(snapshot);
+  const SnapshotPtr head = Head().value_or(nullptr);
+  ASSIGN_OR_RETURN(const auto env_files, UncommittedEnvFiles(snapshot, head.get()));
   ASSIGN_OR_RETURN(const git_oid lasting, store_->EditTree(tree, env_files, {}));
   ASSIGN_OR_RETURN(std::vector<std::string> layers,
                    LayersOfTree(cache_, *store_, lasting, place_.root, stop));

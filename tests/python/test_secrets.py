@@ -118,16 +118,17 @@ def test_a_given_patch_loses_an_env_file_only_for_a_password(shop, store, record
 
 
 @pytest.mark.parametrize("base", ["HEAD", "WORKTREE"])
-def test_an_env_file_reaches_the_tests_and_does_not_stay_on_disk(shop, tmp_path, base):
+@pytest.mark.parametrize("kind", ["untracked", "large", "staged"])
+def test_an_env_file_reaches_the_tests_and_does_not_stay_on_disk(shop, tmp_path, base, kind):
     reading = (
         "def test_it():\n    assert open('conf/.env.local').read().startswith('DB_PASSWORD')\n"
     )
     shop.commit({"tests/test_env.py": reading})
     patch = shop.diff(FIX)
-    write(
-        shop.path,
-        {"conf/.env.local": "DB_PASSWORD=PLANTED9\r\n", **(FIX if base == "HEAD" else {})},
-    )
+    content = "DB_PASSWORD=PLANTED9\r\n" + ("#" * 999 + "\r\n") * 1100 * (kind == "large")
+    write(shop.path, {"conf/.env.local": content, **(FIX if base == "HEAD" else {})})
+    if kind == "staged":
+        shop.git("add", "conf/.env.local")
     flags = ["--repo", shop, "--base", base, "--require", "tests/test_env.py"]
     (tmp_path / "fix.diff").write_bytes(patch)
     flags += [tmp_path / "fix.diff"] * (base == "WORKTREE")
