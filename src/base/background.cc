@@ -17,30 +17,22 @@ std::jthread StartQuietThread(std::function<void()> work) {
 
 BackgroundQueue::BackgroundQueue() : thread_(StartQuietThread([this] { Work(); })) {}
 
-BackgroundQueue::~BackgroundQueue() {
-  const std::lock_guard lock(mutex_);
-  closing_ = true;
-  changed_.notify_one();
-}
-
-void BackgroundQueue::Add(std::function<void()> chore) {
+void BackgroundQueue::Add(std::function<void()> task) {
   {
     const std::lock_guard lock(mutex_);
-    chores_.push_back(std::move(chore));
+    tasks_.push_back(std::move(task));
   }
   changed_.notify_one();
 }
 
 void BackgroundQueue::Work() {
   std::unique_lock lock(mutex_);
-  while (true) {
-    changed_.wait(lock, [this] { return closing_ || !chores_.empty(); });
-    if (chores_.empty()) return;
-    std::function<void()> chore = std::move(chores_.front());
-    chores_.pop_front();
+  while (changed_.wait(lock, closing_.get_token(), [this] { return !tasks_.empty(); })) {
+    std::function<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
     lock.unlock();
-    chore();
-    chore = nullptr;
+    task();
+    task = nullptr;
     lock.lock();
   }
 }

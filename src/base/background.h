@@ -11,21 +11,21 @@ namespace patchvet {
 // A thread with every signal blocked, so that the host's signals go to the host's own threads.
 std::jthread StartQuietThread(std::function<void()> work);
 
-// Does chores in order, off the caller's path. Destruction finishes those that are left.
+// Does tasks in order, off the caller's path. Destruction finishes those that are left.
 class BackgroundQueue {
  public:
   BackgroundQueue();
-  ~BackgroundQueue();
+  ~BackgroundQueue() { closing_.request_stop(); }
 
-  void Add(std::function<void()> chore);
+  void Add(std::function<void()> task);
 
  private:
   void Work();
 
   std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<std::function<void()>> chores_;
-  bool closing_ = false;
+  std::condition_variable_any changed_;
+  std::deque<std::function<void()>> tasks_;
+  std::stop_source closing_;
   std::jthread thread_;
 };
 

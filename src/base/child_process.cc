@@ -14,7 +14,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <climits>
 
-#include "base/c_strings.h"
+#include "base/posix.h"
 
 namespace patchvet {
 

@@ -1,10 +1,7 @@
 #include "base/file_system.h"
 
-#include <dirent.h>
-#include <linux/openat2.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
@@ -13,9 +10,27 @@
 #include <climits>
 
 #include "base/path.h"
-#include "base/remove_tree.h"
+#include "base/posix.h"
 
 namespace patchvet {
+namespace {
+
+std::vector<std::string> SortedNamesIn(const UniqueFd& folder) {
+  std::vector<std::string> names = NamesIn(folder.get());
+  std::ranges::sort(names);
+  return names;
+}
+
+absl::Status WriteWhole(const std::string& path, std::string_view bytes, mode_t mode,
+                        bool make_private) {
+  const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
+  if (!file) return ErrnoError("cannot create {}", path);
+  if (make_private) MakePrivateIfEmpty(file.get());
+  const absl::Status written = WriteAll(file.get(), bytes);
+  return written.ok() ? written : Unavailable("{}: {}", path, Message(written));
+}
+
+}  // namespace
 
 absl::StatusOr<std::string> ReadAll(int fd, size_t limit) {
   std::string bytes;
@@ -53,17 +68,21 @@ absl::Status WriteAll(int fd, std::string_view bytes) {
 }
 
 absl::Status WriteFile(const std::string& path, std::string_view bytes, mode_t mode) {
-  const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
-  if (!file) return ErrnoError("cannot create {}", path);
-  const absl::Status written = WriteAll(file.get(), bytes);
-  return written.ok() ? written : Unavailable("{}: {}", path, Message(written));
+  return WriteWhole(path, bytes, mode, /*make_private=*/false);
+}
+
+absl::Status WritePrivateFile(const std::string& path, std::string_view bytes) {
+  return WriteWhole(path, bytes, 0600, /*make_private=*/true);
+}
+
+void MakePrivateIfEmpty(int fd) {
+  struct stat info{};
+  if (fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && info.st_size == 0)
+    fchmod(fd, info.st_mode & S_IRWXU);
 }
 
 absl::StatusOr<UniqueFd> OpenBeneath(int folder, const std::string& path, int flags, mode_t mode) {
-  open_how how{.flags = static_cast<unsigned>(flags | O_CLOEXEC),
-               .mode = mode,
-               .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
-  UniqueFd file(static_cast<int>(syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how)));
+  UniqueFd file = OpenAt2(folder, path, flags, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS, mode);
   if (!file) return ErrnoError("cannot open {}", path);
   return file;
 }
@@ -99,11 +118,14 @@ absl::Status RemoveTree(const std::string& path) {
   return RemoveTreeAt(AT_FDCWD, path) ? absl::OkStatus() : ErrnoError("cannot remove {}", path);
 }
 
+absl::StatusOr<std::vector<std::string>> ListOpenFolder(int folder) {
+  const UniqueFd again = OpenFolderAt(folder, ".");
+  if (!again) return ErrnoError("cannot list what the run wrote");
+  return SortedNamesIn(again);
+}
+
 std::vector<std::string> ListFolder(const std::string& path, int relative_to) {
-  const UniqueFd folder(openat(relative_to, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  std::vector<std::string> names = NamesIn(folder.get());
-  std::ranges::sort(names);
-  return names;
+  return SortedNamesIn(OpenFolderAt(relative_to, path));
 }
 
 absl::StatusOr<std::string> RealPath(const std::string& path) {
@@ -111,10 +133,9 @@ absl::StatusOr<std::string> RealPath(const std::string& path) {
   const std::string closed = path + '/';
   const auto holds = [&](const char* part) { return closed.find(part) != std::string::npos; };
   if (path.starts_with('/') && !holds("//") && !holds("/./") && !holds("/../") &&
-      path.find('\0') == std::string::npos) {
-    open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-    if (UniqueFd(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how))))
-      return path;
+      path.find('\0') == std::string::npos &&
+      OpenAt2(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS)) {
+    return path;
   }
   std::array<char, PATH_MAX> resolved;
   if (realpath(path.c_str(), resolved.data()) == nullptr) return ErrnoError("{}", path);

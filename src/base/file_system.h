@@ -26,6 +26,12 @@ absl::StatusOr<std::string> ReadFileAt(int folder, const std::string& path,
 absl::Status WriteAll(int fd, std::string_view bytes);
 absl::Status WriteFile(const std::string& path, std::string_view bytes, mode_t mode = 0644);
 
+// For source code, output or hidden tests: only the owner may read it, even if it was there before.
+absl::Status WritePrivateFile(const std::string& path, std::string_view bytes);
+// Closes `fd` to other users if it is an empty file, such as one that a shell has just made for
+// standard output. A log that holds other text already, a pipe and a terminal stay as they are.
+void MakePrivateIfEmpty(int fd);
+
 // Opens `path` below `folder` through no symlink, for folders that untrusted code has written.
 absl::StatusOr<UniqueFd> OpenBeneath(int folder, const std::string& path, int flags,
                                      mode_t mode = 0);
@@ -41,6 +47,8 @@ absl::Status RemoveTree(const std::string& path);
 
 // The names in a folder, sorted. Empty if it cannot be read.
 std::vector<std::string> ListFolder(const std::string& path, int relative_to = AT_FDCWD);
+// For where a folder that cannot be read must not pass for an empty one.
+absl::StatusOr<std::vector<std::string>> ListOpenFolder(int folder);
 
 // The absolute path, with every symlink resolved.
 absl::StatusOr<std::string> RealPath(const std::string& path);

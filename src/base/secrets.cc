@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
 
@@ -12,7 +16,6 @@
 #include "base/file_system.h"
 #include "base/key_shapes.h"
 #include "base/text.h"
-#include "base/unescaped.h"
 
 namespace patchvet {
 namespace {
@@ -181,6 +184,72 @@ Parts UrlSecretsIn(std::string_view text) {
   FindQuerySecrets(text, found);
   return found;
 }
+
+// Of the escape that starts `text`, or 0.
+size_t SizeOfEscape(std::string_view text) {
+  const size_t size = text.starts_with('%')     ? 3
+                      : text.starts_with("\\x") ? 4
+                      : text.starts_with("\\u") ? 6
+                                                : 0;
+  if (size == 0 || size > text.size()) return 0;
+  const std::string_view digits = text.substr(0, size).substr(text.starts_with('%') ? 1 : 2);
+  return std::ranges::all_of(digits, absl::ascii_isxdigit) ? size : 0;
+}
+
+bool MayBeEscaped(std::string_view value) {
+  return std::ranges::any_of(
+      value, [](char c) { return !absl::ascii_isalnum(c) && c != '-' && c != '_' && c != '.'; });
+}
+
+// For finding a value however JSON, a string literal or a URL has spelled it:
+// a text with %XX, \xXX and \uXXXX decoded. Other backslashes are left out, since quoting twice
+// doubles them, and a "+" counts as a space.
+class Unescaped {
+ public:
+  explicit Unescaped(std::string_view original) : original_(original) {
+    size_t start = 0;
+    for (size_t at = 0; at < original.size();) {
+      const size_t size = SizeOfEscape(original.substr(at));
+      std::string escape(original.substr(at, size));
+      if (escape.starts_with('%')) escape.replace(0, 1, "\\x");
+      std::string bytes;
+      if (size != 0 && absl::CUnescape(escape, &bytes)) {
+        at += size;
+      } else {
+        bytes = original[at++];
+      }
+      if (bytes == "\\") continue;
+      for (const char byte : bytes) Append(byte, start);
+      start = at;
+    }
+    starts_.push_back(start);
+  }
+
+  // What to search `text()` for.
+  static std::string FormOf(std::string_view value) {
+    std::string form(value);
+    std::erase(form, '\\');
+    std::ranges::replace(form, '+', ' ');
+    return form;
+  }
+
+  std::string_view text() const { return text_; }
+  // What a part of `text()` was made from.
+  std::string_view Original(std::string_view part) const {
+    const auto first = static_cast<size_t>(part.data() - text_.data());
+    return original_.substr(starts_[first], starts_[first + part.size()] - starts_[first]);
+  }
+
+ private:
+  void Append(char byte, size_t start) {
+    text_ += byte == '+' ? ' ' : byte;
+    starts_.push_back(start);
+  }
+
+  std::string_view original_;
+  std::string text_;
+  std::vector<size_t> starts_;  // In the original, of each byte and of the end.
+};
 
 // A value such as "secret" is also part of the mask.
 bool IsWithinMask(std::string_view text, std::string_view part) {

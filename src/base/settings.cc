@@ -9,7 +9,6 @@
 
 #include "base/document.h"
 #include "base/text.h"
-#include "base/toml_message.h"
 
 namespace patchvet {
 namespace {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cerrno>
-#include <string>
 #include <string_view>
 #include <utility>
 

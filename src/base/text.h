@@ -69,4 +69,7 @@ std::string DecodeSavedText(std::string_view bytes);
 std::string_view ClosestWord(std::string_view word,
                              const std::vector<std::string_view>& candidates);
 
+// Without the control characters by which a patch or a test could take over a terminal.
+std::string Printable(std::string_view text);
+
 }  // namespace patchvet

@@ -1,1 +1,1 @@
-patchvet_layer(edit USES patchvet_base PkgConfig::git2 ZLIB::ZLIB SUBFOLDERS formats git text tree)
+patchvet_layer(edit USES patchvet_project PkgConfig::git2 ZLIB::ZLIB SUBFOLDERS formats git text tree)

@@ -3,15 +3,12 @@
 #include <algorithm>
 
 #include "base/finding.h"
-#include "base/path.h"
 #include "base/trees.h"
 #include "edit/formats/edit_list.h"
 #include "edit/formats/reply.h"
 #include "edit/report.h"
 #include "edit/tree/draft.h"
-#include "edit/tree/merge.h"
 #include "edit/tree/path_rules.h"
-#include "edit/tree/quotations.h"
 #include "edit/tree/resolve.h"
 
 namespace patchvet {

@@ -8,7 +8,7 @@
 
 #include "base/status.h"
 #include "base/unique_fd.h"
-#include "sandbox/meter.h"
+#include "sandbox/usage.h"
 
 namespace patchvet {
 

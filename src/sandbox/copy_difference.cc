@@ -6,6 +6,7 @@
 
 #include "base/file_system.h"
 #include "base/path.h"
+#include "base/posix.h"
 #include "base/text.h"
 #include "base/whiteout.h"
 #include "sandbox/layered_folder.h"
@@ -15,7 +16,7 @@ namespace {
 
 constexpr int kDeepest = 200;
 
-auto Order(const timespec& time) { return std::tuple(time.tv_sec, time.tv_nsec); }
+auto Ordered(const timespec& time) { return std::tuple(time.tv_sec, time.tv_nsec); }
 
 bool HaveSameContent(int first_folder, int second_folder, const std::string& name) {
   constexpr int kFlags = O_RDONLY | O_NOFOLLOW | O_CLOEXEC;
@@ -71,7 +72,7 @@ class Reducer {
       return true;
     const bool same = S_ISLNK(info.st_mode) ? ReadLink(name, copy).value_or("") ==
                                                   ReadLink(name, old->folder).value_or("")
-                                            : Order(info.st_mtim) == Order(old->info.st_mtim) &&
+                                            : Ordered(info.st_mtim) == Ordered(old->info.st_mtim) &&
                                                   info.st_size == old->info.st_size &&
                                                   // Renaming a folder changes no time of the files
                                                   // in it, so times alone prove nothing.
@@ -82,7 +83,8 @@ class Reducer {
   bool RestorePaths(int copy, const std::string& folder, const std::string& name,
                     struct stat& info) const {
     const bool is_link = S_ISLNK(info.st_mode);
-    if (!is_link && (!S_ISREG(info.st_mode) || !MayHoldPaths("/" + folder, name, info.st_size)))
+    if (!is_link &&
+        (!S_ISREG(info.st_mode) || !origin_.paths.AppliesToFile("/" + folder, name, info.st_size)))
       return true;
     const std::string written =
         (is_link ? ReadLink(name, copy) : ReadFileAt(copy, name)).value_or("");
@@ -91,10 +93,9 @@ class Reducer {
     if (unlinkat(copy, name.c_str(), 0) != 0) return false;
     if (is_link) return symlinkat(restored.c_str(), copy, name.c_str()) == 0;
     const UniqueFd file(openat(copy, name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    const std::array<timespec, 2> times = {info.st_mtim, info.st_mtim};
     info.st_size = static_cast<off_t>(restored.size());
     return WriteAll(file.get(), restored).ok() && fchmod(file.get(), info.st_mode & 0755) == 0 &&
-           futimens(file.get(), times.data()) == 0;
+           SetFileTime(copy, name, info.st_mtim);
   }
 
   const CopyOrigin& origin_;
@@ -103,7 +104,7 @@ class Reducer {
 }  // namespace
 
 bool ReduceToDifference(int copy, const CopyOrigin& origin) {
-  const UniqueFd layers(open(origin.layer_folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const UniqueFd layers = OpenFolderAt(AT_FDCWD, origin.layer_folder);
   return Reducer(origin).Reduce(copy, LayeredFolder(layers.get(), origin.layers), "", 0);
 }
 

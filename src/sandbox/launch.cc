@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "sandbox/ecosystem_needs.h"
 #include "sandbox/syscall_filter.h"
 
 namespace patchvet {
@@ -18,8 +19,7 @@ std::map<std::string, std::string> ByName(const std::vector<std::string>& variab
   for (const std::string& variable : variables) {
     const std::string name = variable.substr(0, variable.find('='));
     std::string& value = values[name];
-    // Several parts of Patchvet, and the user, each have options for Java.
-    if (name != "JAVA_TOOL_OPTIONS") value.clear();
+    if (std::ranges::count(AllEcosystemNeeds().joined_variables, name) == 0) value.clear();
     value.append(value.empty() ? "" : " ").append(variable, name.size() + 1);
   }
   return values;
@@ -46,12 +46,12 @@ absl::Status CheckCommand(const Command& command) {
   return absl::OkStatus();
 }
 
-protocol::Launch LaunchOf(const Command& command, const Policy& policy, const Slot& slot,
+protocol::Launch LaunchOf(const Command& command, const Policy& policy, const Instance& instance,
                           const std::string& workspace, std::vector<std::string> defaults) {
-  const PathMap& paths = slot.paths();
-  if (slot.process_level())
-    defaults.push_back(
-        fmt::format("JAVA_TOOL_OPTIONS=-Duser.home={} -XX:-UsePerfData", kSandboxHome));
+  const PathMap& paths = instance.paths();
+  if (instance.process_level()) {
+    std::ranges::copy(AllEcosystemNeeds().process_level_env, std::back_inserter(defaults));
+  }
   defaults.insert(defaults.end(), command.env.begin(), command.env.end());
 
   protocol::Launch launch;

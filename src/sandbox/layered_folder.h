@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "base/remove_tree.h"
+#include "base/posix.h"
 #include "base/unique_fd.h"
 #include "base/whiteout.h"
 

@@ -7,23 +7,58 @@
 
 #include <array>
 #include <csignal>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <fmt/core.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "sandbox/audit.h"
-#include "sandbox/output_buffer.h"
 
 namespace patchvet {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Descriptor = Slot::Descriptor;
+using Descriptor = Instance::Descriptor;
 using v1::StoppedBy;
+
+// Keeps the head and the tail of a stream, `limit` bytes together.
+class OutputBuffer {
+ public:
+  explicit OutputBuffer(uint64_t limit) : half_(limit / 2) {}
+
+  void Append(std::string_view bytes) {
+    total_ += bytes.size();
+    const std::string_view for_head = bytes.substr(0, half_ - head_.size());
+    head_ += for_head;
+    tail_ += bytes.substr(for_head.size());
+    // Trimming only at twice the size keeps the work linear.
+    if (tail_.size() > 2 * half_) tail_.erase(0, tail_.size() - half_);
+  }
+
+  bool truncated() const { return total_ > 2 * half_; }
+
+  // Valid UTF-8, with a line where bytes were left out.
+  std::string Text() const {
+    if (!truncated()) return ToValidUtf8(head_ + tail_);
+    return ToValidUtf8(fmt::format("{}\n[... {} bytes left out ...]\n{}", head_, total_ - 2 * half_,
+                                   std::string_view(tail_).substr(tail_.size() - half_)));
+  }
+
+ private:
+  uint64_t half_;
+  uint64_t total_ = 0;
+  std::string head_;
+  std::string tail_;
+};
 
 class RunMonitor {
  public:
-  RunMonitor(Slot& slot, const Limits& limits, std::string_view input, Clock::time_point launched,
-             const WaitOptions& options)
-      : slot_(slot),
+  RunMonitor(Instance& instance, const Limits& limits, std::string_view input,
+             Clock::time_point launched, const WaitOptions& options)
+      : instance_(instance),
         limits_(limits),
         options_(options),
         launched_(launched),
@@ -31,33 +66,34 @@ class RunMonitor {
         more_input_(options.more_input),
         output_(limits.output),
         errors_(limits.output),
-        paths_(slot.paths().Reversed()) {}
+        paths_(instance.paths().Reversed()) {}
 
   absl::StatusOr<v1::RunResult> Run() {
     const UniqueFd cancelled(eventfd(0, EFD_CLOEXEC));
     if (!cancelled) return ErrnoError("cannot watch the sandbox");
     const std::stop_callback on_stop(options_.stop, [&] {
       eventfd_write(cancelled.get(), 1);
-      slot_.Interrupt();  // This thread may be held up in a callback.
+      instance_.Interrupt();  // This thread may be held up in a callback.
     });
     for (const Descriptor pipe : {Descriptor::kInput, Descriptor::kOutput, Descriptor::kErrors}) {
-      fcntl(slot_.fd(pipe), F_SETFL, O_NONBLOCK);
+      fcntl(instance_.fd(pipe), F_SETFL, O_NONBLOCK);
     }
     FeedInput();
 
     const absl::Status watched = WatchUntilTheEnd(cancelled.get());
     const Clock::time_point ended = Clock::now();
-    if (!exited_) slot_.Kill();
+    if (!exited_) instance_.Kill();
     RETURN_IF_ERROR(watched);
     for (const Descriptor pipe : kPipes) {
       while (Drain(pipe)) continue;
       Deliver(pipe, paths_.Apply(held_[pipe]));
     }
     // What init said before it was killed.
-    while (!exited_ && WaitReadable(slot_.socket(), {}) && Hear().ok()) continue;
+    while (!exited_ && WaitReadable(instance_.socket(), {}) && ReceiveMessage().ok()) continue;
     Measure();
     MeasureDisk();
-    if (blind_) return Unavailable("cannot measure the run: is this process out of descriptors?");
+    if (unmeasurable_)
+      return Unavailable("cannot measure the run: is this process out of descriptors?");
     return Result(ended);
   }
 
@@ -69,13 +105,13 @@ class RunMonitor {
     // Init keeps the limit. This is for an init that does not answer.
     const Clock::time_point deadline = launched_ + limits_.wall + std::chrono::seconds(2);
     Clock::time_point next_tick = Clock::now() + ShortestTick();
-    while (stopped_by_ == StoppedBy::NONE && !blind_) {
-      std::array<pollfd, 6> watched = {{{slot_.fd(kPipes[0]), POLLIN},
-                                        {slot_.fd(kPipes[1]), POLLIN},
-                                        {slot_.fd(kPipes[2]), POLLIN},
+    while (stopped_by_ == StoppedBy::NONE && !unmeasurable_) {
+      std::array<pollfd, 6> watched = {{{instance_.fd(kPipes[0]), POLLIN},
+                                        {instance_.fd(kPipes[1]), POLLIN},
+                                        {instance_.fd(kPipes[2]), POLLIN},
                                         AwaitedForInput(),
                                         {cancelled, POLLIN},
-                                        {slot_.socket(), POLLIN}}};
+                                        {instance_.socket(), POLLIN}}};
       const auto pause = std::chrono::ceil<std::chrono::milliseconds>(
           std::max(std::min(next_tick, deadline) - Clock::now(), Clock::duration::zero()));
       if (poll(watched.data(), watched.size(), static_cast<int>(pause.count())) < 0 &&
@@ -90,7 +126,7 @@ class RunMonitor {
       if (options_.stop.stop_requested()) {
         Stop(StoppedBy::CANCELLED);
       } else if (watched[5].revents != 0) {
-        const absl::Status heard = Hear();
+        const absl::Status heard = ReceiveMessage();
         // An init that was interrupted answers too.
         if ((exited_ || !heard.ok()) && !options_.stop.stop_requested()) return heard;
       }
@@ -105,7 +141,7 @@ class RunMonitor {
 
   // Nothing but measuring stops writes to disk, and they go at gigabytes a second.
   Clock::duration ShortestTick() const {
-    return std::chrono::milliseconds(slot_.on_disk() ? 4 : 20);
+    return std::chrono::milliseconds(instance_.on_disk() ? 4 : 20);
   }
 
   // Measures, and returns when to do so next: measuring may take a tenth of the time at most.
@@ -126,8 +162,8 @@ class RunMonitor {
     return next;
   }
 
-  absl::Status Hear() {
-    ASSIGN_OR_RETURN(const wire::Packet packet, HearLauncher(slot_.socket()));
+  absl::Status ReceiveMessage() {
+    ASSIGN_OR_RETURN(const wire::Packet packet, ReceiveFromLauncher(instance_.socket()));
     if (const auto denial = packet.As<protocol::Denial>()) {
       denials_.push_back(*denial);
       if (denial->fatal) Stop(StoppedBy::VIOLATION);
@@ -136,7 +172,7 @@ class RunMonitor {
     if (const auto memory = packet.As<protocol::Memory>()) {
       asked_for_memory_ = false;
       usage_.peak_memory = std::max(usage_.peak_memory, memory->bytes);
-      if (memory->bytes > slot_.shape().memory) Stop(StoppedBy::MEMORY);
+      if (memory->bytes > instance_.spec().memory) Stop(StoppedBy::MEMORY);
       return absl::OkStatus();
     }
     exited_ = packet.As<protocol::Exited>();
@@ -152,27 +188,28 @@ class RunMonitor {
   }
 
   void Measure() {
-    const Usage now = slot_.Measure();
+    const Usage now = instance_.Measure();
     usage_.cpu_seconds = std::max(usage_.cpu_seconds, now.cpu_seconds);
     usage_.peak_memory = std::max(usage_.peak_memory, now.peak_memory);
     usage_.out_of_processes |= now.out_of_processes;
     if (now.out_of_memory) Stop(StoppedBy::MEMORY);
     if (!now.closed.empty() && !asked_for_memory_)
-      asked_for_memory_ = wire::Send(slot_.socket(), protocol::Memory{now.peak_memory, now.closed});
+      asked_for_memory_ =
+          wire::Send(instance_.socket(), protocol::Memory{now.peak_memory, now.closed});
     // A cgroup refuses further processes by itself.
-    if (now.out_of_processes && !slot_.has_cgroup()) Stop(StoppedBy::VIOLATION);
-    blind_ |= now.unreadable;
+    if (now.out_of_processes && !instance_.has_cgroup()) Stop(StoppedBy::VIOLATION);
+    unmeasurable_ |= now.unreadable;
   }
 
   void MeasureDisk() {
-    disk_full_ |= slot_.MeasureDisk().full;
+    disk_full_ |= instance_.MeasureDisk().full;
     // A tmpfs refuses further writes by itself.
-    if (disk_full_ && slot_.on_disk()) Stop(StoppedBy::VIOLATION);
+    if (disk_full_ && instance_.on_disk()) Stop(StoppedBy::VIOLATION);
   }
 
   pollfd AwaitedForInput() const {
     return input_.empty() ? pollfd{more_input_, POLLIN}
-                          : pollfd{slot_.fd(Descriptor::kInput), POLLOUT};
+                          : pollfd{instance_.fd(Descriptor::kInput), POLLOUT};
   }
 
   void FetchInput() {
@@ -184,17 +221,17 @@ class RunMonitor {
 
   void FeedInput() {
     const ssize_t count =
-        input_.empty() ? 0 : write(slot_.fd(Descriptor::kInput), input_.data(), input_.size());
+        input_.empty() ? 0 : write(instance_.fd(Descriptor::kInput), input_.data(), input_.size());
     if (count > 0) input_.remove_prefix(static_cast<size_t>(count));
-    if (input_.empty() && more_input_ < 0) slot_.Close(Descriptor::kInput);
+    if (input_.empty() && more_input_ < 0) instance_.Close(Descriptor::kInput);
   }
 
   // Whether there was anything to read.
   bool Drain(Descriptor pipe) {
-    if (slot_.fd(pipe) < 0) return false;
+    if (instance_.fd(pipe) < 0) return false;
     std::array<char, 64 << 10> chunk;
-    const ssize_t count = TEMP_FAILURE_RETRY(read(slot_.fd(pipe), chunk.data(), chunk.size()));
-    if (count == 0) slot_.Close(pipe);
+    const ssize_t count = TEMP_FAILURE_RETRY(read(instance_.fd(pipe), chunk.data(), chunk.size()));
+    if (count == 0) instance_.Close(pipe);
     if (count <= 0) return false;
     const std::string_view bytes(chunk.data(), static_cast<size_t>(count));
     paths_.empty() ? Deliver(pipe, bytes) : Deliver(pipe, paths_.Feed(bytes, held_[pipe]));
@@ -213,7 +250,8 @@ class RunMonitor {
 
   void AddViolations(v1::RunResult& result) const {
     if (disk_full_)
-      AddLimit(result, "disk", "reached the disk limit of " + FormatSize(slot_.shape().disk));
+      AddLimit(result, "disk",
+               "reached the disk limit of " + FormatSize(instance_.spec().build.disk_limit));
     if (usage_.out_of_processes)
       AddLimit(result, "processes",
                fmt::format("reached the limit of {} processes", limits_.processes));
@@ -237,19 +275,19 @@ class RunMonitor {
     result.set_stderr(errors_.Text());
     result.set_output_truncated(output_.truncated() || errors_.truncated());
     result.set_seconds(std::chrono::duration<double>(ended - launched_).count());
-    if (exited_ && !slot_.has_cgroup()) {
+    if (exited_ && !instance_.has_cgroup()) {
       usage_.cpu_seconds = std::max(usage_.cpu_seconds, exited_->cpu_seconds);
       usage_.peak_memory = std::max(usage_.peak_memory, exited_->largest_process_bytes);
     }
     result.set_cpu_seconds(usage_.cpu_seconds);
     result.set_peak_memory_mib(static_cast<double>(usage_.peak_memory) / (1 << 20));
 
-    *result.mutable_isolation() = slot_.Isolation();
+    *result.mutable_isolation() = instance_.Isolation();
     AddViolations(result);
     return result;
   }
 
-  Slot& slot_;
+  Instance& instance_;
   const Limits& limits_;
   const WaitOptions& options_;
   Clock::time_point launched_;
@@ -264,7 +302,7 @@ class RunMonitor {
   std::vector<protocol::Denial> denials_;
   Usage usage_;
   bool disk_full_ = false;
-  bool blind_ = false;
+  bool unmeasurable_ = false;
   bool asked_for_memory_ = false;
   StoppedBy::Value stopped_by_ = StoppedBy::NONE;
   std::optional<protocol::Exited> exited_;
@@ -272,9 +310,10 @@ class RunMonitor {
 
 }  // namespace
 
-absl::StatusOr<v1::RunResult> Monitor(Slot& slot, const Limits& limits, std::string_view input,
-                                      Clock::time_point launched, const WaitOptions& options) {
-  return RunMonitor(slot, limits, input, launched, options).Run();
+absl::StatusOr<v1::RunResult> Monitor(Instance& instance, const Limits& limits,
+                                      std::string_view input, Clock::time_point launched,
+                                      const WaitOptions& options) {
+  return RunMonitor(instance, limits, input, launched, options).Run();
 }
 
 }  // namespace patchvet

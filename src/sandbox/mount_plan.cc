@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <map>
 
-#include "base/embedded_files.h"
 #include "base/file_system.h"
 #include "base/path.h"
-#include "base/remove_tree.h"
+#include "base/posix.h"
 #include "base/text.h"
+#include "sandbox/ecosystem_needs.h"
 #include "sandbox/network/proxy.h"
+#include "sandbox/path_map.h"
 
 namespace patchvet {
 namespace {
@@ -20,15 +21,10 @@ using Plan = std::map<std::string, protocol::Mount>;  // By target: a folder sor
 
 // What programs read in /etc, and that holds no secret of the host.
 constexpr std::string_view kEtcFolders[] = {
-    "alternatives",  "ssl/certs", "pki/ca-trust",
-    "pki/tls/certs", "fonts",     "terminfo",
-    "maven/logging", "php",       "R",
-};
-constexpr std::string_view kEtcFiles[] = {
-    "ld.so.cache", "localtime",  "timezone",       "mime.types",      "protocols",
-    "services",    "os-release", "debian_version", "ssl/openssl.cnf", "maven/m2.conf",
-};
-constexpr std::string_view kEtcPrefixes[] = {"python3", "java-"};
+    "alternatives", "ssl/certs", "pki/ca-trust", "pki/tls/certs", "fonts", "terminfo", "php", "R"};
+constexpr std::string_view kEtcFiles[] = {"ld.so.cache", "localtime",      "timezone",
+                                          "mime.types",  "protocols",      "services",
+                                          "os-release",  "debian_version", "ssl/openssl.cnf"};
 
 constexpr std::string_view kScratchFolders[] = {"/tmp", "/var/tmp", "/dev/shm", kSandboxHome,
                                                 kSandboxRunFolder};
@@ -85,19 +81,22 @@ void AddEtc(Plan& plan) {
 }
 
 absl::Status AddHostEtc(Plan& plan) {
+  const EcosystemNeeds& needs = AllEcosystemNeeds();
   // Files are copied, because every mount adds to the cost of every sandbox.
-  for (const std::string_view name : kEtcFiles) {
+  std::vector<std::string> files = needs.etc_files;
+  files.insert(files.end(), std::begin(kEtcFiles), std::end(kEtcFiles));
+  for (const std::string& name : files) {
     const std::string path = JoinPath("/etc", name);
     if (access(path.c_str(), R_OK) != 0 || IsFolder(path)) continue;
     ASSIGN_OR_RETURN(const std::string content, ReadFile(path));
     Add(plan, Kind::kFile, path, content);
   }
-  std::vector<std::string> folders(std::begin(kEtcFolders), std::end(kEtcFolders));
-  const UniqueFd etc(open("/etc", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  std::vector<std::string> folders = needs.etc_folders;
+  folders.insert(folders.end(), std::begin(kEtcFolders), std::end(kEtcFolders));
+  const UniqueFd etc = OpenFolderAt(AT_FDCWD, "/etc");
   if (!etc) return ErrnoError("cannot list /etc");
   for (const std::string& name : NamesIn(etc.get())) {
-    const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
-    if (std::ranges::any_of(kEtcPrefixes, starts)) folders.push_back(name);
+    if (MatchesAnyGlob(needs.etc_folders, name)) folders.push_back(name);
   }
   for (const std::string& name : folders) {
     const std::string path = JoinPath("/etc", name);
@@ -142,8 +141,9 @@ absl::StatusOr<std::vector<protocol::Mount>> PlanMounts(const HostView& view) {
        CertificateFiles(view.rootfs.empty() ? EtcOf::kHost : EtcOf::kImage)) {
     Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, name), content);
   }
-  Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, "patchvet_fork.py"),
-      EmbeddedFile("sandbox/patchvet_fork.py"));
+  for (const auto& [name, content] : AllEcosystemNeeds().library_files) {
+    Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, name), content);
+  }
   for (const auto& [name, content] : view.files) {
     Add(plan, Kind::kFile, JoinPath(kSandboxLibraryFolder, name), content);
   }

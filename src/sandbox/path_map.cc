@@ -1,5 +1,7 @@
 #include "sandbox/path_map.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 #include "sandbox/protocol.h"
@@ -28,8 +30,10 @@ std::string RunWorkspaceFolder(std::string_view workspace) {
   return "w/" + std::string(std::ranges::all_of(name, IsInName) ? name : "project");
 }
 
-PathMap PathMap::IntoRun(const std::string& workspace, const std::string& run_folder) {
+PathMap PathMap::IntoRun(const std::string& workspace, const std::string& run_folder,
+                         std::vector<std::string> files_with_paths) {
   PathMap map;
+  map.files_with_paths_ = std::move(files_with_paths);
   map.pairs_ = {{protocol::kOwnFolder, run_folder + "/" + kRunOwnFolder},
                 {workspace, run_folder + "/" + RunWorkspaceFolder(workspace)}};
   map.temporary_ = run_folder + "/" + kRunTemporaryFolder;
@@ -76,10 +80,15 @@ std::string PathMap::Feed(std::string_view bytes, std::string& held) const {
   return Apply(std::string_view(text).substr(0, text.size() - keep));
 }
 
-bool MayHoldPaths(std::string_view folder, std::string_view name, size_t size) {
+bool PathMap::AppliesToFile(std::string_view folder, const std::string& name, size_t size) const {
   constexpr size_t kLargest = 64 << 10;
-  return size < kLargest && (folder.ends_with("/bin") || name.ends_with(".pth") ||
-                             name.starts_with("__editable__") || name == "pyvenv.cfg");
+  return !empty() && size < kLargest &&
+         (folder.ends_with("/bin") || MatchesAnyGlob(files_with_paths_, name));
+}
+
+bool MatchesAnyGlob(const std::vector<std::string>& globs, const std::string& name) {
+  return std::ranges::any_of(
+      globs, [&](const std::string& glob) { return fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
 }
 
 }  // namespace patchvet

@@ -17,7 +17,8 @@ std::string RunWorkspaceFolder(std::string_view workspace);
 class PathMap {
  public:
   PathMap() = default;  // Changes nothing.
-  static PathMap IntoRun(const std::string& workspace, const std::string& run_folder);
+  static PathMap IntoRun(const std::string& workspace, const std::string& run_folder,
+                         std::vector<std::string> files_with_paths = {});
   PathMap Reversed() const;
 
   bool empty() const { return pairs_.empty(); }
@@ -28,13 +29,16 @@ class PathMap {
   // The same for a stream. What may be the start of such a path is kept in `held`, for next time.
   std::string Feed(std::string_view bytes, std::string& held) const;
 
+  // Whether installers write absolute paths into such a file, as they do into scripts in bin/.
+  bool AppliesToFile(std::string_view folder, const std::string& name, size_t size) const;
+
  private:
+  std::vector<std::string> files_with_paths_;
   std::vector<std::pair<std::string, std::string>> pairs_;
   std::string temporary_;  // Only translated back: a path in the caller's /tmp may be the host's.
   bool reversed_ = false;  // A run's own path is unique, and so counts wherever it stands.
 };
 
-// Whether installers write absolute paths into files of this name, as into a virtualenv's scripts.
-bool MayHoldPaths(std::string_view folder, std::string_view name, size_t size);
+bool MatchesAnyGlob(const std::vector<std::string>& globs, const std::string& name);
 
 }  // namespace patchvet

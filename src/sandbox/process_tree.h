@@ -13,43 +13,43 @@
 #include <string>
 #include <vector>
 
-#include "base/remove_tree.h"
+#include "base/posix.h"
 #include "base/unique_fd.h"
 
 namespace patchvet {
 
-struct Lineage {
+struct ProcessIds {
   pid_t pid = 0;
   pid_t parent = 0;
   pid_t group = 0;
 };
 
-inline std::optional<Lineage> ReadLineage(int proc, pid_t pid) {
+inline std::optional<ProcessIds> ReadProcessIds(int proc, pid_t pid) {
   const UniqueFd file(openat(proc, (std::to_string(pid) + "/stat").c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 256> bytes{};
   const ssize_t size = read(file.get(), bytes.data(), bytes.size());
   const std::string_view text(bytes.data(), size > 0 ? static_cast<size_t>(size) : 0);
   const size_t name_end = text.rfind(')');  // Then " S PARENT GROUP ".
   if (name_end == text.npos || name_end + 8 > text.size()) return std::nullopt;
-  Lineage lineage{.pid = pid};
+  ProcessIds ids{.pid = pid};
   const char* end = bytes.data() + size;
-  const char* next = std::from_chars(bytes.data() + name_end + 4, end, lineage.parent).ptr;
-  if (next != end) std::from_chars(next + 1, end, lineage.group);
-  return lineage;
+  const char* next = std::from_chars(bytes.data() + name_end + 4, end, ids.parent).ptr;
+  if (next != end) std::from_chars(next + 1, end, ids.group);
+  return ids;
 }
 
 // Parents before their children. Empty, with errno set, if /proc cannot be listed.
-inline std::optional<std::vector<Lineage>> Descendants(int proc, pid_t root) {
-  const UniqueFd folder(openat(proc, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+inline std::optional<std::vector<ProcessIds>> Descendants(int proc, pid_t root) {
+  const UniqueFd folder = OpenFolderAt(proc, ".");
   if (!folder) return std::nullopt;
-  std::multimap<pid_t, Lineage> by_parent;
+  std::multimap<pid_t, ProcessIds> by_parent;
   for (const std::string& name : NamesIn(folder.get())) {
     pid_t pid = 0;
     std::from_chars(name.data(), name.data() + name.size(), pid);
-    if (const auto lineage = pid > 0 ? ReadLineage(proc, pid) : std::nullopt)
-      by_parent.emplace(lineage->parent, *lineage);
+    if (const auto ids = pid > 0 ? ReadProcessIds(proc, pid) : std::nullopt)
+      by_parent.emplace(ids->parent, *ids);
   }
-  std::vector<Lineage> found;
+  std::vector<ProcessIds> found;
   for (size_t next = 0; true; root = found[next++].pid) {
     while (auto child = by_parent.extract(root)) found.push_back(child.mapped());
     if (next == found.size()) return found;

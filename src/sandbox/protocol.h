@@ -1,26 +1,28 @@
 // What the library and the launcher say to each other.
 //
-//   host ── warden          keeps the host's rights; cleans up when the host goes
-//             └─ builder    holds the host view, and makes an init for each run
-//                  └─ init  builds one sandbox, writes the patch, answers denied calls, reaps
-//                       └─ body   the command, forked ahead by init or by the fork server
+//   host ── watchdog          keeps the host's rights; cleans up when the host goes
+//             └─ builder      holds the host view, and makes an init for each run
+//                  └─ init    builds one sandbox, writes the patch, answers denied calls, reaps
+//                       └─ the command's process, forked ahead by init or by the fork server
 //
-// With namespaces, the builder is PID 1 of the cell and init is PID 1 of its sandbox. At the
-// process level, the warden and init are subreapers, which end their descendants themselves, and
+// With namespaces, the builder is PID 1 of the launcher and init is PID 1 of its sandbox. At the
+// process level, the watchdog and init are subreapers, which end their descendants themselves, and
 // init traces the run.
 //
-// On the cell's socket:  CellPlan ->,  <- CellReady or Failed,  then Build -> for each sandbox.
-// On a sandbox's socket: <- Ready or Failed,  Launch ->,  <- Denial... and Memory both
-// ways,  <- Exited or Failed.
+// On the launcher's socket: LauncherPlan ->, <- LauncherReady or Failed, Build -> for each sandbox.
+// On a sandbox's socket: <- Ready or Failed, Launch ->, <- Denial..., Memory both ways, and last
+// <- Exited or Failed.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "base/posix.h"
+
 namespace patchvet::protocol {
 
-inline constexpr int kCellSocket = 3;
+inline constexpr int kLauncherSocket = 3;
 inline constexpr int kHostPidfd = 4;
 
 // The user and group that sandboxed code is to itself.
@@ -33,7 +35,7 @@ inline constexpr const char* kOwnFolder = "/run/patchvet";
 
 struct Mount {
   enum class Kind : uint8_t {
-    // Made once, for all the cell's sandboxes.
+    // Made once, for all the launcher's sandboxes.
     kSystem,    // `source`, read-only, with the rights that any user has.
     kReadOnly,  // `source`, read-only, with the rights of its owner.
     kDevice,
@@ -55,7 +57,7 @@ struct Mount {
   void Fields(auto& visit) { visit(kind, target, source); }
 };
 
-struct CellPlan {
+struct LauncherPlan {
   static constexpr char kType = 'P';
 
   uint32_t uid = 0;  // The sandbox's user on the host.
@@ -65,21 +67,27 @@ struct CellPlan {
   std::string scratch_folder;
   std::string report_pipe;
   std::vector<std::string> cgroup_parents;
-  std::string name_prefix;  // Of the cell's cgroups and scratch folders.
+  std::string name_prefix;  // Of the launcher's cgroups and scratch folders.
   std::string workspace;
   std::string filter;  // With marks: see filter_marks.h.
   std::vector<int32_t> forbidden_calls;
   // Not 0 at the process level, where `scratch_folder` holds each run's own paths.
   uint32_t landlock = 0;
   std::string process_filter;
+  // Globs of names. Of files that hold absolute paths, which are translated when they are copied;
+  std::vector<std::string> files_with_paths;
+  // and within a throw-away folder, of caches, which are left out, and of folders of packages.
+  std::vector<std::string> cache_entries;
+  std::vector<std::string> package_groups;
 
   void Fields(auto& visit) {
     visit(uid, gid, mounts, layer_folder, scratch_folder, report_pipe, cgroup_parents, name_prefix,
-          workspace, filter, forbidden_calls, landlock, process_filter);
+          workspace, filter, forbidden_calls, landlock, process_filter, files_with_paths,
+          cache_entries, package_groups);
   }
 };
 
-struct CellReady {
+struct LauncherReady {
   static constexpr char kType = 'C';
 
   bool tmpfs_holds_overlay = false;
@@ -110,6 +118,8 @@ struct Build {
   bool proxy = false;
   std::vector<uint16_t> forwarded_ports;
 
+  bool operator==(const Build&) const = default;
+
   void Fields(auto& visit) {
     visit(role, layers, disk_folder, disk_limit, process_rlimit, copy_workspace, no_exec, proxy,
           forwarded_ports);
@@ -138,6 +148,16 @@ struct Ready {
   void Fields(auto& visit) { visit(init_pid, files); }
 };
 
+// For Ready::files. An overlay's work folder is closed to some, and counts as one.
+inline uint64_t CountFiles(int parent, const std::string& name = ".") {
+  const UniqueFd folder = OpenFolderAt(parent, name, O_NOFOLLOW);
+  uint64_t count = 1;
+  if (!folder) return count;
+  for (const std::string& inner : NamesIn(folder.get()))
+    count += name == "." && inner.ends_with(".work") ? 1 : CountFiles(folder.get(), inner);
+  return count;
+}
+
 struct Write {
   std::string path;
   uint32_t mode = 0;  // As in stat. 0 removes the path.
@@ -150,7 +170,7 @@ struct Launch {
   static constexpr char kType = 'L';
 
   std::vector<Write> writes;
-  // For the body, each ended by NUL: the folder, the number of arguments, the arguments and the
+  // For the command, each ended by NUL: the folder, the number of arguments, the arguments and the
   // environment.
   std::string command;
 
@@ -223,9 +243,9 @@ struct Failed {
   void Fields(auto& visit) { visit(step, error); }
 };
 
-// The packets that patchvet_fork.py sends and takes. Their payloads are plain text and bytes.
-inline constexpr char kGreeting = 'G';   // Server to host.
-inline constexpr char kFork = 'K';       // Init to server.
-inline constexpr char kBodyReady = 'Y';  // Body to init: its pid, or what went wrong.
+// The packets that a fork server sends and takes. Their payloads are plain text and bytes.
+inline constexpr char kGreeting = 'G';      // Server to host.
+inline constexpr char kFork = 'K';          // Init to server.
+inline constexpr char kCommandReady = 'Y';  // Command to init: its pid, or what went wrong.
 
 }  // namespace patchvet::protocol

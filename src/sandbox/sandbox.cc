@@ -1,20 +1,22 @@
 #include "patchvet/sandbox.h"
 
-#include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <mutex>
+#include <sstream>
 #include <utility>
 
+#include "base/file_system.h"
 #include "base/numbers.h"
+#include "base/posix.h"
 #include "base/text.h"
 #include "sandbox/audit.h"
-#include "sandbox/busy_runs.h"
-#include "sandbox/cell.h"
+#include "sandbox/instance_pool.h"
 #include "sandbox/launch.h"
+#include "sandbox/launcher_handle.h"
 #include "sandbox/monitor.h"
 #include "sandbox/network/proxy.h"
-#include "sandbox/slot_pool.h"
 
 namespace patchvet {
 namespace {
@@ -26,7 +28,8 @@ constexpr uint64_t kLeastMemory = 4 << 20;
 constexpr uint64_t kLeastDisk = 64 << 10;
 constexpr size_t kMostForwardedPorts = 16;  // Their listeners must fit one message.
 
-absl::StatusOr<Shape> ShapeOf(const Cell& cell, const Policy& policy, Role role) {
+absl::StatusOr<InstanceSpec> SpecOf(const LauncherHandle& launcher, const Policy& policy,
+                                    Role role) {
   const Limits& limits = policy.limits;
   const uint64_t disk = limits.disk.value_or(limits.memory);
   if (limits.memory < kLeastMemory || disk < kLeastDisk || limits.processes == 0) {
@@ -38,33 +41,40 @@ absl::StatusOr<Shape> ShapeOf(const Cell& cell, const Policy& policy, Role role)
       return InvalidArgument("`{}` cannot be the name of a layer", layer);
     }
   }
-  if (policy.no_exec && !cell.audited()) {
+  if (policy.no_exec && !launcher.audited()) {
     return Unavailable(
         "programs cannot be forbidden here: this process is under another seccomp supervisor");
   }
-  return Shape{.role = role,
-               .layers = policy.layers,
-               .memory = limits.memory,
-               .disk = disk,
-               .processes = limits.processes,
-               .on_disk = cell.UsesDisk(limits.memory, disk, policy.copy_workspace),
-               .copy_workspace = policy.copy_workspace || cell.landlock() != 0,
-               .no_exec = policy.no_exec,
-               .proxy = !policy.allow_hosts.empty()};
+  return InstanceSpec{.build = {.role = role,
+                                .layers = policy.layers,
+                                .disk_limit = disk,
+                                .copy_workspace = policy.copy_workspace || launcher.landlock() != 0,
+                                .no_exec = policy.no_exec,
+                                .proxy = !policy.allow_hosts.empty()},
+                      .memory = limits.memory,
+                      .processes = limits.processes,
+                      .on_disk = launcher.UsesDisk(limits.memory, disk, policy.copy_workspace)};
 }
 
-uint16_t PortOf(int listener) {
-  sockaddr_in address{};
-  socklen_t size = sizeof address;
-  getsockname(listener, reinterpret_cast<sockaddr*>(&address), &size);
-  return ntohs(address.sin_port);
+// Above the ranges that distributions give to users, to containers and to systemd.
+constexpr uint64_t kSpareId = 0x70767674;
+
+// An id other than 0 that exists in this user namespace, or 0.
+uint32_t FindSpareId(const char* map_file) {
+  std::istringstream map(ReadFile(map_file).value_or(""));
+  uint64_t highest = 0;
+  for (uint64_t first = 0, outer = 0, count = 0; map >> first >> outer >> count;) {
+    if (first <= kSpareId && kSpareId < first + count) return kSpareId;
+    highest = std::max(highest, first + count - 1);
+  }
+  return static_cast<uint32_t>(highest);
 }
 
 }  // namespace
 
 struct SandboxedProcess::State {
-  std::shared_ptr<Cell> cell;
-  std::unique_ptr<Slot> slot;
+  std::shared_ptr<LauncherHandle> launcher;
+  std::unique_ptr<Instance> instance;
   Limits limits;
   std::string input;
   std::chrono::steady_clock::time_point launched;
@@ -72,7 +82,7 @@ struct SandboxedProcess::State {
   std::string description;
   std::vector<std::string> env;
   std::unique_ptr<Proxy> proxy;
-  std::shared_ptr<void> refill;  // After `cell`, which it needs when it goes.
+  std::shared_ptr<void> refill;  // After `launcher`, which it needs when it goes.
   bool waited = false;
   bool looked_at_written = false;
   UniqueFd written;
@@ -84,37 +94,38 @@ SandboxedProcess::SandboxedProcess(SandboxedProcess&&) noexcept = default;
 SandboxedProcess::~SandboxedProcess() {
   if (!state_) return;
   state_->written.Reset();
-  if (!state_->waited) state_->slot->Kill();
-  Retire(*state_->cell, std::move(state_->slot));
+  if (!state_->waited) state_->instance->Kill();
+  Retire(*state_->launcher, std::move(state_->instance));
 }
 
 absl::StatusOr<v1::RunResult> SandboxedProcess::Wait(const WaitOptions& options) {
   if (state_->waited) return absl::FailedPreconditionError("this run has been waited for");
   std::shared_ptr<void> busy =
-      state_->slot->shape().role == Role::kForked ? MarkRunAsBusy() : nullptr;
-  auto result = Monitor(*state_->slot, state_->limits, state_->input, state_->launched, options);
+      state_->instance->spec().build.role == Role::kForked ? MarkRunAsBusy() : nullptr;
+  auto result =
+      Monitor(*state_->instance, state_->limits, state_->input, state_->launched, options);
   busy.reset();
   state_->waited = result.ok();
   if (!result.ok()) return result;
   if (state_->proxy) state_->proxy->Finish(*result);
-  RETURN_IF_ERROR(AppendToAuditLog(state_->audit_log, state_->cell->view().workspace,
+  RETURN_IF_ERROR(AppendToAuditLog(state_->audit_log, state_->launcher->view().workspace,
                                    state_->description, *result, state_->env));
   return result;
 }
 
 int SandboxedProcess::WrittenFolder() const {
   if (!std::exchange(state_->looked_at_written, true))
-    state_->written = state_->slot->OpenWrittenFolder();
+    state_->written = state_->instance->OpenWrittenFolder();
   return state_->written.get();
 }
 
 struct Sandbox::State {
   std::string audit_log;
-  std::shared_ptr<Cell> cell;
-  std::shared_ptr<SlotPool> pool;
+  std::shared_ptr<LauncherHandle> launcher;
+  std::shared_ptr<InstancePool> pool;
 
   std::mutex server_mutex;
-  std::unique_ptr<Slot> server;  // Once set, these three never change.
+  std::unique_ptr<Instance> server;  // Once set, these three never change.
   UniqueFd server_channel;
   uint64_t server_memory = 0;
 };
@@ -128,54 +139,54 @@ absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Create(const HostView& view,
   auto state = std::make_unique<State>();
   state->audit_log = options.audit_log;
   RETURN_IF_ERROR(CheckAuditLog(options.audit_log));
-  ASSIGN_OR_RETURN(state->cell, Cell::Start(view, options));
-  state->pool = std::make_shared<SlotPool>(*state->cell, options.spares);
+  ASSIGN_OR_RETURN(state->launcher, LauncherHandle::Start(view, options));
+  state->pool = std::make_shared<InstancePool>(*state->launcher, options.spares);
   return std::unique_ptr<Sandbox>(new Sandbox(std::move(state)));
 }
 
 bool IsLimit(const v1::Violation& violation) { return violation.subject().empty(); }
 
-bool Sandbox::HasNamespaces() const { return state_->cell->landlock() == 0; }
+bool Sandbox::HasNamespaces() const { return state_->launcher->landlock() == 0; }
 
-const absl::Status& Sandbox::NamespaceRefusal() const { return state_->cell->refusal(); }
+const absl::Status& Sandbox::NamespaceRefusal() const { return state_->launcher->refusal(); }
 
-bool Sandbox::Alive() const { return state_->cell->Alive(); }
+bool Sandbox::Alive() const { return state_->launcher->Alive(); }
 
 absl::StatusOr<SandboxedProcess> Sandbox::Start(const Policy& policy, const Command& command) {
   RETURN_IF_ERROR(CheckCommand(command));
-  ASSIGN_OR_RETURN(Shape shape, ShapeOf(*state_->cell, policy, Role::kCommand));
+  ASSIGN_OR_RETURN(InstanceSpec spec, SpecOf(*state_->launcher, policy, Role::kCommand));
   ASSIGN_OR_RETURN(AllowList allowed, AllowList::Parse(policy.allow_hosts));
-  shape.forwarded_ports = allowed.LoopbackPorts();
-  if (shape.forwarded_ports.size() > kMostForwardedPorts)
+  spec.build.forwarded_ports = allowed.LoopbackPorts();
+  if (spec.build.forwarded_ports.size() > kMostForwardedPorts)
     return InvalidArgument("{} loopback ports can be allowed at most", kMostForwardedPorts);
-  std::unique_ptr<Slot> slot;
+  std::unique_ptr<Instance> instance;
   int fork_server = -1;
   if (command.console >= 0) {
-    shape.role = Role::kConsole;
-    ASSIGN_OR_RETURN(slot, Slot::Request(*state_->cell, shape, command.console));
-    RETURN_IF_ERROR(slot->AwaitReady());
+    spec.build.role = Role::kConsole;
+    ASSIGN_OR_RETURN(instance, Instance::Request(*state_->launcher, spec, command.console));
+    RETURN_IF_ERROR(instance->AwaitReady());
   } else if (command.forked) {
     std::unique_lock lock(state_->server_mutex);
     if (!state_->server) return Unavailable("no fork server is running");
     lock.unlock();
     // What was preloaded is charged to the server's cgroup, and must count here too.
-    if (shape.memory < state_->server_memory * 2) {
+    if (spec.memory < state_->server_memory * 2) {
       return Unavailable("the memory limit leaves too little beside what is preloaded");
     }
-    shape.role = Role::kForked;
-    shape.memory -= state_->server_memory;
+    spec.build.role = Role::kForked;
+    spec.memory -= state_->server_memory;
     fork_server = state_->server_channel.get();
   }
   std::shared_ptr<void> refill;
-  if (!slot) {
-    ASSIGN_OR_RETURN(slot, state_->pool->Take(shape, fork_server));
-    if (policy.build_ahead) refill = state_->pool->RefillAfterRun(shape, fork_server);
+  if (!instance) {
+    ASSIGN_OR_RETURN(instance, state_->pool->Take(spec, fork_server));
+    if (policy.build_ahead) refill = state_->pool->RefillAfterRun(spec, fork_server);
   }
 
-  const HostView& view = state_->cell->view();
+  const HostView& view = state_->launcher->view();
   std::unique_ptr<Proxy> proxy;
   std::vector<std::string> variables;
-  if (std::vector<UniqueFd> forwarded = slot->TakeListeners(); !forwarded.empty()) {
+  if (std::vector<UniqueFd> forwarded = instance->TakeListeners(); !forwarded.empty()) {
     UniqueFd listener = std::move(forwarded.front());
     forwarded.erase(forwarded.begin());
     variables = ProxyEnvironment(PortOf(listener.get()),
@@ -183,16 +194,18 @@ absl::StatusOr<SandboxedProcess> Sandbox::Start(const Policy& policy, const Comm
     ASSIGN_OR_RETURN(proxy,
                      Proxy::Start(std::move(allowed), std::move(listener), std::move(forwarded)));
   }
-  protocol::Launch launch = LaunchOf(command, policy, *slot, view.workspace, std::move(variables));
+  protocol::Launch launch =
+      LaunchOf(command, policy, *instance, view.workspace, std::move(variables));
   // A program that the host talks to stays for as long as the host wants it.
   if (command.console < 0) {
     launch.wall_milliseconds = std::max<int64_t>(policy.limits.wall.count(), 1);
   }
   const auto launched = std::chrono::steady_clock::now();
-  RETURN_IF_ERROR(slot->Launch(std::move(launch)));
-  return SandboxedProcess(std::make_unique<SandboxedProcess::State>(SandboxedProcess::State{
-      state_->cell, std::move(slot), policy.limits, command.input, launched, state_->audit_log,
-      Join(command.argv, " "), command.env, std::move(proxy), std::move(refill)}));
+  RETURN_IF_ERROR(instance->Launch(std::move(launch)));
+  return SandboxedProcess(std::make_unique<SandboxedProcess::State>(
+      SandboxedProcess::State{state_->launcher, std::move(instance), policy.limits, command.input,
+                              launched, state_->audit_log, Join(command.argv, " "), command.env,
+                              std::move(proxy), std::move(refill)}));
 }
 
 absl::StatusOr<std::string> Sandbox::StartForkServer(const Policy& policy, const Command& command,
@@ -201,15 +214,15 @@ absl::StatusOr<std::string> Sandbox::StartForkServer(const Policy& policy, const
   if (state_->server) return absl::FailedPreconditionError("a fork server is running already");
   if (!HasNamespaces()) return Unavailable("a fork server needs namespaces");
   RETURN_IF_ERROR(CheckCommand(command));
-  ASSIGN_OR_RETURN(const Shape shape, ShapeOf(*state_->cell, policy, Role::kServer));
+  ASSIGN_OR_RETURN(const InstanceSpec spec, SpecOf(*state_->launcher, policy, Role::kServer));
   ASSIGN_OR_RETURN(FdPair channel, SocketPair(SOCK_SEQPACKET));
-  ASSIGN_OR_RETURN(std::unique_ptr<Slot> server,
-                   Slot::Request(*state_->cell, shape, channel.theirs.get()));
+  ASSIGN_OR_RETURN(std::unique_ptr<Instance> server,
+                   Instance::Request(*state_->launcher, spec, channel.theirs.get()));
   channel.theirs.Reset();
   RETURN_IF_ERROR(server->AwaitReady());
   RETURN_IF_ERROR(
-      server->Launch(LaunchOf(command, policy, *server, state_->cell->view().workspace)));
-  server->Close(Slot::Descriptor::kInput);
+      server->Launch(LaunchOf(command, policy, *server, state_->launcher->view().workspace)));
+  server->Close(Instance::Descriptor::kInput);
 
   const auto deadline = std::chrono::steady_clock::now() + policy.limits.wall;
   // A child of the server may keep the channel open after the server has ended.
@@ -223,7 +236,7 @@ absl::StatusOr<std::string> Sandbox::StartForkServer(const Policy& policy, const
   if (!greeting || greeting->type != protocol::kGreeting) {
     server->Kill();
     std::string said(4096, '\0');
-    const int errors = server->fd(Slot::Descriptor::kErrors);
+    const int errors = server->fd(Instance::Descriptor::kErrors);
     said.resize(WaitReadable(errors, {})
                     ? std::max<ssize_t>(read(errors, said.data(), said.size()), 0)
                     : 0);
@@ -233,6 +246,19 @@ absl::StatusOr<std::string> Sandbox::StartForkServer(const Policy& policy, const
   state_->server = std::move(server);
   state_->server_channel = std::move(channel.ours);
   return std::move(greeting->payload);
+}
+
+absl::StatusOr<Sandbox::User> Sandbox::Owner() {
+  if (geteuid() != 0) return User{geteuid(), getegid()};
+  // Even without capabilities, the host's root may write /proc/sys and ignores RLIMIT_NPROC.
+  const User spare{FindSpareId("/proc/self/uid_map"), FindSpareId("/proc/self/gid_map")};
+  if (spare.uid != 0 && spare.gid != 0) return spare;
+  struct stat info{};
+  const bool root_in_name_only = stat("/proc/sys", &info) == 0 && info.st_uid != 0;
+  if (root_in_name_only) return User{0, getegid()};
+  return Unavailable(
+      "cannot isolate: this process is the host's root and has no other user to become; run it as "
+      "an ordinary user");
 }
 
 }  // namespace patchvet

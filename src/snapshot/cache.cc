@@ -131,9 +131,9 @@ bool Cache::HasLayer(const std::string& name) const {
 absl::StatusOr<CacheDraft> Cache::NewDraft() const {
   ASSIGN_OR_RETURN(const Sandbox::User owner, Sandbox::Owner());
   RETURN_IF_ERROR(Restore());
-  std::string path = fmt::format("{}/drafts/{}", root_, RandomHex(8));
+  std::string path = NewDraftPath(root_);
   RETURN_IF_ERROR(MakeFolders(path));
-  UniqueFd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  UniqueFd folder = OpenFolderAt(AT_FDCWD, path);
   CacheDraft draft(std::move(path), std::move(folder), owner);
   if (draft.folder() < 0 || fchmod(draft.folder(), 0755) != 0 ||
       fchown(draft.folder(), owner.uid, owner.gid) != 0) {
@@ -214,7 +214,7 @@ std::optional<std::string> Cache::Get(const std::string& name) const {
 
 absl::Status Cache::Put(const std::string& name, std::string_view value) const {
   const std::string path = fmt::format("{}/values/{}", root_, name);
-  RETURN_IF_ERROR(WriteCheckedFile(path, fmt::format("{}/drafts/{}", root_, RandomHex(8)), value));
+  RETURN_IF_ERROR(WriteCheckedFile(path, NewDraftPath(root_), value));
   use_->NoteNewFile(value.size());
   use_->checks().NoteAdded(path);
   return absl::OkStatus();

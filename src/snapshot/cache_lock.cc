@@ -4,11 +4,12 @@
 #include <sys/stat.h>
 
 #include <chrono>
-#include <future>
 #include <system_error>
-#include <thread>
+
+#include <absl/time/clock.h>
 
 #include "base/background.h"
+#include "base/wait.h"
 #include "snapshot/cache.h"
 #include "snapshot/cache_use.h"
 
@@ -18,16 +19,16 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr milliseconds kHeartbeat(200);
-constexpr milliseconds kLongestSilence(2000);
+constexpr absl::Duration kLongestSilence = absl::Seconds(2);
 
 class Heartbeat {
  public:
   Heartbeat(int file, std::string path) : file_(file), path_(std::move(path)) {
     try {
-      thread_ = StartQuietThread([file, ended = end_.get_future().share()] {
+      thread_ = StartQuietThread([file, ended = end_.get_token()] {
         do {
           futimens(file, nullptr);
-        } while (ended.wait_for(kHeartbeat) == std::future_status::timeout);
+        } while (SleepFor(kHeartbeat, ended));
       });
     } catch (const std::system_error&) {
       return;  // The host is out of threads. Others will do the same work.
@@ -37,24 +38,21 @@ class Heartbeat {
   Heartbeat& operator=(const Heartbeat&) = delete;
 
   ~Heartbeat() {
-    end_.set_value();
+    end_.request_stop();
     if (IsStillAt(file_, path_)) unlink(path_.c_str());
   }
 
  private:
   const int file_;
   const std::string path_;
-  std::promise<void> end_;
+  std::stop_source end_;
   std::jthread thread_;
 };
 
 bool IsSilent(int file) {
   struct stat info{};
-  if (fstat(file, &info) != 0) return false;
-  const auto touched =
-      std::chrono::seconds(info.st_mtim.tv_sec) + std::chrono::nanoseconds(info.st_mtim.tv_nsec);
-  return std::chrono::abs(std::chrono::system_clock::now().time_since_epoch() - touched) >
-         kLongestSilence;
+  return fstat(file, &info) == 0 &&
+         absl::AbsDuration(absl::Now() - absl::TimeFromTimespec(info.st_mtim)) > kLongestSilence;
 }
 
 }  // namespace
@@ -77,8 +75,7 @@ absl::StatusOr<CacheLock> Cache::Lock(const std::string& name, const std::stop_t
     }
     // A suspended holder keeps its file, and the rest go on with a new one.
     if (IsSilent(file.get()) && unlink(path.c_str()) == 0) continue;
-    if (stop.stop_requested()) return Cancelled();
-    std::this_thread::sleep_for(milliseconds(5));
+    if (!SleepFor(milliseconds(5), stop)) return Cancelled();
   }
 }
 

@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <map>
-#include <thread>
 #include <tuple>
+
+#include <absl/time/time.h>
 
 #include "base/file_system.h"
 #include "base/numbers.h"
 #include "base/path.h"
+#include "base/wait.h"
 #include "snapshot/cache_use.h"
 #include "snapshot/layers.h"
 
@@ -31,7 +33,7 @@ uint64_t SizeOfTree(const std::string& top) {
   for (std::vector<std::string> left = {top}; !left.empty();) {
     const std::string path = std::move(left.back());
     left.pop_back();
-    const UniqueFd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    const UniqueFd folder = OpenFolderAt(AT_FDCWD, path, O_NOFOLLOW);
     for (const std::string& name : ListFolder(".", folder.get())) {
       if (fstatat(folder.get(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) continue;
       bytes += DiskBytes(info);
@@ -48,9 +50,7 @@ void AddItems(const Cache& cache, Kind kind, const std::string& folder,
     CacheItem item{kind, name, JoinPath(folder, name)};
     struct stat info{};
     if (lstat(item.path.c_str(), &info) != 0) continue;
-    item.last_used = Time(
-        std::chrono::duration_cast<Time::duration>(std::chrono::seconds(info.st_mtim.tv_sec) +
-                                                   std::chrono::nanoseconds(info.st_mtim.tv_nsec)));
+    item.last_used = absl::ToChronoTime(absl::TimeFromTimespec(info.st_mtim));
     item.bytes = kind == Kind::kLayer     ? SizeOfLayer(cache, name)
                  : kind == Kind::kObjects ? SizeOfTree(item.path)
                                           : DiskBytes(info);
@@ -67,28 +67,6 @@ void KeepAnchorsWithDifferences(std::vector<CacheItem>& layers) {
           std::max(anchor->second->last_used, layer.last_used + Time::duration(1));
     }
   }
-}
-
-struct Estimate {
-  int64_t bytes = 0;
-  int64_t surveyed = 0;  // A time.
-};
-
-Estimate ChangeEstimate(const Cache& cache, int64_t bytes, bool after_survey) {
-  UniqueFd opened(open((cache.root() + "/estimate").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  const int file = opened.get();
-  const CacheLock lock(std::move(opened));
-  // Its holder may be suspended. Without the lock an addition can be lost, until the next survey.
-  constexpr int kMostWaits = 100;
-  for (int waits = 0; waits < kMostWaits && flock(file, LOCK_EX | LOCK_NB) != 0; ++waits) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  Estimate estimate;
-  if (pread(file, &estimate, sizeof estimate, 0) != sizeof estimate) estimate = {};
-  if (bytes == 0 && !after_survey) return estimate;
-  if (__builtin_add_overflow(estimate.bytes, bytes, &estimate.bytes)) estimate = {};
-  if (after_survey) estimate.surveyed = time(nullptr);
-  return pwrite(file, &estimate, sizeof estimate, 0) == sizeof estimate ? estimate : Estimate{};
 }
 
 }  // namespace
@@ -108,7 +86,7 @@ uint64_t SizeOfLayer(const Cache& cache, const std::string& name) {
   // A link's target is written in one step, and takes no block of its own.
   const std::string note = fmt::format("{}/sizes/{}", cache.root(), name);
   if (const auto known = ParseNumber(ReadLink(note).value_or(""))) return *known;
-  const UniqueFd folder(open(layer.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const UniqueFd folder = OpenFolderAt(AT_FDCWD, layer);
   const uint64_t bytes = SizeOfTree(layer);
   // Without the note, or if the layer was evicted under us, it is only measured again.
   if (IsStillAt(folder.get(), layer)) {
@@ -117,16 +95,25 @@ uint64_t SizeOfLayer(const Cache& cache, const std::string& name) {
   return bytes;
 }
 
-Estimated AddToEstimate(const Cache& cache, int64_t bytes) {
-  constexpr int64_t kDay = 24 * 60 * 60;
-  const Estimate estimate = ChangeEstimate(cache, bytes, false);
-  const int64_t now = time(nullptr);
-  return {estimate.bytes,
-          estimate.bytes >= 0 && estimate.surveyed <= now && estimate.surveyed > now - kDay};
+Estimate ChangeEstimate(const Cache& cache, int64_t bytes, bool after_survey) {
+  UniqueFd opened(open((cache.root() + "/estimate").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  const int file = opened.get();
+  const CacheLock lock(std::move(opened));
+  // Its holder may be suspended. Without the lock an addition can be lost, until the next survey.
+  PollUntil([&] { return flock(file, LOCK_EX | LOCK_NB) == 0; }, std::chrono::milliseconds(1),
+            std::chrono::milliseconds(100));
+  Estimate estimate;
+  if (pread(file, &estimate, sizeof estimate, 0) != sizeof estimate) estimate = {};
+  if (bytes == 0 && !after_survey) return estimate;
+  if (__builtin_add_overflow(estimate.bytes, bytes, &estimate.bytes)) estimate = {};
+  if (after_survey) estimate.surveyed = time(nullptr);
+  return pwrite(file, &estimate, sizeof estimate, 0) == sizeof estimate ? estimate : Estimate{};
 }
 
-void CorrectEstimate(const Cache& cache, int64_t by_bytes) {
-  ChangeEstimate(cache, by_bytes, true);
+bool Estimate::IsConfirmed() const {
+  constexpr int64_t kDay = 24 * 60 * 60;
+  const int64_t now = time(nullptr);
+  return bytes >= 0 && surveyed <= now && surveyed > now - kDay;
 }
 
 }  // namespace patchvet

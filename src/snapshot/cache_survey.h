@@ -27,12 +27,13 @@ std::vector<CacheItem> SurveyCache(const Cache& cache);
 uint64_t SizeOfLayer(const Cache& cache, const std::string& name);
 
 // A running estimate of the cache's size, shared by all processes, so that a survey is rare.
-struct Estimated {
+struct Estimate {
   int64_t bytes = 0;
-  bool confirmed = false;  // By a survey in the last day.
+  int64_t surveyed = 0;  // A time.
+
+  bool IsConfirmed() const;  // By a survey in the last day.
 };
-Estimated AddToEstimate(const Cache& cache, int64_t bytes);
-// After a survey. By a difference, because others may have added to it meanwhile.
-void CorrectEstimate(const Cache& cache, int64_t by_bytes);
+// Even after a survey it changes by a difference, because others may have added to it meanwhile.
+Estimate ChangeEstimate(const Cache& cache, int64_t bytes, bool after_survey = false);
 
 }  // namespace patchvet

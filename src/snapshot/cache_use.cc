@@ -27,15 +27,12 @@ CacheUse::HeldFolder::~HeldFolder() {
   flock(folder.get(), LOCK_UN);  // Closing would not, while a fork of the host has a copy.
 }
 
-bool MoveToDrafts(const std::string& cache_root, const std::string& path) {
-  return rename(path.c_str(), fmt::format("{}/drafts/{}", cache_root, RandomHex(8)).c_str()) == 0;
+std::string NewDraftPath(const std::string& cache_root) {
+  return fmt::format("{}/drafts/{}", cache_root, RandomHex(8));
 }
 
-bool IsStillAt(int fd, const std::string& path) {
-  struct stat opened{};
-  struct stat named{};
-  return fstat(fd, &opened) == 0 && stat(path.c_str(), &named) == 0 &&
-         opened.st_ino == named.st_ino && opened.st_dev == named.st_dev;
+bool MoveToDrafts(const std::string& cache_root, const std::string& path) {
+  return rename(path.c_str(), NewDraftPath(cache_root).c_str()) == 0;
 }
 
 absl::StatusOr<CacheUse::Hold> CacheUse::Take(const std::string& folder) {
@@ -48,7 +45,7 @@ absl::StatusOr<CacheUse::Hold> CacheUse::Take(const std::string& folder) {
 
   const Clock::time_point started = Clock::now();
   while (true) {
-    UniqueFd opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    UniqueFd opened = OpenFolderAt(AT_FDCWD, folder);
     if (!opened) return ErrnoError("cannot hold {}", folder);
     // A blocking call would wait for the whole removal. Where nothing can lock, nothing evicts.
     if (flock(opened.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {

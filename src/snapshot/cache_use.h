@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/posix.h"
 #include "base/status.h"
 #include "base/unique_fd.h"
 #include "snapshot/layer_checks.h"
@@ -74,8 +75,8 @@ class CacheUse {
   std::function<void()> listener_;
 };
 
-// Whether `path` still names what `fd` has open.
-bool IsStillAt(int fd, const std::string& path);
+// A new name among the drafts.
+std::string NewDraftPath(const std::string& cache_root);
 
 // Takes an entry out of the cache in one step. It is swept up once nobody holds it.
 bool MoveToDrafts(const std::string& cache_root, const std::string& path);

@@ -10,7 +10,6 @@
 
 #include "base/background.h"
 #include "base/file_system.h"
-#include "base/hash.h"
 #include "base/numbers.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -40,7 +39,7 @@ bool Evict(const Cache& cache, const CacheItem& item) {
   if (item.kind == Kind::kValue) return unlink(item.path.c_str()) == 0;
   const std::optional<CacheLock> lock = LockIfUnused(item.path);
   // It leaves in one step. What a kill leaves of it is an abandoned draft.
-  const std::string draft = fmt::format("{}/drafts/{}", cache.root(), RandomHex(8));
+  const std::string draft = NewDraftPath(cache.root());
   if (!lock || rename(item.path.c_str(), draft.c_str()) != 0) return false;
   unlink(fmt::format("{}/sizes/{}", cache.root(), item.name).c_str());
   RemoveTree(draft).IgnoreError();
@@ -49,12 +48,8 @@ bool Evict(const Cache& cache, const CacheItem& item) {
 
 void EvictPrivateLayers(const Cache& cache) {
   for (const std::string& name : ListFolder(cache.LayerFolder())) {
-    if (!name.starts_with(kPrivateLayerPrefix)) continue;
-    CacheItem item{};
-    item.kind = Kind::kLayer;
-    item.name = name;
-    item.path = JoinPath(cache.LayerFolder(), name);
-    Evict(cache, item);
+    if (name.starts_with(kPrivateLayerPrefix))
+      Evict(cache, {Kind::kLayer, name, JoinPath(cache.LayerFolder(), name)});
   }
 }
 
@@ -87,7 +82,7 @@ struct Pruned {
 Pruned Prune(const Cache& cache, uint64_t limit, uint64_t target, const std::stop_token& stop) {
   cache.use().DropExpiredReservations();
   RemoveLeftovers(cache);
-  const int64_t estimated = AddToEstimate(cache, 0).bytes;
+  const int64_t estimated = ChangeEstimate(cache, 0).bytes;
   std::vector<CacheItem> items = SurveyCache(cache);
   uint64_t total = TotalOf(items);
   if (total <= limit) target = limit;
@@ -103,7 +98,7 @@ Pruned Prune(const Cache& cache, uint64_t limit, uint64_t target, const std::sto
     }
     (goes ? pruned.removed : pruned.kept).push_back(std::move(item));
   }
-  CorrectEstimate(cache, static_cast<int64_t>(total) - estimated);
+  ChangeEstimate(cache, static_cast<int64_t>(total) - estimated, /*after_survey=*/true);
   return pruned;
 }
 
@@ -180,11 +175,7 @@ CacheJanitor::~CacheJanitor() {
 
 void CacheJanitor::Stop() {
   cache_.use().OnGrowth(nullptr);
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  changed_.notify_one();
+  stop_.request_stop();
   if (thread_.joinable()) thread_.join();
 }
 
@@ -205,7 +196,7 @@ void CacheJanitor::Work() {
   constexpr std::chrono::milliseconds kLongestRest = std::chrono::seconds(30);
   std::chrono::milliseconds rest = kShortestRest;
   std::unique_lock lock(mutex_);
-  while (!stopping_) {
+  while (!stop_.stop_requested()) {
     grown_ = false;
     lock.unlock();
     bool fits = Tidy();
@@ -216,8 +207,8 @@ void CacheJanitor::Work() {
     lock.lock();
     // While it does not fit, entries in use are in the way: look again, less and less often.
     rest = fits ? kShortestRest : std::min(rest * 2, kLongestRest);
-    changed_.wait_for(lock, rest, [this] { return stopping_; });
-    if (fits) changed_.wait_for(lock, kLongestRest, [this] { return stopping_ || grown_; });
+    changed_.wait_for(lock, stop_.get_token(), rest, [] { return false; });
+    if (fits) changed_.wait_for(lock, stop_.get_token(), kLongestRest, [this] { return grown_; });
   }
 }
 
@@ -228,8 +219,8 @@ bool CacheJanitor::Tidy() {
   uint64_t added = growth.file_bytes;
   for (const std::string& layer : growth.layers) added += SizeOfLayer(cache_, layer);
   EvictPrivateLayers(cache_);
-  const Estimated estimate = AddToEstimate(cache_, static_cast<int64_t>(added));
-  if (estimate.confirmed && static_cast<uint64_t>(estimate.bytes) <= limit_) return true;
+  const Estimate estimate = ChangeEstimate(cache_, static_cast<int64_t>(added));
+  if (estimate.IsConfirmed() && static_cast<uint64_t>(estimate.bytes) <= limit_) return true;
 
   std::stop_source do_not_wait;
   do_not_wait.request_stop();

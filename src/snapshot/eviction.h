@@ -46,9 +46,9 @@ class CacheJanitor {
   const uint64_t limit_;
   const std::function<void()> release_idle_;
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
   bool grown_ = false;
-  bool stopping_ = false;
+  std::stop_source stop_;
   std::jthread thread_;
 };
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "base/path.h"
-#include "base/remove_tree.h"
+#include "base/posix.h"
 
 namespace patchvet {
 namespace {
@@ -46,8 +46,7 @@ absl::StatusOr<FolderFingerprint> Walk(int top, uint64_t most_entries,
   for (std::vector<std::string> left = {"."}; !left.empty();) {
     const std::string path = std::move(left.back());
     left.pop_back();
-    const UniqueFd folder(
-        openat(top, path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    const UniqueFd folder = OpenFolderAt(top, path, O_NOFOLLOW);
     if (!folder) {
       // Any other reason lies in the folder, whose entry has been counted.
       if (errno != EMFILE && errno != ENFILE && errno != ENOMEM) continue;

@@ -10,8 +10,9 @@
 #include "base/numbers.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "project/file_conventions.h"
 #include "snapshot/git_folder.h"
-#include "snapshot/git_status.h"
+#include "snapshot/git_view.h"
 #include "snapshot/object_files.h"
 #include "snapshot/submodules.h"
 #include "snapshot/working_files.h"
@@ -44,7 +45,7 @@ class Scanner {
     ASSIGN_OR_RETURN(const auto committed, Snapshot::Of(shared.store, head));
     Scanner scanner(shared, checkout, prefix, git, *committed);
     RETURN_IF_ERROR(scanner.RefuseHugeRules());
-    ASSIGN_OR_RETURN(const GitStatus status, ReadGitStatus(git, with_untracked));
+    ASSIGN_OR_RETURN(const GitStatus status, git.Status(with_untracked));
     return std::move(scanner).Run(status);
   }
 
@@ -136,7 +137,7 @@ class Scanner {
       return std::nullopt;
     }
     ASSIGN_OR_RETURN(
-        const GitAnswer blob,
+        const ProgramOutput blob,
         git_.Run(GitView::Shown::kAll, {"cat-file", kSizeAndContent}, entry.staged_id));
     std::string_view rest = blob.output;
     ASSIGN_OR_RETURN(const std::string_view content, NextBlob(rest, entry.path));
@@ -154,12 +155,13 @@ class Scanner {
     if (folder.empty()) return false;
     if (const auto known = left_out_.find(folder); known != left_out_.end()) return known->second;
     const std::string path = JoinPath(checkout_.root, folder);
+    const auto holds = [&](std::string_view name) { return Exists(JoinPath(path, name)); };
     const bool left_out =
         IsLeftOut(Parent(folder)) ||
         (committed_.Mode(folder) != FileMode::kFolder &&
          (IsToolFolder(BaseName(folder)) || AsciiLower(BaseName(folder)) == ".git" ||
-          path == shared_.cache.root() || Exists(path + "/pyvenv.cfg") ||
-          Exists(path + "/conda-meta")));
+          path == shared_.cache.root() ||
+          std::ranges::any_of(AllListed(&FileConventions::dependency_markers), holds)));
     return left_out_[std::string(folder)] = left_out;
   }
 
@@ -291,7 +293,7 @@ class Scanner {
 
 }  // namespace
 
-bool IsToolFolder(std::string_view name) { return std::ranges::count(kToolFolders, name) > 0; }
+bool IsToolFolder(std::string_view name) { return IsCacheFolder(name) || IsDependencyFolder(name); }
 
 absl::StatusOr<std::shared_ptr<const Snapshot>> ScanFolder(
     const FolderScan& scan, const Cache& cache, const std::shared_ptr<ObjectStore>& store,

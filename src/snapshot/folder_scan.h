@@ -14,9 +14,6 @@
 
 namespace patchvet {
 
-inline constexpr std::string_view kToolFolders[] = {"__pycache__", ".pytest_cache", ".mypy_cache",
-                                                    ".ruff_cache", ".tox",          "node_modules"};
-
 // Whether a folder of this name holds dependencies or a tool's cache.
 bool IsToolFolder(std::string_view name);
 

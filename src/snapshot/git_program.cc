@@ -1,14 +1,10 @@
 #include "snapshot/git_program.h"
 
-#include <sys/mman.h>
-
-#include <array>
-
-#include "base/child_process.h"
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/numbers.h"
 #include "base/path.h"
+#include "base/posix.h"
 #include "base/text.h"
 #include "snapshot/fingerprints.h"
 
@@ -25,25 +21,13 @@ absl::StatusOr<std::string> FindGit() {
   return Unavailable("the git program is needed, and is not on the PATH");
 }
 
-absl::StatusOr<std::string> ReadUntilStopped(int pipe, const std::stop_token& stop) {
-  std::string bytes;
-  std::array<char, 32 << 10> piece;
-  while (!stop.stop_requested()) {
-    if (!WaitReadable(pipe, std::chrono::milliseconds(20))) continue;
-    const ssize_t count = TEMP_FAILURE_RETRY(read(pipe, piece.data(), piece.size()));
-    if (count < 0) return ErrnoError("cannot read from git");
-    if (count == 0) return bytes;
-    bytes.append(piece.data(), static_cast<size_t>(count));
-  }
-  return Cancelled();
-}
-
 // Only commands that read objects, and so run no hook or filter.
 absl::StatusOr<std::string> AskGit(const std::string& git_folder,
                                    std::vector<std::string> arguments,
                                    std::string_view input = "") {
   arguments.insert(arguments.begin(), {"--git-dir", git_folder});
-  ASSIGN_OR_RETURN(GitAnswer answer, CallGit({.arguments = std::move(arguments), .input = input}));
+  ASSIGN_OR_RETURN(ProgramOutput answer,
+                   CallGit({.argv = std::move(arguments), .input = input}, {}));
   return std::move(answer.output);
 }
 
@@ -56,9 +40,7 @@ absl::StatusOr<git_oid> ImportTree(const std::string& git_folder, const std::str
     const size_t tab = row.find('\t');
     const std::vector<std::string_view> fields = Split(row.substr(0, tab), ' ');
     if (fields.size() != 3 || fields[1] != "blob") continue;
-    const FileMode mode = fields[0] == "120000"   ? FileMode::kSymlink
-                          : fields[0] == "100755" ? FileMode::kExecutable
-                                                  : FileMode::kRegular;
+    const FileMode mode = ParseGitMode(fields[0]).value_or(FileMode::kRegular);
     files.emplace_back(row.substr(tab + 1), ObjectStore::Entry{mode});
     wanted.append(fields[2]).push_back('\n');
   }
@@ -76,29 +58,24 @@ absl::StatusOr<git_oid> ImportTree(const std::string& git_folder, const std::str
 
 }  // namespace
 
-absl::StatusOr<GitAnswer> CallGit(const GitCall& call) {
+absl::StatusOr<ProgramOutput> CallGit(HostProgram git, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const std::string program, FindGit());
-  ASSIGN_OR_RETURN(const UniqueFd input, SealedMemoryFile("git-input", call.input));
-  ASSIGN_OR_RETURN(FdPair output, OutputPipe());
-  const UniqueFd errors(memfd_create("git-errors", MFD_CLOEXEC));
-  if (!errors) return ErrnoError("cannot create a memory file");
-  ChildProcess::Options options{
-      .argv = {program},
-      .env = {"PATH=/usr/bin:/bin", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL="},
-      .descriptors = {input.get(), output.theirs.get(), errors.get()}};
-  options.argv.insert(options.argv.end(), call.arguments.begin(), call.arguments.end());
-  options.env.insert(options.env.end(), call.env.begin(), call.env.end());
-  ASSIGN_OR_RETURN(ChildProcess child, ChildProcess::Start(options));
-  output.theirs.Reset();
-  GitAnswer answer;
-  ASSIGN_OR_RETURN(answer.output, ReadUntilStopped(output.ours.get(), call.stop));
-  const std::optional<int> exit_code = child.Wait();
-  lseek(errors.get(), 0, SEEK_SET);
-  ASSIGN_OR_RETURN(answer.errors, ReadAll(errors.get()));
+  git.argv.insert(git.argv.begin(), program);
+  git.env.insert(git.env.begin(),
+                 {"PATH=/usr/bin:/bin", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL="});
+  ASSIGN_OR_RETURN(ProgramOutput answer, RunProgram(git, stop));
   // A host that ignores SIGCHLD leaves no exit code.
-  if (exit_code ? exit_code == 0 : !Contains(answer.errors, "fatal: ")) return answer;
-  if (exit_code == 1) return NotFound("git found nothing");
+  if (answer.exit_code ? answer.exit_code == 0 : !Contains(answer.errors, "fatal: ")) return answer;
+  if (answer.exit_code == 1) return NotFound("git found nothing");
   return Unavailable("git cannot read the repository: {}", Abbreviate(Trim(answer.errors), 1000));
+}
+
+std::optional<FileMode> ParseGitMode(std::string_view octal) {
+  if (octal == "100644") return FileMode::kRegular;
+  if (octal == "100755") return FileMode::kExecutable;
+  if (octal == "120000") return FileMode::kSymlink;
+  if (octal == "160000") return FileMode::kSubmodule;
+  return std::nullopt;
 }
 
 absl::StatusOr<std::string_view> NextBlob(std::string_view& output, std::string_view path) {
@@ -121,7 +98,7 @@ absl::StatusOr<std::optional<git_oid>> ImportWithGit(const std::string& git_fold
   const std::string tree(Trim(*named));
   const std::string name = "import-" + KeyBuilder().Add(tree).Key();
   // The value has the id, and the fingerprint of the objects when all of the tree was last there.
-  const UniqueFd objects(open(store.own().folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const UniqueFd objects = OpenFolderAt(AT_FDCWD, store.own().folder);
   ASSIGN_OR_RETURN(const FolderFingerprint fingerprint, FingerprintOf(objects.get()));
   const std::string state = fmt::format(" {:x}", fingerprint.hash);
   const std::string known = cache.Get(name).value_or("");

@@ -4,27 +4,19 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "base/run_program.h"
 #include "snapshot/cache.h"
 #include "snapshot/object_store.h"
 
 namespace patchvet {
 
-struct GitCall {
-  std::vector<std::string> arguments;
-  std::vector<std::string> env;  // All of it: git inherits no variable, and so no secret.
-  std::string_view input;
-  std::stop_token stop;
-};
+// Runs the host's git, which may fetch nothing; `git.argv` has only its arguments. NotFound if it
+// exits with 1, by which it says no.
+absl::StatusOr<ProgramOutput> CallGit(HostProgram git, const std::stop_token& stop);
 
-struct GitAnswer {
-  std::string output;
-  std::string errors;
-};
-
-// Runs the host's git, which may fetch nothing. NotFound if it exits with 1, by which it says no.
-absl::StatusOr<GitAnswer> CallGit(const GitCall& call);
+// Empty for a folder, and for "000000".
+std::optional<FileMode> ParseGitMode(std::string_view octal);
 
 // Takes the blob at the start of `output`, which is that of `cat-file` with this option.
 inline constexpr const char* kSizeAndContent = "--batch=%(objectsize)";

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
+
 #include "base/file_system.h"
 #include "base/numbers.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "snapshot/folder_scan.h"
+#include "project/file_conventions.h"
 #include "snapshot/git_folder.h"
 
 namespace patchvet {
@@ -39,18 +42,36 @@ absl::Status Link(const std::string& target, const std::string& path) {
                                                     : ErrnoError("cannot create {}", path);
 }
 
+using State = StatusEntry::State;
+
+// The formats are those of git-status(1), "Porcelain Format Version 2".
+absl::StatusOr<StatusEntry> ParseRow(std::string_view row) {
+  if (row.starts_with("? ")) {
+    const bool is_folder = row.ends_with('/');
+    return StatusEntry{.state = is_folder ? State::kUntrackedRepository : State::kUntracked,
+                       .path = std::string(row.substr(2, row.size() - (is_folder ? 3 : 2)))};
+  }
+  const std::vector<std::string_view> fields = Split(row, ' ');
+  const auto rest_from = [&](size_t field) {
+    return std::string(row.substr(static_cast<size_t>(fields[field].data() - row.data())));
+  };
+  if (fields[0] == "1" && fields.size() > 8) {  // 1 XY sub mH mI mW hH hI path
+    return StatusEntry{fields[1].ends_with('.') ? State::kAsStaged : State::kModified, rest_from(8),
+                       ParseGitMode(fields[4]), std::string(fields[7]), ParseGitMode(fields[5])};
+  }
+  if (fields[0] == "u" && fields.size() > 10) {  // u XY sub m1 m2 m3 mW h1 h2 h3 path
+    // In a conflict, git goes by our side.
+    return StatusEntry{State::kModified, rest_from(10), ParseGitMode(fields[4]),
+                       std::string(fields[8]), ParseGitMode(fields[6])};
+  }
+  return Unavailable("cannot read this line of `git status`: {}", Abbreviate(row, 200));
+}
+
 }  // namespace
 
 std::string QuoteForGit(std::string_view path) {
-  std::string quoted = "\"";
-  for (const unsigned char byte : path) {
-    if (byte < ' ' || byte == '"' || byte == '\\') {
-      quoted += fmt::format("\\{:03o}", byte);
-    } else {
-      quoted += static_cast<char>(byte);
-    }
-  }
-  return quoted + '"';
+  // Of C's escapes, git lacks only this one.
+  return '"' + absl::StrReplaceAll(absl::CEscape({path.data(), path.size()}), {{"\\'", "'"}}) + '"';
 }
 
 absl::StatusOr<GitView> GitView::Open(const Checkout& checkout, const Cache& cache,
@@ -77,8 +98,15 @@ absl::Status GitView::MakeRepository() const {
   RETURN_IF_ERROR(WriteFile(own + "/HEAD",
                             checkout_.commit.empty() ? "ref: refs/heads/none" : checkout_.commit));
   const std::string& theirs = checkout_.git_folder;
-  // Only to save listing what will be left out.
-  if (theirs.empty()) return WriteFile(own + "/info/exclude", Join(kToolFolders, "/\n") + "/\n");
+  if (theirs.empty()) {
+    // Only to save listing what will be left out.
+    std::string rules;
+    for (const FileList list :
+         {&FileConventions::cache_folders, &FileConventions::dependency_folders}) {
+      for (const std::string_view name : AllListed(list)) rules.append(name).append("/\n");
+    }
+    return WriteFile(own + "/info/exclude", rules);
+  }
 
   const std::string common = CommonFolderOf(theirs);
   RETURN_IF_ERROR(Link(common + "/info/exclude", own + "/info/exclude"));
@@ -95,11 +123,11 @@ absl::Status GitView::MakeRepository() const {
 
 absl::Status GitView::ReadSettings() {
   const std::string& folder = checkout_.git_folder.empty() ? folder_.path() : checkout_.git_folder;
-  ASSIGN_OR_RETURN(const GitAnswer answer,
-                   CallGit({.arguments = {"--git-dir", folder, "config", "--list", "-z"},
+  ASSIGN_OR_RETURN(const ProgramOutput answer,
+                   CallGit({.argv = {"--git-dir", folder, "config", "--list", "-z"},
                             .env = HostVariables({"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL",
-                                                  "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"}),
-                            .stop = stop_}));
+                                                  "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"})},
+                           stop_));
   for (const std::string_view row : Split(answer.output, '\0')) {  // "NAME\nVALUE" or "NAME"
     const size_t end = row.find('\n');
     settings_[std::string(row.substr(0, end))] = end == row.npos ? "true" : row.substr(end + 1);
@@ -116,30 +144,29 @@ absl::Status GitView::ReadSettings() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<GitAnswer> GitView::Run(Shown shown, const std::vector<std::string>& arguments,
-                                       std::string_view input) const {
-  GitCall call{.arguments = {"-C", checkout_.root, "--git-dir", folder_.path(), "--work-tree",
-                             checkout_.root, "--no-optional-locks"},
-               // For the default places of the ignore and attribute files.
-               .env = HostVariables({"HOME", "XDG_CONFIG_HOME", "GIT_ATTR_NOSYSTEM"}),
-               .input = input,
-               .stop = stop_};
+absl::StatusOr<ProgramOutput> GitView::Run(Shown shown, const std::vector<std::string>& arguments,
+                                           std::string_view input) const {
+  HostProgram call{.argv = {"-C", checkout_.root, "--git-dir", folder_.path(), "--work-tree",
+                            checkout_.root, "--no-optional-locks"},
+                   // For the default places of the ignore and attribute files.
+                   .env = HostVariables({"HOME", "XDG_CONFIG_HOME", "GIT_ATTR_NOSYSTEM"}),
+                   .input = input};
   call.env.insert(call.env.end(), {"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"});
   // Git hashes a file past this size piece by piece.
-  call.arguments.insert(call.arguments.end(), {"-c", "core.bigFileThreshold=32m"});
+  call.argv.insert(call.argv.end(), {"-c", "core.bigFileThreshold=32m"});
   for (const char* name : kPassedSettings) {
     if (const std::optional<std::string> value = Setting(name)) {
-      call.arguments.insert(call.arguments.end(), {"-c", fmt::format("{}={}", name, *value)});
+      call.argv.insert(call.argv.end(), {"-c", fmt::format("{}={}", name, *value)});
     }
   }
-  call.arguments.insert(call.arguments.end(), arguments.begin(), arguments.end());
+  call.argv.insert(call.argv.end(), arguments.begin(), arguments.end());
   if (!checkout_.git_folder.empty() &&
       (shown == Shown::kAll || (shown == Shown::kRules && !IsSet("index.sparse", false)))) {
     call.env.push_back("GIT_INDEX_FILE=" + checkout_.git_folder + "/index");
     call.env.push_back("GIT_ALTERNATE_OBJECT_DIRECTORIES=" +
                        QuoteForGit(ObjectFolderOf(checkout_.git_folder)));
   }
-  return CallGit(call);
+  return CallGit(std::move(call), stop_);
 }
 
 std::optional<std::string> GitView::Setting(const std::string& name) const {
@@ -151,6 +178,19 @@ bool GitView::IsSet(const std::string& name, bool otherwise) const {
   const std::optional<std::string> text = Setting(name);
   int value = 0;
   return text && git_config_parse_bool(&value, text->c_str()) == 0 ? value != 0 : otherwise;
+}
+
+absl::StatusOr<GitStatus> GitView::Status(bool with_untracked) const {
+  ASSIGN_OR_RETURN(
+      ProgramOutput answer,
+      Run(Shown::kAll, {"status", "--porcelain=v2", "-z", "--no-renames",
+                        "--ignore-submodules=dirty", with_untracked ? "-uall" : "-uno"}));
+  GitStatus status{.warnings = std::move(answer.errors)};
+  for (const std::string_view row : Split(answer.output, '\0')) {
+    if (row.empty() || row.starts_with('#')) continue;
+    ASSIGN_OR_RETURN(status.entries.emplace_back(), ParseRow(row));
+  }
+  return status;
 }
 
 }  // namespace patchvet

@@ -9,10 +9,32 @@
 #include <string_view>
 #include <vector>
 
+#include "patchvet/files.h"
 #include "snapshot/cache.h"
 #include "snapshot/git_program.h"
 
 namespace patchvet {
+
+// A path of which the index or the working file may differ from HEAD.
+struct StatusEntry {
+  enum class State {
+    kAsStaged,  // The index decides, as it does for a file outside a sparse checkout.
+    kModified,
+    kUntracked,
+    kUntrackedRepository,
+  };
+
+  State state = State::kAsStaged;
+  std::string path;
+  std::optional<FileMode> staged_mode;  // Empty if the index lacks it.
+  std::string staged_id;
+  std::optional<FileMode> working_mode;  // With kModified. Empty if it is deleted.
+};
+
+struct GitStatus {
+  std::vector<StatusEntry> entries;
+  std::string warnings;  // Such as of a folder that cannot be read.
+};
 
 // Git is given a repository of our own, which borrows the checkout's index, objects and rules. Of
 // the settings it gets only a list that is known to be harmless, so no filter, hook or monitor.
@@ -36,8 +58,11 @@ class GitView {
   static absl::StatusOr<GitView> Open(const Checkout& checkout, const Cache& cache,
                                       const std::stop_token& stop);
 
-  absl::StatusOr<GitAnswer> Run(Shown shown, const std::vector<std::string>& arguments,
-                                std::string_view input = "") const;
+  absl::StatusOr<ProgramOutput> Run(Shown shown, const std::vector<std::string>& arguments,
+                                    std::string_view input = "") const;
+
+  // Git does not look into submodules for this.
+  absl::StatusOr<GitStatus> Status(bool with_untracked) const;
 
   // The settings that git itself would go by. Sections and keys are in lower case.
   std::optional<std::string> Setting(const std::string& name) const;

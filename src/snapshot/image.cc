@@ -3,8 +3,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <chrono>
 #include <optional>
+
+#include <absl/time/clock.h>
 
 #include "base/file_system.h"
 #include "base/hash.h"
@@ -29,10 +30,8 @@ std::string ImageSignature(const struct stat& info) {
 
 // Whether a further change of the file would show in its times.
 bool IsSettled(const struct stat& info) {
-  using namespace std::chrono;
-  const nanoseconds changed = seconds(info.st_ctim.tv_sec) + nanoseconds(info.st_ctim.tv_nsec);
-  const milliseconds tick(info.st_ctim.tv_nsec == 0 ? 2000 : 20);
-  return system_clock::now().time_since_epoch() > changed + tick;
+  const absl::Duration tick = absl::Milliseconds(info.st_ctim.tv_nsec == 0 ? 2000 : 20);
+  return absl::Now() > absl::TimeFromTimespec(info.st_ctim) + tick;
 }
 
 bool HasEntry(int folder, const char* name) {

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/whiteout.h"
+#include "project/file_conventions.h"
 
 namespace patchvet {
 namespace {
@@ -23,8 +24,10 @@ class TreeWriter {
       if (stop_.stop_requested()) return Cancelled();
       if (files_left_-- == 0) return absl::OutOfRangeError("the difference is too large");
       if (entry.mode == FileMode::kSubmodule) return layer_.AddFolder(path);
-      // Committed bytecode may be of the kind that Python uses without looking at the source.
-      if (HasComponent(path, "__pycache__") && path.ends_with(".pyc")) return absl::OkStatus();
+      // Committed bytecode may be of a kind that is used without a look at the source.
+      const FileConventions::Bytecode* bytecode = BytecodeAt(path);
+      if (bytecode != nullptr && HasComponent(Parent(path), bytecode->folder))
+        return absl::OkStatus();
       const absl::StatusOr<std::string> content = store_.ReadBlob(entry.id);
       return content.ok() ? layer_.AddFile(path, entry.mode, *content) : content.status();
     });

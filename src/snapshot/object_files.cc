@@ -8,9 +8,8 @@
 
 #include <git2/sys/odb_backend.h>
 
-#include "base/env_files.h"
-#include "base/file_system.h"
 #include "base/hash.h"
+#include "project/env_files.h"
 #include "snapshot/checked_file.h"
 
 namespace patchvet {
@@ -39,9 +38,7 @@ struct ObjectFiles : git_odb_backend {
   std::shared_ptr<Memory> memory = MemoryOf(folder);
 };
 
-const std::string& FolderOf(git_odb_backend* backend) {
-  return static_cast<ObjectFiles*>(backend)->folder;
-}
+ObjectFiles& FilesOf(git_odb_backend* backend) { return *static_cast<ObjectFiles*>(backend); }
 
 std::string PathOf(const std::string& folder, const git_oid& id, git_object_t type) {
   return fmt::format("{}/{}.{}", folder, git::Hex(id), git_object_type2string(type));
@@ -51,13 +48,13 @@ std::optional<std::string> LoadFile(git_odb_backend* backend, const git_oid& id,
                                     git_object_t& type) {
   for (const git_object_t each : kTypes) {
     type = each;
-    if (auto content = ReadCheckedFile(PathOf(FolderOf(backend), id, each))) return content;
+    if (auto content = ReadCheckedFile(PathOf(FilesOf(backend).folder, id, each))) return content;
   }
   return std::nullopt;
 }
 
 std::optional<std::string> Recall(git_odb_backend* backend, const git_oid& id, git_object_t& type) {
-  Memory& memory = *static_cast<ObjectFiles*>(backend)->memory;
+  Memory& memory = *FilesOf(backend).memory;
   const std::lock_guard lock(memory.mutex);
   const auto found = memory.blobs.find(git::Hex(id));
   type = GIT_OBJECT_BLOB;
@@ -87,7 +84,7 @@ int ReadHeader(size_t* size, git_object_t* type, git_odb_backend* backend, const
   }
   for (const git_object_t each : kTypes) {
     struct stat info{};
-    if (stat(PathOf(FolderOf(backend), *id, each).c_str(), &info) != 0 ||
+    if (stat(PathOf(FilesOf(backend).folder, *id, each).c_str(), &info) != 0 ||
         static_cast<size_t>(info.st_size) < kChecksumSize) {
       continue;
     }
@@ -111,7 +108,7 @@ int Freshen(git_odb_backend* backend, const git_oid* id) {
 
 int Write(git_odb_backend* backend, const git_oid* id, const void* data, size_t size,
           git_object_t type) {
-  const std::string path = PathOf(FolderOf(backend), *id, type);
+  const std::string path = PathOf(FilesOf(backend).folder, *id, type);
   const absl::Status status =
       WriteCheckedFile(path, path + RandomHex(4), {static_cast<const char*>(data), size});
   if (status.ok()) return 0;
@@ -129,7 +126,7 @@ git_odb_backend* NewObjectFiles(std::string folder) {
   files->exists = Has;
   files->freshen = Freshen;
   files->write = Write;
-  files->free = [](git_odb_backend* backend) { delete static_cast<ObjectFiles*>(backend); };
+  files->free = [](git_odb_backend* backend) { delete &FilesOf(backend); };
   return files;
 }
 

@@ -4,7 +4,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "snapshot/git.h"
 #include "snapshot/object_store.h"

@@ -1,6 +1,5 @@
 #include "snapshot/object_store.h"
 
-#include <algorithm>
 #include <map>
 
 #include <git2/sys/odb_backend.h>

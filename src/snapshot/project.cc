@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
-#include "base/env_files.h"
 #include "base/file_system.h"
 #include "base/path.h"
-#include "base/text.h"
+#include "project/env_files.h"
 #include "snapshot/folder_scan.h"
 #include "snapshot/git_folder.h"
 #include "snapshot/git_program.h"
@@ -171,7 +170,7 @@ bool Project::IsIgnored(const std::string& path) const {
   if (place_.IsBare()) return false;
   const absl::StatusOr<GitView> git = GitView::Open({place_.root, place_.git_folder}, cache_, {});
   if (!git.ok()) return false;
-  const absl::StatusOr<GitAnswer> answer =
+  const absl::StatusOr<ProgramOutput> answer =
       git->Run(GitView::Shown::kRules, {"check-ignore", "-z", "--stdin"}, "./" + path + '\0');
   return answer.ok() && !answer->output.empty();
 }

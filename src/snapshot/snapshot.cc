@@ -8,11 +8,6 @@ namespace patchvet {
 using Entry = ObjectStore::Entry;
 
 absl::StatusOr<std::shared_ptr<const Snapshot>> Snapshot::Of(std::shared_ptr<ObjectStore> store,
-                                                             const git_oid& id) {
-  return Of(std::move(store), id, {});
-}
-
-absl::StatusOr<std::shared_ptr<const Snapshot>> Snapshot::Of(std::shared_ptr<ObjectStore> store,
                                                              const git_oid& id,
                                                              std::vector<v1::Finding> findings) {
   ASSIGN_OR_RETURN(git::Tree tree, store->ReadTree(id));

@@ -23,10 +23,8 @@ class Snapshot final : public FileTree {
   };
 
   static absl::StatusOr<std::shared_ptr<const Snapshot>> Of(std::shared_ptr<ObjectStore> store,
-                                                            const git_oid& id);
-  static absl::StatusOr<std::shared_ptr<const Snapshot>> Of(std::shared_ptr<ObjectStore> store,
                                                             const git_oid& id,
-                                                            std::vector<v1::Finding> findings);
+                                                            std::vector<v1::Finding> findings = {});
 
   // For a snapshot of working files: what of them it does not hold.
   const std::vector<v1::Finding>& findings() const { return findings_; }

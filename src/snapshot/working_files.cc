@@ -1,14 +1,21 @@
 #include "snapshot/working_files.h"
 
+#include <sys/stat.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
 #include <tuple>
 #include <unordered_map>
 
 #include "base/file_system.h"
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "snapshot/cache.h"
 #include "snapshot/image/digest.h"
 #include "snapshot/object_files.h"
-#include "snapshot/stat_cache.h"
+#include "snapshot/object_store.h"
 
 namespace patchvet {
 namespace {
@@ -20,6 +27,63 @@ constexpr std::string_view kPointerStart = "version https://git-lfs.github.com/s
 constexpr size_t kLargestPointer = 1024;
 // Hashing more would take seconds.
 constexpr off_t kLargestNewLfsFile = 256 << 20;
+
+std::string Signature(const struct stat& info) {
+  return fmt::format("{} {} {} {}.{} {}.{}", info.st_dev, info.st_ino, info.st_size,
+                     info.st_mtim.tv_sec, info.st_mtim.tv_nsec, info.st_ctim.tv_sec,
+                     info.st_ctim.tv_nsec);
+}
+
+// Remembers each file's blob by what stat says of it, like git's index. A line has the file's
+// signature, a colon, the blob's id and the signature of the blob's file.
+class StatCache {
+ public:
+  StatCache(const Cache& cache, const ObjectStore& store, std::string_view key)
+      : cache_(cache),
+        store_(store),
+        name_("stats-" + KeyBuilder().Add(key).Key()),
+        stored_(cache.Get(name_).value_or("")) {
+    for (const std::string_view line : Lines(stored_)) known_.insert(SplitOnce(line, ":"));
+  }
+
+  // Only a blob that the store has, whole.
+  std::optional<git_oid> Find(const struct stat& file) const {
+    const auto found = known_.find(Signature(file));
+    git_oid id;
+    if (found == known_.end()) return {};
+    const std::string_view hex = found->second.substr(0, GIT_OID_HEXSZ);
+    if (git_oid_fromstrn(&id, hex.data(), hex.size()) != 0) return {};
+    const std::string_view blob = found->second.substr(GIT_OID_HEXSZ);
+    // Has would read all of it.
+    if ((!blob.empty() && blob == SignatureOfBlob(id)) || store_.Has(id)) return id;
+    return std::nullopt;
+  }
+
+  void Note(const struct stat& file, const git_oid& id) {
+    // A file this fresh could change again without its times showing it.
+    if (file.st_ctime + 2 >= started_) return;
+    noted_ += fmt::format("{}:{}{}\n", Signature(file), git::Hex(id), SignatureOfBlob(id));
+  }
+
+  // Keeps what was noted, and nothing else.
+  void Save() const {
+    if (noted_ != stored_) cache_.Put(name_, noted_).IgnoreError();
+  }
+
+ private:
+  std::string SignatureOfBlob(const git_oid& id) const {
+    struct stat info{};
+    return stat(BlobFile(store_.own().folder, id).c_str(), &info) == 0 ? Signature(info) : "";
+  }
+
+  const Cache& cache_;
+  const ObjectStore& store_;
+  const std::string name_;
+  const std::string stored_;
+  const time_t started_ = time(nullptr);
+  std::unordered_map<std::string_view, std::string_view> known_;
+  std::string noted_;
+};
 
 // Empty unless the index has a Git LFS pointer for the file.
 std::string StagedPointer(const ObjectStore& store, const WorkingFile& file) {
@@ -57,7 +121,7 @@ absl::Status WorkingFileReader::ReadAttributes(std::vector<WorkingFile>& files) 
   constexpr size_t kFieldsOfAFile = 15;  // For each attribute: the path, its name and its value.
   std::string paths;
   for (const WorkingFile& file : files) paths.append(file.path).push_back('\0');
-  ASSIGN_OR_RETURN(const GitAnswer answer, git_.Run(Shown::kRules, command, paths));
+  ASSIGN_OR_RETURN(const ProgramOutput answer, git_.Run(Shown::kRules, command, paths));
   const std::vector<std::string_view> fields = Split(answer.output, '\0');
   if (fields.size() != files.size() * kFieldsOfAFile + 1) {
     return Unavailable("cannot read the answer of `git check-attr`");
@@ -81,7 +145,7 @@ absl::Status WorkingFileReader::ReadAttributes(std::vector<WorkingFile>& files) 
 absl::Status WorkingFileReader::FindUnchanged(const std::vector<WorkingFile*>& filtered) const {
   std::vector<std::string> command = {"ls-files", "--debug", "-z"};
   if (git_.IsSet("index.sparse", false)) command.emplace_back("--sparse");
-  ASSIGN_OR_RETURN(const GitAnswer answer, git_.Run(Shown::kAll, command));
+  ASSIGN_OR_RETURN(const ProgramOutput answer, git_.Run(Shown::kAll, command));
   // Each path is followed by a NUL and five lines, of which the last has "flags".
   std::unordered_map<std::string_view, std::string_view> recorded;
   for (std::string_view rest = answer.output; Contains(rest, {"\0", 1});) {
@@ -179,9 +243,9 @@ bool WorkingFileReader::NeedsConversion(const WorkingFile& file, std::string_vie
 absl::Status WorkingFileReader::Convert(const std::vector<WorkingFile*>& files) const {
   std::string paths;
   for (const WorkingFile* file : files) paths += QuoteForGit(file->path) + '\n';
-  ASSIGN_OR_RETURN(const GitAnswer ids,
+  ASSIGN_OR_RETURN(const ProgramOutput ids,
                    git_.Run(Shown::kNothing, {"hash-object", "-w", "--stdin-paths"}, paths));
-  ASSIGN_OR_RETURN(const GitAnswer blobs,
+  ASSIGN_OR_RETURN(const ProgramOutput blobs,
                    git_.Run(Shown::kNothing, {"cat-file", kSizeAndContent}, ids.output));
   std::string_view rest = blobs.output;
   for (WorkingFile* file : files) {

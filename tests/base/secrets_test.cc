@@ -4,7 +4,6 @@
 #include <rapidcheck/gtest.h>
 
 #include "base/command_secrets.h"
-#include "base/env_files.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "patchvet/v1/verdict.pb.h"
@@ -12,9 +11,7 @@
 namespace patchvet {
 namespace {
 
-using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using ::testing::Pair;
 
 TEST(Secrets, NamesAreToldByTheirWords) {
   for (const char* name : {"GITHUB_TOKEN", "PGPASSWORD", "db.pass", "SECRET_KEY_BASE", "API_KEY_2"})
@@ -105,19 +102,6 @@ RC_GTEST_PROP(Secrets, NoPartOfAValueOutlastsShortening, ()) {
   const std::string masked = secrets.Mask(Abbreviate(text, *rc::gen::inRange<size_t>(20, 250)));
   for (size_t at = 0; at + 6 <= key.size(); ++at) RC_ASSERT(!Contains(masked, key.substr(at, 6)));
   RC_ASSERT(secrets.Mask(masked) == masked);
-}
-
-TEST(EnvFiles, AreToldFromSamplesAndCode) {
-  for (const char* path : {".env", "api/.env.local", "prod.env", ".envrc", ".env.production.local"})
-    EXPECT_TRUE(IsEnvFile(path)) << path;
-  for (const char* path : {".env.example", "sample.env", "jest.env.js", ".env/bin/python", "env.py",
-                           ".environment", ".env.local.template"})
-    EXPECT_FALSE(IsEnvFile(path)) << path;
-}
-
-TEST(EnvFiles, ValuesLoseQuotesAndComments) {
-  EXPECT_THAT(EnvFileVariables("export A=one # Why.\r\n# B = 'two # 2'\nC=\"three\nlines\"\n"),
-              ElementsAre(Pair("A", "one"), Pair("B", "two # 2"), Pair("C", "three\nlines")));
 }
 
 TEST(FromJson, RefusesDeepNestingInEitherKindOfQuotes) {

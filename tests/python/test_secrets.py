@@ -128,7 +128,7 @@ def test_an_env_file_reaches_the_tests_and_does_not_stay_on_disk(shop, tmp_path,
     content = "DB_PASSWORD=PLANTED9\r\n" + ("#" * 999 + "\r\n") * 1100 * (kind == "large")
     write(shop.path, {"conf/.env.local": content, **(FIX if base == "HEAD" else {})})
     if kind == "staged":
-        shop.git("add", "conf/.env.local")
+        git(shop.path, "add", "conf/.env.local")
     flags = ["--repo", shop, "--base", base, "--require", "tests/test_env.py"]
     (tmp_path / "fix.diff").write_bytes(patch)
     flags += [tmp_path / "fix.diff"] * (base == "WORKTREE")

@@ -151,21 +151,61 @@ TEST(Http, RefusesRequestsThatTwoReadersCouldTakeDifferently) {
   EXPECT_FALSE(ProxyRequest::Parse("GET / HTTP/1.1\r\nHost: example.com\r\n\r\n").ok());
 }
 
+ProxyRequest ChunkedRequest() {
+  return ProxyRequest::Parse(
+             "POST http://example.com/ HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n")
+      .value();
+}
+
+// The data of a whole chunked body that has nothing after it.
+std::optional<std::string> Unchunked(std::string_view body) {
+  for (std::string data; Contains(body, "\r\n");) {
+    const auto [digits, rest] = SplitOnce(body, "\r\n");
+    const size_t size = std::stoul(std::string(digits), nullptr, 16);
+    if (size == 0) return rest == "\r\n" ? std::optional(data) : std::nullopt;
+    if (rest.substr(size, 2) != "\r\n") break;
+    data += rest.substr(0, size);
+    body = rest.substr(size + 2);
+  }
+  return std::nullopt;
+}
+
 TEST(Http, AChunkedBodyEndsWhereItSaysHoweverItArrives) {
   EXPECT_TRUE(rc::check([](const std::vector<std::string>& chunks, const std::string& after) {
-    std::string body;
+    std::string sent;
     for (const std::string& chunk : chunks) {
-      if (!chunk.empty()) body += fmt::format("{:x}\r\n{}\r\n", chunk.size(), chunk);
+      if (!chunk.empty()) sent += fmt::format("{:x}\r\n{}\r\n", chunk.size(), chunk);
     }
-    body += "0\r\n\r\n";
-    const std::string sent = body + after;
+    sent += (*rc::gen::arbitrary<bool>() ? "0\r\n\r\n" : "0;a=b\r\nTrailer: c\r\n\r\n") + after;
     const size_t step = *rc::gen::inRange<size_t>(1, 50);
-    RequestBodyFilter filter(ProxyRequest{.chunked = true});
+    ProxyRequest request = ChunkedRequest();
     std::string passed;
     for (size_t at = 0; at < sent.size(); at += step)
-      RC_ASSERT(filter(sent.substr(at, step), passed));
-    RC_ASSERT(passed == body);
+      RC_ASSERT(request.FilterBody(sent.substr(at, step), passed));
+    RC_ASSERT(Unchunked(passed) == Join(chunks, ""));
   }));
+}
+
+TEST(Http, AChunkMayBeLargeButNotItsHeaderOrTheTrailers) {
+  const std::string large(100'000, 'a');
+  std::string passed;
+  EXPECT_TRUE(ChunkedRequest().FilterBody(
+      fmt::format("{:x}\r\n{}\r\n0\r\n\r\n", large.size(), large), passed));
+  EXPECT_TRUE(Unchunked(passed) == large);
+  for (const std::string& body : {"1;" + large + "\r\n", "0\r\nA: " + large + "\r\n\r\n",
+                                  std::string("x\r\n"), std::string("1\r\nabc\r\n0\r\n\r\n")}) {
+    EXPECT_FALSE(ChunkedRequest().FilterBody(body, passed)) << body.substr(0, 20);
+  }
+}
+
+TEST(Http, TheLargestHeadIsReadAndNoLengthIsAllocated) {
+  std::string head = "PUT http://example.com?a HTTP/1.0\r\nContent-Length: 99999999999999\r\nA: ";
+  head.append(kLargestHttpHead - head.size() - 4, 'b').append("\r\n\r\n");
+  ProxyRequest request = ProxyRequest::Parse(head).value();
+  EXPECT_TRUE(request.HeadForServer().starts_with("PUT /?a HTTP/1.0\r\nHost: example.com\r\nA: b"));
+  std::string passed;
+  EXPECT_TRUE(request.FilterBody("data", passed));
+  EXPECT_EQ(passed, "data");
 }
 
 TEST(Certificates, TheHostsOwnAreCopiedWithoutAnyKey) {

@@ -1,7 +1,5 @@
 // *** Begin Patch, then sections that add, delete or update one file each, then *** End Patch.
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "edit/formats/diff_header.h"
 #include "edit/formats/diff_lines.h"
@@ -19,11 +17,11 @@ constexpr std::string_view kEndOfFile = "*** End of File";
 
 std::optional<Operation> ParseSection(std::string_view line) {
   Operation operation;
-  if (Consume(line, "*** Add File:")) {
+  if (ConsumePrefix(line, "*** Add File:")) {
     operation.action = Action::kCreate;
-  } else if (Consume(line, "*** Delete File:")) {
+  } else if (ConsumePrefix(line, "*** Delete File:")) {
     operation.action = Action::kDelete;
-  } else if (!Consume(line, "*** Update File:")) {
+  } else if (!ConsumePrefix(line, "*** Update File:")) {
     return std::nullopt;
   }
   operation.path = Undecorated(line);
@@ -68,7 +66,7 @@ Diff ReadHunks(Scanner& scanner) {
 void ReadSection(Scanner& scanner, Operation operation) {
   const size_t start = scanner.at++;
   if (std::string_view line = scanner.Current();
-      operation.action == Action::kModify && Consume(line, "*** Move to:")) {
+      operation.action == Action::kModify && ConsumePrefix(line, "*** Move to:")) {
     operation.source = std::exchange(operation.path, std::string(Undecorated(line)));
     ++scanner.at;
   }

@@ -99,7 +99,7 @@ std::optional<FileMode> ParseMode(std::string_view text) {
   text = Trim(text);
   if (text == "120000") return FileMode::kSymlink;
   if (text == "160000") return FileMode::kSubmodule;
-  Consume(text, "100");
+  ConsumePrefix(text, "100");
   if (text.size() != 3 || text.find_first_not_of("01234567") != text.npos) return std::nullopt;
   return (text[0] - '0') % 2 == 1 ? FileMode::kExecutable : FileMode::kRegular;
 }
@@ -110,26 +110,25 @@ bool ReadGitLines(Scanner& scanner, DiffHeader& header) {
   for (;; ++scanner.at) {
     std::string_view line = scanner.Current();
     std::optional<std::string_view> mode;
-    bool sets_mode = false;
-    if (Consume(line, "new file mode ")) {
+    const auto path = [&] { return TakeQuotedPath(line).value_or(std::string(line)); };
+    const bool sets_mode = line.starts_with("new ");
+    if (ConsumePrefix(line, "new file mode ")) {
       operation.action = Action::kCreate;
       mode = line;
-      sets_mode = true;
-    } else if (Consume(line, "new mode ")) {
+    } else if (ConsumePrefix(line, "new mode ")) {
       mode = line;
-      sets_mode = true;
-    } else if (Consume(line, "deleted file mode ")) {
+    } else if (ConsumePrefix(line, "deleted file mode ")) {
       operation.action = Action::kDelete;
       mode = line;
-    } else if (Consume(line, "rename from ") || Consume(line, "rename old ")) {
-      operation.source = TakeQuotedPath(line).value_or(std::string(line));
-    } else if (Consume(line, "copy from ")) {
-      operation.source = TakeQuotedPath(line).value_or(std::string(line));
+    } else if (ConsumePrefix(line, "rename from ") || ConsumePrefix(line, "rename old ")) {
+      operation.source = path();
+    } else if (ConsumePrefix(line, "copy from ")) {
+      operation.source = path();
       operation.copies = true;
-    } else if (Consume(line, "rename to ") || Consume(line, "rename new ") ||
-               Consume(line, "copy to ")) {
-      operation.path = TakeQuotedPath(line).value_or(std::string(line));
-    } else if (Consume(line, "index ")) {
+    } else if (ConsumePrefix(line, "rename to ") || ConsumePrefix(line, "rename new ") ||
+               ConsumePrefix(line, "copy to ")) {
+      operation.path = path();
+    } else if (ConsumePrefix(line, "index ")) {
       if (TrimEnd(line).ends_with(" 160000")) mode = "160000";
       line = line.substr(0, line.find(' '));
       header.old_id = line.substr(0, line.find('.'));
@@ -183,7 +182,7 @@ std::optional<DiffHeader> ReadDiffHeader(Scanner& scanner) {
   DiffHeader header;
   Operation& operation = header.operation;
   Names names;
-  if (std::string_view line = scanner.Current(); Consume(line, "diff --git ")) {
+  if (std::string_view line = scanner.Current(); ConsumePrefix(line, "diff --git ")) {
     names = ParseGitNames(line);
     operation.has_git_header = true;
     ++scanner.at;
@@ -199,7 +198,7 @@ std::optional<DiffHeader> ReadDiffHeader(Scanner& scanner) {
                              !scanner.is_file(WithoutFirstFolder(names.after));
   for (const bool is_old : {true, false}) {
     std::string_view line = scanner.Current();
-    if (!Consume(line, is_old ? "--- " : "+++ ")) continue;
+    if (!ConsumePrefix(line, is_old ? "--- " : "+++ ")) continue;
     FileLine side = ParseFileLine(line);
     const bool is_empty_side =
         Contains(scanner.Text(scanner.at + (is_old ? 2 : 1)), is_old ? "-0,0 " : "+0,0 ");

@@ -1,4 +1,4 @@
-// The lines of a diff that say which file it changes, and how.
+// The parts of a unified diff: the lines that say which file it changes and how, and the hunks.
 #pragma once
 
 #include <optional>
@@ -23,5 +23,8 @@ bool StartsDiffHeader(const Scanner& scanner, size_t index);
 
 // Empty if the header is refused.
 std::optional<DiffHeader> ReadDiffHeader(Scanner& scanner);
+
+// Reads from a hunk's header, or from its first line if it has none. Empty if the hunk is refused.
+std::optional<Hunk> ReadDiffHunk(Scanner& scanner, const DiffHeader& file);
 
 }  // namespace patchvet::edit

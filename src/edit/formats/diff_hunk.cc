@@ -1,10 +1,10 @@
-#include "edit/formats/diff_hunk.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
 
 #include "base/text.h"
+#include "edit/formats/diff_header.h"
 #include "edit/formats/diff_lines.h"
 #include "edit/formats/hunk_extent.h"
 #include "edit/formats/path_line.h"
@@ -32,15 +32,15 @@ HunkHeader ParseHunkHeader(std::string_view line) {
   const size_t close = line.find("@@");
   if (close != line.npos) header.heading = Trim(line.substr(close + 2));
   std::string_view ranges = Trim(line.substr(0, close));
-  if (!Consume(ranges, "-")) {
+  if (!ConsumePrefix(ranges, "-")) {
     if (header.heading.empty() && ranges != "...") header.heading = ranges;
     return header;
   }
   header.old_start = TakeNumber(ranges);
-  const std::optional<uint32_t> old_lines = Consume(ranges, ",") ? TakeNumber(ranges) : 1;
+  const std::optional<uint32_t> old_lines = ConsumePrefix(ranges, ",") ? TakeNumber(ranges) : 1;
   ranges = Trim(ranges);
-  if (!header.old_start || !Consume(ranges, "+") || !TakeNumber(ranges)) return header;
-  const std::optional<uint32_t> new_lines = Consume(ranges, ",") ? TakeNumber(ranges) : 1;
+  if (!header.old_start || !ConsumePrefix(ranges, "+") || !TakeNumber(ranges)) return header;
+  const std::optional<uint32_t> new_lines = ConsumePrefix(ranges, ",") ? TakeNumber(ranges) : 1;
   if (old_lines && new_lines) header.counts = {*old_lines, *new_lines};
   return header;
 }

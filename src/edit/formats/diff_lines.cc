@@ -36,12 +36,12 @@ std::vector<HunkLine> ParseLines(std::span<const Line> body, size_t returns_from
     }
     ending.remove_prefix(std::min(returns_from_saving, ending.size() - 1));
     Kind kind = Kind::kContext;
-    if (Consume(text, "+") || (!lost_plus.empty() && lost_plus[i])) {
+    if (ConsumePrefix(text, "+") || (!lost_plus.empty() && lost_plus[i])) {
       kind = Kind::kAdded;
-    } else if (Consume(text, "-")) {
+    } else if (ConsumePrefix(text, "-")) {
       kind = Kind::kRemoved;
     } else {
-      Consume(text, " ");
+      ConsumePrefix(text, " ");
     }
     lines.push_back({kind, text, ending});
   }
@@ -51,7 +51,7 @@ std::vector<HunkLine> ParseLines(std::span<const Line> body, size_t returns_from
 }  // namespace
 
 bool IsHunkHeader(std::string_view line) {
-  return Consume(line, "@@") &&
+  return ConsumePrefix(line, "@@") &&
          (line.empty() || line[0] == ' ' || line[0] == '-' || line[0] == '.');
 }
 

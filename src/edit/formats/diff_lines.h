@@ -3,7 +3,6 @@
 
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "edit/operation.h"
 #include "edit/text/line.h"

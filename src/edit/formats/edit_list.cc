@@ -1,7 +1,5 @@
 #include "edit/formats/edit_list.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "edit/limits.h"

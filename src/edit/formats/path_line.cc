@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "edit/limits.h"
+#include "project/file_conventions.h"
 
 namespace patchvet::edit {
 namespace {
@@ -14,10 +15,9 @@ namespace {
 constexpr size_t kLongestLabel = 8 * kLongestPath;  // Overlong paths must be seen to be refused.
 
 constexpr auto kNamesWithoutExtension = std::to_array<std::string_view>(
-    {"AUTHORS",  "BUILD",      "CHANGELOG",   "CODEOWNERS",  "Containerfile",
-     "COPYING",  "Dockerfile", "Gemfile",     "Jenkinsfile", "Justfile",
-     "LICENSE",  "Makefile",   "NOTICE",      "Pipfile",     "Procfile",
-     "Rakefile", "README",     "Vagrantfile", "VERSION",     "WORKSPACE"});
+    {"AUTHORS", "BUILD", "CHANGELOG", "CODEOWNERS", "Containerfile", "COPYING", "Dockerfile",
+     "Gemfile", "Jenkinsfile", "Justfile", "LICENSE", "Makefile", "NOTICE", "Procfile", "Rakefile",
+     "README", "Vagrantfile", "VERSION", "WORKSPACE"});
 
 constexpr auto kCaptions =
     std::to_array<std::string_view>({"file:", "filename:", "file name:", "filepath:", "file path:",
@@ -36,7 +36,7 @@ bool LooksLikePath(std::string_view word) {
   }
   // A script in a folder has no extension, but "Input/Output" is a heading.
   return (name != word && word == AsciiLower(word)) ||
-         std::ranges::count(kNamesWithoutExtension, name) > 0;
+         std::ranges::count(kNamesWithoutExtension, name) > 0 || DecidesDependencies(name);
 }
 
 std::string_view WithoutLeadIn(std::string_view line) {
@@ -116,7 +116,7 @@ std::set<std::string_view> PathsIn(const Scanner& scanner, std::string_view sent
   std::set<std::string_view> paths;
   for (std::string_view word : Split(sentence.substr(0, kLongestLabel), ' ')) {
     word = word.substr(0, word.find_last_not_of(".,;:!?)") + 1);
-    Consume(word, "(");
+    ConsumePrefix(word, "(");
     word = Undecorated(word);
     if (LooksLikePath(word) && scanner.is_file(word)) paths.insert(word);
   }

@@ -4,11 +4,12 @@
 #include <array>
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include "base/text.h"
-#include "edit/formats/saved_text.h"
 #include "edit/formats/scanner.h"
 #include "edit/limits.h"
+#include "edit/text/line.h"
 
 namespace patchvet::edit {
 namespace {
@@ -25,6 +26,49 @@ constexpr std::array kFormats = {
     Format{StartsUnifiedDiff, ReadUnifiedDiff}, Format{StartsSearchReplace, ReadSearchReplace},
     Format{StartsBeginPatch, ReadBeginPatch},   Format{StartsWholeFile, ReadWholeFile},
 };
+
+// UTF-16 with no mark still shows by the zero bytes of its first ASCII characters.
+std::string_view MissingUtf16Mark(std::string_view saved) {
+  if (saved.size() < 4 || saved.size() % 2 != 0) return "";
+  const auto is_zero = [&](size_t i) { return saved[i] == '\0'; };
+  if (is_zero(0) == is_zero(1) || is_zero(0) != is_zero(2) || is_zero(1) != is_zero(3)) return "";
+  return is_zero(1) ? "\xFF\xFE" : "\xFE\xFF";
+}
+
+// UTF-8 with newlines, and without a byte-order mark or a terminal's colours.
+std::string PlainText(std::string_view saved) {
+  const std::string_view mark = MissingUtf16Mark(saved);
+  std::string text =
+      mark.empty() ? DecodeSavedText(saved) : DecodeSavedText(std::string(mark).append(saved));
+  static const LazyRE2 kColour = {R"(\x1B\[[0-9;]*m)", RE2::Latin1};
+  if (text.starts_with("\x1B[")) RE2::GlobalReplace(&text, *kColour, "");
+  if (!Contains(TrimEnd(text), "\n")) std::ranges::replace(text, '\r', '\n');
+  return text;
+}
+
+// Drops `margin` from the start of the lines, if all that are not blank have it.
+void DropMargin(std::span<Line> lines, std::string_view margin) {
+  const std::string_view on_empty_line = TrimEnd(margin);
+  const auto has_it = [&](const Line& line) {
+    return line.text.starts_with(margin) || IsBlank(line.text) || line.text == on_empty_line;
+  };
+  if (margin.empty() || !std::ranges::all_of(lines, has_it)) return;
+  for (Line& line : lines) line.text.remove_prefix(std::min(margin.size(), line.text.size()));
+}
+
+// Drops the indentation, the mail quotation marks and the trailing spaces that every line has.
+void DropCommonMargins(std::span<Line> lines) {
+  const auto first = std::ranges::find_if_not(lines, IsBlank, &Line::text);
+  if (first == lines.end()) return;
+  DropMargin(lines, first->text.substr(0, first->text.find_first_not_of(" \t>")));
+
+  const std::string_view padding = first->text.substr(TrimEnd(first->text).size());
+  const auto is_padded = [&](const Line& line) {
+    return line.text.empty() || line.text.ends_with(padding);
+  };
+  if (!std::ranges::all_of(lines, is_padded)) return;
+  for (Line& line : lines) line.text.remove_suffix(std::min(padding.size(), line.text.size()));
+}
 
 // A fence in a list item is indented, and all that it holds with it. Returns how far it looked.
 size_t DedentFence(Scanner& scanner, const Fence& fence) {
@@ -90,6 +134,16 @@ Reply::Reply(std::string_view saved) : text_(PlainText(saved)) {
   if (stops_within_line_) text_ += '\n';
 }
 
+std::optional<Fence> Fence::Parse(std::string_view line) {
+  const std::string_view indent = IndentOf(line);
+  line.remove_prefix(indent.size());
+  if (!line.starts_with("```") && !line.starts_with("~~~")) return std::nullopt;
+  const std::string_view marks = line.substr(0, line.find_first_not_of(line.front()));
+  const std::string_view info = Trim(line.substr(marks.size()));
+  if (Contains(info, marks.substr(0, 1))) return std::nullopt;  // Code within one line.
+  return Fence{indent, marks, info};
+}
+
 void Scanner::Add(Operation operation) {
   operation.commit = commit;
   operations.push_back(std::move(operation));
@@ -105,8 +159,7 @@ void Scanner::RefuseAsCutOff(std::string_view where) const {
 void Scanner::RefuseAsMalformed(size_t index, std::string_view fault) const {
   const auto is_fence = [](const Line& line) { return Fence::Parse(line.text).has_value(); };
   if (fence && std::ranges::none_of(Slice(fence_start, lines.size()), is_fence)) {
-    RefuseAsCutOff(kInOpenFence);
-    return;
+    return RefuseAsCutOff(kInOpenFence);
   }
   report.Refuse(Refusal::kMalformed, "",
                 fmt::format("Line {} of the reply, {}, {}.", index + 1, Quote(Text(index)), fault));

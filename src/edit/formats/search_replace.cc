@@ -43,7 +43,7 @@ std::vector<size_t> Dividers(std::span<const Line> body, std::string_view indent
   for (size_t i = 0; i < body.size(); ++i) {
     std::string_view line = TrimEnd(body[i].text);
     if (!IsMarker(line, '=', "")) continue;
-    Consume(line, indent);
+    ConsumePrefix(line, indent);
     (line == kDivider ? exact : loose).push_back(i);
   }
   return exact.empty() ? loose : exact;
@@ -101,15 +101,13 @@ void ReadSearchReplace(Scanner& scanner) {
   constexpr size_t kMostDividers = 8;
   const size_t opener = scanner.at;
   if (!IsOpener(scanner.Current())) {
-    scanner.RefuseAsMalformed(opener, "ends a block that has no `<<<<<<< SEARCH` line");
-    return;
+    return scanner.RefuseAsMalformed(opener, "ends a block that has no `<<<<<<< SEARCH` line");
   }
   size_t closer = opener + 1;
   while (closer < scanner.lines.size() && !StartsSearchReplace(scanner, closer)) ++closer;
   std::string path = FileMeantAt(scanner, opener);
   if (closer == scanner.lines.size()) {
-    scanner.RefuseAsCutOff("inside a SEARCH/REPLACE block, before `>>>>>>> REPLACE`");
-    return;
+    return scanner.RefuseAsCutOff("inside a SEARCH/REPLACE block, before `>>>>>>> REPLACE`");
   }
   const std::span<const Line> body = scanner.Slice(opener + 1, closer);
   const std::vector<size_t> dividers = Dividers(body, IndentOf(scanner.Current()));
@@ -124,8 +122,7 @@ void ReadSearchReplace(Scanner& scanner) {
     fault = "starts a block, but no file is named for it. Put the path alone on the line above";
   }
   if (!fault.empty()) {
-    scanner.RefuseAsMalformed(opener, fault);
-    return;
+    return scanner.RefuseAsMalformed(opener, fault);
   }
   AddBlock(scanner, std::move(path), HunkOf(body, dividers));
   scanner.at = closer + 1;

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "edit/formats/diff_header.h"
-#include "edit/formats/diff_hunk.h"
 #include "edit/formats/diff_lines.h"
 #include "edit/formats/path_line.h"
 #include "edit/formats/scanner.h"
@@ -45,7 +44,7 @@ bool StartsBareLines(const Scanner& scanner, size_t index) {
 bool ReadBinaryData(Scanner& scanner, BinaryPatch& patch) {
   std::string_view line = scanner.Current();
   patch.kind = line.starts_with("delta ") ? BinaryPatch::Kind::kDelta : BinaryPatch::Kind::kLiteral;
-  if ((!Consume(line, "literal ") && !Consume(line, "delta ")) ||
+  if ((!ConsumePrefix(line, "literal ") && !ConsumePrefix(line, "delta ")) ||
       std::from_chars(line.data(), line.data() + line.size(), patch.size).ec != std::errc()) {
     return false;
   }
@@ -136,10 +135,9 @@ void ReadHeaderlessHunks(Scanner& scanner) {
   DiffHeader header{.operation = {.path = FileMeantAt(scanner, scanner.at)}};
   const std::string& path = header.operation.path;
   if (path.empty()) {
-    scanner.RefuseAsMalformed(scanner.at,
-                              "starts a hunk, but no file is named for it. Put "
-                              "`--- a/PATH` and `+++ b/PATH` above it");
-    return;
+    return scanner.RefuseAsMalformed(scanner.at,
+                                     "starts a hunk, but no file is named for it. Put "
+                                     "`--- a/PATH` and `+++ b/PATH` above it");
   }
   scanner.report.Note(Leniency::kMissingHeader, path,
                       "A hunk has no file header; the file is the one named above it.");
@@ -185,12 +183,10 @@ bool StartsUnifiedDiff(const Scanner& scanner, size_t index) {
 void ReadUnifiedDiff(Scanner& scanner) {
   const size_t start = scanner.at;
   if (const std::string_view fault = UnreadableKind(scanner, start); !fault.empty()) {
-    scanner.RefuseAsMalformed(start, fault);
-    return;
+    return scanner.RefuseAsMalformed(start, fault);
   }
   if (!StartsDiffHeader(scanner, start)) {
-    ReadHeaderlessHunks(scanner);
-    return;
+    return ReadHeaderlessHunks(scanner);
   }
   std::optional<DiffHeader> header = ReadDiffHeader(scanner);
   if (!header) return;

@@ -82,14 +82,12 @@ void ReadWholeFile(Scanner& scanner) {
   const std::string_view path = LabelAbove(scanner, opener);
   const size_t closer = FindCloser(scanner, opener);
   if (closer == scanner.lines.size()) {
-    scanner.RefuseAsCutOff("inside the code block for " + Quote(path));
-    return;
+    return scanner.RefuseAsCutOff("inside the code block for " + Quote(path));
   }
   if (IsDocument(path) && MayGoOn(scanner, opener, closer)) {
-    scanner.RefuseAsMalformed(closer,
-                              "may end the file or start a code block within it. Put the "
-                              "file in a longer fence, such as ````");
-    return;
+    return scanner.RefuseAsMalformed(closer,
+                                     "may end the file or start a code block within it. Put the "
+                                     "file in a longer fence, such as ````");
   }
   WholeText whole{.fenced = true};
   const size_t returns_from_saving = scanner.lines[opener].ending.size() - 1;

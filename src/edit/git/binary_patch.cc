@@ -1,9 +1,9 @@
 #include "edit/git/binary_patch.h"
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 
+#include <google/protobuf/io/coded_stream.h>
 #include <zlib.h>
 
 #include "edit/git/libgit2.h"
@@ -46,70 +46,36 @@ absl::StatusOr<std::string> Inflate(std::string_view deflated, size_t size) {
   return bytes;
 }
 
-// Reading past the end gives zeros and is remembered.
-class DeltaReader {
- public:
-  explicit DeltaReader(std::string_view delta) : rest_(delta) {}
-
-  bool done() const { return rest_.empty(); }
-  bool overran() const { return overran_; }
-
-  std::string_view Take(size_t count) {
-    overran_ |= count > rest_.size();
-    const std::string_view taken = rest_.substr(0, count);
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  size_t Byte() {
-    const std::string_view byte = Take(1);
-    return byte.empty() ? 0 : static_cast<uint8_t>(byte[0]);
-  }
-
-  size_t Varint() {
-    size_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const size_t byte = Byte();
-      value |= (byte & 0x7F) << shift;
-      if (byte < 0x80) break;
-    }
-    return value;
-  }
-
-  // A little-endian number of which only the bytes flagged in `present` are stored.
-  size_t Sparse(size_t present) {
-    size_t value = 0;
-    for (int i = 0; present >> i != 0; ++i) {
-      if ((present >> i & 1) != 0) value |= Byte() << (8 * i);
-    }
-    return value;
-  }
-
- private:
-  std::string_view rest_;
-  bool overran_ = false;
-};
-
+// gitformat-pack(5) describes the instructions, under "Deltified representation".
 absl::StatusOr<std::string> ApplyDelta(std::string_view delta, std::string_view before) {
-  DeltaReader reader(delta);
-  if (reader.Varint() != before.size()) return ForOtherBytes();
-  const size_t size = reader.Varint();
+  google::protobuf::io::CodedInputStream reader(
+      reinterpret_cast<const uint8_t*>(std::to_address(delta.begin())),
+      static_cast<int>(delta.size()));
+  uint64_t old_size = 0;
+  uint64_t size = 0;
+  if (!reader.ReadVarint64(&old_size) || !reader.ReadVarint64(&size)) return Damaged();
+  if (old_size != before.size()) return ForOtherBytes();
   if (size > kLargestFile) return TooLarge();
   std::string after;
-  while (!reader.done()) {
-    const size_t command = reader.Byte();
-    if (command < 0x80) {
-      after += reader.Take(command);
-    } else {
-      const size_t offset = reader.Sparse(command & 0xF);
-      const size_t stored_length = reader.Sparse(command >> 4 & 0x7);
-      const size_t length = stored_length == 0 ? 0x10000 : stored_length;
-      if (offset + length > before.size()) return Damaged();
-      after += before.substr(offset, length);
+  for (uint8_t command = 0; after.size() <= size && reader.ReadRaw(&command, 1);) {
+    if (std::string literal; command < 0x80) {
+      if (command == 0 || !reader.ReadString(&literal, command)) return Damaged();
+      after += literal;
+      continue;
     }
-    if (command == 0 || after.size() > size) return Damaged();
+    // Four bytes of offset and three of length, of which the command flags those that are stored.
+    uint64_t fields = 0;
+    for (int i = 0; i < 7; ++i) {
+      uint8_t byte = 0;
+      if ((command >> i & 1) != 0 && !reader.ReadRaw(&byte, 1)) return Damaged();
+      fields |= uint64_t{byte} << (8 * i);
+    }
+    const size_t offset = fields & UINT32_MAX;
+    const size_t length = fields >> 32 == 0 ? 0x10000 : fields >> 32;
+    if (offset + length > before.size()) return Damaged();
+    after += before.substr(offset, length);
   }
-  if (reader.overran() || after.size() != size) return Damaged();
+  if (after.size() != size) return Damaged();
   return after;
 }
 

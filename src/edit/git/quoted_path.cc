@@ -1,6 +1,8 @@
 #include "edit/git/quoted_path.h"
 
+#include <absl/strings/escaping.h>
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 namespace patchvet::edit {
 namespace {
@@ -27,29 +29,15 @@ std::string QuotePath(std::string_view path) {
 
 std::optional<std::string> TakeQuotedPath(std::string_view& text) {
   if (!text.starts_with('"')) return std::nullopt;
+  static const LazyRE2 kQuoted = {R"re(^"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-7]{3})*")re", RE2::Latin1};
+  re2::StringPiece quoted;
   std::string path;
-  for (size_t at = 1; at < text.size(); ++at) {
-    if (text[at] == '"') {
-      text.remove_prefix(at + 1);
-      return path;
-    }
-    if (text[at] != '\\') {
-      path += text[at];
-      continue;
-    }
-    const std::string_view escape = text.substr(++at, 3);
-    if (escape.empty()) break;
-    if (const size_t index = kEscapeLetters.find(escape[0]); index != std::string_view::npos) {
-      path += kEscaped[index];
-    } else if (escape.size() == 3 && escape.find_first_not_of("01234567") == escape.npos) {
-      path +=
-          static_cast<char>((escape[0] - '0') << 6 | (escape[1] - '0') << 3 | (escape[2] - '0'));
-      at += 2;
-    } else {
-      break;
-    }
+  if (!kQuoted->Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, &quoted, 1) ||
+      !absl::CUnescape({quoted.data() + 1, quoted.size() - 2}, &path)) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  text.remove_prefix(quoted.size());
+  return path;
 }
 
 }  // namespace patchvet::edit

@@ -35,7 +35,7 @@ bool KnowsLineEnds(const OpenFile& file, const Candidates& placed, std::span<con
 void NoteLeniencies(OpenFile& file, const Candidates& placed) {
   const Match match = placed.matches.front();
   const size_t line = file.lines.Number(match.start);
-  const auto note = [&](Leniency leniency, std::string_view how) {
+  const auto note = [&](Leniency::Rule leniency, std::string_view how) {
     file.report.Note(leniency, file.path, fmt::format("Matched at line {}, {}.", line, how));
   };
   if (const auto stated = placed.hunk->stated_index; stated && *stated != match.start) {

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+
 namespace patchvet::edit {
 
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
@@ -20,9 +22,6 @@ size_t CountNewlines(std::string_view text);
 std::string_view IndentOf(std::string_view text);
 std::string_view TrimEnd(std::string_view text);
 inline bool IsBlank(std::string_view text) { return TrimEnd(text).empty(); }
-
-// If `text` starts with `prefix`, drops that and returns true.
-bool Consume(std::string_view& text, std::string_view prefix);
 
 inline bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 inline bool IsLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }

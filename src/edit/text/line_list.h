@@ -26,9 +26,8 @@ class LineList {
   LineId Previous(LineId id) const { return nodes_[id].previous; }
   bool empty() const { return Next(end_) == end_; }
 
-  // Every line has an ending here; ends_in_newline() says whether the last one is written.
+  // Every line has an ending here, but the last one is written only if the text ends in a newline.
   const Line& operator[](LineId id) const { return nodes_[id].line; }
-  bool ends_in_newline() const { return ends_in_newline_; }
   void set_ends_in_newline(bool value) { ends_in_newline_ = value; }
   std::string_view usual_ending() const { return usual_ending_; }
 

@@ -1,8 +1,10 @@
 #include "edit/text/match.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "base/text.h"
+#include "edit/text/line.h"
 
 namespace patchvet::edit {
 namespace {
@@ -21,6 +23,37 @@ std::optional<Fit> LineFit(const HunkLine& line, std::string_view real) {
   }
   if (Trim(written) == Trim(real)) return Fit::kIndentation;
   return std::nullopt;
+}
+
+// Whole lines if there are any; else lines that hold the text as whole words, as in "def area".
+std::vector<Match> LinesNamed(LineList& file, std::string_view anchor, SearchBudget& budget) {
+  anchor = Trim(anchor);
+  std::vector<Match> lines;
+  for (const LineId id : file.Lookalikes(anchor)) lines.push_back({id});
+  if (!budget.Spend(lines.size()) || !lines.empty()) return lines;
+  for (LineId id = 0; id != file.end(); ++id) {
+    const std::string_view text = file[id].text;
+    if (!budget.Spend(1 + text.size() * (1 + anchor.size() / 64) / 32)) break;
+    const size_t at = text.find(anchor);
+    if (at == std::string_view::npos) continue;
+    const auto splits_word = [&](size_t edge) {
+      return edge > 0 && edge < text.size() && IsWordCharacter(text[edge - 1]) &&
+             IsWordCharacter(text[edge]);
+    };
+    if (!splits_word(at) && !splits_word(at + anchor.size())) lines.push_back({id});
+  }
+  return lines;
+}
+
+LineId EndOfBlock(const LineList& file, LineId opener, SearchBudget& budget) {
+  const size_t depth = IndentOf(file[opener].text).size();
+  LineId id = opener + 1;
+  for (; id != file.end() && budget.Spend(1 + file[id].text.size() / 32); ++id) {
+    const std::string_view text = Trim(file[id].text);
+    const bool continues_opener = text.starts_with('{') || text.starts_with(')');
+    if (!text.empty() && !continues_opener && IndentOf(file[id].text).size() <= depth) break;
+  }
+  return id;
 }
 
 }  // namespace
@@ -104,6 +137,77 @@ std::optional<Reindent> ReindentAt(const LineList& file, const Reading& reading,
     return line.in_old() || IsBlank(line.text) || rule->Apply(line.text).has_value();
   };
   return rule && std::ranges::all_of(reading.lines, can_follow) ? rule : std::nullopt;
+}
+
+std::vector<LineId> FindAnchors(LineList& file, std::span<const std::string_view> anchors,
+                                SearchBudget& budget) {
+  std::vector<LineId> found;
+  for (const std::string_view anchor : anchors) {
+    std::vector<Match> lines = LinesNamed(file, anchor, budget);
+    if (!found.empty()) lines = MatchesUnder(file, found, lines, budget);
+    found.clear();
+    for (const Match& line : lines) found.push_back(line.start);
+    if (found.empty()) break;
+  }
+  return found;
+}
+
+std::vector<Match> MatchesInside(const LineList& file, std::span<const LineId> anchors,
+                                 std::span<const Match> matches, SearchBudget& budget) {
+  std::vector<Match> inside;
+  auto match = matches.begin();
+  for (const LineId anchor : anchors) {
+    const LineId end = EndOfBlock(file, anchor, budget);
+    for (; match != matches.end() && match->start < end; ++match) {
+      if (match->start >= anchor) inside.push_back(*match);
+    }
+  }
+  return inside;
+}
+
+std::vector<Match> MatchesUnder(const LineList& file, std::span<const LineId> anchors,
+                                std::span<const Match> matches, SearchBudget& budget) {
+  std::vector<Match> under = MatchesInside(file, anchors, matches, budget);
+  if (!under.empty()) return under;
+  for (const LineId anchor : anchors) {
+    const auto next = std::ranges::lower_bound(matches, anchor, {}, &Match::start);
+    if (next != matches.end() && (under.empty() || under.back().start != next->start)) {
+      under.push_back(*next);
+    }
+  }
+  return under;
+}
+
+std::optional<Reindent> Reindent::Explaining(std::span<const IndentPair> pairs) {
+  if (pairs.empty()) return std::nullopt;
+  std::vector<Reindent> rules;
+  const auto [in_edit, in_file] = pairs.front();
+  if (in_file.ends_with(in_edit)) {
+    rules.emplace_back().added_ = in_file.substr(0, in_file.size() - in_edit.size());
+  } else if (in_edit.ends_with(in_file)) {
+    rules.emplace_back().dropped_ = in_edit.substr(0, in_edit.size() - in_file.size());
+  }
+  for (const std::string_view spaces : {"    ", "  ", "        "}) {
+    for (const IndentPair level : {IndentPair{spaces, "\t"}, IndentPair{"\t", spaces}}) {
+      Reindent& rule = rules.emplace_back();
+      rule.level_in_edit_ = level.in_edit;
+      rule.level_in_file_ = level.in_file;
+    }
+  }
+  for (const Reindent& rule : rules) {
+    const auto holds = [&](const IndentPair& pair) {
+      return rule.Apply(pair.in_edit) == pair.in_file;
+    };
+    if (std::ranges::all_of(pairs, holds)) return rule;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Reindent::Apply(std::string_view line) const {
+  if (!ConsumePrefix(line, dropped_)) return std::nullopt;
+  std::string result(added_);
+  while (!level_in_edit_.empty() && ConsumePrefix(line, level_in_edit_)) result += level_in_file_;
+  return result.append(line);
 }
 
 }  // namespace patchvet::edit

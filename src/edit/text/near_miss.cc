@@ -1,4 +1,3 @@
-#include "edit/text/near_miss.h"
 
 #include <algorithm>
 #include <bitset>
@@ -10,6 +9,7 @@
 #include "base/text.h"
 #include "edit/report.h"
 #include "edit/text/line.h"
+#include "edit/text/placement.h"
 
 namespace patchvet::edit {
 namespace {

@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "edit/text/anchor.h"
-#include "edit/text/near_miss.h"
+#include "edit/text/match.h"
 #include "edit/text/placement.h"
 
 namespace patchvet::edit {
@@ -110,29 +108,28 @@ bool SeemsApplied(OpenFile& file, Reading reading) {
 void RefuseAsUnmatched(OpenFile& file, const Hunk& hunk, std::string_view name) {
   const Reading& reading = hunk.readings.back();
   if (CountOldLines(reading) == 0) {
-    file.report.Refuse(Refusal::kAmbiguous, file.path,
-                       fmt::format("{} adds lines, but does not say where in the file's {} lines. "
-                                   "Include a few unchanged lines around them.",
-                                   name, file.lines.end()));
-    return;
+    return file.report.Refuse(
+        Refusal::kAmbiguous, file.path,
+        fmt::format("{} adds lines, but does not say where in the file's {} lines. "
+                    "Include a few unchanged lines around them.",
+                    name, file.lines.end()));
   }
   if (file.original.empty()) {
-    file.report.Refuse(
+    return file.report.Refuse(
         Refusal::kNoMatch, file.path,
         fmt::format("{} expects the line {}, but the file is new or empty. In a diff, start every "
                     "line of a new file with `+`.",
                     name, Quote(std::ranges::find_if(reading.lines, &HunkLine::in_old)->text)));
-    return;
   }
   const NearMiss miss = FindNearMiss(file.original, reading);
   const bool applied = SeemsApplied(file, reading);
   if ((hunk.may_be_cut_off || hunk.old_lines_due > 0) && !applied) {
-    file.report.Refuse(Refusal::kCutOff, file.path,
-                       fmt::format("The reply seems cut off: it stops inside its last hunk, which "
-                                   "does not match the file. Send the whole edit again. {}",
-                                   miss.description),
-                       miss.line);
-    return;
+    return file.report.Refuse(
+        Refusal::kCutOff, file.path,
+        fmt::format("The reply seems cut off: it stops inside its last hunk, which "
+                    "does not match the file. Send the whole edit again. {}",
+                    miss.description),
+        miss.line);
   }
   const std::string_view hint =
       applied ? " The file already has its new lines: it is reversed or already applied." : "";

@@ -1,8 +1,10 @@
 // Deciding where hunks go. A hunk with no place, or with more than one, is refused.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -42,5 +44,14 @@ void RefuseAsTooCostly(std::string_view path, Report& report);
 // For a file that has not been changed yet: one match for each hunk, from top to bottom, with
 // no two changing the same line.
 std::optional<std::vector<Candidates>> PlaceDiff(OpenFile& file, std::span<const Hunk> hunks);
+
+// For showing a model the lines that it probably meant.
+struct NearMiss {
+  size_t line = 0;  // Of the first difference, from 1; 0 if nothing in the file is close.
+  std::string description;
+};
+
+// The part of `text` that is most like the old lines of `reading`, with line numbers.
+NearMiss FindNearMiss(std::string_view text, const Reading& reading);
 
 }  // namespace patchvet::edit

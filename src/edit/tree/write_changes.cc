@@ -1,7 +1,6 @@
 // New contents are first staged beside the files. Then the old files move aside and the new ones
 // into place, each step with a way to undo it.
 
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include <cstdio>
@@ -10,6 +9,7 @@
 #include <ranges>
 
 #include "base/file_system.h"
+#include "base/hash.h"
 #include "base/path.h"
 #include "base/trees.h"
 #include "edit/edit.h"
@@ -52,7 +52,7 @@ class Transaction {
     for (const FileChange& change : changes) {
       if (!change.before || change.after) continue;
       // Not beside the file: its folder may have to give way to a file of the same name.
-      ASSIGN_OR_RETURN(set_aside.emplace_back(), TemporaryPath(SafeFolder(change.path, changes)));
+      set_aside.push_back(TemporaryPath(SafeFolder(change.path, changes)));
       RETURN_IF_ERROR(Move(change.path, set_aside.back()));
     }
     auto next_staged = staged.begin();
@@ -156,16 +156,14 @@ class Transaction {
     return safe;
   }
 
-  static absl::StatusOr<std::string> TemporaryPath(std::string_view folder) {
-    uint64_t random = 0;
-    if (getrandom(&random, sizeof random, 0) < 0) return ErrnoError("cannot get a random name");
-    return JoinPath(folder, fmt::format(".patchvet-{:016x}", random));
+  static std::string TemporaryPath(std::string_view folder) {
+    return JoinPath(folder, ".patchvet-" + RandomHex(8));
   }
 
   absl::StatusOr<std::string> Stage(const FileChange& change) {
     std::string_view folder = Parent(change.path);
     while (!folder.empty() && !IsRealFolder(folder)) folder = Parent(folder);
-    ASSIGN_OR_RETURN(std::string path, TemporaryPath(folder));
+    std::string path = TemporaryPath(folder);
     ASSIGN_OR_RETURN(const Place place, Open(path));
     undo_.emplace_back([this, path] { Unlink(path, 0); });
     const File& file = *change.after;
@@ -222,7 +220,7 @@ class Transaction {
         set_aside.push_back(staged);
         return absl::OkStatus();
       }
-      ASSIGN_OR_RETURN(set_aside.emplace_back(), TemporaryPath(Parent(path)));
+      set_aside.push_back(TemporaryPath(Parent(path)));
       RETURN_IF_ERROR(Move(path, set_aside.back()));
     } else if (Status(path)) {
       RETURN_IF_ERROR(RemoveEmptied(path));

@@ -7,7 +7,6 @@
 
 #include "sandbox/launcher/proc_files.h"
 #include "sandbox/launcher/system.h"
-#include "sandbox/launcher/terminals.h"
 #include "sandbox/process_tree.h"
 
 namespace patchvet::launcher {
@@ -47,28 +46,30 @@ bool MayActOn(const Call& call) {
   if (target >= 0) return target == 0 || IsOfTheRun(target);
   // A group never reaches beyond its session, and the run's sessions are all its own.
   const auto run =
-      Descendants(Open("/proc", O_PATH).get(), getpid()).value_or(std::vector<Lineage>());
-  return std::ranges::any_of(
-      run, [&](const Lineage& process) { return process.group > 1 && -process.group == target; });
+      Descendants(Open("/proc", O_PATH).get(), getpid()).value_or(std::vector<ProcessIds>());
+  return std::ranges::any_of(run, [&](const ProcessIds& process) {
+    return process.group > 1 && -process.group == target;
+  });
 }
 
 }  // namespace
 
-Broker::Broker(std::string run_folder, FileView view, pid_t body)
+Broker::Broker(std::string run_folder, FileView view, pid_t command)
     : files_(std::move(run_folder), std::move(view)),
-      tracer_(body, {.traced = [this](TracedCall& call) { ServeTraced(call); },
-                     .retried = [this](TracedCall& call) { files_.Redirect(call); },
-                     .was_held =
-                         [this](const Call& call) {
-                           return files_.IsQuick(call) || IpcBroker::IsQuick(call) ||
-                                  IsAmong(call, kOnOtherProcesses) || IsAmong(call, kOnOwnGroup) ||
-                                  OpensTerminal(call) || call.number() == SYS_socket;
-                         }}) {}
+      tracer_(command, {.traced = [this](TracedCall& call) { ServeTraced(call); },
+                        .retried = [this](TracedCall& call) { files_.Redirect(call); },
+                        .was_held =
+                            [this](const Call& call) {
+                              return files_.IsQuick(call) || IpcBroker::IsQuick(call) ||
+                                     IsAmong(call, kOnOtherProcesses) ||
+                                     IsAmong(call, kOnOwnGroup) || OpensTerminal(call) ||
+                                     call.number() == SYS_socket;
+                            }}) {}
 
-Broker::Ruling Broker::Serve(const HeldCall& call) {
-  if (files_.Serve(call, tracer_) || ipc_.Serve(call)) return Ruling::kAnswered;
+Broker::Decision Broker::Serve(const HeldCall& call) {
+  if (files_.Serve(call, tracer_) || ipc_.Serve(call)) return Decision::kAnswered;
   if (const std::optional<bool> allowed = files_.ChangeFile(call))
-    return *allowed ? Ruling::kAnswered : Ruling::kDenied;
+    return *allowed ? Decision::kAnswered : Decision::kDenied;
   if (call.number() == SYS_socket && (call.Integer(0) == AF_INET || call.Integer(0) == AF_INET6)) {
     sockets_.Create(call);
   } else if (OpensTerminal(call)) {
@@ -81,9 +82,9 @@ Broker::Ruling Broker::Serve(const HeldCall& call) {
     // The pid is in a register, which cannot change. The error is that of a PID namespace.
     MayActOn(call) ? call.LetThrough() : call.Fail(ESRCH);
   } else {
-    return Ruling::kNotBrokered;
+    return Decision::kNotBrokered;
   }
-  return Ruling::kAnswered;
+  return Decision::kAnswered;
 }
 
 void Broker::ServeTraced(TracedCall& call) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 
 #include "sandbox/launcher/file_broker.h"
@@ -15,16 +14,16 @@ namespace patchvet::launcher {
 
 class Broker {
  public:
-  enum class Ruling : uint8_t { kNotBrokered, kAnswered, kDenied };
+  enum class Decision : uint8_t { kNotBrokered, kAnswered, kDenied };
 
-  Broker(std::string run_folder, FileView view, pid_t body);
+  Broker(std::string run_folder, FileView view, pid_t command);
   Broker(const Broker&) = delete;
   Broker& operator=(const Broker&) = delete;
 
   SocketBroker& sockets() { return sockets_; }
 
   // Answers the call, unless it is kNotBrokered.
-  Ruling Serve(const HeldCall& call);
+  Decision Serve(const HeldCall& call);
   // Takes whatever waitpid has said of a thread. Returns the address that it was denied, if any.
   std::string OnStatus(pid_t thread, int status);
 

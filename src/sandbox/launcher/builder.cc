@@ -16,8 +16,8 @@
 namespace patchvet::launcher {
 namespace {
 
-using protocol::kCellSocket;
 using protocol::kInnerId;
+using protocol::kLauncherSocket;
 using Role = protocol::Build::Role;
 
 void BecomeTheSandboxUser() {
@@ -26,31 +26,32 @@ void BecomeTheSandboxUser() {
   Check(setresuid(kInnerId, kInnerId, kInnerId), "change the user");
 }
 
-void StartInit(Order order, wire::Packet packet) {
-  order.build = packet.As<protocol::Build>().value();
+void StartInit(InitConfig config, wire::Packet packet) {
+  config.build = packet.As<protocol::Build>().value();
   auto next = std::make_move_iterator(packet.fds.begin());
-  order.socket = *next++;
-  if (order.build.role != Role::kCommand) order.channel = *next++;
-  order.cgroups.assign(next, std::make_move_iterator(packet.fds.end()));
+  config.socket = *next++;
+  if (config.build.role != Role::kCommand) config.channel = *next++;
+  config.cgroups.assign(next, std::make_move_iterator(packet.fds.end()));
 
-  // The fork server stays in the cell's user and PID namespaces, because a process can join only
-  // those that are below its own.
+  // The fork server stays in the launcher's user and PID namespaces, because a process can join
+  // only those that are below its own.
   const int namespaces = CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS |
                          CLONE_NEWCGROUP |
-                         (order.build.role == Role::kServer ? 0 : CLONE_NEWUSER | CLONE_NEWPID);
+                         (config.build.role == Role::kServer ? 0 : CLONE_NEWUSER | CLONE_NEWPID);
   try {
-    if ((order.process_level() ? Clone(0, "start the sandbox")
-                               : Clone(namespaces, "create the sandbox's namespaces")) != 0)
+    if ((config.process_level() ? Clone(0, "start the sandbox")
+                                : Clone(namespaces, "create the sandbox's namespaces")) != 0)
       return;
   } catch (const StepFailed& failure) {
-    wire::Send(order.socket.get(), protocol::Failed{failure.step, failure.error});
+    wire::Send(config.socket.get(), protocol::Failed{failure.step, failure.error});
     return;
   }
-  close(kCellSocket);
-  RunAndExit(order.socket.get(), [&] { RunInit(order); });
+  close(kLauncherSocket);
+  RunAndExit(config.socket.get(), [&] { RunInit(config); });
 }
 
-protocol::CellReady EnterNamespaces(const protocol::CellPlan& plan, HostPaths paths, bool as_root) {
+protocol::LauncherReady EnterNamespaces(const protocol::LauncherPlan& plan, HostPaths paths,
+                                        bool as_root) {
   Check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "detach the host's mounts");
   // Before the change of user, who may not pass through the caller's home.
   CaptureTheRest(plan, paths);
@@ -58,8 +59,8 @@ protocol::CellReady EnterNamespaces(const protocol::CellPlan& plan, HostPaths pa
   return BuildStage(plan, paths);
 }
 
-// Without a PID namespace, an init that is killed leaves its run unwatched. Ending the cell makes
-// the warden end that too.
+// Without a PID namespace, an init that is killed leaves its run unwatched. Ending the launcher
+// makes the watchdog end that too.
 void ReapInits(int /*signal*/) {
   const int error = errno;
   for (int status = 0; waitpid(-1, &status, WNOHANG) > 0;) {
@@ -70,11 +71,11 @@ void ReapInits(int /*signal*/) {
 
 }  // namespace
 
-void RunBuilder(const protocol::CellPlan& plan, HostPaths paths, bool as_root) {
-  prctl(PR_SET_NAME, "patchvet-cell");
+void RunBuilder(const protocol::LauncherPlan& plan, HostPaths paths, bool as_root) {
+  prctl(PR_SET_NAME, "patchvet-build");
   close(protocol::kHostPidfd);
   const bool audited = CanListen();
-  protocol::CellReady ready;
+  protocol::LauncherReady ready;
   UniqueFd layer_folder;
   if (plan.landlock == 0) {
     ready = EnterNamespaces(plan, std::move(paths), as_root);
@@ -85,13 +86,13 @@ void RunBuilder(const protocol::CellPlan& plan, HostPaths paths, bool as_root) {
     LeaveTheHostsRights(plan);
     signal(SIGCHLD, ReapInits);
   }
-  // After the change of user, which clears this. The warden has one thread, so it is reliable.
-  Check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the cell to its warden");
-  Check(prctl(PR_SET_DUMPABLE, 0), "shield the cell");
+  // After the change of user, which clears this. The watchdog has one thread, so it is reliable.
+  Check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the launcher to its watchdog");
+  Check(prctl(PR_SET_DUMPABLE, 0), "shield the launcher");
 
   ready.audited = audited;
-  wire::Send(kCellSocket, ready);
-  while (std::optional<wire::Packet> packet = wire::Receive(kCellSocket)) {
+  wire::Send(kLauncherSocket, ready);
+  while (std::optional<wire::Packet> packet = wire::Receive(kLauncherSocket)) {
     StartInit({.plan = plan, .audited = audited, .layer_folder = layer_folder.get()},
               *std::move(packet));
   }

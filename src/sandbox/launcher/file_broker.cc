@@ -1,13 +1,14 @@
 #include "sandbox/launcher/file_broker.h"
 
 #include <linux/limits.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
+
+#include <array>
 
 #include "sandbox/launcher/proc_files.h"
 #include "sandbox/launcher/system.h"
-#include "sandbox/launcher/terminals.h"
 
 namespace patchvet::launcher {
 namespace {
@@ -121,9 +122,7 @@ bool AnswerStat(const HeldCall& call, int path_index, const std::string& real) {
   if (!extended && call.number() != SYS_newfstatat && call.number() != kStat &&
       call.number() != kLstat)
     return false;
-  const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-  const UniqueFd file(
-      static_cast<int>(syscall(SYS_openat2, AT_FDCWD, real.c_str(), &how, sizeof how)));
+  const UniqueFd file = OpenAt2(AT_FDCWD, real, O_PATH, RESOLVE_NO_SYMLINKS);
   if (!file && errno == ENOENT) {
     call.Fail(ENOENT);
     return true;
@@ -164,6 +163,25 @@ void ReturnText(const HeldCall& call, int buffer, std::string_view text) {
 }
 
 }  // namespace
+
+FileModes::FileModes(const std::string& run_folder)
+    : prefix_(run_folder + "/"),
+      run_folder_(Open(run_folder, O_PATH)),
+      capabilities_(CapabilityCall(SYS_capget, {})[0].effective) {}
+
+bool FileModes::Forbid(const std::string& real, int access) const {
+  if (capabilities_ == 0 || !real.starts_with(prefix_)) return false;
+  CapabilityCall(SYS_capset, {{{0, capabilities_, capabilities_}}});
+  // A link that leads out of the run's folder may need the capability.
+  const UniqueFd file = OpenAt2(run_folder_.get(), real.substr(prefix_.size()),
+                                O_PATH | (access == 0 ? O_NOFOLLOW : 0), RESOLVE_BENEATH);
+  const int error = errno;
+  CapabilityCall(SYS_capset, {{{capabilities_, capabilities_, capabilities_}}});
+  if (!file) return error == EACCES;
+  constexpr int kOwnersShift = 6;
+  struct stat info{};
+  return fstat(file.get(), &info) == 0 && (access & ~(info.st_mode >> kOwnersShift)) != 0;
+}
 
 FileBroker::Path FileBroker::LocateAbsolute(const std::string& whole) const {
   Path path{.normal = Normalize(whole)};

@@ -23,7 +23,7 @@ constexpr unsigned kWaitKillable = 1 << 5;
 
 // The fork server's filter has no listener, so what it would ask about fails. It must ask all the
 // same: a plain error there would win over the filter that each of its forks adds.
-uint32_t ActionOf(uint32_t action, const protocol::CellPlan& plan, const protocol::Build& build,
+uint32_t ActionOf(uint32_t action, const protocol::LauncherPlan& plan, const protocol::Build& build,
                   bool audited) {
   if ((action & SECCOMP_RET_ACTION_FULL) != SECCOMP_RET_ERRNO) return action;
   const bool server = build.role == protocol::Build::Role::kServer;
@@ -72,7 +72,8 @@ bool CanListen() {
   return status == 0;
 }
 
-std::string FilterFor(const protocol::CellPlan& plan, const protocol::Build& build, bool audited) {
+std::string FilterFor(const protocol::LauncherPlan& plan, const protocol::Build& build,
+                      bool audited) {
   std::string filter = plan.filter;
   for (size_t at = 0; at < filter.size(); at += sizeof(sock_filter)) {
     sock_filter instruction{};

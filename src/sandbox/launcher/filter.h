@@ -12,7 +12,8 @@ namespace patchvet::launcher {
 bool CanListen();
 
 // The plan's filter with its marks replaced. Unless `audited`, it hands nothing to init.
-std::string FilterFor(const protocol::CellPlan& plan, const protocol::Build& build, bool audited);
+std::string FilterFor(const protocol::LauncherPlan& plan, const protocol::Build& build,
+                      bool audited);
 
 // With `listen`, returns the descriptor on which the calls arrive.
 UniqueFd LoadFilter(const std::string& filter, bool listen);

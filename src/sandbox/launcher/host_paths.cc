@@ -6,7 +6,6 @@
 
 #include <map>
 
-#include "sandbox/launcher/mount_calls.h"
 #include "sandbox/launcher/system.h"
 
 namespace patchvet::launcher {
@@ -38,7 +37,7 @@ UniqueFd NamespaceFor(const IdMap& map) {
 
 }  // namespace
 
-void CaptureAsRoot(const protocol::CellPlan& plan, HostPaths& paths) {
+void CaptureAsRoot(const protocol::LauncherPlan& plan, HostPaths& paths) {
   std::map<std::pair<uid_t, gid_t>, UniqueFd> by_owner;
   for (size_t i = 0; i < plan.mounts.size(); ++i) {
     const protocol::Mount& mount = plan.mounts[i];
@@ -56,7 +55,7 @@ void CaptureAsRoot(const protocol::CellPlan& plan, HostPaths& paths) {
   paths.scratch = CopyMounts(plan.scratch_folder);
 }
 
-void CaptureTheRest(const protocol::CellPlan& plan, HostPaths& paths) {
+void CaptureTheRest(const protocol::LauncherPlan& plan, HostPaths& paths) {
   const auto capture = [](UniqueFd& mounts, const std::string& source, uint64_t attributes) {
     if (!mounts) mounts = CopyMounts(source);
     Check(mounts.get(), "mount", source);

@@ -19,7 +19,6 @@
 
 #include <climits>
 
-#include "sandbox/count_files.h"
 #include "sandbox/launcher/filter.h"
 #include "sandbox/launcher/listeners.h"
 #include "sandbox/launcher/process_level.h"
@@ -27,8 +26,10 @@
 #include "sandbox/launcher/stage.h"
 #include "sandbox/launcher/supervisor.h"
 #include "sandbox/launcher/system.h"
+#include "sandbox/launcher/workspace.h"
 #include "sandbox/path_map.h"
 #include "sandbox/process_tree.h"
+#include "sandbox/protocol.h"
 #include "sandbox/wire.h"
 
 namespace patchvet::launcher {
@@ -54,50 +55,51 @@ void BringUpLoopback() {
   Check(ioctl(any.get(), SIOCSIFFLAGS, &request), "bring up the loopback interface");
 }
 
-void AskForkServer(const Order& order, std::vector<int> sent) {
+void AskForkServer(const InitConfig& config, std::vector<int> sent) {
   std::vector<UniqueFd> namespaces;
   // The user namespace first: being in it is what allows joining the others.
   for (const char* name : {"user", "mnt", "pid", "net", "ipc", "uts", "cgroup"}) {
     sent.push_back(
         namespaces.emplace_back(Open(std::string("/proc/self/ns/") + name, O_RDONLY)).get());
   }
-  for (const UniqueFd& cgroup : order.cgroups) sent.push_back(cgroup.get());
+  for (const UniqueFd& cgroup : config.cgroups) sent.push_back(cgroup.get());
   std::string request;
-  for (const uint64_t number : {uint64_t{order.build.process_rlimit}, order.build.disk_limit,
-                                uint64_t{SYS_seccomp}, uint64_t{order.audited}}) {
+  for (const uint64_t number : {uint64_t{config.build.process_rlimit}, config.build.disk_limit,
+                                uint64_t{SYS_seccomp}, uint64_t{config.audited}}) {
     request.append(std::to_string(number)).append(" ");
   }
-  request += FilterFor(order.plan, order.build, order.audited);
-  Check(wire::SendPacket(order.channel.get(), protocol::kFork, request, sent) ? 0 : -1,
-        "reach the fork server");
+  request += FilterFor(config.plan, config.build, config.audited);
+  Require(wire::SendPacket(config.channel.get(), protocol::kFork, request, sent),
+          "reach the fork server");
 }
 
 class Init {
  public:
-  explicit Init(Order& order) : order_(order), host_(order.socket.get()) {}
+  explicit Init(InitConfig& config) : config_(config), host_(config.socket.get()) {}
   Init(const Init&) = delete;
   Init& operator=(const Init&) = delete;
   ~Init() { EndTheRun(); }
 
   void Run() {
     if (!Prepare()) return;
-    order_.channel.Reset();
-    order_.cgroups.clear();
+    config_.channel.Reset();
+    config_.cgroups.clear();
 
     const std::optional<wire::Packet> packet = wire::Receive(host_);
-    Check(packet ? 0 : -1, "hear the command");
+    Require(packet.has_value(), "hear the command");
     const protocol::Launch launch = packet->As<protocol::Launch>().value();
     for (const protocol::Write& write : launch.writes) {
       errno = EACCES;  // Without namespaces, init itself could write to the host.
-      Check(write.path.starts_with(run_folder_ + "/") ? 0 : -1, "reach", write.path);
+      Require(write.path.starts_with(run_folder_ + "/"), "reach", write.path);
     }
     // Through the merged mount: an overlay does not notice changes to a layer below it.
     WriteFiles(launch.writes);
-    WriteAll(body_socket_.get(), launch.command, "the command");
-    shutdown(body_socket_.get(), SHUT_WR);
+    WriteAll(command_socket_.get(), launch.command, "the command");
+    shutdown(command_socket_.get(), SHUT_WR);
 
-    Supervisor supervisor(order_.plan, launch, order_.build.no_exec, broker_ ? &*broker_ : nullptr,
-                          host_, order_.build.role == Role::kForked ? -1 : body_socket_.get());
+    Supervisor supervisor(config_.plan, launch, config_.build.no_exec,
+                          broker_ ? &*broker_ : nullptr, host_,
+                          config_.build.role == Role::kForked ? -1 : command_socket_.get());
     protocol::Exited exited =
         Watch(supervisor, std::chrono::milliseconds(launch.wall_milliseconds));
     EndTheRun();
@@ -112,44 +114,45 @@ class Init {
     wire::Send(host_, exited);
     // Ending unmounts the sandbox, which would compete with the host as it makes its answer.
     pollfd host_left = {host_, POLLRDHUP};
-    if (!order_.process_level()) TEMP_FAILURE_RETRY(poll(&host_left, 1, kLingerMilliseconds));
+    if (!config_.process_level()) TEMP_FAILURE_RETRY(poll(&host_left, 1, kLingerMilliseconds));
   }
 
  private:
   void EnterNamespaces() {
-    if (order_.build.role != Role::kServer) MapOwnUser();
-    scratch_ = EnterSandboxRoot(order_.plan, order_.build);
+    if (config_.build.role != Role::kServer) MapOwnUser();
+    scratch_ = EnterSandboxRoot(config_.plan, config_.build);
     Check(sethostname("sandbox", 7), "set the host name");
     BringUpLoopback();
-    if (order_.supervised()) name_server_ = OpenNameServer(/*own_network=*/true);
-    listeners_ = OpenListeners(order_.build, /*own_network=*/true);
+    if (config_.supervised()) name_server_ = OpenNameServer(/*own_network=*/true);
+    listeners_ = OpenListeners(config_.build, /*own_network=*/true);
     DropPrivileges();  // Last, because it forbids the steps above.
   }
 
   void EnterRunFolder() {
     Check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
-    run_folder_ = order_.plan.scratch_folder + "/" + order_.build.disk_folder;
+    run_folder_ = config_.plan.scratch_folder + "/" + config_.build.disk_folder;
     scratch_ = Open(run_folder_, O_RDONLY | O_DIRECTORY);
-    paths_ = PathMap::IntoRun(order_.plan.workspace, run_folder_);
-    landlock_rules_ = PrepareRunFolder(order_.plan, order_.build, order_.layer_folder, run_folder_);
-    view_ = MakeFileView(order_.plan, run_folder_);
-    listeners_ = OpenListeners(order_.build, /*own_network=*/false);
+    paths_ = PathMap::IntoRun(config_.plan.workspace, run_folder_);
+    landlock_rules_ =
+        PrepareRunFolder(config_.plan, config_.build, config_.layer_folder, run_folder_);
+    view_ = MakeFileView(config_.plan, run_folder_);
+    listeners_ = OpenListeners(config_.build, /*own_network=*/false);
     name_server_ = OpenNameServer(/*own_network=*/false);
   }
 
   void StartBroker() {
-    SocketBroker& sockets = broker_.emplace(run_folder_, std::move(view_), body_).sockets();
+    SocketBroker& sockets = broker_.emplace(run_folder_, std::move(view_), command_).sockets();
     sockets.Offer(name_server_.get(), kNamePort);
     for (size_t i = 0; i < listeners_.size(); ++i) {
       const int listener = listeners_[i].get();
-      sockets.Offer(listener, i == 0 ? PortOf(listener) : order_.build.forwarded_ports[i - 1]);
+      sockets.Offer(listener, i == 0 ? PortOf(listener) : config_.build.forwarded_ports[i - 1]);
     }
     AnswerOnTheCallersCore(calls_.get());
   }
 
   // Builds the sandbox and hands the host its ends of it. False if the host has given it up.
   bool Prepare() {
-    order_.process_level() ? EnterRunFolder() : EnterNamespaces();
+    config_.process_level() ? EnterRunFolder() : EnterNamespaces();
     const UniqueFd own_pidfd = OpenPidfd(getpid());
     const UniqueFd proc = Open("/proc", O_RDONLY | O_DIRECTORY);
     // Made here so that they belong to the sandbox's user, who could not open /dev/stdout
@@ -158,50 +161,51 @@ class Init {
     const Pipe output;
     const Pipe errors;
     // One more for the report pipe.
-    const uint64_t files = order_.build.disk_folder.empty() ? 0 : CountFiles(scratch_.get()) + 1;
-    const std::string report_pipe = paths_.Apply(order_.plan.report_pipe);
+    const uint64_t files =
+        config_.build.disk_folder.empty() ? 0 : protocol::CountFiles(scratch_.get()) + 1;
+    const std::string report_pipe = paths_.Apply(config_.plan.report_pipe);
     Check(mkfifo(report_pipe.c_str(), 0600), "create the report pipe");
     const UniqueFd report = Open(report_pipe, O_RDWR | O_NONBLOCK);
     Check(chmod(report_pipe.c_str(), 0200), "close the report pipe to readers");
 
     std::array<int, 3> stdio = {input.reader.get(), output.writer.get(), errors.writer.get()};
-    if (order_.build.role == Role::kConsole) stdio[0] = stdio[1] = order_.channel.get();
-    if (!StartBody(stdio)) return false;
-    if (order_.process_level()) StartBroker();
+    if (config_.build.role == Role::kConsole) stdio[0] = stdio[1] = config_.channel.get();
+    if (!StartCommand(stdio)) return false;
+    if (config_.process_level()) StartBroker();
     std::vector<int> fds = {own_pidfd.get(),     proc.get(),         scratch_.get(),
                             input.writer.get(),  input.reader.get(), output.reader.get(),
                             errors.reader.get(), report.get()};
     for (const UniqueFd& listener : listeners_) fds.push_back(listener.get());
-    Check(wire::Send(host_, protocol::Ready{getpid(), files}, fds) ? 0 : -1,
-          "pass descriptors to the host");
+    Require(wire::Send(host_, protocol::Ready{getpid(), files}, fds),
+            "pass descriptors to the host");
     listeners_.clear();
     return true;
   }
 
-  bool StartBody(std::array<int, 3> stdio) {
+  bool StartCommand(std::array<int, 3> stdio) {
     std::array<int, 2> ends{};
     Check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create a socket pair");
-    body_socket_.Reset(ends[0]);
-    UniqueFd bodys_end(ends[1]);
-    if (order_.build.role == Role::kForked) {
-      AskForkServer(order_, {bodys_end.get(), stdio[0], stdio[1], stdio[2]});
+    command_socket_.Reset(ends[0]);
+    UniqueFd commands_end(ends[1]);
+    if (config_.build.role == Role::kForked) {
+      AskForkServer(config_, {commands_end.get(), stdio[0], stdio[1], stdio[2]});
     } else if (Check(fork(), "start the command's process") == 0) {
-      body_socket_.Reset();
-      RunBody(bodys_end.get(), order_, stdio, landlock_rules_.get());
+      command_socket_.Reset();
+      RunCommand(commands_end.get(), config_, stdio, landlock_rules_.get());
     }
-    bodys_end.Reset();
+    commands_end.Reset();
 
-    std::array<pollfd, 2> watched = {{{body_socket_.get(), POLLIN}, {host_, POLLRDHUP}}};
+    std::array<pollfd, 2> watched = {{{command_socket_.get(), POLLIN}, {host_, POLLRDHUP}}};
     Check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait");
     if (watched[1].revents != 0) return false;
-    std::optional<wire::Packet> heard = wire::Receive(body_socket_.get());
-    Check(heard ? 0 : -1, "hear from the command's process");
+    std::optional<wire::Packet> heard = wire::Receive(command_socket_.get());
+    Require(heard.has_value(), "hear from the command's process");
     wire::Packet answer = *std::move(heard);
     if (const auto failed = answer.As<protocol::Failed>())
       throw StepFailed(failed->step, failed->error);
-    std::from_chars(answer.payload.data(), answer.payload.data() + answer.payload.size(), body_);
-    if (body_ <= 0) throw StepFailed("prepare the process (" + answer.payload + ")", ECHILD);
-    if (order_.supervised()) calls_ = std::move(answer.fds.at(0));
+    std::from_chars(answer.payload.data(), answer.payload.data() + answer.payload.size(), command_);
+    if (command_ <= 0) throw StepFailed("prepare the process (" + answer.payload + ")", ECHILD);
+    if (config_.supervised()) calls_ = std::move(answer.fds.at(0));
     return true;
   }
 
@@ -219,20 +223,20 @@ class Init {
     return wire::Send(host_, *memory);
   }
 
-  // Returns the body's status once it has ended.
+  // Returns the command's status once it has ended.
   std::optional<int> Reap(Supervisor& supervisor) const {
     // All are heard before any goes on, so that busy threads cannot keep init here.
     std::vector<std::pair<pid_t, int>> changes;
     int status = 0;
     for (pid_t thread = 0; (thread = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-      if (thread == body_ && !WIFSTOPPED(status)) return status;
+      if (thread == command_ && !WIFSTOPPED(status)) return status;
       changes.emplace_back(thread, status);
     }
     for (const auto& [thread, change] : changes) supervisor.OnStatus(thread, change);
     return std::nullopt;
   }
 
-  // Reaps orphans and answers calls until the body ends. The time limit is kept here, so that it
+  // Reaps orphans and answers calls until the command ends. The time limit is kept here, so that it
   // holds while the host is stopped or busy in a callback.
   protocol::Exited Watch(Supervisor& supervisor, std::chrono::milliseconds limit) {
     const auto deadline = std::chrono::steady_clock::now() + limit;
@@ -275,12 +279,12 @@ class Init {
   }
 
   void EndTheRun() const {
-    if (order_.process_level()) return EndDescendants();
+    if (config_.process_level()) return EndDescendants();
     if (!KillRestOfNamespace()) return;
     while (waitpid(-1, nullptr, __WALL) > 0) continue;
   }
 
-  Order& order_;
+  InitConfig& config_;
   int host_;
   std::string run_folder_;  // Empty within namespaces.
   PathMap paths_;
@@ -290,17 +294,17 @@ class Init {
   UniqueFd name_server_;
   std::vector<UniqueFd> listeners_;
   std::optional<Broker> broker_;
-  UniqueFd body_socket_;
+  UniqueFd command_socket_;
   UniqueFd calls_;
-  pid_t body_ = 0;
+  pid_t command_ = 0;
 };
 
 }  // namespace
 
-void RunInit(Order& order) {
+void RunInit(InitConfig& config) {
   prctl(PR_SET_NAME, "patchvet-init");
   signal(SIGCHLD, SIG_DFL);
-  Init(order).Run();
+  Init(config).Run();
 }
 
 }  // namespace patchvet::launcher

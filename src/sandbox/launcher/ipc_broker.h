@@ -7,7 +7,7 @@
 #include <array>
 #include <map>
 
-#include "sandbox/launcher/held_call.h"
+#include "sandbox/launcher/call.h"
 
 namespace patchvet::launcher {
 

@@ -44,13 +44,6 @@ std::vector<UniqueFd> OpenListeners(const protocol::Build& build, bool own_netwo
   return listeners;
 }
 
-uint16_t PortOf(int socket) {
-  sockaddr_in6 address{};
-  socklen_t size = sizeof address;
-  getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
-  return ntohs(address.sin6_port);
-}
-
 UniqueFd OpenNameServer(bool own_network) {
   return BindToLoopback(SOCK_DGRAM, own_network ? kNamePort : 0);
 }

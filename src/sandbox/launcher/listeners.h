@@ -14,8 +14,6 @@ namespace patchvet::launcher {
 // have the very ports. On the host's own loopback they have any, and the broker redirects.
 std::vector<UniqueFd> OpenListeners(const protocol::Build& build, bool own_network);
 
-uint16_t PortOf(int socket);
-
 inline constexpr uint16_t kNamePort = 53;
 
 // A name server that knows no name, and so shows what the run looked for.

@@ -7,6 +7,8 @@
 #include <map>
 #include <optional>
 #include <random>
+#include <string>
+#include <vector>
 
 #include "base/unique_fd.h"
 
@@ -41,5 +43,9 @@ class Ports {
   std::deque<Lease> leases_;
   std::minstd_rand random_;
 };
+
+// The inodes of the machine's sockets that are at a port, whatever their address. From /proc/net.
+std::vector<std::string> TcpListenersOn(uint16_t port);
+std::vector<std::string> UdpSocketsOn(uint16_t port);
 
 }  // namespace patchvet::launcher

@@ -1,8 +1,6 @@
 #include "sandbox/launcher/proc_files.h"
 
-#include <linux/openat2.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include <charconv>
 
@@ -97,27 +95,50 @@ UniqueFd FileWith(const std::string& text) {
   return pwrite(file.get(), text.data(), text.size(), 0) < 0 ? UniqueFd() : std::move(file);
 }
 
-}  // namespace
+struct Descriptor {
+  std::string process;  // Its folder in /proc.
+  std::string number;
+  std::string target;
+};
 
-bool IsOfTheRun(pid_t pid) {
-  const UniqueFd proc(open("/proc", O_PATH | O_CLOEXEC));
-  for (auto process = ReadLineage(proc.get(), pid); process;
-       process = ReadLineage(proc.get(), process->parent)) {
-    if (process->parent == getpid()) return true;
-  }
-  return false;
-}
-
+// Those that the run's processes hold.
 std::vector<Descriptor> OpenDescriptors() {
   std::vector<Descriptor> found;
-  for (const Lineage& process :
-       Descendants(Open("/proc", O_PATH).get(), getpid()).value_or(std::vector<Lineage>())) {
+  for (const ProcessIds& process :
+       Descendants(Open("/proc", O_PATH).get(), getpid()).value_or(std::vector<ProcessIds>())) {
     const std::string path = Entry{.pid = process.pid}.Path();
     const UniqueFd folder(open((path + "/fd").c_str(), O_RDONLY | O_CLOEXEC));
     for (const std::string& name : NamesIn(folder.get()))
       found.push_back({path, name, LinkTarget(name, folder.get())});
   }
   return found;
+}
+
+constexpr std::string_view kTerminalFolder = "/dev/pts/";
+
+bool RunHasTerminal(const std::string& index) {
+  return std::ranges::any_of(OpenDescriptors(), [&](const Descriptor& open) {
+    return open.target.ends_with("/ptmx") &&
+           ReadPath(open.process + "/fdinfo/" + open.number)
+                   .find("\ntty-index:\t" + index + "\n") != std::string::npos;
+  });
+}
+
+void GiveTerminal(const HeldCall& call, const std::string& path, int flags) {
+  call.ReturnFile(
+      UniqueFd(open(path.c_str(), (flags & (O_ACCMODE | O_NONBLOCK)) | O_NOCTTY | O_CLOEXEC)),
+      (flags & O_CLOEXEC) != 0);
+}
+
+}  // namespace
+
+bool IsOfTheRun(pid_t pid) {
+  const UniqueFd proc(open("/proc", O_PATH | O_CLOEXEC));
+  for (auto process = ReadProcessIds(proc.get(), pid); process;
+       process = ReadProcessIds(proc.get(), process->parent)) {
+    if (process->parent == getpid()) return true;
+  }
+  return false;
 }
 
 std::set<std::string> OpenSockets() {
@@ -145,11 +166,8 @@ bool OpenProcFile(const HeldCall& call, const std::string& path, int flags) {
   if (!entry || (flags & O_PATH) != 0) return DenyProcFile(call, path);
   const int access = MayWrite(*entry) ? flags & O_ACCMODE : O_RDONLY;
   // A link, such as one for a descriptor, leads out of /proc, where Landlock must decide.
-  const open_how how{
-      .flags = static_cast<uint64_t>(access | O_CLOEXEC | O_NONBLOCK | (flags & O_DIRECTORY)),
-      .resolve = RESOLVE_NO_SYMLINKS};
-  UniqueFd file(
-      static_cast<int>(syscall(SYS_openat2, AT_FDCWD, entry->Path().c_str(), &how, sizeof how)));
+  UniqueFd file = OpenAt2(AT_FDCWD, entry->Path(), access | O_NONBLOCK | (flags & O_DIRECTORY),
+                          RESOLVE_NO_SYMLINKS);
   int error = file ? 0 : errno;
   // After the file is open, so that the pid cannot pass to another process in between.
   if (entry->IsInit()) {
@@ -176,6 +194,25 @@ bool DenyProcFile(const HeldCall& call, const std::string& path) {
   const std::optional<Entry> entry = EntryOf(path);
   if (!entry || entry->pid == 0 || entry->IsInit() || IsOfTheRun(entry->pid)) return false;
   call.Fail(ENOENT);
+  return true;
+}
+
+void OpenPeerTerminal(const HeldCall& call) {
+  const std::optional<long> index =
+      call.ProcNumber("fdinfo/" + std::to_string(call.Integer(0)), "tty-index");
+  if (!index) return call.Fail(ENOTTY);
+  GiveTerminal(call, std::string(kTerminalFolder) + std::to_string(*index), call.Integer(2));
+}
+
+bool OpenTerminal(const HeldCall& call, int file, int flags) {
+  const std::string path = PathOfDescriptor(file);
+  const std::string real = LinkTarget(path);
+  if (!real.starts_with(kTerminalFolder) || real.ends_with("/ptmx") ||
+      (flags & (O_PATH | O_DIRECTORY)) != 0)
+    return false;
+  // Through `file`, which cannot lead to a later terminal that has the same number.
+  RunHasTerminal(real.substr(kTerminalFolder.size())) ? GiveTerminal(call, path, flags)
+                                                      : call.Fail(ENOENT);
   return true;
 }
 

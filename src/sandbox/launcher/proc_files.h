@@ -4,22 +4,13 @@
 
 #include <set>
 #include <string>
-#include <vector>
 
-#include "sandbox/launcher/held_call.h"
+#include "sandbox/launcher/call.h"
 
 namespace patchvet::launcher {
 
 // Whether a process or thread descends from init.
 bool IsOfTheRun(pid_t pid);
-
-struct Descriptor {
-  std::string process;  // Its folder in /proc.
-  std::string number;
-  std::string target;
-};
-// Those that the run's processes hold.
-std::vector<Descriptor> OpenDescriptors();
 
 // The inodes of the sockets that the run's processes hold.
 std::set<std::string> OpenSockets();
@@ -32,5 +23,12 @@ bool OpenProcFile(const HeldCall& call, const std::string& path, int flags);
 
 // For any other call: fails it if `path` is in the entry of a process that is not the run's.
 bool DenyProcFile(const HeldCall& call, const std::string& path);
+
+// /dev/pts also holds the user's terminals, so Landlock closes it too, and init opens for a run the
+// other ends of its own. This answers the request TIOCGPTPEER.
+void OpenPeerTerminal(const HeldCall& call);
+
+// Answers a call that opens what `file` leads to. False if that is no terminal in /dev/pts.
+bool OpenTerminal(const HeldCall& call, int file, int flags);
 
 }  // namespace patchvet::launcher

@@ -11,10 +11,10 @@
 
 #include <map>
 
-#include "base/remove_tree.h"
+#include "base/posix.h"
 #include "sandbox/filter_marks.h"
-#include "sandbox/launcher/copy_layers.h"
 #include "sandbox/launcher/system.h"
+#include "sandbox/launcher/workspace.h"
 
 namespace patchvet::launcher {
 namespace {
@@ -72,15 +72,16 @@ bool IsShown(const protocol::Mount& mount) {
 
 // A folder of links to the host's packages, in which tools can still make their caches. A link
 // that the folder has itself is copied, so that one to a package of the project leads to the copy.
-void MirrorFolder(const std::string& source, const std::string& target, const PathMap& paths) {
+void MirrorFolder(const protocol::LauncherPlan& plan, const std::string& source,
+                  const std::string& target, const PathMap& paths) {
   MakeFolders(target);
   for (const std::string& name : NamesIn(Open(source, O_RDONLY | O_DIRECTORY).get())) {
-    if (name == ".cache" || name.starts_with(".vite")) continue;
+    if (MatchesAnyGlob(plan.cache_entries, name)) continue;
     const std::string from = std::string(source).append("/").append(name);
     const std::string to = std::string(target).append("/").append(name);
     const std::string link = LinkTarget(from);
-    if (link.empty() && name.starts_with('@')) {
-      MirrorFolder(from, to, paths);
+    if (link.empty() && MatchesAnyGlob(plan.package_groups, name)) {
+      MirrorFolder(plan, from, to, paths);
     } else {
       Check(symlink((link.empty() ? from : paths.Apply(link)).c_str(), to.c_str()), "link", to);
     }
@@ -103,7 +104,8 @@ std::string PlaceOf(const protocol::Mount& mount, const std::string& run_folder,
 }
 
 // What a mount would put there.
-void Place(const protocol::Mount& mount, const std::string& target, const PathMap& paths) {
+void Place(const protocol::LauncherPlan& plan, const protocol::Mount& mount,
+           const std::string& target, const PathMap& paths) {
   if (mount.kind == Kind::kWorkspace) return;
   if (mount.kind == Kind::kScratch) return MakeFolders(target);
   // A link of the project's must not lead these steps out of the run's folder.
@@ -112,9 +114,9 @@ void Place(const protocol::Mount& mount, const std::string& target, const PathMa
       throw StepFailed("reach " + mount.target, ELOOP);
   }
   MakeParents(target);
-  Check(RemoveTreeAt(AT_FDCWD, target) ? 0 : -1, "replace", mount.target);
+  Require(RemoveTreeAt(AT_FDCWD, target), "replace", mount.target);
   if (mount.kind == Kind::kThrowAway) {
-    MirrorFolder(mount.source, target, paths);
+    MirrorFolder(plan, mount.source, target, paths);
   } else if (mount.kind == Kind::kFile) {
     WriteAll(Open(target, O_WRONLY | O_CREAT | O_EXCL, 0644).get(), paths.Apply(mount.source),
              target);
@@ -160,7 +162,7 @@ void MakeSkeleton(const FileView& view, const std::string& skeleton,
 
 }  // namespace
 
-void LeaveTheHostsRights(const protocol::CellPlan& plan) {
+void LeaveTheHostsRights(const protocol::LauncherPlan& plan) {
   if (plan.uid == geteuid()) return DropPrivileges();
   Check(setgroups(0, nullptr), "leave root's groups");
   Check(setresgid(plan.gid, plan.gid, plan.gid), "change the group");
@@ -188,9 +190,9 @@ void LeaveTheHostsRights(const protocol::CellPlan& plan) {
           "pass on the right to reach root's toolchains");
 }
 
-UniqueFd PrepareRunFolder(const protocol::CellPlan& plan, const protocol::Build& build,
+UniqueFd PrepareRunFolder(const protocol::LauncherPlan& plan, const protocol::Build& build,
                           int layer_folder, const std::string& run_folder) {
-  const PathMap paths = PathMap::IntoRun(plan.workspace, run_folder);
+  const PathMap paths = PathMap::IntoRun(plan.workspace, run_folder, plan.files_with_paths);
   const std::string workspace = paths.Apply(plan.workspace);
   MakeFolders(workspace);
   CopyLayers(layer_folder, build.layers, workspace, paths);
@@ -204,7 +206,7 @@ UniqueFd PrepareRunFolder(const protocol::CellPlan& plan, const protocol::Build&
   for (const protocol::Mount& mount : plan.mounts) {
     const std::string target = PlaceOf(mount, run_folder, paths);
     const bool moved = !target.empty();
-    if (moved) Place(mount, target, paths);
+    if (moved) Place(plan, mount, target, paths);
     if (moved && mount.kind == Kind::kScratch) rules.Allow(target, kWrite);
     if (mount.kind == Kind::kSystem || IsShown(mount)) rules.Allow(mount.source, kRead);
     if (mount.kind == Kind::kDevice) rules.Allow(mount.source, kUseFile);
@@ -213,7 +215,7 @@ UniqueFd PrepareRunFolder(const protocol::CellPlan& plan, const protocol::Build&
   return rules.Take();
 }
 
-FileView MakeFileView(const protocol::CellPlan& plan, const std::string& run_folder) {
+FileView MakeFileView(const protocol::LauncherPlan& plan, const std::string& run_folder) {
   const PathMap paths = PathMap::IntoRun(plan.workspace, run_folder);
   const std::string skeleton = run_folder + "/skeleton";
   FileView view(skeleton);

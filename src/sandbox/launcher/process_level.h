@@ -14,16 +14,16 @@ inline constexpr const char* kBindFolder = "/bind";
 
 // In the builder. Root becomes the sandbox's user, with the right to pass through closed folders
 // only if something that runs are to read lies in one, as a toolchain in root's home does.
-void LeaveTheHostsRights(const protocol::CellPlan& plan);
+void LeaveTheHostsRights(const protocol::LauncherPlan& plan);
 
 // In init. Fills the run's own folder, and returns the Landlock rules that confine a run to it.
-UniqueFd PrepareRunFolder(const protocol::CellPlan& plan, const protocol::Build& build,
+UniqueFd PrepareRunFolder(const protocol::LauncherPlan& plan, const protocol::Build& build,
                           int layer_folder, const std::string& run_folder);
 
 // In init, for a folder that has been prepared.
-FileView MakeFileView(const protocol::CellPlan& plan, const std::string& run_folder);
+FileView MakeFileView(const protocol::LauncherPlan& plan, const std::string& run_folder);
 
-// In the body.
+// In the command's process.
 void ApplyLandlock(int ruleset);
 
 }  // namespace patchvet::launcher

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <string>
 #include <vector>
 
 #include "base/unique_fd.h"
@@ -12,11 +11,11 @@
 namespace patchvet::launcher {
 
 // Returns when the host has gone. `as_root`: the process still has to become the sandbox's user.
-void RunBuilder(const protocol::CellPlan& plan, HostPaths paths, bool as_root);
+void RunBuilder(const protocol::LauncherPlan& plan, HostPaths paths, bool as_root);
 
 // All that an init is given.
-struct Order {
-  const protocol::CellPlan& plan;
+struct InitConfig {
+  const protocol::LauncherPlan& plan;
   protocol::Build build;
   bool audited = false;
   int layer_folder = -1;  // At the process level.
@@ -26,17 +25,15 @@ struct Order {
   std::vector<UniqueFd> cgroups;
 
   bool process_level() const { return plan.landlock != 0; }
-  // Whether the body's filter hands calls to init.
+  // Whether the command's filter hands calls to init.
   bool supervised() const { return audited && build.role != protocol::Build::Role::kServer; }
 };
 
-void RunInit(Order& order);
+void RunInit(InitConfig& config);
 
 // Joins the cgroups, confines itself, sends init its pid and its filter's listener over `socket`,
-// reads the command there, and becomes it. patchvet_fork.py does the same for the fork server.
-[[noreturn]] void RunBody(int socket, const Order& order, std::array<int, 3> stdio,
-                          int landlock_rules);
-
-void WriteFiles(const std::vector<protocol::Write>& writes);
+// reads the command there, and becomes it. A fork server does the same in each fork.
+[[noreturn]] void RunCommand(int socket, const InitConfig& config, std::array<int, 3> stdio,
+                             int landlock_rules);
 
 }  // namespace patchvet::launcher

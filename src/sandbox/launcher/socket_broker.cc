@@ -7,9 +7,9 @@
 #include <memory>
 
 #include "sandbox/launcher/listeners.h"
+#include "sandbox/launcher/ports.h"
 #include "sandbox/launcher/proc_files.h"
 #include "sandbox/launcher/process_level.h"
-#include "sandbox/launcher/socket_tables.h"
 #include "sandbox/launcher/system.h"
 
 namespace patchvet::launcher {

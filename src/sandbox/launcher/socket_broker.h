@@ -3,11 +3,9 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "sandbox/launcher/file_broker.h"
 #include "sandbox/launcher/ports.h"

@@ -5,9 +5,8 @@
 
 #include <algorithm>
 
-#include "sandbox/launcher/copy_layers.h"
-#include "sandbox/launcher/mount_calls.h"
 #include "sandbox/launcher/system.h"
+#include "sandbox/launcher/workspace.h"
 
 namespace patchvet::launcher {
 namespace {
@@ -19,7 +18,7 @@ constexpr unsigned long kPlain = MS_NOSUID | MS_NODEV;
 bool IsPerSandbox(Kind kind) { return kind >= Kind::kScratch; }
 
 // Whether `mount` lies in a folder that each sandbox gets afresh.
-bool IsLate(const protocol::CellPlan& plan, const protocol::Mount& mount) {
+bool IsLate(const protocol::LauncherPlan& plan, const protocol::Mount& mount) {
   return std::ranges::any_of(plan.mounts, [&](const protocol::Mount& other) {
     return IsPerSandbox(other.kind) && mount.target.starts_with(other.target + "/");
   });
@@ -117,9 +116,9 @@ void MountForSandbox(const protocol::Mount& mount, size_t index, const protocol:
   }
 }
 
-// Puts below `root` what all the cell's sandboxes share, unless it is there already.
-void PlaceShared(const protocol::CellPlan& plan, const HostPaths& paths, const std::string& root,
-                 bool attach) {
+// Puts below `root` what all the launcher's sandboxes share, unless it is there already.
+void PlaceShared(const protocol::LauncherPlan& plan, const HostPaths& paths,
+                 const std::string& root, bool attach) {
   const bool files_exist = attach && plan.mounts[0].kind == Kind::kImage;
   for (size_t i = 0; i < plan.mounts.size(); ++i) {
     const protocol::Mount& mount = plan.mounts[i];
@@ -140,7 +139,7 @@ void PlaceShared(const protocol::CellPlan& plan, const HostPaths& paths, const s
 
 }  // namespace
 
-protocol::CellReady BuildStage(const protocol::CellPlan& plan, const HostPaths& paths) {
+protocol::LauncherReady BuildStage(const protocol::LauncherPlan& plan, const HostPaths& paths) {
   // Any folder that surely exists would do. The new root comes first, so that no symlink among
   // the mounts can lead back to the host.
   MountNew("tmpfs", "/tmp", kPlain, "mode=0755");
@@ -167,7 +166,7 @@ protocol::CellReady BuildStage(const protocol::CellPlan& plan, const HostPaths& 
   return {.tmpfs_holds_overlay = holds_attributes};
 }
 
-UniqueFd EnterSandboxRoot(const protocol::CellPlan& plan, const protocol::Build& build) {
+UniqueFd EnterSandboxRoot(const protocol::LauncherPlan& plan, const protocol::Build& build) {
   MountScratchSpace(build);
   UniqueFd scratch = Open("/scratch", O_RDONLY | O_DIRECTORY);
   Bind("/root", "/root");  // Only a mount can become the root.

@@ -15,9 +15,9 @@
 namespace patchvet::launcher {
 
 // In the builder. Afterwards nothing else of the host's file system can be reached.
-protocol::CellReady BuildStage(const protocol::CellPlan& plan, const HostPaths& paths);
+protocol::LauncherReady BuildStage(const protocol::LauncherPlan& plan, const HostPaths& paths);
 
 // In init. Afterwards nothing of the stage can be reached. Returns the scratch space.
-UniqueFd EnterSandboxRoot(const protocol::CellPlan& plan, const protocol::Build& build);
+UniqueFd EnterSandboxRoot(const protocol::LauncherPlan& plan, const protocol::Build& build);
 
 }  // namespace patchvet::launcher

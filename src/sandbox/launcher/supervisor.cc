@@ -28,23 +28,23 @@ constexpr int kEscapes[] = {
 
 }  // namespace
 
-Supervisor::Supervisor(const protocol::CellPlan& plan, const protocol::Launch& launch, bool no_exec,
-                       Broker* broker, int host_socket, int body_socket)
+Supervisor::Supervisor(const protocol::LauncherPlan& plan, const protocol::Launch& launch,
+                       bool no_exec, Broker* broker, int host_socket, int command_socket)
     : plan_(plan),
       launch_(launch),
       no_exec_(no_exec),
       broker_(broker),
       host_socket_(host_socket),
-      body_socket_(body_socket) {}
+      command_socket_(command_socket) {}
 
 void Supervisor::Serve(const HeldCall& call) {
   if (call.number() == SYS_connect) return ServeConnect(call);
   const bool is_exec = call.number() == SYS_execve || call.number() == SYS_execveat;
   if (is_exec && DenyExec(call)) return;
   if (broker_ == nullptr) return is_exec ? call.LetThrough() : Deny(call);
-  const Broker::Ruling ruling = broker_->Serve(call);
-  if (ruling == Broker::Ruling::kDenied) Record({.call = call.number()});
-  if (ruling == Broker::Ruling::kNotBrokered) Deny(call);
+  const Broker::Decision decision = broker_->Serve(call);
+  if (decision == Broker::Decision::kDenied) Record({.call = call.number()});
+  if (decision == Broker::Decision::kNotBrokered) Deny(call);
 }
 
 void Supervisor::OnStatus(pid_t thread, int status) {
@@ -61,9 +61,9 @@ void Supervisor::ServeConnect(const HeldCall& call) {
 }
 
 bool Supervisor::DenyExec(const HeldCall& call) {
-  // The body tries each folder of the PATH, and its socket closes once one has worked.
-  pollfd starting{body_socket_, 0};
-  if (!no_exec_ || (body_socket_ >= 0 && poll(&starting, 1, 0) == 0)) return false;
+  // Its process tries each folder of the PATH, and its socket closes once one has worked.
+  pollfd starting{command_socket_, 0};
+  if (!no_exec_ || (command_socket_ >= 0 && poll(&starting, 1, 0) == 0)) return false;
   const std::string path = call.Text(call.number() == SYS_execve ? 0 : 1).value_or("");
   Record({.kind = DenialKind::kExec, .subject = path.substr(path.rfind('/') + 1)});
   call.Fail(EPERM);

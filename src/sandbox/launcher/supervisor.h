@@ -1,10 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "sandbox/launcher/broker.h"
-#include "sandbox/launcher/held_call.h"
+#include "sandbox/launcher/call.h"
 #include "sandbox/protocol.h"
 
 namespace patchvet::launcher {
@@ -12,10 +11,10 @@ namespace patchvet::launcher {
 // Answers the calls that a run's filter hands to init, and tells the host what was denied.
 class Supervisor {
  public:
-  // `broker` is null within namespaces, and `body_socket` is -1 for a body that needs no exec.
-  // The arguments must outlive this object.
-  Supervisor(const protocol::CellPlan& plan, const protocol::Launch& launch, bool no_exec,
-             Broker* broker, int host_socket, int body_socket);
+  // `broker` is null within namespaces, and `command_socket` is -1 for a command that needs no
+  // exec. The arguments must outlive this object.
+  Supervisor(const protocol::LauncherPlan& plan, const protocol::Launch& launch, bool no_exec,
+             Broker* broker, int host_socket, int command_socket);
 
   void Serve(const HeldCall& call);
   // For a stop or an end of a thread, as waitpid gave it.
@@ -32,12 +31,12 @@ class Supervisor {
   void Deny(const HeldCall& call);
   bool IsEscape(const HeldCall& call) const;
 
-  const protocol::CellPlan& plan_;
+  const protocol::LauncherPlan& plan_;
   const protocol::Launch& launch_;
   bool no_exec_;
   Broker* broker_;
   int host_socket_;
-  int body_socket_;
+  int command_socket_;
   bool saw_escape_ = false;
   std::vector<protocol::Denial> denials_;
 };

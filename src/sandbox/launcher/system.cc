@@ -1,7 +1,6 @@
 #include "sandbox/launcher/system.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
@@ -91,13 +90,13 @@ uint64_t RandomNumber() {
 }
 
 void EndDescendants() {
-  const UniqueFd proc(open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const UniqueFd proc = OpenFolderAt(AT_FDCWD, "/proc");
   while (true) {
     pid_t reaped = 0;
     while ((reaped = waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) continue;
     if (reaped < 0) return;
-    for (const Lineage& process :
-         Descendants(proc.get(), getpid()).value_or(std::vector<Lineage>())) {
+    for (const ProcessIds& process :
+         Descendants(proc.get(), getpid()).value_or(std::vector<ProcessIds>())) {
       // The group too, which catches a process that forks and exits faster than /proc is read.
       if (process.group > 1 && process.group != getpgrp()) kill(-process.group, SIGKILL);
       kill(process.pid, SIGKILL);
@@ -136,15 +135,19 @@ void EnterRoot(const std::string& folder) {
   Check(chdir("/"), "enter the new root");
 }
 
+CapabilitySets CapabilityCall(int number, CapabilitySets sets) {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  Check(syscall(number, &header, sets.data()), "switch capabilities");
+  return sets;
+}
+
 void DropPrivileges(uint32_t kept) {
   // An ordinary user may not shrink the bounding set, which no_new_privs makes moot.
   for (int capability = 0; prctl(PR_CAPBSET_READ, capability, 0, 0, 0) >= 0; ++capability) {
     if ((uint64_t{kept} >> capability & 1) == 0 && prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) != 0)
       break;
   }
-  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{{{kept, kept, kept}}};
-  Check(syscall(SYS_capset, &header, sets.data()), "drop capabilities");
+  CapabilityCall(SYS_capset, {{{kept, kept, kept}}});
   Check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
 }
 

@@ -2,16 +2,20 @@
 #pragma once
 
 #include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/types.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "base/posix.h"
 #include "base/unique_fd.h"
 #include "sandbox/protocol.h"
 
@@ -31,6 +35,10 @@ T Check(T result, std::string_view step, std::string_view object = "") {
   if (result >= 0) return result;
   const int error = errno;
   throw StepFailed(std::string(step).append(object.empty() ? "" : " ").append(object), error);
+}
+
+inline void Require(bool done, std::string_view step, std::string_view object = "") {
+  Check(done ? 0 : -1, step, object);
 }
 
 // Runs `work` as the rest of this process's life, and sends Failed to `socket` if it throws.
@@ -86,5 +94,38 @@ void EnterRoot(const std::string& folder);
 
 // For good: no way to gain capabilities, and none but those in the mask `kept`.
 void DropPrivileges(uint32_t kept = 0);
+
+// The kernel's newer mount calls, which glibc wraps only from 2.36 on.
+
+inline constexpr uint64_t kMountReadOnly = 0x1;
+inline constexpr uint64_t kMountNoSetuid = 0x2;
+inline constexpr uint64_t kMountNoDevices = 0x4;
+inline constexpr uint64_t kMountIdMapped = 0x100000;
+inline constexpr unsigned kAtRecursive = 0x8000;
+
+// A detached copy of the mounts at and below `path`. Empty on failure.
+inline UniqueFd CopyMounts(const std::string& path) {
+  constexpr unsigned kClone = 1;
+  return UniqueFd(static_cast<int>(
+      syscall(SYS_open_tree, AT_FDCWD, path.c_str(), kClone | O_CLOEXEC | kAtRecursive)));
+}
+
+// Also makes the mounts private, so that nothing propagates to or from the host.
+inline long SetMountAttributes(int mounts, uint64_t attributes, int user_namespace = 0) {
+  struct {
+    uint64_t set, clear, propagation, user_namespace;
+  } request{attributes, 0, MS_PRIVATE, static_cast<uint64_t>(user_namespace)};
+  return syscall(SYS_mount_setattr, mounts, "", AT_EMPTY_PATH | kAtRecursive, &request,
+                 sizeof request);
+}
+
+inline long AttachMounts(int mounts, const std::string& target) {
+  constexpr unsigned kFromEmptyPath = 0x4;
+  return syscall(SYS_move_mount, mounts, "", AT_FDCWD, target.c_str(), kFromEmptyPath);
+}
+
+// Makes `capget` or `capset`, for this thread.
+using CapabilitySets = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3>;
+CapabilitySets CapabilityCall(int number, CapabilitySets sets);
 
 }  // namespace patchvet::launcher

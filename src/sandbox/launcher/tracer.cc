@@ -56,15 +56,15 @@ void TracedCall::OnSuccess(Finisher finisher) {
   changed_ = true;
 }
 
-Tracer::Tracer(pid_t body, Handlers handlers) : handlers_(std::move(handlers)) {
+Tracer::Tracer(pid_t command, Handlers handlers) : handlers_(std::move(handlers)) {
   static constexpr long kOptions = PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD |
                                    PTRACE_O_TRACESECCOMP | PTRACE_O_TRACEEXEC |
                                    PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
-  Check(ptrace(PTRACE_SEIZE, body, 0, kOptions), "trace the command");
-  // The body is a fork of init, so it has this too.
+  Check(ptrace(PTRACE_SEIZE, command, 0, kOptions), "trace the command");
+  // The command's process is a fork of init, so it has this too.
   const bool is_read =
-      Call(body, 0, {}).Read<long>(reinterpret_cast<uint64_t>(&kOptions)) == kOptions;
-  Check(is_read ? 0 : -1, "trace the command");
+      Call(command, 0, {}).Read<long>(reinterpret_cast<uint64_t>(&kOptions)) == kOptions;
+  Require(is_read, "trace the command");
   for (uint64_t slot = kArgumentArea + kArgumentAreaSize; slot > kArgumentArea;)
     free_slots_.push_back(slot -= kSlotSize);
 }

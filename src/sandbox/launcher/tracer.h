@@ -7,11 +7,10 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <set>
 #include <vector>
 
-#include "sandbox/launcher/held_call.h"
+#include "sandbox/launcher/call.h"
 #include "sandbox/launcher/registers.h"
 
 namespace patchvet::launcher {
@@ -52,8 +51,8 @@ class Tracer {
     std::function<bool(const Call&)> was_held;
   };
 
-  // Traces `body` and all its descendants. They are killed if init is.
-  Tracer(pid_t body, Handlers handlers);
+  // Traces `command` and all its descendants. They are killed if init is.
+  Tracer(pid_t command, Handlers handlers);
 
   // Has the thread make a held call again, and stop there.
   void Retry(const HeldCall& call);

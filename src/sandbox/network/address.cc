@@ -6,6 +6,8 @@
 #include <cstring>
 #include <vector>
 
+#include <absl/strings/ascii.h>
+
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -27,11 +29,10 @@ constexpr std::string_view kSpecialV6 = "2001::/23";  // Teredo is among these.
 constexpr std::string_view kNat64 = "64:ff9b::/96";
 constexpr std::string_view kSixToFour = "2002::/16";
 
-bool IsDigit(char letter) { return letter >= '0' && letter <= '9'; }
-
 bool IsLabel(std::string_view label) {
   return !label.empty() && label.size() <= 63 && std::ranges::all_of(label, [](char letter) {
-    return (letter >= 'a' && letter <= 'z') || IsDigit(letter) || letter == '-' || letter == '_';
+    return absl::ascii_islower(letter) || absl::ascii_isdigit(letter) || letter == '-' ||
+           letter == '_';
   });
 }
 
@@ -117,7 +118,8 @@ absl::StatusOr<HostAndPort> SplitHostAndPort(std::string_view text) {
 bool IsHostName(std::string_view lower_case) {
   if (lower_case.empty() || lower_case.size() > 253) return false;
   const std::vector<std::string_view> labels = Split(lower_case, '.');
-  return std::ranges::all_of(labels, IsLabel) && !std::ranges::all_of(labels.back(), IsDigit) &&
+  return std::ranges::all_of(labels, IsLabel) &&
+         !std::ranges::all_of(labels.back(), absl::ascii_isdigit) &&
          !labels.back().starts_with("0x");
 }
 

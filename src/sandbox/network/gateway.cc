@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "sandbox/network/http.h"
 
 namespace patchvet {
@@ -40,6 +42,15 @@ absl::StatusOr<std::string> OpenTunnel(int proxy, const std::string& request, co
 int HttpStatusOf(const absl::Status& failure) {
   if (absl::IsInvalidArgument(failure)) return 400;
   return absl::IsPermissionDenied(failure) ? 403 : 502;
+}
+
+constexpr size_t kMostRows = 50;
+constexpr const char* kOthers = "other hosts";
+constexpr double kMib = 1 << 20;
+
+template <typename Rows>
+std::string RowName(const Rows& rows, const std::string& address) {
+  return rows.size() < kMostRows || rows.contains(address) ? address : kOthers;
 }
 
 }  // namespace
@@ -85,10 +96,10 @@ absl::Status Gateway::Serve(int client) {
   Flow outward;
   Flow inward;
   ASSIGN_OR_RETURN(const std::string head, ReceiveHead(client, outward.early, stop_));
-  ASSIGN_OR_RETURN(const ProxyRequest request, ProxyRequest::Parse(head));
-  const std::string address = request.target.Text();
+  ASSIGN_OR_RETURN(ProxyRequest request, ProxyRequest::Parse(head));
+  const std::string address = request.target().Text();
   const absl::StatusOr<Route> route =
-      FindRoute(request.target, !request.IsTunnel() || request.target.port == 80);
+      FindRoute(request.target(), !request.IsTunnel() || request.target().port == 80);
   if (absl::IsPermissionDenied(route.status())) {
     const std::string reason(Message(route.status()));
     log_.Denied(address, reason);
@@ -96,7 +107,7 @@ absl::Status Gateway::Serve(int client) {
   }
   RETURN_IF_ERROR(route.status());
 
-  ASSIGN_OR_RETURN(const UniqueFd server, Connect(*route, request.target.port));
+  ASSIGN_OR_RETURN(const UniqueFd server, Connect(*route, request.target().port));
   const std::string new_head = route->upstream
                                    ? request.HeadForProxy(route->upstream->authorization)
                                    : request.HeadForServer();
@@ -108,7 +119,7 @@ absl::Status Gateway::Serve(int client) {
   } else {
     RETURN_IF_ERROR(Send(server.get(), new_head, stop_));
     outward.passed = new_head.size();
-    outward.filter = RequestBodyFilter(request);
+    outward.filter = std::bind_front(&ProxyRequest::FilterBody, &request);
     inward.filter = ResponseFilter();
   }
   Relay(client, server.get(), outward, inward, ending_, stop_);
@@ -139,6 +150,36 @@ void Gateway::ServeForwarded(int client, uint16_t port) {
   Relay(client, server->get(), outward, inward, ending_, stop_);
   const Endpoint target{addresses.size() == 1 ? addresses[0].Text() : "localhost", port};
   log_.Connected(target.Text(), outward.passed, inward.passed);
+}
+
+void TrafficLog::Connected(const std::string& address, uint64_t sent, uint64_t received) {
+  const std::lock_guard lock(mutex_);
+  const std::string name = RowName(connections_, address);
+  v1::Connection& row = connections_[name];
+  row.set_address(name);
+  row.set_count(row.count() + 1);
+  row.set_sent_mib(row.sent_mib() + static_cast<double>(sent) / kMib);
+  row.set_received_mib(row.received_mib() + static_cast<double>(received) / kMib);
+}
+
+void TrafficLog::Denied(const std::string& address, const std::string& reason) {
+  const std::lock_guard lock(mutex_);
+  const std::string name = RowName(denials_, address);
+  v1::Violation& row = denials_[name];
+  row.set_rule("connection");
+  row.set_subject(name);
+  row.set_message(name == address
+                      ? fmt::format("was denied a connection to {}, {}", address, reason)
+                      : fmt::format("was denied connections to {}", kOthers));
+  row.set_count(row.count() + 1);
+}
+
+void TrafficLog::MoveTo(v1::RunResult& result) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [name, row] : connections_) *result.add_connections() = std::move(row);
+  for (auto& [name, row] : denials_) *result.add_violations() = std::move(row);
+  connections_.clear();
+  denials_.clear();
 }
 
 }  // namespace patchvet

@@ -1,12 +1,12 @@
 #include "sandbox/network/host_proxies.h"
 
 #include <algorithm>
-#include <charconv>
 #include <initializer_list>
 
 #include <absl/strings/escaping.h>
 
 #include "base/text.h"
+#include "base/url.h"
 
 namespace patchvet {
 namespace {
@@ -18,33 +18,19 @@ std::string FirstSet(const Variables& variables, std::initializer_list<const cha
   return "";
 }
 
-std::string PercentDecode(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = 0;
-    const char* digits = &text[i] + 1;
-    const bool escaped = text[i] == '%' && i + 2 < text.size() &&
-                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    decoded += escaped ? static_cast<char>(byte) : text[i];
-    if (escaped) i += 2;
-  }
-  return decoded;
-}
-
-absl::StatusOr<UpstreamProxy> ParseUrl(std::string_view url) {
-  if (const size_t end = url.find("://"); end != std::string_view::npos) {
-    if (AsciiLower(url.substr(0, end)) != "http")
-      return Unavailable("it does not start with http://");
-    url.remove_prefix(end + 3);
-  }
+absl::StatusOr<UpstreamProxy> ParseUrl(std::string_view text) {
+  const UrlParts url = SplitUrl(text);
+  if (!url.scheme.empty() && url.scheme != "http")
+    return Unavailable("it does not start with http://");
+  // People leave the likes of "#" and "/" unescaped in a password.
+  const size_t host = text.rfind('@') + 1;
   UpstreamProxy proxy;
-  if (const size_t at = url.rfind('@'); at != std::string_view::npos) {
-    std::string credentials = PercentDecode(url.substr(0, at));
-    if (!Contains(url.substr(0, at), ":")) credentials += ':';
-    proxy.authorization = "Basic " + absl::Base64Escape(credentials);
-    url.remove_prefix(at + 1);
-  }
-  ASSIGN_OR_RETURN(proxy.endpoint, Endpoint::Parse(url.substr(0, url.find('/')), 80));
+  ASSIGN_OR_RETURN(proxy.endpoint, Endpoint::Parse(SplitUrl(text.substr(host)).host_and_port, 80));
+  if (host == 0) return proxy;
+  const std::string_view login =
+      text.substr(0, host - 1).substr(url.scheme.empty() ? 0 : sizeof "http://" - 1);
+  proxy.authorization =
+      "Basic " + absl::Base64Escape(PercentDecode(login) + (Contains(login, ":") ? "" : ":"));
   return proxy;
 }
 

@@ -1,91 +1,29 @@
 #include "sandbox/network/http.h"
 
 #include <algorithm>
-#include <charconv>
+#include <array>
+#include <boost/beast/http/buffer_body.hpp>
+#include <boost/beast/http/parser.hpp>
 #include <utility>
-#include <vector>
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/url.h"
 
 namespace patchvet {
 namespace {
 
-constexpr size_t kLongestChunkLine = 1024;
+namespace beast = boost::beast::http;
+
 constexpr std::string_view kHeadersOfOneHop[] = {
     "connection",         "keep-alive", "proxy-connection", "proxy-authorization",
     "proxy-authenticate", "te",         "upgrade",
 };
 
-bool IsControl(char letter) {
-  return (static_cast<uint8_t>(letter) < ' ' && letter != '\t') || letter == '\x7f';
-}
+std::string_view View(boost::beast::string_view text) { return {text.data(), text.size()}; }
 
-bool IsToken(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](char letter) {
-    const auto byte = static_cast<uint8_t>(letter);
-    return byte > ' ' && byte < 0x7f && !Contains("\"(),/:;<=>?@[\\]{}", {&letter, 1});
-  });
-}
-
-std::string HeaderName(std::string_view line) { return AsciiLower(line.substr(0, line.find(':'))); }
-
-bool IsForOneHop(std::string_view name) { return std::ranges::count(kHeadersOfOneHop, name) > 0; }
-
-absl::Status ReadTarget(std::string_view target, ProxyRequest& request) {
-  std::optional<uint16_t> default_port;
-  if (!request.IsTunnel()) {
-    constexpr std::string_view kScheme = "http://";
-    if (AsciiLower(target.substr(0, kScheme.size())) != kScheme) {
-      return InvalidArgument("this proxy takes CONNECT, and requests for http:// URLs");
-    }
-    target = target.substr(0, target.find('#')).substr(kScheme.size());
-    const size_t end = std::min(target.find_first_of("/?"), target.size());
-    const std::string_view path = target.substr(end);
-    request.path = fmt::format("{}{}", path.starts_with('/') ? "" : "/", path);
-    target = target.substr(0, end);
-    target.remove_prefix(target.rfind('@') + 1);
-    default_port = 80;
-  }
-  absl::StatusOr<Endpoint> endpoint = Endpoint::Parse(target, default_port);
-  if (!endpoint.ok()) return InvalidArgument("bad target: {}", Message(endpoint.status()));
-  request.target = *std::move(endpoint);
-  return absl::OkStatus();
-}
-
-absl::Status ReadHeader(std::string_view line, ProxyRequest& request) {
-  const std::string name = HeaderName(line);
-  if (!IsToken(name) || name.size() == line.size()) return InvalidArgument("malformed header");
-  const std::string_view value = Trim(line.substr(name.size() + 1));
-  if (name == "content-length" || name == "transfer-encoding") {
-    if (request.length || request.chunked) return InvalidArgument("the body has two lengths");
-    if (name == "content-length") {
-      request.length = ParseNumber(value);
-    } else {
-      request.chunked = AsciiLower(value) == "chunked" && request.version == "HTTP/1.1";
-    }
-    if (!request.length && !request.chunked) return InvalidArgument("unusable {}", name);
-  } else if (name != "host" && !IsForOneHop(name)) {
-    request.headers.append(line).append("\r\n");
-  }
-  return absl::OkStatus();
-}
-
-std::string Authority(const ProxyRequest& request) {
-  const std::string text = request.target.Text();
-  return request.target.port == 80 && !request.IsTunnel() ? text.substr(0, text.rfind(':')) : text;
-}
-
-std::string Head(const ProxyRequest& request, std::string_view target, std::string_view more) {
-  std::string head = fmt::format("{} {} {}\r\nHost: {}\r\n{}", request.method, target,
-                                 request.version, Authority(request), more);
-  if (!request.IsTunnel()) {
-    head += request.headers;
-    if (request.length) head += fmt::format("Content-Length: {}\r\n", *request.length);
-    if (request.chunked) head += "Transfer-Encoding: chunked\r\n";
-    head += "Connection: close\r\n";
-  }
-  return head + "\r\n";
+bool IsForOneHop(std::string_view name) {
+  return std::ranges::count(kHeadersOfOneHop, AsciiLower(name)) > 0;
 }
 
 }  // namespace
@@ -104,73 +42,103 @@ int HttpStatus(std::string_view head) {
   return static_cast<int>(ParseNumber(head.substr(kStart, 3)).value_or(0));
 }
 
+struct ProxyRequest::Parser : beast::request_parser<beast::buffer_body> {};
+
 absl::StatusOr<ProxyRequest> ProxyRequest::Parse(std::string_view head) {
-  const std::vector<std::string_view> lines = Lines(head);
-  const auto has_control = [](std::string_view line) {
-    return std::ranges::any_of(line, IsControl);
-  };
-  const std::vector<std::string_view> words = Split(lines.empty() ? "" : lines[0], ' ');
-  if (words.size() != 3 || !IsToken(words[0]) || Contains(words[1], "\t") ||
-      (words[2] != "HTTP/1.1" && words[2] != "HTTP/1.0") ||
-      std::ranges::any_of(lines, has_control)) {
-    return InvalidArgument("malformed request");
+  ProxyRequest request;
+  Parser& parser = *(request.parser_ = std::make_shared<Parser>());
+  parser.header_limit(kLargestHttpHead);
+  parser.body_limit(UINT64_MAX);
+  boost::system::error_code error;
+  parser.put(boost::asio::const_buffer(head.data(), head.size()), error);
+  // The parser would join a header's folded lines.
+  if (error || !parser.is_header_done() || Contains(head, "\n ") || Contains(head, "\n\t")) {
+    return InvalidArgument("malformed request{}", error ? ": " + error.message() : "");
   }
-  ProxyRequest request{.method = std::string(words[0]), .version = std::string(words[2])};
+  const auto& message = parser.get();
+  const size_t codings = message.count(beast::field::transfer_encoding);
+  if (codings > 0 &&
+      (codings > 1 || message.version() != 11 ||
+       !boost::beast::iequals(message[beast::field::transfer_encoding], "chunked"))) {
+    return InvalidArgument("unusable transfer-encoding");
+  }
+  request.method_ = View(message.method_string());
   // The host's own proxy would echo a TRACE, with the credentials that we add.
-  const std::string method = AsciiLower(request.method);
+  const std::string method = AsciiLower(request.method_);
   if (method == "trace" || method == "track" || (method == "connect" && !request.IsTunnel())) {
-    return InvalidArgument("this proxy does not pass on {}", request.method);
+    return InvalidArgument("this proxy does not pass on {}", request.method_);
   }
-  RETURN_IF_ERROR(ReadTarget(words[1], request));
-  for (size_t i = 1; i < lines.size() && !lines[i].empty(); ++i) {
-    RETURN_IF_ERROR(ReadHeader(lines[i], request));
-  }
+  RETURN_IF_ERROR(request.ReadTarget(View(message.target())));
   return request;
 }
 
-std::string ProxyRequest::HeadForServer() const { return Head(*this, path, ""); }
+absl::Status ProxyRequest::ReadTarget(std::string_view target) {
+  std::optional<uint16_t> default_port;
+  if (!IsTunnel()) {
+    const UrlParts url = SplitUrl(SplitOnce(target, "#").first);
+    if (url.scheme != "http") {
+      return InvalidArgument("this proxy takes CONNECT, and requests for http:// URLs");
+    }
+    path_ = fmt::format("{}{}", url.rest.starts_with('/') ? "" : "/", url.rest);
+    target = url.host_and_port;
+    default_port = 80;
+  }
+  absl::StatusOr<Endpoint> endpoint = Endpoint::Parse(target, default_port);
+  if (!endpoint.ok()) return InvalidArgument("bad target: {}", Message(endpoint.status()));
+  target_ = *std::move(endpoint);
+  return absl::OkStatus();
+}
+
+std::string ProxyRequest::Authority() const {
+  const std::string text = target_.Text();
+  return target_.port == 80 && !IsTunnel() ? text.substr(0, text.rfind(':')) : text;
+}
+
+std::string ProxyRequest::Head(std::string_view target, std::string_view more) const {
+  std::string head = fmt::format("{} {} HTTP/1.{}\r\nHost: {}\r\n{}", method_, target,
+                                 parser_->get().version() % 10, Authority(), more);
+  if (IsTunnel()) return head + "\r\n";
+  for (const auto& header : parser_->get()) {
+    if (header.name() == beast::field::host || header.name() == beast::field::content_length ||
+        header.name() == beast::field::transfer_encoding ||
+        IsForOneHop(View(header.name_string()))) {
+      continue;
+    }
+    head += fmt::format("{}: {}\r\n", View(header.name_string()), View(header.value()));
+  }
+  if (const auto length = parser_->content_length())
+    head += fmt::format("Content-Length: {}\r\n", *length);
+  if (parser_->chunked()) head += "Transfer-Encoding: chunked\r\n";
+  return head + "Connection: close\r\n\r\n";
+}
 
 std::string ProxyRequest::HeadForProxy(std::string_view authorization) const {
   return Head(
-      *this, fmt::format("{}{}{}", IsTunnel() ? "" : "http://", Authority(*this), path),
+      fmt::format("{}{}{}", IsTunnel() ? "" : "http://", Authority(), path_),
       authorization.empty() ? "" : fmt::format("Proxy-Authorization: {}\r\n", authorization));
 }
 
-RequestBodyFilter::RequestBodyFilter(const ProxyRequest& request)
-    : chunked_(request.chunked),
-      left_(request.length.value_or(0)),
-      expecting_(chunked_ ? Expecting::kSize : Expecting::kData) {}
-
-bool RequestBodyFilter::operator()(std::string_view in, std::string& out) {
-  while (!in.empty() && expecting_ != Expecting::kNothing) {
-    if (expecting_ == Expecting::kData) {
-      const std::string_view data = in.substr(0, left_);
+bool ProxyRequest::FilterBody(std::string_view in, std::string& out) {
+  if (parser_->is_done()) return true;
+  unparsed_ += in;
+  std::string_view rest = unparsed_;
+  // The parser sees no more than this at once, which bounds a chunk's header and the trailers.
+  std::array<char, 16 << 10> buffer;
+  while (!rest.empty() && !parser_->is_done()) {
+    auto& room = parser_->get().body() = {.data = buffer.data(), .size = buffer.size()};
+    boost::system::error_code error;
+    rest.remove_prefix(parser_->put(
+        boost::asio::const_buffer(rest.data(), std::min(rest.size(), buffer.size())), error));
+    if (error == beast::error::need_more && rest.size() < buffer.size()) break;
+    if (error) return false;
+    const std::string_view data(buffer.data(), buffer.size() - room.size);
+    if (!parser_->chunked()) {
       out += data;
-      in.remove_prefix(data.size());
-      left_ -= data.size();
-      if (left_ == 0) expecting_ = chunked_ ? Expecting::kEndOfChunk : Expecting::kNothing;
-      continue;
+    } else if (!data.empty() || parser_->is_done()) {
+      out += fmt::format("{:x}\r\n{}\r\n", data.size(), data);
     }
-    line_ += in.front();
-    in.remove_prefix(1);
-    if (line_.size() > kLongestChunkLine || (line_.ends_with('\n') && !EndLine(out))) return false;
   }
-  return true;
-}
-
-// Extensions and trailers are dropped.
-bool RequestBodyFilter::EndLine(std::string& out) {
-  const std::string line = std::exchange(line_, "");
-  const std::string_view text = Trim(std::string_view(line).substr(0, line.find(';')));
-  if (expecting_ == Expecting::kEndOfChunk) {
-    out += "\r\n";
-    expecting_ = Expecting::kSize;
-    return text.empty();
-  }
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), left_, 16);
-  if (error != std::errc() || end != text.end()) return false;
-  out += fmt::format("{:x}\r\n{}", left_, left_ == 0 ? "\r\n" : "");
-  expecting_ = left_ == 0 ? Expecting::kNothing : Expecting::kData;
+  unparsed_.erase(0, unparsed_.size() - rest.size());
   return true;
 }
 
@@ -184,7 +152,8 @@ bool ResponseFilter::operator()(std::string_view in, std::string& out) {
     const std::optional<size_t> size = HttpHeadSize(head_);
     if (!size) return head_.size() <= kLargestHttpHead;
     for (const std::string_view line : Lines(std::string_view(head_).substr(0, *size))) {
-      if (!line.empty() && !IsForOneHop(HeaderName(line))) out.append(line).append("\r\n");
+      if (!line.empty() && !IsForOneHop(SplitOnce(line, ":").first))
+        out.append(line).append("\r\n");
     }
     in_body_ = HttpStatus(head_) / 100 != 1;  // Another head follows "100 Continue".
     out += in_body_ ? "Connection: close\r\n\r\n" : "\r\n";

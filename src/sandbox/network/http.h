@@ -1,8 +1,8 @@
-// As much of HTTP/1.1 as a proxy needs. What a command sends is written anew, never passed on as
-// it came, so that the next hop cannot find a second request in it.
+// As much of HTTP/1.1 as a proxy needs. What a command sends is parsed by Boost.Beast and written
+// anew, never passed on as it came, so that the next hop cannot find a second request in it.
 #pragma once
 
-#include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,39 +20,31 @@ std::optional<size_t> HttpHeadSize(std::string_view bytes);
 // 200 of "HTTP/1.1 200 OK"; 0 if `head` is no response.
 int HttpStatus(std::string_view head);
 
-struct ProxyRequest {
-  std::string method;
-  Endpoint target;
-  std::string path;
-  std::string version;
-  std::string headers;  // Whole lines, without those that concern one hop or the body's size.
-  std::optional<uint64_t> length;
-  bool chunked = false;
-
+class ProxyRequest {
+ public:
   static absl::StatusOr<ProxyRequest> Parse(std::string_view head);
 
-  bool IsTunnel() const { return method == "CONNECT"; }
-  std::string HeadForServer() const;
+  const Endpoint& target() const { return target_; }
+  bool IsTunnel() const { return method_ == "CONNECT"; }
+  std::string HeadForServer() const { return Head(path_, ""); }
   std::string HeadForProxy(std::string_view authorization) const;
-};
 
-// Lets one request's body through, and drops all that follows it.
-class RequestBodyFilter {
- public:
-  explicit RequestBodyFilter(const ProxyRequest& request);
-
-  // False if the chunks are malformed.
-  bool operator()(std::string_view in, std::string& out);
+  // Lets the body through as it arrives, without chunks' extensions and trailers, and drops all
+  // that follows it. False if it is malformed.
+  bool FilterBody(std::string_view in, std::string& out);
 
  private:
-  enum class Expecting { kSize, kData, kEndOfChunk, kNothing };
+  struct Parser;
 
-  bool EndLine(std::string& out);
+  absl::Status ReadTarget(std::string_view target);
+  std::string Authority() const;
+  std::string Head(std::string_view target, std::string_view more) const;
 
-  bool chunked_;
-  uint64_t left_;
-  Expecting expecting_;
-  std::string line_;
+  std::shared_ptr<Parser> parser_;
+  std::string method_;
+  Endpoint target_;
+  std::string path_;
+  std::string unparsed_;  // Of the body.
 };
 
 // Tells the client that the connection ends with this response.

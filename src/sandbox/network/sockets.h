@@ -1,7 +1,6 @@
 // TCP without signals, in which every wait can be ended from another thread.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>

@@ -1,24 +1,20 @@
 #include "snapshot/image/manifest.h"
 
-#include <linux/openat2.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include <nlohmann/json.hpp>
-
+#include "base/document.h"
 #include "base/file_system.h"
 #include "base/path.h"
+#include "base/posix.h"
 #include "base/text.h"
 #include "snapshot/image/digest.h"
 
 namespace patchvet {
 namespace {
-
-using Json = nlohmann::json;
 
 #if defined(__x86_64__)
 constexpr std::string_view kPlatform = "linux/amd64";
@@ -33,18 +29,10 @@ constexpr std::string_view kPlatform = "linux/unknown";
 constexpr size_t kLargestDocument = 4 << 20;
 constexpr int kMostDocuments = 200;
 
-const Json& Field(const Json& object, const char* name) {
-  static const Json none;
-  const auto found = object.find(name);
-  return found != object.end() ? *found : none;
-}
-
-std::string TextOf(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
-
 // Empty if `object` names none.
-std::string PlatformOf(const Json& object) {
-  const std::string machine = TextOf(Field(object, "architecture"));
-  const std::string system = TextOf(Field(object, "os"));
+std::string PlatformOf(const Document& object) {
+  const std::string& machine = object["architecture"].text;
+  const std::string& system = object["os"].text;
   return machine.empty() ? "" : fmt::format("{}/{}", system.empty() ? "linux" : system, machine);
 }
 
@@ -53,8 +41,8 @@ struct Blob {
   std::string digest;
 };
 
-absl::StatusOr<Blob> BlobOfDescriptor(const Json& descriptor) {
-  const std::string digest = TextOf(Field(descriptor, "digest"));
+absl::StatusOr<Blob> BlobOfDescriptor(const Document& descriptor) {
+  const std::string& digest = descriptor["digest"].text;
   if (!IsDigest(digest)) return InvalidArgument("`{}` is no digest", Abbreviate(digest, 100));
   std::string path = "blobs/" + digest;
   std::ranges::replace(path, ':', '/');
@@ -92,7 +80,7 @@ class Finder {
  private:
   bool Has(const char* name) const { return faccessat(folder_, name, F_OK, 0) == 0; }
 
-  absl::StatusOr<Json> Read(const Blob& blob, std::string* digest = nullptr) {
+  absl::StatusOr<Document> Read(const Blob& blob, std::string* digest = nullptr) {
     if (++documents_ > kMostDocuments) return InvalidArgument("it has too many manifests");
     ASSIGN_OR_RETURN(const UniqueFd file, OpenInLayout(folder_, blob.path));
     const absl::StatusOr<std::string> text = ReadAll(file.get(), kLargestDocument);
@@ -103,12 +91,12 @@ class Finder {
       return InvalidArgument("{}: {}", blob.path, Message(same));
     }
     if (digest != nullptr) *digest = digester.Text();
-    Json document = Json::parse(*text, nullptr, false);
-    if (document.is_discarded()) return InvalidArgument("{} is not JSON", blob.path);
-    return document;
+    std::optional<Document> document = ParseJson(*text);
+    if (!document) return InvalidArgument("{} is not JSON", blob.path);
+    return *std::move(document);
   }
 
-  bool IsForThisMachine(const Json& object) {
+  bool IsForThisMachine(const Document& object) {
     const std::string platform = PlatformOf(object);
     if (platform.empty() || platform == kPlatform) return true;
     if (platform != "unknown/unknown") others_.insert(platform);  // That is an attestation.
@@ -118,20 +106,20 @@ class Finder {
   absl::Status AddImage(const Blob& config_blob, const std::vector<Blob>& layers,
                         const std::string& variant) {
     ImageManifest image;
-    ASSIGN_OR_RETURN(const Json config, Read(config_blob, &image.id));
-    const Json& diff_ids = Field(Field(config, "rootfs"), "diff_ids");
-    if (!config.contains("rootfs") || !IsForThisMachine(config)) return absl::OkStatus();
-    if (diff_ids.size() != layers.size()) {
+    ASSIGN_OR_RETURN(const Document config, Read(config_blob, &image.id));
+    const Document& diff_ids = config["rootfs"]["diff_ids"];
+    if (!config["rootfs"].present || !IsForThisMachine(config)) return absl::OkStatus();
+    if (diff_ids.items.size() != layers.size()) {
       return InvalidArgument("its manifest has {} layers, and its configuration {}", layers.size(),
-                             diff_ids.size());
+                             diff_ids.items.size());
     }
-    for (const Json& diff_id : diff_ids) {
-      if (!IsDigest(TextOf(diff_id))) return InvalidArgument("a layer's diff_id is no digest");
+    for (const Document& diff_id : diff_ids.items) {
+      if (!IsDigest(diff_id.text)) return InvalidArgument("a layer's diff_id is no digest");
       const Blob& blob = layers[image.layers.size()];
-      image.layers.push_back({blob.path, blob.digest, TextOf(diff_id)});
+      image.layers.push_back({blob.path, blob.digest, diff_id.text});
     }
-    for (const Json& entry : Field(Field(config, "config"), "Env")) {
-      std::string variable = TextOf(entry);
+    for (const Document& entry : config["config"]["Env"].items) {
+      std::string variable = entry.text;
       if (Contains(variable, "=") && !variable.starts_with('=') && !Contains(variable, {"\0", 1})) {
         image.env.push_back(std::move(variable));
       }
@@ -141,36 +129,37 @@ class Finder {
   }
 
   absl::Status AddSaved() {
-    ASSIGN_OR_RETURN(const Json images, Read({"manifest.json"}));
-    if (!images.is_array()) return InvalidArgument("manifest.json is not that of `docker save`");
-    for (const Json& image : images) {
+    ASSIGN_OR_RETURN(const Document images, Read({"manifest.json"}));
+    if (!images.text.empty() || !images.At(0).key.empty())
+      return InvalidArgument("manifest.json is not that of `docker save`");
+    for (const Document& image : images.items) {
       std::vector<Blob> layers;
-      for (const Json& path : Field(image, "Layers")) {
-        layers.push_back(BlobOfPath(TextOf(path), false));
+      for (const Document& path : image["Layers"].items) {
+        layers.push_back(BlobOfPath(path.text, false));
       }
-      RETURN_IF_ERROR(AddImage(BlobOfPath(TextOf(Field(image, "Config")), true), layers, ""));
+      RETURN_IF_ERROR(AddImage(BlobOfPath(image["Config"].text, true), layers, ""));
     }
     return absl::OkStatus();
   }
 
   // An index or a manifest.
   absl::Status AddIndexed(const Blob& blob, const std::string& variant) {
-    ASSIGN_OR_RETURN(const Json document, Read(blob));
-    for (const Json& descriptor : Field(document, "manifests")) {
-      const Json& platform = Field(descriptor, "platform");
+    ASSIGN_OR_RETURN(const Document document, Read(blob));
+    for (const Document& descriptor : document["manifests"].items) {
+      const Document& platform = descriptor["platform"];
       if (!IsForThisMachine(platform)) continue;
       ASSIGN_OR_RETURN(const Blob child, BlobOfDescriptor(descriptor));
-      RETURN_IF_ERROR(AddIndexed(child, TextOf(Field(platform, "variant"))));
+      RETURN_IF_ERROR(AddIndexed(child, platform["variant"].text));
     }
-    if (!document.contains("config")) return absl::OkStatus();
+    if (!document["config"].present) return absl::OkStatus();
     std::vector<Blob> layers;
-    for (const Json& descriptor : Field(document, "layers")) {
+    for (const Document& descriptor : document["layers"].items) {
       // Signatures and other artifacts have the form of an image too.
-      const std::string type = TextOf(Field(descriptor, "mediaType"));
+      const std::string& type = descriptor["mediaType"].text;
       if (!type.empty() && !Contains(type, "tar")) return absl::OkStatus();
       ASSIGN_OR_RETURN(layers.emplace_back(), BlobOfDescriptor(descriptor));
     }
-    ASSIGN_OR_RETURN(const Blob config, BlobOfDescriptor(Field(document, "config")));
+    ASSIGN_OR_RETURN(const Blob config, BlobOfDescriptor(document["config"]));
     return AddImage(config, layers, variant);
   }
 
@@ -185,10 +174,9 @@ class Finder {
 absl::StatusOr<ImageManifest> ReadManifest(int folder) { return Finder(folder).Find(); }
 
 absl::StatusOr<UniqueFd> OpenInLayout(int folder, const std::string& path) {
-  open_how how{.flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC, .resolve = RESOLVE_BENEATH};
   UniqueFd file;
   do {  // The kernel gives up on ".." when anything at all is renamed or mounted meanwhile.
-    file.Reset(static_cast<int>(syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how)));
+    file = OpenAt2(folder, path, O_RDONLY | O_NONBLOCK, RESOLVE_BENEATH);
   } while (!file && errno == EAGAIN);
   const std::string shown = Abbreviate(path, 200);
   if (!file && errno == EXDEV) return InvalidArgument("{} leads out of the image", shown);

@@ -3,13 +3,12 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "base/file_system.h"
 #include "base/numbers.h"
 #include "base/path.h"
-#include "base/remove_tree.h"
+#include "base/posix.h"
 #include "base/text.h"
 
 namespace patchvet {
@@ -31,13 +30,13 @@ mode_t TypeAt(int root, const std::string& path) {
   return fstatat(root, path.c_str(), &info, flags) == 0 ? info.st_mode & S_IFMT : 0;
 }
 
-void PushReversed(std::string_view path, std::vector<std::string>& stack) {
-  const std::vector<std::string_view> names = Split(path, '/');
-  stack.insert(stack.end(), names.rbegin(), names.rend());
+absl::Status HandOver(const UniqueFd& file, std::string_view path, mode_t mode,
+                      Sandbox::User owner) {
+  const bool done = fchmod(file.get(), mode) == 0 && fchown(file.get(), owner.uid, owner.gid) == 0;
+  return done ? absl::OkStatus() : ErrnoError("cannot hand {} to the sandbox's user", path);
 }
 
-}  // namespace
-
+// `path` relative to the root, without "." or "..". InvalidArgument if it leads out.
 absl::StatusOr<std::string> PathWithinRoot(std::string_view path) {
   if (path.size() > kLongestPath) {
     return InvalidArgument("the path {} is too long", Abbreviate(path, 200));
@@ -48,6 +47,13 @@ absl::StatusOr<std::string> PathWithinRoot(std::string_view path) {
   }
   return normal;
 }
+
+void PushReversed(std::string_view path, std::vector<std::string>& stack) {
+  const std::vector<std::string_view> names = Split(path, '/');
+  stack.insert(stack.end(), names.rbegin(), names.rend());
+}
+
+}  // namespace
 
 absl::Status RootWriter::Apply(ArchiveReader& tar) {
   written_.clear();
@@ -127,13 +133,8 @@ absl::Status RootWriter::WriteContent(const TarEntry& entry, const std::string& 
     RETURN_IF_ERROR(WriteAll(file.get(), bytes));
   }
   // Python's bytecode is valid only beside a source of the same time.
-  const std::array<timespec, 2> times = {entry.modified, entry.modified};
-  futimens(file.get(), times.data());
-  if (fchmod(file.get(), (entry.permissions & 0755) | 0400) != 0 ||
-      fchown(file.get(), owner_.uid, owner_.gid) != 0) {
-    return ErrnoError("cannot hand {} to the sandbox's user", path);
-  }
-  return absl::OkStatus();
+  SetFileTime(root_, path, entry.modified);
+  return HandOver(file, path, (entry.permissions & 0755) | 0400, owner_);
 }
 
 absl::Status RootWriter::MakeFolder(const std::string& path, uint32_t permissions) {
@@ -142,11 +143,7 @@ absl::Status RootWriter::MakeFolder(const std::string& path, uint32_t permission
   }
   ASSIGN_OR_RETURN(const UniqueFd folder, OpenBeneath(root_, path, O_RDONLY | O_DIRECTORY));
   // Writable, so that an ordinary user can unpack the next archive into it.
-  if (fchmod(folder.get(), (permissions & 0755) | 0700) != 0 ||
-      fchown(folder.get(), owner_.uid, owner_.gid) != 0) {
-    return ErrnoError("cannot hand {} to the sandbox's user", path);
-  }
-  return absl::OkStatus();
+  return HandOver(folder, path, (permissions & 0755) | 0700, owner_);
 }
 
 absl::Status RootWriter::Hide(std::string_view folder, std::string_view whiteout) {

@@ -43,7 +43,4 @@ class RootWriter {
   std::string last_resolved_;
 };
 
-// `path` relative to the root, without "." or "..". InvalidArgument if it leads out.
-absl::StatusOr<std::string> PathWithinRoot(std::string_view path);
-
 }  // namespace patchvet
