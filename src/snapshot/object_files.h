@@ -4,7 +4,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "snapshot/git.h"
 #include "snapshot/object_store.h"
@@ -19,6 +18,5 @@ std::string BlobFile(const std::string& folder, const git_oid& id);
 // Like WriteBlob, but a new env file stays in memory, for as long as the store is open.
 absl::StatusOr<git_oid> WriteBlobOf(std::string_view path, std::string_view content,
                                     ObjectStore& store);
-std::vector<git_oid> BlobsInMemory(const ObjectStore& store);
 
 }  // namespace patchvet
