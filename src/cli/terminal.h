@@ -6,7 +6,7 @@
 #include <string_view>
 #include <thread>
 
-#include "base/printable.h"
+#include "base/text.h"
 #include "patchvet/v1/host.pb.h"
 #include "patchvet/v1/verdict.pb.h"
 

@@ -1,12 +1,12 @@
 #include "dispatch/dispatcher.h"
 
-#include "base/env_files.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "dispatch/forges/location.h"
 #include "dispatch/git/commits.h"
 #include "dispatch/opening.h"
 #include "dispatch/texts.h"
+#include "project/env_files.h"
 
 namespace patchvet::dispatch {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/file_system.h"
 #include "base/path.h"
-#include "base/remove_tree.h"
+#include "base/posix.h"
 #include "base/text.h"
 #include "evidence/probes.h"
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 
-#include "base/env_files.h"
 #include "base/file_system.h"
 #include "base/key_shapes.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "job/job_secrets.h"
+#include "project/env_files.h"
 #include "snapshot/project.h"
 
 namespace patchvet {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/command_secrets.h"
-#include "base/env_files.h"
 #include "base/text.h"
 #include "job/job.h"
+#include "project/env_files.h"
 
 namespace patchvet {
 namespace {

@@ -1,4 +1,3 @@
-#include "base/printable.h"
 #include "base/text.h"
 #include "reports/formats.h"
 #include "reports/table.h"

@@ -11,7 +11,6 @@
 #include "base/path.h"
 #include "base/settings.h"
 #include "base/text.h"
-#include "base/toml_message.h"
 #include "config/grants.h"
 #include "dispatch/git/connection.h"
 #include "job/calls.h"

@@ -7,7 +7,6 @@
 
 #include <absl/strings/ascii.h>
 
-#include "base/env_files.h"
 #include "base/path.h"
 #include "base/status.h"
 #include "base/task_files.h"
@@ -15,6 +14,7 @@
 #include "base/tree_lookups.h"
 #include "base/trees.h"
 #include "project/file_conventions.h"
+#include "project/env_files.h"
 #include "syntax/language.h"
 
 namespace patchvet::solve {

@@ -3,9 +3,8 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
-#include <string>
-#include <string_view>
+
+#include "base/wire.h"
 
 namespace patchvet::syntax::wire {
 
@@ -40,56 +39,13 @@ struct NodeRecord {
   uint32_t flags;
 };
 
-class Writer {
- public:
-  Writer& Number(size_t number) {
-    const auto narrow = static_cast<uint32_t>(number);
-    bytes_.append(reinterpret_cast<const char*>(&narrow), sizeof narrow);
-    return *this;
-  }
-  Writer& Text(std::string_view text) {
-    Number(text.size()).bytes_ += text;
-    return *this;
-  }
-  const std::string& bytes() const { return bytes_; }
-
- private:
-  std::string bytes_;
-};
+using patchvet::wire::Reader;
+using patchvet::wire::Writer;
 
 inline Writer Begin(Request request) {
   Writer writer;
   writer.Number(static_cast<uint32_t>(request));
   return writer;
 }
-
-// Past the end it yields zeros and empty texts, and is no longer `ok`.
-class Reader {
- public:
-  explicit Reader(std::string_view bytes) : rest_(bytes) {}
-
-  uint32_t Number() {
-    uint32_t number = 0;
-    const std::string_view bytes = Take(sizeof number);
-    if (ok_) std::memcpy(&number, bytes.data(), sizeof number);
-    return number;
-  }
-  std::string_view Text() { return Take(Number()); }
-
-  bool ok() const { return ok_; }
-  bool done() const { return !ok_ || rest_.empty(); }
-
- private:
-  std::string_view Take(size_t size) {
-    ok_ = ok_ && size <= rest_.size();
-    if (!ok_) return {};
-    const std::string_view taken = rest_.substr(0, size);
-    rest_.remove_prefix(size);
-    return taken;
-  }
-
-  std::string_view rest_;
-  bool ok_ = true;
-};
 
 }  // namespace patchvet::syntax::wire

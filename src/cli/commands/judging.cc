@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/file_system.h"
-#include "base/private_file.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/session.h"

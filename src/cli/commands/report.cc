@@ -4,7 +4,6 @@
 
 #include "base/file_system.h"
 #include "base/numbers.h"
-#include "base/private_file.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/suite.h"

@@ -2,7 +2,6 @@
 
 #include "base/file_system.h"
 #include "base/path.h"
-#include "base/private_file.h"
 #include "base/text.h"
 #include "eval/rows.h"
 #include "eval/suite/sets.h"

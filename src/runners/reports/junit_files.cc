@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "base/file_system.h"
-#include "base/open_folder.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "runners/reports/junit.h"
