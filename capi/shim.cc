@@ -27,7 +27,7 @@ patchvet_error* ErrorOf(const absl::Status& status, Missing missing) {
 
 Call CallOf(const patchvet_call* call) {
   if (call == nullptr) return {};
-  Call converted{.stop = call->stop.get_token(), .input = call->input};
+  Call converted{.stop = call->stop.get_token(), .input = call->input, .gates = call->gates};
   if (call->on_progress != nullptr) {
     converted.on_progress = [callback = call->on_progress,
                              user = call->progress_user](const v1::Progress& progress) {

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "patchvet/engine.h"
 #include "patchvet/patchvet.h"
+#include "patchvet/v1/gate.pb.h"
 
 struct patchvet_engine {
   static constexpr const char* kName = "engine";
@@ -22,6 +23,7 @@ struct patchvet_workspace {
 };
 
 struct patchvet_call {
+  static constexpr const char* kName = "call";
   std::stop_source stop;
   patchvet_progress_callback on_progress = nullptr;
   void* progress_user = nullptr;
@@ -30,6 +32,7 @@ struct patchvet_call {
   int input = -1;
   patchvet_generator_callback generator = nullptr;
   void* generator_user = nullptr;
+  std::vector<std::shared_ptr<patchvet::Gate>> gates;
 };
 
 struct patchvet_reply {
@@ -37,6 +40,8 @@ struct patchvet_reply {
   patchvet::v1::Reply message;
   bool answered = false;
   absl::Status error;
+  bool of_gate = false;
+  std::optional<patchvet::v1::GateReply> findings;
 };
 
 struct patchvet_buffer {
@@ -71,6 +76,16 @@ patchvet_error* Boundary(const auto& work, Missing missing = Missing::kIsUnavail
     return ErrorOf(status, missing);
   } catch (...) {
     return OutOfMemory();
+  }
+}
+
+// The same for a reply's setters. If memory runs out, the reply counts as not given.
+void Change(patchvet_reply* reply, const auto& change) noexcept {
+  try {
+    if (reply != nullptr) reply->error.Update(change());
+  } catch (...) {
+    reply->answered = false;
+    reply->findings.reset();
   }
 }
 

@@ -26,15 +26,6 @@ class CallbackGenerator final : public Generator {
   const patchvet_call* call_;
 };
 
-// No exception crosses into C. If memory runs out, the reply counts as not given.
-void Change(patchvet_reply* reply, const auto& change) noexcept {
-  try {
-    if (reply != nullptr) reply->error.Update(change());
-  } catch (...) {
-    reply->answered = false;
-  }
-}
-
 }  // namespace
 }  // namespace patchvet::capi
 
@@ -88,9 +79,11 @@ void patchvet_reply_set_metadata(patchvet_reply* reply, const char* reply_json) 
 
 void patchvet_reply_set_error(patchvet_reply* reply, const char* message, int too_long) {
   Change(reply, [&] {
+    const std::string text = patchvet::ToValidUtf8(message != nullptr ? message : "");
+    if (reply->of_gate) return absl::UnavailableError(text);
     return patchvet::Error(
         too_long != 0 ? absl::StatusCode::kOutOfRange : absl::StatusCode::kUnavailable,
-        "the generator failed: {}", patchvet::ToValidUtf8(message != nullptr ? message : ""));
+        "the generator failed: {}", text);
   });
 }
 

@@ -25,12 +25,14 @@ struct patchvet_task {
     if (socket) shutdown(socket.get(), SHUT_RDWR);  // Ends a wait for room in it.
     if (thread.joinable()) thread.join();
     patchvet_workspace_free(made);
+    patchvet_error_free(bad_gate);
   }
 
   absl::Status Start(int events, int& out_socket) {
     if (thread.joinable()) return InvalidArgument("the task has been started already");
     if (out_of_memory) return absl::InternalError("out of memory");
     RETURN_IF_ERROR(flaw);
+    if (bad_gate != nullptr) return InvalidArgument("{}", bad_gate->message);
     ASSIGN_OR_RETURN(const auto function, patchvet::capi::FindTaskFunction(name, arguments));
     ASSIGN_OR_RETURN(patchvet::FdPair ends, patchvet::SocketPair(SOCK_STREAM));
     socket = std::move(ends.ours);
@@ -55,10 +57,12 @@ struct patchvet_task {
       };
     }
     if ((events & PATCHVET_EVENT_QUESTION) != 0) {
-      call.generator = [](void* task, const char* json, patchvet_reply* reply) {
-        static_cast<patchvet_task*>(task)->Ask(json, reply);
-      };
+      call.generator = AskHost;
     }
+  }
+
+  static void AskHost(void* task, const char* json, patchvet_reply* reply) {
+    static_cast<patchvet_task*>(task)->Ask(json, reply);
   }
 
   void Perform(patchvet::capi::TaskFunction function) {
@@ -102,7 +106,7 @@ struct patchvet_task {
     const uint32_t number = ++questions_asked;
     questions[number] = reply;
     lock.unlock();
-    Send(PATCHVET_EVENT_QUESTION, number, json);
+    Send(reply->of_gate ? PATCHVET_EVENT_GATE : PATCHVET_EVENT_QUESTION, number, json);
     lock.lock();
     if (answered.wait(lock, reply->stop, [&] { return !questions.contains(number); })) return;
     questions.erase(number);
@@ -130,6 +134,7 @@ struct patchvet_task {
   std::string name;
   patchvet::capi::TaskArguments arguments;
   absl::Status flaw;
+  patchvet_error* bad_gate = nullptr;
   bool out_of_memory = false;
   patchvet_call call;
   std::atomic<patchvet_workspace*> made = nullptr;
@@ -176,6 +181,13 @@ void patchvet_task_add_int(patchvet_task* task, int number) {
   if (task != nullptr) task->Add('i', [&](auto& given) { given.number = number; });
 }
 
+void patchvet_task_add_gate(patchvet_task* task, const char* name) {
+  if (task == nullptr || task->thread.joinable()) return;
+  patchvet_error* error = patchvet_call_add_gate(&task->call, name, patchvet_task::AskHost, task);
+  if (task->bad_gate == nullptr) std::swap(task->bad_gate, error);
+  patchvet_error_free(error);
+}
+
 patchvet_error* patchvet_task_start(patchvet_task* task, int events, int* out_socket) {
   return Boundary([&]() -> absl::Status {
     if (out_socket == nullptr) return InvalidArgument("the pointer for the socket is NULL");
@@ -191,7 +203,9 @@ void patchvet_task_cancel(patchvet_task* task) {
 
 void patchvet_task_reply(patchvet_task* task, uint32_t question, const char* reply_json) {
   if (task == nullptr) return;
-  task->Answer(question, [&](auto* reply) { patchvet_reply_set_metadata(reply, reply_json); });
+  task->Answer(question, [&](auto* reply) {
+    (reply->of_gate ? patchvet_reply_set_findings : patchvet_reply_set_metadata)(reply, reply_json);
+  });
 }
 
 void patchvet_task_refuse(patchvet_task* task, uint32_t question, const char* message,

@@ -25,7 +25,7 @@ REQUESTS = """
 RESULTS = """
     Verdict Verdicts RunSummaries RunResult Solution Progress GeneratorRequest Diagnosis Grant
     CacheReport FolderEntry Run Report Replay Pruning Dispatch EvalSummary Promotion DatasetSplit
-    Comparison
+    Comparison GateRequest
 """.split()  # noqa: SIM905
 # JSON leaves out a message that is not set. For these, the bindings put an empty one in its place.
 ALWAYS_SET = re.compile(
@@ -37,20 +37,14 @@ ALWAYS_SET = re.compile(
 
 # Python has these by hand, in friendlier forms.
 BY_HAND = {"CacheRequest", "GeneratorRequest", "ChatMessage", "Verdicts", "RunSummaries"}
-# In Python, a Request is three dicts, each with the keys of the one before. A field that is not
-# named here is in JudgeOptions.
-PARAMETERS = "repo command stdin dry_run revoke task"
-SANDBOX_OPTIONS = """
-    base config timeout cpu_time memory disk output processes read_only env allow_hosts setup
-    setup_allow_hosts rootfs isolation no_exec copy_workspace
-"""
-SOLVE_OPTIONS = """
-    base_url models attempts candidates generate_tests generator_command agent_command token_budget
-    cost_budget time_budget context_tokens edit_format templates remedies
-"""
 # Callers make these too, so their fields have defaults.
-MADE_BY_CALLERS = {"Reply"}
-PYTHON_DEFAULTS = {"Reply.text": "", "Reply.ending": " = Ending.COMPLETE"}
+MADE_BY_CALLERS = {"Reply", "Finding"}
+PYTHON_DEFAULTS = {
+    "Reply.text": "",
+    "Reply.ending": " = Ending.COMPLETE",
+    "Finding.severity": " = Severity.ERROR",
+    "Finding.failure": " = Failure.POLICY",
+}
 PYTHON_TYPES = {  # By a pattern for MESSAGE.FIELD: what stands for the field's scalar.
     r"FolderEntry\.size": "int",
     r"\w+Options\.(timeout|cpu_time|time_budget)": "Duration",
@@ -85,6 +79,7 @@ class Field:
     kind: str
     label: str  # "repeated", "map", "optional" or nothing.
     comment: str
+    group: str  # Of a Request's field, from its options.
 
 
 @dataclass
@@ -103,13 +98,15 @@ Schema = dict[str, Message]
 FIELD = re.compile(
     r"(?:(repeated|optional) )?(?:(map)<string, ([\w.]+)>|([\w.]+)) (\w+) = \d+(?: \[.*\])?;"
 )
+GROUP = re.compile(r"\(use\) = \{group: (\w+)")
 
 
 def read_messages(path: Path) -> Iterator[Message]:
     """Reads protos in the style of this project, and stops at any line that it cannot."""
     blocks: list[str] = []
     comment: list[str] = []
-    for number, line in enumerate(path.read_text().splitlines(), 1):
+    text = re.sub(r"\n +(\[.*)", r" \1\n", path.read_text())  # Options on a line of their own.
+    for number, line in enumerate(text.splitlines(), 1):
         code, _, remark = (part.strip() for part in line.partition("//"))
         comment = [*comment, remark] if remark else comment
         if remark and not code:
@@ -129,7 +126,7 @@ def read_messages(path: Path) -> Iterator[Message]:
         elif found := FIELD.fullmatch(code):
             label = found[1] or found[2] or ("optional" if blocks[-1] == "oneof" else "")
             kind = (found[3] or found[4]).removesuffix(".Value")
-            message.fields.append(Field(found[5], kind, label, said))
+            message.fields.append(Field(found[5], kind, label, said, "".join(GROUP.findall(code))))
         elif code and not code.startswith(("syntax ", "package ", "import ", "reserved ")):
             sys.exit(f"{path}:{number}: cannot read `{code}`")
 
@@ -218,15 +215,14 @@ def parts(schema: Schema) -> str:
 
 
 def options_of(request: Message) -> list[Message]:
-    """The keyword arguments of Python's jobs."""
+    """The keyword arguments of Python's jobs: three dicts, each with the keys of the one before."""
     sandbox = Message("SandboxOptions", request.file, "For every job that runs something.")
     judge = Message("JudgeOptions", request.file, "For the jobs that judge.", base=sandbox.name)
     solve = Message("SolveOptions", request.file, "For `solve`.", base=judge.name)
-    homes = dict.fromkeys(SANDBOX_OPTIONS.split(), sandbox)
-    homes |= dict.fromkeys(SOLVE_OPTIONS.split(), solve)
+    homes = {"SANDBOX": sandbox, "JUDGING": judge, "RECORDING": judge, "SOLVING": solve}
     for member in request.fields:
-        if member.name not in PARAMETERS.split():
-            homes.get(member.name, judge).fields.append(member)
+        if member.group != "OPERAND":
+            homes[member.group].fields.append(member)
     return [sandbox, judge, solve]
 
 
@@ -363,6 +359,7 @@ def main() -> int:
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if stale")
     check = parser.parse_args().check
     protos = sorted((ROOT / "include/patchvet/v1").glob("*.proto"))
+    protos = [path for path in protos if path.stem != "field_use"]  # It defines options only.
     schema = {message.name: message for path in protos for message in read_messages(path)}
     wanted = {TYPESCRIPT: typescript(schema), PARTS: parts(schema), **dict(Python(schema).files())}
     stale = [

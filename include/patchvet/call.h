@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <stop_token>
 #include <string_view>
+#include <vector>
 
 #include "patchvet/v1/verdict.pb.h"
 
@@ -10,6 +12,7 @@ namespace patchvet {
 namespace v1 {
 class Run;
 }
+class Gate;
 
 // Callbacks are never called at the same time as each other, nor after the call has returned.
 struct Call {
@@ -25,6 +28,10 @@ struct Call {
   std::function<void(v1::Run&)> on_run;
   // False keeps this call's runs out of the store.
   bool record = true;
+
+  // For Verify, VerifyMany, Check and Solve: these run after the engine's own gates. Unlike the
+  // callbacks, a gate may be called from several threads at once.
+  std::vector<std::shared_ptr<Gate>> gates;
 };
 
 }  // namespace patchvet

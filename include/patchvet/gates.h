@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,6 +19,8 @@
 #include "patchvet/v1/verdict.pb.h"
 
 namespace patchvet {
+
+class GateSet;
 
 // The project's toolchain, reached through the sandbox. Nothing here runs code unconfined.
 class Tools {
@@ -103,6 +107,35 @@ class Gate {
   // InvalidArgument means a bad setting. Any other error means that the gate could not do its
   // job, and the verdict is INCONCLUSIVE.
   virtual absl::StatusOr<std::vector<v1::Finding>> Check(const GateInput& input) = 0;
+};
+
+// A tree in memory, from each file's path.
+std::unique_ptr<FileTree> MakeFileTree(const std::map<std::string, File>& files);
+
+struct GateOptions {
+  std::string project;    // As in GateInput.
+  v1::Settings settings;  // What patchvet.toml would say. A gate is switched off here.
+  // Without these no code runs: there is no linter, and syntax is judged by the grammars alone.
+  Tools* tools = nullptr;
+};
+
+// The built-in gates, with no engine, repository or sandbox. Keep it between patches, since it
+// keeps its parsers. Safe to use from several threads.
+class GateRunner {
+ public:
+  // `gates` run after the built-in ones.
+  explicit GateRunner(const std::vector<std::shared_ptr<Gate>>& gates = {});
+
+  // The findings of all gates, with the severities of the settings. Errors are as for Gate::Check.
+  absl::StatusOr<std::vector<v1::Finding>> Check(const FileTree& base, const ChangeSet& changes,
+                                                 const GateOptions& options = {}) const;
+
+  // The same for an edit in any format. One that does not fit gives findings of the failure EDIT.
+  absl::StatusOr<std::vector<v1::Finding>> Check(const FileTree& base, std::string_view patch,
+                                                 const GateOptions& options = {}) const;
+
+ private:
+  std::shared_ptr<const GateSet> gates_;
 };
 
 }  // namespace patchvet

@@ -1,10 +1,10 @@
 #include "patchvet/router.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/status.h"
 #include "base/text.h"
-#include "patchvet/v1/verdict.pb.h"
 
 namespace patchvet {
 namespace {
@@ -37,6 +37,10 @@ absl::StatusOr<Router> Router::Create(const std::map<std::string, std::string>& 
   }
   for (const auto& [trouble, steps] : kUsualSteps)
     router.steps_[std::string(trouble)] = StepsIn(steps);
+  std::set<std::string> known_steps(messages.begin(), messages.end());
+  for (const auto& [trouble, steps] : router.steps_) known_steps.insert(steps.begin(), steps.end());
+  std::erase_if(known_steps,
+                [](const std::string& step) { return step == kStop || step == kRetry; });
 
   for (const auto& [key, text] : overrides) {
     std::string trouble = AsciiLower(key);
@@ -53,12 +57,19 @@ absl::StatusOr<Router> Router::Create(const std::map<std::string, std::string>& 
       if (trouble == "environment")
         return InvalidArgument(
             "a fault of the environment is never the model's: its steps are retry and stop");
-      if (std::ranges::count(messages, step) == 0)
+      if (!known_steps.contains(step))
         return InvalidArgument("`{}` is no remedy; known: stop, retry, {}", step,
-                               Join(messages, ", "));
+                               Join(known_steps, ", "));
     }
   }
   return router;
+}
+
+std::string Router::TroubleOf(const v1::Verdict& verdict) {
+  const bool is_settled = verdict.outcome() == v1::Outcome::ACCEPTED ||
+                          (verdict.outcome() == v1::Outcome::NEEDS_REVIEW &&
+                           verdict.failure() != v1::Failure::TAMPERING);
+  return is_settled ? "" : AsciiLower(v1::Failure::Value_Name(verdict.failure()));
 }
 
 std::string_view Router::StepFor(std::string_view trouble, size_t occurrence) const {

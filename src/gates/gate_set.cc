@@ -151,11 +151,14 @@ absl::Status AddToReport(Gate& gate, const GateInput& input, GateSet::Report& re
 
 }  // namespace
 
-GateSet::GateSet(std::vector<std::shared_ptr<Gate>> callers_gates)
+GateSet::GateSet(const std::vector<std::shared_ptr<Gate>>& callers_gates)
     : parser_(syntax::Parser::Shared()) {
   for (const BuiltInGate& gate : BuiltInGates()) gates_.push_back(gate.make());
-  std::erase(callers_gates, nullptr);
-  std::ranges::move(callers_gates, std::back_inserter(gates_));
+  Add(callers_gates);
+}
+
+void GateSet::Add(const std::vector<std::shared_ptr<Gate>>& callers_gates) {
+  std::ranges::remove_copy(callers_gates, std::back_inserter(gates_), nullptr);
 }
 
 bool GateSet::HasCallersGates() const { return gates_.size() > BuiltInGates().size(); }

@@ -38,7 +38,10 @@ class GateSet {
 
   enum class Linters { kNow, kLater };
 
-  explicit GateSet(std::vector<std::shared_ptr<Gate>> callers_gates = {});
+  explicit GateSet(const std::vector<std::shared_ptr<Gate>>& callers_gates = {});
+
+  // To a copy, before any thread uses it. Copies share their gates.
+  void Add(const std::vector<std::shared_ptr<Gate>>& callers_gates);
 
   // Errors are as for Gate::Check. `on_gate` is told each gate's name as it starts.
   absl::StatusOr<Report> Check(const Patch& patch,

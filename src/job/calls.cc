@@ -2,25 +2,8 @@
 
 namespace patchvet {
 
-absl::Status Refuse(const v1::Request& request, std::string_view job,
-                    std::initializer_list<const char*> names) {
-  const auto* reflection = v1::Request::GetReflection();
-  for (const char* name : names) {
-    const auto* field = v1::Request::descriptor()->FindFieldByName(name);
-    if (field->is_repeated() ? reflection->FieldSize(request, field) > 0
-                             : reflection->HasField(request, field)) {
-      return InvalidArgument("`{}` has no use for `{}`", job, name);
-    }
-  }
-  return absl::OkStatus();
-}
-
 absl::Status CheckRunRequest(const v1::Request& request) {
-  RETURN_IF_ERROR(
-      Refuse(request, "run",
-             {"require", "select", "test_patch", "test_command", "fail_fast", "exclude", "edits",
-              "dry_run", "may_change", "hidden_tests", "intent", "review", "coverage", "mutations",
-              "test_reports", "test_patch_text", "hidden_tests_text", "affected"}));
+  RETURN_IF_ERROR(CheckFields(request, v1::JobKind::RUN));
   return request.command().empty() ? InvalidArgument("no command to run") : absl::OkStatus();
 }
 

@@ -3,20 +3,14 @@
 
 #include <exception>
 #include <functional>
-#include <initializer_list>
-#include <string_view>
 
 #include "base/status.h"
+#include "job/request_fields.h"
 #include "patchvet/call.h"
-#include "patchvet/v1/request.pb.h"
 
 namespace patchvet {
 
-// A field that a job would silently ignore is a mistake worth hearing of.
-absl::Status Refuse(const v1::Request& request, std::string_view job,
-                    std::initializer_list<const char*> names);
-
-// The same for all that is about judging, and for a request without a command.
+// Refuses a field that `run` does not take, and a request without a command.
 absl::Status CheckRunRequest(const v1::Request& request);
 
 void Announce(const Call& call, const char* stage);

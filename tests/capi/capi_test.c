@@ -202,6 +202,47 @@ static void TestSolve(patchvet_engine* engine) {
   patchvet_call_free(call);
 }
 
+/* `user` is the reply to give, if any. */
+static void Gate(void* user, const char* request_json, patchvet_reply* reply) {
+  Expect(strstr(request_json, "\"gate\":\"mine\"") != NULL &&
+             strstr(request_json, "\"path\":\"search.py\"") != NULL,
+         __LINE__, request_json);
+  patchvet_reply_set_text(reply, "", 0); /* That is no gate's answer. */
+  if (user != NULL) patchvet_reply_set_findings(reply, user);
+}
+
+static void FailingGate(void* user, const char* request_json, patchvet_reply* reply) {
+  Gate(user, request_json, reply);
+  patchvet_reply_set_error(reply, "no licence", 0);
+}
+
+static patchvet_error* CheckWithGate(patchvet_engine* engine, patchvet_gate_callback gate,
+                                     char* reply, patchvet_buffer** out) {
+  const Patch right = Load(PATCHVET_EXAMPLE "/right.patch");
+  patchvet_call* call = patchvet_call_new();
+  SUCCEEDS(patchvet_call_add_gate(call, "mine", gate, reply));
+  patchvet_error* error = patchvet_check(engine, REPO "}", right.bytes, right.size, call, out);
+  patchvet_call_free(call);
+  return error;
+}
+
+static void TestGates(patchvet_engine* engine) {
+  patchvet_buffer* out = NULL;
+  ANSWERS(CheckWithGate(engine, Gate, "{}", &out), "\"outcome\":\"ACCEPTED\"");
+  ANSWERS(CheckWithGate(engine, Gate, "{\"findings\": [{}]}", &out),
+          "\"rule\":\"mine\",\"severity\":\"ERROR\"");
+  ANSWERS(CheckWithGate(engine, Gate, NULL, &out), "\"outcome\":\"INCONCLUSIVE\"");
+  ANSWERS(CheckWithGate(engine, FailingGate, "{}", &out), "the gate `mine` failed: no licence");
+  REFUSES(CheckWithGate(engine, Gate, "{\"findigns\": []}", &out), "findigns");
+  REFUSES(patchvet_call_add_gate(NULL, "mine", Gate, NULL), "NULL");
+
+  int events = -1;
+  patchvet_task* task = patchvet_task_new("check");
+  patchvet_task_add_gate(task, "");
+  REFUSES(patchvet_task_start(task, 0, &events), "a gate needs a name");
+  patchvet_task_free(task);
+}
+
 static void TestHistory(patchvet_engine* engine) {
   patchvet_buffer* out = NULL;
   patchvet_buffer* report = NULL;
@@ -274,6 +315,7 @@ int main(void) {
   if (can_isolate) {
     TestJobs(engine);
     TestSolve(engine);
+    TestGates(engine);
     TestTasks(engine);
     TestWorkspace(options);
   } else {

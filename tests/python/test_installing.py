@@ -11,6 +11,7 @@ import textwrap
 import pytest
 
 from projects import BREAK, FIX, ROOT, TESTS, command_line
+from test_models import error, openai, server  # noqa: F401
 
 EXAMPLES = ROOT / "examples"
 
@@ -75,7 +76,10 @@ def test_the_c_example_builds_with_pkg_config_and_with_cmake(prefix, search, tmp
     assert json.loads(verdict)["outcome"] == "REJECTED"
 
 
-def test_cpp_programs_link_one_layer_or_all(prefix, search, tmp_path):
+@pytest.fixture(scope="module")
+def cpp(prefix, tmp_path_factory):
+    """The examples, and a program that links everything."""
+    tmp_path = tmp_path_factory.mktemp("cpp")
     source = shutil.copytree(EXAMPLES / "cpp", tmp_path / "source")
     with open(source / "CMakeLists.txt", "a") as lists:
         lists.write("add_executable(whole whole.cc)\n")
@@ -94,10 +98,35 @@ def test_cpp_programs_link_one_layer_or_all(prefix, search, tmp_path):
           return verdict.value().failure() != patchvet::v1::Failure::EDIT;
         }"""
     )
-    built = build(source, tmp_path / "build", prefix)
-    run(built / "whole", cwd=search)
+    return build(source, tmp_path / "build", prefix)
+
+
+def test_cpp_programs_link_one_layer_or_all(cpp, search):
+    run(cpp / "whole", cwd=search)
     script = f"echo 42 >note; cat note; test ! -r {search}/search.py"
-    assert run(built / "confine", "sh", "-c", script) == "42\n"
+    assert run(cpp / "confine", "sh", "-c", script) == "42\n"
+
+
+def test_the_gates_work_alone(cpp):
+    start = "--- a/tax.py\n+++ b/tax.py\n@@ -1 +1 @@\n-RATE = 20\n"
+    assert run(cpp / "gate", input=start + "+RATE = 21\n") == ""
+    assert "tax.py:1: syntax" in run(cpp / "gate", input=start + "+RATE = (21\n")
+    assert "tax.py:1: " in run(cpp / "gate", input=start + "+RATE = eval(input())\n")
+    deletion = "--- a/tax.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-RATE = 20\n"
+    assert "no-deletions: files may not" in run(cpp / "gate", input=deletion)
+    assert "edit-" in run(cpp / "gate", input="This is no edit.")
+
+
+def test_the_generator_works_alone(cpp, server):  # noqa: F811
+    server.answers = [error(503, "busy"), openai("Five syllables here")]
+    url = f"http://127.0.0.1:{server.server_port}/v1"
+    assert run(cpp / "generate", url, "poet", "A haiku") == "Five syllables here\n"
+
+
+def test_feedback_and_metrics_work_alone(cpp):
+    said = run(cpp / "route")
+    assert said.endswith("tax.py:3: '(' was never closed\n\nexplain\nother-format\nstop\n")
+    assert re.findall(r"= (\S+)", run(cpp / "measure")) == ["0.40", "0.67"]
 
 
 def test_the_cmake_package_names_a_missing_dependency(prefix, tmp_path):

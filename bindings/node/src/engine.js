@@ -39,7 +39,7 @@ class Engine {
   async verifyMany({ patches, ...options }) {
     if (!Array.isArray(patches)) throw new TypeError("`patches` is an array; for one, use verify");
     const texts = patches.map((patch) => asBytes(patch, "a patch"));
-    return (await ask(this.#handle, "verify_many", "Verdicts", options, texts)).verdicts;
+    return (await ask(this.#handle, "verify_many", "Verdicts", options, texts, ["gates"])).verdicts;
   }
 
   /** @type {Api.Engine["check"]} */
@@ -59,7 +59,7 @@ class Engine {
 
   /** @type {Api.Engine["solve"]} */
   solve(options) {
-    return ask(this.#handle, "solve", "Solution", options, [], ["generator"]);
+    return ask(this.#handle, "solve", "Solution", options, [], ["generator", "gates"]);
   }
 
   /** @type {Api.Engine["workspace"]} */

@@ -1,7 +1,7 @@
 // The events on a task's socket, as patchvet.h describes them.
 "use strict";
 
-const Kind = { RESULT: 1, ERROR: 2, PROGRESS: 4, OUTPUT: 8, QUESTION: 16, WITHDRAWN: 32 };
+const Kind = { RESULT: 1, ERROR: 2, PROGRESS: 4, OUTPUT: 8, QUESTION: 16, WITHDRAWN: 32, GATE: 64 };
 const HEAD_SIZE = 12;
 
 /**

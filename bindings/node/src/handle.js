@@ -108,8 +108,8 @@ class Handle {
    * @param {AbortSignal} signal
    */
   async #perform(name, given, hooks, signal) {
-    // A generator may make calls of its own, which must not queue behind the one that awaits them.
-    const turns = hooks.generator ? undefined : this.#turns;
+    // A generator or gate may make calls of its own, which must not queue behind the one that awaits them.
+    const turns = hooks.generator || hooks.gates ? undefined : this.#turns;
     await turns?.take(signal);
     try {
       if (!open.has(this)) throw cancelled(); // The process is ending.

@@ -52,6 +52,17 @@ export interface GeneratorHook {
   generator?: Generator;
 }
 
+/** A static check of your own. With several patches, it is asked again before it has answered. */
+export type Gate = (
+  /** `signal` aborts once the answer is not wanted. */
+  request: v1.GateRequest & { signal: AbortSignal },
+) => readonly Given<v1.Finding>[] | Promise<readonly Given<v1.Finding>[]>;
+
+export interface GateHook {
+  /** By name. They run after the built-in gates. If one throws, the call fails with that. */
+  gates?: Readonly<Record<string, Gate>>;
+}
+
 /** A document of an editor. The TextDocument of VS Code, and of its language servers, is one. */
 export type TextBuffer = ({ uri: string | { toString(): string } } | { path: string }) &
   ({ text: string } | { getText(): string });
@@ -60,7 +71,7 @@ export type Options<Request = v1.Request> = Given<Request> & Hooks;
 export type Patch = string | Uint8Array;
 export type ApplyOptions = Options<Pick<v1.Request, "repo" | "edits" | "exclude" | "dry_run">> & { patch?: Patch };
 export type RunOptions = Options<Omit<v1.Request, "command" | "stdin">> & OutputHook & { stdin?: string | Uint8Array };
-export type JudgeOptions = Options & {
+export type JudgeOptions = Options & GateHook & {
   /** With no `patch`, `edits` or `buffers`, the uncommitted work is judged. */
   patch?: Patch;
   /** Their texts are the patch, and `base` defaults to "WORKTREE". Those outside the project are left out. */
@@ -78,7 +89,7 @@ export class Engine {
   /** Gates the patch, runs the tests and compares them with the base. */
   verify(options?: JudgeOptions): Promise<v1.Verdict>;
   /** Judges each patch against the same base, on all cores. The verdicts are in order. */
-  verifyMany(options: Options & { patches: readonly Patch[] }): Promise<v1.Verdict[]>;
+  verifyMany(options: Options & GateHook & { patches: readonly Patch[] }): Promise<v1.Verdict[]>;
   /** Reads the edit and runs the static gates only. */
   check(options?: JudgeOptions): Promise<v1.Verdict>;
   /** Writes the edit to the working tree, whole or not at all, without judging it. */
@@ -86,7 +97,7 @@ export class Engine {
   /** Runs one command in the sandbox, on a throw-away copy of the project. */
   run(command: readonly string[], options?: RunOptions): Promise<v1.RunResult>;
   /** Generates, judges and repairs until a patch is accepted. It writes nothing. */
-  solve(options: Options & GeneratorHook & { task: string }): Promise<v1.Solution>;
+  solve(options: Options & GeneratorHook & GateHook & { task: string }): Promise<v1.Solution>;
   /** A scratch copy whose files last between commands. `options` hold for all its calls. */
   workspace(options?: Options): Promise<Workspace>;
 
@@ -158,8 +169,8 @@ export interface Workspace extends Snapshot {
   /** Against the base, for `git apply`, without ignored files. Empty if nothing differs. */
   diff(): Promise<string>;
   /** Judges the diff in a fresh sandbox, which has nothing else of the workspace. */
-  verify(options?: Options): Promise<v1.Verdict>;
-  check(options?: Options): Promise<v1.Verdict>;
+  verify(options?: Options & GateHook): Promise<v1.Verdict>;
+  check(options?: Options & GateHook): Promise<v1.Verdict>;
   snapshot(): Promise<Snapshot>;
   /** Goes back to a snapshot, or takes over the files of a branch. */
   restore(snapshot: Snapshot, options?: Cancellable): Promise<void>;

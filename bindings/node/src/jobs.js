@@ -10,7 +10,7 @@ const { complete } = require("./results");
 /**
  * Takes the hooks out of what a call was given.
  * @param {any} options
- * @param {("onOutput" | "generator")[]} more
+ * @param {("onOutput" | "generator" | "gates")[]} more
  * @returns {[import("./task").Hooks, Buffer]}
  */
 function split(options, ...more) {
@@ -34,7 +34,7 @@ const asText = ({ bytes }) => bytes.toString();
  * @param {string} type The message that it gives.
  * @param {object} options
  * @param {Buffer[]} operands
- * @param {("onOutput" | "generator")[]} more
+ * @param {("onOutput" | "generator" | "gates")[]} more
  * @returns {Promise<any>}
  */
 async function ask(handle, name, type, options, operands = [], more = []) {
@@ -49,7 +49,8 @@ async function ask(handle, name, type, options, operands = [], more = []) {
  * @returns {Promise<import("./schema").Verdict>}
  */
 async function askAboutPatch(handle, name, { patch, ...options }) {
-  return ask(handle, name, "Verdict", options, patch === undefined ? [] : [asBytes(patch, "a patch")]);
+  const operands = patch === undefined ? [] : [asBytes(patch, "a patch")];
+  return ask(handle, name, "Verdict", options, operands, name === "apply" ? [] : ["gates"]);
 }
 
 /**

@@ -21,6 +21,7 @@ const PROTOTYPES = {
   task_add_workspace: "void (void*, void*)",
   task_add_bytes: "void (void*, const void*, size_t)",
   task_add_int: "void (void*, int)",
+  task_add_gate: "void (void*, const char*)",
   task_start: "void* (void*, int, _Out_ int*)",
   task_cancel: "void (void*)",
   task_reply: "void (void*, uint32_t, const char*)",

@@ -405,6 +405,32 @@ export interface EvalSummary {
   evaluation: string;
 }
 
+export interface AddedLine {
+  /** From 1, in the patched file. */
+  number: number;
+  /** Without its line end. */
+  text: string;
+}
+
+/** A file that the patch changes. Bytes that are not UTF-8 are given as U+FFFD. */
+export interface GateFile {
+  path: string;
+  /** Absent if the file is new. For a renamed file, its text under the old name. */
+  before?: string;
+  /** Absent if the file is deleted. */
+  after?: string;
+  /** The lines that the patch wrote, in order. */
+  added_lines: AddedLine[];
+}
+
+export interface GateRequest {
+  /** The name under which the gate was added. */
+  gate: string;
+  /** The project's folder. Empty at the checkout's root. */
+  project: string;
+  files: GateFile[];
+}
+
 export type Purpose = "UNSPECIFIED" | "EDIT" | "TESTS";
 
 export interface ChatMessage {
@@ -874,7 +900,8 @@ export interface EngineOptions {
   no_record: boolean;
 }
 
-/** One request serves every job. `check` takes all that `verify` does. */
+/** One request serves every job. Each field's `use` says which jobs take it; the others refuse
+ * it. */
 export interface Request {
   /** A checkout, a bare repository, a plain folder, or a folder inside a checkout. Default ".". */
   repo: string;

@@ -9,7 +9,8 @@ const { library, obtain } = require("./library");
 const { encode } = require("./requests");
 
 /**
- * @typedef {import("./index").Hooks & import("./index").OutputHook & import("./index").GeneratorHook} Hooks
+ * @typedef {import("./index").Hooks & import("./index").OutputHook & import("./index").GeneratorHook &
+ *   import("./index").GateHook} Hooks
  * @typedef {Uint8Array | number | {kind: "engine" | "workspace", pointer: bigint}} Argument
  * @typedef {{bytes: Buffer, workspace: bigint | null}} Answer
  */
@@ -39,6 +40,7 @@ class Task {
       else if (argument instanceof Uint8Array) c.task_add_bytes(this.#pointer, argument, argument.length);
       else c[`task_add_${argument.kind}`](this.#pointer, argument.pointer);
     }
+    for (const gate of Object.keys(hooks.gates ?? {})) c.task_add_gate(this.#pointer, gate);
   }
 
   cancel() {
@@ -87,7 +89,8 @@ class Task {
     if (kind === Kind.WITHDRAWN) this.#questions.get(number)?.abort();
     if (this.#thrown.length > 0) return;
     const { onProgress, onOutput } = this.#hooks;
-    if (kind === Kind.QUESTION) void this.#answer(number, bytes);
+    if (kind === Kind.QUESTION) void this.#answer(number, bytes, (request) => this.#generate(request));
+    if (kind === Kind.GATE) void this.#answer(number, bytes, (request) => this.#askGate(request));
     if (kind === Kind.PROGRESS) this.#notify(() => onProgress?.(JSON.parse(bytes.toString())));
     if (kind === Kind.OUTPUT) this.#notify(() => onOutput?.(number === 1 ? "stdout" : "stderr", bytes));
   }
@@ -110,17 +113,13 @@ class Task {
   /**
    * @param {number} number
    * @param {Buffer} question
+   * @param {(request: any) => Promise<object>} ask
    */
-  async #answer(number, question) {
+  async #answer(number, question, ask) {
     const withdrawal = new AbortController();
     this.#questions.set(number, withdrawal);
     try {
-      const request = { ...JSON.parse(question.toString()), signal: withdrawal.signal };
-      const said = await this.#hooks.generator?.(request);
-      const reply = typeof said === "string" ? { text: said } : said;
-      if (typeof reply?.text !== "string") {
-        throw new TypeError("a generator gives a string, or an object with `text`");
-      }
+      const reply = await ask({ ...JSON.parse(question.toString()), signal: withdrawal.signal });
       library().task_reply(this.#pointer, number, encode(reply).toString());
     } catch (error) {
       if (error instanceof PromptTooLongError) library().task_refuse(this.#pointer, number, error.message, 1);
@@ -128,6 +127,21 @@ class Task {
     } finally {
       this.#questions.delete(number);
     }
+  }
+
+  /** @param {Parameters<import("./index").Generator>[0]} request */
+  async #generate(request) {
+    const said = await this.#hooks.generator?.(request);
+    const reply = typeof said === "string" ? { text: said } : said;
+    if (typeof reply?.text !== "string") throw new TypeError("a generator gives a string, or an object with `text`");
+    return reply;
+  }
+
+  /** @param {Parameters<import("./index").Gate>[0]} request */
+  async #askGate(request) {
+    const findings = await this.#hooks.gates?.[request.gate](request);
+    if (!Array.isArray(findings)) throw new TypeError("a gate gives an array of findings");
+    return { findings };
   }
 
   /** @param {unknown} error */

@@ -109,12 +109,12 @@ class Workspace extends Snapshot {
 
   /** @type {Api.Workspace["verify"]} */
   verify(options = {}) {
-    return ask(this.#handle, "verify", "Verdict", options);
+    return ask(this.#handle, "verify", "Verdict", options, [], ["gates"]);
   }
 
   /** @type {Api.Workspace["check"]} */
   check(options = {}) {
-    return ask(this.#handle, "check", "Verdict", options);
+    return ask(this.#handle, "check", "Verdict", options, [], ["gates"]);
   }
 
   async snapshot() {

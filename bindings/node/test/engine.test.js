@@ -39,6 +39,27 @@ test("verdicts come in order, with progress from several threads", async () => {
   assert.ok(events.some((event) => event.test.startsWith("tests/test_search.py::")));
 });
 
+test("a gate may be async, and a broken one lets nothing pass", async () => {
+  const frozen = async ({ files }) => files.map(({ path, added_lines }) => ({ path, line: added_lines[0].number }));
+  const verdict = await engine.check({ repo, patch: RIGHT, gates: { silent: () => [], frozen } });
+  assert.equal(verdict.failure, "POLICY");
+  assert.deepEqual(verdict.findings.map(({ rule, path }) => [rule, path]), [["frozen", "search.py"]]);
+  await assert.rejects(engine.check({ repo, patch: RIGHT, gates: { broken() {} } }), /an array of findings/);
+});
+
+test("a gate hears that its call was cancelled", async () => {
+  const controller = new AbortController();
+  let withdrawn;
+  const slow = ({ signal }) => {
+    withdrawn = signal;
+    controller.abort();
+    return new Promise(() => {});
+  };
+  const { signal } = controller;
+  await assert.rejects(engine.verify({ repo, patch: RIGHT, gates: { slow }, signal }), { name: "AbortError" });
+  assert.ok(withdrawn.aborted);
+});
+
 test("a bad request is a rejected promise that names its cause", async () => {
   const invalid = (message) => ({ constructor: PatchvetError, code: "INVALID_ARGUMENT", message });
   await assert.rejects(engine.verify({ repo, patch: RIGHT, requier: [] }), invalid(/requier/));

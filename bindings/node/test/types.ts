@@ -7,6 +7,7 @@ export async function use(documents: TextDocument[], signal: AbortSignal): Promi
   const verdict: Verdict = await engine.verify({ buffers: documents, timeout: 30, env: { A: "b" }, signal });
   await engine.check({ edits: [{ path: "a.png", data: new Uint8Array(), permission: "REGULAR" }] });
   await engine.solve({ task: "Fix it", generator: async ({ messages }) => ({ text: messages[0].content }) });
+  await engine.check({ gates: { frozen: ({ files }) => files.map(({ path }) => ({ path, severity: "REVIEW" })) } });
   await engine.addRuns([await engine.getRun()]);
 
   // @ts-expect-error: there is no such field.

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from ._bridge import AsyncGenerator
     from ._call import Cancellation, OnProgress
+    from ._gates import Gates
     from ._options import Path
     from ._schema import EngineOptions, JudgeOptions, SolveOptions
 
@@ -140,7 +141,8 @@ class AsyncEngine(_Twin[Engine]):
     """As `Engine`, whose options it takes; or it serves the `engine` that it is given.
 
     Cancelling a task stops its call, and the task ends once the call's processes are gone.
-    `on_progress` and `on_output` run on the loop, and may be coroutine functions.
+    `on_progress` and `on_output` run on the loop, and may be coroutine functions. Gates are
+    plain functions, and run on the library's threads.
     """
 
     def __init__(self, engine: Engine | None = None, /, **options: Unpack[EngineOptions]) -> None:
@@ -182,6 +184,7 @@ class AsyncEngine(_Twin[Engine]):
         *,
         cancellation: Cancellation | None = None,
         on_progress: OnProgress | None = None,
+        gates: Gates | None = None,
         **options: Unpack[SolveOptions],
     ) -> v1.Solution:
         """As `Engine.solve`. `generator` may be async, and may yield its reply in pieces.
@@ -189,7 +192,7 @@ class AsyncEngine(_Twin[Engine]):
         It then runs on the loop, and is cancelled once its answer is not wanted.
         """
         hooks = {"generator": generator, "cancellation": cancellation, "on_progress": on_progress}
-        return await in_thread(self._blocking.solve, repo, task, **hooks, **options)
+        return await in_thread(self._blocking.solve, repo, task, gates=gates, **hooks, **options)
 
     async def evaluate(
         self,

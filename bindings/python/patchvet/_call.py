@@ -12,7 +12,9 @@ from typing import Callable, Literal, NamedTuple
 
 from . import _schema as v1
 from ._decode import decode
-from ._library import GeneratorCallback, OutputCallback, ProgressCallback, library, raise_if_error
+from ._gates import Gates, answer_gate
+from ._library import GateCallback, GeneratorCallback, OutputCallback, ProgressCallback, library, raise_if_error
+from ._options import as_c_string
 from ._solving import Generator, answer
 from ._stand_in import hand_over
 
@@ -89,6 +91,7 @@ class Hooks(NamedTuple):
     on_output: OnOutput | None = None
     input_descriptor: int = -1
     generator: Generator | None = None
+    gates: Gates | None = None
 
 
 def perform(job: Job, hooks: Hooks, closings: list[Cancellation]) -> bytes:
@@ -150,6 +153,9 @@ class _Call:
             if self._hooks.generator is not None:
                 generate = GeneratorCallback(self._generate)
                 library().patchvet_call_set_generator(call, generate, None)
+            gate = GateCallback(self._ask_gate) if self._hooks.gates else None
+            for name in map(as_c_string, self._hooks.gates or ()):
+                raise_if_error(library().patchvet_call_add_gate(call, name, gate, None))
             library().patchvet_call_set_input(call, self._hooks.input_descriptor)
             raise_if_error(self._job(call, ctypes.byref(buffer)))
             size = library().patchvet_buffer_size(buffer)
@@ -169,6 +175,9 @@ class _Call:
 
     def _generate(self, _user: int | None, request: bytes, reply: int) -> None:
         self._report(answer, self._hooks.generator, request, reply)
+
+    def _ask_gate(self, _user: int | None, request: bytes, reply: int) -> None:
+        self._report(answer_gate, self._hooks.gates, request, reply)
 
     def _report(self, callback: Callable[..., object] | None, *arguments: object) -> None:
         outer = getattr(_thread, "calling_back", None)

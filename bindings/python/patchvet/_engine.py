@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
     from ._call import Cancellation, OnOutput, OnProgress
+    from ._gates import Gates
     from ._options import Path, Size
     from ._schema import EngineOptions, FileEdit, JudgeOptions, SandboxOptions, SolveOptions
     from ._solving import Generator
@@ -52,6 +53,9 @@ class Engine(Records):
 
     `on_progress` and `on_output` are called from another thread. If one raises, the call is
     cancelled and the exception is raised again. Ctrl-C cancels a call too.
+
+    `gates` are static checks of your own, by name. Each takes a GateRequest, and returns or yields
+    Findings. They may be called from several threads at once, and may raise as those two may.
 
     In another process, whether inherited by fork or pickled, it is an engine of that process's
     own, with the same options, cache and store.
@@ -102,13 +106,14 @@ class Engine(Records):
         *,
         cancellation: Cancellation | None = None,
         on_progress: OnProgress | None = None,
+        gates: Gates | None = None,
         **options: Unpack[JudgeOptions],
     ) -> v1.Verdict:
         """Gates the patch, runs the tests and compares them with the base.
 
         With no `patch` and no `edits`, judges the uncommitted work.
         """
-        hooks = Hooks(cancellation, on_progress)
+        hooks = Hooks(cancellation, on_progress, gates=gates)
         return self._handle.ask_about_patch("verify", {"repo": repo, **options}, patch, hooks)
 
     def verify_many(
@@ -118,6 +123,7 @@ class Engine(Records):
         *,
         cancellation: Cancellation | None = None,
         on_progress: OnProgress | None = None,
+        gates: Gates | None = None,
         **options: Unpack[JudgeOptions],
     ) -> list[v1.Verdict]:
         """Judges each patch against the same base, on all cores. The verdicts are in order."""
@@ -130,7 +136,7 @@ class Engine(Records):
             (ctypes.c_size_t * count)(*map(len, texts)),
             count,
         )
-        hooks = Hooks(cancellation, on_progress)
+        hooks = Hooks(cancellation, on_progress, gates=gates)
         answer = self._handle.ask("verify_many", {"repo": repo, **options}, lists, hooks)
         return [decode(v1.Verdict, verdict) for verdict in answer["verdicts"]]
 
@@ -141,10 +147,11 @@ class Engine(Records):
         *,
         cancellation: Cancellation | None = None,
         on_progress: OnProgress | None = None,
+        gates: Gates | None = None,
         **options: Unpack[JudgeOptions],
     ) -> v1.Verdict:
         """Reads the edit and runs the static gates only."""
-        hooks = Hooks(cancellation, on_progress)
+        hooks = Hooks(cancellation, on_progress, gates=gates)
         return self._handle.ask_about_patch("check", {"repo": repo, **options}, patch, hooks)
 
     def apply(
@@ -186,6 +193,7 @@ class Engine(Records):
         *,
         cancellation: Cancellation | None = None,
         on_progress: OnProgress | None = None,
+        gates: Gates | None = None,
         **options: Unpack[SolveOptions],
     ) -> v1.Solution:
         """Generates, judges and repairs until a patch is accepted. It writes nothing.
@@ -193,7 +201,7 @@ class Engine(Records):
         With several candidates, `generator` is called from several threads at once. If it raises,
         the call is cancelled and the exception is raised again.
         """
-        hooks = Hooks(cancellation, on_progress, generator=generator)
+        hooks = Hooks(cancellation, on_progress, generator=generator, gates=gates)
         request = {"repo": repo, "task": task, **options}
         return decode(v1.Solution, self._handle.ask("solve", request, (), hooks))
 

@@ -20,6 +20,7 @@ from ._errors import (
 ProgressCallback = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
 OutputCallback = ctypes.CFUNCTYPE(None, c_void_p, c_int, c_void_p, c_size_t)
 GeneratorCallback = ctypes.CFUNCTYPE(None, c_void_p, c_char_p, c_void_p)
+GateCallback = GeneratorCallback
 
 _OUT = POINTER(c_void_p)
 _PLAIN_JOB = [c_void_p, c_char_p, c_void_p, _OUT]
@@ -75,6 +76,8 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "call_free": (None, [c_void_p]),
     "solve": (c_void_p, _PLAIN_JOB),
     "call_set_generator": (None, [c_void_p, GeneratorCallback, c_void_p]),
+    "call_add_gate": (c_void_p, [c_void_p, c_char_p, GateCallback, c_void_p]),
+    "reply_set_findings": (None, [c_void_p, c_char_p]),
     "reply_set_text": (None, [c_void_p, c_char_p, c_size_t]),
     "reply_set_metadata": (None, [c_void_p, c_char_p]),
     "reply_set_error": (None, [c_void_p, c_char_p, c_int]),

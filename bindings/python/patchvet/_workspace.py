@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
     from ._call import Cancellation, OnOutput, OnProgress
+    from ._gates import Gates
     from ._options import Path
     from ._schema import FileEdit, JudgeOptions, SandboxOptions
 
@@ -128,10 +129,11 @@ class Workspace(_Files):
         *,
         cancellation: Cancellation | None = None,
         on_progress: OnProgress | None = None,
+        gates: Gates | None = None,
         **options: Unpack[JudgeOptions],
     ) -> v1.Verdict:
         """Judges the diff in a fresh sandbox, which has nothing else of the workspace."""
-        hooks = Hooks(cancellation, on_progress)
+        hooks = Hooks(cancellation, on_progress, gates=gates)
         return decode(v1.Verdict, self._handle.ask("verify", options, (), hooks))
 
     def check(
@@ -139,10 +141,11 @@ class Workspace(_Files):
         *,
         cancellation: Cancellation | None = None,
         on_progress: OnProgress | None = None,
+        gates: Gates | None = None,
         **options: Unpack[JudgeOptions],
     ) -> v1.Verdict:
         """Runs only the static gates on the diff."""
-        hooks = Hooks(cancellation, on_progress)
+        hooks = Hooks(cancellation, on_progress, gates=gates)
         return decode(v1.Verdict, self._handle.ask("check", options, (), hooks))
 
     def snapshot(self) -> Snapshot:

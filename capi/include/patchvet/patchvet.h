@@ -232,6 +232,17 @@ void patchvet_reply_set_error(patchvet_reply* reply, const char* message, int to
 /* Other than 0 once the answer is not wanted: the call is cancelled, or its time is spent. */
 int patchvet_reply_cancelled(const patchvet_reply* reply);
 
+/* A static check of the caller's own, which runs after the built-in gates in `verify`,
+ * `verify_many`, `check` and `solve`, and in a workspace's `verify` and `check`. `request_json` is
+ * a GateRequest. It and `reply` are valid until the gate returns, by when it has set the reply's
+ * findings. If it sets an error or nothing, the verdict is INCONCLUSIVE. Like a generator, it may
+ * be called from several threads at once. Add it before the job; `name` is copied. */
+typedef void (*patchvet_gate_callback)(void* user, const char* request_json, patchvet_reply* reply);
+patchvet_error* patchvet_call_add_gate(patchvet_call* call, const char* name,
+                                       patchvet_gate_callback callback, void* user);
+/* A GateReply, which is copied: {"findings": [...]}, or "{}" to let the patch pass. */
+void patchvet_reply_set_findings(patchvet_reply* reply, const char* gate_reply_json);
+
 void patchvet_call_free(patchvet_call* call);
 
 /* For hosts with an event loop. A task makes one of the calls above on a thread of the library's
@@ -249,23 +260,27 @@ void patchvet_task_add_workspace(patchvet_task* task, patchvet_workspace* worksp
 void patchvet_task_add_bytes(patchvet_task* task, const void* bytes, size_t size);
 void patchvet_task_add_int(patchvet_task* task, int number);
 
+/* As patchvet_call_add_gate. The gate is asked by PATCHVET_EVENT_GATE. */
+void patchvet_task_add_gate(patchvet_task* task, const char* name);
+
 /* An event is three uint32_t in the host's byte order, its kind, a number and a size, and then so
  * many bytes. The last is a result or an error. */
 enum {
-  PATCHVET_EVENT_RESULT = 1,    /* What the function gives in its buffer, if anything. */
-  PATCHVET_EVENT_ERROR = 2,     /* The number is the code, and the bytes are the message. */
-  PATCHVET_EVENT_PROGRESS = 4,  /* A Progress. */
-  PATCHVET_EVENT_OUTPUT = 8,    /* The number is the stream. */
-  PATCHVET_EVENT_QUESTION = 16, /* A GeneratorRequest, to be answered under its number. */
-  PATCHVET_EVENT_WITHDRAWN = 32 /* That question's answer is not wanted any more. */
+  PATCHVET_EVENT_RESULT = 1,     /* What the function gives in its buffer, if anything. */
+  PATCHVET_EVENT_ERROR = 2,      /* The number is the code, and the bytes are the message. */
+  PATCHVET_EVENT_PROGRESS = 4,   /* A Progress. */
+  PATCHVET_EVENT_OUTPUT = 8,     /* The number is the stream. */
+  PATCHVET_EVENT_QUESTION = 16,  /* A GeneratorRequest, to be answered under its number. */
+  PATCHVET_EVENT_WITHDRAWN = 32, /* That question's answer is not wanted any more. */
+  PATCHVET_EVENT_GATE = 64       /* A question for a gate: a GateRequest. */
 };
 
 /* `events` is the sum of the kinds that are wanted, of progress, output and questions. The caller
  * reads them from `*out_socket`, and closes it. The job waits while the socket is full. */
 patchvet_error* patchvet_task_start(patchvet_task* task, int events, int* out_socket);
 
-/* As patchvet_call_cancel, patchvet_reply_set_metadata and patchvet_reply_set_error. A question
- * that is answered or withdrawn already is passed over. */
+/* As patchvet_call_cancel, patchvet_reply_set_metadata and patchvet_reply_set_error; for a
+ * gate, `reply_json` is a GateReply. A question that is answered or withdrawn is passed over. */
 void patchvet_task_cancel(patchvet_task* task);
 void patchvet_task_reply(patchvet_task* task, uint32_t question, const char* reply_json);
 void patchvet_task_refuse(patchvet_task* task, uint32_t question, const char* message,

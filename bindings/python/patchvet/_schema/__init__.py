@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING
 from .._importing import load
 
 __all__ = [
-    "Analysis", "Attempt", "BadRow", "CacheEntry", "CacheReport", "CompareRequest", "Comparison",
-    "Connection", "Costs", "DatasetSplit", "Decision", "Definition", "Diagnosis", "Dispatch",
-    "DispatchRequest", "DroppedTest", "Ending", "EngineOptions", "EntryKind", "Estimate",
-    "EvalEnvironment", "EvalRequest", "EvalSummary", "Evidence", "Failure", "FailurePattern",
-    "Figures", "FileContent", "FileEdit", "Finding", "FolderEntry", "Frame", "FunnelStep",
-    "GeneratedTests", "Grant", "Group", "Grouping", "Health", "Inclusion", "Isolation",
-    "JudgeOptions", "ModelScore", "ModelSettings", "Outcome", "PassAtK", "PatchSummary",
-    "Permission", "Probe", "Progress", "PromoteRequest", "Promotion", "PruneRequest", "Pruning",
-    "PullRequest", "Purpose", "Reach", "RegressionCheck", "Replacement", "Replay",
-    "ReplayRequest", "Reply", "Report", "ReportGroup", "ReportRequest", "Review", "ReviewEffort",
-    "RuleRate", "Run", "RunBase", "RunFilter", "RunKind", "RunResult", "RunSummary",
-    "SandboxOptions", "Scope", "SetComparison", "Severity", "Solution", "SolveOptions",
-    "SplitRequest", "Stage", "StageLatency", "StoppedBy", "Strength", "Task", "TestResult",
-    "TestStatus", "Tests", "Verdict", "Violation", "WeakLine"
+    "AddedLine", "Analysis", "Attempt", "BadRow", "CacheEntry", "CacheReport", "CompareRequest",
+    "Comparison", "Connection", "Costs", "DatasetSplit", "Decision", "Definition", "Diagnosis",
+    "Dispatch", "DispatchRequest", "DroppedTest", "Ending", "EngineOptions", "EntryKind",
+    "Estimate", "EvalEnvironment", "EvalRequest", "EvalSummary", "Evidence", "Failure",
+    "FailurePattern", "Figures", "FileContent", "FileEdit", "Finding", "FolderEntry", "Frame",
+    "FunnelStep", "GateFile", "GateRequest", "GeneratedTests", "Grant", "Group", "Grouping",
+    "Health", "Inclusion", "Isolation", "JudgeOptions", "ModelScore", "ModelSettings", "Outcome",
+    "PassAtK", "PatchSummary", "Permission", "Probe", "Progress", "PromoteRequest", "Promotion",
+    "PruneRequest", "Pruning", "PullRequest", "Purpose", "Reach", "RegressionCheck",
+    "Replacement", "Replay", "ReplayRequest", "Reply", "Report", "ReportGroup", "ReportRequest",
+    "Review", "ReviewEffort", "RuleRate", "Run", "RunBase", "RunFilter", "RunKind", "RunResult",
+    "RunSummary", "SandboxOptions", "Scope", "SetComparison", "Severity", "Solution",
+    "SolveOptions", "SplitRequest", "Stage", "StageLatency", "StoppedBy", "Strength", "Task",
+    "TestResult", "TestStatus", "Tests", "Verdict", "Violation", "WeakLine"
 ]
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from .dispatch import (DispatchRequest, PullRequest, Dispatch)
     from .edit import (Replacement, Permission, FileEdit)
     from .eval import (Task, EvalEnvironment, EvalRequest, BadRow, ModelScore, EvalSummary)
+    from .gate import (AddedLine, GateFile, GateRequest)
     from .generator import (Purpose, Ending, Reply, ModelSettings)
     from .history import (RunKind, Decision, Review, RunBase, Run, Reach, PatchSummary,
         RunSummary, Inclusion, RunFilter, ReplayRequest, Replay, PruneRequest, Pruning)
@@ -51,6 +52,7 @@ else:
         "edit": ["Replacement", "Permission", "FileEdit"],
         "eval": ["Task", "EvalEnvironment", "EvalRequest", "BadRow", "ModelScore",
             "EvalSummary"],
+        "gate": ["AddedLine", "GateFile", "GateRequest"],
         "generator": ["Purpose", "Ending", "Reply", "ModelSettings"],
         "history": ["RunKind", "Decision", "Review", "RunBase", "Run", "Reach", "PatchSummary",
             "RunSummary", "Inclusion", "RunFilter", "ReplayRequest", "Replay", "PruneRequest",

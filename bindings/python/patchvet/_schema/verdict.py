@@ -63,21 +63,21 @@ class Severity(Named):
 
 @dataclass(frozen=True)
 class Finding:
-    rule: str
-    severity: Severity
+    rule: str = ""
+    severity: Severity = Severity.ERROR
     # From the project's folder. Empty if the finding is about no one file.
-    path: str
+    path: str = ""
     # From 1, in the patched file; columns count code points and the end is exclusive. 0 if
     # unknown.
-    line: int
-    column: int
-    end_line: int
-    end_column: int
-    message: str
+    line: int = 0
+    column: int = 0
+    end_line: int = 0
+    end_column: int = 0
+    message: str = ""
     # What the verdict's `failure` is when this finding decides it.
-    failure: Failure
+    failure: Failure = Failure.POLICY
     # The text of `line`, where it is safe to show.
-    source_line: str
+    source_line: str = ""
 
 
 class TestStatus(Named):

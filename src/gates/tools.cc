@@ -1,8 +1,0 @@
-#include "base/file_system.h"
-#include "patchvet/gates.h"
-
-namespace patchvet {
-
-bool Tools::HasInstalled(const std::string& path) { return Exists(path); }
-
-}  // namespace patchvet
