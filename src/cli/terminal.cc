@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <condition_variable>
 
 #include "base/file_system.h"
 #include "base/text.h"
+#include "base/wait.h"
 #include "cli/figures.h"
+#include "reports/words.h"
 
 namespace patchvet::cli {
 namespace {
@@ -17,20 +18,15 @@ using v1::Outcome;
 
 constexpr std::string_view kWipeLine = "\r\x1b[K";
 
-class Palette {
- public:
-  explicit Palette(bool colour) : colour_(colour) {}
+std::string Painted(bool colour, std::string_view code, std::string_view text) {
+  return colour ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
+}
 
-  std::string Paint(std::string_view code, std::string_view text) const {
-    return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
-  }
-
- private:
-  bool colour_;
-};
-
-std::string_view ColourOf(Outcome::Value outcome) {
-  return outcome == Outcome::ACCEPTED ? "1;32" : outcome == Outcome::REJECTED ? "1;31" : "1;33";
+std::string PaintedOutcome(bool colour, Outcome::Value outcome, v1::Failure::Value failure) {
+  const char* code = outcome == Outcome::ACCEPTED   ? "1;32"
+                     : outcome == Outcome::REJECTED ? "1;31"
+                                                    : "1;33";
+  return Painted(colour, code, reports::OutcomeOf(outcome, failure));
 }
 
 std::string Counts(const v1::Verdict& verdict) {
@@ -73,12 +69,9 @@ bool WantsColour(int fd) {
 }
 
 std::string Summarise(const v1::Verdict& verdict, bool colour, bool recorded) {
-  const Palette palette(colour);
   const bool accepted = verdict.outcome() == Outcome::ACCEPTED;
-  std::string head = Outcome::Value_Name(verdict.outcome());
-  if (!accepted) head += fmt::format(" ({})", v1::Failure::Value_Name(verdict.failure()));
-  std::string text =
-      fmt::format("{}  {}\n", palette.Paint(ColourOf(verdict.outcome()), head), Counts(verdict));
+  std::string text = fmt::format(
+      "{}  {}\n", PaintedOutcome(colour, verdict.outcome(), verdict.failure()), Counts(verdict));
 
   const v1::Tests& tests = verdict.tests();
   google::protobuf::RepeatedPtrField<std::string> proving;
@@ -98,8 +91,8 @@ std::string Summarise(const v1::Verdict& verdict, bool colour, bool recorded) {
   if (!accepted) text += '\n';
   for (size_t i = accepted ? 1 : 0; i < lines.size(); ++i) {
     const bool starts_a_point = i > 0 && lines[i - 1].empty();
-    text += lines[i].starts_with("  at ") ? palette.Paint("36", lines[i])
-            : starts_a_point              ? palette.Paint("1", lines[i])
+    text += lines[i].starts_with("  at ") ? Painted(colour, "36", lines[i])
+            : starts_a_point              ? Painted(colour, "1", lines[i])
                                           : std::string(lines[i]);
     text += '\n';
   }
@@ -114,7 +107,7 @@ std::string Summarise(const v1::Diagnosis& diagnosis, bool colour) {
                                                                           : "1;31";
     const std::string health =
         fmt::format("{:<9}", AsciiLower(v1::Health::Value_Name(probe.health())));
-    text += fmt::format("{}{:<14}{}\n", Palette(colour).Paint(code, health), probe.name(),
+    text += fmt::format("{}{:<14}{}\n", Painted(colour, code, health), probe.name(),
                         Printable(probe.detail()));
     if (!probe.remedy().empty()) text += fmt::format("{:<23}{}\n", "", probe.remedy());
   }
@@ -122,11 +115,8 @@ std::string Summarise(const v1::Diagnosis& diagnosis, bool colour) {
 }
 
 std::string DescribeAttempt(const v1::Progress& progress, bool colour) {
-  std::string head = Outcome::Value_Name(progress.outcome());
-  if (progress.outcome() != Outcome::ACCEPTED)
-    head += fmt::format(" ({})", v1::Failure::Value_Name(progress.failure()));
   return fmt::format("candidate {}, attempt {}: {}", progress.candidate(), progress.attempt(),
-                     Palette(colour).Paint(ColourOf(progress.outcome()), head));
+                     PaintedOutcome(colour, progress.outcome(), progress.failure()));
 }
 
 void ProgressLine::Print(std::string_view line) {
@@ -155,11 +145,9 @@ void ProgressLine::Update(const v1::Progress& progress) {
 void ProgressLine::Paint(const std::stop_token& stop) {
   using std::chrono::milliseconds;
   const auto started = std::chrono::steady_clock::now();
-  std::condition_variable_any never;
-  std::unique_lock lock(mutex_);
   bool painted = false;
-  while (!never.wait_for(lock, stop, milliseconds(painted ? 100 : 500),
-                         [&] { return stop.stop_requested(); })) {
+  while (SleepFor(milliseconds(painted ? 100 : 500), stop)) {
+    const std::lock_guard lock(mutex_);
     winsize window{};
     const size_t width =
         ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1 ? window.ws_col : 80;

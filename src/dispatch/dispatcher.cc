@@ -147,13 +147,13 @@ class Dispatcher {
     ASSIGN_OR_RETURN(changes_, referee_.ChangesOf(result_.verdict(), base_.id));
     if (changes_.empty()) return InvalidArgument("the run's patch changes nothing");
     result_.set_base_commit(base_.id);
-    result_.set_title(Title(TheStory()));
-    result_.set_message(CommitMessage(TheStory()));
-    result_.set_body(RequestBody(TheStory(), std::string(base_.id.size(), '0')));
+    result_.set_title(Title(Context()));
+    result_.set_message(CommitMessage(Context()));
+    result_.set_body(RequestBody(Context(), std::string(base_.id.size(), '0')));
     return true;
   }
 
-  Story TheStory() const {
+  PatchContext Context() const {
     return {request_, run_, result_.verified_again() ? result_.verdict() : run_.verdict(), base_.id,
             changes_};
   }
@@ -172,7 +172,7 @@ class Dispatcher {
     result_.set_base_commit(commit.parents.at(0));
     result_.set_message(commit.message);
     result_.set_created(false);
-    if (!changes_.empty()) result_.set_body(RequestBody(TheStory(), commit.id));
+    if (!changes_.empty()) result_.set_body(RequestBody(Context(), commit.id));
   }
 
   absl::Status Publish() {

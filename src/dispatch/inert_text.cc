@@ -3,7 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "dispatch/address.h"
+#include "http/url.h"
 
 namespace patchvet::dispatch {
 namespace {
@@ -68,7 +68,7 @@ std::string Cut(std::string_view text, size_t limit) {
 }
 
 std::string Inert(std::string_view text, size_t limit, Place place) {
-  const std::string clean = WithoutCredentials(std::string(Trim(text)));
+  const std::string clean = http::WithoutCredentials(std::string(Trim(text)));
   return Cut(Trim(Disarm(Cut(clean, limit), place)), limit);
 }
 
@@ -89,7 +89,7 @@ std::string InertCode(std::string_view text, size_t limit) {
 
 std::string InertBlock(std::string_view text, size_t limit) {
   constexpr size_t kLongestLine = 1000;
-  const std::string part = Abbreviate(WithoutCredentials(std::string(Trim(text))), limit);
+  const std::string part = Abbreviate(http::WithoutCredentials(std::string(Trim(text))), limit);
   std::string block = "```text\n";
   // Indented, as git takes no such line for a trailer.
   for (const std::string_view line : Lines(part))

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dispatch/retry.h"
+#include "dispatch/retry_after.h"
 #include "dispatch/texts.h"
 
 namespace patchvet::dispatch {
@@ -33,7 +33,6 @@ absl::StatusOr<std::optional<Pull>> FindPull(const Forge& forge, const std::stri
 
 absl::StatusOr<v1::PullRequest> OpenOnce(const Forge& forge, const NewPull& pull,
                                          const std::string& run, const std::stop_token& stop) {
-  constexpr int kMostTries = 4;
   for (int tries = 1;; ++tries) {
     const absl::StatusOr<Pull> opened = forge.OpenPull(pull);
     if (!opened.ok()) {
@@ -43,13 +42,13 @@ absl::StatusOr<v1::PullRequest> OpenOnce(const Forge& forge, const NewPull& pull
       const bool may_pass =
           absl::IsUnavailable(error) || absl::IsAlreadyExists(error) || absl::IsNotFound(error);
       if (!may_pass || RetryAfter(error)) return error;
-      RETURN_IF_ERROR(Pause(std::chrono::milliseconds(125 << tries), stop));
+      if (!SleepFor(kForgeBackoff.After(tries), stop)) return Cancelled();
     }
     ASSIGN_OR_RETURN(const std::optional<Pull> found,
                      FindPull(forge, pull.branch, pull.target, run));
     if (!opened.ok()) {
       if (found) return Describe(*found);
-      if (tries == kMostTries) return opened.status();
+      if (tries == kForgeBackoff.tries) return opened.status();
       continue;
     }
     if (opened->number == 0)

@@ -21,15 +21,15 @@ std::string Count(size_t number, std::string_view noun) {
   return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
 }
 
-std::string Model(const Story& story) {
-  std::string model = story.run.model().empty() ? story.request.model() : story.run.model();
+std::string Model(const PatchContext& context) {
+  std::string model = context.run.model().empty() ? context.request.model() : context.run.model();
   model = InertPhrase(model, kLongestName);
   return model.empty() ? "unknown" : model;
 }
 
-std::string Approver(const Story& story) {
-  if (!story.request.approved_by().empty()) return story.request.approved_by();
-  const v1::Review& review = story.run.review();
+std::string Approver(const PatchContext& context) {
+  if (!context.request.approved_by().empty()) return context.request.approved_by();
+  const v1::Review& review = context.run.review();
   const bool approved =
       review.decision() == v1::Decision::MERGED || review.decision() == v1::Decision::EDITED;
   return approved ? review.reviewer() : "";
@@ -45,9 +45,9 @@ std::string InertPerson(const std::string& person) {
   return fmt::format("{} <{}>", InertPhrase(name, kLongestName), address);
 }
 
-std::string VerifyingRun(const Story& story) {
-  const bool again = &story.verdict != &story.run.verdict();
-  return again ? story.verdict.run_id() : story.run.id();
+std::string VerifyingRun(const PatchContext& context) {
+  const bool again = &context.verdict != &context.run.verdict();
+  return again ? context.verdict.run_id() : context.run.id();
 }
 
 std::string_view Proof(const v1::Verdict& verdict) {
@@ -92,17 +92,17 @@ std::string Findings(const v1::Verdict& verdict, v1::Severity::Value severity,
   return Section(heading, found, [](const v1::Finding* finding) { return ShowFinding(*finding); });
 }
 
-std::string Details(const Story& story) {
-  const v1::Request& request = story.run.request();
+std::string Details(const PatchContext& context) {
+  const v1::Request& request = context.run.request();
   // Only the feedback is sure to hold nothing of them.
   if (!request.hidden_tests_text().empty() || !request.hidden_tests().empty()) {
     return "\nThe counts include hidden tests, which are not part of this change.\n\n" +
-           InertBlock(story.verdict.feedback(), kLongestBlock);
+           InertBlock(context.verdict.feedback(), kLongestBlock);
   }
   const auto code = [](const std::string& name) { return InertCode(name); };
-  const v1::Tests& tests = story.verdict.tests();
-  return Findings(story.verdict, v1::Severity::REVIEW, "For a person to decide") +
-         Findings(story.verdict, v1::Severity::WARNING, "Warnings") +
+  const v1::Tests& tests = context.verdict.tests();
+  return Findings(context.verdict, v1::Severity::REVIEW, "For a person to decide") +
+         Findings(context.verdict, v1::Severity::WARNING, "Warnings") +
          Section("Only these were run", request.select(), code) +
          Section("Tests that now pass", tests.fixed(), code) +
          Section("New tests", tests.added(), code) +
@@ -135,8 +135,8 @@ std::string Headline(const v1::Verdict& verdict) {
   }
 }
 
-std::string Title(const Story& story) {
-  for (const std::string* text : {&story.request.title(), &story.run.request().task()}) {
+std::string Title(const PatchContext& context) {
+  for (const std::string* text : {&context.request.title(), &context.run.request().task()}) {
     for (const std::string_view raw : Lines(*text)) {
       const std::string clean = InertPhrase(raw, 2 * kLongestTitle);
       // A heading's marks; git would also take the line for a comment.
@@ -144,41 +144,41 @@ std::string Title(const Story& story) {
       if (std::string title = InertLine(line, kLongestTitle); !title.empty()) return title;
     }
   }
-  const size_t others = story.changes.size() - 1;
-  return InertLine(fmt::format("Change {}{}", story.changes.front().path,
+  const size_t others = context.changes.size() - 1;
+  return InertLine(fmt::format("Change {}{}", context.changes.front().path,
                                others > 0 ? " and " + Count(others, "other file") : ""),
                    kLongestTitle);
 }
 
-std::string CommitMessage(const Story& story) {
+std::string CommitMessage(const PatchContext& context) {
   std::string message = fmt::format(
       "{}\n\n{}.\n{}\n{}\nAI-Generated: true\n{}: {}\n{}: {}\nVerified-by: Patchvet run {}\n",
-      Title(story), Headline(story.verdict), Proof(story.verdict),
-      story.verdict.scope() == v1::Scope::SUBSET ? "Only the selected tests were run.\n" : "",
-      kModelTrailer, Model(story), kRunTrailer, story.run.id(), VerifyingRun(story));
-  if (const std::string approver = InertPerson(Approver(story)); !approver.empty())
+      Title(context), Headline(context.verdict), Proof(context.verdict),
+      context.verdict.scope() == v1::Scope::SUBSET ? "Only the selected tests were run.\n" : "",
+      kModelTrailer, Model(context), kRunTrailer, context.run.id(), VerifyingRun(context));
+  if (const std::string approver = InertPerson(Approver(context)); !approver.empty())
     message += fmt::format("{}: {}\n", kReviewerTrailer, approver);
   return message;
 }
 
-std::string RequestBody(const Story& story, std::string_view commit) {
-  const v1::Verdict& verdict = story.verdict;
+std::string RequestBody(const PatchContext& context, std::string_view commit) {
+  const v1::Verdict& verdict = context.verdict;
   std::string body = fmt::format("**{}.** {}\n\n", Headline(verdict), Proof(verdict));
-  body += fmt::format("- AI-generated, by {}\n", InertCode(Model(story)));
+  body += fmt::format("- AI-generated, by {}\n", InertCode(Model(context)));
   body += fmt::format(
-      "- Verified by Patchvet in run `{}`, on {}, with {}\n", VerifyingRun(story), story.base,
+      "- Verified by Patchvet in run `{}`, on {}, with {}\n", VerifyingRun(context), context.base,
       verdict.scope() == v1::Scope::FULL ? "the whole suite" : "the selected tests");
-  if (const v1::Solution& solution = story.run.solution(); !solution.attempts().empty()) {
+  if (const v1::Solution& solution = context.run.solution(); !solution.attempts().empty()) {
     body += fmt::format("- Chosen from {}, with {}\n", Count(solution.attempts().size(), "attempt"),
                         Count(solution.tests().kept().size(), "generated test"));
   }
-  if (const std::string approver = Approver(story); !approver.empty())
+  if (const std::string approver = Approver(context); !approver.empty())
     body += fmt::format("- Approved by {}\n", InertCode(approver, kLongestName));
-  if (story.request.issue() != 0) body += fmt::format("\nCloses #{}\n", story.request.issue());
-  if (const std::string& task = story.run.request().task(); !Trim(task).empty())
+  if (context.request.issue() != 0) body += fmt::format("\nCloses #{}\n", context.request.issue());
+  if (const std::string& task = context.run.request().task(); !Trim(task).empty())
     body += "\n### Task\n\n" + InertBlock(task, kLongestBlock);
-  return body + Details(story) +
-         fmt::format("\n<!-- patchvet run={} commit={} -->\n", story.run.id(), commit);
+  return body + Details(context) +
+         fmt::format("\n<!-- patchvet run={} commit={} -->\n", context.run.id(), commit);
 }
 
 std::optional<Mark> ReadMark(const std::string& body) {

@@ -14,7 +14,7 @@ inline constexpr std::string_view kRunTrailer = "Patchvet-Run";
 inline constexpr std::string_view kModelTrailer = "AI-Model";
 inline constexpr std::string_view kReviewerTrailer = "Reviewed-by";
 
-struct Story {
+struct PatchContext {
   const v1::DispatchRequest& request;
   const v1::Run& run;
   const v1::Verdict& verdict;  // The run's, or a later one.
@@ -22,9 +22,9 @@ struct Story {
   const ChangeSet& changes;
 };
 
-std::string Title(const Story& story);
-std::string CommitMessage(const Story& story);
-std::string RequestBody(const Story& story, std::string_view commit);
+std::string Title(const PatchContext& context);
+std::string CommitMessage(const PatchContext& context);
+std::string RequestBody(const PatchContext& context, std::string_view commit);
 
 // How a verdict went, in a few words that name no test.
 std::string Headline(const v1::Verdict& verdict);

@@ -1,13 +1,31 @@
 #include "flags/flags.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+
+#include "base/credentials.h"
+#include "patchvet/version.h"
 
 namespace patchvet::flags {
 namespace {
 
+using google::protobuf::FieldDescriptor;
+
 constexpr CLI::MultiOptionPolicy kLastCounts = CLI::MultiOptionPolicy::TakeLast;
 
 }  // namespace
+
+const FieldDescriptor& Flag::FieldIn(const google::protobuf::Descriptor& type) const {
+  std::string name(field.empty() ? usage.substr(usage.find("--") + 2) : field);
+  name = name.substr(0, name.find_first_of(", "));
+  std::ranges::replace(name, '-', '_');
+  for (const char* ending : {"", "s"}) {
+    if (const FieldDescriptor* found = type.FindFieldByName(name + ending)) return *found;
+  }
+  throw std::logic_error("there is no field for " + std::string(usage));
+}
 
 Command Command::Add(const char* name, const char* help) const {
   app_->require_subcommand(0, 1);
@@ -39,22 +57,6 @@ void Command::Switch(const char* flag, const std::function<void()>& set, const c
   app_->add_flag_callback(flag, set, help);
 }
 
-void Command::Count(const char* flag, const std::function<void(uint32_t)>& set, const char* help,
-                    uint32_t least, uint32_t most) const {
-  app_->add_option_function<uint32_t>(flag, set, help)
-      ->type_name("N")
-      ->check(CLI::Range(least, most).description(""))
-      ->multi_option_policy(kLastCounts);
-}
-
-void Command::Amount(const char* flag, const std::function<void(double)>& set,
-                     const char* help) const {
-  app_->add_option_function<double>(flag, set, help)
-      ->type_name("AMOUNT")
-      ->check(CLI::PositiveNumber.description(""))
-      ->multi_option_policy(kLastCounts);
-}
-
 void Command::Each(const char* flag, const char* type,
                    const std::function<void(const std::string&)>& take, const char* help) const {
   const auto take_all = [take](const std::vector<std::string>& values) {
@@ -65,18 +67,46 @@ void Command::Each(const char* flag, const char* type,
       ->allow_extra_args(false);
 }
 
-void Command::List(const char* flag, const char* type, Strings* out, const char* help) const {
-  Each(flag, type, [out](const std::string& value) { *out->Add() = value; }, help);
+void Command::AddField(google::protobuf::Message& message, const Flag& flag) const {
+  const FieldDescriptor* field = &flag.FieldIn(*message.GetDescriptor());
+  const std::string names(flag.usage.substr(0, flag.usage.find(' ')));
+  const std::string type(flag.usage.substr(flag.usage.find(' ') + 1));
+  const auto* reflection = message.GetReflection();
+  auto* out = &message;
+  if (field->is_repeated()) {
+    const auto add = [=](const std::string& text) {
+      if (!field->is_map()) return reflection->AddString(out, field, text);
+      const size_t equals = text.find('=');
+      if (equals == std::string::npos) throw CLI::ValidationError(names, "write " + type);
+      auto* entry = reflection->AddMessage(out, field);
+      const auto* parts = field->message_type();
+      entry->GetReflection()->SetString(entry, parts->map_key(), text.substr(0, equals));
+      entry->GetReflection()->SetString(entry, parts->map_value(), text.substr(equals + 1));
+    };
+    return Each(names.c_str(), type.c_str(), add, flag.help);
+  }
+  if (field->type() == FieldDescriptor::TYPE_BOOL)
+    return Switch(names.c_str(), [=] { reflection->SetBool(out, field, true); }, flag.help);
+  const auto option = [&]<typename Value>(const std::string& shown,
+                                          const std::function<void(const Value&)>& set) {
+    return app_->add_option_function(names, set, flag.help)
+        ->type_name(shown)
+        ->multi_option_policy(kLastCounts);
+  };
+  if (field->type() == FieldDescriptor::TYPE_UINT32) {
+    option("N", std::function([=](const uint32_t& n) { reflection->SetUInt32(out, field, n); }))
+        ->check(CLI::Range(flag.least, flag.most).description(""));
+  } else if (field->type() == FieldDescriptor::TYPE_DOUBLE) {
+    option("AMOUNT", std::function([=](const double& x) { reflection->SetDouble(out, field, x); }))
+        ->check(CLI::PositiveNumber.description(""));
+  } else {
+    option(type,
+           std::function([=](const std::string& s) { reflection->SetString(out, field, s); }));
+  }
 }
 
-void Command::Table(const char* flag, const char* type,
-                    google::protobuf::Map<std::string, std::string>* out, const char* help) const {
-  const auto take = [=](const std::string& entry) {
-    const size_t equals = entry.find('=');
-    if (equals == std::string::npos) throw CLI::ValidationError(flag, std::string("write ") + type);
-    (*out)[entry.substr(0, equals)] = entry.substr(equals + 1);
-  };
-  Each(flag, type, take, help);
+void Command::Fields(google::protobuf::Message& message, const std::vector<Flag>& flags) const {
+  for (const Flag& flag : flags) AddField(message, flag);
 }
 
 void Command::Exclusive(const char* flag, const char* other) const {
@@ -94,24 +124,36 @@ void Command::Operands(const char* name, std::vector<std::string>* out, int leas
   program_->operands_[app_] = out;
 }
 
-Program::Program(const char* name, const char* description, const std::string& version)
-    : app_(std::make_unique<CLI::App>(description, name)) {
-  app_->set_version_flag("--version", version);
+int Program::Main(int argc, char** argv, const char* description,
+                  const std::function<void(Program&)>& define, void (*complain)(std::string_view)) {
+  // Or a descriptor of our own would be taken for a closed standard stream.
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd) return kExitBadCall;
+  }
+  try {
+    HideCredentials(argc, argv);
+    CLI::App app(description, "patchvet");
+    app.set_version_flag("--version", "patchvet " + std::string(Version()));
+    Program program(app);
+    define(program);
+    const absl::StatusOr<int> exit_code = program.Run(argc, argv);
+    if (exit_code.ok()) return *exit_code;
+    complain(Message(exit_code.status()));
+  } catch (const std::exception& error) {
+    complain(error.what());
+  }
+  return kExitBadCall;
 }
-
-Program::~Program() = default;
 
 bool Program::HasCommand(const std::string& name) const {
   return !app_->get_subcommands([&](CLI::App* one) { return one->get_name() == name; }).empty();
 }
 
-std::variant<Action, int> Program::Parse(int argc, char** argv) {
+absl::StatusOr<int> Program::Run(int argc, char** argv) {
   char** const end = argv + argc;
   if (const auto other = argc > 1 ? forwarded_.find(argv[1]) : forwarded_.end();
       other != forwarded_.end()) {
-    return [take = other->second, words = std::vector<std::string>(argv + 1, end)] {
-      return take(words);
-    };
+    return other->second({argv + 1, end});
   }
   // What follows `--` goes around the parser, which would read "[a,b]" as a list.
   char** const dashes = std::find_if(argv, end, [](std::string_view word) { return word == "--"; });
@@ -120,7 +162,7 @@ std::variant<Action, int> Program::Parse(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app_->exit(error) == 0 ? 0 : kExitBadCall;
   }
-  const CLI::App* chosen = app_.get();
+  const CLI::App* chosen = app_;
   while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
   const bool has_more = end - dashes > 1;
   if (!actions_.contains(chosen) || (has_more && !operands_.contains(chosen))) {
@@ -128,7 +170,7 @@ std::variant<Action, int> Program::Parse(int argc, char** argv) {
     return kExitBadCall;
   }
   if (has_more) operands_[chosen]->insert(operands_[chosen]->end(), dashes + 1, end);
-  return actions_[chosen];
+  return actions_[chosen]();
 }
 
 }  // namespace patchvet::flags

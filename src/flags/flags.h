@@ -3,13 +3,10 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include <google/protobuf/map.h>
-#include <google/protobuf/repeated_field.h>
+#include <google/protobuf/message.h>
 
 #include "base/status.h"
 
@@ -24,7 +21,18 @@ inline constexpr int kAnyNumber = -1;
 
 // What a command does once its flags are read. It gives the exit code.
 using Action = std::function<absl::StatusOr<int>()>;
-using Strings = google::protobuf::RepeatedPtrField<std::string>;
+
+// A flag that sets a field of a message, whose type says what kind of flag it is.
+struct Flag {
+  std::string_view usage;  // The names, and then that of a text's value: "-o,--out FILE".
+  const char* help;
+  uint32_t least = 1;  // Of a count.
+  uint32_t most = UINT32_MAX;
+  std::string_view field;  // Default: the first long name, with "_" for "-", or its plural.
+
+  // Throws if `type` has no such field.
+  const google::protobuf::FieldDescriptor& FieldIn(const google::protobuf::Descriptor& type) const;
+};
 
 class Program;
 
@@ -39,21 +47,17 @@ class Command {
   void AddForwarded(const char* name, const char* help,
                     std::function<absl::StatusOr<int>(std::vector<std::string>)> take) const;
 
-  // Of flags that are given twice, the last counts.
+  // Of flags that are given twice, the last counts. Those of lists and maps repeat.
+  void Fields(google::protobuf::Message& message, const std::vector<Flag>& flags) const;
+
+  // For what is no field.
   void Text(const char* flag, const char* type, std::string* out, const char* help) const;
   void Choice(const char* flag, const char* type, std::string* out,
               const std::vector<std::string>& choices, const char* help) const;
   void Switch(const char* flag, const std::function<void()>& set, const char* help) const;
-  void Count(const char* flag, const std::function<void(uint32_t)>& set, const char* help,
-             uint32_t least = 1, uint32_t most = UINT32_MAX) const;
-  void Amount(const char* flag, const std::function<void(double)>& set, const char* help) const;
-
-  // These repeat, with one value for each use, so that they cannot swallow an operand.
+  // It repeats, with one value for each use, so that it cannot swallow an operand.
   void Each(const char* flag, const char* type, const std::function<void(const std::string&)>& take,
             const char* help) const;
-  void List(const char* flag, const char* type, Strings* out, const char* help) const;
-  void Table(const char* flag, const char* type,
-             google::protobuf::Map<std::string, std::string>* out, const char* help) const;
 
   void Exclusive(const char* flag, const char* other) const;
 
@@ -66,26 +70,29 @@ class Command {
   friend class Program;
   Command(Program& program, CLI::App& app) : program_(&program), app_(&app) {}
 
+  void AddField(google::protobuf::Message& message, const Flag& flag) const;
+
   Program* program_;
   CLI::App* app_;
 };
 
 class Program {
  public:
-  Program(const char* name, const char* description, const std::string& version);
-  ~Program();
+  // All of `main`, for the commands that `define` adds. An error goes to `complain`.
+  static int Main(int argc, char** argv, const char* description,
+                  const std::function<void(Program&)>& define, void (*complain)(std::string_view));
 
   Command root() { return {*this, *app_}; }
 
   bool HasCommand(const std::string& name) const;
 
-  // The chosen command's action, or an exit code once help or an error has been printed.
-  std::variant<Action, int> Parse(int argc, char** argv);
-
  private:
   friend class Command;
+  explicit Program(CLI::App& app) : app_(&app) {}
 
-  std::unique_ptr<CLI::App> app_;
+  absl::StatusOr<int> Run(int argc, char** argv);
+
+  CLI::App* app_;
   std::map<const CLI::App*, Action> actions_;
   std::map<const CLI::App*, std::vector<std::string>*> operands_;
   std::map<std::string, std::function<absl::StatusOr<int>(std::vector<std::string>)>> forwarded_;

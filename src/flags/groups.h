@@ -6,21 +6,17 @@
 
 namespace patchvet::flags {
 
-void AddRepo(const Command& job, v1::Request& request);
-void AddCacheSize(const Command& job, v1::EngineOptions& options);
-void AddJobs(const Command& job, v1::EngineOptions& options);
-void AddStore(const Command& job, v1::EngineOptions& options);
+inline constexpr Flag kCacheSize{"--cache-size SIZE",
+                                 "The cache's cap (default: $PATCHVET_CACHE_SIZE, then 10GiB)"};
+inline constexpr Flag kJobs{"--jobs",
+                            "How many patches to judge at once (default: one for each core)", 0};
+inline constexpr Flag kStore{
+    "--store FILE", "The SQLite file of recorded runs (default: runs.db in $PATCHVET_HOME)"};
 
-// --store, --no-record and --label.
-void AddRecording(const Command& job, v1::Request& request, v1::EngineOptions& options);
-
-// The base, the settings file, the limits and the grants.
-void AddSandbox(const Command& job, v1::Request& request, v1::EngineOptions& options);
-
-// Which tests run, and what is asked of the patch.
-void AddJudging(const Command& job, v1::Request& request, v1::EngineOptions& options);
-
-// The generator, and how the loop uses it.
-void AddSolving(const Command& job, v1::Request& request);
+// The flags of the fields in `groups` that a job of this `kind` takes, and of the options that go
+// with those groups.
+void AddRequestFlags(const Command& job, v1::JobKind::Value kind,
+                     const std::vector<v1::FieldGroup::Value>& groups, v1::Request& request,
+                     v1::EngineOptions& options);
 
 }  // namespace patchvet::flags

@@ -1,16 +1,14 @@
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
-#include <random>
 
 #include "base/file_system.h"
 #include "base/json_shape.h"
 #include "base/numbers.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "base/wait.h"
 #include "generator/provider.h"
 #include "generator/tokens.h"
-#include "http/plain_http.h"
+#include "http/url.h"
 #include "patchvet/generator.h"
 
 namespace patchvet {
@@ -22,8 +20,7 @@ using std::chrono::milliseconds;
 constexpr const Provider& (*kProviders[])() = {OpenAiProvider, AnthropicProvider};
 
 constexpr uint32_t kUsualTries = 5;
-constexpr milliseconds kFirstPause(500);
-constexpr milliseconds kLongestPause = std::chrono::seconds(30);
+constexpr Backoff kBackoff{.first = milliseconds(500), .jitter = true};
 // A server that asks for a longer wait is given up, so that the next model gets its turn.
 constexpr milliseconds kLongestRetryAfter = std::chrono::minutes(2);
 
@@ -48,11 +45,10 @@ absl::Status FaultOf(const http::Response& response, const json& body, const std
     if (said.empty()) said = ValueAt<std::string>(body, place);
   }
   const long status = response.status;
-  const auto advice = response.headers.find("x-should-retry");
-  const bool may_pass = advice != response.headers.end()
-                            ? advice->second == "true"
-                            : status < 300 || status == 408 || status == 409 || status == 429 ||
-                                  (status >= 500 && status != 501);
+  const std::string advice = response.headers["x-should-retry"];
+  const bool may_pass = !advice.empty() ? advice == "true"
+                                        : status < 300 || status == 408 || status == 409 ||
+                                              status == 429 || (status >= 500 && status != 501);
   const absl::StatusCode code = status == 413 || SaysAny(response.body, kSaysTooLong)
                                     ? absl::StatusCode::kOutOfRange
                                 : may_pass && !SaysAny(response.body, kSaysOutOfMoney)
@@ -62,20 +58,6 @@ absl::Status FaultOf(const http::Response& response, const json& body, const std
       code, "HTTP {}{}: {}", status, status < 300 ? " with no reply in it" : "",
       Abbreviate(Trim(Secrets::OfHost().AddKey(key).Mask(said.empty() ? response.body : said)),
                  400));
-}
-
-// Doubles with each try. The jitter keeps candidates from coming back together.
-milliseconds BackOff(uint32_t tries) {
-  const milliseconds longest =
-      std::min(kLongestPause, kFirstPause * (1 << std::min(tries - 1, 10U)));
-  std::random_device random;
-  return milliseconds(std::uniform_int_distribution(longest.count() / 2, longest.count())(random));
-}
-
-void Pause(milliseconds time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
 }
 
 class ModelGenerator final : public Generator {
@@ -94,8 +76,8 @@ class ModelGenerator final : public Generator {
       absl::StatusOr<v1::Reply> reply =
           response.ok() ? Read(*response, request) : response.status();
       if (reply.ok() || absl::IsCancelled(reply.status())) return reply;
-      const milliseconds pause =
-          (response.ok() ? response->RetryAfter() : std::nullopt).value_or(BackOff(tries));
+      const milliseconds pause = (response.ok() ? response->RetryAfter() : std::nullopt)
+                                     .value_or(kBackoff.After(static_cast<int>(tries)));
       if (!absl::IsUnavailable(reply.status()) || tries >= model_.tries() ||
           pause > kLongestRetryAfter) {
         const bool lacks_key = response.ok() && response->status == 401 && key_.empty();
@@ -103,7 +85,7 @@ class ModelGenerator final : public Generator {
                      tries > 1 ? fmt::format(" {} times", tries) : "", Message(reply.status()),
                      lacks_key ? HowToGiveKey() : "");
       }
-      Pause(pause, stop);
+      SleepFor(pause, stop);
     }
     return Cancelled();
   }
@@ -174,8 +156,7 @@ absl::StatusOr<std::shared_ptr<Generator>> MakeModelGenerator(const v1::ModelSet
     if (!model.key_variable().empty() || http::HoldsCredentials(url)) {
       return InvalidArgument(
           "the base URL of {} is plain HTTP, where its key can be overheard; use HTTPS, or a "
-          "tunnel "
-          "to localhost",
+          "tunnel to localhost",
           model.name());
     }
     key.clear();  // It is the provider's own, which such a server seldom needs.

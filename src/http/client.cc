@@ -1,8 +1,5 @@
 #include "http/client.h"
 
-#include <curl/curl.h>
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -12,42 +9,14 @@
 #include "base/file_system.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "http/plain_http.h"
+#include "http/curl.h"
+#include "http/url.h"
 
 namespace patchvet::http {
 namespace {
 
 constexpr size_t kLargestResponse = 64 << 20;
 constexpr long kConnectMilliseconds = 30'000;
-
-// Linked in the usual way, libcurl and its two dozen libraries would load at every start.
-struct Curl {
-  void* library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-
-  template <typename Function>
-  Function* Find(const char* name) const {
-    return library != nullptr ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
-  }
-
-  decltype(curl_global_init)* global_init = Find<decltype(curl_global_init)>("curl_global_init");
-  decltype(curl_easy_init)* open = Find<decltype(curl_easy_init)>("curl_easy_init");
-  decltype(curl_easy_cleanup)* close = Find<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
-  CURLcode (*set)(CURL*, CURLoption,
-                  ...) = Find<CURLcode(CURL*, CURLoption, ...)>("curl_easy_setopt");
-  CURLcode (*get)(CURL*, CURLINFO, ...) = Find<CURLcode(CURL*, CURLINFO, ...)>("curl_easy_getinfo");
-  decltype(curl_easy_perform)* perform = Find<decltype(curl_easy_perform)>("curl_easy_perform");
-  decltype(curl_easy_strerror)* describe = Find<decltype(curl_easy_strerror)>("curl_easy_strerror");
-  decltype(curl_slist_append)* append = Find<decltype(curl_slist_append)>("curl_slist_append");
-  decltype(curl_slist_free_all)* free_list =
-      Find<decltype(curl_slist_free_all)>("curl_slist_free_all");
-  decltype(curl_getdate)* read_date = Find<decltype(curl_getdate)>("curl_getdate");
-  bool usable = global_init != nullptr && global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
-};
-
-const Curl& GetCurl() {
-  static const Curl kCurl;
-  return kCurl;
-}
 
 size_t TakeBody(const char* bytes, size_t /*one*/, size_t size, Response* response) {
   if (response->body.size() + size > kLargestResponse) return 0;
@@ -59,7 +28,7 @@ size_t TakeHeader(const char* bytes, size_t /*one*/, size_t size, Response* resp
   const std::string_view line(bytes, size);
   if (const size_t colon = line.find(':'); colon != line.npos) {
     const std::string name = AsciiLower(line.substr(0, colon));
-    std::string& value = response->headers[name];
+    std::string& value = response->headers.by_name[name];
     // `link` is a list, in any number of lines.
     value = name == "link" && !value.empty() ? value + ", " : "";
     value += Trim(line.substr(colon + 1));
@@ -92,13 +61,12 @@ std::optional<std::chrono::milliseconds> Response::RetryAfter() const {
   constexpr double kLongest = 1e9;
   for (const auto& [name, unit] :
        {std::pair("retry-after-ms", 1.0), std::pair("retry-after", 1000.0)}) {
-    const auto header = headers.find(name);
-    if (header == headers.end()) continue;
-    const std::string& text = header->second;
+    const std::string text = headers[name];
+    if (text.empty()) continue;
     double number = 0;
     if (std::from_chars(text.data(), text.data() + text.size(), number).ptr !=
         text.data() + text.size()) {
-      const time_t date = GetCurl().usable ? GetCurl().read_date(text.c_str(), nullptr) : -1;
+      const time_t date = Curl::Get().status.ok() ? Curl::Get().getdate(text.c_str(), nullptr) : -1;
       if (date < 0) continue;
       number = difftime(date, time(nullptr));
     }
@@ -109,26 +77,28 @@ std::optional<std::chrono::milliseconds> Response::RetryAfter() const {
 }
 
 absl::StatusOr<Response> Send(const Request& request, const std::stop_token& stop) {
+  RETURN_IF_ERROR(Curl::Get().status);
   const Channel channel = ChannelOf(request.url);
   const bool has_key = HoldsCredentials(request.url) || std::ranges::any_of(request.headers, IsKey);
   if (has_key && channel == Channel::kExposed)
     return absl::FailedPreconditionError("no key is sent over plain HTTP; use HTTPS");
-  const Curl& curl = GetCurl();
-  if (!curl.usable)
-    return absl::FailedPreconditionError("HTTP needs libcurl.so.4; install libcurl");
-  const std::unique_ptr<CURL, decltype(curl.close)> owned(curl.open(), curl.close);
-  std::unique_ptr<curl_slist, decltype(curl.free_list)> headers(curl.append(nullptr, "Expect:"),
-                                                                curl.free_list);
+  const Curl& curl = Curl::Get();
+  const std::unique_ptr<CURL, decltype(curl.easy_cleanup)> owned(curl.easy_init(),
+                                                                 curl.easy_cleanup);
+  std::unique_ptr<curl_slist, decltype(curl.slist_free_all)> headers(
+      curl.slist_append(nullptr, "Expect:"), curl.slist_free_all);
   if (!owned || !headers) return Unavailable("libcurl cannot start");
   for (const std::string& header : request.headers) {
     if (header.find_first_of("\r\n") != header.npos)
       return absl::FailedPreconditionError("a header holds a line end");
-    curl.append(headers.get(), header.c_str());
+    curl.slist_append(headers.get(), header.c_str());
   }
 
   Response response;
   std::array<char, CURL_ERROR_SIZE> detail{};
-  const auto set = [&](CURLoption option, auto value) { curl.set(owned.get(), option, value); };
+  const auto set = [&](CURLoption option, auto value) {
+    curl.easy_setopt(owned.get(), option, value);
+  };
   set(CURLOPT_URL, request.url.c_str());
   if (channel == Channel::kLoopback) set(CURLOPT_NOPROXY, "*");
   set(CURLOPT_HTTPHEADER, headers.get());
@@ -155,14 +125,14 @@ absl::StatusOr<Response> Send(const Request& request, const std::stop_token& sto
       set(CURLOPT_CAINFO, file.c_str());
   }
 
-  const CURLcode code = curl.perform(owned.get());
+  const CURLcode code = curl.easy_perform(owned.get());
   if (stop.stop_requested()) return Cancelled();
   if (code != CURLE_OK) {
     return Error(
         MayPass(code) ? absl::StatusCode::kUnavailable : absl::StatusCode::kFailedPrecondition,
-        "{}", detail[0] != 0 ? detail.data() : curl.describe(code));
+        "{}", detail[0] != 0 ? detail.data() : curl.easy_strerror(code));
   }
-  curl.get(owned.get(), CURLINFO_RESPONSE_CODE, &response.status);
+  curl.easy_getinfo(owned.get(), CURLINFO_RESPONSE_CODE, &response.status);
   return response;
 }
 

@@ -11,6 +11,15 @@
 
 namespace patchvet::http {
 
+struct Headers {
+  // Empty if there is no such header.
+  std::string operator[](const std::string& name) const {
+    return by_name.contains(name) ? by_name.at(name) : "";
+  }
+
+  std::map<std::string, std::string> by_name;  // In lower case.
+};
+
 struct Request {
   std::string url;
   std::vector<std::string> headers;  // "Name: value".
@@ -21,7 +30,7 @@ struct Request {
 
 struct Response {
   long status = 0;
-  std::map<std::string, std::string> headers;  // By name, in lower case.
+  Headers headers;
   std::string body;
 
   // How long the server asks to be left alone.

@@ -1,5 +1,5 @@
 // What a broker must provide. Waiting, renewing and the rule for dead letters are built on it once,
-// in queue.cc and lease_keeper.cc.
+// in queue.cc and lease.cc.
 #pragma once
 
 #include <chrono>
@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "base/status.h"
-#include "queue/doorbell.h"
 #include "queue/message.h"
+#include "queue/notifier.h"
 #include "queue/url.h"
 
 namespace patchvet {
@@ -35,7 +35,7 @@ class QueueBackend {
  public:
   virtual ~QueueBackend() = default;
 
-  // Rings the lane's doorbell in every process.
+  // Notifies the lane's takers in every process.
   virtual absl::Status Send(Lane lane, const QueueMessage& message, Durability durability) = 0;
 
   // A message whose lease has run out; else one of the key whose turn it is; else nothing.
@@ -75,7 +75,7 @@ inline std::chrono::system_clock::time_point FromUnixMilliseconds(int64_t count)
 struct BackendOptions {
   QueueUrl url;
   std::chrono::milliseconds half_lease;
-  Doorbell& doorbell;  // Outlives the back end.
+  Notifier& notifier;  // Outlives the back end.
 };
 
 using OpenedBackend = absl::StatusOr<std::unique_ptr<QueueBackend>>;

@@ -4,8 +4,6 @@
 #include <set>
 
 #include "base/numbers.h"
-#include "queue/backend.h"
-#include "queue/lease_keeper.h"
 
 namespace patchvet {
 namespace {
@@ -39,25 +37,6 @@ absl::Status CheckSize(const QueueMessage& message) {
 
 }  // namespace
 
-struct Queue::Parts {
-  std::string name;
-  Doorbell doorbell;
-  std::unique_ptr<QueueBackend> backend;
-  std::unique_ptr<LeaseKeeper> keeper;
-
-  // Null if the lane has nothing to offer.
-  absl::StatusOr<std::shared_ptr<HeldMessage>> TryTake(Lane lane) {
-    std::shared_ptr<HeldMessage> held;
-    while (!held && doorbell.Answer(lane)) {
-      ASSIGN_OR_RETURN(std::optional<Claim> claim, backend->TryTake(lane));
-      if (!claim) break;
-      doorbell.Ring(lane);  // There may be more.
-      ASSIGN_OR_RETURN(held, keeper->Hold(*std::move(claim)));
-    }
-    return held;
-  }
-};
-
 absl::StatusOr<std::unique_ptr<Queue>> Queue::Open(const QueueOptions& options) {
   if (options.lease < kShortestLease || options.max_attempts == 0) {
     return InvalidArgument("the queue needs a lease of at least {}, and at least one attempt",
@@ -69,52 +48,53 @@ absl::StatusOr<std::unique_ptr<Queue>> Queue::Open(const QueueOptions& options) 
     return InvalidArgument(
         "the queue's URL must start with sqlite://, redis://, rediss:// or kafka://");
   }
-  auto parts = std::make_unique<Parts>();
-  parts->name = url.Name();
-  ASSIGN_OR_RETURN(parts->backend, scheme->open({url, options.lease / 2, parts->doorbell}));
-  parts->keeper = std::make_unique<LeaseKeeper>(*parts->backend, options);
-  return std::unique_ptr<Queue>(new Queue(std::move(parts)));
+  std::unique_ptr<Queue> queue(new Queue());
+  queue->name_ = url.Name();
+  ASSIGN_OR_RETURN(queue->backend_, scheme->open({url, options.lease / 2, queue->notifier_}));
+  queue->keeper_.emplace(*queue->backend_, options);
+  return queue;
 }
 
-Queue::Queue(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
-Queue::~Queue() = default;
-
-absl::Status Queue::Send(Lane lane, const QueueMessage& message) {
-  RETURN_IF_ERROR(CheckSize(message));
-  return parts_->backend->Send(lane, message, Durability::kDurable);
+absl::StatusOr<std::shared_ptr<HeldMessage>> Queue::TryTake(Lane lane) {
+  std::shared_ptr<HeldMessage> held;
+  while (!held && notifier_.ShouldPoll(lane)) {
+    ASSIGN_OR_RETURN(std::optional<Claim> claim, backend_->TryTake(lane));
+    if (!claim) break;
+    notifier_.Notify(lane);  // There may be more.
+    ASSIGN_OR_RETURN(held, keeper_->Hold(*std::move(claim)));
+  }
+  return held;
 }
 
-absl::Status Queue::SendProgress(const QueueMessage& message) {
+absl::Status Queue::Send(Lane lane, const QueueMessage& message, Durability durability) {
   RETURN_IF_ERROR(CheckSize(message));
-  return parts_->backend->Send(Lane::kReplies, message, Durability::kExpendable);
+  return backend_->Send(lane, message, durability);
 }
 
 absl::StatusOr<Lease> Queue::Take(const std::vector<Lane>& lanes, const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     for (const Lane lane : lanes) {
-      absl::StatusOr<std::shared_ptr<HeldMessage>> held = parts_->TryTake(lane);
-      if (held.ok() && *held) return Lease(*parts_->keeper, *std::move(held));
-      parts_->keeper->Report(held.status());
+      absl::StatusOr<std::shared_ptr<HeldMessage>> held = TryTake(lane);
+      if (held.ok() && *held) return Lease(*keeper_, *std::move(held));
+      keeper_->Report(held.status());
       if (stop.stop_requested()) break;
     }
-    parts_->doorbell.Wait(lanes, stop);
+    notifier_.Wait(lanes, stop);
   }
   return Cancelled();
 }
 
 absl::Status Queue::Cancel(std::string_view id) {
   RETURN_IF_ERROR(CheckSize({.id = std::string(id)}));
-  return parts_->backend->Cancel(id);
+  return backend_->Cancel(id);
 }
-
-absl::StatusOr<LaneDepth> Queue::Depth(Lane lane) { return parts_->backend->Depth(lane); }
 
 absl::StatusOr<std::vector<DeadLetter>> Queue::DeadLetters(size_t limit) {
   limit = std::min(limit, kMostDeadLettersListed);
   std::vector<DeadLetter> letters;
   if (limit == 0) return letters;
   for (const Lane lane : {Lane::kInteractive, Lane::kBatch}) {
-    ASSIGN_OR_RETURN(std::vector<DeadLetter> of_lane, parts_->backend->DeadLetters(lane, limit));
+    ASSIGN_OR_RETURN(std::vector<DeadLetter> of_lane, backend_->DeadLetters(lane, limit));
     std::ranges::move(of_lane, std::back_inserter(letters));
   }
   std::ranges::sort(letters, std::greater(), &DeadLetter::time);
@@ -128,7 +108,5 @@ absl::StatusOr<std::vector<DeadLetter>> Queue::DeadLetters(size_t limit) {
   }
   return listed;
 }
-
-const std::string& Queue::name() const { return parts_->name; }
 
 }  // namespace patchvet

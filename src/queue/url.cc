@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "base/numbers.h"
 #include "base/text.h"
@@ -33,34 +32,9 @@ std::string_view CutOff(std::string_view& text, char separator) {
 }
 
 absl::StatusOr<std::string> Unescape(std::string_view text) {
-  std::string plain;
-  for (size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<uint8_t>(text[at]);
-    if (byte == '%') {
-      const char* digits = text.data() + at + 1;
-      if (at + 2 >= text.size() ||
-          std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2) {
-        return Malformed("a % without two hexadecimal digits");
-      }
-      at += 2;
-    }
-    plain += static_cast<char>(byte);
-  }
-  return plain;
-}
-
-absl::StatusOr<BrokerAddress> ParseAddress(std::string_view text) {
-  BrokerAddress address;
-  if (const size_t colon = text.rfind(':'); colon != kNowhere && !text.ends_with(']')) {
-    const uint64_t port = ParseNumber(text.substr(colon + 1)).value_or(0);
-    if (port == 0 || port > UINT16_MAX) return Malformed("a bad port");
-    address.port = static_cast<uint16_t>(port);
-    text = text.substr(0, colon);
-  }
-  const bool bracketed = text.starts_with('[') && text.ends_with(']');
-  address.host = bracketed ? text.substr(1, text.size() - 2) : text;
-  if (!IsWord(address.host, bracketed ? ":." : ".-_")) return Malformed("a bad host, or none");
-  return address;
+  std::string plain = http::PercentDecode(std::string(text));
+  if (plain.size() + 2 * std::ranges::count(text, '%') == text.size()) return plain;
+  return Malformed("a % without two hexadecimal digits");
 }
 
 absl::Status ParseParameters(std::string_view query, QueueUrl& url) {
@@ -79,17 +53,11 @@ absl::Status ParseParameters(std::string_view query, QueueUrl& url) {
 
 }  // namespace
 
-std::string BrokerAddress::Text(uint16_t default_port) const {
-  const std::string name = Contains(host, ":") ? "[" + host + "]" : host;
-  const uint16_t number = port != 0 ? port : default_port;
-  return number == 0 ? name : fmt::format("{}:{}", name, number);
-}
-
 std::string QueueUrl::Name() const {
   if (brokers.empty()) return fmt::format("{}://{}", scheme, path);
   std::vector<std::string> addresses;
   addresses.reserve(brokers.size());
-  for (const BrokerAddress& broker : brokers) addresses.push_back(broker.Text(0));
+  for (const http::Url& broker : brokers) addresses.push_back(broker.HostAndPort());
   return fmt::format("{}://{}/{}?prefix={}", scheme, Join(addresses, ","), path, prefix);
 }
 
@@ -111,15 +79,17 @@ absl::StatusOr<QueueUrl> ParseQueueUrl(std::string_view text) {
   const std::string_view query = CutOff(text, '?');
   url.path = CutOff(text, '/');
   if (!url.path.empty() && !IsWord(url.path, ".-_")) return Malformed("a bad path");
-  if (const size_t at = text.rfind('@'); at != kNowhere) {
-    std::string_view user = text.substr(0, at);
-    ASSIGN_OR_RETURN(url.password, Unescape(CutOff(user, ':')));
-    ASSIGN_OR_RETURN(url.user, Unescape(user));
-    text.remove_prefix(at + 1);
+  // libcurl takes no list of hosts, nor a password with a bare @ or #, so it gets each host alone.
+  const size_t at = text.rfind('@');
+  for (const std::string_view address : Split(text.substr(at + 1), ',')) {
+    absl::StatusOr<http::Url> broker = http::Url::Parse(fmt::format("broker://{}", address));
+    if (absl::IsFailedPrecondition(broker.status())) return broker.status();
+    if (!broker.ok() || broker->port == "0") return Malformed("a bad host or port");
+    url.brokers.push_back(*std::move(broker));
   }
-  for (const std::string_view address : Split(text, ',')) {
-    ASSIGN_OR_RETURN(url.brokers.emplace_back(), ParseAddress(address));
-  }
+  std::string_view user = at == kNowhere ? "" : text.substr(0, at);
+  ASSIGN_OR_RETURN(url.password, Unescape(CutOff(user, ':')));
+  ASSIGN_OR_RETURN(url.user, Unescape(user));
   RETURN_IF_ERROR(ParseParameters(query, url));
   return url;
 }

@@ -1,21 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/status.h"
+#include "http/url.h"
 
 namespace patchvet {
-
-struct BrokerAddress {
-  std::string host;
-  uint16_t port = 0;  // 0 if none is given.
-
-  std::string Text(uint16_t default_port) const;
-};
 
 // SCHEME://[USER[:PASSWORD]@]HOST[:PORT][,HOST...][/PATH][?NAME=VALUE&...], with its escapes
 // undone. A plain path has the scheme "sqlite".
@@ -23,7 +15,7 @@ struct QueueUrl {
   std::string scheme;
   std::string user;
   std::string password;
-  std::vector<BrokerAddress> brokers;
+  std::vector<http::Url> brokers;
   std::string path;
   std::string prefix = "patchvet";  // The parameter that starts every key's or topic's name.
   std::map<std::string, std::string> parameters;  // The others.

@@ -4,7 +4,7 @@ patchvet_protos(patchvet_wire "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_SOURC
 target_link_libraries(patchvet_wire PUBLIC patchvet_v1)
 
 patchvet_layer(service_parts SUBFOLDERS forge http server worker
-  USES patchvet_engine patchvet_queue patchvet_wire OpenSSL::Crypto PkgConfig::httplib)
+  USES patchvet_engine patchvet_queue patchvet_wire PkgConfig::httplib)
 
 add_executable(patchvet_service program/main.cc)
 target_link_libraries(patchvet_service PRIVATE

@@ -27,10 +27,11 @@ std::string DescribeWorkers(const Settings& settings, const Queue& queue) {
 
 // Not needed to keep them: the next server would find them in the queue.
 void AwaitLastResults(Queue& queue, const std::stop_token& abort) {
-  for (const auto deadline = Clock::now() + 2s; Clock::now() < deadline;) {
+  const auto none_left = [&] {
     const LaneDepth replies = queue.Depth(Lane::kReplies).value_or(LaneDepth());
-    if (replies.waiting + replies.held == 0 || !Pause(10ms, abort)) return;
-  }
+    return replies.waiting + replies.held == 0;
+  };
+  PollUntil(none_left, 10ms, 2s, abort);
 }
 
 }  // namespace
@@ -53,9 +54,9 @@ absl::Status RunServer(const Settings& settings, std::string_view token, const S
       Log("{} takes no webhooks until {} is set", repo.name(), repo.webhook_secret_variable());
   }
 
-  Desk desk{settings, *queue, *jobs, *history};
-  Relay relay(desk);
-  Api api(desk, relay, token);
+  ServerState server{settings, *queue, *jobs, *history};
+  Relay relay(server);
+  Api api(server, relay, token);
   // It answers until the workers have drained: a job that comes then waits for the next start.
   const std::jthread answering([&](const std::stop_token& stop) {
     listener.Serve([&](const HttpRequest& request) { return api.Answer(request); }, stop);

@@ -14,9 +14,9 @@
 #include "base/toml_message.h"
 #include "config/grants.h"
 #include "dispatch/git/connection.h"
-#include "job/calls.h"
+#include "http/url.h"
+#include "job/request_fields.h"
 #include "service/forge/webhook.h"
-#include "service/source.h"
 
 namespace patchvet::service {
 namespace {
@@ -40,15 +40,10 @@ void Overlay(v1::RepositorySettings top, v1::RepositorySettings& repo) {
 }
 
 void ResolvePaths(const std::string& folder, v1::RepositorySettings& repo) {
-  v1::Request& request = *repo.mutable_request();
-  std::vector<std::string*> paths = {request.mutable_config(), request.mutable_rootfs(),
-                                     request.mutable_templates(), request.mutable_test_patch(),
-                                     request.mutable_hidden_tests()};
-  for (std::string& path : *request.mutable_read_only()) paths.push_back(&path);
-  if (!Source::Parse(repo.source()).is_url) paths.push_back(repo.mutable_source());
-  for (std::string* path : paths) {
-    if (!path->empty()) *path = AbsolutePath(*path, folder);
-  }
+  const auto resolve = [&](const std::string& path) { return AbsolutePath(path, folder); };
+  ChangePaths(*repo.mutable_request(), resolve);
+  if (!repo.source().empty() && !http::IsRemote(repo.source()))
+    repo.set_source(resolve(repo.source()));
 }
 
 absl::StatusOr<v1::ServiceSettings> ReadSettingsFile(const std::string& path) {
@@ -66,8 +61,7 @@ absl::StatusOr<v1::ServiceSettings> ReadSettingsFile(const std::string& path) {
 // Now, and not at the first job.
 absl::Status CheckRequest(const v1::RepositorySettings& repo) {
   const v1::Request& request = repo.request();
-  RETURN_IF_ERROR(Refuse(request, "request",
-                         {"repo", "task", "edits", "command", "stdin", "dry_run", "revoke"}));
+  RETURN_IF_ERROR(CheckFields(request, v1::JobKind::SERVICE, "request"));
   for (const std::string& time : {request.timeout(), request.cpu_time(), request.time_budget()}) {
     if (!time.empty()) RETURN_IF_ERROR(ParseDuration(time, "a time limit").status());
   }

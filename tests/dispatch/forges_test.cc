@@ -43,7 +43,7 @@ TEST(ForgeLocationTest, RefusesWhatIsUnclearOrUnsafe) {
 
 bool IsSigned(const ForgeKind& kind, const std::map<std::string, std::string>& headers,
               std::string_view body, const std::string& secret) {
-  return kind.is_signed({headers, body}, secret);
+  return kind.is_signed({{headers}, body}, secret);
 }
 
 TEST(SignatureTest, MatchesGitHubsPublishedExample) {

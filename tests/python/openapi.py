@@ -1,4 +1,4 @@
-"""Holds the service's answers to its OpenAPI file."""
+"""Holds the service's answers to the OpenAPI document that it serves."""
 
 import json
 import os
@@ -27,13 +27,14 @@ def closed(schema):
 
 
 @cache
-def validator(schema_text):
-    schema = closed({"allOf": [json.loads(schema_text)], "components": FILE["components"]})
+def validator(schema_text, document_text):
+    components = json.loads(document_text)["components"]
+    schema = closed({"allOf": [json.loads(schema_text)], "components": components})
     schema["$schema"] = "http://json-schema.org/draft-04/schema#"
     return fastjsonschema.compile(schema, use_default=False, use_formats=False)
 
 
-def check_answer(method, target, answer):
+def check_answer(document_text, method, target, answer):
     path = target.partition("?")[0]
     routes = [r for r in FILE["paths"] if re.fullmatch(re.sub(r"{\w+}", "[^/]+", r), path)]
     operation = routes and FILE["paths"][routes[0]].get(method.lower())
@@ -47,4 +48,4 @@ def check_answer(method, target, answer):
     kind = answer.headers.get_content_type()
     schema = response["content"][kind]["schema"]
     if kind == "application/json":
-        validator(json.dumps(schema))(answer.json)
+        validator(json.dumps(schema), document_text)(answer.json)

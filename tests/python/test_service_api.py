@@ -1,6 +1,7 @@
 """The service's routes. Every answer is also checked against the OpenAPI file."""
 
 import base64
+import functools
 import hmac
 import json
 import re
@@ -20,7 +21,10 @@ ODD_NAME = 'a "b" \\ <i>é'
 
 
 class CheckedServer(Server):
-    check = staticmethod(check_answer)
+    def start(self):
+        super().start()
+        with self.open("GET", "/openapi.json") as response:
+            self.check = functools.partial(check_answer, response.read())
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +133,7 @@ def test_a_body_may_come_in_chunks_with_a_byte_order_mark(server):
 
 
 def test_each_route_of_the_file_exists_and_needs_the_token(server):
-    assert server.get("/openapi.json") == FILE
+    assert server.get("/openapi.json")["paths"] == FILE["paths"]
     for route, operations in FILE["paths"].items():
         path = route.format(id="0", forge="github")
         for method in operations.keys() - {"parameters"}:
@@ -141,13 +145,19 @@ def test_each_route_of_the_file_exists_and_needs_the_token(server):
     assert server.call("PUT", "/v1/jobs").headers["Allow"] == "POST, GET"
 
 
-def test_the_file_has_each_route_and_each_field_of_a_job():
+def test_the_file_has_each_route_and_each_field_of_a_job(server):
     routes = re.findall(r'{"([A-Z]+)", "(/.*?)"', (ROOT / "src/service/server/api.cc").read_text())
     listed = {(m.upper(), p) for p in FILE["paths"] for m in FILE["paths"][p] if m != "parameters"}
     assert set(routes) == listed
     proto = (ROOT / "include/patchvet/v1/service.proto").read_text()
     fields = re.findall(r"(\w+) = \d+;", re.search(r"message JobRequest {.*?}", proto, re.S)[0])
-    assert set(fields) == FILE["components"]["schemas"]["JobRequest"]["properties"].keys()
+    served = server.get("/openapi.json")
+    schemas = served["components"]["schemas"]
+    assert set(fields) == schemas["JobRequest"]["properties"].keys()
+    assert set(re.findall(r'/schemas/(\w+)"', json.dumps(served))) == schemas.keys()
+    # The file describes no field that the schema lacks.
+    for schema in schemas.values():
+        assert all({"type", "$ref"} & field.keys() for field in schema["properties"].values())
 
 
 def test_idle_and_malformed_clients_hold_up_no_one(server):

@@ -121,7 +121,7 @@ void Broker::Start() {
   ASSERT_OK_AND_ASSIGN(ChildProcess started, ChildProcess::Start(options));
   process_.emplace(std::move(started));
   const std::string url = NewUrl();
-  const auto deadline = std::chrono::steady_clock::now() + 4 * kPatience;
+  const auto deadline = std::chrono::steady_clock::now() + 4 * kTimeout;
   while (!Queue::Open({url}).ok()) {
     ASSERT_FALSE(process_->WaitFor(20ms) || std::chrono::steady_clock::now() > deadline)
         << ReadFile(log).value_or("");
@@ -129,7 +129,7 @@ void Broker::Start() {
 }
 
 bool Eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const auto deadline = std::chrono::steady_clock::now() + kTimeout;
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) return false;
     std::this_thread::sleep_for(10ms);

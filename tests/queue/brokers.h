@@ -53,13 +53,13 @@ class Broker {
 std::vector<uint16_t> FreePorts(size_t count);
 
 // Long enough for a busy machine. Only a test that fails waits it out.
-inline constexpr std::chrono::seconds kPatience(30);
+inline constexpr std::chrono::seconds kTimeout(30);
 
 bool Eventually(const std::function<bool()>& condition);
 
 // Cancelled if nothing comes in time.
 absl::StatusOr<Lease> TakeWithin(Queue& queue, const std::vector<Lane>& lanes,
-                                 std::chrono::milliseconds time = kPatience);
+                                 std::chrono::milliseconds time = kTimeout);
 
 }  // namespace patchvet::test
 

@@ -189,9 +189,9 @@ TEST(KafkaQueue, CommitsOnlyPastFinishedWork) {
   ASSERT_OK_AND_ASSIGN(const auto queue, Queue::Open({url}));
   ASSERT_OK_AND_ASSIGN(const KafkaSettings settings, KafkaSettings::FromUrl(*ParseQueueUrl(url)));
   ASSERT_OK_AND_ASSIGN(const auto observer, KafkaClient::Open(settings));
-  const auto commits = [&](const Ledger::Position& expected) {
+  const auto commits = [&](const LeaseTable::Position& expected) {
     return Eventually([&] {
-      const absl::StatusOr<LedgerSpan> span = FindLedgerSpan(*observer, *observer, Lane::kBatch);
+      const absl::StatusOr<LogSpan> span = FindLogSpan(*observer, *observer, Lane::kBatch);
       return span.ok() && span->start.messages == expected.messages &&
              span->start.notes >= expected.notes;
     });

@@ -357,7 +357,7 @@ TEST_P(AnyQueue, MessagesAndLeasesOutlastTheBrokersRestart) {
   ASSERT_OK_AND_ASSIGN(Lease held, TakeWithin(*worker, kBatch));
   const auto idle = Open();
   ASSERT_TRUE(Reaches(*idle, 0, 0, Lane::kInteractive));
-  auto blocked = std::async([&] { return TakeWithin(*idle, {Lane::kInteractive}, 5 * kPatience); });
+  auto blocked = std::async([&] { return TakeWithin(*idle, {Lane::kInteractive}, 5 * kTimeout); });
   auto closing = Open();
   ASSERT_TRUE(Reaches(*closing, 1, 1));
 

@@ -9,10 +9,10 @@
 namespace patchvet::service {
 namespace {
 
-Notice StartNamed(const std::string& name) {
-  Notice notice;
-  notice.set_start(name);
-  return notice;
+WorkerUpdate StartNamed(const std::string& name) {
+  WorkerUpdate update;
+  update.set_start(name);
+  return update;
 }
 
 JobResult Outcome(v1::Outcome::Value outcome) {
@@ -39,11 +39,11 @@ class JobTableTest : public testing::Test {
   }
 
   // What the queue is told, in order.
-  std::vector<std::string> RunErrands() {
+  std::vector<std::string> SendOutgoing() {
     std::vector<std::string> told;
-    while (const std::optional<Errand> errand = table_->NextErrand().value()) {
-      told.push_back((errand->cancels ? "cancel " : "") + errand->message.id);
-      EXPECT_TRUE(table_->Done(*errand).ok());
+    while (const std::optional<Outgoing> outgoing = table_->NextOutgoing().value()) {
+      told.push_back((outgoing->cancels ? "cancel " : "") + outgoing->message.id);
+      EXPECT_TRUE(table_->Done(*outgoing).ok());
     }
     return told;
   }
@@ -95,15 +95,15 @@ TEST_F(JobTableTest, TellsTheQueueWhatIsMostUrgentFirst) {
   const std::string interactive = Add({.lane = Lane::kInteractive});
   const std::string cancelled = Add();
   ASSERT_TRUE(table().Cancel(cancelled).value());
-  EXPECT_THAT(RunErrands(), testing::ElementsAre("cancel " + cancelled, interactive, batch));
+  EXPECT_THAT(SendOutgoing(), testing::ElementsAre("cancel " + cancelled, interactive, batch));
   EXPECT_EQ(table().SendAgain(Lane::kBatch, UnixTime() + 1).value(), 1);
-  EXPECT_THAT(RunErrands(), testing::ElementsAre(batch));
+  EXPECT_THAT(SendOutgoing(), testing::ElementsAre(batch));
 }
 
 TEST_F(JobTableTest, PruningFreesKeysAndSparesUnfinishedJobs) {
   const std::string waiting = Add();
   const std::string done = Add({.key = "k"});
-  RunErrands();
+  SendOutgoing();
   ASSERT_TRUE(table().Finish(done, {}).ok());
   EXPECT_EQ(table().Prune(UnixTime() - 60).value(), 0);
   EXPECT_EQ(Add({.key = "k"}), done);

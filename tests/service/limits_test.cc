@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "dispatch/retry.h"
+#include "dispatch/retry_after.h"
 #include "service/server/admission.h"
 #include "service/worker/breaker.h"
 #include "service/worker/lane_shares.h"
@@ -104,7 +104,7 @@ TEST(Breakers, HeedAServerThatSaysHowLongToWait) {
 bool EntersSoon(LaneShares& shares) {
   std::stop_source stop;
   const std::jthread timer([&](const std::stop_token& done) {
-    if (Pause(300ms, done)) stop.request_stop();
+    if (SleepFor(300ms, done)) stop.request_stop();
   });
   return shares.EnterBatch(stop.get_token());
 }

@@ -15,22 +15,22 @@ TEST(Relay, KeepsADecisionThatComesBeforeItsRun) {
   ASSERT_OK_AND_ASSIGN(const auto queue, Queue::Open({.url = folder.path() + "/queue.db"}));
   ASSERT_OK_AND_ASSIGN(const auto jobs, JobTable::Open(folder.path() + "/jobs.db"));
   ASSERT_OK_AND_ASSIGN(const auto history, Engine::Create(settings.values.engine()));
-  Desk desk{settings, *queue, *jobs, *history};
-  const Relay relay(desk);
-  const auto finish_a_job = [&](const Notice& notice) {
+  ServerState server{settings, *queue, *jobs, *history};
+  const Relay relay(server);
+  const auto finish_a_job = [&](const WorkerUpdate& update) {
     const std::string id = jobs->Add({}, [](int64_t, int64_t) { return absl::OkStatus(); }).value();
-    LiveJobs::Watch watch(desk.live, id);
-    ASSERT_OK(queue->Send(Lane::kReplies, {.id = id, .body = notice.SerializeAsString()}));
+    LiveJobs::Watch watch(server.live, id);
+    ASSERT_OK(queue->Send(Lane::kReplies, {.id = id, .body = update.SerializeAsString()}));
     ASSERT_TRUE(watch.Await(std::chrono::seconds(30)));
   };
 
   const std::string url = "https://git.example.com/team/shop/pulls/1";
-  Notice closed;
+  WorkerUpdate closed;
   closed.set_start("a");
   closed.mutable_result()->mutable_review()->set_run(url);
   closed.mutable_result()->mutable_review()->mutable_review()->set_decision(v1::Decision::MERGED);
   finish_a_job(closed);
-  Notice checked;
+  WorkerUpdate checked;
   checked.set_start("b");
   v1::Run& run = *checked.mutable_result()->add_runs();
   run.set_id("0123456789abcdef");

@@ -10,6 +10,7 @@ void AddRunCommands(const flags::Command& program);
 void AddSolveCommands(const flags::Command& program);
 void AddEvalCommands(const flags::Command& program);
 void AddReportCommands(const flags::Command& program);
+void AddSuiteCommands(const flags::Command& program);
 void AddHistoryCommands(const flags::Command& program);
 void AddDispatchCommands(const flags::Command& program);
 void AddServiceCommands(const flags::Command& program);

@@ -1,14 +1,11 @@
 #include "patchvet/eval.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <map>
 
 #include <absl/strings/str_replace.h>
 
-#include "base/file_system.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
@@ -114,12 +111,11 @@ absl::StatusOr<int> Eval(Engine& engine, const EvalArguments& arguments, const C
     Complain(fmt::format("and {} more, which --json lists", summary.bad_rows_size() - kMostShown));
   }
   for (const std::string& problem : summary.problems()) Complain("not graded: " + problem);
-  RETURN_IF_ERROR(arguments.json() ? PrintJson(summary)
-                                   : WriteAll(STDOUT_FILENO, DescribeEval(summary)));
-  return summary.inconclusive() == 0 ? 0 : kExitInconclusive;
+  return Answer(arguments, summary, DescribeEval(summary),
+                summary.inconclusive() == 0 ? 0 : kExitInconclusive);
 }
 
-absl::Status Complete(EvalArguments& arguments) {
+absl::Status CompleteEval(EvalArguments& arguments) {
   v1::Request& request = arguments.request;
   // With predictions, the model is only their author.
   if (!arguments.eval.predictions().empty() && request.models_size() == 1) {
@@ -142,70 +138,53 @@ void AddOwnFlags(const flags::Command& job, EvalArguments& arguments) {
   v1::EvalRequest& eval = arguments.eval;
   job.Operand("DATASET", eval.mutable_dataset(),
               "HumanEval, EvalPlus, MBPP, SWE-bench or a task file, as JSONL or JSON");
-  job.Text("--predictions", "FILE", eval.mutable_predictions(),
-           "The samples or patches; `gold` for the data set's own. Default: ask the generator");
-  job.Text("--out", "DIR", eval.mutable_out(),
-           "Where results.jsonl and the reports go, and an unfinished evaluation is taken up");
-  job.Text("--python", "PATH", eval.mutable_python(), "The interpreter, or its environment");
-  job.List("--checkout", "REPO[@VERSION]=DIR", eval.mutable_checkouts(),
-           "Where a repository is; or just a folder that holds checkouts by name");
-  job.Text("--environments", "FILE", eval.mutable_environments_file(),
-           "TOML with the checkout, interpreter and settings of each repository and version");
-  job.List("--task-id", "ID", eval.mutable_tasks(), "Grade only this task");
-  job.List("--set", "SET", eval.mutable_sets(),
-           "Grade only the tasks of development, held-out or regression");
-  job.Count(
-      "--limit", [&eval](uint32_t count) { eval.set_limit(count); },
-      "Grade only the first so many tasks");
+  job.Fields(
+      eval,
+      {{"--predictions FILE",
+        "The samples or patches; `gold` for the data set's own. Default: ask the generator"},
+       {"--out DIR",
+        "Where results.jsonl and the reports go, and an unfinished evaluation is taken up"},
+       {"--python PATH", "The interpreter, or its environment"},
+       {"--checkout REPO[@VERSION]=DIR",
+        "Where a repository is; or just a folder that holds checkouts by name"},
+       {.usage = "--environments FILE",
+        .help = "TOML with the checkout, interpreter and settings of each repository and version",
+        .field = "environments_file"},
+       {.usage = "--task-id ID", .help = "Grade only this task", .field = "tasks"},
+       {"--set SET", "Grade only the tasks of development, held-out or regression"},
+       {"--limit", "Grade only the first so many tasks"},
+       {"--samples", "How often the generator solves each task (default: 1)"},
+       {"--strict", "Pass only what Patchvet's own verdict accepts too"},
+       {"--fresh", "Take no earlier grade from --out"},
+       {"--no-reuse", "Run each of several identical predictions"},
+       {"--run-id NAME", "In the names of SWE-bench's report files (default: patchvet)"}});
   job.Each(
       "--k", "K,...", [&arguments](const std::string& list) { arguments.ks.push_back(list); },
       "For pass@k (default: 1,10,100)");
-  job.Count(
-      "--samples", [&eval](uint32_t count) { eval.set_samples(count); },
-      "How often the generator solves each task (default: 1)");
   job.Each(
       "--stop", "TEXT",
       [&eval](const std::string& text) {
         eval.add_stop(absl::StrReplaceAll(text, {{"\\n", "\n"}}));
       },
       "Cut each completion before this, in which \\n is a line's end");
-  job.Switch(
-      "--strict", [&eval] { eval.set_strict(true); },
-      "Pass only what Patchvet's own verdict accepts too");
-  job.Switch("--fresh", [&eval] { eval.set_fresh(true); }, "Take no earlier grade from --out");
-  job.Switch(
-      "--no-reuse", [&eval] { eval.set_no_reuse(true); },
-      "Run each of several identical predictions");
-  job.Text("--run-id", "NAME", eval.mutable_run_id(),
-           "In the names of SWE-bench's report files (default: patchvet)");
 }
 
 }  // namespace
 
 void AddEvalCommands(const flags::Command& program) {
-  const auto arguments = std::make_shared<EvalArguments>();
-  v1::Request& request = arguments->request;
   const flags::Command job =
       program.Add("eval", "Grade predictions, or a generator, on a data set");
   job.Footer(
       "For a function, --timeout is the time that it may compute or sleep (default: 3s for "
       "HumanEval).\nIt exits with 0 whatever the score, and with 4 if a prediction could not be "
       "graded.");
-  AddOwnFlags(job, *arguments);
-  flags::AddRepo(job, request);
-  AddJson(job, *arguments);
-  flags::AddJobs(job, arguments->options);
-  job.List("--exclude", "GLOB", request.mutable_exclude(), "Drop these files from each patch");
-  flags::AddSolving(job, request);
-  flags::AddJudging(job, request, arguments->options);
-  flags::AddSandbox(job, request, arguments->options);
-  flags::AddRecording(job, request, arguments->options);
-  job.Does([arguments]() -> absl::StatusOr<int> {
-    RETURN_IF_ERROR(Complete(*arguments));
-    return WithEngine(arguments->options, [&](Engine& engine, const Call& call) {
-      return Eval(engine, *arguments, call);
-    });
-  });
+  EvalArguments& arguments = Define(job, Eval, CompleteEval);
+  AddOwnFlags(job, arguments);
+  job.Fields(arguments.options, {flags::kJobs});
+  AddFlags(job, JobKind::EVAL,
+           {FieldGroup::OPERAND, FieldGroup::SOLVING, FieldGroup::JUDGING, FieldGroup::SANDBOX,
+            FieldGroup::RECORDING},
+           arguments);
 }
 
 }  // namespace patchvet::cli

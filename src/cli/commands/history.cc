@@ -1,10 +1,6 @@
 // `review` and `prune`.
-#include <unistd.h>
-
 #include <charconv>
-#include <memory>
 
-#include "base/file_system.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/session.h"
@@ -18,18 +14,8 @@ struct ReviewArguments : Arguments {
   std::string minutes;
 };
 
-struct PruneArguments : Arguments {
-  v1::PruneRequest prune;
-};
-
-absl::StatusOr<int> Print(const Arguments& arguments, const google::protobuf::Message& message,
-                          const std::string& text) {
-  RETURN_IF_ERROR(arguments.json() ? PrintJson(message)
-                                   : WriteAll(STDOUT_FILENO, Printable(text) + '\n'));
-  return 0;
-}
-
-absl::Status ReadWords(const ReviewArguments& arguments, v1::Review& review) {
+absl::Status ReadWords(ReviewArguments& arguments) {
+  v1::Review& review = *arguments.review.mutable_review();
   for (const auto decision : {v1::Decision::MERGED, v1::Decision::EDITED, v1::Decision::REFUSED}) {
     if (AsciiLower(arguments.decision) == AsciiLower(v1::Decision::Value_Name(decision))) {
       review.set_decision(decision);
@@ -50,7 +36,8 @@ absl::Status ReadWords(const ReviewArguments& arguments, v1::Review& review) {
   return absl::OkStatus();
 }
 
-std::string DescribeStored(const v1::RunSummary& run) {
+absl::StatusOr<int> Review(Engine& engine, const ReviewArguments& arguments, const Call& /*call*/) {
+  ASSIGN_OR_RETURN(const v1::RunSummary run, engine.RecordReview(arguments.review));
   const v1::Review& review = run.review();
   std::string text =
       fmt::format("{}: {}", run.id(), AsciiLower(v1::Decision::Value_Name(review.decision())));
@@ -60,65 +47,47 @@ std::string DescribeStored(const v1::RunSummary& run) {
     text += fmt::format(", {} line{} changed", review.lines_changed(),
                         review.lines_changed() == 1 ? "" : "s");
   }
-  return text;
+  return Answer(arguments, run, Printable(text) + '\n');
 }
 
-std::string DescribeStored(const v1::Pruning& pruning) {
-  return fmt::format("{} {} of {} runs. {} has {:.1f} MiB.",
-                     pruning.dry_run() ? "Would remove" : "Removed", pruning.removed_runs(),
-                     pruning.removed_runs() + pruning.kept_runs(), pruning.store(),
-                     pruning.size_mib());
+absl::StatusOr<int> Prune(Engine& engine, const ArgumentsOf<v1::PruneRequest>& arguments,
+                          const Call& call) {
+  ASSIGN_OR_RETURN(const v1::Pruning pruning, engine.PruneRuns(arguments.asked, call));
+  const std::string text = fmt::format(
+      "{} {} of {} runs. {} has {:.1f} MiB.\n", pruning.dry_run() ? "Would remove" : "Removed",
+      pruning.removed_runs(), pruning.removed_runs() + pruning.kept_runs(), pruning.store(),
+      pruning.size_mib());
+  return Answer(arguments, pruning, Printable(text));
 }
 
 void AddReview(const flags::Command& program) {
-  const auto arguments = std::make_shared<ReviewArguments>();
-  v1::Review& review = *arguments->review.mutable_review();
   const flags::Command job = program.Add("review", "Record what a person made of a run's patch");
-  job.Operand("RUN", arguments->review.mutable_run(),
+  ReviewArguments& arguments = Define(job, Review, ReadWords);
+  v1::Review& review = *arguments.review.mutable_review();
+  job.Operand("RUN", arguments.review.mutable_run(),
               "A run's id or its start, the URL of its pull request, or `last`");
-  job.Operand("DECISION", &arguments->decision,
+  job.Operand("DECISION", &arguments.decision,
               "merged, edited or refused. Leave it out to add to an earlier review", false);
-  job.Text("--minutes", "AMOUNT", &arguments->minutes, "The time it took");
-  job.Count(
-      "--lines-changed", [&review](uint32_t lines) { review.set_lines_changed(lines); },
-      "Lines that were changed afterwards", 0);
-  job.Text("--reviewer", "NAME", review.mutable_reviewer(), "Who decided");
-  job.Text("--note", "TEXT", review.mutable_note(), "Why");
-  flags::AddStore(job, arguments->options);
-  AddJson(job, *arguments);
-  job.Does([arguments]() -> absl::StatusOr<int> {
-    RETURN_IF_ERROR(ReadWords(*arguments, *arguments->review.mutable_review()));
-    return WithEngine(arguments->options, [&](Engine& engine, const Call&) -> absl::StatusOr<int> {
-      ASSIGN_OR_RETURN(const v1::RunSummary run, engine.RecordReview(arguments->review));
-      return Print(*arguments, run, DescribeStored(run));
-    });
-  });
+  job.Text("--minutes", "AMOUNT", &arguments.minutes, "The time it took");
+  job.Fields(review, {{"--lines-changed", "Lines that were changed afterwards", 0},
+                      {"--reviewer NAME", "Who decided"},
+                      {"--note TEXT", "Why"}});
+  job.Fields(arguments.options, {flags::kStore});
 }
 
 void AddPrune(const flags::Command& program) {
-  const auto arguments = std::make_shared<PruneArguments>();
-  v1::PruneRequest& prune = arguments->prune;
-  v1::RunFilter& filter = *prune.mutable_filter();
   const flags::Command job = program.Add("prune", "Remove old runs from the record");
-  job.Text("--older-than", "WHEN", prune.mutable_older_than(),
-           "An age such as 90d, or a date such as 2026-03-01");
-  job.Count(
-      "--keep", [&prune](uint32_t count) { prune.set_keep(count); }, "Spare the newest so many", 0);
-  job.Text("--repo", "NAME|DIR", filter.mutable_repo(), "Only runs of this repository");
-  job.Text("--model", "NAME", filter.mutable_model(), "Only runs of this model");
-  job.List("--label", "LABEL", filter.mutable_labels(), "Only runs with this label. Repeats");
-  job.Text("--evaluation", "NAME", filter.mutable_evaluation(), "Only runs of this data set");
-  job.Switch("--all", [&prune] { prune.set_all(true); }, "Remove every run");
-  job.Switch("--dry-run", [&prune] { prune.set_dry_run(true); }, "Only count");
-  flags::AddStore(job, arguments->options);
-  AddJson(job, *arguments);
-  job.Does([arguments] {
-    return WithEngine(
-        arguments->options, [&](Engine& engine, const Call& call) -> absl::StatusOr<int> {
-          ASSIGN_OR_RETURN(const v1::Pruning pruning, engine.PruneRuns(arguments->prune, call));
-          return Print(*arguments, pruning, DescribeStored(pruning));
-        });
-  });
+  auto& arguments = Define(job, Prune);
+  v1::PruneRequest& prune = arguments.asked;
+  v1::RunFilter& filter = *prune.mutable_filter();
+  job.Fields(prune, {{"--older-than WHEN", "An age such as 90d, or a date such as 2026-03-01"},
+                     {"--keep", "Spare the newest so many", 0}});
+  job.Fields(filter, {{"--repo NAME|DIR", "Only runs of this repository"},
+                      {"--model NAME", "Only runs of this model"},
+                      {"--label LABEL", "Only runs with this label. Repeats"},
+                      {"--evaluation NAME", "Only runs of this data set"}});
+  job.Fields(prune, {{"--all", "Remove every run"}, {"--dry-run", "Only count"}});
+  job.Fields(arguments.options, {flags::kStore});
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include "base/file_system.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/figures.h"
@@ -9,16 +8,17 @@
 namespace patchvet::cli {
 namespace {
 
-struct HostArguments : Arguments {
-  v1::CacheRequest cache;
-};
+using HostArguments = ArgumentsOf<v1::CacheRequest>;
+
+absl::Status ForOneCall(HostArguments& arguments) {
+  arguments.options.set_one_shot(true);
+  return absl::OkStatus();
+}
 
 absl::StatusOr<int> Doctor(Engine& engine, const HostArguments& arguments, const Call& call) {
   ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, engine.Doctor(arguments.request, call));
-  RETURN_IF_ERROR(arguments.json()
-                      ? PrintJson(diagnosis)
-                      : WriteAll(STDOUT_FILENO, Summarise(diagnosis, WantsColour(STDOUT_FILENO))));
-  return diagnosis.health() == v1::Health::FAILED ? kExitInconclusive : 0;
+  return Answer(arguments, diagnosis, Summarise(diagnosis, WantsColour(STDOUT_FILENO)),
+                diagnosis.health() == v1::Health::FAILED ? kExitInconclusive : 0);
 }
 
 absl::StatusOr<int> Trust(Engine& engine, const HostArguments& arguments, const Call& call) {
@@ -29,54 +29,29 @@ absl::StatusOr<int> Trust(Engine& engine, const HostArguments& arguments, const 
                            : arguments.request.revoke()
                                ? fmt::format("Nothing is granted to {}.\n", grant.project())
                                : fmt::format("The base of {} asks for nothing.\n", grant.project());
-  RETURN_IF_ERROR(arguments.json() ? PrintJson(grant) : WriteAll(STDOUT_FILENO, Printable(text)));
-  return 0;
+  return Answer(arguments, grant, Printable(text));
 }
 
+template <bool kPrune, bool kClear>
 absl::StatusOr<int> ManageCache(Engine& engine, const HostArguments& arguments, const Call& call) {
-  ASSIGN_OR_RETURN(const v1::CacheReport report, engine.ManageCache(arguments.cache, call));
-  RETURN_IF_ERROR(arguments.json() ? PrintJson(report)
-                                   : WriteAll(STDOUT_FILENO, Summarise(report, arguments.cache)));
-  return 0;
-}
-
-// The action keeps the arguments alive.
-HostArguments& Attach(
-    const flags::Command& job, decltype(&Doctor) work,
-    const std::shared_ptr<HostArguments>& arguments = std::make_shared<HostArguments>()) {
-  arguments->options.set_one_shot(true);
-  AddJson(job, *arguments);
-  job.Does([arguments, work] {
-    return WithEngine(arguments->options, [&](Engine& engine, const Call& call) {
-      return work(engine, *arguments, call);
-    });
-  });
-  return *arguments;
-}
-
-absl::StatusOr<int> PruneCache(Engine& engine, const HostArguments& arguments, const Call& call) {
-  HostArguments pruning = arguments;
-  pruning.cache.set_prune(true);
-  return ManageCache(engine, pruning, call);
-}
-
-absl::StatusOr<int> ClearCache(Engine& engine, const HostArguments& arguments, const Call& call) {
-  HostArguments clearing = arguments;
-  clearing.cache.set_clear(true);
-  return ManageCache(engine, clearing, call);
+  v1::CacheRequest request = arguments.asked;
+  request.set_prune(kPrune);
+  request.set_clear(kClear);
+  ASSIGN_OR_RETURN(const v1::CacheReport report, engine.ManageCache(request, call));
+  return Answer(arguments, report, Summarise(report, request));
 }
 
 void AddCache(const flags::Command& cache) {
   const auto arguments = std::make_shared<HostArguments>();
-  const flags::Command inspect = cache.Add("inspect", "List the entries (the default)");
-  const flags::Command prune = cache.Add("prune", "Remove the least recently used entries");
-  prune.Text("--to", "SIZE", arguments->cache.mutable_prune_to(),
-             "Down to this (default: the cap)");
-  const flags::Command clear = cache.Add("clear", "Remove all that is not in use");
-  for (const auto& [job, work] : {std::pair(cache, &ManageCache), std::pair(inspect, &ManageCache),
-                                  std::pair(prune, &PruneCache), std::pair(clear, &ClearCache)}) {
-    flags::AddCacheSize(job, Attach(job, work, arguments).options);
-  }
+  const auto define = [&](const flags::Command& job, decltype(&Doctor) work) {
+    job.Fields(Define(job, work, ForOneCall, arguments).options, {flags::kCacheSize});
+    return job;
+  };
+  define(cache, ManageCache<false, false>);
+  define(cache.Add("inspect", "List the entries (the default)"), ManageCache<false, false>);
+  define(cache.Add("prune", "Remove the least recently used entries"), ManageCache<true, false>)
+      .Text("--to", "SIZE", arguments->asked.mutable_prune_to(), "Down to this (default: the cap)");
+  define(cache.Add("clear", "Remove all that is not in use"), ManageCache<false, true>);
 }
 
 }  // namespace
@@ -84,19 +59,16 @@ void AddCache(const flags::Command& cache) {
 void AddHostCommands(const flags::Command& program) {
   const flags::Command doctor =
       program.Add("doctor", "Show what this host can enforce, and what was detected");
-  HostArguments& asked = Attach(doctor, Doctor);
-  flags::AddRepo(doctor, asked.request);
-  doctor.Text("--test-command", "CMD", asked.request.mutable_test_command(),
-              "How to run the tests (default: detected)");
-  flags::AddSandbox(doctor, asked.request, asked.options);
+  Arguments& examined = Define(doctor, Doctor, ForOneCall);
+  doctor.Fields(examined.request,
+                {{"--test-command CMD", "How to run the tests (default: detected)"}});
+  AddFlags(doctor, JobKind::VERIFY, {FieldGroup::OPERAND, FieldGroup::SANDBOX}, examined);
 
   const flags::Command trust =
       program.Add("trust", "Grant what the project's patchvet.toml asks for, until it changes");
-  v1::Request& request = Attach(trust, Trust).request;
-  flags::AddRepo(trust, request);
-  trust.Text("--base", "REV", request.mutable_base(),
-             "The revision that has the file (default: HEAD)");
-  trust.Switch("--revoke", [&request] { request.set_revoke(true); }, "Take the grant back");
+  Arguments& trusted = Define(trust, Trust, ForOneCall);
+  AddFlags(trust, JobKind::TRUST, {FieldGroup::OPERAND}, trusted);
+  trust.Fields(trusted.request, {{"--base REV", "The revision that has the file (default: HEAD)"}});
 
   AddCache(program.Add("cache", "Show what the cache holds, or make it smaller"));
 }

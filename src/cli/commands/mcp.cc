@@ -11,13 +11,10 @@ void AddMcpCommands(const flags::Command& program) {
   const flags::Command job = program.Add(
       "mcp",
       "Offer verify, check, apply and run to a coding agent, by MCP on standard input and output");
-  flags::AddRepo(job, arguments->request);
-  job.List("--exclude", "GLOB", arguments->request.mutable_exclude(),
-           "Drop these files from each patch that is judged");
-  flags::AddJudging(job, arguments->request, arguments->options);
-  flags::AddSandbox(job, arguments->request, arguments->options);
-  flags::AddRecording(job, arguments->request, arguments->options);
-  job.Text("--model", "NAME", arguments->request.mutable_model(), "Record runs as this model's");
+  AddFlags(job, JobKind::VERIFY,
+           {FieldGroup::OPERAND, FieldGroup::JUDGING, FieldGroup::SANDBOX, FieldGroup::RECORDING},
+           *arguments);
+  job.Fields(arguments->request, {{"--model NAME", "Record runs as this model's"}});
   job.Footer("The flags hold for every call, and no argument of a tool can loosen them.");
   job.Does([arguments] {
     std::signal(SIGPIPE, SIG_IGN);  // A client that has gone is no reason to skip cleaning up.

@@ -7,7 +7,6 @@
 #include "base/private_file.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/suite.h"
 #include "cli/session.h"
 #include "patchvet/reports.h"
 
@@ -33,7 +32,7 @@ std::string EnumName(std::string name) {
   return name;
 }
 
-absl::Status Complete(ReportArguments& arguments) {
+absl::Status CompleteReport(ReportArguments& arguments) {
   v1::RunFilter& filter = *arguments.report.mutable_filter();
   if (v1::RunKind::Value kind{}; v1::RunKind::Value_Parse(EnumName(arguments.kind), &kind))
     filter.set_kind(kind);
@@ -70,7 +69,7 @@ absl::Status Write(const ReportArguments& arguments, const auto& message) {
   ASSIGN_OR_RETURN(const std::string text, Render(message, arguments.format));
   const bool to_terminal = to_standard_output && isatty(STDOUT_FILENO) == 1;
   if (to_standard_output && !(to_terminal && arguments.format == "html"))
-    return WriteAll(STDOUT_FILENO, to_terminal ? Printable(Join(Lines(text), "\n")) + '\n' : text);
+    return Print(to_terminal ? Printable(Join(Lines(text), "\n")) + '\n' : text);
   const std::string path = to_standard_output ? "patchvet-report.html" : arguments.out;
   if (const absl::Status written = WritePrivateFile(path, text); !written.ok())
     return InvalidArgument("cannot write the report: {}", Message(written));
@@ -119,7 +118,6 @@ void AddFormats(const flags::Command& job, ReportArguments& arguments) {
   };
   job.Choice("--format", "FORMAT", &arguments.format, {"text", "json", "csv", "prometheus", "html"},
              "text (the default), json, csv, prometheus or html");
-  AddJson(job, arguments);
   shorthand("--csv", "Print CSV");
   shorthand("--prometheus", "Print Prometheus text");
   shorthand("--html", "Write the dashboard; from a terminal, to patchvet-report.html");
@@ -132,29 +130,27 @@ void AddFormats(const flags::Command& job, ReportArguments& arguments) {
 
 void AddFilter(const flags::Command& job, ReportArguments& arguments) {
   v1::RunFilter& filter = *arguments.report.mutable_filter();
-  job.Text("--repo", "REPO", filter.mutable_repo(),
-           "Only runs in this repository; with --replay, where it is now");
-  job.Text("--model", "NAME", filter.mutable_model(), "Only runs of this model");
-  job.Text("--intent", "KIND", filter.mutable_intent(), "Only runs with this intent");
-  job.List("--label", "LABEL", filter.mutable_labels(), "Only runs with this label");
-  job.Text("--task-id", "ID", filter.mutable_task_id(), "Only runs at this task");
+  job.Fields(filter,
+             {{"--repo REPO", "Only runs in this repository; with --replay, where it is now"},
+              {"--model NAME", "Only runs of this model"},
+              {"--intent KIND", "Only runs with this intent"},
+              {"--label LABEL", "Only runs with this label"},
+              {"--task-id ID", "Only runs at this task"},
+              {"--since WHEN", "From this date, time or age, such as 7d"},
+              {"--until WHEN", "Up to this date, time or age"},
+              {"--limit", "Only the newest so many runs"},
+              {"--evaluation NAME", "Only runs of eval on this data set"}});
   job.Choice("--kind", "JOB", &arguments.kind, {"verify", "check", "solve"},
              "Only runs of verify, check or solve");
   job.Choice("--outcome", "OUTCOME", &arguments.outcome,
              {"accepted", "rejected", "needs-review", "inconclusive"},
              "Only runs that ended accepted, rejected, needs-review or inconclusive");
-  job.Text("--since", "WHEN", filter.mutable_since(), "From this date, time or age, such as 7d");
-  job.Text("--until", "WHEN", filter.mutable_until(), "Up to this date, time or age");
-  job.Count(
-      "--limit", [&filter](uint32_t n) { filter.set_limit(n); }, "Only the newest so many runs");
   job.Switch(
       "--held-out", [&filter] { filter.set_held_out(Inclusion::ONLY); },
       "Only held-out runs, which are otherwise left out");
   job.Switch(
       "--evaluations", [&filter] { filter.set_evaluations(Inclusion::ONLY); },
       "Only runs of eval, which are otherwise left out");
-  job.Text("--evaluation", "NAME", filter.mutable_evaluation(),
-           "Only runs of eval on this data set");
 }
 
 void AddFigures(const flags::Command& job, v1::ReportRequest& report) {
@@ -173,45 +169,36 @@ void AddFigures(const flags::Command& job, v1::ReportRequest& report) {
               std::min<uint64_t>(ParseNumber(Trim(k)).value_or(0), UINT32_MAX)));
       },
       "The k of pass@k (default: 1,5,10,100)");
-  job.Amount(
-      "--confidence", [&report](double level) { report.set_confidence(level); },
-      "Of the intervals (default: 0.95)");
-  job.Count(
-      "--runs", [&report](uint32_t n) { report.set_recent(n); },
-      "Show the newest so many runs (default: 10; in the dashboard, 200)", 0);
-  job.Count(
-      "--groups", [&report](uint32_t n) { report.set_most_groups(n); },
-      "Show so many groups of each kind (default: 14 as text, else 100)");
-  job.Count(
-      "--patterns", [&report](uint32_t n) { report.set_most_patterns(n); },
-      "Show so many failure patterns (default: 10)");
+  job.Fields(report, {{"--confidence", "Of the intervals (default: 0.95)"},
+                      {.usage = "--runs",
+                       .help = "Show the newest so many runs (default: 10; in the dashboard, 200)",
+                       .least = 0,
+                       .field = "recent"},
+                      {.usage = "--groups",
+                       .help = "Show so many groups of each kind (default: 14 as text, else 100)",
+                       .field = "most_groups"},
+                      {.usage = "--patterns",
+                       .help = "Show so many failure patterns (default: 10)",
+                       .field = "most_patterns"}});
 }
 
 }  // namespace
 
 void AddReportCommands(const flags::Command& program) {
-  const auto arguments = std::make_shared<ReportArguments>();
   const flags::Command job = program.Add("report", "Show the metrics of recorded runs, or one run");
+  ReportArguments& arguments = Define(job, Report, CompleteReport);
   job.Footer("With --replay, the exit code is 0 if the run ended as recorded, and else 1.");
-  job.Operand("RUN", &arguments->run, "An id, a start of one, a pull request's URL, or last",
-              false);
+  job.Operand("RUN", &arguments.run, "An id, a start of one, a pull request's URL, or last", false);
   job.Switch(
-      "--replay", [arguments] { arguments->replay = true; },
+      "--replay", [&arguments] { arguments.replay = true; },
       "Run it again, from its recorded replies or patch");
-  job.List("--env", "NAME=VALUE", arguments->replay_request.mutable_env(),
-           "For --replay: a variable's value, which is never recorded");
-  job.Switch("--list", [arguments] { arguments->list = true; }, "List the runs, with no figures");
-  AddFormats(job, *arguments);
-  AddFilter(job, *arguments);
-  AddFigures(job, arguments->report);
-  flags::AddStore(job, arguments->options);
-  job.Does([arguments]() -> absl::StatusOr<int> {
-    RETURN_IF_ERROR(Complete(*arguments));
-    return WithEngine(arguments->options, [&](Engine& engine, const Call& call) {
-      return Report(engine, *arguments, call);
-    });
-  });
-  AddSuiteCommands(program);
+  job.Fields(arguments.replay_request,
+             {{"--env NAME=VALUE", "For --replay: a variable's value, which is never recorded"}});
+  job.Switch("--list", [&arguments] { arguments.list = true; }, "List the runs, with no figures");
+  AddFormats(job, arguments);
+  AddFilter(job, arguments);
+  AddFigures(job, arguments.report);
+  job.Fields(arguments.options, {flags::kStore});
 }
 
 }  // namespace patchvet::cli

@@ -67,9 +67,8 @@ void AddRunCommands(const flags::Command& program) {
       "Exits as the command did, with 124 on a time-out, and with 125 if the sandbox failed.");
   job.Operands("COMMAND", &arguments->command, 0, flags::kAnyNumber,
                "The program and its arguments, after --");
-  flags::AddRepo(job, arguments->request);
   AddJson(job, *arguments);
-  flags::AddSandbox(job, arguments->request, arguments->options);
+  AddFlags(job, JobKind::RUN, {FieldGroup::OPERAND, FieldGroup::SANDBOX}, *arguments);
   job.Does([arguments] { return Run(*arguments); });
 }
 

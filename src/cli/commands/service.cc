@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/c_strings.h"
 #include "base/file_system.h"
 #include "base/path.h"
 #include "cli/commands/commands.h"
@@ -10,12 +11,9 @@ namespace {
 // With the same pid, so that whoever started this process can signal the service.
 absl::StatusOr<int> BecomeService(std::vector<std::string> words) {
   ASSIGN_OR_RETURN(const std::string self, ReadLink("/proc/self/exe"));
-  std::string program = JoinPath(Parent(self), "patchvet-service");
-  std::vector<char*> argv = {program.data()};
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  execv(program.c_str(), argv.data());
-  return ErrnoError("`{}` needs the program {}", words.front(), program);
+  words.insert(words.begin(), JoinPath(Parent(self), "patchvet-service"));
+  execv(words[0].c_str(), CStrings(words).data());
+  return ErrnoError("`{}` needs the program {}", words[1], words[0]);
 }
 
 }  // namespace

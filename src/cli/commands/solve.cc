@@ -35,20 +35,16 @@ absl::StatusOr<v1::Solution> SolveAloud(Engine& engine, const Arguments& argumen
   return engine.Solve(arguments.request, nullptr, call);
 }
 
-absl::StatusOr<int> Solve(Engine& engine, const Arguments& arguments, const Call& call) {
+absl::StatusOr<int> Solve(Engine& engine, const SolveArguments& arguments, const Call& call) {
   ASSIGN_OR_RETURN(const v1::Solution solution, SolveAloud(engine, arguments, call));
   const bool recorded = ConfirmRecorded(arguments.options, solution.verdict());
-  if (arguments.json()) {
-    RETURN_IF_ERROR(PrintJson(solution));
-    return ExitCode(solution.outcome());
-  }
+  if (arguments.json()) return Answer(arguments, solution, "", ExitCode(solution.outcome()));
   const v1::Verdict& verdict = solution.verdict();
   RETURN_IF_ERROR(WriteAll(STDERR_FILENO,
                            fmt::format("\n{}\n{}\n", Printable(solution.summary()),
                                        Summarise(verdict, WantsColour(STDERR_FILENO), recorded))));
   if (solution.outcome() == Outcome::ACCEPTED || solution.outcome() == Outcome::NEEDS_REVIEW) {
-    RETURN_IF_ERROR(WriteAll(
-        STDOUT_FILENO, isatty(STDOUT_FILENO) == 1 ? Printable(verdict.diff()) : verdict.diff()));
+    RETURN_IF_ERROR(Print(isatty(STDOUT_FILENO) == 1 ? Printable(verdict.diff()) : verdict.diff()));
   }
   return ExitCode(solution.outcome());
 }
@@ -56,30 +52,19 @@ absl::StatusOr<int> Solve(Engine& engine, const Arguments& arguments, const Call
 }  // namespace
 
 void AddSolveCommands(const flags::Command& program) {
-  const auto arguments = std::make_shared<SolveArguments>();
-  v1::Request& request = arguments->request;
   const flags::Command job =
       program.Add("solve", "Generate, judge and repair until a patch is accepted");
   job.Footer("The patch goes to standard output, and all else to standard error.");
-  job.Text("--task", "TEXT", request.mutable_task(), "What is to be done");
-  job.Text("--task-file", "FILE", &arguments->task_file,
-           "The same from a file, or - for standard input");
+  SolveArguments& arguments = Define(job, Solve, ReadTask);
+  job.Text("--task-file", "FILE", &arguments.task_file,
+           "The task from a file, or - for standard input");
+  AddFlags(job, JobKind::SOLVE,
+           {FieldGroup::OPERAND, FieldGroup::SOLVING, FieldGroup::JUDGING, FieldGroup::SANDBOX,
+            FieldGroup::RECORDING},
+           arguments);
   job.Exclusive("--task-file", "--task");
-  flags::AddRepo(job, request);
-  AddJson(job, *arguments);
-  flags::AddSolving(job, request);
-  job.List("--exclude", "GLOB", request.mutable_exclude(), "Drop these files from each patch");
-  flags::AddJobs(job, arguments->options);
-  flags::AddJudging(job, request, arguments->options);
-  flags::AddSandbox(job, request, arguments->options);
-  flags::AddRecording(job, request, arguments->options);
-  AddRunNames(job, request);
-  job.Does([arguments]() -> absl::StatusOr<int> {
-    RETURN_IF_ERROR(ReadTask(*arguments));
-    return WithEngine(arguments->options, [&](Engine& engine, const Call& call) {
-      return Solve(engine, *arguments, call);
-    });
-  });
+  job.Fields(arguments.options, {flags::kJobs});
+  AddRunNames(job, arguments.request);
 }
 
 }  // namespace patchvet::cli

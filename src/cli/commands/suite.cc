@@ -1,14 +1,12 @@
-#include "cli/commands/suite.h"
-
-#include <unistd.h>
+// `compare`, `promote` and `split`.
+#include "patchvet/suite.h"
 
 #include <charconv>
 #include <limits>
 
-#include "base/file_system.h"
 #include "base/text.h"
+#include "cli/commands/commands.h"
 #include "cli/session.h"
-#include "patchvet/suite.h"
 #include "reports/table.h"
 #include "reports/words.h"
 
@@ -18,14 +16,10 @@ namespace {
 using reports::Counted;
 using reports::Percent;
 
-template <typename Request>
-struct SuiteArguments : Arguments {
-  Request job;
-};
-
 std::string Points(double difference) { return fmt::format("{:+.1f}", difference * 100); }
 
-std::string Ids(const std::string& heading, const flags::Strings& ids) {
+std::string Ids(const std::string& heading,
+                const google::protobuf::RepeatedPtrField<std::string>& ids) {
   std::string text = ids.empty() ? "" : fmt::format("\n{} ({}):\n", heading, ids.size());
   for (const std::string& id : ids) text += fmt::format("  {}\n", reports::OneLine(id, 200));
   return text;
@@ -57,41 +51,38 @@ std::string Summarise(const v1::Comparison& comparison) {
   return text.substr(1);
 }
 
-absl::StatusOr<int> RunCompare(Engine& engine,
-                               const SuiteArguments<v1::CompareRequest>& arguments) {
-  ASSIGN_OR_RETURN(const v1::Comparison comparison, Compare(engine, arguments.job));
+absl::StatusOr<int> RunCompare(Engine& engine, const ArgumentsOf<v1::CompareRequest>& arguments,
+                               const Call& /*call*/) {
+  ASSIGN_OR_RETURN(const v1::Comparison comparison, Compare(engine, arguments.asked));
   for (const std::string& warning : comparison.warnings()) Complain(warning);
-  RETURN_IF_ERROR(arguments.json() ? PrintJson(comparison)
-                                   : WriteAll(STDOUT_FILENO, Summarise(comparison)));
-  return comparison.passed() ? 0 : 1;
+  return Answer(arguments, comparison, Summarise(comparison), comparison.passed() ? 0 : 1);
 }
 
-absl::StatusOr<int> RunPromote(Engine& engine, const SuiteArguments<v1::PromoteRequest>& arguments,
+absl::StatusOr<int> RunPromote(Engine& engine, const ArgumentsOf<v1::PromoteRequest>& arguments,
                                const Call& call) {
+  if (arguments.asked.out().empty()) return InvalidArgument("--out needs a file");
   ASSIGN_OR_RETURN(const v1::Promotion promotion, WithProgress(call, [&](const Call& shown) {
-                     return Promote(engine, arguments.job, shown);
+                     return Promote(engine, arguments.asked, shown);
                    }));
   for (const std::string& warning : promotion.warnings()) Complain(warning);
   const v1::Task& task = promotion.task();
   const std::string text =
       promotion.added()
-          ? fmt::format("Added the task {} to {}, with {}.\n", task.task_id(), arguments.job.out(),
+          ? fmt::format("Added the task {} to {}, with {}.\n", task.task_id(),
+                        arguments.asked.out(),
                         Counted(task.request().require_size(), "required test"))
-          : fmt::format("{} has the task {} already.\n", arguments.job.out(), task.task_id());
-  RETURN_IF_ERROR(arguments.json() ? PrintJson(promotion)
-                                   : WriteAll(STDOUT_FILENO, Printable(text)));
-  return 0;
+          : fmt::format("{} has the task {} already.\n", arguments.asked.out(), task.task_id());
+  return Answer(arguments, promotion, Printable(text));
 }
 
-absl::StatusOr<int> RunSplit(const SuiteArguments<v1::SplitRequest>& arguments) {
-  ASSIGN_OR_RETURN(const v1::DatasetSplit split, SplitDataset(arguments.job));
+absl::StatusOr<int> RunSplit(const ArgumentsOf<v1::SplitRequest>& arguments) {
+  ASSIGN_OR_RETURN(const v1::DatasetSplit split, SplitDataset(arguments.asked));
   for (const v1::BadRow& row : split.bad_rows())
     Complain(fmt::format("{}:{}: {}", row.file(), row.line(), row.message()));
   const std::string text = fmt::format(
       "{}: {}\n{}: {}\n", split.development_file(), Counted(split.development_size(), "task"),
       split.held_out_file(), Counted(split.held_out_size(), "task"));
-  RETURN_IF_ERROR(arguments.json() ? PrintJson(split) : WriteAll(STDOUT_FILENO, Printable(text)));
-  return split.bad_rows().empty() ? 0 : 1;
+  return Answer(arguments, split, Printable(text), split.bad_rows().empty() ? 0 : 1);
 }
 
 void AddShare(const flags::Command& job, auto& request) {
@@ -109,60 +100,43 @@ void AddShare(const flags::Command& job, auto& request) {
 }
 
 void AddCompare(const flags::Command& program) {
-  const auto arguments = std::make_shared<SuiteArguments<v1::CompareRequest>>();
-  v1::CompareRequest& request = arguments->job;
   const flags::Command job = program.Add("compare", "Test whether configuration B beats A");
+  auto& arguments = Define(job, RunCompare);
+  v1::CompareRequest& request = arguments.asked;
   job.Footer(
       "The exit code is 0 if B is better on the held-out set and keeps the regression suite, and "
       "else 1.");
   job.Operand("A", request.mutable_a(),
               "An output folder of eval, its results.jsonl, a label of runs, or model:NAME");
   job.Operand("B", request.mutable_b(), "The same, of the configuration that would replace A");
-  job.Amount(
-      "--alpha", [&request](double alpha) { request.set_alpha(alpha); },
-      "The largest p-value at which B is better (default: 0.05)");
+  job.Fields(request, {{"--alpha", "The largest p-value at which B is better (default: 0.05)"}});
   AddShare(job, request);
-  job.Text("--regression-suite", "FILE", request.mutable_regression_suite(),
-           "B must keep the tasks of this data set too");
-  AddJson(job, *arguments);
-  flags::AddStore(job, arguments->options);
-  job.Does([arguments] {
-    return WithEngine(arguments->options, [&](Engine& engine, const Call& /*call*/) {
-      return RunCompare(engine, *arguments);
-    });
-  });
+  job.Fields(request, {{"--regression-suite FILE", "B must keep the tasks of this data set too"}});
+  job.Fields(arguments.options, {flags::kStore});
 }
 
 void AddPromote(const flags::Command& program) {
-  const auto arguments = std::make_shared<SuiteArguments<v1::PromoteRequest>>();
-  v1::PromoteRequest& request = arguments->job;
-  request.set_out("tasks.jsonl");
   const flags::Command job = program.Add("promote", "Add a solved run to a regression suite");
+  auto& arguments = Define(job, RunPromote);
+  v1::PromoteRequest& request = arguments.asked;
+  request.set_out("tasks.jsonl");
   job.Operand("RUN", request.mutable_run(), "An id, a start of one, a pull request's URL, or last");
-  job.Text("-o,--out", "FILE", request.mutable_out(), "The task file (default: tasks.jsonl)");
-  job.Text("--task", "TEXT", request.mutable_task(),
-           "What is to be done (default: the run's text)");
-  job.Text("--task-id", "ID", request.mutable_task_id(), "The task's name");
-  job.Text("--set", "SET", request.mutable_set(), "development or held-out (default: by its id)");
-  job.List("--env", "NAME=VALUE", request.mutable_env(),
-           "A variable's value, for trying the task out; it is not written");
-  AddJson(job, *arguments);
-  flags::AddStore(job, arguments->options);
-  job.Does([arguments]() -> absl::StatusOr<int> {
-    if (arguments->job.out().empty()) return InvalidArgument("--out needs a file");
-    return WithEngine(arguments->options, [&](Engine& engine, const Call& call) {
-      return RunPromote(engine, *arguments, call);
-    });
-  });
+  job.Fields(request, {{"-o,--out FILE", "The task file (default: tasks.jsonl)"},
+                       {"--task TEXT", "What is to be done (default: the run's text)"},
+                       {"--task-id ID", "The task's name"},
+                       {"--set SET", "development or held-out (default: by its id)"},
+                       {"--env NAME=VALUE",
+                        "A variable's value, for trying the task out; it is not written"}});
+  job.Fields(arguments.options, {flags::kStore});
 }
 
 void AddSplit(const flags::Command& program) {
-  const auto arguments = std::make_shared<SuiteArguments<v1::SplitRequest>>();
-  v1::SplitRequest& request = arguments->job;
+  const auto arguments = std::make_shared<ArgumentsOf<v1::SplitRequest>>();
+  v1::SplitRequest& request = arguments->asked;
   const flags::Command job = program.Add("split", "Split tasks into development and held-out");
   job.Footer("A task's set depends on its id alone. The exit code is 1 if a row was left out.");
   job.Operand("DATASET", request.mutable_dataset(), "A task file, or any data set that eval reads");
-  job.Text("-o,--out", "DIR", request.mutable_out(), "For the two files (default: beside DATASET)");
+  job.Fields(request, {{"-o,--out DIR", "For the two files (default: beside DATASET)"}});
   AddShare(job, request);
   AddJson(job, *arguments);
   job.Does([arguments] { return RunSplit(*arguments); });

@@ -10,6 +10,7 @@
 #include "engine/applying.h"
 #include "job/given_tests.h"
 #include "job/job.h"
+#include "job/request_fields.h"
 #include "snapshot/folder_tree.h"
 
 namespace patchvet::mcp {
@@ -48,12 +49,9 @@ v1::Verdict WithoutDetails(const v1::Verdict& verdict) {
 absl::StatusOr<std::unique_ptr<ConfinedProject>> ConfinedProject::Open(Engine& engine,
                                                                        v1::Request given) {
   // Once resolved, no link that the agent makes can lead these elsewhere.
-  std::vector<std::string> files;
-  for (std::string* path : {given.mutable_config(), given.mutable_test_patch(),
-                            given.mutable_hidden_tests(), given.mutable_rootfs()}) {
-    if (!path->empty()) files.push_back(*path = RealPath(*path).value_or(*path));
-  }
-  for (std::string& path : *given.mutable_read_only()) path = RealPath(path).value_or(path);
+  ChangePaths(given, [](const std::string& path) { return RealPath(path).value_or(path); });
+  std::vector files = {given.config(), given.test_patch(), given.hidden_tests(), given.rootfs()};
+  std::erase(files, "");
 
   std::unique_ptr<ConfinedProject> project(new ConfinedProject(engine, std::move(given)));
   ASSIGN_OR_RETURN(const Job job, Job::OpenUngranted(ResourcesOf(engine), project->given_, {}));
@@ -137,14 +135,8 @@ absl::StatusOr<v1::Verdict> ConfinedProject::Apply(const v1::Request& asked, Pat
 }
 
 absl::StatusOr<v1::RunResult> ConfinedProject::Run(const v1::Request& asked, const Call& call) {
-  v1::Request request = given_;
-  for (const char* about_judging :
-       {"require", "select", "test_patch", "hidden_tests", "test_command", "fail_fast", "exclude",
-        "may_change", "intent", "review", "coverage", "mutations", "test_reports", "labels",
-        "affected"}) {
-    v1::Request::GetReflection()->ClearField(
-        &request, v1::Request::descriptor()->FindFieldByName(about_judging));
-  }
+  v1::Request request =
+      WithoutFields(given_, [](const v1::FieldUse& use) { return !Takes(v1::JobKind::RUN, use); });
   if (!is_bare_) request.set_base(std::string(kWorktree));
   if (request.output().empty()) request.set_output("32KiB");  // It goes into a model's context.
   *request.mutable_command() = asked.command();

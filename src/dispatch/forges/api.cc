@@ -8,14 +8,13 @@
 #include "base/json_shape.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "dispatch/retry.h"
+#include "dispatch/retry_after.h"
 
 namespace patchvet::dispatch {
 namespace {
 
 using std::chrono::seconds;
 
-constexpr int kMostTries = 4;
 constexpr int kMostRedirects = 5;
 constexpr int kMostPages = 200;
 constexpr seconds kLongestWait(65);
@@ -37,51 +36,41 @@ std::optional<Document> JsonOf(const http::Response& response) {
 }
 
 absl::StatusCode CodeOf(long status) {
-  switch (status) {
-    case 401:
-      return absl::StatusCode::kUnauthenticated;
-    case 403:
-      return absl::StatusCode::kPermissionDenied;
-    case 404:
-      return absl::StatusCode::kNotFound;
-    case 409:
-      return absl::StatusCode::kAlreadyExists;
-    default:
-      return status >= 500 || status == 408 ? absl::StatusCode::kUnavailable
-                                            : absl::StatusCode::kFailedPrecondition;
-  }
+  using enum absl::StatusCode;
+  static const std::map<long, absl::StatusCode> kCodes = {{401, kUnauthenticated},
+                                                          {403, kPermissionDenied},
+                                                          {404, kNotFound},
+                                                          {408, kUnavailable},
+                                                          {409, kAlreadyExists}};
+  if (kCodes.contains(status)) return kCodes.at(status);
+  return status >= 500 ? kUnavailable : kFailedPrecondition;
 }
 
 std::string NextLink(const http::Response& response) {
   static const LazyRE2 kNext = {R"(<([^>]*)>[^,<]*;\s*rel="?next\b)"};
   std::string url;
-  RE2::PartialMatch(HeaderOf(response, "link"), *kNext, &url);
+  RE2::PartialMatch(response.headers["link"], *kNext, &url);
   return url;
 }
 
 }  // namespace
 
-std::string HeaderOf(const http::Response& response, const std::string& name) {
-  const auto header = response.headers.find(name);
-  return header != response.headers.end() ? header->second : "";
-}
-
 seconds TimeToWait(const http::Response& response, const std::string& reset) {
   if (const auto asked = response.RetryAfter()) return std::chrono::ceil<seconds>(*asked);
-  const std::optional<uint64_t> second = ParseNumber(HeaderOf(response, reset));
+  const std::optional<uint64_t> second = ParseNumber(response.headers[reset]);
   if (!second) return seconds(60);
   const auto now = static_cast<uint64_t>(time(nullptr));
   return seconds(std::clamp<uint64_t>(*second, now, now + 86'400) - now + 1);
 }
 
 std::string Api::UrlOf(const std::string& path) const {
-  const Address& root = options_.root;
+  const http::Url& root = options_.root;
   return root.Origin() + (root.path.empty() ? "" : "/") + root.path + path;
 }
 
 bool Api::IsOwn(const std::string& url) const {
-  const std::optional<Address> address = Address::Parse(url);
-  return address && !address->has_user && address->Origin() == options_.root.Origin();
+  const std::optional<http::Url> address = http::Url::ParseRemote(url);
+  return address && !address->user && address->Origin() == options_.root.Origin();
 }
 
 absl::Status Api::Refusal(const http::Request& request, const http::Response& response) const {
@@ -90,7 +79,7 @@ absl::Status Api::Refusal(const http::Request& request, const http::Response& re
   return Error(CodeOf(response.status), "{} answered {} to {} {}{}{}", options_.name,
                response.status, request.method, request.url.substr(0, request.url.find('?')),
                reasons.empty() ? "" : ": ",
-               Abbreviate(WithoutCredentials(Join(reasons, "; "), options_.token), 500));
+               Abbreviate(http::WithoutCredentials(Join(reasons, "; "), options_.token), 500));
 }
 
 absl::StatusOr<http::Response> Api::Exchange(http::Request request) const {
@@ -100,12 +89,13 @@ absl::StatusOr<http::Response> Api::Exchange(http::Request request) const {
     absl::StatusOr<http::Response> response = http::Send(request, options_.stop);
     if (response.ok() && response->status / 100 == 2) return response;
     if (response.ok() && response->status / 100 == 3) {
-      std::string location = HeaderOf(*response, "location");
+      std::string location = response->headers["location"];
       if (location.starts_with('/')) location.insert(0, options_.root.Origin());
       if (!IsOwn(location) || ++redirects > kMostRedirects) {
         return Error(absl::StatusCode::kFailedPrecondition,
                      "{} redirects to `{}`, where the token does not follow; correct the API's URL",
-                     options_.name, Abbreviate(WithoutCredentials(location, options_.token), 200));
+                     options_.name,
+                     Abbreviate(http::WithoutCredentials(location, options_.token), 200));
       }
       request.url = location;
       --tries;
@@ -125,10 +115,10 @@ absl::StatusOr<http::Response> Api::Exchange(http::Request request) const {
     }
     // After a second long wait, GitHub wants ever longer ones: those are the caller's to make.
     const bool too_long = asked && *asked > (tries == 1 ? kLongestWait : seconds(10));
-    if (tries == kMostTries || too_long || (!limited && request.method == "POST")) return error;
-    const std::chrono::milliseconds back_off(125 << tries);
-    RETURN_IF_ERROR(Pause(std::max<std::chrono::milliseconds>(asked.value_or(seconds(0)), back_off),
-                          options_.stop));
+    if (tries == kForgeBackoff.tries || too_long || (!limited && request.method == "POST"))
+      return error;
+    const std::chrono::milliseconds pause = asked.value_or(seconds(0));
+    if (!SleepFor(std::max(pause, kForgeBackoff.After(tries)), options_.stop)) return Cancelled();
   }
 }
 
@@ -154,6 +144,14 @@ absl::StatusOr<Document> Api::Send(const std::string& method, const std::string&
   return Read(response);
 }
 
+absl::StatusOr<std::vector<std::string>> Api::ListBodies(const std::string& path) const {
+  ASSIGN_OR_RETURN(const std::vector<Document> items, List(path));
+  std::vector<std::string> bodies;
+  bodies.reserve(items.size());
+  for (const Document& item : items) bodies.push_back(item["body"].text);
+  return bodies;
+}
+
 absl::StatusOr<std::vector<Document>> Api::List(const std::string& path) const {
   std::vector<Document> items;
   std::string url = UrlOf(path);
@@ -164,8 +162,8 @@ absl::StatusOr<std::vector<Document>> Api::List(const std::string& path) const {
     // Some of Gitea's lists give only their length. A forge behind a proxy may link to its public
     // name, which is not where the token goes.
     const std::string next = NextLink(response);
-    const bool more = ParseNumber(HeaderOf(response, "x-total-count")).value_or(0) > items.size() ||
-                      !HeaderOf(response, "x-next-page").empty();
+    const bool more = ParseNumber(response.headers["x-total-count"]).value_or(0) > items.size() ||
+                      !response.headers["x-next-page"].empty();
     if (list.items.empty() || (next.empty() && !more)) return items;
     url = IsOwn(next) ? next : fmt::format("{}&page={}", UrlOf(path), page + 1);
   }

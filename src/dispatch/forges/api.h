@@ -9,10 +9,15 @@
 #include <vector>
 
 #include "base/document.h"
-#include "dispatch/address.h"
+#include "base/wait.h"
 #include "http/client.h"
+#include "http/url.h"
 
 namespace patchvet::dispatch {
+
+using http::PercentEncode;
+
+inline constexpr Backoff kForgeBackoff{.tries = 4};
 
 using Fields = std::vector<std::pair<std::string, std::variant<std::string, bool>>>;
 
@@ -28,7 +33,7 @@ class Api {
  public:
   struct Options {
     std::string name;  // Of the forge, for errors.
-    Address root;
+    http::Url root;
     std::vector<std::string> headers;
     std::string token;  // That no error may show.
     RateLimitRule rate_limit = nullptr;
@@ -41,6 +46,8 @@ class Api {
   absl::StatusOr<Document> Get(const std::string& path) const;
   // The items of all pages. `path` has a query, which sets the size of a page.
   absl::StatusOr<std::vector<Document>> List(const std::string& path) const;
+  // The `body` of each, as of comments.
+  absl::StatusOr<std::vector<std::string>> ListBodies(const std::string& path) const;
   // A POST that met a fault is not sent again, since it may have had its effect.
   absl::StatusOr<Document> Send(const std::string& method, const std::string& path,
                                 const Fields& fields) const;
@@ -56,8 +63,6 @@ class Api {
 
   Options options_;
 };
-
-std::string HeaderOf(const http::Response& response, const std::string& name);
 
 // Retry-After, or else the time until the second since 1970 in the header `reset`, or a minute.
 std::chrono::seconds TimeToWait(const http::Response& response, const std::string& reset = "");

@@ -13,9 +13,16 @@ constexpr const ForgeKind& (*kForges[])() = {GitHub, GitLab, Gitea};
 
 }  // namespace
 
-std::string Webhook::Header(const std::string& name) const {
-  const auto header = headers.find(name);
-  return header != headers.end() ? header->second : "";
+absl::StatusOr<std::vector<Pull>> PullsFrom(const std::string& branch,
+                                            const absl::StatusOr<std::vector<Document>>& listed,
+                                            Pull (*read)(const Document&)) {
+  RETURN_IF_ERROR(listed.status());
+  std::vector<Pull> pulls;
+  for (const Document& json : *listed) {
+    Pull pull = read(json);
+    if (pull.branch == branch && !pull.from_fork) pulls.push_back(std::move(pull));
+  }
+  return pulls;
 }
 
 absl::StatusOr<const ForgeKind*> ForgeNamed(std::string_view name) {

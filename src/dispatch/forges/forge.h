@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -86,17 +85,19 @@ class Forge {
   virtual absl::Status AddComment(uint32_t issue, const std::string& text) const = 0;
 };
 
+// Those of the `listed` requests that are for `branch` of the project itself.
+absl::StatusOr<std::vector<Pull>> PullsFrom(const std::string& branch,
+                                            const absl::StatusOr<std::vector<Document>>& listed,
+                                            Pull (*read)(const Document&));
+
 // A webhook's request.
 struct Webhook {
-  // Empty if there is no such header. `name` is in lower case.
-  std::string Header(const std::string& name) const;
-
-  const std::map<std::string, std::string>& headers;
+  const http::Headers& headers;
   std::string_view body;
 };
 
 // What a webhook tells of.
-struct Notice {
+struct WebhookEvent {
   std::string delivery;
   std::string project;
   v1::ForgeEvent event;             // Of no kind if it asks for nothing.
@@ -116,7 +117,7 @@ struct ForgeKind {
   // `options` lacks the forge's name, headers and rule for rate limits.
   std::unique_ptr<Forge> (*connect)(Api::Options options, const std::string& project);
   bool (*is_signed)(const Webhook& webhook, const std::string& secret);
-  Notice (*read_notice)(const Webhook& webhook, const Document& payload);
+  WebhookEvent (*read_event)(const Webhook& webhook, const Document& payload);
 };
 
 const ForgeKind& GitHub();

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
 
 #include "base/text.h"
@@ -23,19 +24,12 @@ class GiteaForge final : public GitHubStyleForge {
   absl::StatusOr<std::vector<Pull>> FindPulls(const std::string& branch,
                                               const std::string& target) const override {
     // The list has no filter for the branch, and the closed requests may be very many.
-    ASSIGN_OR_RETURN(
-        const std::vector<Document> open,
-        api().List(fmt::format("{}/pulls?state=open&sort=oldest&{}", repo(), page_size())));
-    std::vector<Pull> pulls;
-    for (const Document& json : open) {
-      Pull pull = ReadPull(json);
-      if (pull.branch == branch && !pull.from_fork) pulls.push_back(std::move(pull));
-    }
+    const std::string open = fmt::format("{}/pulls?state=open&sort=oldest&{}", repo(), page_size());
+    ASSIGN_OR_RETURN(std::vector<Pull> pulls, PullsFrom(branch, api().List(open), ReadPull));
     if (!pulls.empty()) return pulls;
-    std::vector<std::string> parts;
-    for (const std::string_view part : Split(branch, '/')) parts.push_back(UrlEncode(part));
+    const std::string head = absl::StrReplaceAll(PercentEncode(branch), {{"%2F", "/"}});
     const absl::StatusOr<Document> closed =
-        api().Get(fmt::format("{}/pulls/{}/{}", repo(), UrlEncode(target), Join(parts, "/")));
+        api().Get(fmt::format("{}/pulls/{}/{}", repo(), PercentEncode(target), head));
     if (absl::IsNotFound(closed.status())) return pulls;
     RETURN_IF_ERROR(closed.status());
     return std::vector{ReadPull(*closed)};
@@ -98,17 +92,17 @@ std::unique_ptr<Forge> ConnectToGitea(Api::Options options, const std::string& p
 }
 
 bool IsSignedByGitea(const Webhook& webhook, const std::string& secret) {
-  return IsHexSignature(webhook.Header("x-gitea-signature"), secret, webhook.body);
+  return IsHexSignature(webhook.headers["x-gitea-signature"], secret, webhook.body);
 }
 
-Notice ReadGiteaNotice(const Webhook& webhook, const Document& payload) {
-  Notice notice = ReadGitHubStyleNotice(webhook.Header("x-gitea-event"), payload);
-  notice.delivery = webhook.Header("x-gitea-delivery");
+WebhookEvent ReadGiteaEvent(const Webhook& webhook, const Document& payload) {
+  WebhookEvent delivered = ReadGitHubStyleEvent(webhook.headers["x-gitea-event"], payload);
+  delivered.delivery = webhook.headers["x-gitea-delivery"];
   // It comes for a new issue's labels too, and does not say which of them have changed.
-  if (payload["action"].text != "label_updated") return notice;
+  if (payload["action"].text != "label_updated") return delivered;
   for (const Document& label : payload["issue"]["labels"].items)
-    notice.labels.push_back(label["name"].text);
-  return notice;
+    delivered.labels.push_back(label["name"].text);
+  return delivered;
 }
 
 }  // namespace
@@ -121,7 +115,7 @@ const ForgeKind& Gitea() {
                                .api_url = GiteaApiUrl,
                                .connect = ConnectToGitea,
                                .is_signed = IsSignedByGitea,
-                               .read_notice = ReadGiteaNotice};
+                               .read_event = ReadGiteaEvent};
   return kKind;
 }
 

@@ -9,7 +9,7 @@ namespace {
 // A limit comes as 403 or 429. The secondary ones may have no header at all.
 std::optional<std::chrono::seconds> GitHubRateLimit(const http::Response& response) {
   if (response.status != 403 && response.status != 429) return std::nullopt;
-  if (HeaderOf(response, "x-ratelimit-remaining") == "0")
+  if (response.headers["x-ratelimit-remaining"] == "0")
     return TimeToWait(response, "x-ratelimit-reset");
   if (response.status == 429 || response.RetryAfter() || Contains(response.body, "rate limit"))
     return TimeToWait(response);
@@ -24,15 +24,9 @@ class GitHubForge final : public GitHubStyleForge {
 
   absl::StatusOr<std::vector<Pull>> FindPulls(const std::string& branch,
                                               const std::string& /*target*/) const override {
-    ASSIGN_OR_RETURN(const std::vector<Document> found,
-                     api().List(fmt::format("{}/pulls?state=all&head={}&{}", repo(),
-                                            UrlEncode(owner_ + ':' + branch), page_size())));
-    std::vector<Pull> pulls;
-    for (const Document& json : found) {
-      Pull pull = ReadPull(json);
-      if (pull.branch == branch && !pull.from_fork) pulls.push_back(std::move(pull));
-    }
-    return pulls;
+    const std::string path = fmt::format("{}/pulls?state=all&head={}&{}", repo(),
+                                         PercentEncode(owner_ + ':' + branch), page_size());
+    return PullsFrom(branch, api().List(path), ReadPull);
   }
 
   absl::StatusOr<Pull> OpenPull(const NewPull& pull) const override {
@@ -70,17 +64,17 @@ std::unique_ptr<Forge> ConnectToGitHub(Api::Options options, const std::string& 
 
 bool IsSignedByGitHub(const Webhook& webhook, const std::string& secret) {
   constexpr std::string_view kStart = "sha256=";
-  const std::string signature = webhook.Header("x-hub-signature-256");
+  const std::string signature = webhook.headers["x-hub-signature-256"];
   return signature.starts_with(kStart) &&
          IsHexSignature(signature.substr(kStart.size()), secret, webhook.body);
 }
 
-Notice ReadGitHubNotice(const Webhook& webhook, const Document& payload) {
-  Notice notice = ReadGitHubStyleNotice(webhook.Header("x-github-event"), payload);
-  notice.delivery = webhook.Header("x-github-delivery");
+WebhookEvent ReadGitHubEvent(const Webhook& webhook, const Document& payload) {
+  WebhookEvent delivered = ReadGitHubStyleEvent(webhook.headers["x-github-event"], payload);
+  delivered.delivery = webhook.headers["x-github-delivery"];
   // It comes for each label of a new issue too.
-  if (payload["action"].text == "labeled") notice.labels = {payload["label"]["name"].text};
-  return notice;
+  if (payload["action"].text == "labeled") delivered.labels = {payload["label"]["name"].text};
+  return delivered;
 }
 
 }  // namespace
@@ -93,7 +87,7 @@ const ForgeKind& GitHub() {
                                .api_url = GitHubApiUrl,
                                .connect = ConnectToGitHub,
                                .is_signed = IsSignedByGitHub,
-                               .read_notice = ReadGitHubNotice};
+                               .read_event = ReadGitHubEvent};
   return kKind;
 }
 

@@ -54,9 +54,9 @@ absl::StatusOr<std::vector<User>> GitHubStyleForge::Approvers(uint32_t number) c
 }
 
 absl::StatusOr<std::string> GitHubStyleForge::LastStatus(const Pull& pull) const {
-  ASSIGN_OR_RETURN(
-      const std::vector<Document> statuses,
-      api_.List(fmt::format("{}/commits/{}/statuses?{}", repo_, UrlEncode(pull.head), page_size_)));
+  ASSIGN_OR_RETURN(const std::vector<Document> statuses,
+                   api_.List(fmt::format("{}/commits/{}/statuses?{}", repo_,
+                                         PercentEncode(pull.head), page_size_)));
   std::string description;
   uint64_t newest = 0;
   for (const Document& status : statuses) {
@@ -72,7 +72,7 @@ absl::Status GitHubStyleForge::SetStatus(const Pull& pull, const CommitStatus& s
   // In the order of CommitStatus::State.
   constexpr const char* kStates[] = {"pending", "success", "failure", "failure", "error"};
   return api_
-      .Send("POST", fmt::format("{}/statuses/{}", repo_, UrlEncode(pull.head)),
+      .Send("POST", fmt::format("{}/statuses/{}", repo_, PercentEncode(pull.head)),
             {{"state", kStates[static_cast<size_t>(status.state)]},
              {"context", std::string(kStatusName)},
              {"description", status.description}})
@@ -82,7 +82,7 @@ absl::Status GitHubStyleForge::SetStatus(const Pull& pull, const CommitStatus& s
 absl::StatusOr<bool> GitHubStyleForge::MayWrite(const User& user) const {
   if (user.name.empty()) return false;
   const absl::StatusOr<Document> json =
-      api_.Get(fmt::format("{}/collaborators/{}/permission", repo_, UrlEncode(user.name)));
+      api_.Get(fmt::format("{}/collaborators/{}/permission", repo_, PercentEncode(user.name)));
   if (absl::IsNotFound(json.status())) return false;
   RETURN_IF_ERROR(json.status());
   const std::string& permission = (*json)["permission"].text;
@@ -90,12 +90,7 @@ absl::StatusOr<bool> GitHubStyleForge::MayWrite(const User& user) const {
 }
 
 absl::StatusOr<std::vector<std::string>> GitHubStyleForge::Comments(uint32_t issue) const {
-  ASSIGN_OR_RETURN(const std::vector<Document> comments,
-                   api_.List(fmt::format("{}/issues/{}/comments?{}", repo_, issue, page_size_)));
-  std::vector<std::string> texts;
-  texts.reserve(comments.size());
-  for (const Document& comment : comments) texts.push_back(comment["body"].text);
-  return texts;
+  return api_.ListBodies(fmt::format("{}/issues/{}/comments?{}", repo_, issue, page_size_));
 }
 
 absl::Status GitHubStyleForge::AddComment(uint32_t issue, const std::string& text) const {
@@ -103,9 +98,9 @@ absl::Status GitHubStyleForge::AddComment(uint32_t issue, const std::string& tex
       .status();
 }
 
-Notice ReadGitHubStyleNotice(std::string_view type, const Document& payload) {
-  Notice notice{.project = payload["repository"]["full_name"].text};
-  v1::ForgeEvent& event = notice.event;
+WebhookEvent ReadGitHubStyleEvent(std::string_view type, const Document& payload) {
+  WebhookEvent delivered{.project = payload["repository"]["full_name"].text};
+  v1::ForgeEvent& event = delivered.event;
   event.set_sender(payload["sender"]["login"].text);
   event.set_sender_id(payload["sender"]["id"].text);
   const std::string& action = payload["action"].text;
@@ -127,7 +122,7 @@ Notice ReadGitHubStyleNotice(std::string_view type, const Document& payload) {
     event.set_text(issue["body"].text);
     event.set_time(ReadTime(issue["updated_at"].text));
   }
-  return notice;
+  return delivered;
 }
 
 }  // namespace patchvet::dispatch

@@ -35,6 +35,6 @@ class GitHubStyleForge : public Forge {
 };
 
 // `type` is the event's name, from its header. The labels are left to the caller.
-Notice ReadGitHubStyleNotice(std::string_view type, const Document& payload);
+WebhookEvent ReadGitHubStyleEvent(std::string_view type, const Document& payload);
 
 }  // namespace patchvet::dispatch

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "dispatch/forges/forge.h"
 #include "dispatch/forges/signature.h"
-#include "dispatch/retry.h"
 
 namespace patchvet::dispatch {
 namespace {
@@ -40,20 +39,14 @@ bool IsOutOfReach(const absl::Status& status) {
 class GitLabForge final : public Forge {
  public:
   GitLabForge(Api::Options options, const std::string& project)
-      : api_(std::move(options)), project_("/projects/" + UrlEncode(project)) {}
+      : api_(std::move(options)), project_("/projects/" + PercentEncode(project)) {}
 
   absl::StatusOr<std::vector<Pull>> FindPulls(const std::string& branch,
                                               const std::string& /*target*/) const override {
-    ASSIGN_OR_RETURN(
-        const std::vector<Document> found,
-        api_.List(fmt::format("{}/merge_requests?state=all&source_branch={}&per_page=100", project_,
-                              UrlEncode(branch))));
-    std::vector<Pull> pulls;
-    for (const Document& json : found) {
-      Pull pull = ReadPull(json);
-      if (pull.branch == branch && !pull.from_fork) pulls.push_back(std::move(pull));
-    }
-    return pulls;
+    const std::string path =
+        fmt::format("{}/merge_requests?state=all&source_branch={}&per_page=100", project_,
+                    PercentEncode(branch));
+    return PullsFrom(branch, api_.List(path), ReadPull);
   }
 
   absl::StatusOr<Pull> GetPull(uint32_t number) const override {
@@ -93,9 +86,9 @@ class GitLabForge final : public Forge {
 
   absl::StatusOr<std::string> LastStatus(const Pull& pull) const override {
     for (const Place& place : PlacesOf(pull)) {
-      const absl::StatusOr<std::vector<Document>> statuses = api_.List(
-          fmt::format("{}/repository/commits/{}/statuses?name={}&ref={}&per_page=100",
-                      place.project, UrlEncode(pull.head), kStatusName, UrlEncode(place.ref)));
+      const absl::StatusOr<std::vector<Document>> statuses = api_.List(fmt::format(
+          "{}/repository/commits/{}/statuses?name={}&ref={}&per_page=100", place.project,
+          PercentEncode(pull.head), kStatusName, PercentEncode(place.ref)));
       if (IsOutOfReach(statuses.status())) continue;
       RETURN_IF_ERROR(statuses.status());
       const auto newest = std::ranges::max_element(
@@ -124,12 +117,7 @@ class GitLabForge final : public Forge {
   }
 
   absl::StatusOr<std::vector<std::string>> Comments(uint32_t issue) const override {
-    ASSIGN_OR_RETURN(const std::vector<Document> notes,
-                     api_.List(fmt::format("{}/issues/{}/notes?per_page=100", project_, issue)));
-    std::vector<std::string> texts;
-    texts.reserve(notes.size());
-    for (const Document& note : notes) texts.push_back(note["body"].text);
-    return texts;
+    return api_.ListBodies(fmt::format("{}/issues/{}/notes?per_page=100", project_, issue));
   }
 
   absl::Status AddComment(uint32_t issue, const std::string& text) const override {
@@ -150,7 +138,7 @@ class GitLabForge final : public Forge {
   // A status belongs to a pipeline of the branch's own project. The token may not reach a fork.
   std::vector<Place> PlacesOf(const Pull& pull) const {
     if (!pull.from_fork) return {{project_, pull.branch}};
-    return {{"/projects/" + UrlEncode(pull.source_project), pull.branch},
+    return {{"/projects/" + PercentEncode(pull.source_project), pull.branch},
             {project_, HeadReference(pull.number)}};
   }
 
@@ -158,24 +146,20 @@ class GitLabForge final : public Forge {
                            const CommitStatus& status) const {
     // In the order of CommitStatus::State.
     constexpr const char* kStates[] = {"pending", "success", "failed", "failed", "canceled"};
-    for (int tries = 1;; ++tries) {
-      absl::Status result =
-          api_.Send("POST", fmt::format("{}/statuses/{}", place.project, UrlEncode(commit)),
-                    {{"state", kStates[static_cast<size_t>(status.state)]},
-                     {"name", std::string(kStatusName)},
-                     {"ref", place.ref},
-                     {"description", status.description}})
-              .status();
-      // GitLab refuses to make a status pending that already is.
-      if (status.state == CommitStatus::State::kPending &&
-          Contains(Message(result), "Cannot transition status")) {
-        return absl::OkStatus();
-      }
-      // 409: another update of the commit's statuses is under way.
-      if (!absl::IsAlreadyExists(result)) return result;
-      if (tries == 3) return absl::UnavailableError(result.message());
-      RETURN_IF_ERROR(Pause(std::chrono::milliseconds(250 * tries), api_.stop()));
+    const std::string path = fmt::format("{}/statuses/{}", place.project, PercentEncode(commit));
+    const Fields fields = {{"state", kStates[static_cast<size_t>(status.state)]},
+                           {"name", std::string(kStatusName)},
+                           {"ref", place.ref},
+                           {"description", status.description}};
+    // 409: another update of the commit's statuses is under way.
+    absl::Status result = Retry({}, api_.stop(), absl::IsAlreadyExists,
+                                [&] { return api_.Send("POST", path, fields).status(); });
+    // GitLab refuses to make a status pending that already is.
+    if (status.state == CommitStatus::State::kPending &&
+        Contains(Message(result), "Cannot transition status")) {
+      return absl::OkStatus();
     }
+    return absl::IsAlreadyExists(result) ? absl::UnavailableError(result.message()) : result;
   }
 
   Api api_;
@@ -198,14 +182,14 @@ bool IsSignedByGitLab(const Webhook& webhook, const std::string& secret) {
   std::string key;
   if (!secret.starts_with(kSigning) ||
       !absl::Base64Unescape(secret.substr(kSigning.size()), &key) || key.empty()) {
-    return SameSecret(webhook.Header("x-gitlab-token"), secret);
+    return SameSecret(webhook.headers["x-gitlab-token"], secret);
   }
-  const std::string time = webhook.Header("webhook-timestamp");
+  const std::string time = webhook.headers["webhook-timestamp"];
   const std::string digest =
-      HmacSha256(key, fmt::format("{}.{}.{}", webhook.Header("webhook-id"), time, webhook.body));
+      HmacSha256(key, fmt::format("{}.{}.{}", webhook.headers["webhook-id"], time, webhook.body));
   const auto sent = static_cast<time_t>(ParseNumber(time).value_or(0));
   if (digest.empty() || std::abs(difftime(std::time(nullptr), sent)) > kOldest) return false;
-  const std::string signatures = webhook.Header("webhook-signature");
+  const std::string signatures = webhook.headers["webhook-signature"];
   return std::ranges::any_of(Split(signatures, ' '), [&](std::string_view signature) {
     return SameSecret(signature, "v1," + absl::Base64Escape(digest));
   });
@@ -222,14 +206,14 @@ std::vector<std::string> NewLabels(const Document& payload) {
   return labels;
 }
 
-Notice ReadGitLabNotice(const Webhook& webhook, const Document& payload) {
-  Notice notice{.project = payload["project"]["path_with_namespace"].text};
+WebhookEvent ReadGitLabEvent(const Webhook& webhook, const Document& payload) {
+  WebhookEvent delivered{.project = payload["project"]["path_with_namespace"].text};
   for (const char* name : {"idempotency-key", "webhook-id", "x-gitlab-event-uuid"}) {
-    if (notice.delivery.empty()) notice.delivery = webhook.Header(name);
+    if (delivered.delivery.empty()) delivered.delivery = webhook.headers[name];
   }
   const Document& object = payload["object_attributes"];
   const std::string& action = object["action"].text;
-  v1::ForgeEvent& event = notice.event;
+  v1::ForgeEvent& event = delivered.event;
   event.set_number(object["iid"].Number());
   event.set_sender(payload["user"]["username"].text);
   event.set_sender_id(payload["user"]["id"].text);
@@ -248,9 +232,9 @@ Notice ReadGitLabNotice(const Webhook& webhook, const Document& payload) {
     event.set_title(object["title"].text);
     event.set_text(object["description"].text);
     event.set_time(ReadTime(object["updated_at"].text));
-    notice.labels = NewLabels(payload);
+    delivered.labels = NewLabels(payload);
   }
-  return notice;
+  return delivered;
 }
 
 }  // namespace
@@ -264,7 +248,7 @@ const ForgeKind& GitLab() {
                                .api_url = GitLabApiUrl,
                                .connect = ConnectToGitLab,
                                .is_signed = IsSignedByGitLab,
-                               .read_notice = ReadGitLabNotice};
+                               .read_event = ReadGitLabEvent};
   return kKind;
 }
 

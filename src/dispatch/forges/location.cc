@@ -7,7 +7,7 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "http/plain_http.h"
+#include "http/url.h"
 
 namespace patchvet::dispatch {
 namespace {
@@ -17,7 +17,7 @@ std::string TokenIn(const std::string& variable) {
 }
 
 // GitHub and GitLab serve SSH on port 443 under other names.
-std::string SiteHost(const Address& remote) {
+std::string SiteHost(const http::Url& remote) {
   const std::string rest = remote.host.substr(remote.host.find('.') + 1);
   const bool alias = !remote.IsHttp() && ForgeAt(rest) != nullptr &&
                      (remote.host.starts_with("ssh.") || remote.host.starts_with("altssh."));
@@ -25,8 +25,8 @@ std::string SiteHost(const Address& remote) {
 }
 
 // The forge's pages, and the project's name there.
-std::pair<std::string, std::string> SplitRemote(const Address& remote, const ForgeKind& kind,
-                                                const std::optional<Address>& api) {
+std::pair<std::string, std::string> SplitRemote(const http::Url& remote, const ForgeKind& kind,
+                                                const std::optional<http::Url>& api) {
   std::string_view path = remote.path;
   if (path.ends_with(".git")) path.remove_suffix(4);
   if (!remote.IsHttp()) return {"https://" + SiteHost(remote), std::string(path)};
@@ -40,8 +40,8 @@ std::pair<std::string, std::string> SplitRemote(const Address& remote, const For
 }  // namespace
 
 absl::Status ForgeLocation::Complete(const std::string& remote_url) {
-  const std::optional<Address> remote = Address::Parse(remote_url);
-  const std::string shown = WithoutCredentials(remote_url);
+  const std::optional<http::Url> remote = http::Url::ParseRemote(remote_url);
+  const std::string shown = http::WithoutCredentials(remote_url);
   const ForgeKind* kind = remote ? ForgeAt(SiteHost(*remote)) : nullptr;
   if (!forge.empty()) {
     ASSIGN_OR_RETURN(kind, ForgeNamed(forge));
@@ -51,7 +51,7 @@ absl::Status ForgeLocation::Complete(const std::string& remote_url) {
   forge = kind->name;
 
   if (remote) {
-    const auto [site, name] = SplitRemote(*remote, *kind, Address::Parse(api_url));
+    const auto [site, name] = SplitRemote(*remote, *kind, http::Url::ParseRemote(api_url));
     if (project.empty()) project = name;
     if (api_url.empty()) api_url = kind->api_url(site);
   }
@@ -59,14 +59,13 @@ absl::Status ForgeLocation::Complete(const std::string& remote_url) {
     return InvalidArgument("{} does not tell where the project is; give `api_url` and `project`",
                            shown);
   }
-  const std::optional<Address> api = Address::Parse(api_url);
-  if (!api || !api->IsHttp() || api->has_user || api->path.find_first_of("?#") != std::string::npos)
+  const std::optional<http::Url> api = http::Url::ParseRemote(api_url);
+  if (!api || !api->IsHttp() || api->user || api_url.find_first_of("?#") != std::string::npos)
     return InvalidArgument("`api_url` must be an HTTPS or HTTP URL, with no user and no query");
   if (http::ChannelOf(api->Origin()) == http::Channel::kExposed) {
     return InvalidArgument(
         "{} is plain HTTP, where a token can be overheard; use HTTPS, or give a tunnel to "
-        "localhost "
-        "as `api_url`",
+        "localhost as `api_url`",
         api->Origin());
   }
   static const LazyRE2 kProject = {R"(\.?[\w-][\w.+-]*(/\.?[\w-][\w.+-]*)+)"};
@@ -90,7 +89,7 @@ absl::Status ForgeLocation::Complete(const std::string& remote_url) {
 
 absl::StatusOr<std::unique_ptr<Forge>> ForgeLocation::Connect(const std::stop_token& stop) const {
   ASSIGN_OR_RETURN(const ForgeKind* kind, ForgeNamed(forge));
-  const std::optional<Address> api = Address::Parse(api_url);
+  const std::optional<http::Url> api = http::Url::ParseRemote(api_url);
   if (!api) return InvalidArgument("`api_url` is not a URL");
   std::string token = TokenIn(token_variable);
   if (token.empty()) {
@@ -105,10 +104,10 @@ absl::StatusOr<std::unique_ptr<Forge>> ForgeLocation::Connect(const std::stop_to
 
 GitAccess ForgeLocation::Access() const {
   const absl::StatusOr<const ForgeKind*> kind = ForgeNamed(forge);
-  std::optional<Address> site = Address::Parse(api_url);
+  std::optional<http::Url> site = http::Url::ParseRemote(api_url);
   if (!kind.ok() || !site) return {};
   // GitHub's API has a host of its own.
-  Address parent = *site;
+  http::Url parent = *site;
   parent.host.erase(0, parent.host.find('.') + 1);
   if ((*kind)->api_url(parent.Origin()) == site->Origin()) site = parent;
   return {site->Origin(), std::string((*kind)->git_user), TokenIn(token_variable)};

@@ -16,14 +16,6 @@ std::optional<CommitInfo> FirstParent(const Repository& repository, const Commit
   return commit.parents.empty() ? std::nullopt : repository.Find(commit.parents[0]);
 }
 
-absl::StatusOr<git::Commit> Lookup(const Repository& repository, const std::string& hex) {
-  const git_oid id = ObjectId(hex);
-  git::Commit commit;
-  RETURN_IF_ERROR(
-      git::Check(git_commit_lookup(commit.Out(), repository.get(), &id), "read a commit"));
-  return commit;
-}
-
 absl::StatusOr<Diff> Compare(const Repository& repository, const CommitInfo& commit,
                              const Index& index, uint32_t flags) {
   ASSIGN_OR_RETURN(const git::Tree tree, repository.TreeOf(commit));
@@ -74,8 +66,8 @@ std::optional<CommitInfo> FindCommitOfRun(const Repository& repository, const st
 
 absl::StatusOr<Merge> TryMerge(const Repository& repository, const CommitInfo& target,
                                const CommitInfo& head) {
-  ASSIGN_OR_RETURN(const git::Commit ours, Lookup(repository, target.id));
-  ASSIGN_OR_RETURN(const git::Commit theirs, Lookup(repository, head.id));
+  ASSIGN_OR_RETURN(const git::Commit ours, repository.Lookup(target.id));
+  ASSIGN_OR_RETURN(const git::Commit theirs, repository.Lookup(head.id));
   git_oid common;
   if (git_merge_base(&common, repository.get(), git_commit_id(ours.get()),
                      git_commit_id(theirs.get())) == GIT_ENOTFOUND) {
@@ -116,8 +108,8 @@ absl::StatusOr<std::optional<size_t>> LinesEdited(const Repository& repository,
       base = commit->parents[1];
     }
   }
-  ASSIGN_OR_RETURN(const git::Commit picked, Lookup(repository, original.id));
-  ASSIGN_OR_RETURN(const git::Commit onto, Lookup(repository, base));
+  ASSIGN_OR_RETURN(const git::Commit picked, repository.Lookup(original.id));
+  ASSIGN_OR_RETURN(const git::Commit onto, repository.Lookup(base));
   git_merge_options options;
   git_merge_options_init(&options, GIT_MERGE_OPTIONS_VERSION);
   options.file_favor = GIT_MERGE_FILE_FAVOR_THEIRS;

@@ -7,8 +7,7 @@
 #include "base/child_process.h"
 #include "base/file_system.h"
 #include "base/numbers.h"
-#include "dispatch/address.h"
-#include "http/plain_http.h"
+#include "http/url.h"
 
 namespace patchvet::dispatch {
 namespace {
@@ -42,7 +41,7 @@ absl::Status CheckRemoteUrl(const std::string& url) {
   if (http::ChannelOf(url) != http::Channel::kExposed || !http::HoldsCredentials(url))
     return absl::OkStatus();
   return InvalidArgument("{} is plain HTTP, where its login can be overheard; use HTTPS or SSH",
-                         WithoutCredentials(url));
+                         http::WithoutCredentials(url));
 }
 
 absl::StatusOr<GitConnection> GitConnection::To(const std::string& url, const GitAccess& login) {
@@ -57,7 +56,7 @@ absl::StatusOr<GitConnection> GitConnection::To(const std::string& url, const Gi
 
   // No helper of the user's is left to answer, or to store the token.
   settings.emplace_back("credential.helper", "");
-  if (const std::optional<Address> address = Address::Parse(url))
+  if (const std::optional<http::Url> address = http::Url::ParseRemote(url))
     settings.emplace_back(fmt::format("http.{}/{}.extraHeader", address->Origin(), address->path),
                           "");
   connection.variables.emplace_back("GIT_ASKPASS=");

@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
-#include <absl/strings/str_replace.h>
-#include <re2/re2.h>
-
+#include "base/credentials.h"
 #include "base/file_system.h"
 #include "base/text.h"
-#include "dispatch/address.h"
-#include "http/plain_http.h"
+#include "http/url.h"
 
 namespace patchvet::dispatch {
 namespace {
@@ -23,20 +20,18 @@ bool MayPass(std::string_view complaints) {
   return std::ranges::any_of(kPassing, [&](auto sign) { return Contains(complaints, sign); });
 }
 
-// Git would put it on its helper's command line.
-GitAccess TakeLogin(std::string& url) {
-  static const LazyRE2 kLogin = {R"((?i)(https?://)([^/:]*):([^/]*)@(.*))"};
-  const std::optional<Address> address = Address::Parse(url);
-  std::string scheme;
-  std::string rest;
-  GitAccess login;
-  if (!address || !RE2::FullMatch(url, *kLogin, &scheme, &login.user, &login.token, &rest))
-    return {};
-  login.origin = address->Origin();
-  for (std::string* part : {&login.user, &login.token})
-    *part = UrlDecode(absl::StrReplaceAll(*part, {{"+", "%2B"}}));
-  url = scheme + rest;
-  return login;
+// These would point git at another repository, as in a hook, or make it log what it sends.
+constexpr std::string_view kDropped[] = {
+    "GIT_DIR=",       "GIT_WORK_TREE=",        "GIT_INDEX_FILE=", "GIT_COMMON_DIR=",
+    "GIT_NAMESPACE=", "GIT_OBJECT_DIRECTORY=", "GIT_TRACE",       "GIT_CURL_VERBOSE="};
+
+std::vector<std::string> Inherited(const std::string& withheld) {
+  std::vector<std::string> env = EnvironmentForChildren();
+  std::erase_if(env, [&](const std::string& variable) {
+    const auto starts_it = [&](std::string_view start) { return variable.starts_with(start); };
+    return starts_it(withheld + '=') || std::ranges::any_of(kDropped, starts_it);
+  });
+  return env;
 }
 
 }  // namespace
@@ -51,12 +46,18 @@ absl::StatusOr<Remote> Remote::Open(const Repository& repository, const std::str
   if (Contains(name, ":") || name.starts_with('/') || name.starts_with('.')) {
     RETURN_IF_ERROR(CheckRemoteUrl(name));
     std::string url = RealPath(name).value_or(name);
-    remote.own_login_ = TakeLogin(url);
+    // Git would put a password on its helper's command line.
+    if (const auto parsed = http::Url::ParseRemote(url);
+        parsed && parsed->IsHttp() && parsed->password) {
+      remote.own_login_ = {parsed->Origin(), parsed->user.value_or(""), *parsed->password};
+      url = http::WithoutLogin(url);
+    }
     remote.name_ = "patchvet-remote";
     remote.settings_ = {{"remote.patchvet-remote.url", url}};
   }
   remote.settings_.insert(remote.settings_.end(),
                           {{fmt::format("remote.{}.mirror", remote.name_), "false"},
+                           {"core.hooksPath", "/dev/null"},
                            {"push.pushOption", ""},  // One of GitLab's merges the branch.
                            {"http.lowSpeedLimit", "1"},
                            {"http.lowSpeedTime", "300"}});
@@ -69,28 +70,45 @@ absl::StatusOr<Remote> Remote::Open(const Repository& repository, const std::str
   return remote;
 }
 
-absl::StatusOr<GitOutput> Remote::RunAs(const GitAccess& login,
-                                        const std::vector<std::string>& arguments) const {
+absl::StatusOr<ProgramOutput> Remote::RunAs(const GitAccess& login,
+                                            const std::vector<std::string>& arguments) const {
   ASSIGN_OR_RETURN(GitConnection connection, GitConnection::To(url_, login));
   GitSettings& settings = connection.settings;
   settings.insert(settings.end(), settings_.begin(), settings_.end());
   // A login in the URL would win over the token.
-  if (const auto address = Address::Parse(url_); connection.login && address && address->has_user)
+  if (const auto address = http::Url::ParseRemote(url_);
+      connection.login && address && address->user)
     settings.emplace_back(fmt::format("url.{}/{}.insteadOf", address->Origin(), address->path),
                           url_);
-  return RunGit(repository_.git_folder(), arguments, std::move(connection), token_variable_, stop_);
+  // A remote's relative path starts at the checkout.
+  const std::string& folder = repository_.git_folder();
+  const std::string name = "git " + arguments.at(0);
+  HostProgram git{.name = name,
+                  .argv = {"git", "--git-dir", folder, "-C",
+                           folder.ends_with("/.git") ? folder + "/.." : folder},
+                  .env = connection.Environment(Inherited(token_variable_)),
+                  .descriptors = {connection.login.get()},
+                  // Gently, so that its helpers remove their lock files.
+                  .descendants = HostProgram::Descendants::kTerminateIfAbandoned,
+                  .hide_credentials = true,
+                  .timeout = std::chrono::minutes(30),
+                  .max_output = 16 << 20};
+  git.argv.insert(git.argv.end(), arguments.begin(), arguments.end());
+  return RunProgram(git, stop_);
 }
 
 absl::StatusOr<std::string> Remote::Run(const std::vector<std::string>& arguments) const {
   std::vector<const GitAccess*> logins = {&own_login_};
-  const std::optional<Address> address = Address::Parse(url_);
+  const std::optional<http::Url> address = http::Url::ParseRemote(url_);
   if (!access_.token.empty() && address && address->Origin() == access_.origin)
     logins.insert(logins.begin(), &access_);
   std::string complaints;
   for (const GitAccess* login : logins) {
-    ASSIGN_OR_RETURN(GitOutput output, RunAs(*login, arguments));
-    if (output.succeeded) return std::move(output.printed);
-    if (complaints.empty()) complaints = output.complaints;
+    ASSIGN_OR_RETURN(ProgramOutput output, RunAs(*login, arguments));
+    if (output.exit_code == 0) return std::move(output.output);
+    if (output.exit_code == 127)
+      return absl::FailedPreconditionError("reaching a remote needs the git program; install git");
+    if (complaints.empty()) complaints = output.errors;
     if (MayPass(complaints)) break;
   }
   if (http::ChannelOf(url_) == http::Channel::kExposed &&
@@ -99,11 +117,12 @@ absl::StatusOr<std::string> Remote::Run(const std::vector<std::string>& argument
   } else if (logins.size() > 1 && Contains(complaints, "Authentication failed")) {
     complaints = "it takes neither the token nor any credentials of git's";
   }
-  complaints = WithoutCredentials(WithoutCredentials(complaints, own_login_.token), access_.token);
+  complaints = http::WithoutCredentials(http::WithoutCredentials(complaints, own_login_.token),
+                                        access_.token);
   return Error(
       MayPass(complaints) ? absl::StatusCode::kUnavailable : absl::StatusCode::kFailedPrecondition,
-      "git {} failed at {}: {}", arguments[0], url_.empty() ? name_ : WithoutCredentials(url_),
-      Abbreviate(Trim(complaints), 800));
+      "git {} failed at {}: {}", arguments[0],
+      url_.empty() ? name_ : http::WithoutCredentials(url_), Abbreviate(Trim(complaints), 800));
 }
 
 absl::StatusOr<std::string> Remote::DefaultBranch() const {
@@ -114,7 +133,7 @@ absl::StatusOr<std::string> Remote::DefaultBranch() const {
       return ToValidUtf8(line.substr(kStart.size(), line.rfind('\t') - kStart.size()));
   }
   return InvalidArgument("{} has no default branch; name one with --target",
-                         WithoutCredentials(url_));
+                         http::WithoutCredentials(url_));
 }
 
 absl::StatusOr<std::optional<CommitInfo>> Remote::Fetch(const std::string& reference) const {
@@ -128,10 +147,6 @@ absl::StatusOr<std::optional<CommitInfo>> Remote::Fetch(const std::string& refer
       return Bring(reference, std::string(fields[0]));
   }
   return std::nullopt;
-}
-
-absl::StatusOr<CommitInfo> Remote::FetchCommit(const std::string& id) const {
-  return Bring(id, id);
 }
 
 absl::StatusOr<CommitInfo> Remote::Bring(const std::string& name, const std::string& id) const {

@@ -4,13 +4,15 @@
 #include <stop_token>
 #include <string>
 
-#include "dispatch/git/command.h"
+#include "base/run_program.h"
+#include "dispatch/git/connection.h"
 #include "dispatch/git/repository.h"
 
 namespace patchvet::dispatch {
 
 // Another repository, reached by the git program, since libgit2 knows neither credential helpers
-// nor SSH's settings. Errors are Unavailable where the fault may pass.
+// nor SSH's settings. It has the user's own settings and SSH agent, but runs no hook and shows
+// no prompt. Errors are Unavailable where the fault may pass.
 class Remote {
  public:
   // `name` is that of one of the repository's remotes, or a URL. Git does not inherit
@@ -29,7 +31,7 @@ class Remote {
   // Brings the objects of a whole reference's name, and writes no reference. Empty if the remote
   // has no such one.
   absl::StatusOr<std::optional<CommitInfo>> Fetch(const std::string& reference) const;
-  absl::StatusOr<CommitInfo> FetchCommit(const std::string& id) const;
+  absl::StatusOr<CommitInfo> FetchCommit(const std::string& id) const { return Bring(id, id); }
 
   // Makes `branch` there. It moves none that exists.
   absl::Status Push(const std::string& commit, const std::string& branch) const;
@@ -38,8 +40,8 @@ class Remote {
   Remote(const Repository& repository, std::stop_token stop)
       : repository_(repository), stop_(std::move(stop)) {}
 
-  absl::StatusOr<GitOutput> RunAs(const GitAccess& login,
-                                  const std::vector<std::string>& arguments) const;
+  absl::StatusOr<ProgramOutput> RunAs(const GitAccess& login,
+                                      const std::vector<std::string>& arguments) const;
   absl::StatusOr<std::string> Run(const std::vector<std::string>& arguments) const;
   absl::StatusOr<CommitInfo> Bring(const std::string& name, const std::string& id) const;
 

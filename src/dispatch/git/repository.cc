@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "dispatch/retry.h"
+#include "base/wait.h"
 #include "snapshot/project.h"
 
 namespace patchvet::dispatch {
@@ -16,6 +16,12 @@ namespace {
 
 using Reference = git::Handle<git_reference, git_reference_free>;
 using Signature = git::Handle<git_signature, git_signature_free>;
+
+git_oid ObjectId(const std::string& hex) {
+  git_oid id{};
+  git_oid_fromstrp(&id, hex.c_str());
+  return id;
+}
 
 int SetLock(int file, short type, off_t start, off_t length) {
   struct flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
@@ -48,12 +54,6 @@ absl::StatusOr<Signature> Identity(git_repository* repository, const std::string
 }
 
 }  // namespace
-
-git_oid ObjectId(const std::string& hex) {
-  git_oid id{};
-  git_oid_fromstrp(&id, hex.c_str());
-  return id;
-}
 
 absl::Status CheckBranchName(const std::string& name, std::string_view what) {
   git::Initialize();
@@ -106,7 +106,7 @@ absl::StatusOr<RepositoryLock> Repository::Lock(std::string_view name,
   while (SetLock(file.get(), F_WRLCK, byte, 1) != 0) {
     // A file system without locks costs some repeated work, no more.
     if (errno != EAGAIN && errno != EACCES) break;
-    RETURN_IF_ERROR(Pause(std::chrono::milliseconds(20), stop));
+    if (!SleepFor(std::chrono::milliseconds(20), stop)) return Cancelled();
   }
   return RepositoryLock(std::move(file));
 }
@@ -125,6 +125,13 @@ std::optional<CommitInfo> Repository::Find(const std::string& revision) const {
   for (unsigned i = 0; i < git_commit_parentcount(commit); ++i)
     info.parents.push_back(git::Hex(*git_commit_parent_id(commit, i)));
   return info;
+}
+
+absl::StatusOr<git::Commit> Repository::Lookup(const std::string& hex) const {
+  const git_oid id = ObjectId(hex);
+  git::Commit commit;
+  RETURN_IF_ERROR(git::Check(git_commit_lookup(commit.Out(), get(), &id), "read a commit"));
+  return commit;
 }
 
 absl::StatusOr<git::Tree> Repository::TreeOf(const CommitInfo& commit) const {
@@ -175,9 +182,7 @@ absl::StatusOr<CommitInfo> Repository::WriteCommit(const CommitInfo& parent,
 
   ASSIGN_OR_RETURN(const Signature author, Identity(get(), "AUTHOR"));
   ASSIGN_OR_RETURN(const Signature committer, Identity(get(), "COMMITTER"));
-  const git_oid parent_id = ObjectId(parent.id);
-  git::Commit below;
-  RETURN_IF_ERROR(git::Check(git_commit_lookup(below.Out(), get(), &parent_id), "read a commit"));
+  ASSIGN_OR_RETURN(const git::Commit below, Lookup(parent.id));
   git_oid id;
   RETURN_IF_ERROR(
       git::Check(git_commit_create_v(&id, get(), nullptr, author.get(), committer.get(), nullptr,

@@ -44,6 +44,7 @@ class Repository {
 
   // The commit that a revision names, if it is here.
   std::optional<CommitInfo> Find(const std::string& revision) const;
+  absl::StatusOr<git::Commit> Lookup(const std::string& hex) const;
   absl::StatusOr<git::Tree> TreeOf(const CommitInfo& commit) const;
   bool IsAncestor(const std::string& older, const std::string& newer) const;
 
@@ -68,8 +69,6 @@ class Repository {
   std::string git_folder_;
   git::Repository repository_;
 };
-
-git_oid ObjectId(const std::string& hex);
 
 // InvalidArgument, which speaks of `what`, unless git takes `name` for a branch.
 absl::Status CheckBranchName(const std::string& name, std::string_view what);

@@ -15,7 +15,7 @@ int64_t Within(int64_t offset, const OffsetRange& range) {
 
 }  // namespace
 
-absl::StatusOr<LedgerSpan> FindLedgerSpan(KafkaClient& cluster, KafkaClient& consumer, Lane lane) {
+absl::StatusOr<LogSpan> FindLogSpan(KafkaClient& cluster, KafkaClient& consumer, Lane lane) {
   const std::string topic = cluster.settings().Topic(lane);
   ASSIGN_OR_RETURN(auto counts, cluster.PartitionCounts(topic));
   if (counts[topic] == 0) return cluster.Trouble(fmt::format("the topic {} has no leader", topic));
@@ -24,9 +24,9 @@ absl::StatusOr<LedgerSpan> FindLedgerSpan(KafkaClient& cluster, KafkaClient& con
     AddPartition(committed, topic, partition, RD_KAFKA_OFFSET_INVALID);
   }
   RETURN_IF_ERROR(
-      consumer.Check(rd_kafka_committed(consumer.handle(), committed.get(), kKafkaPatienceMs)));
+      consumer.Check(rd_kafka_committed(consumer.handle(), committed.get(), kKafkaTimeoutMs)));
 
-  LedgerSpan span;
+  LogSpan span;
   uint64_t first_note = INT64_MAX;
   for (const rd_kafka_topic_partition_t& commit : std::span(committed->elems, committed->cnt)) {
     RETURN_IF_ERROR(consumer.Check(commit.err));
@@ -43,7 +43,7 @@ absl::StatusOr<LedgerSpan> FindLedgerSpan(KafkaClient& cluster, KafkaClient& con
   return span;
 }
 
-void CommitCheckpoint(KafkaClient& consumer, Lane lane, const Ledger::Position& checkpoint) {
+void CommitCheckpoint(KafkaClient& consumer, Lane lane, const LeaseTable::Position& checkpoint) {
   const std::string topic = consumer.settings().Topic(lane);
   const std::string notes = std::to_string(checkpoint.notes);
   const KafkaPartitions commits = NoPartitions();

@@ -61,14 +61,14 @@ absl::Status Configure(rd_kafka_conf_t* configuration, const Properties& propert
 
 void OnLog(const rd_kafka_t* handle, int level, const char* facility, const char* text) {
   if (level <= LOG_ERR && std::string_view(facility) == "FAIL") {
-    static_cast<KafkaComplaints*>(rd_kafka_opaque(handle))->Set(text);
+    static_cast<KafkaErrorLog*>(rd_kafka_opaque(handle))->Set(text);
   }
 }
 
 void OnError(rd_kafka_t* /*handle*/, int error, const char* /*text*/, void* complaints) {
   if (error == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION ||
       error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
-    static_cast<KafkaComplaints*>(complaints)->NoteMissingPartition();
+    static_cast<KafkaErrorLog*>(complaints)->NoteMissingPartition();
   }
 }
 
@@ -120,12 +120,12 @@ QueueMessage MessageOf(const rd_kafka_message_t& record) {
           .failure = std::string(HeaderOf(record, "failure"))};
 }
 
-void KafkaComplaints::Set(std::string_view text) {
+void KafkaErrorLog::Set(std::string_view text) {
   const std::scoped_lock lock(mutex_);
   text_ = text;
 }
 
-std::string KafkaComplaints::Take() {
+std::string KafkaErrorLog::Take() {
   const std::scoped_lock lock(mutex_);
   return std::exchange(text_, {});
 }
@@ -171,7 +171,7 @@ absl::StatusOr<std::map<std::string, int>> KafkaClient::PartitionCounts(const st
       topic.empty() ? nullptr : rd_kafka_topic_new(handle_, topic.c_str(), nullptr));
   const rd_kafka_metadata_t* answer = nullptr;
   RETURN_IF_ERROR(
-      Check(rd_kafka_metadata(handle_, only ? 0 : 1, only.get(), &answer, kKafkaPatienceMs)));
+      Check(rd_kafka_metadata(handle_, only ? 0 : 1, only.get(), &answer, kKafkaTimeoutMs)));
   const KafkaOwned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
   std::map<std::string, int> counts;
   for (const auto& described : std::span(metadata->topics, metadata->topic_cnt)) {
@@ -186,7 +186,7 @@ absl::StatusOr<std::map<std::string, int>> KafkaClient::PartitionCounts(const st
 absl::StatusOr<OffsetRange> KafkaClient::Offsets(const std::string& topic, int32_t partition) {
   OffsetRange range;
   RETURN_IF_ERROR(Check(rd_kafka_query_watermark_offsets(
-      handle_, topic.c_str(), partition, &range.first, &range.end, kKafkaPatienceMs)));
+      handle_, topic.c_str(), partition, &range.first, &range.end, kKafkaTimeoutMs)));
   return range;
 }
 

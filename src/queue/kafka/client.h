@@ -15,7 +15,7 @@
 
 namespace patchvet {
 
-inline constexpr int kKafkaPatienceMs = 5000;
+inline constexpr int kKafkaTimeoutMs = 5000;
 
 template <auto Destroy>
 struct KafkaDeleter {
@@ -46,7 +46,7 @@ struct OffsetRange {
 };
 
 // Complaints come from librdkafka's own threads, which retry by themselves.
-class KafkaComplaints {
+class KafkaErrorLog {
  public:
   void Set(std::string_view text);
   std::string Take();  // The last one, if it is new.
@@ -92,7 +92,7 @@ class KafkaClient {
   explicit KafkaClient(KafkaSettings settings) : settings_(std::move(settings)) {}
 
   const KafkaSettings settings_;
-  const std::shared_ptr<KafkaComplaints> complaints_ = std::make_shared<KafkaComplaints>();
+  const std::shared_ptr<KafkaErrorLog> complaints_ = std::make_shared<KafkaErrorLog>();
   rd_kafka_t* handle_ = nullptr;
 };
 

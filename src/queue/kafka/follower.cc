@@ -36,11 +36,11 @@ std::optional<LeaseNote> NoteOf(const rd_kafka_message_t& record) {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<LaneFollower>> LaneFollower::Start(KafkaClient& cluster, Lane lane,
-                                                                  Doorbell& doorbell) {
+                                                                  Notifier& notifier) {
   ASSIGN_OR_RETURN(auto consumer, KafkaClient::Open(cluster.settings()));
-  ASSIGN_OR_RETURN(const LedgerSpan span, FindLedgerSpan(cluster, *consumer, lane));
+  ASSIGN_OR_RETURN(const LogSpan span, FindLogSpan(cluster, *consumer, lane));
   std::shared_ptr<LaneFollower> follower(
-      new LaneFollower(cluster, std::move(consumer), lane, doorbell, span));
+      new LaneFollower(cluster, std::move(consumer), lane, notifier, span));
   RETURN_IF_ERROR(follower->Assign());
   follower->NoticeCatchingUp();
   follower->thread_ = StartQuietThread([self = follower.get()] { self->Work(); });
@@ -48,15 +48,15 @@ absl::StatusOr<std::shared_ptr<LaneFollower>> LaneFollower::Start(KafkaClient& c
 }
 
 LaneFollower::LaneFollower(KafkaClient& cluster, std::unique_ptr<KafkaClient> consumer, Lane lane,
-                           Doorbell& doorbell, const LedgerSpan& span)
+                           Notifier& notifier, const LogSpan& span)
     : cluster_(cluster),
       consumer_(std::move(consumer)),
       lane_(lane),
       topic_(cluster.settings().Topic(lane)),
       leases_topic_(cluster.settings().LeasesTopic()),
-      doorbell_(doorbell),
+      notifier_(notifier),
       first_end_(span.end),
-      ledger_(span.start) {}
+      leases_(span.start) {}
 
 LaneFollower::~LaneFollower() {
   closing_ = true;
@@ -65,18 +65,18 @@ LaneFollower::~LaneFollower() {
   rd_kafka_queue_yield(records.get());
 }
 
-absl::StatusOr<std::optional<Ledger::Offer>> LaneFollower::NextOffer() {
+absl::StatusOr<std::optional<LeaseTable::Offer>> LaneFollower::NextOffer() {
   const std::scoped_lock lock(mutex_);
-  std::optional<Ledger::Offer> offer;
-  if (caught_up_) offer = ledger_.NextOffer(Clock::now());
+  std::optional<LeaseTable::Offer> offer;
+  if (caught_up_) offer = leases_.NextOffer(Clock::now());
   if (!offer) RETURN_IF_ERROR(consumer_->TakeComplaint());
   return offer;
 }
 
 absl::StatusOr<bool> LaneFollower::NoteCounted(int64_t offset) {
   std::unique_lock lock(mutex_);
-  if (!advanced_.wait_for(lock, milliseconds(kKafkaPatienceMs),
-                          [&] { return ledger_.read().notes > offset; })) {
+  if (!advanced_.wait_for(lock, milliseconds(kKafkaTimeoutMs),
+                          [&] { return leases_.read().notes > offset; })) {
     return consumer_->Check(RD_KAFKA_RESP_ERR__TIMED_OUT);
   }
   return !refused_notes_.contains(offset);
@@ -89,11 +89,11 @@ bool LaneFollower::IsCancelled(const std::string& id) {
 
 absl::StatusOr<LaneDepth> LaneFollower::Depth() {
   std::unique_lock lock(mutex_);
-  if (!advanced_.wait_for(lock, milliseconds(kKafkaPatienceMs), [&] { return caught_up_; })) {
+  if (!advanced_.wait_for(lock, milliseconds(kKafkaTimeoutMs), [&] { return caught_up_; })) {
     return consumer_->Check(RD_KAFKA_RESP_ERR__TIMED_OUT);
   }
-  LaneDepth depth = ledger_.Depth(Clock::now());
-  const std::vector<int64_t> read = ledger_.read().messages;
+  LaneDepth depth = leases_.Depth(Clock::now());
+  const std::vector<int64_t> read = leases_.read().messages;
   lock.unlock();
   for (size_t partition = 0; paused_ && partition < read.size(); ++partition) {
     ASSIGN_OR_RETURN(const OffsetRange range,
@@ -105,14 +105,14 @@ absl::StatusOr<LaneDepth> LaneFollower::Depth() {
 
 KafkaPartitions LaneFollower::MessagePartitions() const {
   KafkaPartitions list = NoPartitions();
-  for (const int64_t offset : ledger_.read().messages)
+  for (const int64_t offset : leases_.read().messages)
     AddPartition(list, topic_, list->cnt, offset);
   return list;
 }
 
 absl::Status LaneFollower::Assign() {
   const KafkaPartitions list = MessagePartitions();
-  AddPartition(list, leases_topic_, static_cast<int32_t>(lane_), ledger_.read().notes);
+  AddPartition(list, leases_topic_, static_cast<int32_t>(lane_), leases_.read().notes);
   if (lane_ != Lane::kReplies) {
     const std::string topic = cluster_.settings().CancelledTopic();
     ASSIGN_OR_RETURN(const OffsetRange range, cluster_.Offsets(topic, 0));
@@ -159,13 +159,13 @@ void LaneFollower::Read(const rd_kafka_message_t& record) {
   const std::string_view topic = rd_kafka_topic_name(record.rkt);
   const std::scoped_lock lock(mutex_);
   if (topic == topic_) {
-    ledger_.AddMessage(record.partition, record.offset, MessageOf(record), TimeOf(record));
-    doorbell_.Ring(lane_);
+    leases_.AddMessage(record.partition, record.offset, MessageOf(record), TimeOf(record));
+    notifier_.Notify(lane_);
   } else if (topic == leases_topic_) {
     const std::optional<LeaseNote> note = NoteOf(record);
-    if (!ledger_.AddNote(record.offset, note, Clock::now())) refused_notes_.insert(record.offset);
+    if (!leases_.AddNote(record.offset, note, Clock::now())) refused_notes_.insert(record.offset);
     if (refused_notes_.size() > kRefusalsRemembered) refused_notes_.erase(refused_notes_.begin());
-    if (note && note->kind == LeaseNote::Kind::kRelease) doorbell_.Ring(lane_);
+    if (note && note->kind == LeaseNote::Kind::kRelease) notifier_.Notify(lane_);
     advanced_.notify_all();
   } else {
     cancellations_[std::string(ValueOf(record))] = TimeOf(record);
@@ -182,13 +182,13 @@ void LaneFollower::ForgetOldCancellations() {
 void LaneFollower::NoticeCatchingUp() {
   const std::scoped_lock lock(mutex_);
   if (caught_up_) return;
-  const Ledger::Position& read = ledger_.read();
+  const LeaseTable::Position& read = leases_.read();
   caught_up_ =
       read.notes >= first_end_.notes && cancellations_behind_ <= 0 &&
       (paused_ || std::ranges::equal(read.messages, first_end_.messages, std::greater_equal()));
   if (!caught_up_) return;
   advanced_.notify_all();
-  doorbell_.Ring(lane_);
+  notifier_.Notify(lane_);
 }
 
 // A large backlog stays in the broker, unless all that has been read of it is held or delayed.
@@ -196,7 +196,7 @@ void LaneFollower::LimitMemory() {
   {
     const std::scoped_lock lock(mutex_);
     const size_t limit = paused_ ? kBodyBytesHeld / 2 : kBodyBytesHeld;
-    const bool full = ledger_.body_bytes() > limit && ledger_.NextOffer(Clock::now());
+    const bool full = leases_.body_bytes() > limit && leases_.NextOffer(Clock::now());
     if (paused_.exchange(full) == full) return;
   }
   rd_kafka_t* const handle = consumer_->handle();
@@ -204,17 +204,17 @@ void LaneFollower::LimitMemory() {
     rd_kafka_pause_partitions(handle, MessagePartitions().get());
     return;
   }
-  // Pausing drops what was fetched ahead. Where to go on is the ledger's to say: librdkafka knows
-  // it only for a partition from which it has delivered something.
+  // Pausing drops what was fetched ahead. Where to go on is the lease table's to say: librdkafka
+  // knows it only for a partition from which it has delivered something.
   const KafkaOwned<rd_kafka_error_t, rd_kafka_error_destroy> error(
       rd_kafka_seek_partitions(handle, MessagePartitions().get(), /*timeout_ms=*/0));
   if (error) outdated_ = true;
   rd_kafka_resume_partitions(handle, MessagePartitions().get());
 }
 
-// Only this thread changes the ledger, so it reads without the lock.
+// Only this thread changes the lease table, so it reads without the lock.
 void LaneFollower::Commit() {
-  Ledger::Position checkpoint = ledger_.Checkpoint();
+  LeaseTable::Position checkpoint = leases_.Checkpoint();
   if (outdated_ || checkpoint == committed_) return;
   CommitCheckpoint(*consumer_, lane_, checkpoint);
   committed_ = std::move(checkpoint);

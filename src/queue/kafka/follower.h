@@ -8,34 +8,34 @@
 #include <set>
 #include <thread>
 
-#include "queue/doorbell.h"
 #include "queue/kafka/checkpoint.h"
+#include "queue/notifier.h"
 
 namespace patchvet {
 
-// Keeps one lane's ledger, and the cancellations, up to date with the broker.
+// Keeps one lane's lease table, and the cancellations, up to date with the broker.
 class LaneFollower {
  public:
-  // Returns before it has caught up. `cluster` and `doorbell` must outlive it.
+  // Returns before it has caught up. `cluster` and `notifier` must outlive it.
   static absl::StatusOr<std::shared_ptr<LaneFollower>> Start(KafkaClient& cluster, Lane lane,
-                                                             Doorbell& doorbell);
+                                                             Notifier& notifier);
   ~LaneFollower();
 
   // The topic has changed under it, and a new follower must take its place.
   bool outdated() const { return outdated_; }
 
   // Nothing until it has caught up. In place of nothing, any news of trouble.
-  absl::StatusOr<std::optional<Ledger::Offer>> NextOffer();
+  absl::StatusOr<std::optional<LeaseTable::Offer>> NextOffer();
   // Waits until the note at `offset` has been read.
   absl::StatusOr<bool> NoteCounted(int64_t offset);
   bool IsCancelled(const std::string& id);
   absl::StatusOr<LaneDepth> Depth();
 
  private:
-  using Clock = Ledger::Clock;
+  using Clock = LeaseTable::Clock;
 
   LaneFollower(KafkaClient& cluster, std::unique_ptr<KafkaClient> consumer, Lane lane,
-               Doorbell& doorbell, const LedgerSpan& span);
+               Notifier& notifier, const LogSpan& span);
 
   KafkaPartitions MessagePartitions() const;
   absl::Status Assign();
@@ -52,21 +52,21 @@ class LaneFollower {
   const Lane lane_;
   const std::string topic_;
   const std::string leases_topic_;
-  Doorbell& doorbell_;
-  const Ledger::Position first_end_;
+  Notifier& notifier_;
+  const LeaseTable::Position first_end_;
   std::atomic<bool> closing_ = false;
   std::atomic<bool> outdated_ = false;
   std::atomic<bool> paused_ = false;
 
   std::mutex mutex_;
   std::condition_variable advanced_;
-  Ledger ledger_;
+  LeaseTable leases_;
   bool caught_up_ = false;
   std::set<int64_t> refused_notes_;  // The latest.
   std::map<std::string, std::chrono::system_clock::time_point> cancellations_;
   int64_t cancellations_behind_ = 0;
 
-  Ledger::Position committed_;
+  LeaseTable::Position committed_;
   std::jthread thread_;
 };
 

@@ -1,4 +1,4 @@
-// The queue on Kafka: a topic for each lane, partitioned by key. ledger.h explains the leases.
+// The queue on Kafka: a topic for each lane, partitioned by key. lease_table.h explains the leases.
 #include <algorithm>
 #include <mutex>
 
@@ -31,7 +31,7 @@ class KafkaQueue final : public QueueBackend {
         cluster_(producer_->client()),
         settings_(cluster_.settings()),
         half_lease_(options.half_lease),
-        doorbell_(options.doorbell) {}
+        notifier_(options.notifier) {}
 
   absl::Status Send(Lane lane, const QueueMessage& message, Durability durability) override {
     const OutgoingRecord record = RecordOf(settings_.Topic(lane), message);
@@ -42,7 +42,7 @@ class KafkaQueue final : public QueueBackend {
   absl::StatusOr<std::optional<Claim>> TryTake(Lane lane) override {
     ASSIGN_OR_RETURN(const auto follower, Follower(lane));
     for (int race = 0; race < kMostRacesPerLook; ++race) {
-      ASSIGN_OR_RETURN(std::optional<Ledger::Offer> offer, follower->NextOffer());
+      ASSIGN_OR_RETURN(std::optional<LeaseTable::Offer> offer, follower->NextOffer());
       if (!offer) return std::nullopt;
       LeaseNote& note = offer->note;
       note.wait = half_lease_;
@@ -52,7 +52,7 @@ class KafkaQueue final : public QueueBackend {
         return Claim{*offer->message, lane, note.attempts, note.Text(), note.token};
       }
     }
-    doorbell_.Ring(lane);
+    notifier_.Notify(lane);
     return std::nullopt;
   }
 
@@ -96,7 +96,7 @@ class KafkaQueue final : public QueueBackend {
     AddPartition(list, settings_.DeadTopic(), partition, next);
     RETURN_IF_ERROR(consumer->Check(rd_kafka_assign(consumer->handle(), list.get())));
     while (next < range.end) {
-      const KafkaRecord record(rd_kafka_consumer_poll(consumer->handle(), kKafkaPatienceMs));
+      const KafkaRecord record(rd_kafka_consumer_poll(consumer->handle(), kKafkaTimeoutMs));
       RETURN_IF_ERROR(consumer->Check(record ? record->err : RD_KAFKA_RESP_ERR__TIMED_OUT));
       const uint64_t attempts = ParseNumber(HeaderOf(*record, "attempts")).value_or(0);
       letters.push_back({MessageOf(*record), lane, static_cast<uint32_t>(attempts),
@@ -125,11 +125,11 @@ class KafkaQueue final : public QueueBackend {
   absl::StatusOr<std::shared_ptr<LaneFollower>> Follower(Lane lane) {
     Following& following = lanes_[static_cast<size_t>(lane)];
     const std::unique_lock lock(following.mutex,
-                                std::chrono::system_clock::now() + milliseconds(kKafkaPatienceMs));
+                                std::chrono::system_clock::now() + milliseconds(kKafkaTimeoutMs));
     if (!lock) return cluster_.Check(RD_KAFKA_RESP_ERR__TIMED_OUT);
     if (following.follower && !following.follower->outdated()) return following.follower;
     if (following.follower) RETURN_IF_ERROR(EnsureTopics(cluster_));  // They may be gone.
-    ASSIGN_OR_RETURN(following.follower, LaneFollower::Start(cluster_, lane, doorbell_));
+    ASSIGN_OR_RETURN(following.follower, LaneFollower::Start(cluster_, lane, notifier_));
     return following.follower;
   }
 
@@ -158,7 +158,7 @@ class KafkaQueue final : public QueueBackend {
   KafkaClient& cluster_;
   const KafkaSettings& settings_;
   const milliseconds half_lease_;
-  Doorbell& doorbell_;
+  Notifier& notifier_;
   std::array<Following, kLanes.size()> lanes_;
 };
 

@@ -48,10 +48,6 @@ absl::StatusOr<int64_t> KafkaProducer::Write(const OutgoingRecord& record) {
   return delivery.offset;
 }
 
-absl::Status KafkaProducer::WriteAndForget(const OutgoingRecord& record) {
-  return Enqueue(record, nullptr);
-}
-
 absl::Status KafkaProducer::Enqueue(const OutgoingRecord& record, void* waiter) {
   KafkaOwned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers(
       rd_kafka_headers_new(record.headers.size()));

@@ -28,7 +28,7 @@ class KafkaProducer {
 
   // The record's offset, once all replicas in sync have it.
   absl::StatusOr<int64_t> Write(const OutgoingRecord& record);
-  absl::Status WriteAndForget(const OutgoingRecord& record);
+  absl::Status WriteAndForget(const OutgoingRecord& record) { return Enqueue(record, nullptr); }
 
   // Also for questions about the cluster: a consumer's would wait behind its long polls.
   KafkaClient& client() { return *client_; }

@@ -12,7 +12,6 @@ namespace {
 
 using Properties = std::map<std::string, std::string>;
 
-constexpr uint16_t kDefaultPort = 9092;
 constexpr size_t kLargestPropertiesFile = 1 << 20;
 constexpr uint64_t kLargestCount = 1000;
 constexpr uint64_t kLeastRecordLimit = 64 << 10;
@@ -62,8 +61,9 @@ absl::StatusOr<KafkaSettings> KafkaSettings::FromUrl(const QueueUrl& url) {
   KafkaSettings settings{.prefix = url.path.empty() ? url.prefix : url.path,
                          .properties = url.parameters};
   if (Contains(settings.prefix, ":")) return InvalidArgument("a Kafka prefix cannot have a colon");
-  for (const BrokerAddress& broker : url.brokers) {
-    settings.brokers += (settings.brokers.empty() ? "" : ",") + broker.Text(kDefaultPort);
+  for (http::Url broker : url.brokers) {
+    if (broker.port.empty()) broker.port = "9092";
+    settings.brokers += (settings.brokers.empty() ? "" : ",") + broker.HostAndPort();
   }
   Properties& properties = settings.properties;
   RETURN_IF_ERROR(TakeCount(properties, "partitions", settings.partitions));

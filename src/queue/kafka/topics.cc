@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <span>
-#include <thread>
 #include <vector>
 
 #include <absl/cleanup/cleanup.h>
 
+#include "base/wait.h"
 #include "queue/backend.h"
 
 namespace patchvet {
@@ -98,7 +98,7 @@ absl::Status EnsureTopics(KafkaClient& client) {
       if (std::chrono::steady_clock::now() > deadline) {
         return client.Trouble(fmt::format("the topic {} has no leader", topic.name));
       }
-      std::this_thread::sleep_for(milliseconds(50));
+      SleepFor(milliseconds(50));
       ASSIGN_OR_RETURN(counts, client.PartitionCounts());
     }
     if (counts[topic.name] < topic.fewest_partitions) {

@@ -19,8 +19,7 @@
 namespace patchvet {
 namespace {
 
-constexpr uint16_t kDefaultPort = 6379;
-constexpr timeval kPatience = {.tv_sec = 5, .tv_usec = 0};
+constexpr timeval kTimeout = {.tv_sec = 5, .tv_usec = 0};
 
 absl::StatusOr<std::shared_ptr<SSL_CTX>> MakeTlsContext(const std::string& authority,
                                                         const std::string& certificate,
@@ -51,7 +50,7 @@ absl::StatusOr<RedisServer> RedisServer::FromUrl(const QueueUrl& url) {
     return InvalidArgument("the path of a Redis URL must be the number of a database");
   }
   RedisServer server{url.brokers[0], url.user, url.password, url.path};
-  if (server.address.port == 0) server.address.port = kDefaultPort;
+  if (server.address.port.empty()) server.address.port = "6379";
   // As redis-cli reads redis://PASSWORD@HOST.
   if (server.password.empty()) server.user.swap(server.password);
   std::map<std::string, std::string> parameters = url.parameters;
@@ -69,9 +68,11 @@ absl::StatusOr<RedisServer> RedisServer::FromUrl(const QueueUrl& url) {
 }
 
 absl::StatusOr<std::unique_ptr<RedisConnection>> RedisConnection::Open(const RedisServer& server) {
-  std::unique_ptr<RedisConnection> connection(new RedisConnection(server.address.Text(0)));
-  RETURN_IF_ERROR(connection->Connect(server.address));
-  if (server.tls) RETURN_IF_ERROR(connection->StartTls(server));
+  std::unique_ptr<RedisConnection> connection(new RedisConnection(server.address.HostAndPort()));
+  std::string host = server.address.host;
+  if (host.starts_with('[')) host = host.substr(1, host.size() - 2);
+  RETURN_IF_ERROR(connection->Connect(host, server.address.port));
+  if (server.tls) RETURN_IF_ERROR(connection->StartTls(*server.tls, host.c_str()));
   if (!server.password.empty()) RETURN_IF_ERROR(connection->LogIn(server));
   if (!server.database.empty()) {
     RETURN_IF_ERROR(connection->Call({"SELECT", server.database}).status());
@@ -84,10 +85,10 @@ RedisConnection::~RedisConnection() {
   redisFree(context_);
 }
 
-absl::Status RedisConnection::Connect(const BrokerAddress& address) {
-  context_ = redisConnectWithTimeout(address.host.c_str(), address.port, kPatience);
+absl::Status RedisConnection::Connect(const std::string& host, const std::string& port) {
+  context_ = redisConnectWithTimeout(host.c_str(), std::stoi(port), kTimeout);
   if (context_ == nullptr) return Trouble("out of memory");
-  if (context_->err != 0 || redisSetTimeout(context_, kPatience) != REDIS_OK ||
+  if (context_->err != 0 || redisSetTimeout(context_, kTimeout) != REDIS_OK ||
       redisEnableKeepAlive(context_) != REDIS_OK) {
     return Trouble(context_->errstr);
   }
@@ -95,12 +96,11 @@ absl::Status RedisConnection::Connect(const BrokerAddress& address) {
   return absl::OkStatus();
 }
 
-absl::Status RedisConnection::StartTls(const RedisServer& server) {
+absl::Status RedisConnection::StartTls(SSL_CTX& context, const char* host) {
   // OpenSSL cannot write with MSG_NOSIGNAL. This layer is never a guest in another's process.
   std::signal(SIGPIPE, SIG_IGN);
   ERR_clear_error();
-  tls_ = SSL_new(server.tls.get());
-  const char* host = server.address.host.c_str();
+  tls_ = SSL_new(&context);
   if (tls_ == nullptr || SSL_set_fd(tls_, socket()) != 1) return TransportTrouble();
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls_), host) != 1 &&
       (SSL_set1_host(tls_, host) != 1 || SSL_set_tlsext_host_name(tls_, host) != 1)) {

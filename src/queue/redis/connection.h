@@ -25,7 +25,7 @@ using RedisCommand = std::vector<std::string_view>;
 struct RedisServer {
   static absl::StatusOr<RedisServer> FromUrl(const QueueUrl& url);
 
-  BrokerAddress address;
+  http::Url address;
   std::string user;
   std::string password;
   std::string database;
@@ -52,8 +52,8 @@ class RedisConnection {
  private:
   explicit RedisConnection(std::string name) : name_(std::move(name)) {}
 
-  absl::Status Connect(const BrokerAddress& address);
-  absl::Status StartTls(const RedisServer& server);
+  absl::Status Connect(const std::string& host, const std::string& port);
+  absl::Status StartTls(SSL_CTX& context, const char* host);
   absl::Status LogIn(const RedisServer& server);
   absl::Status Transmit(std::string_view bytes);
   absl::Status Trouble(std::string_view cause) const;

@@ -46,11 +46,11 @@ class RedisQueue final : public QueueBackend {
     }
   }
 
-  absl::Status Start(Doorbell& doorbell) {
+  absl::Status Start(Notifier& notifier) {
     ASSIGN_OR_RETURN(const RedisReply digest, LoadScript());
     script_digest_ = Text(*digest);
     for (const Lane lane : kLanes) RETURN_IF_ERROR(Run(lane, {"check"}).status());
-    subscriber_.emplace(server_, lanes_, doorbell);
+    subscriber_.emplace(server_, lanes_, notifier);
     return absl::OkStatus();
   }
 
@@ -183,7 +183,7 @@ class RedisQueue final : public QueueBackend {
 OpenedBackend OpenRedisQueue(const BackendOptions& options) {
   ASSIGN_OR_RETURN(RedisServer server, RedisServer::FromUrl(options.url));
   auto queue = std::make_unique<RedisQueue>(std::move(server), options);
-  RETURN_IF_ERROR(queue->Start(options.doorbell));
+  RETURN_IF_ERROR(queue->Start(options.notifier));
   return queue;
 }
 

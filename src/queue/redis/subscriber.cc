@@ -12,10 +12,10 @@ namespace patchvet {
 constexpr std::chrono::milliseconds kBetweenConnections(500);
 constexpr std::chrono::milliseconds kAfterRefusal = std::chrono::minutes(1);
 
-RedisSubscriber::RedisSubscriber(RedisServer server, LaneNames channels, Doorbell& doorbell)
+RedisSubscriber::RedisSubscriber(RedisServer server, LaneNames channels, Notifier& notifier)
     : server_(std::move(server)),
       channels_(std::move(channels)),
-      doorbell_(doorbell),
+      notifier_(notifier),
       closing_(eventfd(0, EFD_CLOEXEC)) {
   if (!closing_) return;
   thread_ = StartQuietThread([this] {
@@ -39,7 +39,7 @@ absl::Status RedisSubscriber::Listen() {
     for (const Lane lane : kLanes) {
       if (reply->elements == 3 && reply->element[1]->type == REDIS_REPLY_STRING &&
           channels_[static_cast<size_t>(lane)] == reply->element[1]->str) {
-        doorbell_.Ring(lane);
+        notifier_.Notify(lane);
       }
     }
     std::array<pollfd, 2> waits = {

@@ -5,18 +5,18 @@
 #include <thread>
 
 #include "base/unique_fd.h"
-#include "queue/doorbell.h"
+#include "queue/notifier.h"
 #include "queue/redis/connection.h"
 
 namespace patchvet {
 
 using LaneNames = std::array<std::string, kLanes.size()>;
 
-// Rings a lane's doorbell for each message on that lane's channel, and reconnects by itself.
+// Notifies a lane's takers for each message on that lane's channel, and reconnects by itself.
 // What it misses meanwhile is found at the next look.
 class RedisSubscriber {
  public:
-  RedisSubscriber(RedisServer server, LaneNames channels, Doorbell& doorbell);
+  RedisSubscriber(RedisServer server, LaneNames channels, Notifier& notifier);
   ~RedisSubscriber();
 
  private:
@@ -25,7 +25,7 @@ class RedisSubscriber {
 
   const RedisServer server_;
   const LaneNames channels_;
-  Doorbell& doorbell_;
+  Notifier& notifier_;
   UniqueFd closing_;
   std::jthread thread_;
 };

@@ -1,7 +1,7 @@
 // The embedded queue: one file, which the processes of one machine may share.
 #include "base/hash.h"
 #include "queue/backend.h"
-#include "queue/sqlite/bell_files.h"
+#include "queue/sqlite/notify_files.h"
 #include "store/moving_database.h"
 
 namespace patchvet {
@@ -60,7 +60,7 @@ class SqliteQueue final : public QueueBackend {
   SqliteQueue(std::unique_ptr<store::MovingDatabase> file, const BackendOptions& options)
       : file_(std::move(file)),
         half_lease_(options.half_lease),
-        bells_(options.url.path, options.doorbell) {}
+        notify_files_(options.url.path, options.notifier) {}
 
   absl::Status Send(Lane lane, const QueueMessage& message, Durability durability) override {
     const auto insert = [&](Database& database) {
@@ -74,7 +74,7 @@ class SqliteQueue final : public QueueBackend {
                           {Number(lane), key});
     };
     RETURN_IF_ERROR(Write(durability, insert));
-    bells_.Ring(lane);
+    notify_files_.Notify(lane);
     return absl::OkStatus();
   }
 
@@ -100,11 +100,8 @@ class SqliteQueue final : public QueueBackend {
   }
 
   absl::Status Renew(const Claim& claim) override {
-    return Write(Durability::kExpendable, [&](Database& database) {
-      return AsHolder(database,
-                      "UPDATE messages SET due = ?, doubted = 0 WHERE place = ? AND token = ?",
-                      {Now() + half_lease_.count(), claim.place, claim.token});
-    });
+    return AsHolder("UPDATE messages SET due = ?, doubted = 0 WHERE place = ? AND token = ?",
+                    {Now() + half_lease_.count(), claim.place, claim.token});
   }
 
   absl::Status Remove(const Claim& claim) override {
@@ -119,13 +116,10 @@ class SqliteQueue final : public QueueBackend {
   }
 
   absl::Status Release(const Claim& claim, uint32_t attempts, milliseconds delay) override {
-    RETURN_IF_ERROR(Write(Durability::kExpendable, [&](Database& database) {
-      return AsHolder(
-          database,
-          "UPDATE messages SET due = ?, attempts = ?, token = NULL WHERE place = ? AND token = ?",
-          {Now() + delay.count(), int64_t{attempts}, claim.place, claim.token});
-    }));
-    bells_.Ring(claim.lane);
+    RETURN_IF_ERROR(AsHolder(
+        "UPDATE messages SET due = ?, attempts = ?, token = NULL WHERE place = ? AND token = ?",
+        {Now() + delay.count(), int64_t{attempts}, claim.place, claim.token}));
+    notify_files_.Notify(claim.lane);
     return absl::OkStatus();
   }
 
@@ -178,8 +172,8 @@ class SqliteQueue final : public QueueBackend {
       return database.Each(
           "SELECT sum(NOT held), sum(held), (SELECT count(*) FROM dead_letters WHERE lane = ?1), "
           "max(0, max(iif(held, 0, ?2 - sent))) "
-          "FROM (SELECT sent, token IS NOT NULL AND due > ?2 AS held FROM messages WHERE lane = "
-          "?1)",
+          "FROM (SELECT sent, token IS NOT NULL AND due > ?2 AS held "
+          "FROM messages WHERE lane = ?1)",
           {Number(lane), Now()}, [&](const Row& row) {
             const auto count = [&](int column) {
               return static_cast<uint64_t>(row.Integer(column));
@@ -217,6 +211,11 @@ class SqliteQueue final : public QueueBackend {
     return database.RowsChanged() == 0 ? LeaseLost() : absl::OkStatus();
   }
 
+  absl::Status AsHolder(std::string_view sql, store::Values values) {
+    return Write(Durability::kExpendable,
+                 [&](Database& database) { return AsHolder(database, sql, values); });
+  }
+
   absl::StatusOr<Claim> Hold(Database& database, Lane lane, int64_t place) {
     Claim claim{.lane = lane, .place = std::to_string(place), .token = RandomHex(8)};
     RETURN_IF_ERROR(
@@ -239,7 +238,7 @@ class SqliteQueue final : public QueueBackend {
 
   const std::unique_ptr<store::MovingDatabase> file_;
   const milliseconds half_lease_;
-  BellFiles bells_;
+  NotifyFiles notify_files_;
 };
 
 }  // namespace

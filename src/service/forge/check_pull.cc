@@ -5,7 +5,7 @@
 #include "dispatch/git/commits.h"
 #include "dispatch/inert_text.h"
 #include "dispatch/texts.h"
-#include "service/forge/errand.h"
+#include "service/forge/forge_task.h"
 
 namespace patchvet::service {
 namespace {
@@ -49,9 +49,9 @@ std::string Culprit(const v1::Verdict& verdict, const v1::Request& request) {
   return "";
 }
 
-absl::StatusOr<CommitStatus> Judge(const Errand& errand, const dispatch::Pull& pull,
+absl::StatusOr<CommitStatus> Judge(const ForgeTask& task, const dispatch::Pull& pull,
                                    const CommitInfo& target, const CommitInfo& head) {
-  ASSIGN_OR_RETURN(const dispatch::Merge merge, TryMerge(errand.repository, target, head));
+  ASSIGN_OR_RETURN(const dispatch::Merge merge, TryMerge(task.repository, target, head));
   if (merge.conflicts) return CommitStatus{State::kFailed, "It conflicts with its target"};
   if (merge.too_large) return CommitStatus{State::kError, "It changes too much to be judged"};
   if (merge.changes_submodule)
@@ -60,40 +60,40 @@ absl::StatusOr<CommitStatus> Judge(const Errand& errand, const dispatch::Pull& p
 
   // The decision on a dispatched patch belongs to the run that made it.
   const bool dispatched = !pull.from_fork && dispatch::ReadMark(pull.body);
-  ASSIGN_OR_RETURN(const v1::Verdict verdict, errand.Verify(target, merge.changes, ""));
-  for (v1::Run& run : errand.result.runs) {
+  ASSIGN_OR_RETURN(const v1::Verdict verdict, task.Verify(target, merge.changes, ""));
+  for (v1::Run& run : *task.result.mutable_runs()) {
     run.add_labels("pull-request");
     if (!dispatched) run.add_pull_requests(pull.url);
   }
   return CommitStatus{StateOf(verdict.outcome()),
-                      dispatch::Headline(verdict) + Culprit(verdict, errand.work.request)};
+                      dispatch::Headline(verdict) + Culprit(verdict, task.request)};
 }
 
 }  // namespace
 
-absl::Status CheckPull(const Errand& errand) {
-  const dispatch::Forge& forge = errand.forge;
-  ASSIGN_OR_RETURN(const dispatch::Pull pull, forge.GetPull(errand.work.event.number()));
-  errand.result.url = pull.url;
+absl::Status CheckPull(const ForgeTask& task) {
+  const dispatch::Forge& forge = task.forge;
+  ASSIGN_OR_RETURN(const dispatch::Pull pull, forge.GetPull(task.event.number()));
+  task.result.set_url(pull.url);
   if (pull.state != dispatch::Pull::State::kOpen) {
-    errand.result.summary = "The request is no longer open.";
+    task.result.set_summary("The request is no longer open.");
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const CommitInfo target, errand.FetchBranch(pull.target));
+  ASSIGN_OR_RETURN(const CommitInfo target, task.FetchBranch(pull.target));
 
   // A description starts with the target's commit, by which a repeated job knows its own statuses.
   const std::string start = fmt::format("On {}: ", target.id.substr(0, 8));
   const auto post = [&](CommitStatus status, bool only_as_first) {
     status.description = AsDescription(start + status.description);
     ASSIGN_OR_RETURN(const std::string last, forge.LastStatus(pull));
-    errand.result.summary = status.description;
+    task.result.set_summary(status.description);
     if (last == status.description || (only_as_first && last.starts_with(start)))
       return absl::OkStatus();
     return forge.SetStatus(pull, status);
   };
-  ASSIGN_OR_RETURN(const CommitInfo head, errand.FetchHead(pull));
+  ASSIGN_OR_RETURN(const CommitInfo head, task.FetchHead(pull));
   RETURN_IF_ERROR(post({State::kPending, "Verifying"}, true));
-  const absl::StatusOr<CommitStatus> status = Judge(errand, pull, target, head);
+  const absl::StatusOr<CommitStatus> status = Judge(task, pull, target, head);
   if (status.ok()) return post(*status, false);
   // A job that is stopped may be started again, and then replaces this status.
   if (!absl::IsCancelled(status.status())) {

@@ -4,12 +4,13 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/wait.h"
 #include "dispatch/dispatcher.h"
 #include "dispatch/git/commits.h"
-#include "dispatch/retry.h"
+#include "dispatch/retry_after.h"
 #include "dispatch/texts.h"
-#include "service/forge/errand.h"
-#include "service/forge/repo_forge.h"
+#include "service/forge/forge_task.h"
+#include "service/forge/webhook.h"
 
 namespace patchvet::service {
 namespace {
@@ -19,10 +20,10 @@ using dispatch::Pull;
 
 class IssueSolver {
  public:
-  IssueSolver(const Errand& errand, double labelled_at, std::string target)
-      : errand_(errand),
-        event_(errand.work.event),
-        result_(errand.result),
+  IssueSolver(const ForgeTask& task, double labelled_at, std::string target)
+      : task_(task),
+        event_(task.event),
+        result_(task.result),
         labelled_at_(labelled_at),
         target_(std::move(target)) {}
 
@@ -37,24 +38,24 @@ class IssueSolver {
       if (absl::IsAlreadyExists(done.status())) done = TryBranch();
       if (!done.ok() || *done) return done.status();
     }
-    result_.summary = fmt::format("The issue has had {} branches already.", kMostBranches);
+    result_.set_summary(fmt::format("The issue has had {} branches already.", kMostBranches));
     return absl::OkStatus();
   }
 
  private:
   // False if the branch is used up.
   absl::StatusOr<bool> TryBranch() {
-    ASSIGN_OR_RETURN(const std::vector<Pull> pulls, errand_.forge.FindPulls(branch_, target_));
+    ASSIGN_OR_RETURN(const std::vector<Pull> pulls, task_.forge.FindPulls(branch_, target_));
     for (const Pull& pull : pulls) {
       if (pull.state != Pull::State::kOpen && pull.closed_at < labelled_at_) continue;
-      result_.summary = "The issue has its request already.";
-      result_.url = pull.url;
+      result_.set_summary("The issue has its request already.");
+      result_.set_url(pull.url);
       return true;
     }
     if (!pulls.empty()) return false;
-    ASSIGN_OR_RETURN(const CommitInfo base, errand_.FetchBranch(target_));
+    ASSIGN_OR_RETURN(const CommitInfo base, task_.FetchBranch(target_));
     ASSIGN_OR_RETURN(const std::optional<CommitInfo> tip,
-                     errand_.remote.Fetch("refs/heads/" + branch_));
+                     task_.remote.Fetch("refs/heads/" + branch_));
     if (tip) return Resume(base, *tip);
     RETURN_IF_ERROR(Solve(base));
     return true;
@@ -68,26 +69,26 @@ class IssueSolver {
   absl::Status Solve(const CommitInfo& base) {
     ASSIGN_OR_RETURN(const bool answered, HasAnswered());
     if (answered) {
-      result_.summary = "The issue has been told already that no patch was found.";
+      result_.set_summary("The issue has been told already that no patch was found.");
       return absl::OkStatus();
     }
-    v1::Request request = errand_.work.request;
+    v1::Request request = task_.request;
     request.set_base(base.id);
     request.set_task(Task());
     request.add_labels("issue");
-    const size_t index = result_.runs.size();
+    const int index = result_.runs_size();
     ASSIGN_OR_RETURN(const v1::Solution solution,
-                     errand_.work.engine.Solve(request, errand_.work.generator, errand_.call));
-    if (result_.runs.size() == index) return absl::InternalError("the solve gave no run");
+                     task_.engine.Solve(request, task_.generator, task_.call));
+    if (result_.runs_size() == index) return absl::InternalError("the solve gave no run");
     ASSIGN_OR_RETURN(const v1::Dispatch dispatched, Dispatch(index));
     if (dispatched.refusal().empty()) return absl::OkStatus();
 
-    result_.summary =
-        fmt::format("No request was opened: {}. {}", dispatched.refusal(), solution.summary());
+    result_.set_summary(
+        fmt::format("No request was opened: {}. {}", dispatched.refusal(), solution.summary()));
     // Neither the summary nor the feedback: both may tell of the host, and the issue may be public.
     ASSIGN_OR_RETURN(const bool answered_meanwhile, HasAnswered());
     if (answered_meanwhile) return absl::OkStatus();
-    return errand_.forge.AddComment(
+    return task_.forge.AddComment(
         event_.number(),
         fmt::format("Patchvet found no patch to propose.\n\n- Attempts: {}\n- The best: {}\n- Run: "
                     "`{}`\n\nTo try again, remove the label and add it once more.\n\n{}\n",
@@ -100,17 +101,17 @@ class IssueSolver {
   absl::StatusOr<bool> Resume(const CommitInfo& base, const CommitInfo& tip) {
     const std::string id = dispatch::ReadTrailer(tip.message, dispatch::kRunTrailer);
     if (!dispatch::IsPlainRunId(id)) return false;
-    ASSIGN_OR_RETURN(const dispatch::Merge merge, TryMerge(errand_.repository, base, tip));
+    ASSIGN_OR_RETURN(const dispatch::Merge merge, TryMerge(task_.repository, base, tip));
     if (merge.changes.empty()) return false;
-    const size_t index = result_.runs.size();
-    RETURN_IF_ERROR(errand_
+    const int index = result_.runs_size();
+    RETURN_IF_ERROR(task_
                         .Verify(base, merge.changes,
                                 dispatch::ReadTrailer(tip.message, dispatch::kModelTrailer))
                         .status());
-    if (result_.runs.size() == index) return absl::InternalError("the verdict gave no run");
-    v1::Run& run = result_.runs[index];
+    if (result_.runs_size() == index) return absl::InternalError("the verdict gave no run");
+    v1::Run& run = *result_.mutable_runs(index);
     if (!dispatch::Refusal(run).empty()) {
-      result_.runs.pop_back();
+      result_.mutable_runs()->RemoveLast();
       return false;
     }
     run.set_id(id);
@@ -121,11 +122,11 @@ class IssueSolver {
     return dispatched.refusal().empty();
   }
 
-  absl::StatusOr<v1::Dispatch> Dispatch(size_t index) {
-    const v1::RepositorySettings& repo = errand_.work.repo;
+  absl::StatusOr<v1::Dispatch> Dispatch(int index) {
+    const v1::RepositorySettings& repo = task_.repo;
     v1::DispatchRequest request;
-    *request.mutable_inline_run() = result_.runs[index];
-    *request.mutable_env() = errand_.work.request.env();
+    *request.mutable_inline_run() = *result_.mutable_runs(index);
+    *request.mutable_env() = task_.request.env();
     request.set_branch(branch_);
     request.set_target(target_);
     request.set_issue(event_.number());
@@ -136,20 +137,21 @@ class IssueSolver {
     request.set_project(repo.project());
     request.set_token_variable(repo.token_variable());
     // Worth some patience, as the job's next try may have to pay for a new patch.
-    for (int tries = 1;; ++tries) {
-      absl::StatusOr<v1::Dispatch> dispatched = errand_.work.engine.Dispatch(request, errand_.call);
-      if (dispatched.ok() && dispatched->has_pull_request()) {
-        result_.url = dispatched->pull_request().url();
-        result_.runs[index].add_pull_requests(result_.url);
-        result_.summary = fmt::format("Opened {}. {}.",
-                                      dispatched->pull_request().draft() ? "a draft" : "a request",
-                                      dispatch::Headline(dispatched->verdict()));
-      }
-      const absl::Status& status = dispatched.status();
-      if (!absl::IsUnavailable(status) || dispatch::RetryAfter(status) || tries == 3)
-        return dispatched;
-      RETURN_IF_ERROR(dispatch::Pause(std::chrono::seconds(2 * tries), errand_.call.stop));
+    const Call& call = task_.call;
+    const auto may_pass = [](const absl::Status& error) {
+      return absl::IsUnavailable(error) && !dispatch::RetryAfter(error);
+    };
+    ASSIGN_OR_RETURN(v1::Dispatch dispatched,
+                     Retry({.first = std::chrono::seconds(2)}, call.stop, may_pass,
+                           [&] { return task_.engine.Dispatch(request, call); }));
+    if (dispatched.has_pull_request()) {
+      result_.set_url(dispatched.pull_request().url());
+      result_.mutable_runs(index)->add_pull_requests(result_.url());
+      result_.set_summary(fmt::format("Opened {}. {}.",
+                                      dispatched.pull_request().draft() ? "a draft" : "a request",
+                                      dispatch::Headline(dispatched.verdict())));
     }
+    return dispatched;
   }
 
   // It tells one labelling from the next.
@@ -160,15 +162,15 @@ class IssueSolver {
 
   absl::StatusOr<bool> HasAnswered() const {
     ASSIGN_OR_RETURN(const std::vector<std::string> comments,
-                     errand_.forge.Comments(event_.number()));
+                     task_.forge.Comments(event_.number()));
     const std::string mark = CommentMark();
     return std::ranges::any_of(comments,
                                [&](const std::string& text) { return Contains(text, mark); });
   }
 
-  const Errand& errand_;
+  const ForgeTask& task_;
   const v1::ForgeEvent& event_;
-  EventResult& result_;
+  JobResult& result_;
   const double labelled_at_;
   const std::string target_;
   std::string branch_;
@@ -176,26 +178,26 @@ class IssueSolver {
 
 }  // namespace
 
-absl::Status SolveIssue(const Errand& errand) {
-  const v1::ForgeEvent& event = errand.work.event;
+absl::Status SolveIssue(const ForgeTask& task) {
+  const v1::ForgeEvent& event = task.event;
   ASSIGN_OR_RETURN(const std::optional<double> labelled_at,
-                   errand.forge.WhenLabelled(event, errand.work.repo.label()));
+                   task.forge.WhenLabelled(event, task.repo.label()));
   if (!labelled_at) {
-    errand.result.summary = "The change was to another label, or has been taken back.";
+    task.result.set_summary("The change was to another label, or has been taken back.");
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const bool allowed, errand.forge.MayWrite({event.sender(), event.sender_id()}));
+  ASSIGN_OR_RETURN(const bool allowed, task.forge.MayWrite({event.sender(), event.sender_id()}));
   if (!allowed) {
-    errand.result.summary =
+    task.result.set_summary(
         fmt::format("{} labelled the issue, but may not write to the repository.",
-                    Abbreviate(event.sender(), 100));
+                    Abbreviate(event.sender(), 100)));
     return absl::OkStatus();
   }
-  std::string target = errand.work.repo.request().base();
+  std::string target = task.repo.request().base();
   if (target.empty() || target == "HEAD") {
-    ASSIGN_OR_RETURN(target, errand.remote.DefaultBranch());
+    ASSIGN_OR_RETURN(target, task.remote.DefaultBranch());
   }
-  return IssueSolver(errand, *labelled_at, std::move(target)).Run();
+  return IssueSolver(task, *labelled_at, std::move(target)).Run();
 }
 
 }  // namespace patchvet::service

@@ -6,7 +6,6 @@
 #include "base/hash.h"
 #include "base/json_shape.h"
 #include "base/text.h"
-#include "service/forge/repo_forge.h"
 
 namespace patchvet::service {
 namespace {
@@ -43,10 +42,13 @@ Repos Signers(const dispatch::ForgeKind& kind, const dispatch::Webhook& webhook,
 // GitHub sends a form unless it is told otherwise, and Gitea can.
 std::optional<Document> ReadPayload(std::string_view body) {
   constexpr std::string_view kField = "payload=";
-  const std::string json = DecodeSavedText(
-      body.starts_with(kField)
-          ? dispatch::UrlDecode(body.substr(0, body.find('&')).substr(kField.size()))
-          : body);
+  std::string json(body);
+  if (body.starts_with(kField)) {
+    json = body.substr(0, body.find('&')).substr(kField.size());
+    std::ranges::replace(json, '+', ' ');
+    json = http::PercentDecode(json);
+  }
+  json = DecodeSavedText(json);
   return JsonShape::Of(json).IsModest() ? ParseJson(json) : std::nullopt;
 }
 
@@ -60,7 +62,7 @@ absl::Status CompleteForgeSettings(v1::RepositorySettings& repo) {
   if (repo.forge().empty()) return absl::OkStatus();
   const std::string url = RemoteUrl(repo);
   dispatch::ForgeLocation location = LocationOf(repo);
-  if (location.project.empty() && !dispatch::Address::Parse(url)) location.project = repo.name();
+  if (location.project.empty() && !http::Url::ParseRemote(url)) location.project = repo.name();
   if (const absl::Status status = location.Complete(url.empty() ? repo.source() : url);
       !status.ok())
     return InvalidArgument("the repository `{}`: {}", repo.name(), Message(status));
@@ -74,7 +76,7 @@ absl::Status CompleteForgeSettings(v1::RepositorySettings& repo) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Delivery> ReadWebhook(std::string_view forge, const Headers& headers,
+absl::StatusOr<Delivery> ReadWebhook(std::string_view forge, const http::Headers& headers,
                                      std::string_view body, const v1::ServiceSettings& settings) {
   const absl::StatusOr<const dispatch::ForgeKind*> kind = dispatch::ForgeNamed(forge);
   if (!kind.ok()) return absl::NotFoundError(kind.status().message());
@@ -86,35 +88,35 @@ absl::StatusOr<Delivery> ReadWebhook(std::string_view forge, const Headers& head
 
   const std::optional<Document> payload = ReadPayload(body);
   if (!payload) return InvalidArgument("the delivery is not JSON, or is too deep or too wide");
-  dispatch::Notice notice = (*kind)->read_notice(webhook, *payload);
-  Delivery delivery{.id = Abbreviate(notice.delivery, 200)};
+  dispatch::WebhookEvent delivered = (*kind)->read_event(webhook, *payload);
+  Delivery delivery{.id = Abbreviate(delivered.delivery, 200)};
   if (delivery.id.empty()) delivery.id = KeyBuilder().Add(body).Key();
-  if (notice.project.empty()) {  // Such as an organisation's ping.
+  if (delivered.project.empty()) {  // Such as an organisation's ping.
     delivery.ignored = "it is about no repository";
     return delivery;
   }
 
   const auto is_it = [&](const v1::RepositorySettings& repo) {
-    return repo.forge() == (*kind)->name && SameName(repo.project(), notice.project);
+    return repo.forge() == (*kind)->name && SameName(repo.project(), delivered.project);
   };
   const auto signer = std::ranges::find_if(signers, [&](const auto* repo) { return is_it(*repo); });
   if (signer == signers.end()) {
     if (std::ranges::any_of(settings.repos(), is_it)) return unsigned_error;
-    return NotFound("the repository `{}` is not served", Abbreviate(notice.project, 200));
+    return NotFound("the repository `{}` is not served", Abbreviate(delivered.project, 200));
   }
   const v1::RepositorySettings& repo = **signer;
   delivery.repo = repo.name();
 
   const auto is_the_label = [&](const std::string& label) { return SameName(label, repo.label()); };
-  if (notice.event.kind() == v1::ForgeEventKind::UNSPECIFIED) {
+  if (delivered.event.kind() == v1::ForgeEventKind::UNSPECIFIED) {
     delivery.ignored = "it asks for nothing";
-  } else if (notice.event.number() == 0) {
+  } else if (delivered.event.number() == 0) {
     return InvalidArgument("the delivery names no issue or request");
-  } else if (notice.event.kind() == v1::ForgeEventKind::ISSUE_LABELLED &&
-             std::ranges::none_of(notice.labels, is_the_label)) {
+  } else if (delivered.event.kind() == v1::ForgeEventKind::ISSUE_LABELLED &&
+             std::ranges::none_of(delivered.labels, is_the_label)) {
     delivery.ignored = fmt::format("it does not add the label `{}`", repo.label());
   } else {
-    delivery.event = std::move(notice.event);
+    delivery.event = std::move(delivered.event);
   }
   return delivery;
 }

@@ -1,18 +1,23 @@
-// From a forge's delivery to a job. It uses no network and no disk.
+// From a listed repository to its forge, and from a forge's delivery to a job. It uses no network.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "base/status.h"
-#include "patchvet/v1/dispatch.pb.h"
+#include "dispatch/forges/location.h"
 #include "patchvet/v1/service.pb.h"
 
 namespace patchvet::service {
 
-using Headers = std::map<std::string, std::string>;  // By name, in lower case.
+inline dispatch::ForgeLocation LocationOf(const v1::RepositorySettings& repo) {
+  return {repo.forge(), repo.api_url(), repo.project(), repo.token_variable()};
+}
+
+// Where its branches are: the source if that is a URL, and else the folder's own remote.
+inline std::string RemoteOf(const v1::RepositorySettings& repo) {
+  return http::IsRemote(repo.source()) ? repo.source() : "origin";
+}
 
 struct Delivery {
   std::string repo;  // A listed name, wherever there is an event.
@@ -29,7 +34,7 @@ absl::Status CompleteForgeSettings(v1::RepositorySettings& repo);
 // the delivery is signed with the secret of the repository that it is about; a secret that is not
 // set signs nothing. One that is signed with another's gives NotFound if it is about no listed
 // repository, and InvalidArgument if it cannot be read. An unknown `forge` is NotFound.
-absl::StatusOr<Delivery> ReadWebhook(std::string_view forge, const Headers& headers,
+absl::StatusOr<Delivery> ReadWebhook(std::string_view forge, const http::Headers& headers,
                                      std::string_view body, const v1::ServiceSettings& settings);
 
 }  // namespace patchvet::service

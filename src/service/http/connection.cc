@@ -99,12 +99,12 @@ class BoundedStream : public httplib::Stream {
 };
 
 // As they were sent: the library decodes "%41" in values, which would change a secret.
-std::map<std::string, std::string> RawHeaders(std::string_view head) {
-  std::map<std::string, std::string> headers;
+http::Headers RawHeaders(std::string_view head) {
+  http::Headers headers;
   for (const std::string_view line : Lines(head.substr(head.find('\n') + 1))) {
     const size_t colon = line.find(':');
     if (colon == std::string_view::npos) continue;
-    std::string& value = headers[AsciiLower(line.substr(0, colon))];
+    std::string& value = headers.by_name[AsciiLower(line.substr(0, colon))];
     value.append(value.empty() ? "" : ", ").append(Trim(line.substr(colon + 1)));
   }
   return headers;
@@ -161,17 +161,17 @@ class Connection : httplib::Server {
 
   absl::StatusOr<std::string> ReadBody(const httplib::ContentReader* reader, size_t limit) {
     if (reusable_ || reader == nullptr) return "";
-    const std::string_view coding = request_.Header("transfer-encoding");
-    const std::optional<uint64_t> length = ParseNumber(request_.Header("content-length"));
-    if (coding.empty()
-            ? !length
-            : AsciiLower(coding) != "chunked" || request_.headers.contains("content-length"))
+    const std::string coding = request_.headers["transfer-encoding"];
+    const std::optional<uint64_t> length = ParseNumber(request_.headers["content-length"]);
+    if (coding.empty() ? !length
+                       : AsciiLower(coding) != "chunked" ||
+                             request_.headers.by_name.contains("content-length"))
       return InvalidArgument("a body needs either a Content-Length or chunks");
     absl::Status too_large =
         Error(absl::StatusCode::kOutOfRange, "the body is larger than {}", FormatSize(limit));
     if (length.value_or(0) > limit) return too_large;
     if (constexpr std::string_view kGoOn = "HTTP/1.1 100 Continue\r\n\r\n";
-        AsciiLower(request_.Header("expect")) == "100-continue") {
+        AsciiLower(request_.headers["expect"]) == "100-continue") {
       stream_.write(kGoOn.data(), kGoOn.size());
     }
 
@@ -189,9 +189,9 @@ class Connection : httplib::Server {
 
   void Answer(const httplib::ContentReader* reader, httplib::Response& out) {
     waiting_since_ = Clock::time_point::max();
-    reusable_ =
-        !request_.headers.contains("transfer-encoding") &&
-        (!request_.headers.contains("content-length") || request_.Header("content-length") == "0");
+    reusable_ = !request_.headers.by_name.contains("transfer-encoding") &&
+                (!request_.headers.by_name.contains("content-length") ||
+                 request_.headers["content-length"] == "0");
     request_.read_body = [this, reader](size_t limit) { return ReadBody(reader, limit); };
     Fill(handler_(request_), out);
   }

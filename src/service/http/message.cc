@@ -8,34 +8,15 @@ namespace patchvet::service {
 namespace {
 
 int HttpStatus(absl::StatusCode code) {
-  switch (code) {
-    case absl::StatusCode::kInvalidArgument:
-      return 400;
-    case absl::StatusCode::kUnauthenticated:
-      return 401;
-    case absl::StatusCode::kPermissionDenied:
-      return 403;
-    case absl::StatusCode::kNotFound:
-      return 404;
-    case absl::StatusCode::kFailedPrecondition:
-      return 409;
-    case absl::StatusCode::kOutOfRange:
-      return 413;
-    case absl::StatusCode::kAlreadyExists:
-      return 422;
-    case absl::StatusCode::kUnavailable:
-      return 503;
-    default:
-      return 500;
-  }
+  using enum absl::StatusCode;
+  static const std::map<absl::StatusCode, int> kStatuses = {
+      {kInvalidArgument, 400}, {kUnauthenticated, 401},    {kPermissionDenied, 403},
+      {kNotFound, 404},        {kFailedPrecondition, 409}, {kOutOfRange, 413},
+      {kAlreadyExists, 422},   {kUnavailable, 503}};
+  return kStatuses.contains(code) ? kStatuses.at(code) : 500;
 }
 
 }  // namespace
-
-std::string_view HttpRequest::Header(const std::string& name) const {
-  const auto found = headers.find(name);
-  return found == headers.end() ? std::string_view() : found->second;
-}
 
 HttpResponse JsonResponse(int status, const google::protobuf::Message& message) {
   const absl::StatusOr<std::string> json = ToJson(message);

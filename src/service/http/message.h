@@ -10,7 +10,7 @@
 
 #include <google/protobuf/message.h>
 
-#include "base/status.h"
+#include "http/client.h"
 
 namespace patchvet::service {
 
@@ -18,11 +18,9 @@ struct HttpRequest {
   std::string method;  // HEAD comes as GET.
   std::string path;
   std::multimap<std::string, std::string> query;
-  std::map<std::string, std::string> headers;  // By name, in lower case.
+  http::Headers headers;
   // Nothing of a body is read until this is called, once. OutOfRange if it is past `limit`.
   std::function<absl::StatusOr<std::string>(size_t limit)> read_body;
-
-  std::string_view Header(const std::string& name) const;
 };
 
 struct HttpResponse {

@@ -1,6 +1,6 @@
 #include "service/server/admission.h"
 
-#include "dispatch/retry.h"
+#include "dispatch/retry_after.h"
 
 namespace patchvet::service {
 namespace {

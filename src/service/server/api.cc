@@ -1,10 +1,8 @@
 #include "service/server/api.h"
 
-#include <openssl/crypto.h>
-
-#include "base/embedded_files.h"
-#include "base/hash.h"
 #include "base/text.h"
+#include "dispatch/forges/signature.h"
+#include "service/server/openapi.h"
 
 namespace patchvet::service {
 namespace {
@@ -27,13 +25,10 @@ std::optional<std::string> Match(std::string_view pattern, std::string_view path
   return part;
 }
 
-// Digests have one length, so comparing them does not tell the token's.
-std::string DigestOf(std::string_view token) { return KeyBuilder().Add(token).Key(); }
-
 HttpResponse AskForToken(const HttpRequest& request) {
   // A browser cannot send a token for a page. This one holds no data, and asks for it.
   HttpResponse response =
-      request.path == "/" && Contains(request.Header("accept"), "text/html")
+      request.path == "/" && Contains(request.headers["accept"], "text/html")
           ? DashboardPage()
           : ErrorResponse(401, "send the service's token as `Authorization: Bearer TOKEN`");
   response.status = 401;
@@ -61,29 +56,26 @@ std::span<const Api::Route> Api::Routes() {
        [](Api& api, auto&, auto&) { return api.jobs_.DeadLetters(); }},
       {"POST", "/v1/webhooks/{forge}", kOpen,
        [](Api& api, auto& request, auto& forge) { return api.jobs_.TakeWebhook(request, forge); }},
-      {"GET", "/metrics", kToken, [](Api& api, auto&, auto&) { return api.figures_.Metrics(); }},
+      {"GET", "/metrics", kToken, [](Api& api, auto&, auto&) { return api.metrics_.Metrics(); }},
       {"GET", "/v1/dashboard", kToken,
-       [](Api& api, auto&, auto&) { return api.figures_.DashboardData(); }},
+       [](Api& api, auto&, auto&) { return api.metrics_.DashboardData(); }},
       {"GET", "/", kToken, [](Api&, auto&, auto&) { return Result(DashboardPage()); }},
       {"GET", "/openapi.json", kToken,
-       [](Api&, auto&, auto&) {
-         return Result(HttpResponse{.body = std::string(EmbeddedFile("service/openapi.json"))});
-       }},
+       [](Api&, auto&, auto&) { return Result(HttpResponse{.body = OpenApiDocument()}); }},
       {"GET", "/healthz", kOpen,
        [](Api&, auto&, auto&) { return Result(HttpResponse{.body = "{\"status\":\"ok\"}\n"}); }},
   };
   return kRoutes;
 }
 
-Api::Api(Desk& desk, Relay& relay, std::string_view token)
-    : desk_(desk), jobs_(desk, relay), figures_(desk), token_digest_(DigestOf(token)) {}
+Api::Api(ServerState& server, Relay& relay, std::string_view token)
+    : server_(server), jobs_(server, relay), metrics_(server), token_(token) {}
 
 bool Api::HasToken(const HttpRequest& request) const {
   constexpr std::string_view kScheme = "bearer ";
-  const std::string_view header = request.Header("authorization");
-  if (AsciiLower(header.substr(0, kScheme.size())) != kScheme) return false;
-  const std::string digest = DigestOf(Trim(header.substr(kScheme.size())));
-  return CRYPTO_memcmp(digest.data(), token_digest_.data(), digest.size()) == 0;
+  const std::string header = request.headers["authorization"];
+  return AsciiLower(header).starts_with(kScheme) &&
+         dispatch::SameSecret(Trim(header.substr(kScheme.size())), token_);
 }
 
 HttpResponse Api::Dispatch(const HttpRequest& request, std::string_view& route_name) {
@@ -109,7 +101,7 @@ HttpResponse Api::Answer(const HttpRequest& request) {
   const Clock::time_point start = Clock::now();
   std::string_view route_name = "other";
   HttpResponse response = Dispatch(request, route_name);
-  desk_.counters.Answered(route_name, response.status, Clock::now() - start);
+  server_.counters.Answered(route_name, response.status, Clock::now() - start);
   return response;
 }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "service/server/figure_routes.h"
 #include "service/server/job_routes.h"
+#include "service/server/metrics_routes.h"
 
 namespace patchvet::service {
 
@@ -23,7 +23,7 @@ class Api {
 
   static std::span<const Route> Routes();
 
-  Api(Desk& desk, Relay& relay, std::string_view token);
+  Api(ServerState& server, Relay& relay, std::string_view token);
 
   HttpResponse Answer(const HttpRequest& request);
 
@@ -31,10 +31,10 @@ class Api {
   bool HasToken(const HttpRequest& request) const;
   HttpResponse Dispatch(const HttpRequest& request, std::string_view& route_name);
 
-  Desk& desk_;
+  ServerState& server_;
   JobRoutes jobs_;
-  FigureRoutes figures_;
-  const std::string token_digest_;
+  MetricsRoutes metrics_;
+  const std::string token_;
 };
 
 }  // namespace patchvet::service

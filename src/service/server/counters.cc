@@ -54,24 +54,14 @@ void Counters::Timed(const Ending& ending) {
   whole_times_[ending.lane].Add(ending.seconds_in_all);
 }
 
-void Counters::Heard(const Notice& notice) {
+void Counters::Heard(const WorkerUpdate& update) {
   const std::lock_guard lock(mutex_);
-  for (const BreakerState& breaker : notice.breakers()) {
+  for (const BreakerState& breaker : update.breakers()) {
     const std::chrono::duration<double> left(std::clamp(breaker.seconds_open(), 0.0, 86400.0));
     Clock::time_point& until = open_until_[breaker.name()];
     if (left.count() > 0)
       until = std::max(until, Clock::now() + std::chrono::ceil<Clock::duration>(left));
   }
-}
-
-void Counters::DroppedResult() {
-  const std::lock_guard lock(mutex_);
-  dropped_results_ += 1;
-}
-
-void Counters::SetQueueUp(bool up) {
-  const std::lock_guard lock(mutex_);
-  queue_up_ = up;
 }
 
 std::vector<std::string> Counters::OpenBreakers() const {

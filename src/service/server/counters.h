@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <string>
@@ -19,9 +20,9 @@ class Counters {
   // `result` is an outcome, or what became of a job that has none.
   void Ended(Lane lane, std::string_view result);
   void Timed(const Ending& ending);
-  void Heard(const Notice& notice);
-  void DroppedResult();
-  void SetQueueUp(bool up);
+  void Heard(const WorkerUpdate& update);
+  void DroppedResult() { dropped_results_ += 1; }
+  void SetQueueUp(bool up) { queue_up_ = up; }
 
   std::vector<std::string> OpenBreakers() const;
   void Write(reports::PrometheusText& out) const;
@@ -49,8 +50,8 @@ class Counters {
   std::map<Lane, Histogram> queued_times_;
   std::map<Lane, Histogram> whole_times_;
   std::map<std::string, Clock::time_point> open_until_;
-  double dropped_results_ = 0;
-  bool queue_up_ = true;
+  std::atomic<double> dropped_results_ = 0;
+  std::atomic<bool> queue_up_ = true;
 };
 
 }  // namespace patchvet::service

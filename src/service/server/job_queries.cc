@@ -1,6 +1,7 @@
 // The calls of JobTable that only read.
 #include <cmath>
-#include <ctime>
+
+#include <absl/time/time.h>
 
 #include "service/server/job_table.h"
 
@@ -16,12 +17,8 @@ constexpr int kNumberColumn = 16;
 
 std::string TimeIn(const Row& row, int column) {
   if (row.IsNull(column)) return "";
-  const int64_t milliseconds = std::llround(row.Real(column) * 1000);
-  const time_t seconds = milliseconds / 1000;
-  tm parts{};
-  char text[32] = "";
-  strftime(text, sizeof text, "%FT%T", gmtime_r(&seconds, &parts));
-  return fmt::format("{}.{:03}Z", text, milliseconds % 1000);
+  const absl::Time time = absl::FromUnixMillis(std::llround(row.Real(column) * 1000));
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", time, absl::UTCTimeZone());
 }
 
 v1::ServiceJob JobIn(const Row& row) {
@@ -111,21 +108,21 @@ absl::StatusOr<std::vector<Backlog>> JobTable::Backlogs() {
   return backlogs;
 }
 
-absl::StatusOr<std::optional<Errand>> JobTable::NextErrand() {
-  std::optional<Errand> errand;
+absl::StatusOr<std::optional<Outgoing>> JobTable::NextOutgoing() {
+  std::optional<Outgoing> outgoing;
   const std::lock_guard lock(reading_);
   RETURN_IF_ERROR(
       reader_->Each("SELECT errand, lane, id, repo, bytes FROM jobs JOIN bodies USING (number) "
                     "WHERE errand IS NOT NULL ORDER BY errand, lane, number LIMIT 1",
                     {}, [&](const Row& row) {
-                      errand = Errand{row.Integer(0) == 1,
-                                      static_cast<Lane>(row.Integer(1)),
-                                      {.id = std::string(row.Bytes(2)),
-                                       .key = std::string(row.Bytes(3)),
-                                       .body = std::string(row.Bytes(4))}};
+                      outgoing = Outgoing{row.Integer(0) == 1,
+                                          static_cast<Lane>(row.Integer(1)),
+                                          {.id = std::string(row.Bytes(2)),
+                                           .key = std::string(row.Bytes(3)),
+                                           .body = std::string(row.Bytes(4))}};
                       return false;
                     }));
-  return errand;
+  return outgoing;
 }
 
 }  // namespace patchvet::service

@@ -7,10 +7,10 @@
 #include "base/json_shape.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "dispatch/retry.h"
+#include "dispatch/retry_after.h"
 #include "service/forge/webhook.h"
 #include "service/http/listener.h"
-#include "service/order.h"
+#include "service/job_payload.h"
 
 namespace patchvet::service {
 namespace {
@@ -71,21 +71,22 @@ bool HasEnded(const v1::ServiceJob& job) {
 }  // namespace
 
 absl::StatusOr<v1::ServiceJob> JobRoutes::Read(const std::string& id) {
-  ASSIGN_OR_RETURN(v1::ServiceJob job, desk_.jobs.Get(id));
-  desk_.live.Describe(job);
+  ASSIGN_OR_RETURN(v1::ServiceJob job, server_.jobs.Get(id));
+  server_.live.Describe(job);
   return job;
 }
 
 JobRoutes::Answer JobRoutes::Add(const v1::RepositorySettings& repo, const NewJob& job) {
   bool is_new = false;
-  const absl::StatusOr<std::string> id = desk_.jobs.Add(job, [&](int64_t in_lane, int64_t of_repo) {
-    is_new = true;
-    return admission_.Admit(repo, job.lane, in_lane, of_repo);
-  });
+  const absl::StatusOr<std::string> id =
+      server_.jobs.Add(job, [&](int64_t in_lane, int64_t of_repo) {
+        is_new = true;
+        return admission_.Admit(repo, job.lane, in_lane, of_repo);
+      });
   if (const auto wait = dispatch::RetryAfter(id.status()))
     return TryLater(Message(id.status()), *wait);
   RETURN_IF_ERROR(id.status());
-  if (is_new) desk_.counters.Submitted(job.lane);
+  if (is_new) server_.counters.Submitted(job.lane);
   relay_.Wake();
   ASSIGN_OR_RETURN(const v1::ServiceJob stored, Read(*id));
   HttpResponse response = JsonResponse(202, stored);
@@ -94,7 +95,7 @@ JobRoutes::Answer JobRoutes::Add(const v1::RepositorySettings& repo, const NewJo
 }
 
 JobRoutes::Answer JobRoutes::Submit(const HttpRequest& request) {
-  const std::string_view key = request.Header("idempotency-key");
+  const std::string key = request.headers["idempotency-key"];
   if (key.size() > kLongestKey)
     return InvalidArgument("the Idempotency-Key is longer than {} bytes", kLongestKey);
   ASSIGN_OR_RETURN(const std::string body, request.read_body(kLargestJobBody));
@@ -103,7 +104,7 @@ JobRoutes::Answer JobRoutes::Submit(const HttpRequest& request) {
   v1::JobRequest asked;
   RETURN_IF_ERROR(FromJson(body, "the job", asked));
   if (asked.repo().empty()) return InvalidArgument("a job needs a `repo`");
-  const v1::RepositorySettings* repo = desk_.settings.Find(asked.repo());
+  const v1::RepositorySettings* repo = server_.settings.Find(asked.repo());
   if (repo == nullptr) return NotFound("no repository is listed as `{}`", asked.repo());
   RETURN_IF_ERROR(CheckJob(asked));
 
@@ -116,26 +117,26 @@ JobRoutes::Answer JobRoutes::Submit(const HttpRequest& request) {
     job.key = KeyBuilder().Add("job").Add(key).Key();
     job.digest = KeyBuilder().Add(asked.SerializeAsString()).Key();
   }
-  Order order = OrderFor(*repo);
-  *order.mutable_job() = std::move(asked);
-  job.order = order.SerializeAsString();
+  JobPayload payload = PayloadFor(*repo);
+  *payload.mutable_job() = std::move(asked);
+  job.payload = payload.SerializeAsString();
   return Add(*repo, job);
 }
 
 JobRoutes::Answer JobRoutes::TakeWebhook(const HttpRequest& request, const std::string& forge) {
   ASSIGN_OR_RETURN(const std::string body, request.read_body(kLargestWebhookBody));
   ASSIGN_OR_RETURN(const Delivery delivery,
-                   ReadWebhook(forge, request.headers, body, desk_.settings.values));
+                   ReadWebhook(forge, request.headers, body, server_.settings.values));
   if (!delivery.event) {
     v1::IgnoredDelivery answer;
     answer.set_ignored(ToValidUtf8(delivery.ignored));
     return JsonResponse(200, answer);
   }
-  const v1::RepositorySettings* repo = desk_.settings.Find(delivery.repo);
+  const v1::RepositorySettings* repo = server_.settings.Find(delivery.repo);
   if (repo == nullptr) return NotFound("no repository is listed as `{}`", delivery.repo);
-  Order order;
-  order.set_repo(repo->name());
-  *order.mutable_event() = *delivery.event;
+  JobPayload payload;
+  payload.set_repo(repo->name());
+  *payload.mutable_event() = *delivery.event;
   const v1::ForgeEventKind::Value kind = delivery.event->kind();
   // Someone is waiting for a pull request's status; an issue takes a model minutes.
   return Add(
@@ -143,14 +144,14 @@ JobRoutes::Answer JobRoutes::TakeWebhook(const HttpRequest& request, const std::
       {.repo = repo->name(),
        .lane = kind == v1::ForgeEventKind::ISSUE_LABELLED ? Lane::kBatch : Lane::kInteractive,
        .kind = AsciiLower(v1::ForgeEventKind::Value_Name(kind)),
-       .order = order.SerializeAsString(),
+       .payload = payload.SerializeAsString(),
        .key = KeyBuilder().Add("delivery").Add(forge).Add(repo->name()).Add(delivery.id).Key()});
 }
 
 JobRoutes::Answer JobRoutes::List(const HttpRequest& request) {
   ASSIGN_OR_RETURN(const JobFilter filter, ReadFilter(request));
-  ASSIGN_OR_RETURN(v1::ServiceJobs page, desk_.jobs.List(filter));
-  for (v1::ServiceJob& job : *page.mutable_jobs()) desk_.live.Describe(job);
+  ASSIGN_OR_RETURN(v1::ServiceJobs page, server_.jobs.List(filter));
+  for (v1::ServiceJob& job : *page.mutable_jobs()) server_.live.Describe(job);
   return JsonResponse(200, page);
 }
 
@@ -160,17 +161,17 @@ JobRoutes::Answer JobRoutes::Get(const std::string& id) {
 }
 
 JobRoutes::Answer JobRoutes::Cancel(const std::string& id) {
-  ASSIGN_OR_RETURN(const bool is_news, desk_.jobs.Cancel(id));
+  ASSIGN_OR_RETURN(const bool is_news, server_.jobs.Cancel(id));
   relay_.Wake();
-  desk_.live.Stopped(id);
+  server_.live.Stopped(id);
   ASSIGN_OR_RETURN(const v1::ServiceJob job, Read(id));
   if (is_news)
-    desk_.counters.Ended(ReadPriority(job.priority()).value_or(Lane::kBatch), "cancelled");
+    server_.counters.Ended(ReadPriority(job.priority()).value_or(Lane::kBatch), "cancelled");
   return JsonResponse(200, job);
 }
 
 void JobRoutes::Stream(const std::string& id, const HttpResponse::Send& send) {
-  LiveJobs::Watch watch(desk_.live, id);
+  LiveJobs::Watch watch(server_.live, id);
   std::string last;
   Clock::time_point sent = Clock::now();
   for (bool has_news = true;; has_news = watch.Await(500ms)) {
@@ -191,7 +192,7 @@ void JobRoutes::Stream(const std::string& id, const HttpResponse::Send& send) {
 }
 
 JobRoutes::Answer JobRoutes::Follow(const std::string& id) {
-  RETURN_IF_ERROR(desk_.jobs.Get(id).status());
+  RETURN_IF_ERROR(server_.jobs.Get(id).status());
   const size_t others = streams_++;
   std::shared_ptr<void> place(nullptr, [this](void*) { --streams_; });
   if (others >= kMostStreams) return TryLater("too many event streams are open; poll the job", 1s);
@@ -202,10 +203,10 @@ JobRoutes::Answer JobRoutes::Follow(const std::string& id) {
 }
 
 JobRoutes::Answer JobRoutes::DeadLetters() {
-  ASSIGN_OR_RETURN(const std::vector<DeadLetter> letters, desk_.queue.DeadLetters(100));
+  ASSIGN_OR_RETURN(const std::vector<DeadLetter> letters, server_.queue.DeadLetters(100));
   v1::ServiceJobs page;
   for (const DeadLetter& letter : letters) {
-    absl::StatusOr<v1::ServiceJob> job = desk_.jobs.Get(letter.message.id);
+    absl::StatusOr<v1::ServiceJob> job = server_.jobs.Get(letter.message.id);
     if (absl::IsNotFound(job.status())) continue;  // Pruned.
     ASSIGN_OR_RETURN(*page.add_jobs(), std::move(job));
   }

@@ -16,8 +16,8 @@ class JobRoutes {
  public:
   using Answer = absl::StatusOr<HttpResponse>;
 
-  JobRoutes(Desk& desk, Relay& relay)
-      : desk_(desk), relay_(relay), admission_(desk.settings.values) {}
+  JobRoutes(ServerState& server, Relay& relay)
+      : server_(server), relay_(relay), admission_(server.settings.values) {}
 
   Answer Submit(const HttpRequest& request);
   Answer TakeWebhook(const HttpRequest& request, const std::string& forge);
@@ -32,7 +32,7 @@ class JobRoutes {
   absl::StatusOr<v1::ServiceJob> Read(const std::string& id);
   void Stream(const std::string& id, const HttpResponse::Send& send);
 
-  Desk& desk_;
+  ServerState& server_;
   Relay& relay_;
   Admission admission_;
   std::atomic<size_t> streams_ = 0;

@@ -8,8 +8,8 @@ namespace patchvet::service {
 
 // `state` is a v1::JobState, `lane` a Lane, and times are seconds since 1970. `errand` is what the
 // queue has yet to be told: 1 to cancel the job, 2 the job itself. `put_off` and `chosen` each hold
-// a Notice.start, and `start` the last few. A body is an Order until the job ends, and then a
-// JobResult.
+// a WorkerUpdate.start, and `start` the last few. A body is a JobPayload until the job ends, and
+// then a JobResult.
 inline constexpr const char* kJobMigrations[] = {R"(
   CREATE TABLE jobs (
     number INTEGER PRIMARY KEY AUTOINCREMENT,

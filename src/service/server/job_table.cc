@@ -27,7 +27,7 @@ absl::StatusOr<UniqueFd> Lock(const std::string& path) {
     if (errno != EWOULDBLOCK) return ErrnoError("cannot lock {}", path);
     if (tries == 100)
       return Unavailable("another `serve` is using {}; give each a PATCHVET_HOME of its own", path);
-    Pause(std::chrono::milliseconds(10), {});
+    SleepFor(std::chrono::milliseconds(10));
   }
   return lock;
 }
@@ -35,7 +35,7 @@ absl::StatusOr<UniqueFd> Lock(const std::string& path) {
 // SQLite would do this in some request's commit, while all the others wait. It still does where the
 // log never rests, but then has little left to copy.
 void KeepCheckpointing(const std::stop_token& stop, store::Database& database) {
-  while (Pause(std::chrono::milliseconds(250), stop))
+  while (SleepFor(std::chrono::milliseconds(250), stop))
     database.Script("PRAGMA wal_checkpoint(PASSIVE)").IgnoreError();
 }
 
@@ -110,7 +110,7 @@ absl::StatusOr<std::string> JobTable::Insert(const NewJob& job, const Admit& adm
         "VALUES (?, ?, ?, ?, ?, ?, ?, 1, 2)",
         {id, key, job.digest, job.repo, static_cast<int64_t>(job.lane), job.kind, UnixTime()}));
     return writer_->Run("INSERT INTO bodies VALUES (?, ?)",
-                        {writer_->LastRowId(), Blob{job.order}});
+                        {writer_->LastRowId(), Blob{job.payload}});
   };
   RETURN_IF_ERROR(writer_->Write(insert));
   ++in_lane_[job.lane];
@@ -124,8 +124,8 @@ absl::StatusOr<std::string> JobTable::Add(const NewJob& job, const Admit& admit)
   return id;
 }
 
-absl::StatusOr<std::optional<Ending>> JobTable::End(const std::string& id, const JobResult& result,
-                                                    bool cancelled) {
+absl::StatusOr<std::optional<Ending>> JobTable::Finish(const std::string& id,
+                                                       const JobResult& result, bool cancelled) {
   JobResult body;
   if (result.has_verdict()) *body.mutable_verdict() = result.verdict();
   if (result.has_solution()) *body.mutable_solution() = result.solution();
@@ -172,49 +172,44 @@ absl::StatusOr<std::optional<Ending>> JobTable::End(const std::string& id, const
   return ending;
 }
 
-absl::StatusOr<std::optional<Ending>> JobTable::Finish(const std::string& id,
-                                                       const JobResult& result) {
-  return End(id, result, false);
-}
-
 absl::StatusOr<bool> JobTable::Cancel(const std::string& id) {
   JobResult result;
   result.set_error("the job was cancelled");
-  ASSIGN_OR_RETURN(const std::optional<Ending> ending, End(id, result, true));
+  ASSIGN_OR_RETURN(const std::optional<Ending> ending, Finish(id, result, true));
   if (ending) return true;
   ASSIGN_OR_RETURN(const v1::ServiceJob job, Get(id));
   if (job.cancelled()) return false;
   return Error(absl::StatusCode::kFailedPrecondition, "job {} has ended already", id);
 }
 
-absl::StatusOr<bool> JobTable::MarkRunning(const std::string& id, const Notice& notice) {
+absl::StatusOr<bool> JobTable::MarkRunning(const std::string& id, const WorkerUpdate& update) {
   return Change(fmt::format("UPDATE jobs SET {}, state = 2, error = NULL "
                             "WHERE id = ?1 AND finished IS NULL AND put_off IS NOT ?2",
                             kNoteStart),
-                {id, notice.start(), notice.worker(), UnixTime()});
+                {id, update.start(), update.worker(), UnixTime()});
 }
 
-absl::StatusOr<bool> JobTable::MarkPutOff(const std::string& id, const Notice& notice) {
+absl::StatusOr<bool> JobTable::MarkPutOff(const std::string& id, const WorkerUpdate& update) {
   return Change(fmt::format("UPDATE jobs SET {}, state = 1, put_off = ?2, error = ?5 "
                             "WHERE id = ?1 AND finished IS NULL",
                             kNoteStart),
-                {id, notice.start(), notice.worker(), UnixTime(), notice.put_off()});
+                {id, update.start(), update.worker(), UnixTime(), update.put_off()});
 }
 
-absl::StatusOr<bool> JobTable::Choose(const std::string& id, const Notice& notice) {
+absl::StatusOr<bool> JobTable::Choose(const std::string& id, const WorkerUpdate& update) {
   return Change(fmt::format("UPDATE jobs SET {}, chosen = ?2 "
                             "WHERE id = ?1 AND finished IS NULL AND coalesce(chosen, ?2) = ?2",
                             kNoteStart),
-                {id, notice.start(), notice.worker(), UnixTime()});
+                {id, update.start(), update.worker(), UnixTime()});
 }
 
 absl::Status JobTable::MarkQueued(const std::string& id) {
   return Change("UPDATE jobs SET state = 1 WHERE id = ? AND state = 2", {id}).status();
 }
 
-absl::Status JobTable::Done(const Errand& errand) {
+absl::Status JobTable::Done(const Outgoing& outgoing) {
   return Change("UPDATE jobs SET errand = NULL, sent = ? WHERE id = ? AND errand = ?",
-                {UnixTime(), errand.message.id, int64_t{errand.cancels ? 1 : 2}})
+                {UnixTime(), outgoing.message.id, int64_t{outgoing.cancels ? 1 : 2}})
       .status();
 }
 

@@ -22,7 +22,7 @@ struct NewJob {
   std::string repo;
   Lane lane = Lane::kBatch;
   std::string kind;
-  std::string order;
+  std::string payload;
   // Jobs with one key are one job, and must have one digest. It may be empty.
   std::string key;
   std::string digest;
@@ -46,7 +46,7 @@ struct Backlog {
 };
 
 // What the queue has yet to be told.
-struct Errand {
+struct Outgoing {
   bool cancels = false;
   Lane lane = Lane::kBatch;
   QueueMessage message;
@@ -78,18 +78,19 @@ class JobTable {
   absl::StatusOr<std::vector<Backlog>> Backlogs();
 
   // The most urgent one.
-  absl::StatusOr<std::optional<Errand>> NextErrand();
-  absl::Status Done(const Errand& errand);
+  absl::StatusOr<std::optional<Outgoing>> NextOutgoing();
+  absl::Status Done(const Outgoing& outgoing);
   // For a queue that has lost its messages. Gives how many jobs are to be sent again.
   absl::StatusOr<int> SendAgain(Lane lane, double sent_before);
 
   // Each of these gives false, or nothing, if the news has come too late to count.
-  absl::StatusOr<bool> MarkRunning(const std::string& id, const Notice& notice);
-  absl::StatusOr<bool> MarkPutOff(const std::string& id, const Notice& notice);
+  absl::StatusOr<bool> MarkRunning(const std::string& id, const WorkerUpdate& update);
+  absl::StatusOr<bool> MarkPutOff(const std::string& id, const WorkerUpdate& update);
   // From now on only the result of this start counts. So its runs can be stored before Finish,
   // and a crash in between cannot store another's too.
-  absl::StatusOr<bool> Choose(const std::string& id, const Notice& notice);
-  absl::StatusOr<std::optional<Ending>> Finish(const std::string& id, const JobResult& result);
+  absl::StatusOr<bool> Choose(const std::string& id, const WorkerUpdate& update);
+  absl::StatusOr<std::optional<Ending>> Finish(const std::string& id, const JobResult& result,
+                                               bool cancelled = false);
 
   // For a job whose worker has fallen silent.
   absl::Status MarkQueued(const std::string& id);
@@ -103,8 +104,6 @@ class JobTable {
   absl::Status Load(const std::string& path);
   absl::StatusOr<bool> Change(std::string_view sql, store::Values values);
   absl::StatusOr<std::string> Insert(const NewJob& job, const Admit& admit);
-  absl::StatusOr<std::optional<Ending>> End(const std::string& id, const JobResult& result,
-                                            bool cancelled);
   absl::Status Sync() const;
 
   UniqueFd lock_;

@@ -15,11 +15,11 @@ constexpr Clock::duration kBetweenRounds = 5s;
 constexpr Clock::duration kLongestSilence = 20s;  // A worker reports every five seconds.
 
 // Logs a fault once, however often it comes back.
-class Complaints {
+class ErrorLog {
  public:
-  explicit Complaints(const char* what) : what_(what) {}
+  explicit ErrorLog(const char* what) : what_(what) {}
 
-  void Hear(const absl::Status& status) {
+  void Add(const absl::Status& status) {
     if (!status.ok() && status != last_) Log("cannot {}: {}", what_, Message(status));
     last_ = status;
   }
@@ -37,54 +37,55 @@ std::string LabelOf(const JobResult& result) {
 
 }  // namespace
 
-Relay::Relay(Desk& desk)
-    : desk_(desk),
-      sender_([this](const std::stop_token& stop) { SendErrands(stop); }),
+Relay::Relay(ServerState& server)
+    : server_(server),
+      sender_([this](const std::stop_token& stop) { SendOutgoing(stop); }),
       collector_([this](const std::stop_token& stop) { CollectReplies(stop); }),
-      keeper_([this](const std::stop_token& stop) { KeepHouse(stop); }) {}
+      keeper_([this](const std::stop_token& stop) { Maintain(stop); }) {}
 
 void Relay::Wake() {
   const std::lock_guard lock(mutex_);
-  has_errand_ = true;
+  has_outgoing_ = true;
   woken_.notify_one();
 }
 
 absl::StatusOr<bool> Relay::SendOne() {
-  ASSIGN_OR_RETURN(const std::optional<Errand> errand, desk_.jobs.NextErrand());
-  if (!errand) return false;
-  const absl::Status sent = errand->cancels ? desk_.queue.Cancel(errand->message.id)
-                                            : desk_.queue.Send(errand->lane, errand->message);
-  if (absl::IsInvalidArgument(sent) && !errand->cancels) {  // It would block all behind it.
+  ASSIGN_OR_RETURN(const std::optional<Outgoing> outgoing, server_.jobs.NextOutgoing());
+  if (!outgoing) return false;
+  const absl::Status sent = outgoing->cancels
+                                ? server_.queue.Cancel(outgoing->message.id)
+                                : server_.queue.Send(outgoing->lane, outgoing->message);
+  if (absl::IsInvalidArgument(sent) && !outgoing->cancels) {  // It would block all behind it.
     JobResult result;
     result.set_error(ToValidUtf8(fmt::format("the queue refuses the job: {}", Message(sent))));
-    RETURN_IF_ERROR(Finish(errand->message.id, result, "failed"));
+    RETURN_IF_ERROR(Finish(outgoing->message.id, result, "failed"));
     return true;
   }
   RETURN_IF_ERROR(sent);
-  RETURN_IF_ERROR(desk_.jobs.Done(*errand));
+  RETURN_IF_ERROR(server_.jobs.Done(*outgoing));
   return true;
 }
 
-void Relay::SendErrands(const std::stop_token& stop) {
-  Complaints complaints("queue a job");
+void Relay::SendOutgoing(const std::stop_token& stop) {
+  ErrorLog errors("queue a job");
   while (!stop.stop_requested()) {
     const absl::StatusOr<bool> sent = SendOne();
-    complaints.Hear(sent.status());
+    errors.Add(sent.status());
     if (sent.value_or(false)) continue;
-    if (!sent.ok()) Pause(500ms, stop);
+    if (!sent.ok()) SleepFor(500ms, stop);
     std::unique_lock lock(mutex_);
-    if (sent.ok()) woken_.wait_for(lock, stop, kBetweenRounds, [this] { return has_errand_; });
-    has_errand_ = false;
+    if (sent.ok()) woken_.wait_for(lock, stop, kBetweenRounds, [this] { return has_outgoing_; });
+    has_outgoing_ = false;
   }
 }
 
 void Relay::CollectReplies(const std::stop_token& stop) {
-  Complaints complaints("store a result");
+  ErrorLog errors("store a result");
   while (!stop.stop_requested()) {
-    absl::StatusOr<Lease> reply = desk_.queue.Take({Lane::kReplies}, stop);
+    absl::StatusOr<Lease> reply = server_.queue.Take({Lane::kReplies}, stop);
     if (!reply.ok()) return;
     const absl::Status stored = Collect(reply->message());
-    complaints.Hear(stored);
+    errors.Add(stored);
     // If either fails, the reply comes again.
     (stored.ok() ? reply->Finish() : reply->GiveBack(1s)).IgnoreError();
   }
@@ -97,52 +98,52 @@ absl::Status Relay::Collect(const QueueMessage& reply) {
     result.set_error("given up after too many tries: " + ToValidUtf8(reply.failure));
     return Finish(id, result, "dead_letter");
   }
-  Notice notice;
-  if (!notice.ParseFromString(reply.body)) {
+  WorkerUpdate update;
+  if (!update.ParseFromString(reply.body)) {
     Log("job {}: a worker's reply cannot be read", id);
     return absl::OkStatus();
   }
-  desk_.counters.Heard(notice);
-  if (notice.has_progress()) {
-    ASSIGN_OR_RETURN(const bool runs, desk_.jobs.MarkRunning(id, notice));
-    if (runs) desk_.live.Running(id, notice.progress());
-  } else if (notice.has_put_off()) {
-    RETURN_IF_ERROR(desk_.jobs.MarkPutOff(id, notice).status());
-    desk_.live.Stopped(id);
-  } else if (notice.has_result()) {
-    ASSIGN_OR_RETURN(const bool first, desk_.jobs.Choose(id, notice));
+  server_.counters.Heard(update);
+  if (update.has_progress()) {
+    ASSIGN_OR_RETURN(const bool runs, server_.jobs.MarkRunning(id, update));
+    if (runs) server_.live.Running(id, update.progress());
+  } else if (update.has_put_off()) {
+    RETURN_IF_ERROR(server_.jobs.MarkPutOff(id, update).status());
+    server_.live.Stopped(id);
+  } else if (update.has_result()) {
+    ASSIGN_OR_RETURN(const bool first, server_.jobs.Choose(id, update));
     if (!first) {
-      desk_.counters.DroppedResult();
-      if (absl::IsNotFound(desk_.jobs.Get(id).status()))
+      server_.counters.DroppedResult();
+      if (absl::IsNotFound(server_.jobs.Get(id).status()))
         Log("a result came for the unknown job {}: does another `serve` use this queue?", id);
       return absl::OkStatus();
     }
-    Record(id, notice.result());
-    return Finish(id, notice.result(), LabelOf(notice.result()));
+    Record(id, update.result());
+    return Finish(id, update.result(), LabelOf(update.result()));
   }
   return absl::OkStatus();
 }
 
 // Each step can be repeated. As everywhere, a store that fails costs no verdict.
 void Relay::Record(const std::string& id, const JobResult& result) {
-  if (desk_.settings.values.engine().no_record()) return;
+  if (server_.settings.values.engine().no_record()) return;
   const std::vector<v1::Run> runs(result.runs().begin(), result.runs().end());
-  absl::Status recorded = runs.empty() ? absl::OkStatus() : desk_.history.AddRuns(runs);
+  absl::Status recorded = runs.empty() ? absl::OkStatus() : server_.history.AddRuns(runs);
   for (const v1::Run& run : runs) {
     for (const std::string& url : run.pull_requests()) {
       // A new run comes with its links, and only a repeated one needs the store's lock for them.
-      if (desk_.history.GetRun(url).value_or(v1::Run()).id() != run.id())
-        recorded.Update(desk_.history.LinkPullRequest(run.id(), url));
+      if (server_.history.GetRun(url).value_or(v1::Run()).id() != run.id())
+        recorded.Update(server_.history.LinkPullRequest(run.id(), url));
     }
     std::erase_if(early_reviews_, [&](const v1::ReviewRequest& review) {
       if (review.run() != run.id() && std::ranges::count(run.pull_requests(), review.run()) == 0)
         return false;
-      recorded.Update(desk_.history.RecordReview(review).status());
+      recorded.Update(server_.history.RecordReview(review).status());
       return true;
     });
   }
   if (result.has_review()) {
-    const absl::Status reviewed = desk_.history.RecordReview(result.review()).status();
+    const absl::Status reviewed = server_.history.RecordReview(result.review()).status();
     if (absl::IsNotFound(reviewed)) {
       early_reviews_.push_back(result.review());
       if (early_reviews_.size() > kMostEarlyReviews) early_reviews_.pop_front();
@@ -154,11 +155,11 @@ void Relay::Record(const std::string& id, const JobResult& result) {
 }
 
 absl::Status Relay::Finish(const std::string& id, const JobResult& result, std::string_view label) {
-  ASSIGN_OR_RETURN(const std::optional<Ending> ending, desk_.jobs.Finish(id, result));
+  ASSIGN_OR_RETURN(const std::optional<Ending> ending, server_.jobs.Finish(id, result));
   if (!ending) return absl::OkStatus();
-  desk_.counters.Ended(ending->lane, label);
-  desk_.counters.Timed(*ending);
-  desk_.live.Stopped(id);
+  server_.counters.Ended(ending->lane, label);
+  server_.counters.Timed(*ending);
+  server_.live.Stopped(id);
   if (!result.error().empty()) Log("job {} failed: {}", id, result.error());
   return absl::OkStatus();
 }
@@ -170,13 +171,13 @@ absl::Status Relay::FindLostJobs() {
   for (const Lane lane : {Lane::kInteractive, Lane::kBatch}) {
     bool empty = true;
     for (const Lane place : {lane, Lane::kReplies}) {
-      const absl::StatusOr<LaneDepth> depth = desk_.queue.Depth(place);
-      desk_.counters.SetQueueUp(depth.ok());
+      const absl::StatusOr<LaneDepth> depth = server_.queue.Depth(place);
+      server_.counters.SetQueueUp(depth.ok());
       RETURN_IF_ERROR(depth.status());
       empty &= depth->waiting + depth->held == 0;
     }
     if (!empty) continue;
-    ASSIGN_OR_RETURN(const int lost, desk_.jobs.SendAgain(lane, sent_before));
+    ASSIGN_OR_RETURN(const int lost, server_.jobs.SendAgain(lane, sent_before));
     if (lost == 0) continue;
     Log("the queue has lost {} {} jobs, which are sent again", lost, LaneName(lane));
     Wake();
@@ -186,25 +187,25 @@ absl::Status Relay::FindLostJobs() {
 
 absl::Status Relay::Prune(const std::stop_token& stop) {
   const double before =
-      UnixTime() - std::chrono::duration<double>(desk_.settings.keep_jobs).count();
+      UnixTime() - std::chrono::duration<double>(server_.settings.keep_jobs).count();
   for (const auto deadline = Clock::now() + 1s; Clock::now() < deadline;) {
-    ASSIGN_OR_RETURN(const int removed, desk_.jobs.Prune(before));
-    if (removed == 0 || !Pause(20ms, stop)) break;
+    ASSIGN_OR_RETURN(const int removed, server_.jobs.Prune(before));
+    if (removed == 0 || !SleepFor(20ms, stop)) break;
   }
   return absl::OkStatus();
 }
 
-void Relay::KeepHouse(const std::stop_token& stop) {
-  Complaints complaints("look after the jobs");
+void Relay::Maintain(const std::stop_token& stop) {
+  ErrorLog errors("look after the jobs");
   do {
     absl::Status status = Prune(stop);
     status.Update(FindLostJobs());
-    for (const std::string& id : desk_.live.SilentSince(Clock::now() - kLongestSilence)) {
-      status.Update(desk_.jobs.MarkQueued(id));
-      desk_.live.Stopped(id);
+    for (const std::string& id : server_.live.SilentSince(Clock::now() - kLongestSilence)) {
+      status.Update(server_.jobs.MarkQueued(id));
+      server_.live.Stopped(id);
     }
-    complaints.Hear(status);
-  } while (Pause(kBetweenRounds, stop));
+    errors.Add(status);
+  } while (SleepFor(kBetweenRounds, stop));
 }
 
 }  // namespace patchvet::service

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "service/server/desk.h"
+#include "service/server/server_state.h"
 
 namespace patchvet::service {
 
@@ -13,13 +13,13 @@ namespace patchvet::service {
 // waits for the broker, and none is refused while that is away.
 class Relay {
  public:
-  explicit Relay(Desk& desk);
+  explicit Relay(ServerState& server);
 
-  // The table has a new errand.
+  // The table has something new for the queue.
   void Wake();
 
  private:
-  void SendErrands(const std::stop_token& stop);
+  void SendOutgoing(const std::stop_token& stop);
   absl::StatusOr<bool> SendOne();
 
   void CollectReplies(const std::stop_token& stop);
@@ -27,14 +27,14 @@ class Relay {
   absl::Status Finish(const std::string& id, const JobResult& result, std::string_view label);
   void Record(const std::string& id, const JobResult& result);
 
-  void KeepHouse(const std::stop_token& stop);
+  void Maintain(const std::stop_token& stop);
   absl::Status FindLostJobs();
   absl::Status Prune(const std::stop_token& stop);
 
-  Desk& desk_;
+  ServerState& server_;
   std::mutex mutex_;
   std::condition_variable_any woken_;
-  bool has_errand_ = false;
+  bool has_outgoing_ = false;
   // A request can be closed before its run has come. Only the collector uses this.
   std::deque<v1::ReviewRequest> early_reviews_;
   std::jthread sender_;

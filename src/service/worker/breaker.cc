@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dispatch/retry.h"
+#include "dispatch/retry_after.h"
 
 namespace patchvet::service {
 namespace {

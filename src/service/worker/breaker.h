@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/status.h"
+#include "http/url.h"
 #include "service/clock.h"
 
 namespace patchvet::service {
@@ -40,5 +41,11 @@ class Breakers {
   mutable std::mutex mutex_;
   std::map<std::string, State> states_;
 };
+
+// What stands for a server in a breaker's name.
+inline std::string HostOf(const std::string& url) {
+  const std::optional<http::Url> parsed = http::Url::ParseRemote(url);
+  return parsed ? parsed->HostAndPort() : http::WithoutLogin(url);
+}
 
 }  // namespace patchvet::service

@@ -1,21 +1,20 @@
 #include "service/worker/clone.h"
 
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
 
-#include "base/child_process.h"
 #include "base/credentials.h"
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/numbers.h"
 #include "base/path.h"
+#include "base/run_program.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "dispatch/git/connection.h"
+#include "http/url.h"
 #include "service/clock.h"
 
 namespace patchvet::service {
@@ -23,7 +22,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Clock::duration kLongestFetch = 1h;
 constexpr Clock::duration kLongestSilence = 3s;
 constexpr std::string_view kDefaultBranch = "refs/patchvet/default";
 constexpr std::string_view kLastingFaults[] = {"Authentication failed",
@@ -57,6 +55,19 @@ std::vector<std::string> Inherited() {
   return env;
 }
 
+// The URL's own login, or else the repository's token. Only HTTP takes one.
+dispatch::GitAccess LoginFor(const v1::RepositorySettings& repo) {
+  const std::optional<http::Url> url = http::Url::ParseRemote(repo.source());
+  if (!url || !url->IsHttp()) return {};
+  dispatch::GitAccess login{url->Origin(), url->user.value_or(""), url->password.value_or("")};
+  const std::string token(Trim(HostVariable(repo.token_variable().c_str())));
+  if (login.token.empty() && !token.empty()) {
+    if (login.user.empty()) login.user = repo.forge() == "github" ? "x-access-token" : "oauth2";
+    login.token = token;
+  }
+  return login.user.empty() ? dispatch::GitAccess() : login;
+}
+
 // What a killed git has left would fail every later fetch.
 void RemoveStaleLocks(const std::string& clone) {
   namespace fs = std::filesystem;
@@ -72,20 +83,15 @@ void RemoveStaleLocks(const std::string& clone) {
 
 absl::StatusOr<Clone> Clone::Open(const std::string& clones_folder,
                                   const v1::RepositorySettings& repo, const std::stop_token& stop) {
-  Source source = Source::Parse(repo.source());
-  const std::string token(Trim(HostVariable(repo.token_variable().c_str())));
-  if (source.password.empty() && !token.empty()) {
-    if (source.user.empty()) source.user = repo.forge() == "github" ? "x-access-token" : "oauth2";
-    source.password = token;
-  }
-  std::string path = JoinPath(clones_folder, KeyBuilder().Add(source.place).Key().substr(0, 24));
-  Clone clone(path + ".git", std::move(source), stop);
+  const std::string url = http::WithoutLogin(repo.source());
+  std::string path = JoinPath(clones_folder, KeyBuilder().Add(url).Key().substr(0, 24));
+  Clone clone(path + ".git", url, LoginFor(repo), stop);
   if (IsFolder(clone.path_)) return clone;
 
   RETURN_IF_ERROR(MakeFolders(clones_folder, 0700));
   ASSIGN_OR_RETURN(const UniqueFd lock, clone.Lock());
   if (IsFolder(clone.path_)) return clone;
-  const Clone draft(path + ".new", {}, stop);
+  const Clone draft(path + ".new", "", {}, stop);
   RETURN_IF_ERROR(RemoveTree(draft.path_));
   RETURN_IF_ERROR(draft.Git({"init", "--quiet", "--bare", "--template="}, lock.get()));
   RETURN_IF_ERROR(WriteFile(draft.path_ + "/HEAD", fmt::format("ref: {}\n", kDefaultBranch)));
@@ -109,49 +115,37 @@ absl::StatusOr<UniqueFd> Clone::Lock() const {
     // Its holder is suspended. At worst two fetches now get in each other's way, and one is
     // retried.
     if (Clock::now() > heard + kLongestSilence) unlink(path.c_str());
-    if (!Pause(5ms, stop_)) return Cancelled();
+    if (!SleepFor(5ms, stop_)) return Cancelled();
   }
 }
 
 absl::Status Clone::Git(std::vector<std::string> words, int lock) const {
   words.insert(words.begin(), {"/usr/bin/env", "git", "--git-dir", path_});
-  dispatch::GitAccess login;
-  if (!source_.user.empty()) login = {source_.origin, source_.user, source_.password};
-  ASSIGN_OR_RETURN(const auto connection, dispatch::GitConnection::To(source_.place, login));
-  const UniqueFd said(memfd_create("git-errors", MFD_CLOEXEC));
+  ASSIGN_OR_RETURN(const auto connection, dispatch::GitConnection::To(url_, login_));
+  const std::string name = "fetching " + url_;
   // Git holds the lock too, in case it outlives this process.
-  ASSIGN_OR_RETURN(
-      ChildProcess git,
-      ChildProcess::Start({.argv = std::move(words),
-                           .env = connection.Environment(Inherited()),
-                           .descriptors = {-1, -1, said.get(), lock, connection.login.get()}}));
-  for (const auto deadline = Clock::now() + kLongestFetch; !git.WaitFor(50ms);) {
-    if (lock >= 0) futimens(lock, nullptr);
-    if (stop_.stop_requested()) return Cancelled();
-    if (Clock::now() > deadline) return Unavailable("fetching {} takes too long", source_.place);
-  }
-  if (git.Wait() == 0) return absl::OkStatus();
-  lseek(said.get(), 0, SEEK_SET);
-  const std::string text =
-      Secrets::OfHost().AddKey(source_.password).Mask(ReadAll(said.get()).value_or(""));
+  const HostProgram program{.name = name,
+                            .argv = std::move(words),
+                            .env = connection.Environment(Inherited()),
+                            .descriptors = {connection.login.get(), lock},
+                            .timeout = 1h,
+                            .while_running = [lock] { futimens(lock, nullptr); }};
+  ASSIGN_OR_RETURN(const ProgramOutput git, RunProgram(program, stop_));
+  if (git.exit_code == 0) return absl::OkStatus();
+  const std::string text = Secrets::OfHost().AddKey(login_.token).Mask(git.errors);
   const bool lasts = std::ranges::any_of(
       kLastingFaults, [&](std::string_view fault) { return Contains(text, fault); });
   return Error(lasts ? absl::StatusCode::kFailedPrecondition : absl::StatusCode::kUnavailable,
-               "cannot fetch {}: {}", source_.place, Abbreviate(ToValidUtf8(Trim(text)), 400));
+               "cannot fetch {}: {}", url_, Abbreviate(ToValidUtf8(Trim(text)), 400));
 }
 
 absl::Status Clone::Fetch(const std::vector<std::string>& refs, int lock) const {
-  std::vector<std::string> words;
-  const auto set = [&](std::string setting) {
-    words.insert(words.end(), {"-c", std::move(setting)});
-  };
   // A daemon would keep the lock.
-  for (const char* setting : {"gc.autoDetach=false", "maintenance.autoDetach=false",
-                              "http.lowSpeedLimit=1", "http.lowSpeedTime=60"}) {
-    set(setting);
-  }
+  std::vector<std::string> words = {
+      "-c", "gc.autoDetach=false",  "-c", "maintenance.autoDetach=false",
+      "-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"};
   words.insert(words.end(), {"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head",
-                             "--no-recurse-submodules", "--", source_.place});
+                             "--no-recurse-submodules", "--", url_});
   words.insert(words.end(), refs.begin(), refs.end());
   absl::Status fetched = Git(words, lock);
   if (!Contains(Message(fetched), ".lock")) return fetched;

@@ -3,10 +3,8 @@
 #include <stop_token>
 #include <string>
 
-#include "base/status.h"
-#include "base/unique_fd.h"
+#include "dispatch/git/connection.h"
 #include "patchvet/v1/service.pb.h"
-#include "service/source.h"
 
 namespace patchvet::service {
 
@@ -30,15 +28,19 @@ class Clone {
   absl::Status Update(const std::string& base) const;
 
  private:
-  Clone(std::string path, Source source, std::stop_token stop)
-      : path_(std::move(path)), source_(std::move(source)), stop_(std::move(stop)) {}
+  Clone(std::string path, std::string url, dispatch::GitAccess login, std::stop_token stop)
+      : path_(std::move(path)),
+        url_(std::move(url)),
+        login_(std::move(login)),
+        stop_(std::move(stop)) {}
 
   absl::StatusOr<UniqueFd> Lock() const;
   absl::Status Git(std::vector<std::string> words, int lock = -1) const;
   absl::Status Fetch(const std::vector<std::string>& refs, int lock) const;
 
   std::string path_;
-  Source source_;
+  std::string url_;  // Without its login.
+  dispatch::GitAccess login_;
   std::stop_token stop_;
 };
 

@@ -4,7 +4,6 @@
 
 #include "base/file_system.h"
 #include "base/settings.h"
-#include "service/source.h"
 
 namespace patchvet::service {
 namespace {
@@ -63,7 +62,7 @@ absl::StatusOr<std::unique_ptr<GuardedModels>> GuardedModels::Take(v1::Request& 
   std::vector<std::shared_ptr<Generator>> guards;
   for (const v1::ModelSettings& model : models) {
     ASSIGN_OR_RETURN(std::shared_ptr<Generator> generator, MakeModelGenerator(model));
-    const std::string host = Source::Parse(model.base_url()).host;
+    const std::string host = HostOf(model.base_url());
     all->names_.push_back("model " + model.name() + (host.empty() ? "" : " at " + host));
     guards.push_back(std::make_shared<Guard>(*all, all->names_.back(), std::move(generator)));
   }

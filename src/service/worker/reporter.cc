@@ -53,28 +53,29 @@ QueueMessage Reporter::End(const std::string& start) {
   return std::move(running_.extract(start).mapped().address);
 }
 
-QueueMessage Reporter::Wrap(QueueMessage address, const std::string& start, Notice& notice) const {
-  notice.set_worker(worker_);
-  notice.set_start(start);
-  notice.clear_breakers();
+QueueMessage Reporter::Wrap(QueueMessage address, const std::string& start,
+                            WorkerUpdate& update) const {
+  update.set_worker(worker_);
+  update.set_start(start);
+  update.clear_breakers();
   for (const auto& [name, left] : breakers_.States()) {
-    BreakerState& state = *notice.add_breakers();
+    BreakerState& state = *update.add_breakers();
     state.set_name(name);
     state.set_seconds_open(Seconds(left));
   }
-  address.body = notice.SerializeAsString();
+  address.body = update.SerializeAsString();
   return address;
 }
 
 absl::Status Reporter::Deliver(const std::string& start, JobResult result,
                                const std::stop_token& stop) {
   const QueueMessage address = End(start);
-  Notice notice;
-  JobResult& kept = *notice.mutable_result() = std::move(result);
+  WorkerUpdate update;
+  JobResult& kept = *update.mutable_result() = std::move(result);
   const auto send = [&] {
-    const QueueMessage message = Wrap(address, start, notice);
+    const QueueMessage message = Wrap(address, start, update);
     absl::Status sent = queue_.Send(Lane::kReplies, message);
-    while (absl::IsUnavailable(sent) && Pause(500ms, stop))
+    while (absl::IsUnavailable(sent) && SleepFor(500ms, stop))
       sent = queue_.Send(Lane::kReplies, message);
     return sent;
   };
@@ -91,9 +92,9 @@ absl::Status Reporter::Deliver(const std::string& start, JobResult result,
 }
 
 void Reporter::PutOff(const std::string& start, std::string_view reason) {
-  Notice notice;
-  notice.set_put_off(ToValidUtf8(reason));
-  queue_.SendProgress(Wrap(End(start), start, notice)).IgnoreError();
+  WorkerUpdate update;
+  update.set_put_off(ToValidUtf8(reason));
+  queue_.SendProgress(Wrap(End(start), start, update)).IgnoreError();
 }
 
 void Reporter::Drop(const std::string& start) { End(start); }
@@ -106,9 +107,9 @@ void Reporter::SendProgress(const std::stop_token& stop) {
     Clock::time_point next = now + 1h;
     for (auto& [start, entry] : running_) {
       if (entry.due <= now) {
-        Notice notice;
-        *notice.mutable_progress() = entry.progress;
-        messages.push_back(Wrap(entry.address, start, notice));
+        WorkerUpdate update;
+        *update.mutable_progress() = entry.progress;
+        messages.push_back(Wrap(entry.address, start, update));
         entry.sent = now;
         entry.due = now + kLongestGap;
       }

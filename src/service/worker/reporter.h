@@ -36,7 +36,7 @@ class Reporter {
   };
 
   QueueMessage End(const std::string& start);
-  QueueMessage Wrap(QueueMessage address, const std::string& start, Notice& notice) const;
+  QueueMessage Wrap(QueueMessage address, const std::string& start, WorkerUpdate& update) const;
   void SendProgress(const std::stop_token& stop);
 
   Queue& queue_;

@@ -1,24 +1,17 @@
 #include "service/worker/runner.h"
 
 #include "base/file_system.h"
-#include "service/forge/events.h"
-#include "service/order.h"
+#include "http/url.h"
+#include "service/forge/forge_task.h"
+#include "service/job_payload.h"
 #include "service/worker/clone.h"
 #include "service/worker/models.h"
 
 namespace patchvet::service {
-namespace {
-
-std::string HostOf(const std::string& url) {
-  const Source source = Source::Parse(url);
-  return source.host.empty() ? source.place : source.host;
-}
-
-}  // namespace
 
 absl::Status Runner::CheckSettings() {
   for (const v1::RepositorySettings& repo : settings_.values.repos()) {
-    if (!Source::Parse(repo.source()).is_url && !IsFolder(repo.source()))
+    if (!http::IsRemote(repo.source()) && !IsFolder(repo.source()))
       return InvalidArgument("the repository {}: {} is no folder", repo.name(), repo.source());
     v1::Request request = repo.request();
     RETURN_IF_ERROR(GuardedModels::Take(request, breakers_, nullptr).status());
@@ -28,7 +21,7 @@ absl::Status Runner::CheckSettings() {
 
 absl::StatusOr<std::string> Runner::Checkout(const v1::RepositorySettings& repo,
                                              const std::string& base, const std::stop_token& stop) {
-  if (!Source::Parse(repo.source()).is_url) return repo.source();
+  if (!http::IsRemote(repo.source())) return repo.source();
   ASSIGN_OR_RETURN(const Clone clone, Clone::Open(settings_.clones_folder, repo, stop));
   if (clone.Has(base)) return clone.path();
   const std::string forge = "forge " + HostOf(repo.source());
@@ -66,34 +59,22 @@ absl::StatusOr<JobResult> Runner::RunEvent(Engine& engine, const v1::ForgeEvent&
   ASSIGN_OR_RETURN(*request.mutable_repo(), Checkout(repo, "", call.stop));
   request.set_repo_name(repo.name());
   RETURN_IF_ERROR(breakers_.Admit(forge));
-  absl::StatusOr<EventResult> done =
+  absl::StatusOr<JobResult> done =
       HandleEvent({engine, event, repo, std::move(request), generator, call});
   breakers_.Record(forge, done.status());
-  RETURN_IF_ERROR(done.status());
-
-  JobResult result;
-  result.set_summary(done->summary);
-  result.set_url(done->url);
-  if (done->review) *result.mutable_review() = *done->review;
-  if (!done->runs.empty() && done->runs[0].has_solution()) {
-    *result.mutable_solution() = done->runs[0].solution();
-  } else if (!done->runs.empty()) {
-    *result.mutable_verdict() = done->runs[0].verdict();
-  }
-  for (v1::Run& run : done->runs) *result.add_runs() = std::move(run);
-  return result;
+  return done;
 }
 
-absl::StatusOr<JobResult> Runner::Run(Engine& engine, const Order& order, const Call& call) {
-  ASSIGN_OR_RETURN(const v1::RepositorySettings repo, RepositoryOf(order, settings_));
-  v1::Request request = order.has_job() ? RequestFor(order.job(), repo) : repo.request();
+absl::StatusOr<JobResult> Runner::Run(Engine& engine, const JobPayload& payload, const Call& call) {
+  ASSIGN_OR_RETURN(const v1::RepositorySettings repo, RepositoryOf(payload, settings_));
+  v1::Request request = payload.has_job() ? RequestFor(payload.job(), repo) : repo.request();
 
   std::stop_source stop;
   const std::stop_callback pass_on(call.stop, [&] { stop.request_stop(); });
   std::once_flag first;
   absl::Status outage;
   std::unique_ptr<GuardedModels> models;
-  if (!request.task().empty() || order.event().kind() == v1::ForgeEventKind::ISSUE_LABELLED) {
+  if (!request.task().empty() || payload.event().kind() == v1::ForgeEventKind::ISSUE_LABELLED) {
     const auto give_up = [&](const absl::Status& fault) {
       std::call_once(first, [&] { outage = fault; });
       stop.request_stop();
@@ -104,8 +85,8 @@ absl::StatusOr<JobResult> Runner::Run(Engine& engine, const Order& order, const 
 
   const Call own{.stop = stop.get_token(), .on_progress = call.on_progress, .record = false};
   absl::StatusOr<JobResult> result =
-      order.has_event() ? RunEvent(engine, order.event(), repo, request, models.get(), own)
-                        : RunJob(engine, order.job(), repo, request, models.get(), own);
+      payload.has_event() ? RunEvent(engine, payload.event(), repo, request, models.get(), own)
+                          : RunJob(engine, payload.job(), repo, request, models.get(), own);
   RETURN_IF_ERROR(outage);
   return result;
 }

@@ -9,7 +9,7 @@
 
 namespace patchvet::service {
 
-// Carries out orders. Safe to use from several threads.
+// Carries out jobs. Safe to use from several threads.
 class Runner {
  public:
   explicit Runner(const Settings& settings) : settings_(settings) {}
@@ -18,7 +18,7 @@ class Runner {
   absl::Status CheckSettings();
 
   // Unavailable is worth another try. With a dispatch::RetryAfter, it was not the job's fault.
-  absl::StatusOr<JobResult> Run(Engine& engine, const Order& order, const Call& call);
+  absl::StatusOr<JobResult> Run(Engine& engine, const JobPayload& payload, const Call& call);
 
   // Judges a patch that changes nothing, which fills the caches and starts the fork server.
   // Fails if its tests cannot be run.

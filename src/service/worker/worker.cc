@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "dispatch/retry.h"
+#include "dispatch/retry_after.h"
 #include "job/calls.h"
 #include "service/log.h"
 #include "service/worker/job_mark.h"
@@ -61,7 +61,7 @@ void Worker::Run(const std::stop_token& drain, const std::stop_token& abort) {
   const std::stop_callback pass_on(abort, [&] { give_up.request_stop(); });
   const std::jthread timer([&](const std::stop_token& drained) {
     WaitFor(drain);
-    if (Pause(settings_.drain_time, drained)) give_up.request_stop();
+    if (SleepFor(settings_.drain_time, drained)) give_up.request_stop();
   });
 
   std::vector<std::jthread> threads;
@@ -96,7 +96,7 @@ absl::StatusOr<Lease> Worker::TakeAbandoned(Lane lane, const std::stop_token& dr
     ASSIGN_OR_RETURN(Lease lease, queue_.Take({lane}, drain));
     if (lease.attempt() > 1 || Clock::now() > deadline) return lease;
     lease.GiveBack().IgnoreError();
-    Pause(settings_.lease / 16, drain);
+    SleepFor(settings_.lease / 16, drain);
   }
 }
 
@@ -128,12 +128,13 @@ void Worker::Work(Lease lease, const std::stop_token& abort) {
 }
 
 absl::StatusOr<JobResult> Worker::Perform(const Lease& lease, const Call& call) {
-  Order order;
-  if (!order.ParseFromString(lease.message().body) || order.work_case() == Order::WORK_NOT_SET)
+  JobPayload payload;
+  if (!payload.ParseFromString(lease.message().body) ||
+      payload.work_case() == JobPayload::WORK_NOT_SET)
     return Unavailable("the worker cannot read the job; it may be older than the server");
   if (lease.lane() == Lane::kInteractive)
-    return Guarded([&] { return runner_.Run(*interactive_engine_, order, call); });
-  return AtBatchPriority([&] { return runner_.Run(*batch_engine_, order, call); });
+    return Guarded([&] { return runner_.Run(*interactive_engine_, payload, call); });
+  return AtBatchPriority([&] { return runner_.Run(*batch_engine_, payload, call); });
 }
 
 absl::Status Worker::Settle(Lease& lease, const std::string& start,

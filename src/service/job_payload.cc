@@ -1,11 +1,11 @@
-#include "service/order.h"
+#include "service/job_payload.h"
 
 #include <algorithm>
 #include <array>
-#include <span>
 
 #include "base/text.h"
-#include "service/source.h"
+#include "http/url.h"
+#include "job/request_fields.h"
 #include "snapshot/project.h"
 #include "verify/intent.h"
 
@@ -15,31 +15,17 @@ namespace {
 constexpr size_t kLongestTask = 256 << 10;
 constexpr size_t kLongestBase = 256;
 
-// Fields of Request that act only within the sandbox or on the verdict.
-constexpr std::string_view kPortable[] = {
-    "timeout",   "cpu_time",       "memory",     "disk",         "processes", "output",
-    "exclude",   "require",        "select",     "test_command", "fail_fast", "isolation",
-    "no_exec",   "copy_workspace", "may_change", "intent",       "review",    "coverage",
-    "mutations", "test_reports",   "labels",     "held_out",     "base"};
-
-// A worker may have a generator of its own, and the verdicts will mean the same.
-constexpr std::string_view kOfTheGenerator[] = {
-    "model",          "base_url",          "models",        "attempts",     "candidates",
-    "generate_tests", "generator_command", "agent_command", "token_budget", "cost_budget",
-    "time_budget",    "context_tokens",    "edit_format",   "templates",    "remedies"};
-
-// Clears the fields that are among `names`, or those that are not.
-v1::Request Cleared(v1::Request request, std::span<const std::string_view> names, bool among) {
-  std::vector<const google::protobuf::FieldDescriptor*> fields;
-  v1::Request::GetReflection()->ListFields(request, &fields);
-  for (const auto* field : fields) {
-    if ((std::ranges::count(names, std::string(field->name())) > 0) == among)
-      v1::Request::GetReflection()->ClearField(&request, field);
-  }
-  return request;
+v1::Request PortablePart(const v1::Request& request) {
+  return WithoutFields(request, std::not_fn(&v1::FieldUse::portable));
 }
 
-v1::Request PortablePart(const v1::Request& request) { return Cleared(request, kPortable, false); }
+// A worker may have a generator of its own, and the verdicts will mean the same.
+v1::Request WithoutGenerator(v1::Request request) {
+  request.clear_model();
+  return WithoutFields(std::move(request), [](const v1::FieldUse& use) {
+    return use.group() == v1::FieldGroup::SOLVING;
+  });
+}
 
 }  // namespace
 
@@ -61,27 +47,28 @@ absl::Status CheckJob(const v1::JobRequest& job) {
   return ReadIntent(job.intent()).status();
 }
 
-Order OrderFor(const v1::RepositorySettings& repo) {
-  Order order;
-  order.set_repo(repo.name());
-  if (Cleared(Cleared(repo.request(), kPortable, true), kOfTheGenerator, true).ByteSizeLong() ==
+JobPayload PayloadFor(const v1::RepositorySettings& repo) {
+  JobPayload payload;
+  payload.set_repo(repo.name());
+  if (WithoutFields(WithoutGenerator(repo.request()), &v1::FieldUse::portable).ByteSizeLong() ==
       0) {
-    order.set_source(Source::Parse(repo.source()).place);
-    *order.mutable_settings() = PortablePart(repo.request());
+    payload.set_source(http::WithoutLogin(repo.source()));
+    *payload.mutable_settings() = PortablePart(repo.request());
   }
-  return order;
+  return payload;
 }
 
-absl::StatusOr<v1::RepositorySettings> RepositoryOf(const Order& order, const Settings& settings) {
-  if (const v1::RepositorySettings* listed = settings.Find(order.repo())) return *listed;
-  if (!settings.values.repos().empty() || order.source().empty() || !order.has_job()) {
+absl::StatusOr<v1::RepositorySettings> RepositoryOf(const JobPayload& payload,
+                                                    const Settings& settings) {
+  if (const v1::RepositorySettings* listed = settings.Find(payload.repo())) return *listed;
+  if (!settings.values.repos().empty() || payload.source().empty() || !payload.has_job()) {
     return Error(absl::StatusCode::kFailedPrecondition,
-                 "the worker does not list {}: give it the server's --settings", order.repo());
+                 "the worker does not list {}: give it the server's --settings", payload.repo());
   }
   v1::RepositorySettings repo;
-  repo.set_name(order.repo());
-  repo.set_source(order.source());
-  *repo.mutable_request() = PortablePart(order.settings());
+  repo.set_name(payload.repo());
+  repo.set_source(payload.source());
+  *repo.mutable_request() = PortablePart(payload.settings());
   Overlay(settings.values.defaults().request(), *repo.mutable_request());
   return repo;
 }
@@ -105,7 +92,7 @@ v1::Request RequestFor(const v1::JobRequest& job, const v1::RepositorySettings& 
   if (solves) own.set_task(job.task());
   if (!solves) own.set_model(job.author());
 
-  v1::Request request = solves ? repo.request() : Cleared(repo.request(), kOfTheGenerator, true);
+  v1::Request request = solves ? repo.request() : WithoutGenerator(repo.request());
   request.MergeFrom(own);  // Lists add up, so a job cannot drop a test that is required.
   return request;
 }

@@ -3,13 +3,13 @@
 #include <mutex>
 
 #include "service/http/message.h"
-#include "service/server/desk.h"
+#include "service/server/server_state.h"
 
 namespace patchvet::service {
 
-class FigureRoutes {
+class MetricsRoutes {
  public:
-  explicit FigureRoutes(Desk& desk) : desk_(desk) {}
+  explicit MetricsRoutes(ServerState& server) : server_(server) {}
 
   absl::StatusOr<HttpResponse> Metrics();
   absl::StatusOr<HttpResponse> DashboardData();
@@ -24,7 +24,7 @@ class FigureRoutes {
 
   absl::StatusOr<v1::Report> Report(KeptReport& kept, v1::ReportRequest request);
 
-  Desk& desk_;
+  ServerState& server_;
   KeptReport for_metrics_;
   KeptReport for_dashboard_;
 };

@@ -1,4 +1,4 @@
-#include "service/server/figure_routes.h"
+#include "service/server/metrics_routes.h"
 
 #include "base/text.h"
 #include "patchvet/reports.h"
@@ -76,31 +76,31 @@ v1::LiveJob Shown(const v1::ServiceJob& job, Clock::duration running_for) {
 
 }  // namespace
 
-absl::StatusOr<v1::Report> FigureRoutes::Report(KeptReport& kept, v1::ReportRequest request) {
+absl::StatusOr<v1::Report> MetricsRoutes::Report(KeptReport& kept, v1::ReportRequest request) {
   const std::lock_guard lock(kept.mutex);
   if (const Clock::time_point start = Clock::now(); start >= kept.stale_at) {
     request.mutable_filter()->set_limit(kRunsInReport);
-    kept.report = desk_.history.Report(request);
+    kept.report = server_.history.Report(request);
     kept.stale_at = start + 20 * (Clock::now() - start);
   }
   return kept.report;
 }
 
-absl::StatusOr<HttpResponse> FigureRoutes::Metrics() {
+absl::StatusOr<HttpResponse> MetricsRoutes::Metrics() {
   PrometheusText out;
-  ASSIGN_OR_RETURN(const std::vector<Backlog> backlogs, desk_.jobs.Backlogs());
+  ASSIGN_OR_RETURN(const std::vector<Backlog> backlogs, server_.jobs.Backlogs());
   WriteBacklogs(backlogs, out);
-  desk_.counters.Write(out);
+  server_.counters.Write(out);
   // An autoscaler needs the rest even if the store of runs is broken.
   if (const absl::StatusOr<v1::Report> report = Report(for_metrics_, {}); report.ok())
     reports::AddReport(*report, out);
   return HttpResponse{.type = std::string(reports::kPrometheusContentType), .body = out.text()};
 }
 
-absl::StatusOr<HttpResponse> FigureRoutes::DashboardData() {
+absl::StatusOr<HttpResponse> MetricsRoutes::DashboardData() {
   ASSIGN_OR_RETURN(v1::Report report, Report(for_dashboard_, DashboardRequest()));
   v1::Dashboard dashboard = MakeDashboard(std::move(report));
-  ASSIGN_OR_RETURN(const std::vector<Backlog> backlogs, desk_.jobs.Backlogs());
+  ASSIGN_OR_RETURN(const std::vector<Backlog> backlogs, server_.jobs.Backlogs());
   int64_t running = 0;
   for (const auto& [lane, backlog] : ByLane(backlogs)) {
     AddGauge(lane == Lane::kBatch ? "Batch jobs waiting" : "Interactive jobs waiting",
@@ -110,12 +110,12 @@ absl::StatusOr<HttpResponse> FigureRoutes::DashboardData() {
     running += backlog.running;
   }
   AddGauge("Jobs running", running, "", dashboard);
-  const std::vector<std::string> open = desk_.counters.OpenBreakers();
+  const std::vector<std::string> open = server_.counters.OpenBreakers();
   AddGauge("Open circuit breakers", std::ssize(open), Join(open, ", "), dashboard);
   for (const auto& [state, limit] : kJobsShown) {
-    ASSIGN_OR_RETURN(v1::ServiceJobs page, desk_.jobs.List({.state = state, .limit = limit}));
+    ASSIGN_OR_RETURN(v1::ServiceJobs page, server_.jobs.List({.state = state, .limit = limit}));
     for (v1::ServiceJob& job : *page.mutable_jobs()) {
-      const Clock::duration running_for = desk_.live.Describe(job);
+      const Clock::duration running_for = server_.live.Describe(job);
       *dashboard.add_jobs() = Shown(job, running_for);
     }
   }

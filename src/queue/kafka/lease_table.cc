@@ -1,4 +1,4 @@
-#include "queue/kafka/ledger.h"
+#include "queue/kafka/lease_table.h"
 
 #include <algorithm>
 #include <array>
@@ -44,10 +44,10 @@ std::optional<LeaseNote> LeaseNote::Parse(std::string_view text) {
                    .token = std::string(words[6])};
 }
 
-Ledger::Ledger(const Position& start) : read_(start), partitions_(start.messages.size()) {}
+LeaseTable::LeaseTable(const Position& start) : read_(start), partitions_(start.messages.size()) {}
 
-void Ledger::AddMessage(int32_t partition, int64_t offset, QueueMessage message,
-                        std::chrono::system_clock::time_point sent) {
+void LeaseTable::AddMessage(int32_t partition, int64_t offset, QueueMessage message,
+                            std::chrono::system_clock::time_point sent) {
   int64_t& next = read_.messages[partition];
   if (offset < next) return;
   std::map<int64_t, Entry>& entries = partitions_[partition];
@@ -61,7 +61,8 @@ void Ledger::AddMessage(int32_t partition, int64_t offset, QueueMessage message,
   DropFinished(partition);
 }
 
-bool Ledger::AddNote(int64_t offset, const std::optional<LeaseNote>& note, Clock::time_point now) {
+bool LeaseTable::AddNote(int64_t offset, const std::optional<LeaseNote>& note,
+                         Clock::time_point now) {
   read_.notes = offset + 1;
   if (!note || static_cast<size_t>(note->partition) >= partitions_.size()) return false;
   std::map<int64_t, Entry>& entries = partitions_[note->partition];
@@ -78,7 +79,7 @@ bool Ledger::AddNote(int64_t offset, const std::optional<LeaseNote>& note, Clock
   return true;
 }
 
-bool Ledger::Counts(const LeaseNote& note, const Entry& entry) {
+bool LeaseTable::Counts(const LeaseNote& note, const Entry& entry) {
   // The first note to be seen may not be the first, if the broker has deleted older ones.
   if (entry.version == 0) return true;
   if (entry.state == State::kFinished) return false;
@@ -87,7 +88,7 @@ bool Ledger::Counts(const LeaseNote& note, const Entry& entry) {
   return (note.kind == Kind::kClaim || note.kind == Kind::kDoubt) && note.version == entry.version;
 }
 
-void Ledger::Apply(const LeaseNote& note, Entry& entry) {
+void LeaseTable::Apply(const LeaseNote& note, Entry& entry) {
   entry.attempts = note.attempts;
   switch (note.kind) {
     case Kind::kClaim:
@@ -112,7 +113,7 @@ void Ledger::Apply(const LeaseNote& note, Entry& entry) {
   }
 }
 
-void Ledger::DropFinished(int32_t partition) {
+void LeaseTable::DropFinished(int32_t partition) {
   std::map<int64_t, Entry>& entries = partitions_[partition];
   while (!entries.empty() && entries.begin()->first < read_.messages[partition] &&
          entries.begin()->second.state == State::kFinished) {
@@ -120,7 +121,7 @@ void Ledger::DropFinished(int32_t partition) {
   }
 }
 
-std::optional<Ledger::Offer> Ledger::NextOffer(Clock::time_point now) const {
+std::optional<LeaseTable::Offer> LeaseTable::NextOffer(Clock::time_point now) const {
   std::optional<Offer> best;
   std::tuple<bool, int64_t> best_rank;  // Abandoned messages first, then the longest since a turn.
   for (size_t partition = 0; partition < partitions_.size(); ++partition) {
@@ -143,7 +144,7 @@ std::optional<Ledger::Offer> Ledger::NextOffer(Clock::time_point now) const {
   return best;
 }
 
-LaneDepth Ledger::Depth(Clock::time_point now) const {
+LaneDepth LeaseTable::Depth(Clock::time_point now) const {
   LaneDepth depth;
   const auto wall_time = std::chrono::system_clock::now();
   for (const std::map<int64_t, Entry>& entries : partitions_) {
@@ -162,7 +163,7 @@ LaneDepth Ledger::Depth(Clock::time_point now) const {
   return depth;
 }
 
-Ledger::Position Ledger::Checkpoint() const {
+LeaseTable::Position LeaseTable::Checkpoint() const {
   Position position = read_;
   for (size_t partition = 0; partition < partitions_.size(); ++partition) {
     for (const auto& [offset, entry] : partitions_[partition]) {

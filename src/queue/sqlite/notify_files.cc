@@ -1,4 +1,4 @@
-#include "queue/sqlite/bell_files.h"
+#include "queue/sqlite/notify_files.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -13,8 +13,8 @@
 
 namespace patchvet {
 
-BellFiles::BellFiles(const std::string& database, Doorbell& doorbell)
-    : doorbell_(doorbell), events_(inotify_init1(IN_CLOEXEC)), closing_(eventfd(0, EFD_CLOEXEC)) {
+NotifyFiles::NotifyFiles(const std::string& database, Notifier& notifier)
+    : notifier_(notifier), events_(inotify_init1(IN_CLOEXEC)), closing_(eventfd(0, EFD_CLOEXEC)) {
   for (const Lane lane : kLanes) {
     const std::string path = database + "-" + std::string(LaneName(lane));
     const auto index = static_cast<size_t>(lane);
@@ -24,14 +24,14 @@ BellFiles::BellFiles(const std::string& database, Doorbell& doorbell)
   if (events_ && closing_) thread_ = StartQuietThread([this] { Listen(); });
 }
 
-BellFiles::~BellFiles() { eventfd_write(closing_.get(), 1); }
+NotifyFiles::~NotifyFiles() { eventfd_write(closing_.get(), 1); }
 
-void BellFiles::Ring(Lane lane) {
-  doorbell_.Ring(lane);
+void NotifyFiles::Notify(Lane lane) {
+  notifier_.Notify(lane);
   std::ignore = pwrite(files_[static_cast<size_t>(lane)].get(), "\n", 1, 0);
 }
 
-void BellFiles::Listen() {
+void NotifyFiles::Listen() {
   // An event about a watched file has no name, so all are of one size.
   alignas(inotify_event) std::array<char, 64 * sizeof(inotify_event)> buffer;
   while (true) {
@@ -43,7 +43,7 @@ void BellFiles::Listen() {
     for (const inotify_event& event :
          std::span(reinterpret_cast<inotify_event*>(buffer.data()), size / sizeof(inotify_event))) {
       for (const Lane lane : kLanes) {
-        if (watches_[static_cast<size_t>(lane)] == event.wd) doorbell_.Ring(lane);
+        if (watches_[static_cast<size_t>(lane)] == event.wd) notifier_.Notify(lane);
       }
     }
   }

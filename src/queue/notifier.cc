@@ -1,4 +1,4 @@
-#include "queue/doorbell.h"
+#include "queue/notifier.h"
 
 #include <algorithm>
 
@@ -6,15 +6,15 @@ namespace patchvet {
 
 constexpr std::chrono::milliseconds kBetweenLooks(200);
 
-void Doorbell::Ring(Lane lane) {
+void Notifier::Notify(Lane lane) {
   {
     const std::scoped_lock lock(mutex_);
     next_look_[static_cast<size_t>(lane)] = {};
   }
-  rung_.notify_all();
+  notified_.notify_all();
 }
 
-bool Doorbell::Answer(Lane lane) {
+bool Notifier::ShouldPoll(Lane lane) {
   const std::scoped_lock lock(mutex_);
   Clock::time_point& next_look = next_look_[static_cast<size_t>(lane)];
   const Clock::time_point now = Clock::now();
@@ -23,14 +23,14 @@ bool Doorbell::Answer(Lane lane) {
   return true;
 }
 
-void Doorbell::Wait(const std::vector<Lane>& lanes, const std::stop_token& stop) {
+void Notifier::Wait(const std::vector<Lane>& lanes, const std::stop_token& stop) {
   const auto earliest = [&] {
     Clock::time_point time = Clock::now() + kBetweenLooks;
     for (const Lane lane : lanes) time = std::min(time, next_look_[static_cast<size_t>(lane)]);
     return time;
   };
   std::unique_lock lock(mutex_);
-  rung_.wait_until(lock, stop, earliest(), [&] { return earliest() <= Clock::now(); });
+  notified_.wait_until(lock, stop, earliest(), [&] { return earliest() <= Clock::now(); });
 }
 
 }  // namespace patchvet

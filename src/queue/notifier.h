@@ -13,13 +13,13 @@ namespace patchvet {
 
 // Tells a process's waiting threads when a lane is worth a look, so that however many they are,
 // the broker is asked about as often as if they were one.
-class Doorbell {
+class Notifier {
  public:
-  void Ring(Lane lane);
+  void Notify(Lane lane);
 
-  // Whether the lane is worth a look. If so it is not again until it rings, or until a while has
-  // passed: nothing rings when a lease or a delay runs out.
-  bool Answer(Lane lane);
+  // Whether the lane is worth a look. If so it is not again until it is notified, or until a while
+  // has passed: nothing notifies when a lease or a delay runs out.
+  bool ShouldPoll(Lane lane);
 
   // Until one of `lanes` is worth a look, or `stop`.
   void Wait(const std::vector<Lane>& lanes, const std::stop_token& stop);
@@ -28,7 +28,7 @@ class Doorbell {
   using Clock = std::chrono::steady_clock;
 
   std::mutex mutex_;
-  std::condition_variable_any rung_;
+  std::condition_variable_any notified_;
   std::array<Clock::time_point, kLanes.size()> next_look_{};
 };
 

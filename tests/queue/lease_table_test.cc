@@ -1,4 +1,4 @@
-#include "queue/kafka/ledger.h"
+#include "queue/kafka/lease_table.h"
 
 #include <random>
 #include <set>
@@ -12,28 +12,28 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = LeaseNote::Kind;
 
-const Ledger::Position kStart = {.messages = {0, 0}};
-constexpr Ledger::Clock::time_point kNow;
+const LeaseTable::Position kStart = {.messages = {0, 0}};
+constexpr LeaseTable::Clock::time_point kNow;
 constexpr int64_t kPerPartition = 4;
 
-void ReadMessages(Ledger& ledger) {
+void ReadMessages(LeaseTable& table) {
   for (const int32_t partition : {0, 1}) {
     for (int64_t offset = 0; offset < kPerPartition; ++offset) {
-      ledger.AddMessage(partition, offset, {"id", std::to_string(offset % 3), "body"}, {});
+      table.AddMessage(partition, offset, {"id", std::to_string(offset % 3), "body"}, {});
     }
   }
 }
 
-// What racing, stalling and dying workers might write, and what a ledger made of it.
+// What racing, stalling and dying workers might write, and what a lease table made of it.
 struct History {
   explicit History(unsigned seed) {
     std::mt19937 random(seed);
-    Ledger ledger(kStart);
-    ReadMessages(ledger);
+    LeaseTable table(kStart);
+    ReadMessages(table);
     std::vector<LeaseNote> offers;
     for (int step = 0; step < 60; ++step) {
-      checkpoints.push_back(ledger.Checkpoint());
-      if (const auto offer = ledger.NextOffer(kNow)) offers.push_back(offer->note);
+      checkpoints.push_back(table.Checkpoint());
+      if (const auto offer = table.NextOffer(kNow)) offers.push_back(offer->note);
       LeaseNote note = offers[offers.size() - 1 - random() % std::min<size_t>(offers.size(), 3)];
       note.token = std::to_string(step);
       if (!notes.empty() && random() % 2 == 0) {
@@ -42,21 +42,21 @@ struct History {
             std::array{note.kind, Kind::kRenew, Kind::kRelease, Kind::kFinish}[random() % 4];
       }
       notes.push_back(note);
-      counted.push_back(ledger.AddNote(step, LeaseNote::Parse(note.Text()), kNow));
+      counted.push_back(table.AddNote(step, LeaseNote::Parse(note.Text()), kNow));
     }
-    checkpoints.push_back(ledger.Checkpoint());
+    checkpoints.push_back(table.Checkpoint());
   }
 
   std::vector<LeaseNote> notes;
   std::vector<bool> counted;
-  std::vector<Ledger::Position> checkpoints;  // Before each note, and after the last.
+  std::vector<LeaseTable::Position> checkpoints;  // Before each note, and after the last.
 };
 
-RC_GTEST_PROP(Ledger, AReaderFromAnyCheckpointAgreesWithOneFromTheStart, (unsigned seed)) {
+RC_GTEST_PROP(LeaseTable, AReaderFromAnyCheckpointAgreesWithOneFromTheStart, (unsigned seed)) {
   const History history(seed);
   const auto joined = *rc::gen::inRange<size_t>(0, history.notes.size());
   const auto messages_arrive = *rc::gen::inRange<size_t>(0, history.notes.size());
-  Ledger late(history.checkpoints[joined]);
+  LeaseTable late(history.checkpoints[joined]);
   for (size_t at = late.read().notes; at < history.notes.size(); ++at) {
     if (at == messages_arrive) ReadMessages(late);
     const bool counted = late.AddNote(static_cast<int64_t>(at), history.notes[at], kNow);
@@ -66,7 +66,7 @@ RC_GTEST_PROP(Ledger, AReaderFromAnyCheckpointAgreesWithOneFromTheStart, (unsign
   RC_ASSERT(late.Checkpoint() == history.checkpoints.back());
 }
 
-RC_GTEST_PROP(Ledger, ACheckpointPassesOnlyMessagesThatFinishedOnce, (unsigned seed)) {
+RC_GTEST_PROP(LeaseTable, ACheckpointPassesOnlyMessagesThatFinishedOnce, (unsigned seed)) {
   const History history(seed);
   std::set<std::pair<int32_t, int64_t>> finished;
   for (size_t at = 0; at < history.notes.size(); ++at) {
@@ -82,34 +82,34 @@ RC_GTEST_PROP(Ledger, ACheckpointPassesOnlyMessagesThatFinishedOnce, (unsigned s
   }
 }
 
-TEST(Ledger, AHolderThatAnswersADoubtKeepsItsLease) {
-  Ledger ledger(kStart);
-  ledger.AddMessage(0, 0, {"id"}, {});
+TEST(LeaseTable, AHolderThatAnswersADoubtKeepsItsLease) {
+  LeaseTable table(kStart);
+  table.AddMessage(0, 0, {"id"}, {});
   LeaseNote held = {.kind = Kind::kClaim, .attempts = 1, .wait = 1s, .token = "holder"};
-  ASSERT_TRUE(ledger.AddNote(0, held, kNow));
-  EXPECT_FALSE(ledger.NextOffer(kNow + 999ms));
+  ASSERT_TRUE(table.AddNote(0, held, kNow));
+  EXPECT_FALSE(table.NextOffer(kNow + 999ms));
 
-  LeaseNote doubt = ledger.NextOffer(kNow + 1h).value_or(Ledger::Offer{}).note;
+  LeaseNote doubt = table.NextOffer(kNow + 1h).value_or(LeaseTable::Offer{}).note;
   ASSERT_EQ(doubt.kind, Kind::kDoubt);
   doubt.wait = 1s;
-  ASSERT_TRUE(ledger.AddNote(1, doubt, kNow + 1h));
-  EXPECT_FALSE(ledger.NextOffer(kNow + 1h));
+  ASSERT_TRUE(table.AddNote(1, doubt, kNow + 1h));
+  EXPECT_FALSE(table.NextOffer(kNow + 1h));
 
-  const LeaseNote takeover = ledger.NextOffer(kNow + 2h).value_or(Ledger::Offer{}).note;
+  const LeaseNote takeover = table.NextOffer(kNow + 2h).value_or(LeaseTable::Offer{}).note;
   EXPECT_EQ(takeover.attempts, 2);
   held.kind = Kind::kRenew;
-  EXPECT_TRUE(ledger.AddNote(2, held, kNow + 2h));
-  EXPECT_FALSE(ledger.AddNote(3, takeover, kNow + 2h));
+  EXPECT_TRUE(table.AddNote(2, held, kNow + 2h));
+  EXPECT_FALSE(table.AddNote(3, takeover, kNow + 2h));
 }
 
-TEST(Ledger, SkipsWhatIsNoNote) {
-  Ledger ledger(kStart);
+TEST(LeaseTable, SkipsWhatIsNoNote) {
+  LeaseTable table(kStart);
   int64_t offset = 0;
   for (const char* text : {"", "claim 0 0", "claim -1 0 0 1 0 t", "claim 2 0 0 1 0 t",
                            "borrow 0 0 0 1 0 t", "claim 4294967296 0 0 1 0 t"}) {
-    EXPECT_FALSE(ledger.AddNote(offset++, LeaseNote::Parse(text), kNow)) << text;
+    EXPECT_FALSE(table.AddNote(offset++, LeaseNote::Parse(text), kNow)) << text;
   }
-  EXPECT_EQ(ledger.Checkpoint().notes, offset);
+  EXPECT_EQ(table.Checkpoint().notes, offset);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace patchvet::service {
 
 // What the parts of the server share.
-struct Desk {
+struct ServerState {
   const Settings& settings;
   Queue& queue;
   JobTable& jobs;

@@ -38,7 +38,7 @@ struct LeaseNote {
 };
 
 // Not for more than one thread at a time.
-class Ledger {
+class LeaseTable {
  public:
   using Clock = std::chrono::steady_clock;
 
@@ -55,7 +55,7 @@ class Ledger {
     std::shared_ptr<const QueueMessage> message;
   };
 
-  explicit Ledger(const Position& start);
+  explicit LeaseTable(const Position& start);
 
   // Each partition's messages, and the notes, must come in order; but either may be ahead.
   void AddMessage(int32_t partition, int64_t offset, QueueMessage message,
@@ -67,7 +67,7 @@ class Ledger {
   LaneDepth Depth(Clock::time_point now) const;
 
   const Position& read() const { return read_; }
-  // A ledger that starts here misses nothing about unfinished messages.
+  // A lease table that starts here misses nothing about unfinished messages.
   Position Checkpoint() const;
   size_t body_bytes() const { return body_bytes_; }
 

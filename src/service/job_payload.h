@@ -11,11 +11,12 @@ namespace patchvet::service {
 // InvalidArgument for a job that asks for no work, two kinds of it, or a base that is no revision.
 absl::Status CheckJob(const v1::JobRequest& job);
 
-// An order without its work.
-Order OrderFor(const v1::RepositorySettings& repo);
+// A payload without its work.
+JobPayload PayloadFor(const v1::RepositorySettings& repo);
 
 // The repository as this worker sees it. FailedPrecondition if it does not serve it.
-absl::StatusOr<v1::RepositorySettings> RepositoryOf(const Order& order, const Settings& settings);
+absl::StatusOr<v1::RepositorySettings> RepositoryOf(const JobPayload& payload,
+                                                    const Settings& settings);
 
 // All of the request but its `repo`.
 v1::Request RequestFor(const v1::JobRequest& job, const v1::RepositorySettings& repo);
