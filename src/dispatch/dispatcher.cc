@@ -27,11 +27,11 @@ std::string Objection(const v1::Verdict& verdict, const v1::Request& request) {
 class Dispatcher {
  public:
   Dispatcher(const v1::DispatchRequest& request, const v1::Run& run, const Repository& repository,
-             const Referee& referee, const std::stop_token& stop, v1::Dispatch& result)
+             const Verifier& verifier, const std::stop_token& stop, v1::Dispatch& result)
       : request_(request),
         run_(run),
         repository_(repository),
-        referee_(referee),
+        verifier_(verifier),
         stop_(stop),
         result_(result),
         branch_(request.branch().empty() ? "patchvet/" + run.id() : request.branch()) {}
@@ -135,7 +135,7 @@ class Dispatcher {
     const bool whole = run_.verdict().scope() == v1::Scope::FULL ||
                        (!run_.request().fail_fast() && !run_.request().affected());
     if (base_.tree != run_.base().tree() || !whole) {
-      ASSIGN_OR_RETURN(*result_.mutable_verdict(), referee_.VerifyAgain(base_.id));
+      ASSIGN_OR_RETURN(*result_.mutable_verdict(), verifier_.VerifyAgain(base_.id));
       result_.set_verified_again(true);
       const std::string objection = Objection(result_.verdict(), run_.request());
       if (!objection.empty()) {
@@ -144,7 +144,7 @@ class Dispatcher {
         return false;
       }
     }
-    ASSIGN_OR_RETURN(changes_, referee_.ChangesOf(result_.verdict(), base_.id));
+    ASSIGN_OR_RETURN(changes_, verifier_.ChangesOf(result_.verdict(), base_.id));
     if (changes_.empty()) return InvalidArgument("the run's patch changes nothing");
     result_.set_base_commit(base_.id);
     result_.set_title(Title(Context()));
@@ -240,7 +240,7 @@ class Dispatcher {
   const v1::DispatchRequest& request_;
   const v1::Run& run_;
   const Repository& repository_;
-  const Referee& referee_;
+  const Verifier& verifier_;
   const std::stop_token& stop_;
   v1::Dispatch& result_;
   const std::string branch_;
@@ -267,7 +267,7 @@ std::string Refusal(const v1::Run& run) {
 }
 
 absl::StatusOr<v1::Dispatch> Dispatch(const v1::DispatchRequest& request, const v1::Run& run,
-                                      const std::string& repo, const Referee& referee,
+                                      const std::string& repo, const Verifier& verifier,
                                       const std::stop_token& stop) {
   v1::Dispatch result;
   result.set_run_id(run.id());
@@ -277,7 +277,7 @@ absl::StatusOr<v1::Dispatch> Dispatch(const v1::DispatchRequest& request, const 
   if (!IsPlainRunId(run.id()))
     return InvalidArgument("a run's id may hold only letters, digits, `_` and `-`");
   ASSIGN_OR_RETURN(const Repository repository, Repository::Open(repo));
-  RETURN_IF_ERROR(Dispatcher(request, run, repository, referee, stop, result).Run());
+  RETURN_IF_ERROR(Dispatcher(request, run, repository, verifier, stop, result).Run());
   if (!request.approved_by().empty() && !result.commit().empty() &&
       ReadTrailer(result.message(), kReviewerTrailer).empty()) {
     result.add_notes("The commit was made before the approval, so it names no reviewer.");

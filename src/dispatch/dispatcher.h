@@ -10,9 +10,9 @@
 namespace patchvet::dispatch {
 
 // What dispatching needs of the engine.
-class Referee {
+class Verifier {
  public:
-  virtual ~Referee() = default;
+  virtual ~Verifier() = default;
 
   // Judges the run's patch on `commit`, with all the tests that the run was given.
   virtual absl::StatusOr<v1::Verdict> VerifyAgain(const std::string& commit) const = 0;
@@ -26,7 +26,7 @@ class Referee {
 // concurrent call has done, in the repository, at the remote and on the forge; there is no other
 // state.
 absl::StatusOr<v1::Dispatch> Dispatch(const v1::DispatchRequest& request, const v1::Run& run,
-                                      const std::string& repo, const Referee& referee,
+                                      const std::string& repo, const Verifier& verifier,
                                       const std::stop_token& stop);
 
 // Why the run may not be dispatched; empty if it may.

@@ -60,11 +60,7 @@ std::string Disarm(std::string line, Place place) {
 // At most `limit` characters of valid UTF-8.
 std::string Cut(std::string_view text, size_t limit) {
   if (CountCodePoints(text) <= limit) return std::string(text);
-  size_t end = 0;
-  for (size_t count = 0; end < text.size(); ++end) {
-    if ((text[end] & 0xC0) != 0x80 && ++count == limit) break;
-  }
-  return std::string(text.substr(0, end)) + "…";
+  return FromCodePoints(ToCodePoints(text).substr(0, limit - 1)) + "…";
 }
 
 std::string Inert(std::string_view text, size_t limit, Place place) {

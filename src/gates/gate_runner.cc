@@ -11,7 +11,7 @@ class NoTools final : public Tools {
  public:
   const std::string& Root() const override { return root_; }
   std::optional<std::string> Find(std::string_view /*program*/) override { return std::nullopt; }
-  std::vector<std::string> PythonImportFolders() override { return {}; }
+  std::vector<std::string> ImportFolders(std::string_view /*interpreter*/) override { return {}; }
   bool HasInstalled(const std::string& /*path*/) override { return false; }
 
   absl::StatusOr<v1::RunResult> Run(Side /*side*/, const Command& /*command*/) override {

@@ -1,4 +1,6 @@
 // Anthropic's Messages API.
+#include <nlohmann/json.hpp>
+
 #include "generator/provider.h"
 
 namespace patchvet {
@@ -33,21 +35,21 @@ http::Request AnthropicRequest(const v1::ModelSettings& model, const std::string
   return out;
 }
 
-std::optional<v1::Reply> ReadAnthropicReply(const json& body) {
-  const auto content = ValueAt<json>(body, "/content");
-  if (!content.is_array()) return std::nullopt;
+std::optional<v1::Reply> ReadAnthropicReply(const Document& body) {
+  const Document& content = body["content"];
+  if (!content.present || !content.text.empty()) return std::nullopt;
   v1::Reply reply;
   reply.set_text(TextOf(content));
-  const auto reason = ValueAt<std::string>(body, "/stop_reason");
+  const std::string& reason = body["stop_reason"].text;
   const bool cut_off =
       reason == "max_tokens" || reason == "model_context_window_exceeded" || reason == "pause_turn";
   reply.set_ending(reason == "refusal" ? v1::Ending::REFUSED
                    : cut_off           ? v1::Ending::TRUNCATED
                                        : v1::Ending::COMPLETE);
-  reply.set_input_tokens(ValueAt<uint32_t>(body, "/usage/input_tokens") +
-                         ValueAt<uint32_t>(body, "/usage/cache_creation_input_tokens") +
-                         ValueAt<uint32_t>(body, "/usage/cache_read_input_tokens"));
-  reply.set_output_tokens(ValueAt<uint32_t>(body, "/usage/output_tokens"));
+  reply.set_input_tokens(body["usage"]["input_tokens"].Number() +
+                         body["usage"]["cache_creation_input_tokens"].Number() +
+                         body["usage"]["cache_read_input_tokens"].Number());
+  reply.set_output_tokens(body["usage"]["output_tokens"].Number());
   return reply;
 }
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/file_system.h"
-#include "base/json_shape.h"
 #include "base/numbers.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -14,7 +13,6 @@
 namespace patchvet {
 namespace {
 
-using nlohmann::json;
 using std::chrono::milliseconds;
 
 constexpr const Provider& (*kProviders[])() = {OpenAiProvider, AnthropicProvider};
@@ -39,10 +37,11 @@ bool SaysAny(std::string_view text, const auto& phrases) {
 }
 
 // Unavailable if another try may help.
-absl::Status FaultOf(const http::Response& response, const json& body, const std::string& key) {
+absl::Status FaultOf(const http::Response& response, const Document& body, const std::string& key) {
   std::string said;
-  for (const char* place : {"/error/message", "/error", "/message", "/detail"}) {
-    if (said.empty()) said = ValueAt<std::string>(body, place);
+  for (const Document* place :
+       {&body["error"]["message"], &body["error"], &body["message"], &body["detail"]}) {
+    if (said.empty()) said = place->text;
   }
   const long status = response.status;
   const std::string advice = response.headers["x-should-retry"];
@@ -99,15 +98,12 @@ class ModelGenerator final : public Generator {
 
   absl::StatusOr<v1::Reply> Read(const http::Response& response,
                                  const v1::GeneratorRequest& request) const {
-    const json body =
-        JsonShape::Of(response.body).IsModest()
-            ? json::parse(ToValidUtf8(response.body), nullptr, /*allow_exceptions=*/false)
-            : json();
+    const Document body = response.Json().value_or(Document());
     std::optional<v1::Reply> reply =
         response.status / 100 == 2 ? provider_.read(body) : std::nullopt;
     if (!reply) return FaultOf(response, body, key_);
     reply->set_text(Secrets::OfHost().AddKey(key_).Mask(reply->text(), TextKind::kPatch));
-    reply->set_model(ValueAt(body, "/model", model_.name()));
+    reply->set_model(body["model"].text.empty() ? model_.name() : body["model"].text);
     EstimateTokens(request, *reply);
     reply->set_cost((reply->input_tokens() * model_.input_price() +
                      reply->output_tokens() * model_.output_price()) /

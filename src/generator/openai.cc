@@ -1,4 +1,7 @@
 // Chat Completions, as OpenAI, vLLM, llama.cpp and Ollama serve it.
+#include <nlohmann/json.hpp>
+
+#include "base/url.h"
 #include "generator/provider.h"
 
 namespace patchvet {
@@ -11,7 +14,7 @@ constexpr std::string_view kOwnUrl = "https://api.openai.com/v1";
 std::string OpenAiEndpoint(const std::string& base_url) {
   constexpr std::string_view kPath = "/chat/completions";
   if (base_url.ends_with(kPath)) return base_url;
-  const bool has_path = base_url.find('/', base_url.find("//") + 2) != base_url.npos;
+  const bool has_path = SplitUrl(base_url).rest.starts_with('/');
   return fmt::format("{}{}{}", base_url, has_path ? "" : "/v1", kPath);
 }
 
@@ -31,19 +34,19 @@ http::Request OpenAiRequest(const v1::ModelSettings& model, const std::string& k
   return out;
 }
 
-std::optional<v1::Reply> ReadOpenAiReply(const json& body) {
-  const auto message = ValueAt<json>(body, "/choices/0/message");
-  if (!message.is_object()) return std::nullopt;
+std::optional<v1::Reply> ReadOpenAiReply(const Document& body) {
+  const Document& message = body["choices"].At(0)["message"];
+  if (!message.present || !message.text.empty()) return std::nullopt;
   v1::Reply reply;
-  const auto refusal = ValueAt<std::string>(message, "/refusal");
-  const auto reason = ValueAt<std::string>(body, "/choices/0/finish_reason");
-  reply.set_text(refusal.empty() ? TextOf(ValueAt<json>(message, "/content")) : refusal);
+  const std::string& refusal = message["refusal"].text;
+  const std::string& reason = body["choices"].At(0)["finish_reason"].text;
+  reply.set_text(refusal.empty() ? TextOf(message["content"]) : refusal);
   reply.set_ending(!refusal.empty() || reason == "content_filter" ? v1::Ending::REFUSED
                    : reason == "length" || reason == "abort" || reason == "error"
                        ? v1::Ending::TRUNCATED
                        : v1::Ending::COMPLETE);
-  reply.set_input_tokens(ValueAt<uint32_t>(body, "/usage/prompt_tokens"));
-  reply.set_output_tokens(ValueAt<uint32_t>(body, "/usage/completion_tokens"));
+  reply.set_input_tokens(body["usage"]["prompt_tokens"].Number());
+  reply.set_output_tokens(body["usage"]["completion_tokens"].Number());
   return reply;
 }
 

@@ -5,8 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <nlohmann/json.hpp>
-
+#include "base/document.h"
 #include "http/client.h"
 #include "patchvet/v1/generator.pb.h"
 
@@ -21,29 +20,17 @@ struct Provider {
   http::Request (*ask)(const v1::ModelSettings& model, const std::string& key,
                        const v1::GeneratorRequest& request);
   // Empty if `body` is not an answer of this API.
-  std::optional<v1::Reply> (*read)(const nlohmann::json& body);
+  std::optional<v1::Reply> (*read)(const Document& body);
 };
 
 const Provider& OpenAiProvider();
 const Provider& AnthropicProvider();
 
-// What stands at a JSON pointer, or `otherwise` if that is nothing or of another type.
-template <typename T>
-T ValueAt(const nlohmann::json& json, const char* pointer, T otherwise = {}) {
-  try {
-    return json.at(nlohmann::json::json_pointer(pointer)).get<T>();
-  } catch (const nlohmann::json::exception&) {
-    return otherwise;
-  }
-}
-
 // The text of a content that is a string or a list of blocks, without those of reasoning.
-inline std::string TextOf(const nlohmann::json& content) {
-  if (content.is_string()) return content.get<std::string>();
-  std::string text;
-  for (const nlohmann::json& block : content) {
-    if (ValueAt<std::string>(block, "/type") == "text")
-      text += ValueAt<std::string>(block, "/text");
+inline std::string TextOf(const Document& content) {
+  std::string text = content.text;
+  for (const Document& block : content.items) {
+    if (block["type"].text == "text") text += block["text"].text;
   }
   return text;
 }

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/file_system.h"
+#include "base/json_shape.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "http/curl.h"
@@ -74,6 +75,10 @@ std::optional<std::chrono::milliseconds> Response::RetryAfter() const {
       return std::chrono::milliseconds(std::lround(std::clamp(number * unit, 0.0, kLongest)));
   }
   return std::nullopt;
+}
+
+std::optional<Document> Response::Json() const {
+  return JsonShape::Of(body).IsModest() ? ParseJson(ToValidUtf8(body)) : std::nullopt;
 }
 
 absl::StatusOr<Response> Send(const Request& request, const std::stop_token& stop) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/document.h"
 #include "base/status.h"
 
 namespace patchvet::http {
@@ -35,6 +36,8 @@ struct Response {
 
   // How long the server asks to be left alone.
   std::optional<std::chrono::milliseconds> RetryAfter() const;
+  // Empty unless the body is JSON of a modest depth and width.
+  std::optional<Document> Json() const;
 };
 
 // Honours the host's proxy and CA settings, and follows no redirect, which could take a key

@@ -31,7 +31,6 @@ struct Curl {
   PATCHVET_FROM_CURL(easy_perform);
   PATCHVET_FROM_CURL(easy_strerror);
   PATCHVET_FROM_CURL(easy_escape);
-  PATCHVET_FROM_CURL(easy_unescape);
   PATCHVET_FROM_CURL(slist_append);
   PATCHVET_FROM_CURL(slist_free_all);
   PATCHVET_FROM_CURL(getdate);

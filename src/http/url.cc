@@ -6,15 +6,16 @@
 
 #include "base/secrets.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "http/curl.h"
 
 namespace patchvet::http {
 namespace {
 
 // Frees `text`.
-std::string TakeText(char* text, std::optional<size_t> size = std::nullopt) {
+std::string TakeText(char* text) {
   const std::unique_ptr<char, decltype(Curl::free)> owned(text, Curl::Get().free);
-  return text == nullptr ? "" : size ? std::string(text, *size) : text;
+  return text != nullptr ? text : "";
 }
 
 }  // namespace
@@ -59,14 +60,6 @@ std::string PercentEncode(const std::string& text) {
   const Curl& curl = Curl::Get();
   if (!curl.status.ok()) return "";
   return TakeText(curl.easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())));
-}
-
-std::string PercentDecode(const std::string& text) {
-  const Curl& curl = Curl::Get();
-  if (!curl.status.ok()) return "";
-  int size = 0;
-  char* plain = curl.easy_unescape(nullptr, text.c_str(), static_cast<int>(text.size()), &size);
-  return TakeText(plain, size);
 }
 
 std::string WithoutLogin(std::string url) {

@@ -27,10 +27,8 @@ struct Url {
   std::optional<std::string> password;
 };
 
-// For one part of a path or query: '/' is encoded too. Both give nothing without libcurl, so parse
-// the URL that the text belongs to first.
+// For one part of a path or query: '/' is encoded too. Without libcurl it gives nothing.
 std::string PercentEncode(const std::string& text);
-std::string PercentDecode(const std::string& text);
 
 // As git has it: a colon before any slash makes a URL, or `user@host:path`.
 inline bool IsRemote(std::string_view text) { return text.find(':') < text.find('/'); }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/numbers.h"
 #include "base/text.h"
+#include "base/url.h"
 
 namespace patchvet {
 namespace {
@@ -22,26 +22,18 @@ bool IsWord(std::string_view text, std::string_view punctuation) {
   });
 }
 
-// Removes from `text`, and returns, what follows the first `separator`.
-std::string_view CutOff(std::string_view& text, char separator) {
-  const size_t at = text.find(separator);
-  if (at == kNowhere) return {};
-  const std::string_view rest = text.substr(at + 1);
-  text = text.substr(0, at);
-  return rest;
-}
-
 absl::StatusOr<std::string> Unescape(std::string_view text) {
-  std::string plain = http::PercentDecode(std::string(text));
+  std::string plain = PercentDecode(text);
   if (plain.size() + 2 * std::ranges::count(text, '%') == text.size()) return plain;
   return Malformed("a % without two hexadecimal digits");
 }
 
 absl::Status ParseParameters(std::string_view query, QueueUrl& url) {
-  for (std::string_view name : Split(query, '&')) {
-    if (name.empty()) continue;
-    if (!Contains(name, "=")) return Malformed("a parameter without a value");
-    ASSIGN_OR_RETURN(const std::string value, Unescape(CutOff(name, '=')));
+  for (const std::string_view parameter : Split(query, '&')) {
+    if (parameter.empty()) continue;
+    const auto [name, escaped] = SplitOnce(parameter, "=");
+    if (name == parameter) return Malformed("a parameter without a value");
+    ASSIGN_OR_RETURN(const std::string value, Unescape(escaped));
     if (!IsWord(name, "._")) return Malformed("a bad parameter");
     (name == "prefix" ? url.prefix : url.parameters[std::string(name)]) = value;
   }
@@ -76,19 +68,20 @@ absl::StatusOr<QueueUrl> ParseQueueUrl(std::string_view text) {
     url.path = text;
     return url;
   }
-  const std::string_view query = CutOff(text, '?');
-  url.path = CutOff(text, '/');
+  const auto [location, query] = SplitOnce(text, "?");
+  const auto [authority, path] = SplitOnce(location, "/");
+  url.path = path;
   if (!url.path.empty() && !IsWord(url.path, ".-_")) return Malformed("a bad path");
   // libcurl takes no list of hosts, nor a password with a bare @ or #, so it gets each host alone.
-  const size_t at = text.rfind('@');
-  for (const std::string_view address : Split(text.substr(at + 1), ',')) {
+  const size_t at = authority.rfind('@');
+  for (const std::string_view address : Split(authority.substr(at + 1), ',')) {
     absl::StatusOr<http::Url> broker = http::Url::Parse(fmt::format("broker://{}", address));
     if (absl::IsFailedPrecondition(broker.status())) return broker.status();
     if (!broker.ok() || broker->port == "0") return Malformed("a bad host or port");
     url.brokers.push_back(*std::move(broker));
   }
-  std::string_view user = at == kNowhere ? "" : text.substr(0, at);
-  ASSIGN_OR_RETURN(url.password, Unescape(CutOff(user, ':')));
+  const auto [user, password] = SplitOnce(at == kNowhere ? "" : authority.substr(0, at), ":");
+  ASSIGN_OR_RETURN(url.password, Unescape(password));
   ASSIGN_OR_RETURN(url.user, Unescape(user));
   RETURN_IF_ERROR(ParseParameters(query, url));
   return url;

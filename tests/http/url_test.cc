@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "base/url.h"
+
 namespace patchvet::http {
 namespace {
 

@@ -9,9 +9,9 @@ import subprocess
 import textwrap
 
 import pytest
+from test_models import error, openai, server  # noqa: F401
 
 from projects import BREAK, FIX, ROOT, TESTS, command_line
-from test_models import error, openai, server  # noqa: F401
 
 EXAMPLES = ROOT / "examples"
 

@@ -13,7 +13,14 @@ from typing import Callable, Literal, NamedTuple
 from . import _schema as v1
 from ._decode import decode
 from ._gates import Gates, answer_gate
-from ._library import GateCallback, GeneratorCallback, OutputCallback, ProgressCallback, library, raise_if_error
+from ._library import (
+    GateCallback,
+    GeneratorCallback,
+    OutputCallback,
+    ProgressCallback,
+    library,
+    raise_if_error,
+)
 from ._options import as_c_string
 from ._solving import Generator, answer
 from ._stand_in import hand_over

@@ -60,7 +60,9 @@ absl::StatusOr<int> Prune(Engine& engine, const ArgumentsOf<v1::PruneRequest>& a
   return Answer(arguments, pruning, Printable(text));
 }
 
-void AddReview(const flags::Command& program) {
+}  // namespace
+
+void AddReviewCommand(const flags::Command& program) {
   const flags::Command job = program.Add("review", "Record what a person made of a run's patch");
   ReviewArguments& arguments = Define(job, Review, ReadWords);
   v1::Review& review = *arguments.review.mutable_review();
@@ -75,7 +77,7 @@ void AddReview(const flags::Command& program) {
   job.Fields(arguments.options, {flags::kStore});
 }
 
-void AddPrune(const flags::Command& program) {
+void AddPruneCommand(const flags::Command& program) {
   const flags::Command job = program.Add("prune", "Remove old runs from the record");
   auto& arguments = Define(job, Prune);
   v1::PruneRequest& prune = arguments.asked;
@@ -88,13 +90,6 @@ void AddPrune(const flags::Command& program) {
                       {"--evaluation NAME", "Only runs of this data set"}});
   job.Fields(prune, {{"--all", "Remove every run"}, {"--dry-run", "Only count"}});
   job.Fields(arguments.options, {flags::kStore});
-}
-
-}  // namespace
-
-void AddHistoryCommands(const flags::Command& program) {
-  AddReview(program);
-  AddPrune(program);
 }
 
 }  // namespace patchvet::cli

@@ -99,7 +99,9 @@ void AddShare(const flags::Command& job, auto& request) {
            "Of the tasks that do not say their set, such as 0.3 (the default) or 30%");
 }
 
-void AddCompare(const flags::Command& program) {
+}  // namespace
+
+void AddCompareCommand(const flags::Command& program) {
   const flags::Command job = program.Add("compare", "Test whether configuration B beats A");
   auto& arguments = Define(job, RunCompare);
   v1::CompareRequest& request = arguments.asked;
@@ -115,7 +117,7 @@ void AddCompare(const flags::Command& program) {
   job.Fields(arguments.options, {flags::kStore});
 }
 
-void AddPromote(const flags::Command& program) {
+void AddPromoteCommand(const flags::Command& program) {
   const flags::Command job = program.Add("promote", "Add a solved run to a regression suite");
   auto& arguments = Define(job, RunPromote);
   v1::PromoteRequest& request = arguments.asked;
@@ -130,7 +132,7 @@ void AddPromote(const flags::Command& program) {
   job.Fields(arguments.options, {flags::kStore});
 }
 
-void AddSplit(const flags::Command& program) {
+void AddSplitCommand(const flags::Command& program) {
   const auto arguments = std::make_shared<ArgumentsOf<v1::SplitRequest>>();
   v1::SplitRequest& request = arguments->asked;
   const flags::Command job = program.Add("split", "Split tasks into development and held-out");
@@ -140,14 +142,6 @@ void AddSplit(const flags::Command& program) {
   AddShare(job, request);
   AddJson(job, *arguments);
   job.Does([arguments] { return RunSplit(*arguments); });
-}
-
-}  // namespace
-
-void AddSuiteCommands(const flags::Command& program) {
-  AddCompare(program);
-  AddPromote(program);
-  AddSplit(program);
 }
 
 }  // namespace patchvet::cli

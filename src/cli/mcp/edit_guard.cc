@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "project/file_conventions.h"
 #include "snapshot/folder_scan.h"
 
 namespace patchvet::mcp {
@@ -18,8 +19,11 @@ bool IsOutOfSight(const std::string& path, const ProjectPlace& place, const File
   if (Exists(on_disk) || ReadLink(on_disk).ok()) return true;
   for (std::string_view folder = Parent(path); !folder.empty() && !visible.Mode(folder);
        folder = Parent(folder)) {
+    const auto has = [&](std::string_view name) {
+      return Exists(JoinPath(JoinPath(place.root, folder), name));
+    };
     if (IsToolFolder(BaseName(folder)) ||
-        Exists(JoinPath(JoinPath(place.root, folder), "pyvenv.cfg"))) {
+        std::ranges::any_of(AllListed(&FileConventions::dependency_markers), has)) {
       return true;
     }
   }

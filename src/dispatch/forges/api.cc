@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
-#include "base/json_shape.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "dispatch/retry_after.h"
@@ -29,10 +28,6 @@ void CollectReasons(const Document& value, std::vector<std::string>& reasons,
   if (!value.text.empty())
     reasons.push_back(of_field ? fmt::format("{} {}", list, value.text) : value.text);
   for (const Document& item : value.items) CollectReasons(item, reasons, value.key);
-}
-
-std::optional<Document> JsonOf(const http::Response& response) {
-  return JsonShape::Of(response.body).IsModest() ? ParseJson(response.body) : std::nullopt;
 }
 
 absl::StatusCode CodeOf(long status) {
@@ -75,7 +70,7 @@ bool Api::IsOwn(const std::string& url) const {
 
 absl::Status Api::Refusal(const http::Request& request, const http::Response& response) const {
   std::vector<std::string> reasons;
-  if (const auto json = JsonOf(response)) CollectReasons(*json, reasons);
+  if (const auto json = response.Json()) CollectReasons(*json, reasons);
   return Error(CodeOf(response.status), "{} answered {} to {} {}{}{}", options_.name,
                response.status, request.method, request.url.substr(0, request.url.find('?')),
                reasons.empty() ? "" : ": ",
@@ -123,7 +118,7 @@ absl::StatusOr<http::Response> Api::Exchange(http::Request request) const {
 }
 
 absl::StatusOr<Document> Api::Read(const http::Response& response) const {
-  if (std::optional<Document> json = JsonOf(response)) return *std::move(json);
+  if (std::optional<Document> json = response.Json()) return *std::move(json);
   return Error(absl::StatusCode::kFailedPrecondition,
                "{} does not answer in JSON, so it is not the API of {}", UrlOf(""), options_.name);
 }

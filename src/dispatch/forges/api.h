@@ -8,7 +8,6 @@
 #include <variant>
 #include <vector>
 
-#include "base/document.h"
 #include "base/wait.h"
 #include "http/client.h"
 #include "http/url.h"

@@ -24,12 +24,12 @@ class GiteaForge final : public GitHubStyleForge {
   absl::StatusOr<std::vector<Pull>> FindPulls(const std::string& branch,
                                               const std::string& target) const override {
     // The list has no filter for the branch, and the closed requests may be very many.
-    const std::string open = fmt::format("{}/pulls?state=open&sort=oldest&{}", repo(), page_size());
-    ASSIGN_OR_RETURN(std::vector<Pull> pulls, PullsFrom(branch, api().List(open), ReadPull));
+    const std::string open = fmt::format("{}/pulls?state=open&sort=oldest&{}", repo_, page_size_);
+    ASSIGN_OR_RETURN(std::vector<Pull> pulls, PullsFrom(branch, api_.List(open), ReadPull));
     if (!pulls.empty()) return pulls;
     const std::string head = absl::StrReplaceAll(PercentEncode(branch), {{"%2F", "/"}});
     const absl::StatusOr<Document> closed =
-        api().Get(fmt::format("{}/pulls/{}/{}", repo(), PercentEncode(target), head));
+        api_.Get(fmt::format("{}/pulls/{}/{}", repo_, PercentEncode(target), head));
     if (absl::IsNotFound(closed.status())) return pulls;
     RETURN_IF_ERROR(closed.status());
     return std::vector{ReadPull(*closed)};
@@ -37,11 +37,11 @@ class GiteaForge final : public GitHubStyleForge {
 
   absl::StatusOr<Pull> OpenPull(const NewPull& pull) const override {
     ASSIGN_OR_RETURN(const Document json,
-                     api().Send("POST", repo() + "/pulls",
-                                {{"title", (pull.draft ? "WIP: " : "") + pull.title},
-                                 {"body", pull.body},
-                                 {"head", pull.branch},
-                                 {"base", pull.target}}));
+                     api_.Send("POST", repo_ + "/pulls",
+                               {{"title", (pull.draft ? "WIP: " : "") + pull.title},
+                                {"body", pull.body},
+                                {"head", pull.branch},
+                                {"base", pull.target}}));
     return ReadPull(json);
   }
 
@@ -51,9 +51,9 @@ class GiteaForge final : public GitHubStyleForge {
     const absl::Time since = absl::UnixEpoch() + absl::Seconds(event.time() - 2);
     ASSIGN_OR_RETURN(
         const std::vector<Document> timeline,
-        api().List(fmt::format("{}/issues/{}/timeline?since={}&{}", repo(), event.number(),
-                               absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", since, absl::UTCTimeZone()),
-                               page_size())));
+        api_.List(fmt::format("{}/issues/{}/timeline?since={}&{}", repo_, event.number(),
+                              absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", since, absl::UTCTimeZone()),
+                              page_size_)));
     std::optional<double> time;
     for (const Document& entry : timeline) {  // The oldest first.
       if (entry["type"].text != "label" ||
@@ -70,13 +70,13 @@ class GiteaForge final : public GitHubStyleForge {
     absl::StatusOr<bool> answer = GitHubStyleForge::MayWrite(user);
     if (!absl::IsPermissionDenied(answer.status())) return answer;
     // Those who can be assigned are those who may write, unless teams add to them.
-    if (!Contains(Message(api().Get(repo() + "/teams").status()), "not owned by an organization")) {
+    if (!Contains(Message(api_.Get(repo_ + "/teams").status()), "not owned by an organization")) {
       return Error(absl::StatusCode::kPermissionDenied,
                    "Gitea tells only its administrators who may write to an organisation's "
                    "repository, so the token's user must be one ({})",
                    Message(answer.status()));
     }
-    ASSIGN_OR_RETURN(const Document writers, api().Get(repo() + "/assignees"));
+    ASSIGN_OR_RETURN(const Document writers, api_.Get(repo_ + "/assignees"));
     return std::ranges::any_of(
         writers.items, [&](const Document& writer) { return writer["login"].text == user.name; });
   }

@@ -24,18 +24,18 @@ class GitHubForge final : public GitHubStyleForge {
 
   absl::StatusOr<std::vector<Pull>> FindPulls(const std::string& branch,
                                               const std::string& /*target*/) const override {
-    const std::string path = fmt::format("{}/pulls?state=all&head={}&{}", repo(),
-                                         PercentEncode(owner_ + ':' + branch), page_size());
-    return PullsFrom(branch, api().List(path), ReadPull);
+    const std::string path = fmt::format("{}/pulls?state=all&head={}&{}", repo_,
+                                         PercentEncode(owner_ + ':' + branch), page_size_);
+    return PullsFrom(branch, api_.List(path), ReadPull);
   }
 
   absl::StatusOr<Pull> OpenPull(const NewPull& pull) const override {
-    const absl::StatusOr<Document> json = api().Send("POST", repo() + "/pulls",
-                                                     {{"title", pull.title},
-                                                      {"body", pull.body},
-                                                      {"head", pull.branch},
-                                                      {"base", pull.target},
-                                                      {"draft", pull.draft}});
+    const absl::StatusOr<Document> json = api_.Send("POST", repo_ + "/pulls",
+                                                    {{"title", pull.title},
+                                                     {"body", pull.body},
+                                                     {"head", pull.branch},
+                                                     {"base", pull.target},
+                                                     {"draft", pull.draft}});
     // It comes as 422, like any other invalid field.
     if (Contains(Message(json.status()), "pull request already exists"))
       return absl::AlreadyExistsError(json.status().message());

@@ -24,14 +24,9 @@ class GitHubStyleForge : public Forge {
  protected:
   static Pull ReadPull(const Document& json);
 
-  const Api& api() const { return api_; }
-  const std::string& repo() const { return repo_; }  // The project's path in the API.
-  const std::string& page_size() const { return page_size_; }
-
- private:
-  Api api_;
-  std::string repo_;
-  std::string page_size_;
+  const Api api_;
+  const std::string repo_;  // The project's path in the API.
+  const std::string page_size_;
 };
 
 // `type` is the event's name, from its header. The labels are left to the caller.

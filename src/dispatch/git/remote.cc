@@ -142,9 +142,8 @@ absl::StatusOr<std::optional<CommitInfo>> Remote::Fetch(const std::string& refer
   if (reference.starts_with("refs/heads/")) arguments.insert(arguments.begin() + 1, "--heads");
   ASSIGN_OR_RETURN(const std::string listing, Run(arguments));
   for (const std::string_view line : Lines(listing)) {
-    const std::vector<std::string_view> fields = Split(line, '\t');
-    if (fields.size() == 2 && fields[1] == reference)
-      return Bring(reference, std::string(fields[0]));
+    const auto [id, name] = SplitOnce(line, "\t");
+    if (name == reference) return Bring(reference, std::string(id));
   }
   return std::nullopt;
 }

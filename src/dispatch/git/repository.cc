@@ -151,8 +151,7 @@ std::string Repository::BranchNamedBy(const std::string& revision) const {
   if (git_reference_dwim(reference.Out(), get(), revision.c_str()) != 0) return "";
   std::string_view name = git_reference_name(reference.get());
   for (const std::string_view prefix : {"refs/heads/", "refs/remotes/"}) {
-    if (!name.starts_with(prefix)) continue;
-    name.remove_prefix(prefix.size());
+    if (!ConsumePrefix(name, prefix)) continue;
     return std::string(prefix == "refs/heads/" ? name : name.substr(name.find('/') + 1));
   }
   return "";

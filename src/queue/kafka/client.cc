@@ -6,7 +6,6 @@
 #include <array>
 #include <future>
 #include <span>
-#include <utility>
 
 #include "base/background.h"
 #include "base/text.h"
@@ -61,14 +60,14 @@ absl::Status Configure(rd_kafka_conf_t* configuration, const Properties& propert
 
 void OnLog(const rd_kafka_t* handle, int level, const char* facility, const char* text) {
   if (level <= LOG_ERR && std::string_view(facility) == "FAIL") {
-    static_cast<KafkaErrorLog*>(rd_kafka_opaque(handle))->Set(text);
+    static_cast<KafkaErrorLog*>(rd_kafka_opaque(handle))->Exchange(text);
   }
 }
 
-void OnError(rd_kafka_t* /*handle*/, int error, const char* /*text*/, void* complaints) {
+void OnError(rd_kafka_t* /*handle*/, int error, const char* /*text*/, void* errors) {
   if (error == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION ||
       error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
-    static_cast<KafkaErrorLog*>(complaints)->NoteMissingPartition();
+    static_cast<KafkaErrorLog*>(errors)->missing_partition = true;
   }
 }
 
@@ -120,16 +119,6 @@ QueueMessage MessageOf(const rd_kafka_message_t& record) {
           .failure = std::string(HeaderOf(record, "failure"))};
 }
 
-void KafkaErrorLog::Set(std::string_view text) {
-  const std::scoped_lock lock(mutex_);
-  text_ = text;
-}
-
-std::string KafkaErrorLog::Take() {
-  const std::scoped_lock lock(mutex_);
-  return std::exchange(text_, {});
-}
-
 absl::StatusOr<std::unique_ptr<KafkaClient>> KafkaClient::Open(const KafkaSettings& settings,
                                                                OnDelivery on_delivery) {
   std::unique_ptr<KafkaClient> client(new KafkaClient(settings));
@@ -138,7 +127,7 @@ absl::StatusOr<std::unique_ptr<KafkaClient>> KafkaClient::Open(const KafkaSettin
        {Defaults(settings), settings.properties, Required(settings)}) {
     RETURN_IF_ERROR(Configure(configuration.get(), properties));
   }
-  rd_kafka_conf_set_opaque(configuration.get(), client->complaints_.get());
+  rd_kafka_conf_set_opaque(configuration.get(), client->errors_.get());
   rd_kafka_conf_set_log_cb(configuration.get(), OnLog);
   rd_kafka_conf_set_error_cb(configuration.get(), OnError);
   if (on_delivery != nullptr) rd_kafka_conf_set_dr_msg_cb(configuration.get(), on_delivery);
@@ -159,7 +148,7 @@ KafkaClient::~KafkaClient() {
   if (handle_ == nullptr) return;
   const auto closed = std::make_shared<std::promise<void>>();
   const std::future<void> closing = closed->get_future();
-  StartQuietThread([handle = handle_, kept_for_the_log = complaints_, closed] {
+  StartQuietThread([handle = handle_, kept_for_the_log = errors_, closed] {
     rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
     closed->set_value();
   }).detach();
@@ -196,9 +185,9 @@ absl::Status KafkaClient::Check(rd_kafka_resp_err_t error) {
       error == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE) {
     return InvalidArgument("the message is larger than Kafka at {} takes", settings_.brokers);
   }
-  absl::Status complaint = TakeComplaint();
-  if (complaint.ok()) return Trouble(rd_kafka_err2str(error));
-  return Unavailable("{}; then {}", Message(complaint), rd_kafka_err2str(error));
+  absl::Status logged = TakeError();
+  if (logged.ok()) return Trouble(rd_kafka_err2str(error));
+  return Unavailable("{}; then {}", Message(logged), rd_kafka_err2str(error));
 }
 
 absl::Status KafkaClient::Trouble(std::string_view cause) const {
@@ -206,9 +195,9 @@ absl::Status KafkaClient::Trouble(std::string_view cause) const {
                      ScramAdvice(cause));
 }
 
-absl::Status KafkaClient::TakeComplaint() {
-  const std::string complaint = complaints_->Take();
-  return complaint.empty() ? absl::OkStatus() : Trouble(complaint);
+absl::Status KafkaClient::TakeError() {
+  const std::string logged = errors_->Exchange("");
+  return logged.empty() ? absl::OkStatus() : Trouble(logged);
 }
 
 }  // namespace patchvet

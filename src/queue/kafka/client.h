@@ -10,6 +10,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "queue/kafka/settings.h"
 
@@ -45,19 +46,17 @@ struct OffsetRange {
   int64_t end = 0;
 };
 
-// Complaints come from librdkafka's own threads, which retry by themselves.
-class KafkaErrorLog {
- public:
-  void Set(std::string_view text);
-  std::string Take();  // The last one, if it is new.
+// Errors come from librdkafka's own threads, which retry by themselves.
+struct KafkaErrorLog {
+  // Gives the last error, unless that has been taken.
+  std::string Exchange(std::string_view error) {
+    const std::scoped_lock lock(mutex);
+    return std::exchange(last, std::string(error));
+  }
 
-  void NoteMissingPartition() { missing_partition_ = true; }
-  bool missing_partition() const { return missing_partition_; }
-
- private:
-  std::mutex mutex_;
-  std::string text_;
-  std::atomic<bool> missing_partition_ = false;
+  std::mutex mutex;
+  std::string last;
+  std::atomic<bool> missing_partition = false;
 };
 
 // Safe to use from many threads.
@@ -79,20 +78,20 @@ class KafkaClient {
   absl::StatusOr<std::map<std::string, int>> PartitionCounts(const std::string& topic = "");
   absl::StatusOr<OffsetRange> Offsets(const std::string& topic, int32_t partition);
 
-  // OK for no error. Adds the last complaint, since a failed login shows only as a timeout.
+  // OK for no error. Adds the last logged error, since a failed login shows only as a timeout.
   absl::Status Check(rd_kafka_resp_err_t error);
   absl::Status Trouble(std::string_view cause) const;
 
-  void Complain(std::string_view complaint) { complaints_->Set(complaint); }
-  absl::Status TakeComplaint();
+  void LogError(std::string_view logged) { errors_->Exchange(logged); }
+  absl::Status TakeError();
   // Whether one that it was reading has ever been found to be gone.
-  bool missing_partition() const { return complaints_->missing_partition(); }
+  bool missing_partition() const { return errors_->missing_partition; }
 
  private:
   explicit KafkaClient(KafkaSettings settings) : settings_(std::move(settings)) {}
 
   const KafkaSettings settings_;
-  const std::shared_ptr<KafkaErrorLog> complaints_ = std::make_shared<KafkaErrorLog>();
+  const std::shared_ptr<KafkaErrorLog> errors_ = std::make_shared<KafkaErrorLog>();
   rd_kafka_t* handle_ = nullptr;
 };
 

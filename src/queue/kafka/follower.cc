@@ -69,7 +69,7 @@ absl::StatusOr<std::optional<LeaseTable::Offer>> LaneFollower::NextOffer() {
   const std::scoped_lock lock(mutex_);
   std::optional<LeaseTable::Offer> offer;
   if (caught_up_) offer = leases_.NextOffer(Clock::now());
-  if (!offer) RETURN_IF_ERROR(consumer_->TakeComplaint());
+  if (!offer) RETURN_IF_ERROR(consumer_->TakeError());
   return offer;
 }
 
@@ -153,7 +153,7 @@ void LaneFollower::Work() {
 void LaneFollower::Read(const rd_kafka_message_t& record) {
   if (record.err != RD_KAFKA_RESP_ERR_NO_ERROR) {
     if (record.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) outdated_ = true;
-    consumer_->Complain(rd_kafka_message_errstr(&record));
+    consumer_->LogError(rd_kafka_message_errstr(&record));
     return;
   }
   const std::string_view topic = rd_kafka_topic_name(record.rkt);

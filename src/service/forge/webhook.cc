@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/json_shape.h"
 #include "base/text.h"
+#include "base/url.h"
 
 namespace patchvet::service {
 namespace {
@@ -41,14 +42,10 @@ Repos Signers(const dispatch::ForgeKind& kind, const dispatch::Webhook& webhook,
 
 // GitHub sends a form unless it is told otherwise, and Gitea can.
 std::optional<Document> ReadPayload(std::string_view body) {
-  constexpr std::string_view kField = "payload=";
-  std::string json(body);
-  if (body.starts_with(kField)) {
-    json = body.substr(0, body.find('&')).substr(kField.size());
-    std::ranges::replace(json, '+', ' ');
-    json = http::PercentDecode(json);
-  }
-  json = DecodeSavedText(json);
+  const bool is_form = ConsumePrefix(body, "payload=");
+  std::string json(is_form ? SplitOnce(body, "&").first : body);
+  if (is_form) std::ranges::replace(json, '+', ' ');
+  json = DecodeSavedText(is_form ? PercentDecode(json) : json);
   return JsonShape::Of(json).IsModest() ? ParseJson(json) : std::nullopt;
 }
 
