@@ -205,7 +205,7 @@ static void TestSolve(patchvet_engine* engine) {
 /* `user` is the reply to give, if any. */
 static void Gate(void* user, const char* request_json, patchvet_reply* reply) {
   Expect(strstr(request_json, "\"gate\":\"mine\"") != NULL &&
-             strstr(request_json, "\"path\":\"search.py\"") != NULL,
+             strstr(request_json, "search.py\",\"added_lines\":[{\"number\":6,") != NULL,
          __LINE__, request_json);
   patchvet_reply_set_text(reply, "", 0); /* That is no gate's answer. */
   if (user != NULL) patchvet_reply_set_findings(reply, user);
