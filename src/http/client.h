@@ -7,9 +7,19 @@
 #include <string>
 #include <vector>
 
+#include "base/document.h"
 #include "base/status.h"
 
 namespace patchvet::http {
+
+struct Headers {
+  // Empty if there is no such header.
+  std::string operator[](const std::string& name) const {
+    return by_name.contains(name) ? by_name.at(name) : "";
+  }
+
+  std::map<std::string, std::string> by_name;  // In lower case.
+};
 
 struct Request {
   std::string url;
@@ -21,11 +31,13 @@ struct Request {
 
 struct Response {
   long status = 0;
-  std::map<std::string, std::string> headers;  // By name, in lower case.
+  Headers headers;
   std::string body;
 
   // How long the server asks to be left alone.
   std::optional<std::chrono::milliseconds> RetryAfter() const;
+  // Empty unless the body is JSON of a modest depth and width.
+  std::optional<Document> Json() const;
 };
 
 // Honours the host's proxy and CA settings, and follows no redirect, which could take a key

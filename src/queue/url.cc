@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
-#include "base/numbers.h"
 #include "base/text.h"
+#include "base/url.h"
 
 namespace patchvet {
 namespace {
@@ -23,51 +22,18 @@ bool IsWord(std::string_view text, std::string_view punctuation) {
   });
 }
 
-// Removes from `text`, and returns, what follows the first `separator`.
-std::string_view CutOff(std::string_view& text, char separator) {
-  const size_t at = text.find(separator);
-  if (at == kNowhere) return {};
-  const std::string_view rest = text.substr(at + 1);
-  text = text.substr(0, at);
-  return rest;
-}
-
 absl::StatusOr<std::string> Unescape(std::string_view text) {
-  std::string plain;
-  for (size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<uint8_t>(text[at]);
-    if (byte == '%') {
-      const char* digits = text.data() + at + 1;
-      if (at + 2 >= text.size() ||
-          std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2) {
-        return Malformed("a % without two hexadecimal digits");
-      }
-      at += 2;
-    }
-    plain += static_cast<char>(byte);
-  }
-  return plain;
-}
-
-absl::StatusOr<BrokerAddress> ParseAddress(std::string_view text) {
-  BrokerAddress address;
-  if (const size_t colon = text.rfind(':'); colon != kNowhere && !text.ends_with(']')) {
-    const uint64_t port = ParseNumber(text.substr(colon + 1)).value_or(0);
-    if (port == 0 || port > UINT16_MAX) return Malformed("a bad port");
-    address.port = static_cast<uint16_t>(port);
-    text = text.substr(0, colon);
-  }
-  const bool bracketed = text.starts_with('[') && text.ends_with(']');
-  address.host = bracketed ? text.substr(1, text.size() - 2) : text;
-  if (!IsWord(address.host, bracketed ? ":." : ".-_")) return Malformed("a bad host, or none");
-  return address;
+  std::string plain = PercentDecode(text);
+  if (plain.size() + 2 * std::ranges::count(text, '%') == text.size()) return plain;
+  return Malformed("a % without two hexadecimal digits");
 }
 
 absl::Status ParseParameters(std::string_view query, QueueUrl& url) {
-  for (std::string_view name : Split(query, '&')) {
-    if (name.empty()) continue;
-    if (!Contains(name, "=")) return Malformed("a parameter without a value");
-    ASSIGN_OR_RETURN(const std::string value, Unescape(CutOff(name, '=')));
+  for (const std::string_view parameter : Split(query, '&')) {
+    if (parameter.empty()) continue;
+    const auto [name, escaped] = SplitOnce(parameter, "=");
+    if (name == parameter) return Malformed("a parameter without a value");
+    ASSIGN_OR_RETURN(const std::string value, Unescape(escaped));
     if (!IsWord(name, "._")) return Malformed("a bad parameter");
     (name == "prefix" ? url.prefix : url.parameters[std::string(name)]) = value;
   }
@@ -79,17 +45,11 @@ absl::Status ParseParameters(std::string_view query, QueueUrl& url) {
 
 }  // namespace
 
-std::string BrokerAddress::Text(uint16_t default_port) const {
-  const std::string name = Contains(host, ":") ? "[" + host + "]" : host;
-  const uint16_t number = port != 0 ? port : default_port;
-  return number == 0 ? name : fmt::format("{}:{}", name, number);
-}
-
 std::string QueueUrl::Name() const {
   if (brokers.empty()) return fmt::format("{}://{}", scheme, path);
   std::vector<std::string> addresses;
   addresses.reserve(brokers.size());
-  for (const BrokerAddress& broker : brokers) addresses.push_back(broker.Text(0));
+  for (const http::Url& broker : brokers) addresses.push_back(broker.HostAndPort());
   return fmt::format("{}://{}/{}?prefix={}", scheme, Join(addresses, ","), path, prefix);
 }
 
@@ -108,18 +68,21 @@ absl::StatusOr<QueueUrl> ParseQueueUrl(std::string_view text) {
     url.path = text;
     return url;
   }
-  const std::string_view query = CutOff(text, '?');
-  url.path = CutOff(text, '/');
+  const auto [location, query] = SplitOnce(text, "?");
+  const auto [authority, path] = SplitOnce(location, "/");
+  url.path = path;
   if (!url.path.empty() && !IsWord(url.path, ".-_")) return Malformed("a bad path");
-  if (const size_t at = text.rfind('@'); at != kNowhere) {
-    std::string_view user = text.substr(0, at);
-    ASSIGN_OR_RETURN(url.password, Unescape(CutOff(user, ':')));
-    ASSIGN_OR_RETURN(url.user, Unescape(user));
-    text.remove_prefix(at + 1);
+  // libcurl takes no list of hosts, nor a password with a bare @ or #, so it gets each host alone.
+  const size_t at = authority.rfind('@');
+  for (const std::string_view address : Split(authority.substr(at + 1), ',')) {
+    absl::StatusOr<http::Url> broker = http::Url::Parse(fmt::format("broker://{}", address));
+    if (absl::IsFailedPrecondition(broker.status())) return broker.status();
+    if (!broker.ok() || broker->port == "0") return Malformed("a bad host or port");
+    url.brokers.push_back(*std::move(broker));
   }
-  for (const std::string_view address : Split(text, ',')) {
-    ASSIGN_OR_RETURN(url.brokers.emplace_back(), ParseAddress(address));
-  }
+  const auto [user, password] = SplitOnce(at == kNowhere ? "" : authority.substr(0, at), ":");
+  ASSIGN_OR_RETURN(url.password, Unescape(password));
+  ASSIGN_OR_RETURN(url.user, Unescape(user));
   RETURN_IF_ERROR(ParseParameters(query, url));
   return url;
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
 
 #include "base/text.h"
@@ -23,19 +24,12 @@ class GiteaForge final : public GitHubStyleForge {
   absl::StatusOr<std::vector<Pull>> FindPulls(const std::string& branch,
                                               const std::string& target) const override {
     // The list has no filter for the branch, and the closed requests may be very many.
-    ASSIGN_OR_RETURN(
-        const std::vector<Document> open,
-        api().List(fmt::format("{}/pulls?state=open&sort=oldest&{}", repo(), page_size())));
-    std::vector<Pull> pulls;
-    for (const Document& json : open) {
-      Pull pull = ReadPull(json);
-      if (pull.branch == branch && !pull.from_fork) pulls.push_back(std::move(pull));
-    }
+    const std::string open = fmt::format("{}/pulls?state=open&sort=oldest&{}", repo_, page_size_);
+    ASSIGN_OR_RETURN(std::vector<Pull> pulls, PullsFrom(branch, api_.List(open), ReadPull));
     if (!pulls.empty()) return pulls;
-    std::vector<std::string> parts;
-    for (const std::string_view part : Split(branch, '/')) parts.push_back(UrlEncode(part));
+    const std::string head = absl::StrReplaceAll(PercentEncode(branch), {{"%2F", "/"}});
     const absl::StatusOr<Document> closed =
-        api().Get(fmt::format("{}/pulls/{}/{}", repo(), UrlEncode(target), Join(parts, "/")));
+        api_.Get(fmt::format("{}/pulls/{}/{}", repo_, PercentEncode(target), head));
     if (absl::IsNotFound(closed.status())) return pulls;
     RETURN_IF_ERROR(closed.status());
     return std::vector{ReadPull(*closed)};
@@ -43,11 +37,11 @@ class GiteaForge final : public GitHubStyleForge {
 
   absl::StatusOr<Pull> OpenPull(const NewPull& pull) const override {
     ASSIGN_OR_RETURN(const Document json,
-                     api().Send("POST", repo() + "/pulls",
-                                {{"title", (pull.draft ? "WIP: " : "") + pull.title},
-                                 {"body", pull.body},
-                                 {"head", pull.branch},
-                                 {"base", pull.target}}));
+                     api_.Send("POST", repo_ + "/pulls",
+                               {{"title", (pull.draft ? "WIP: " : "") + pull.title},
+                                {"body", pull.body},
+                                {"head", pull.branch},
+                                {"base", pull.target}}));
     return ReadPull(json);
   }
 
@@ -57,9 +51,9 @@ class GiteaForge final : public GitHubStyleForge {
     const absl::Time since = absl::UnixEpoch() + absl::Seconds(event.time() - 2);
     ASSIGN_OR_RETURN(
         const std::vector<Document> timeline,
-        api().List(fmt::format("{}/issues/{}/timeline?since={}&{}", repo(), event.number(),
-                               absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", since, absl::UTCTimeZone()),
-                               page_size())));
+        api_.List(fmt::format("{}/issues/{}/timeline?since={}&{}", repo_, event.number(),
+                              absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", since, absl::UTCTimeZone()),
+                              page_size_)));
     std::optional<double> time;
     for (const Document& entry : timeline) {  // The oldest first.
       if (entry["type"].text != "label" ||
@@ -76,13 +70,13 @@ class GiteaForge final : public GitHubStyleForge {
     absl::StatusOr<bool> answer = GitHubStyleForge::MayWrite(user);
     if (!absl::IsPermissionDenied(answer.status())) return answer;
     // Those who can be assigned are those who may write, unless teams add to them.
-    if (!Contains(Message(api().Get(repo() + "/teams").status()), "not owned by an organization")) {
+    if (!Contains(Message(api_.Get(repo_ + "/teams").status()), "not owned by an organization")) {
       return Error(absl::StatusCode::kPermissionDenied,
                    "Gitea tells only its administrators who may write to an organisation's "
                    "repository, so the token's user must be one ({})",
                    Message(answer.status()));
     }
-    ASSIGN_OR_RETURN(const Document writers, api().Get(repo() + "/assignees"));
+    ASSIGN_OR_RETURN(const Document writers, api_.Get(repo_ + "/assignees"));
     return std::ranges::any_of(
         writers.items, [&](const Document& writer) { return writer["login"].text == user.name; });
   }
@@ -98,17 +92,17 @@ std::unique_ptr<Forge> ConnectToGitea(Api::Options options, const std::string& p
 }
 
 bool IsSignedByGitea(const Webhook& webhook, const std::string& secret) {
-  return IsHexSignature(webhook.Header("x-gitea-signature"), secret, webhook.body);
+  return IsHexSignature(webhook.headers["x-gitea-signature"], secret, webhook.body);
 }
 
-Notice ReadGiteaNotice(const Webhook& webhook, const Document& payload) {
-  Notice notice = ReadGitHubStyleNotice(webhook.Header("x-gitea-event"), payload);
-  notice.delivery = webhook.Header("x-gitea-delivery");
+WebhookEvent ReadGiteaEvent(const Webhook& webhook, const Document& payload) {
+  WebhookEvent delivered = ReadGitHubStyleEvent(webhook.headers["x-gitea-event"], payload);
+  delivered.delivery = webhook.headers["x-gitea-delivery"];
   // It comes for a new issue's labels too, and does not say which of them have changed.
-  if (payload["action"].text != "label_updated") return notice;
+  if (payload["action"].text != "label_updated") return delivered;
   for (const Document& label : payload["issue"]["labels"].items)
-    notice.labels.push_back(label["name"].text);
-  return notice;
+    delivered.labels.push_back(label["name"].text);
+  return delivered;
 }
 
 }  // namespace
@@ -121,7 +115,7 @@ const ForgeKind& Gitea() {
                                .api_url = GiteaApiUrl,
                                .connect = ConnectToGitea,
                                .is_signed = IsSignedByGitea,
-                               .read_notice = ReadGiteaNotice};
+                               .read_event = ReadGiteaEvent};
   return kKind;
 }
 
