@@ -39,6 +39,7 @@ set(PATCHVET_COMMON_HEADERS
   algorithm array chrono condition_variable functional map memory mutex optional set span
   stop_token string string_view thread vector
   absl/status/status.h absl/status/statusor.h fmt/core.h re2/re2.h
+  google/protobuf/descriptor.pb.h
   google/protobuf/extension_set.h google/protobuf/generated_enum_reflection.h
   google/protobuf/generated_message_reflection.h google/protobuf/io/coded_stream.h
   google/protobuf/map_field_inl.h google/protobuf/message.h google/protobuf/repeated_field.h)

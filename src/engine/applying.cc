@@ -38,9 +38,7 @@ absl::StatusOr<v1::Verdict> ApplyToWorktree(Resources& resources, const v1::Requ
 }
 
 absl::Status CheckApplyRequest(const v1::Request& request) {
-  return Refuse(
-      request, "apply",
-      {"command", "stdin", "require", "select", "test_patch", "test_command", "test_patch_text"});
+  return CheckFields(request, v1::JobKind::APPLY);
 }
 
 absl::StatusOr<v1::Verdict> ApplyEdit(const v1::Request& request,

@@ -42,9 +42,9 @@ v1::Request RequestToVerify(const v1::Run& run, const v1::DispatchRequest& dispa
   return request;
 }
 
-class EngineReferee final : public dispatch::Referee {
+class EngineVerifier final : public dispatch::Verifier {
  public:
-  EngineReferee(Engine& engine, Resources& resources, const v1::Run& run, v1::Request request,
+  EngineVerifier(Engine& engine, Resources& resources, const v1::Run& run, v1::Request request,
                 const Call& call)
       : engine_(engine),
         resources_(resources),
@@ -147,7 +147,7 @@ absl::StatusOr<v1::Dispatch> Engine::Dispatch(const v1::DispatchRequest& request
       ASSIGN_OR_RETURN(run, FindRun(*this, request.run()));
     }
     ASSIGN_OR_RETURN(const std::string repo, ProjectOf(run, request));
-    const EngineReferee referee(*this, *resources_, run, RequestToVerify(run, request, repo), call);
+    const EngineVerifier referee(*this, *resources_, run, RequestToVerify(run, request, repo), call);
     ASSIGN_OR_RETURN(v1::Dispatch result,
                      dispatch::Dispatch(request, run, repo, referee, call.stop));
     if (result.has_pull_request() && !request.has_inline_run() && !request.dry_run()) {

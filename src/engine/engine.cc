@@ -29,9 +29,10 @@ absl::StatusOr<v1::Verdict> VerifyOne(Resources& resources, const v1::Request& r
 absl::StatusOr<v1::Verdicts> VerifyAll(Resources& resources, const v1::Request& request,
                                        std::span<const std::string_view> patches,
                                        const Call& call) {
-  RETURN_IF_ERROR(Refuse(request, "verify_many", {"task", "command", "stdin", "dry_run", "edits"}));
+  RETURN_IF_ERROR(CheckFields(request, v1::JobKind::VERIFY_MANY));
   LinkedStop stop(call.stop);
-  ASSIGN_OR_RETURN(const Job job, Job::Open(resources, request, stop.get_token()));
+  ASSIGN_OR_RETURN(Job job, Job::Open(resources, request, stop.get_token()));
+  job.gates.Add(call.gates);
   ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
   Recorder recorder(job, tests, call, v1::RunKind::VERIFY);
   recorder.StartBatch();
@@ -75,7 +76,7 @@ absl::StatusOr<v1::RunResult> RunOne(Resources& resources, const v1::Request& re
 
 absl::StatusOr<v1::Grant> TrustOne(Resources& resources, const v1::Request& request,
                                    const Call& call) {
-  RETURN_IF_ERROR(Refuse(request, "trust", {"config"}));
+  RETURN_IF_ERROR(CheckFields(request, v1::JobKind::TRUST));
   const TrustStore store(resources.options().home());
   ASSIGN_OR_RETURN(const std::shared_ptr<Project> project, OpenProject(resources, request));
   const std::string folder = project->place().Path();

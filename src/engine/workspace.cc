@@ -121,12 +121,12 @@ struct Workspace::Parts {
 
   absl::StatusOr<v1::Verdict> Judge(const v1::Request& request, Depth depth,
                                     const Call& call) const {
-    RETURN_IF_ERROR(Refuse(request, depth == Depth::kStatic ? "check" : "verify",
-                           {"command", "stdin", "dry_run", "edits"}));
+    RETURN_IF_ERROR(CheckFields(request, v1::JobKind::WORKSPACE, depth == Depth::kStatic ? "check" : "verify"));
     ASSIGN_OR_RETURN(const v1::Request whole, origin->Complete(request));
     ASSIGN_OR_RETURN(const State files, Repaired(call.stop));
     ASSIGN_OR_RETURN(Job job, origin->job().With(whole, call.stop));
     job.layered_folders.clear();
+    job.gates.Add(call.gates);
     const auto read = [&](const Job& on) { return ReadDiff(files, on); };
     ASSIGN_OR_RETURN(Verification result, VerifyAndRecord(job, {.read = read}, depth, call, &base));
     return std::move(result.verdict);

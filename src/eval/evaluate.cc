@@ -23,8 +23,7 @@ using Group = std::vector<size_t>;  // The places of predictions that are graded
 // What would otherwise be said once for each task.
 absl::Status CheckRequest(Engine& engine, const v1::EvalRequest& request, bool has_generator) {
   const v1::Request& common = request.request();
-  RETURN_IF_ERROR(
-      Refuse(common, "eval", {"task", "task_id", "command", "stdin", "dry_run", "edits"}));
+  RETURN_IF_ERROR(CheckFields(common, v1::JobKind::EVAL));
   if (request.dataset().empty()) return InvalidArgument("no data set is named");
   if (Contains(request.out() + request.environments_file(), {"\0", 1})) {
     return InvalidArgument("a path in the request holds a NUL byte");

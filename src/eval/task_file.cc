@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "config/grants.h"
 #include "config/job_settings.h"
+#include "job/request_fields.h"
 
 namespace patchvet::eval {
 namespace {
@@ -20,28 +21,14 @@ namespace {
 // A task file may be a stranger's, like a repository's settings.
 absl::Status RefuseAsks(const v1::Request& request) {
   const auto from_host = [](const std::string& entry) { return !Contains(entry, "="); };
-  const std::pair<const char*, bool> asks[] = {
-      {"read_only", !request.read_only().empty()},
-      {"allow_hosts", !request.allow_hosts().empty()},
-      {"setup_allow_hosts", !request.setup_allow_hosts().empty()},
-      {"setup", Trim(request.setup()) == kUsualSetup},
-      {"rootfs", !request.rootfs().empty()},
-      {"config", !request.config().empty()},
-      {"env", std::ranges::any_of(request.env(), from_host)},
-      {"generator_command", !request.generator_command().empty()},
-      {"agent_command", !request.agent_command().empty()},
-      {"base_url", !request.base_url().empty()},
-      {"models", !request.models().empty()},
-      {"templates", !request.templates().empty()},
-  };
-  for (const auto& [name, asked] : asks) {
-    if (!asked) continue;
-    return InvalidArgument(
-        "its `{}` asks something of the host, which a task may not; give that by a flag, or with "
-        "--environments",
-        name);
-  }
-  return absl::OkStatus();
+  std::string name = FirstField(request, &v1::FieldUse::grant);
+  if (Trim(request.setup()) == kUsualSetup) name = "setup";
+  if (std::ranges::any_of(request.env(), from_host)) name = "env";
+  if (name.empty()) return absl::OkStatus();
+  return InvalidArgument(
+      "its `{}` asks something of the host, which a task may not; give that by a flag, or with "
+      "--environments",
+      name);
 }
 
 // A list, a keyed object, UTF-16 and gzip would all be spoilt by a line at the end.
@@ -57,14 +44,8 @@ bool TakesAnotherLine(std::string_view content, const RowFile& file) {
 }  // namespace
 
 void StartPathsAt(const std::string& folder, v1::Request& request) {
-  for (std::string* path :
-       {request.mutable_repo(), request.mutable_config(), request.mutable_rootfs(),
-        request.mutable_test_patch(), request.mutable_hidden_tests()}) {
-    if (!path->empty()) *path = AbsolutePath(*path, folder);
-  }
-  for (std::string& path : *request.mutable_read_only()) {
-    if (!path.empty()) path = AbsolutePath(path, folder);
-  }
+  if (!request.repo().empty()) request.set_repo(AbsolutePath(request.repo(), folder));
+  ChangePaths(request, [&](const std::string& path) { return AbsolutePath(path, folder); });
 }
 
 absl::StatusOr<v1::Task> ReadTask(const Row& row, const std::string& folder) {

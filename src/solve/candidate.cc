@@ -186,9 +186,8 @@ class Loop {
 
   std::string TroubleWith(const Candidate::Try& now) const {
     const v1::Verdict& verdict = now.attempt.verdict();
-    if (verdict.outcome() == Outcome::ACCEPTED ||
-        (verdict.outcome() == Outcome::NEEDS_REVIEW && verdict.failure() != Failure::TAMPERING))
-      return "";
+    std::string trouble = Router::TroubleOf(verdict);
+    if (trouble.empty()) return "";
     // In a project with no tests at all, it is the patch that has to bring them.
     const Verifier& verifier = context_.verifier;
     if (now.found_no_tests) {
@@ -199,7 +198,7 @@ class Loop {
       if (std::ranges::none_of(PathsBelow(patched.Paths(), verifier.project()), is_test))
         return verifier.has_hidden_tests() ? "" : "unproven";
     }
-    return AsciiLower(Failure::Value_Name(verdict.failure()));
+    return trouble;
   }
 
   void Answer(const v1::Attempt& attempt, std::string_view step) {

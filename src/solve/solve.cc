@@ -234,8 +234,9 @@ class Solver {
 
 absl::StatusOr<v1::Solution> SolveRequest(Resources& resources, const v1::Request& request,
                                           Generator* generator, const Call& call) {
-  RETURN_IF_ERROR(Refuse(request, "solve", {"command", "stdin", "dry_run", "edits"}));
-  ASSIGN_OR_RETURN(const Job job, Job::Open(resources, request, call.stop));
+  RETURN_IF_ERROR(CheckFields(request, v1::JobKind::SOLVE));
+  ASSIGN_OR_RETURN(Job job, Job::Open(resources, request, call.stop));
+  job.gates.Add(call.gates);
   return Solve(job, generator, call);
 }
 

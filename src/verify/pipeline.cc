@@ -396,9 +396,9 @@ absl::StatusOr<Verification> VerifyAndRecord(const Job& job, const PatchSource& 
 absl::StatusOr<Verification> VerifyRequest(Resources& resources, const v1::Request& request,
                                            std::optional<std::string_view> patch, Depth depth,
                                            const Call& call) {
-  RETURN_IF_ERROR(Refuse(request, depth == Depth::kStatic ? "check" : "verify",
-                         {"task", "command", "stdin", "dry_run"}));
+  RETURN_IF_ERROR(CheckFields(request, v1::JobKind::VERIFY, depth == Depth::kStatic ? "check" : "verify"));
   ASSIGN_OR_RETURN(Job job, Job::Open(resources, request, call.stop));
+  job.gates.Add(call.gates);
   if (!patch && request.edits().empty()) RETURN_IF_ERROR(PrepareForUncommittedWork(job));
   return VerifyAndRecord(job, {patch}, depth, call);
 }

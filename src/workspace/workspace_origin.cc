@@ -30,12 +30,9 @@ void MoveHome(Workbench& bench) {
 
 // Later calls read these files again, and the host may have changed its folder by then.
 v1::Request WithAbsolutePaths(v1::Request request) {
-  std::vector<std::string*> paths = {request.mutable_config(), request.mutable_rootfs(),
-                                     request.mutable_test_patch(), request.mutable_hidden_tests()};
-  for (std::string& path : *request.mutable_read_only()) paths.push_back(&path);
-  for (std::string* path : paths) {
-    if (!path->empty() && !path->starts_with('~')) *path = std::filesystem::absolute(*path);
-  }
+  ChangePaths(request, [](const std::string& path) {
+    return path.starts_with('~') ? path : std::filesystem::absolute(path).string();
+  });
   return request;
 }
 
@@ -64,7 +61,7 @@ void ReportLoss(const absl::Status& why, v1::RunResult& result) {
 
 absl::StatusOr<std::shared_ptr<WorkspaceOrigin>> WorkspaceOrigin::Open(
     std::shared_ptr<Resources> resources, const v1::Request& request, const std::stop_token& stop) {
-  RETURN_IF_ERROR(Refuse(request, "workspace", {"command", "stdin", "edits", "dry_run", "revoke"}));
+  RETURN_IF_ERROR(CheckFields(request, v1::JobKind::WORKSPACE));
   if (stop.stop_requested()) return Cancelled();
   std::shared_ptr<WorkspaceOrigin> origin(
       new WorkspaceOrigin(std::move(resources), WithAbsolutePaths(request)));
@@ -123,8 +120,8 @@ absl::Status WorkspaceOrigin::Repair(scratch::State& state, const std::stop_toke
 }
 
 absl::StatusOr<v1::Request> WorkspaceOrigin::Complete(const v1::Request& request) const {
-  RETURN_IF_ERROR(Refuse(request, "an open workspace",
-                         {"repo", "base", "config", "setup", "setup_allow_hosts", "rootfs"}));
+  if (const std::string field = FirstField(request, &v1::FieldUse::fixed); !field.empty())
+    return InvalidArgument("`an open workspace` has no use for `{}`", field);
   v1::Request whole = request_;
   whole.MergeFrom(request);
   return whole;
