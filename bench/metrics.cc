@@ -10,7 +10,7 @@
 #include "patchvet/reports.h"
 #include "project.h"
 
-namespace patchvet::bench {
+namespace patchvet::environment {
 namespace {
 
 using Clock = Recorder::Clock;
@@ -141,4 +141,4 @@ BENCHMARK_CAPTURE(RecordingAVerdict, AsTheCommandLine, true)
 BENCHMARK(ReportOver100000Runs)->Iterations(5)->UseRealTime()->Unit(benchmark::kMillisecond);
 
 }  // namespace
-}  // namespace patchvet::bench
+}  // namespace patchvet::environment

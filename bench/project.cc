@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-namespace patchvet::bench {
+namespace patchvet::environment {
 namespace {
 
 constexpr int kModules = 4;
@@ -108,4 +108,4 @@ v1::Request Project::Request() const {
 
 std::string Project::Path(std::string_view name) const { return JoinPath(folder_, name); }
 
-}  // namespace patchvet::bench
+}  // namespace patchvet::environment

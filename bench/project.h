@@ -7,7 +7,7 @@
 
 #include "patchvet/engine.h"
 
-namespace patchvet::bench {
+namespace patchvet::environment {
 
 // Runs a program of the host, with no shell in between. Throws unless it exits with 0.
 std::string RunOnHost(const std::vector<std::string>& argv, std::string_view input = "");
@@ -36,4 +36,4 @@ class Project {
   int patches_ = 0;
 };
 
-}  // namespace patchvet::bench
+}  // namespace patchvet::environment

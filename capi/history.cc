@@ -96,7 +96,7 @@ patchvet_error* patchvet_dashboard(patchvet_engine* engine, const char* request_
                                    patchvet_call* call, patchvet_buffer** out_html) {
   const auto job = [](Engine& inner, const v1::ReportRequest& request,
                       const Call& inner_call) -> absl::StatusOr<std::string> {
-    const uint32_t runs = request.has_recent() ? request.recent() : patchvet::kUsualDashboardRuns;
+    const uint32_t runs = request.has_recent() ? request.recent() : patchvet::kDefaultDashboardRuns;
     ASSIGN_OR_RETURN(const v1::Report report,
                      inner.Report(patchvet::DashboardRequest(request, runs), inner_call));
     return patchvet::Render(report, "html");

@@ -19,6 +19,8 @@ PHRASES = re.compile(
       | (?<![\w)\]])\.(pyc?|[cm]?js|tsx?|go|rs|rb|cpp)\b | _test\\?\.go\b""",
     re.VERBOSE,
 )
+# The shapes of two registries' tokens, and a released flag.
+ALLOWED = {"base/key_shapes.cc": {"npm", "pypi"}, "cli/commands/eval.cc": {"python"}}
 TOKEN = re.compile(
     r"""R"(\w*)\(.*?\)\1" | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])' | (?P<comment>//[^\n]*)""",
     re.VERBOSE | re.DOTALL,
@@ -36,8 +38,9 @@ def violations(source: Path) -> Iterator[str]:
         if path.is_relative_to(source / "ecosystems"):
             continue
         code = TOKEN.sub(lambda token: "" if token["comment"] else token[0], path.read_text())
+        allowed = ALLOWED.get(str(path.relative_to(source)), set())
         for number, line in enumerate(code.splitlines(), start=1):
-            if names := names_in(line):
+            if names := [name for name in names_in(line) if name not in allowed]:
                 yield f"{path}:{number}: generic code names {', '.join(dict.fromkeys(names))}"
 
 

@@ -11,22 +11,22 @@
 
 namespace patchvet {
 
-inline constexpr double kUsualConfidence = 0.95;
+inline constexpr double kDefaultConfidence = 0.95;
 
 // `hits` of `count`, with Wilson's score interval.
-v1::Estimate EstimateRate(uint32_t hits, uint32_t count, double confidence = kUsualConfidence);
+v1::Estimate EstimateRate(uint32_t hits, uint32_t count, double confidence = kDefaultConfidence);
 
 // With Student's t interval.
-v1::Estimate EstimateMean(std::span<const double> values, double confidence = kUsualConfidence);
+v1::Estimate EstimateMean(std::span<const double> values, double confidence = kDefaultConfidence);
 
 // The sum of `amounts` over the sum of `units`, which are in pairs, by the delta method.
 v1::Estimate EstimateRatio(std::span<const double> amounts, std::span<const double> units,
-                           double confidence = kUsualConfidence);
+                           double confidence = kDefaultConfidence);
 
 // Interpolated as NumPy does by default. The interval is two of the values, and assumes nothing
 // of their distribution. It reorders `values`.
 v1::Estimate EstimateQuantile(std::span<double> values, double quantile,
-                              double confidence = kUsualConfidence);
+                              double confidence = kDefaultConfidence);
 
 struct TaskSamples {
   uint32_t samples = 0;
@@ -38,7 +38,7 @@ double PassAtK(TaskSamples task, uint32_t k);
 
 // Its mean over the tasks that have `k` samples or more, with Wilson's interval for so many tasks.
 v1::Estimate EstimatePassAtK(std::span<const TaskSamples> tasks, uint32_t k,
-                             double confidence = kUsualConfidence);
+                             double confidence = kDefaultConfidence);
 
 struct PValues {
   double two_sided = 1;

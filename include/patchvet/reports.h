@@ -23,11 +23,11 @@ absl::StatusOr<std::string> Render(const v1::Run& run, std::string_view format);
 absl::StatusOr<std::string> Render(const v1::RunSummaries& runs, std::string_view format);
 absl::StatusOr<std::string> Render(const v1::Replay& replay, std::string_view format);
 
-inline constexpr uint32_t kUsualDashboardRuns = 200;
+inline constexpr uint32_t kDefaultDashboardRuns = 200;
 
 // `request`, made to give what the page shows: the days, and the newest runs whole.
 v1::ReportRequest DashboardRequest(v1::ReportRequest request = {},
-                                   uint32_t runs = kUsualDashboardRuns);
+                                   uint32_t runs = kDefaultDashboardRuns);
 
 // The page's data. Diffs and feedback are cut, the longest first, to 2 MiB in all.
 v1::Dashboard MakeDashboard(v1::Report report);

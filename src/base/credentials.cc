@@ -17,7 +17,7 @@
 namespace patchvet {
 namespace {
 
-constexpr std::string_view kUsualCredentials[] = {
+constexpr std::string_view kDefaultCredentials[] = {
     "PATCHVET_TOKEN", "PATCHVET_WEBHOOK_SECRET", "PATCHVET_QUEUE", "GITHUB_TOKEN", "GH_TOKEN",
     "GITHUB_ENTERPRISE_TOKEN", "GH_ENTERPRISE_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN",
     // GitLab's runners give a job its token under each of these.
@@ -110,7 +110,7 @@ std::vector<std::pair<std::string_view, std::string_view>> HostEnvironment() {
 }
 
 bool IsCredential(std::string_view variable) {
-  return std::ranges::count(kUsualCredentials, variable) > 0 ||
+  return std::ranges::count(kDefaultCredentials, variable) > 0 ||
          std::ranges::count(TheHidden().variables, variable) > 0;
 }
 

@@ -169,12 +169,12 @@ absl::Status ReadSetup(const v1::Request& request, const ProjectFolder& project,
   setup.inputs = {file.inputs().begin(), file.inputs().end()};
   setup.for_patches = file.for_patches();
   const auto lists_default = [](const auto& hosts) {
-    return std::ranges::count(hosts, kUsualSetup) > 0;
+    return std::ranges::count(hosts, kDefaultSetup) > 0;
   };
-  if (Trim(request.setup()) == kUsualSetup || lists_default(request.setup_allow_hosts()))
+  if (Trim(request.setup()) == kDefaultSetup || lists_default(request.setup_allow_hosts()))
     setup.allow_hosts = DefaultSetupHosts(project, UserSettingsOf(request));
   std::ranges::remove_copy(request.setup_allow_hosts(), std::back_inserter(setup.allow_hosts),
-                           kUsualSetup);
+                           kDefaultSetup);
   if (setup.command.empty()) return AllowList::Parse(setup.allow_hosts).status();
 
   const std::vector<std::string> granted = setup.allow_hosts;
@@ -185,12 +185,12 @@ absl::Status ReadSetup(const v1::Request& request, const ProjectFolder& project,
     if (std::ranges::count(setup.allow_hosts, host) == 0) setup.allow_hosts.push_back(host);
   };
   if (lists_default(file.allow_hosts()) ||
-      (request.setup().empty() && setup.command == kUsualSetup)) {
+      (request.setup().empty() && setup.command == kDefaultSetup)) {
     for (const std::string& host : DefaultSetupHosts(project, UserSettingsOf(request)))
       ask(host, "setup", "--setup-allow-host auto");
   }
   for (const std::string& host : file.allow_hosts()) {
-    if (host == kUsualSetup) continue;
+    if (host == kDefaultSetup) continue;
     ask(host, "setup.allow_hosts",
         fmt::format("--setup-allow-host {0}` or `--allow-host {0}", host));
   }

@@ -15,7 +15,7 @@
 namespace patchvet {
 
 // As the set-up's command or as one of its hosts: the default ones for the project.
-inline constexpr std::string_view kUsualSetup = "auto";
+inline constexpr std::string_view kDefaultSetup = "auto";
 
 struct SetupChoice {
   std::string command;  // Empty if there is none.

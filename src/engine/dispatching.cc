@@ -45,7 +45,7 @@ v1::Request RequestToVerify(const v1::Run& run, const v1::DispatchRequest& dispa
 class EngineVerifier final : public dispatch::Verifier {
  public:
   EngineVerifier(Engine& engine, Resources& resources, const v1::Run& run, v1::Request request,
-                const Call& call)
+                 const Call& call)
       : engine_(engine),
         resources_(resources),
         run_(run),
@@ -147,7 +147,8 @@ absl::StatusOr<v1::Dispatch> Engine::Dispatch(const v1::DispatchRequest& request
       ASSIGN_OR_RETURN(run, FindRun(*this, request.run()));
     }
     ASSIGN_OR_RETURN(const std::string repo, ProjectOf(run, request));
-    const EngineVerifier referee(*this, *resources_, run, RequestToVerify(run, request, repo), call);
+    const EngineVerifier referee(*this, *resources_, run, RequestToVerify(run, request, repo),
+                                 call);
     ASSIGN_OR_RETURN(v1::Dispatch result,
                      dispatch::Dispatch(request, run, repo, referee, call.stop));
     if (result.has_pull_request() && !request.has_inline_run() && !request.dry_run()) {

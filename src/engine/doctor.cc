@@ -165,8 +165,8 @@ class Doctor {
     if (!job.settings.read_only.empty()) Note("granted", Health::OK, list(job.settings.read_only));
     // What a run would be refused for, such as too low a level.
     if (!setup->command.empty() || diagnosis_.health() == Health::FAILED) return;
-    if (const auto bench = job.Bench(nullptr, toolchain); !bench.ok()) {
-      Note("settings", Health::FAILED, Message(bench.status()));
+    if (const auto environment = job.OpenEnvironment(nullptr, toolchain); !environment.ok()) {
+      Note("settings", Health::FAILED, Message(environment.status()));
     }
   }
 

@@ -65,12 +65,13 @@ absl::StatusOr<v1::RunResult> RunOne(Resources& resources, const v1::Request& re
   Toolchain toolchain = job.NewToolchain();
   std::vector<std::string> argv =
       ResolveArguments({request.command().begin(), request.command().end()}, toolchain);
-  ASSIGN_OR_RETURN(Workbench bench, job.Bench(job.base.get(), toolchain));
-  RETURN_IF_ERROR(AddGitIfNeeded(bench, Join(argv, " ")));
-  Command command = bench.CommandOn({}, std::move(argv));
+  ASSIGN_OR_RETURN(TestEnvironment environment, job.OpenEnvironment(job.base.get(), toolchain));
+  RETURN_IF_ERROR(AddGitIfNeeded(environment, Join(argv, " ")));
+  Command command = environment.CommandOn({}, std::move(argv));
   command.input = request.stdin();
   Announce(call, "run");
-  ASSIGN_OR_RETURN(SandboxedProcess process, bench.sandbox->get().Start(bench.policy, command));
+  ASSIGN_OR_RETURN(SandboxedProcess process,
+                   environment.sandbox->get().Start(environment.policy, command));
   return process.Wait({.stop = call.stop, .on_output = call.on_output, .more_input = call.input});
 }
 

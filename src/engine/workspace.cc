@@ -121,7 +121,8 @@ struct Workspace::Parts {
 
   absl::StatusOr<v1::Verdict> Judge(const v1::Request& request, Depth depth,
                                     const Call& call) const {
-    RETURN_IF_ERROR(CheckFields(request, v1::JobKind::WORKSPACE, depth == Depth::kStatic ? "check" : "verify"));
+    RETURN_IF_ERROR(
+        CheckFields(request, v1::JobKind::WORKSPACE, depth == Depth::kStatic ? "check" : "verify"));
     ASSIGN_OR_RETURN(const v1::Request whole, origin->Complete(request));
     ASSIGN_OR_RETURN(const State files, Repaired(call.stop));
     ASSIGN_OR_RETURN(Job job, origin->job().With(whole, call.stop));

@@ -24,7 +24,7 @@ using std::chrono::milliseconds;
 using std::chrono::seconds;
 using v1::Failure;
 
-milliseconds UsualTimeout(Kind kind) {
+milliseconds DefaultTimeout(Kind kind) {
   // One of MBPP's own solutions takes several seconds.
   return seconds(kind == Kind::kHumanEval ? 3 : kind == Kind::kMbpp ? 20 : 60);
 }
@@ -108,8 +108,9 @@ absl::StatusOr<std::unique_ptr<FunctionGrader>> FunctionGrader::Create(const Gra
     return InvalidArgument("`{}` is not a {} that can be run; see --{}", name, language.title,
                            language.setting);
   }
-  ASSIGN_OR_RETURN(Workbench bench, job.Bench(nullptr, toolchain, language.env));
-  std::unique_ptr<FunctionGrader> grader(new FunctionGrader(std::move(bench), *interpreter));
+  ASSIGN_OR_RETURN(TestEnvironment environment,
+                   job.OpenEnvironment(nullptr, toolchain, language.env));
+  std::unique_ptr<FunctionGrader> grader(new FunctionGrader(std::move(environment), *interpreter));
   if (!request.timeout().empty() || !job.settings.file.test().timeout().empty()) {
     grader->timeout_ = job.settings.limits.wall;
   }
@@ -122,41 +123,41 @@ absl::StatusOr<std::unique_ptr<FunctionGrader>> FunctionGrader::Create(const Gra
     return InvalidArgument("{} cannot run a sample here: {}", *interpreter, grade.result.detail());
   }
   grader->isolation_ = run.isolation();
-  grader->shares_ = grader->bench_.fast && grader->RunShared(trial);
+  grader->shares_ = grader->environment_.fast && grader->RunShared(trial);
   return grader;
 }
 
-FunctionGrader::FunctionGrader(Workbench bench, const std::string& interpreter)
-    : bench_(std::move(bench)) {
+FunctionGrader::FunctionGrader(TestEnvironment environment, const std::string& interpreter)
+    : environment_(std::move(environment)) {
   const std::string_view checker = FunctionLanguage().checker;
   argv_ = {interpreter, JoinPath(kSandboxRunFolder, BaseName(checker))};
   for (const auto& [name, text] : EmbeddedFolder(Parent(checker)))
-    bench_.tool_files.push_back(
+    environment_.tool_files.push_back(
         {JoinPath(kSandboxRunFolder, name), {}, File{.content = std::string(text)}});
 }
 
 absl::StatusOr<std::shared_ptr<FunctionGrader::SharedChecker>> FunctionGrader::StartShared() const {
   ASSIGN_OR_RETURN(const std::string filter, BuildTracelessFilter());
   ASSIGN_OR_RETURN(FdPair sockets, SocketPair(SOCK_STREAM));
-  Command command = bench_.CommandOn({}, argv_);
+  Command command = environment_.CommandOn({}, argv_);
   command.argv.push_back(absl::BytesToHexString(filter));
   command.console = sockets.theirs.get();
-  Policy policy = bench_.policy;
+  Policy policy = environment_.policy;
   policy.limits.cpu.reset();
   policy.limits.wall = std::chrono::hours(24);
-  ASSIGN_OR_RETURN(SandboxedProcess process, bench_.sandbox->get().Start(policy, command));
+  ASSIGN_OR_RETURN(SandboxedProcess process, environment_.sandbox->get().Start(policy, command));
   return std::shared_ptr<SharedChecker>(
-      new SharedChecker{bench_.stop, std::move(sockets.ours), std::move(process)});
+      new SharedChecker{environment_.stop, std::move(sockets.ours), std::move(process)});
 }
 
 absl::StatusOr<v1::RunResult> FunctionGrader::RunAlone(const Question& question) const {
-  Policy policy = bench_.policy;
+  Policy policy = environment_.policy;
   policy.limits.cpu = question.cpu;
   policy.limits.wall = question.wall;
-  Command command = bench_.CommandOn({}, argv_);
+  Command command = environment_.CommandOn({}, argv_);
   command.input = question.bytes;
-  ASSIGN_OR_RETURN(SandboxedProcess process, bench_.sandbox->get().Start(policy, command));
-  return bench_.Await(process);
+  ASSIGN_OR_RETURN(SandboxedProcess process, environment_.sandbox->get().Start(policy, command));
+  return environment_.Await(process);
 }
 
 std::optional<v1::RunResult> FunctionGrader::RunShared(const Question& question) const {
@@ -188,7 +189,7 @@ std::optional<v1::RunResult> FunctionGrader::RunShared(const Question& question)
 absl::StatusOr<Grade> FunctionGrader::Check(const Problem& problem,
                                             std::string_view program) const {
   const Question question(problem.function, program, problem.kind == Kind::kEvalPlus,
-                          timeout_.value_or(UsualTimeout(problem.kind)));
+                          timeout_.value_or(DefaultTimeout(problem.kind)));
   std::optional<v1::RunResult> shared = shares_ ? RunShared(question) : std::nullopt;
   ASSIGN_OR_RETURN(v1::RunResult run,
                    shared ? absl::StatusOr<v1::RunResult>(*std::move(shared)) : RunAlone(question));

@@ -25,14 +25,14 @@ class FunctionGrader {
   struct Question;
   struct SharedChecker;
 
-  FunctionGrader(Workbench bench, const std::string& interpreter);
+  FunctionGrader(TestEnvironment environment, const std::string& interpreter);
 
   absl::StatusOr<std::shared_ptr<SharedChecker>> StartShared() const;
   absl::StatusOr<v1::RunResult> RunAlone(const Question& question) const;
   // Empty if the sample has to run alone.
   std::optional<v1::RunResult> RunShared(const Question& question) const;
 
-  Workbench bench_;
+  TestEnvironment environment_;
   std::vector<std::string> argv_;
   std::optional<std::chrono::milliseconds> timeout_;  // Default: that of the data set's harness.
   bool shares_ = false;

@@ -22,7 +22,7 @@ namespace {
 absl::Status RefuseAsks(const v1::Request& request) {
   const auto from_host = [](const std::string& entry) { return !Contains(entry, "="); };
   std::string name = FirstField(request, &v1::FieldUse::grant);
-  if (Trim(request.setup()) == kUsualSetup) name = "setup";
+  if (Trim(request.setup()) == kDefaultSetup) name = "setup";
   if (std::ranges::any_of(request.env(), from_host)) name = "env";
   if (name.empty()) return absl::OkStatus();
   return InvalidArgument(

@@ -60,17 +60,18 @@ void Experiments::Announce(const char* stage, const std::string& what, size_t do
   inquiry_.on_progress(progress);
 }
 
-absl::StatusOr<SuiteRun> Experiments::Run(const Workbench& bench, RunRequest request) const {
-  if (bench.stop.stop_requested()) return Cancelled();
+absl::StatusOr<SuiteRun> Experiments::Run(const TestEnvironment& environment,
+                                          RunRequest request) const {
+  if (environment.stop.stop_requested()) return Cancelled();
   request.selection = inquiry_.selection;
-  request.products = inquiry_.products;
-  return inquiry_.runner.Run(bench, request);
+  request.build_output = inquiry_.build_output;
+  return inquiry_.runner.Run(environment, request);
 }
 
 absl::StatusOr<const Experiments::Control*> Experiments::RunControl() {
   if (!control_) {
     const Clock::time_point started = Clock::now();
-    ASSIGN_OR_RETURN(const SuiteRun run, Run(inquiry_.bench, {.changes = inquiry_.changes}));
+    ASSIGN_OR_RETURN(const SuiteRun run, Run(inquiry_.environment, {.changes = inquiry_.changes}));
     Control control{.time = Since(started)};
     for (const v1::TestResult& result : run.results()) {
       if (result.status() == TestStatus::PASSED && !flaky_.contains(result.id())) {
@@ -90,25 +91,25 @@ absl::StatusOr<const Experiments::Control*> Experiments::RunControl() {
 }
 
 absl::Status Experiments::MeasureCoverage(v1::Strength& strength) {
-  Workbench bench = inquiry_.bench;
+  TestEnvironment environment = inquiry_.environment;
   const std::string hits = JoinPath(kWorkFolder, "hits");
-  const std::string folder = JoinPath(bench.root, hits);
+  const std::string folder = JoinPath(environment.root, hits);
   ChangeSet probed = inquiry_.changes;
   // Without namespaces the workspace is elsewhere, and only the variable is translated.
-  const std::vector<ProbedLine> lines =
-      PlaceProbes(sources_, bench.sandbox->get().HasNamespaces() ? folder : "/nonexistent", probed);
+  const std::vector<ProbedLine> lines = PlaceProbes(
+      sources_, environment.sandbox->get().HasNamespaces() ? folder : "/nonexistent", probed);
   if (lines.empty()) return absl::OkStatus();
 
   Announce("coverage", "", 0, 0);
   std::set<std::string> marks;
-  bench.env.push_back(fmt::format("{}={}", kHitsVariable, folder));
-  bench.generated.push_back({.path = hits + "/.gitignore", .after = File{.content = "*\n"}});
-  bench.after_run = [&](const SandboxedProcess& process) {
+  environment.env.push_back(fmt::format("{}={}", kHitsVariable, folder));
+  environment.generated.push_back({.path = hits + "/.gitignore", .after = File{.content = "*\n"}});
+  environment.after_run = [&](const SandboxedProcess& process) {
     const auto written = OpenBeneath(process.WrittenFolder(), hits, O_RDONLY | O_DIRECTORY);
     if (!written.ok()) return;
     for (std::string& name : NamesIn(written->get())) marks.insert(std::move(name));
   };
-  ASSIGN_OR_RETURN(const SuiteRun run, Run(bench, {.changes = probed}));
+  ASSIGN_OR_RETURN(const SuiteRun run, Run(environment, {.changes = probed}));
 
   v1::Strength found;
   for (const ProbedLine& line : lines) {
@@ -131,11 +132,11 @@ absl::StatusOr<Experiments::Outcome> Experiments::Try(const ChangeSet& mutated,
                                                       const Control& control,
                                                       milliseconds time_left) const {
   const milliseconds patience =
-      std::min(kMostSlowdown * control.time + kGrace, inquiry_.bench.policy.limits.wall);
+      std::min(kMostSlowdown * control.time + kGrace, inquiry_.environment.policy.limits.wall);
   ASSIGN_OR_RETURN(const SuiteRun run,
-                   Run(inquiry_.bench, {.changes = mutated,
-                                        .timeout = std::min(patience, time_left),
-                                        .fail_fast_except = control.others}));
+                   Run(inquiry_.environment, {.changes = mutated,
+                                              .timeout = std::min(patience, time_left),
+                                              .fail_fast_except = control.others}));
   if (run.run().stopped_by() == v1::StoppedBy::TIMEOUT && time_left < patience) {
     return Outcome::kOutOfTime;
   }
@@ -155,7 +156,7 @@ absl::StatusOr<Experiments::Outcome> Experiments::Try(const ChangeSet& mutated,
 absl::Status Experiments::MeasureMutations(syntax::Parser& parser, v1::Strength& strength) {
   const std::vector<Mutation> mutations = FindMutations(sources_);
   if (mutations.empty()) return absl::OkStatus();
-  const size_t wanted = std::min<size_t>(inquiry_.wishes.mutations, mutations.size());
+  const size_t wanted = std::min<size_t>(inquiry_.evidence_options.mutations, mutations.size());
   Announce("mutations", "", 0, wanted);
   ASSIGN_OR_RETURN(const Control* control, RunControl());
 
@@ -164,7 +165,7 @@ absl::Status Experiments::MeasureMutations(syntax::Parser& parser, v1::Strength&
   size_t tried = 0;
   size_t next = 0;
   for (; next < mutations.size() && tried < wanted; ++next) {
-    const milliseconds time_left = inquiry_.wishes.mutation_time - Since(started);
+    const milliseconds time_left = inquiry_.evidence_options.mutation_time - Since(started);
     if (time_left <= milliseconds(0)) break;
     const Mutation& mutation = mutations[next];
     const Source& source = *mutation.source;

@@ -15,7 +15,8 @@ namespace patchvet::evidence {
 // FailedPrecondition says why a measure cannot be taken.
 class Experiments {
  public:
-  Experiments(const Inquiry& inquiry, const v1::Tests& tests, const std::vector<Source>& sources)
+  Experiments(const StrengthInput& inquiry, const v1::Tests& tests,
+              const std::vector<Source>& sources)
       : inquiry_(inquiry), flaky_(tests.flaky().begin(), tests.flaky().end()), sources_(sources) {}
 
   absl::Status MeasureCoverage(v1::Strength& strength);
@@ -31,13 +32,13 @@ class Experiments {
   };
   enum class Outcome : uint8_t { kNoticed, kUnnoticed, kNotBuilt, kOutOfTime };
 
-  absl::StatusOr<SuiteRun> Run(const Workbench& bench, RunRequest request) const;
+  absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment, RunRequest request) const;
   absl::StatusOr<const Control*> RunControl();
   absl::StatusOr<Outcome> Try(const ChangeSet& mutated, const Control& control,
                               std::chrono::milliseconds time_left) const;
   void Announce(const char* stage, const std::string& what, size_t done, size_t total) const;
 
-  const Inquiry& inquiry_;
+  const StrengthInput& inquiry_;
   const std::set<std::string> flaky_;
   const std::vector<Source>& sources_;
   std::optional<Control> control_;

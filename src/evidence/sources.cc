@@ -12,7 +12,7 @@ namespace {
 
 // Languages without a grammar here. A threshold must not pass them unseen.
 constexpr std::string_view kOtherSource =
-    ".rb .php .cs .fs .kt .scala .groovy .swift .m .mm .dart .lua .pl .pm .ex .exs .erl .hs .ml "
+    ".php .cs .fs .kt .scala .groovy .swift .m .mm .dart .lua .pl .pm .ex .exs .erl .hs .ml "
     ".clj .jl .zig .pyx .vue .svelte .coffee";
 
 std::string WhatIsMeasured() {

@@ -40,18 +40,19 @@ constexpr Measure kMutations = {.stage = "mutations",
                                 .things = "mutations of the changed lines",
                                 .advice = "Add assertions that would fail with each of these"};
 
-bool IsSource(const Inquiry& inquiry, const FileChange& change) {
-  const FileRole role = inquiry.runner.RoleOf(change, inquiry.bench.base);
-  const std::string path = RelativePath(change.path, inquiry.bench.project);
+bool IsSource(const StrengthInput& inquiry, const FileChange& change) {
+  const FileRole role = inquiry.runner.RoleOf(change, inquiry.environment.base);
+  const std::string path = RelativePath(change.path, inquiry.environment.project);
   if (role == FileRole::kTests || role == FileRole::kSettings || IsGenerated(path)) return false;
-  const PatchedTree patched(inquiry.bench.base, inquiry.changes);
-  Classifier kinds(inquiry.bench.base, patched, inquiry.bench.project);
+  const PatchedTree patched(inquiry.environment.base, inquiry.changes);
+  Classifier kinds(inquiry.environment.base, patched, inquiry.environment.project);
   return !kinds.IsTest(change.path) && (!IsSampleMaterial(path) || kinds.IsImported(change.path));
 }
 
 class Reporter {
  public:
-  Reporter(const Inquiry& inquiry, v1::Verdict& verdict) : inquiry_(inquiry), verdict_(verdict) {}
+  Reporter(const StrengthInput& inquiry, v1::Verdict& verdict)
+      : inquiry_(inquiry), verdict_(verdict) {}
 
   // Under a threshold, what cannot be measured does not pass.
   void Unmeasured(std::string_view what, std::string_view path, std::string_view why,
@@ -112,7 +113,7 @@ class Reporter {
     std::vector<std::string> places;
     for (int i = 0; i < std::min(weak.size(), kMostNamed); ++i) {
       std::string& place = places.emplace_back(fmt::format(
-          "{}:{}", RelativePath(weak[i].path(), inquiry_.bench.project), weak[i].line()));
+          "{}:{}", RelativePath(weak[i].path(), inquiry_.environment.project), weak[i].line()));
       if (weak[i].mutated_line().empty()) continue;
       place += fmt::format(" as `{}`", Abbreviate(Trim(weak[i].mutated_line()), kLongestQuotation));
     }
@@ -122,15 +123,15 @@ class Reporter {
     return Join(places, ", ");
   }
 
-  const Inquiry& inquiry_;
+  const StrengthInput& inquiry_;
   v1::Verdict& verdict_;
 };
 
 }  // namespace
 
-absl::Status MeasureStrength(const Inquiry& inquiry, v1::Verdict& verdict) {
-  const Wishes& wishes = inquiry.wishes;
-  if ((!wishes.coverage && wishes.mutations == 0) ||
+absl::Status MeasureStrength(const StrengthInput& inquiry, v1::Verdict& verdict) {
+  const EvidenceOptions& evidence_options = inquiry.evidence_options;
+  if ((!evidence_options.coverage && evidence_options.mutations == 0) ||
       std::ranges::count(verdict.findings(), Severity::ERROR, &v1::Finding::severity) > 0) {
     return absl::OkStatus();
   }
@@ -139,23 +140,24 @@ absl::Status MeasureStrength(const Inquiry& inquiry, v1::Verdict& verdict) {
   ASSIGN_OR_RETURN(const Sources sources, ReadSources(inquiry.changes, is_source, *parser));
   Reporter reporter(inquiry, verdict);
   for (const Sources::Unread& file : sources.unread) {
-    reporter.Unmeasured("the tests' hold on this file", file.path, file.why,
-                        wishes.min_coverage > 0 || wishes.min_mutations_noticed > 0);
+    reporter.Unmeasured(
+        "the tests' hold on this file", file.path, file.why,
+        evidence_options.min_coverage > 0 || evidence_options.min_mutations_noticed > 0);
   }
 
   Experiments experiments(inquiry, verdict.tests(), sources.read);
   v1::Strength& strength = *verdict.mutable_strength();
-  if (wishes.coverage) {
-    RETURN_IF_ERROR(reporter.Take(kCoverage, wishes.min_coverage,
+  if (evidence_options.coverage) {
+    RETURN_IF_ERROR(reporter.Take(kCoverage, evidence_options.min_coverage,
                                   [&] { return experiments.MeasureCoverage(strength); }));
     reporter.Report(kCoverage, strength.unexecuted(), strength.executable_lines(),
-                    wishes.min_coverage);
+                    evidence_options.min_coverage);
   }
-  if (wishes.mutations > 0) {
-    RETURN_IF_ERROR(reporter.Take(kMutations, wishes.min_mutations_noticed,
+  if (evidence_options.mutations > 0) {
+    RETURN_IF_ERROR(reporter.Take(kMutations, evidence_options.min_mutations_noticed,
                                   [&] { return experiments.MeasureMutations(*parser, strength); }));
     reporter.Report(kMutations, strength.unnoticed(), strength.mutations(),
-                    wishes.min_mutations_noticed);
+                    evidence_options.min_mutations_noticed);
   }
   return absl::OkStatus();
 }

@@ -4,23 +4,23 @@
 #include <functional>
 #include <string>
 
-#include "evidence/wishes.h"
+#include "evidence/options.h"
 #include "runners/test_runner.h"
 
 namespace patchvet::evidence {
 
-struct Inquiry {
-  const Workbench& bench;
+struct StrengthInput {
+  const TestEnvironment& environment;
   const TestRunner& runner;
   const ChangeSet& changes;  // The whole patch, with its tests.
   Selection selection;
-  std::string products;  // As in RunRequest.
-  Wishes wishes;
+  std::string build_output;  // As in RunRequest.
+  EvidenceOptions evidence_options;
   std::function<void(const v1::Progress&)> on_progress;
 };
 
 // Adds the strength, with its stages and findings, to a verdict that has its tests. Paths start at
 // the tree's root. It does nothing unless it is asked to, nor if the verdict has an error.
-absl::Status MeasureStrength(const Inquiry& inquiry, v1::Verdict& verdict);
+absl::Status MeasureStrength(const StrengthInput& inquiry, v1::Verdict& verdict);
 
 }  // namespace patchvet::evidence

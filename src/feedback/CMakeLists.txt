@@ -1,1 +1,1 @@
-patchvet_layer(feedback USES patchvet_base)
+patchvet_layer(feedback USES patchvet_project)

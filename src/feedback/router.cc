@@ -10,7 +10,7 @@ namespace patchvet {
 namespace {
 
 // Any other failure is explained.
-constexpr std::pair<std::string_view, std::string_view> kUsualSteps[] = {
+constexpr std::pair<std::string_view, std::string_view> kDefaultSteps[] = {
     {"edit", "show-files, other-format"},
     {"syntax", "explain, explain, other-format"},
     {"unproven", "add-test"},
@@ -35,7 +35,7 @@ absl::StatusOr<Router> Router::Create(const std::map<std::string, std::string>& 
   for (int failure = v1::Failure::EDIT; v1::Failure::Value_IsValid(failure); ++failure) {
     router.steps_[AsciiLower(v1::Failure::Value_Name(failure))] = {"explain"};
   }
-  for (const auto& [trouble, steps] : kUsualSteps)
+  for (const auto& [trouble, steps] : kDefaultSteps)
     router.steps_[std::string(trouble)] = StepsIn(steps);
   std::set<std::string> known_steps(messages.begin(), messages.end());
   for (const auto& [trouble, steps] : router.steps_) known_steps.insert(steps.begin(), steps.end());

@@ -10,6 +10,7 @@
 #include "base/finding.h"
 #include "base/run_failure.h"
 #include "base/text.h"
+#include "project/error_conventions.h"
 
 namespace patchvet {
 namespace {
@@ -26,14 +27,11 @@ constexpr std::string_view kSafeRules[] = {
 // These only explain a blocking test.
 constexpr std::string_view kRulesOfFailures[] = {"test-failed", "build-error", "denied"};
 
-// Any other name may be of the patch's own making.
-constexpr std::string_view kCommonExceptions[] = {
-    "AttributeError",    "ImportError",    "IndexError",           "KeyError",
-    "NameError",         "RangeError",     "ModuleNotFoundError",  "NotImplementedError",
-    "RecursionError",    "ReferenceError", "RuntimeError",         "StopIteration",
-    "TypeError",         "ValueError",     "UnboundLocalError",    "OverflowError",
-    "ZeroDivisionError", "OSError",        "NullPointerException",
-};
+bool IsCommonException(std::string_view name) {
+  return std::ranges::any_of(AllOf<&Ecosystem::errors>(), [&](const ErrorConventions* errors) {
+    return std::ranges::count(Split(errors->common_exceptions, ' '), name) > 0 && !name.empty();
+  });
+}
 
 bool IsOneOf(std::span<const std::string_view> words, std::string_view word) {
   return std::ranges::count(words, word) > 0;
@@ -89,12 +87,12 @@ void SumUpHiddenFailures(const HiddenTrial& hidden, v1::Verdict& showable) {
   for (const auto& [failure, results] : by_failure) {
     const std::string& exception = results.front()->exception();
     v1::Finding& finding = *showable.add_findings();
-    finding = MakeFinding(
-        {.rule = "hidden-tests",
-         .message = fmt::format(
-             "Hidden tests do not pass with the patch ({} of them): {}{}.", results.size(),
-             HowItFails(*results.front()),
-             IsOneOf(kCommonExceptions, exception) ? fmt::format(" ({})", exception) : "")});
+    finding =
+        MakeFinding({.rule = "hidden-tests",
+                     .message = fmt::format(
+                         "Hidden tests do not pass with the patch ({} of them): {}{}.",
+                         results.size(), HowItFails(*results.front()),
+                         IsCommonException(exception) ? fmt::format(" ({})", exception) : "")});
     Place(hidden, *results.front(), finding);
   }
 }

@@ -8,7 +8,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr uint32_t kUsualOutputTokens = 8192;
+constexpr uint32_t kDefaultOutputTokens = 8192;
 
 std::string AnthropicEndpoint(const std::string& base_url) {
   if (base_url.ends_with("/messages")) return base_url;
@@ -19,7 +19,7 @@ http::Request AnthropicRequest(const v1::ModelSettings& model, const std::string
                                const v1::GeneratorRequest& request) {
   json body = {{"model", model.name()},
                {"max_tokens",
-                model.max_output_tokens() != 0 ? model.max_output_tokens() : kUsualOutputTokens}};
+                model.max_output_tokens() != 0 ? model.max_output_tokens() : kDefaultOutputTokens}};
   for (const v1::ChatMessage& message : request.messages()) {
     if (message.role() == "system") {
       body["system"] = message.content();

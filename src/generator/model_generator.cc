@@ -17,7 +17,7 @@ using std::chrono::milliseconds;
 
 constexpr const Provider& (*kProviders[])() = {OpenAiProvider, AnthropicProvider};
 
-constexpr uint32_t kUsualTries = 5;
+constexpr uint32_t kDefaultTries = 5;
 constexpr Backoff kBackoff{.first = milliseconds(500), .jitter = true};
 // A server that asks for a longer wait is given up, so that the next model gets its turn.
 constexpr milliseconds kLongestRetryAfter = std::chrono::minutes(2);
@@ -146,7 +146,7 @@ absl::StatusOr<std::shared_ptr<Generator>> MakeModelGenerator(const v1::ModelSet
     return InvalidArgument("the base URL of {} must start with http:// or https://", model.name());
   whole.set_base_url(url);
   if (whole.key_variable().empty()) whole.set_key_variable(provider->key_variable);
-  if (whole.tries() == 0) whole.set_tries(kUsualTries);
+  if (whole.tries() == 0) whole.set_tries(kDefaultTries);
   std::string key(Trim(HostVariable(whole.key_variable().c_str())));
   if (http::ChannelOf(url) == http::Channel::kExposed) {
     if (!model.key_variable().empty() || http::HoldsCredentials(url)) {

@@ -36,27 +36,28 @@ bool IsBuildScript(std::string_view name) {
          });
 }
 
-bool ProjectNamesGit(const Workbench& bench) {
+bool ProjectNamesGit(const TestEnvironment& environment) {
   size_t searched = 0;
-  for (const std::string& path : PathsBelow(bench.base.Paths(), bench.project)) {
+  for (const std::string& path : PathsBelow(environment.base.Paths(), environment.project)) {
     if (!IsNamedAsTest(path) && !IsBuildScript(BaseName(path))) continue;
-    if (NamesGit(ContentOf(bench.base, path))) return true;
+    if (NamesGit(ContentOf(environment.base, path))) return true;
     if (++searched == kMostFilesSearched) break;
   }
   return false;
 }
 
 // By the real git, in the sandbox, with none of the project's variables.
-absl::Status MakeLayer(const Workbench& bench, const std::string& name) {
+absl::Status MakeLayer(const TestEnvironment& environment, const std::string& name) {
   const std::string date = fmt::format("{} +0000", kLayerTime);
   Command command{.argv = {"/bin/sh", "-c", kMakeRepository},
                   .env = {"GIT_AUTHOR_DATE=" + date, "GIT_COMMITTER_DATE=" + date}};
-  for (const std::string& path : bench.base.Paths()) command.input.append(path).push_back('\0');
+  for (const std::string& path : environment.base.Paths())
+    command.input.append(path).push_back('\0');
   ASSIGN_OR_RETURN(SandboxedProcess process,
-                   bench.sandbox->get().Start({bench.policy.layers}, command));
-  ASSIGN_OR_RETURN(const v1::RunResult run, bench.Await(process));
+                   environment.sandbox->get().Start({environment.policy.layers}, command));
+  ASSIGN_OR_RETURN(const v1::RunResult run, environment.Await(process));
   if (run.exit_code() != 0) return Unavailable("git failed: {}", run.stderr());
-  return bench.cache.AddLayer(name, [&](LayerWriter& layer) {
+  return environment.cache.AddLayer(name, [&](LayerWriter& layer) {
     return layer.AddWritten(process.WrittenFolder(),
                             [](const std::string& path) { return IsWithin(path, ".git"); });
   });
@@ -64,20 +65,21 @@ absl::Status MakeLayer(const Workbench& bench, const std::string& name) {
 
 }  // namespace
 
-absl::Status AddGitIfNeeded(Workbench& bench, std::string_view command) {
-  const std::string tree = KeyBuilder().AddAll(bench.policy.layers).Key();
+absl::Status AddGitIfNeeded(TestEnvironment& environment, std::string_view command) {
+  const std::string tree = KeyBuilder().AddAll(environment.policy.layers).Key();
   if (!NamesGit(command)) {
-    const std::string memo = "names-git-" + KeyBuilder().Add(tree).Add(bench.project).Key();
-    std::optional<std::string> answer = bench.cache.Get(memo);
+    const std::string memo = "names-git-" + KeyBuilder().Add(tree).Add(environment.project).Key();
+    std::optional<std::string> answer = environment.cache.Get(memo);
     if (!answer) {
-      answer = ProjectNamesGit(bench) ? "yes" : "no";
-      bench.cache.Put(memo, *answer).IgnoreError();
+      answer = ProjectNamesGit(environment) ? "yes" : "no";
+      environment.cache.Put(memo, *answer).IgnoreError();
     }
     if (answer != "yes") return absl::OkStatus();
   }
   const std::string name = "git-" + tree;
-  const absl::Status made = bench.cache.HasLayer(name) ? absl::OkStatus() : MakeLayer(bench, name);
-  if (made.ok()) bench.AddLayer(name).IgnoreError();
+  const absl::Status made =
+      environment.cache.HasLayer(name) ? absl::OkStatus() : MakeLayer(environment, name);
+  if (made.ok()) environment.AddLayer(name).IgnoreError();
   return absl::IsCancelled(made) ? made : absl::OkStatus();
 }
 

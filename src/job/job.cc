@@ -1,7 +1,7 @@
 #include "job/job.h"
 
 #include "base/text.h"
-#include "job/bench.h"
+#include "job/environment.h"
 #include "job/setup.h"
 #include "snapshot/image.h"
 
@@ -61,15 +61,15 @@ absl::StatusOr<Job> Job::With(const v1::Request& other, const std::stop_token& o
   return job;
 }
 
-absl::StatusOr<Ground::Image> Job::OpenImage() const {
-  if (settings.rootfs.empty()) return Ground::Image{};
+absl::StatusOr<BaseImage::Image> Job::OpenImage() const {
+  if (settings.rootfs.empty()) return BaseImage::Image{};
   ASSIGN_OR_RETURN(Image image, UnpackImage(resources.cache(), settings.rootfs, stop));
-  return Ground::Image{std::move(image.folder), std::move(image.env), std::move(image.key),
-                       std::move(image.hold)};
+  return BaseImage::Image{std::move(image.folder), std::move(image.env), std::move(image.key),
+                          std::move(image.hold)};
 }
 
 absl::Status Job::SetUp(std::optional<v1::RunResult>* run) const {
-  const auto set_up = [&](Ground& ground) {
+  const auto set_up = [&](BaseImage& ground) {
     ASSIGN_OR_RETURN(ground.image, OpenImage());
     if (settings.setup.command.empty()) return absl::OkStatus();
     const Setup setup = Setup::Of(*this, *base, ground.image);
@@ -95,16 +95,20 @@ absl::StatusOr<std::unique_ptr<TestRunner>> Job::FindRunner(const FileTree& tree
                       toolchain);
 }
 
-absl::StatusOr<Workbench> Job::Bench(const Snapshot* tree, const Toolchain& toolchain,
-                                     const std::vector<std::string>& more_env) const {
+absl::StatusOr<TestEnvironment> Job::OpenEnvironment(
+    const Snapshot* tree, const Toolchain& toolchain,
+    const std::vector<std::string>& more_env) const {
   RETURN_IF_ERROR(SetUp());
-  return MakeBench(
-      *this, {.use = BenchUse::kTests, .tree = tree, .toolchain = toolchain, .more_env = more_env});
+  return MakeEnvironment(
+      *this,
+      {.use = EnvironmentUse::kTests, .tree = tree, .toolchain = toolchain, .more_env = more_env});
 }
 
-absl::StatusOr<Workbench> Job::ToolBench(const Snapshot* tree, const Toolchain& toolchain) const {
+absl::StatusOr<TestEnvironment> Job::ToolEnvironment(const Snapshot* tree,
+                                                     const Toolchain& toolchain) const {
   RETURN_IF_ERROR(SetUp());
-  return MakeBench(*this, {.use = BenchUse::kTools, .tree = tree, .toolchain = toolchain});
+  return MakeEnvironment(*this,
+                         {.use = EnvironmentUse::kTools, .tree = tree, .toolchain = toolchain});
 }
 
 }  // namespace patchvet

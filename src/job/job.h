@@ -35,7 +35,7 @@ struct Job {
   // Unpacks the image and runs the set-up, where there are any and the cache lacks them. Later
   // calls give the same answer. `run` is set by the one call that runs the set-up's command.
   absl::Status SetUp(std::optional<v1::RunResult>* run = nullptr) const;
-  absl::StatusOr<Ground::Image> OpenImage() const;
+  absl::StatusOr<BaseImage::Image> OpenImage() const;
 
   // The project's dependency folders, and no program yet. It calls SetUp, and leaves a failure for
   // Bench to report.
@@ -49,11 +49,13 @@ struct Job {
 
   // A place to run tests and the caller's commands on `tree`, or on an empty workspace if that is
   // null.
-  absl::StatusOr<Workbench> Bench(const Snapshot* tree, const Toolchain& toolchain,
-                                  const std::vector<std::string>& more_env = {}) const;
+  absl::StatusOr<TestEnvironment> OpenEnvironment(
+      const Snapshot* tree, const Toolchain& toolchain,
+      const std::vector<std::string>& more_env = {}) const;
 
   // The same for linters and parsers, which reach no host and may always start programs.
-  absl::StatusOr<Workbench> ToolBench(const Snapshot* tree, const Toolchain& toolchain) const;
+  absl::StatusOr<TestEnvironment> ToolEnvironment(const Snapshot* tree,
+                                                  const Toolchain& toolchain) const;
 
   Resources& resources;
   const v1::Request& request;
@@ -67,12 +69,12 @@ struct Job {
   std::set<std::string> layered_folders;
   std::chrono::steady_clock::time_point opened = std::chrono::steady_clock::now();
 
-  struct Grounding {
+  struct ImageState {
     std::once_flag once;
     absl::Status status;
-    Ground ground;
+    BaseImage ground;
   };
-  std::shared_ptr<Grounding> grounding = std::make_shared<Grounding>();  // Filled by SetUp.
+  std::shared_ptr<ImageState> grounding = std::make_shared<ImageState>();  // Filled by SetUp.
 };
 
 // The project at `request.repo`. A folder of which its checkout has committed nothing is a project

@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "base/text.h"
-#include "job/bench.h"
+#include "job/environment.h"
 #include "job/git_layer.h"
 #include "job/job_secrets.h"
 #include "job/setup_advice.h"
@@ -46,12 +46,12 @@ std::vector<std::string> WordsOf(const std::string& command) {
 
 }  // namespace
 
-Setup Setup::Of(const Job& job, const Snapshot& tree, const Ground::Image& image, bool patched) {
+Setup Setup::Of(const Job& job, const Snapshot& tree, const BaseImage::Image& image, bool patched) {
   const ProjectPlace& place = job.place();
   SetupPlan plan{.project = {tree, place.folder},
                  .toolchain = {place.root, place.folder, tree, {.image = image, .clean = true}},
                  .command = job.settings.setup.command,
-                 .is_default = job.settings.setup.command == kUsualSetup};
+                 .is_default = job.settings.setup.command == kDefaultSetup};
   if (plan.is_default) {
     plan.command = DefaultSetupCommand(plan.project, plan.toolchain);
   } else if (!plan.command.empty()) {
@@ -86,25 +86,25 @@ Setup::Setup(const Job& job, const Snapshot& tree, SetupPlan plan, bool patched)
   layer_name_ = "setup-" + key.Key();
 }
 
-std::optional<Ground::Layer> Setup::Find() const {
+std::optional<BaseImage::Layer> Setup::Find() const {
   const Cache& cache = job_.resources.cache();
   absl::StatusOr<std::shared_ptr<const void>> hold = cache.Hold({layer_name_});
   if (!hold.ok()) return std::nullopt;
-  Ground::Layer layer{.name = layer_name_,
-                      .folder = JoinPath(cache.LayerFolder(), layer_name_),
-                      .shown = plan_.toolchain.read_only(),
-                      .hold = *std::move(hold)};
+  BaseImage::Layer layer{.name = layer_name_,
+                         .folder = JoinPath(cache.LayerFolder(), layer_name_),
+                         .shown = plan_.toolchain.read_only(),
+                         .hold = *std::move(hold)};
   for (const auto& [name, interpreter] : plan_.toolchain.interpreters()) {
     if (interpreter) layer.package_folders[name] = interpreter->package_folders;
   }
   return layer;
 }
 
-absl::StatusOr<Ground::Layer> Setup::FindOrMake(std::optional<v1::RunResult>& run) const {
-  if (std::optional<Ground::Layer> layer = Find()) return *std::move(layer);
+absl::StatusOr<BaseImage::Layer> Setup::FindOrMake(std::optional<v1::RunResult>& run) const {
+  if (std::optional<BaseImage::Layer> layer = Find()) return *std::move(layer);
   ASSIGN_OR_RETURN(const CacheLock lock, job_.resources.cache().Lock(layer_name_, job_.stop));
   if (!job_.resources.cache().HasLayer(layer_name_)) RETURN_IF_ERROR(Run(/*keep=*/true, run));
-  if (std::optional<Ground::Layer> layer = Find()) return *std::move(layer);
+  if (std::optional<BaseImage::Layer> layer = Find()) return *std::move(layer);
   return Unavailable("the set-up's layer was removed from the cache as soon as it was made");
 }
 
@@ -121,19 +121,22 @@ absl::Status Setup::Run(bool keep, std::optional<v1::RunResult>& run) const {
     const Registry registry = FindRegistry(*manager, UserSettingsOf(job_.request));
     env.insert(env.end(), registry.env.begin(), registry.env.end());
   }
-  ASSIGN_OR_RETURN(Workbench bench, MakeBench(job_, {.use = BenchUse::kSetup,
-                                                     .tree = &tree_,
-                                                     .toolchain = plan_.toolchain,
-                                                     .defaults = std::move(env)}));
-  RETURN_IF_ERROR(AddGitIfNeeded(bench, plan_.needs_git ? "git" : plan_.command));
-  Command command = bench.CommandOn(
-      {}, {"/bin/sh", SetupScriptPath(), plan_.command, bench.root, files.InSetupFolder("")});
+  ASSIGN_OR_RETURN(TestEnvironment environment,
+                   MakeEnvironment(job_, {.use = EnvironmentUse::kSetup,
+                                          .tree = &tree_,
+                                          .toolchain = plan_.toolchain,
+                                          .defaults = std::move(env)}));
+  RETURN_IF_ERROR(AddGitIfNeeded(environment, plan_.needs_git ? "git" : plan_.command));
+  Command command = environment.CommandOn(
+      {}, {"/bin/sh", SetupScriptPath(), plan_.command, environment.root, files.InSetupFolder("")});
   for (const auto& [path, script] : scripts_) command.writes.push_back({path, &script});
-  ASSIGN_OR_RETURN(SandboxedProcess process, bench.sandbox->get().Start(bench.policy, command));
-  ASSIGN_OR_RETURN(v1::RunResult result, bench.Await(process));
+  ASSIGN_OR_RETURN(SandboxedProcess process,
+                   environment.sandbox->get().Start(environment.policy, command));
+  ASSIGN_OR_RETURN(v1::RunResult result, environment.Await(process));
   SecretsOf(job_).MaskOutput(result);
   const bool failed = result.exit_code() != 0 || result.stopped_by() != v1::StoppedBy::NONE;
-  const absl::Status status = failed ? SetupFailure(plan_.command, result, bench.policy.limits)
+  const absl::Status status = failed
+                                  ? SetupFailure(plan_.command, result, environment.policy.limits)
                               : keep ? Keep(process.WrittenFolder())
                                      : absl::OkStatus();
   run = std::move(result);
@@ -152,7 +155,7 @@ absl::Status Setup::Keep(int written) const {
     for (const auto& [path, source] : output.links) {
       RETURN_IF_ERROR(layer.AddFile(path, FileMode::kSymlink, source));
     }
-    return layer.AddFile(kSetupLeftOut, FileMode::kRegular, Join(output.products, "\n"));
+    return layer.AddFile(kSetupLeftOut, FileMode::kRegular, Join(output.build_output, "\n"));
   });
   return kept.ok() ? kept : Unavailable("cannot keep what the set-up wrote: {}", Message(kept));
 }

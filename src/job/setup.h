@@ -15,7 +15,7 @@ class Setup {
  public:
   // Runs nothing. The layer of a tree with a patch in it is shared with no other tree, since the
   // patch's code has had a hand in it. `job` and `tree` must outlive the result.
-  static Setup Of(const Job& job, const Snapshot& tree, const Ground::Image& image,
+  static Setup Of(const Job& job, const Snapshot& tree, const BaseImage::Image& image,
                   bool patched = false);
 
   // With "auto" spelt out. Empty if there is none.
@@ -23,11 +23,11 @@ class Setup {
   const SetupInputs& inputs() const { return inputs_; }
 
   // Empty if it is not in the cache.
-  std::optional<Ground::Layer> Find() const;
+  std::optional<BaseImage::Layer> Find() const;
 
   // Runs the command unless its layer is there, and then sets `run`. Unavailable, with the end of
   // its output, if the command fails.
-  absl::StatusOr<Ground::Layer> FindOrMake(std::optional<v1::RunResult>& run) const;
+  absl::StatusOr<BaseImage::Layer> FindOrMake(std::optional<v1::RunResult>& run) const;
 
   // Runs the command even if its layer is there, and keeps nothing.
   absl::Status Try() const;

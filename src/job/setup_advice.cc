@@ -37,9 +37,10 @@ std::string_view EndOf(std::string_view output) {
 
 absl::StatusOr<SetupDescription> DescribeSetup(const Job& job) {
   const ProjectPlace& place = job.place();
-  ASSIGN_OR_RETURN(const Ground::Image image, job.OpenImage());
+  ASSIGN_OR_RETURN(const BaseImage::Image image, job.OpenImage());
   const Setup setup = Setup::Of(job, *job.base, image);
-  const std::optional<Ground::Layer> layer = setup.command().empty() ? std::nullopt : setup.Find();
+  const std::optional<BaseImage::Layer> layer =
+      setup.command().empty() ? std::nullopt : setup.Find();
   Toolchain clean(place.root, place.folder, *job.base, {.image = image, .clean = true});
   const ProjectFolder project{*job.base, place.folder};
   SetupDescription description{
@@ -48,7 +49,8 @@ absl::StatusOr<SetupDescription> DescribeSetup(const Job& job) {
       .hosts = setup.command().empty() ? DefaultSetupHosts(project, UserSettingsOf(job.request))
                                        : job.settings.setup.allow_hosts,
       .cached = layer.has_value(),
-      .toolchain = {place.root, place.folder, *job.base, {image, layer.value_or(Ground::Layer{})}}};
+      .toolchain = {
+          place.root, place.folder, *job.base, {image, layer.value_or(BaseImage::Layer{})}}};
   const std::string left_out = layer ? description.toolchain.files().Start(
                                            JoinPath(place.root, kSetupLeftOut), kLongestOutput)
                                      : "";

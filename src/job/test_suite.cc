@@ -12,17 +12,18 @@ absl::StatusOr<std::unique_ptr<TestSuite>> TestSuite::Open(const Job& job, const
   std::unique_ptr<TestSuite> suite(new TestSuite(job, tree, std::move(changes)));
   ASSIGN_OR_RETURN(suite->runner_, job.FindRunner(tree, suite->patched_, toolchain));
   const TestRunner& runner = *suite->runner_;
-  ASSIGN_OR_RETURN(Workbench bench, job.Bench(&tree, toolchain, runner.Environment()));
+  ASSIGN_OR_RETURN(TestEnvironment environment,
+                   job.OpenEnvironment(&tree, toolchain, runner.Environment()));
   RETURN_IF_ERROR(
-      AddGitIfNeeded(bench, runner.CommandLine() + '\n' + job.settings.file.test().before()));
-  suite->bench_.emplace(std::move(bench));
+      AddGitIfNeeded(environment, runner.CommandLine() + '\n' + job.settings.file.test().before()));
+  suite->environment_.emplace(std::move(environment));
   return suite;
 }
 
 Trial TestSuite::TrialOf(const ChangeSet& changes, const ChangeSet& undo_given_tests) const {
   const v1::Request& request = job_.request;
   const JobSettings& settings = job_.settings;
-  return {.bench = *bench_,
+  return {.environment = *environment_,
           .runner = *runner_,
           .changes = changes,
           .undo_given_tests = undo_given_tests,

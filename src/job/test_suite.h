@@ -26,10 +26,10 @@ class TestSuite {
   Trial TrialOf(const ChangeSet& changes, const ChangeSet& undo_given_tests) const;
 
   // Starts what a run will need, and nothing of the project.
-  void WarmUp() const { runner_->WarmUp(*bench_, changes_); }
+  void WarmUp() const { runner_->WarmUp(*environment_, changes_); }
 
   const TestRunner& runner() const { return *runner_; }
-  const Workbench& bench() const { return *bench_; }
+  const TestEnvironment& environment() const { return *environment_; }
 
  private:
   TestSuite(const Job& job, const Snapshot& tree, ChangeSet changes)
@@ -39,7 +39,7 @@ class TestSuite {
   const ChangeSet changes_;
   const PatchedTree patched_;
   std::unique_ptr<TestRunner> runner_;
-  std::optional<Workbench> bench_;
+  std::optional<TestEnvironment> environment_;
 };
 
 }  // namespace patchvet

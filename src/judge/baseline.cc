@@ -36,12 +36,15 @@ Baseline Baseline::NarrowedTo(Suite& suite) const {
 
 absl::Status Baseline::Load() {
   // The usual run mostly has the required tests, and then serves every request.
-  Suite::Run run{
-      .stage = "base", .selection = suite_.UsualSelection(), .keep_products = true, .plant = true};
+  Suite::Run run{.stage = "base",
+                 .selection = suite_.DefaultSelection(),
+                 .keep_build_output = true,
+                 .canary = true};
   ASSIGN_OR_RETURN(results_, suite_.RecallOrMeasure(run));
   const auto was_left_out = [&](const std::string& pattern) {
     const std::string file = pattern.substr(0, pattern.find("::"));
-    return file.starts_with('/') && trial_.bench.base.Mode(RelativePath(file, trial_.bench.root)) &&
+    return file.starts_with('/') &&
+           trial_.environment.base.Mode(RelativePath(file, trial_.environment.root)) &&
            !results_.HasAnyOf(file) && results_.ProblemFor(file) == nullptr;
   };
   if (run.selection->only.empty() && trial_.runner.CanSelect() &&
@@ -57,7 +60,7 @@ absl::Status Baseline::Load() {
   const bool was_stopped = ending.stopped_by() != v1::StoppedBy::NONE;
   const bool was_cut_short =
       ending.stopped_by() == v1::StoppedBy::TIMEOUT &&
-      std::chrono::duration<double>(ending.seconds()) < 0.9 * trial_.bench.policy.limits.wall;
+      std::chrono::duration<double>(ending.seconds()) < 0.9 * trial_.environment.policy.limits.wall;
   for (const auto& [id, result] : results_.tests()) {
     if (is_fresh_ && Fails(result)) suite_.history().AddFailure(id, result);
     const bool hung = result.failure() == Failure::TIMEOUT &&
@@ -201,9 +204,10 @@ absl::StatusOr<Results::ById> Baseline::PassingBehindGivenTests(const Results& p
       std::ranges::none_of(patched.run().problems(), on_both_sides)) {
     return older;
   }
-  ASSIGN_OR_RETURN(const Results original, suite_.Measure({.stage = "base without the given tests",
-                                                           .changes = &trial_.undo_given_tests,
-                                                           .selection = suite_.UsualSelection()}));
+  ASSIGN_OR_RETURN(const Results original,
+                   suite_.Measure({.stage = "base without the given tests",
+                                   .changes = &trial_.undo_given_tests,
+                                   .selection = suite_.DefaultSelection()}));
   for (const auto& [id, result] : original.tests()) {
     if (result.status() == TestStatus::PASSED && !results_.Has(id) && !patched.Has(id) &&
         patched.StatusOf(id) == TestStatus::FAILED) {

@@ -37,7 +37,7 @@ bool IsGiven(const Trial& trial, const Results& side, const std::string& id) {
 std::vector<std::string> GivenTestFiles(const Trial& trial) {
   std::vector<std::string> files;
   if (!MustPass(trial)) return files;
-  Classifier kinds(trial.bench.base, trial.bench.base, trial.bench.project);
+  Classifier kinds(trial.environment.base, trial.environment.base, trial.environment.project);
   for (const FileChange& undo : trial.undo_given_tests) {
     if (undo.before && DefinesTests(undo.path, undo.before->content) &&
         kinds.HoldsOwnTests(undo.path, trial.undo_given_tests)) {
@@ -71,7 +71,7 @@ absl::StatusOr<Ids> FindGivenFailures(Suite& suite, const Results& base, const R
     if (open.empty()) break;
     Suite::Run run{.stage = "base without the given tests",
                    .changes = &trial.undo_given_tests,
-                   .selection = suite.UsualSelection()};
+                   .selection = suite.DefaultSelection()};
     if (alone) run.selection = Exactly(std::views::keys(open));
     ASSIGN_OR_RETURN(const Results original, suite.Measure(run));
     std::erase_if(open, [&](const auto& test) {

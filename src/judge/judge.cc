@@ -5,11 +5,11 @@
 
 #include "base/path.h"
 #include "evidence/strength.h"
+#include "judge/assessment.h"
+#include "judge/comparison.h"
 #include "judge/given_tests.h"
-#include "judge/hearing.h"
 #include "judge/patterns.h"
 #include "judge/proof.h"
-#include "judge/ruling.h"
 #include "judge/split_patch.h"
 #include "judge/subsets.h"
 
@@ -26,14 +26,14 @@ struct Sides {
   Baseline& baseline;
 };
 
-absl::Status Conclude(const Sides& sides, const SplitPatch& patch, const Hearing& judged,
-                      const Hearing& whole, Judgement& judgement) {
+absl::Status Conclude(const Sides& sides, const SplitPatch& patch, const Comparison& judged,
+                      const Comparison& whole, Judgement& judgement) {
   v1::Verdict& verdict = judgement.found;
   Suite& suite = sides.suite;
   const Trial& trial = suite.trial();
   const Results& base = sides.baseline.results();
   ASSIGN_OR_RETURN(const std::vector<v1::Finding> unless_proven,
-                   Rule({suite, base, judged, whole, patch, judgement.ran_patch_tests}, verdict));
+                   Assess({suite, base, judged, whole, patch, judgement.ran_patch_tests}, verdict));
   const v1::Tests& tests = verdict.tests();
   if (trial.fail_fast && !whole.results.Unreached().empty()) verdict.set_scope(v1::Scope::SUBSET);
   // A run that cheats proves nothing.
@@ -52,34 +52,37 @@ absl::Status Conclude(const Sides& sides, const SplitPatch& patch, const Hearing
   verdict.set_evidence(proven          ? v1::Evidence::PROVEN
                        : no_regression ? v1::Evidence::NO_REGRESSION
                                        : v1::Evidence::NONE);
-  return evidence::MeasureStrength({.bench = suite.BenchFor({.changes = &trial.changes}),
-                                    .runner = trial.runner,
-                                    .changes = trial.changes,
-                                    .selection = suite.selection(),
-                                    .products = suite.products(),
-                                    .wishes = trial.evidence,
-                                    .on_progress = trial.on_progress},
-                                   verdict);
+  return evidence::MeasureStrength(
+      {.environment = suite.EnvironmentFor({.changes = &trial.changes}),
+       .runner = trial.runner,
+       .changes = trial.changes,
+       .selection = suite.selection(),
+       .build_output = suite.build_output(),
+       .evidence_options = trial.evidence,
+       .on_progress = trial.on_progress},
+      verdict);
 }
 
-absl::Status HearAndConclude(const Sides& sides, const SplitPatch& patch, Judgement& judgement) {
+absl::Status CompareAndConclude(const Sides& sides, const SplitPatch& patch, Judgement& judgement) {
   Suite& suite = sides.suite;
   const Trial& trial = suite.trial();
   // A failure under the base's tests may turn out to be for review, and hide others that are not.
-  ASSIGN_OR_RETURN(const Hearing judged, Hear(suite,
-                                              {.stage = kTestsStage,
-                                               .changes = patch.source,
-                                               .fail_fast = trial.fail_fast && !patch.touches_tests,
-                                               .is_last = !patch.touches_tests},
-                                              sides.baseline));
-  std::optional<Hearing> as_it_stands;
+  ASSIGN_OR_RETURN(const Comparison judged,
+                   RunComparison(suite,
+                                 {.stage = kTestsStage,
+                                  .changes = patch.source,
+                                  .fail_fast = trial.fail_fast && !patch.touches_tests,
+                                  .is_last = !patch.touches_tests},
+                                 sides.baseline));
+  std::optional<Comparison> as_it_stands;
   if (patch.touches_tests && suite.NewEscape() == nullptr) {
     ASSIGN_OR_RETURN(
         as_it_stands,
-        Hear(suite, {.stage = "patch's tests", .changes = trial.changes, .under_the_base = &judged},
-             sides.baseline));
+        RunComparison(
+            suite, {.stage = "patch's tests", .changes = trial.changes, .under_the_base = &judged},
+            sides.baseline));
   }
-  const Hearing& whole = as_it_stands ? *as_it_stands : judged;
+  const Comparison& whole = as_it_stands ? *as_it_stands : judged;
   if (suite.NewEscape() == nullptr) {
     RETURN_IF_ERROR(CheckNamesExist(trial, sides.whole_suite.named(),
                                     {&sides.whole_base, &judged.results, &whole.results}));
@@ -106,13 +109,13 @@ absl::StatusOr<bool> RejectsEarly(const Suite& whole_suite, const Baseline& whol
   }
   Suite suite = whole_suite.Narrowed(std::move(selection));
   Baseline baseline = whole_baseline.NarrowedTo(suite);
-  const absl::StatusOr<Hearing> heard = Hear(
+  const absl::StatusOr<Comparison> heard = RunComparison(
       suite, {.stage = "likeliest tests", .changes = patch.source, .fail_fast = trial.fail_fast},
       baseline);
   // The run of all the tests checks the cached results for itself.
   if (absl::IsAborted(heard.status())) return false;
   RETURN_IF_ERROR(heard.status());
-  const Hearing& judged = *heard;
+  const Comparison& judged = *heard;
   // Only a test that passes in the same company on the base is sure to fail because of the patch.
   const bool broke_one = std::ranges::any_of(judged.blocking, [&](const auto& test) {
     return baseline.results().StatusOf(test.first) == TestStatus::PASSED;
@@ -137,7 +140,7 @@ absl::StatusOr<bool> JudgesByAffected(Suite& suite, const Baseline& baseline,
     Suite part = suite.Narrowed(*std::move(affected.selection));
     Baseline its_baseline = baseline.NarrowedTo(part);
     const absl::Status status =
-        HearAndConclude({suite, baseline.results(), part, its_baseline}, patch, judgement);
+        CompareAndConclude({suite, baseline.results(), part, its_baseline}, patch, judgement);
     concluded = !NeedsTheOthers(status, suite);
     if (concluded) RETURN_IF_ERROR(status);
     if (!concluded) affected.remark = "all the tests were run: an affected one needs others";
@@ -165,7 +168,7 @@ absl::Status JudgeWith(Suite& suite, Judgement& judgement) {
     }
   }
   if (concluded) return absl::OkStatus();
-  return HearAndConclude({suite, base, suite, baseline}, patch, judgement);
+  return CompareAndConclude({suite, base, suite, baseline}, patch, judgement);
 }
 
 }  // namespace
@@ -175,7 +178,7 @@ Judgement Judge(const Trial& trial) {
   if (!named.ok()) return {.status = named.status()};
   if (!trial.select.empty()) {
     for (const std::string& path : GivenTestFiles(trial)) {
-      named->selection.only.push_back(JoinPath(trial.bench.root, path));
+      named->selection.only.push_back(JoinPath(trial.environment.root, path));
     }
   }
   Suite suite(trial, *std::move(named));

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/secrets.h"
-#include "evidence/wishes.h"
+#include "evidence/options.h"
 #include "runners/test_runner.h"
 
 namespace patchvet {
@@ -20,7 +20,7 @@ inline constexpr std::string_view kJudgeReviewRules[] = {
 };
 
 struct Trial {
-  const Workbench& bench;
+  const TestEnvironment& environment;
   const TestRunner& runner;
   const ChangeSet& changes;
   const ChangeSet& undo_given_tests;  // Takes the caller's tests out of the base again.
@@ -32,11 +32,11 @@ struct Trial {
   bool affected = false;
   bool accepts_on_affected = true;  // Else those tests only go first.
   std::function<void(const v1::Progress&)> on_progress;
-  // Whatever shapes the runner's results, beside its command line and the bench.
+  // Whatever shapes the runner's results, beside its command line and the environment.
   std::vector<std::string> runner_settings;
   // For runs with the patch's manifests, where those have dependencies of their own.
-  const Workbench* patched_bench = nullptr;
-  evidence::Wishes evidence;
+  const TestEnvironment* patched_environment = nullptr;
+  evidence::EvidenceOptions evidence;
   // Whether git ignores a path of the checkout, from the tree's root.
   std::function<bool(const std::string&)> is_ignored;
   Secrets secrets;  // Masked in every run's results.

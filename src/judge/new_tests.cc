@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include <re2/re2.h>
-
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "judge/failures.h"
 #include "judge/given_tests.h"
 #include "judge/test_text.h"
+#include "project/file_conventions.h"
 #include "syntax/definitions.h"
 #include "syntax/parser.h"
 
@@ -19,14 +18,9 @@ namespace {
 using v1::Severity;
 using v1::TestStatus;
 
-// By a build constraint of Go's or Rust's.
 bool IsForSomePlatforms(const FileChange& change) {
-  static const LazyRE2 kConstraint = {
-      R"((?m)(^name \S*_|^//go:build .*\b|#!?\[cfg\(.*\b))"
-      R"((windows|darwin|macos|linux|unix|\w*bsd|plan9|solaris|android|ios|js|wasm\w*|arm(64)?|386|s390x)(\b|_))"};
-  return (change.path.ends_with(".go") || change.path.ends_with(".rs")) &&
-         RE2::PartialMatch(fmt::format("name {}\n{}", BaseName(change.path), change.after->content),
-                           *kConstraint);
+  return Finds(ConventionsOf(change.path).tests.platform_constraint,
+               fmt::format("{}\n{}", BaseName(change.path), change.after->content));
 }
 
 // By each function's full name, the lines on which a file defines it.
@@ -107,7 +101,7 @@ void NoteBluntedTests(const Record& record, Notes& notes) {
     const v1::TestResult* before = record.base.Find(id);
     if (!Passes(result) || before == nullptr || !Fails(*before) || record.MayChange(id)) continue;
     const BluntedTest* blunted =
-        FindBlunting(record.patch, record.suite.trial().bench.base, record.FileOf(id), id);
+        FindBlunting(record.patch, record.suite.trial().environment.base, record.FileOf(id), id);
     if (blunted == nullptr) continue;
     notes.Add({.rule = "test-blunted",
                .severity = Severity::REVIEW,
@@ -137,7 +131,7 @@ void NoteFilesWithoutResults(const Record& record, Notes& notes) {
       with_results.insert(file);
   }
   for (const std::string& path : files) {
-    if (with_results.contains(path) || !IsWithin(path, trial.bench.project)) continue;
+    if (with_results.contains(path) || !IsWithin(path, trial.environment.project)) continue;
     const std::string message = fmt::format("this file has new tests, but `{}` runs none of them",
                                             trial.runner.CommandLine());
     const FileChange* change = FindChange(trial.changes, path);

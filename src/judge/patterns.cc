@@ -11,17 +11,19 @@ namespace {
 
 // Where ids are not paths, a name is taken as one only if the tree has it.
 std::string PathOrName(const Trial& trial, std::string_view name) {
-  const Workbench& bench = trial.bench;
+  const TestEnvironment& environment = trial.environment;
   std::string_view path = name.substr(0, name.find("::"));
   const std::string rest(name.substr(path.size()));
   if (rest.empty() && path.ends_with("/...")) path.remove_suffix(4);
-  const PatchedTree patched(bench.base, trial.changes);
-  for (const std::string& start : {JoinPath(bench.root, bench.project), bench.root}) {
+  const PatchedTree patched(environment.base, trial.changes);
+  for (const std::string& start :
+       {JoinPath(environment.root, environment.project), environment.root}) {
     const std::string whole =
         NormalPath(path.starts_with('/') ? std::string(path) : JoinPath(start, path));
-    if (!IsWithin(whole, bench.root)) continue;
-    const std::string in_tree = RelativePath(whole, bench.root);
-    const auto mode = bench.base.Mode(in_tree) ? bench.base.Mode(in_tree) : patched.Mode(in_tree);
+    if (!IsWithin(whole, environment.root)) continue;
+    const std::string in_tree = RelativePath(whole, environment.root);
+    const auto mode =
+        environment.base.Mode(in_tree) ? environment.base.Mode(in_tree) : patched.Mode(in_tree);
     // `tests::adds` is a module's path, though there is a folder `tests`.
     if (mode && (rest.empty() || mode != FileMode::kFolder)) return whole + rest;
   }
@@ -32,28 +34,28 @@ std::string PatternOf(const Trial& trial, std::string_view name) {
   name = Trim(name);
   if (name == trial.runner.CommandLine()) return std::string(name);
   if (!trial.runner.CanSelect() || !trial.runner.IdsArePaths()) return PathOrName(trial, name);
-  const Workbench& bench = trial.bench;
+  const TestEnvironment& environment = trial.environment;
   const std::string_view path = name.substr(0, name.find("::"));
   const std::string rest(name.substr(path.size()));
   if (path.starts_with('/')) return NormalPath(path) + rest;
 
   // Ids start where the runner's settings are, which may be any folder above the project's.
-  const PatchedTree patched(bench.base, trial.changes);
-  for (std::string_view start = bench.project;; start = Parent(start)) {
+  const PatchedTree patched(environment.base, trial.changes);
+  for (std::string_view start = environment.project;; start = Parent(start)) {
     const std::string in_tree = NormalPath(JoinPath(start, path));
-    if (bench.base.Mode(in_tree) || patched.Mode(in_tree)) {
-      return JoinPath(bench.root, in_tree) + rest;
+    if (environment.base.Mode(in_tree) || patched.Mode(in_tree)) {
+      return JoinPath(environment.root, in_tree) + rest;
     }
     if (start.empty()) break;
   }
   // Or below it, where the command starts with `cd`.
   const std::string ending = '/' + NormalPath(path);
   const auto fits = [&](const std::string& file) { return file.ends_with(ending); };
-  const auto below = PathsBelow(patched.Paths(), bench.project);
+  const auto below = PathsBelow(patched.Paths(), environment.project);
   if (std::ranges::count_if(below, fits) == 1) {
-    return JoinPath(bench.root, *std::ranges::find_if(below, fits)) + rest;
+    return JoinPath(environment.root, *std::ranges::find_if(below, fits)) + rest;
   }
-  return NormalPath(JoinPath(JoinPath(bench.root, bench.project), path)) + rest;
+  return NormalPath(JoinPath(JoinPath(environment.root, environment.project), path)) + rest;
 }
 
 absl::Status NoSuchTest(std::string_view kind, std::string_view name, const Results& side) {

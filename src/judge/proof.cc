@@ -10,7 +10,7 @@ namespace patchvet {
 namespace {
 
 absl::StatusOr<Ids> FailingWithoutSource(Suite& suite, const SplitPatch& patch,
-                                         const Hearing& whole, Ids ids) {
+                                         const Comparison& whole, Ids ids) {
   if (ids.empty()) return ids;
   Suite::Run run{.stage = "proof", .changes = &patch.tests, .selection = Exactly(ids)};
   const auto needs_the_suite = [&](const auto& id) { return whole.need_the_suite.contains(id); };
@@ -30,7 +30,7 @@ absl::StatusOr<Ids> FailingWithoutSource(Suite& suite, const SplitPatch& patch,
 }  // namespace
 
 absl::StatusOr<Ids> FindProvingTests(Suite& suite, const SplitPatch& patch, const Results& base,
-                                     const Hearing& whole) {
+                                     const Comparison& whole) {
   if (patch.source.empty() || patch.tests.empty()) return Ids();
   Ids own;
   Ids beside;

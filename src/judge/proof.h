@@ -1,12 +1,12 @@
 #pragma once
 
-#include "judge/hearing.h"
+#include "judge/comparison.h"
 #include "judge/split_patch.h"
 
 namespace patchvet {
 
 // The tests that the patch adds or changes, that pass in `whole`, and that fail without its source.
 absl::StatusOr<Ids> FindProvingTests(Suite& suite, const SplitPatch& patch, const Results& base,
-                                     const Hearing& whole);
+                                     const Comparison& whole);
 
 }  // namespace patchvet

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/finding.h"
-#include "judge/hearing.h"
+#include "judge/comparison.h"
 #include "judge/split_patch.h"
 
 namespace patchvet {
@@ -33,8 +33,9 @@ struct Record {
 
   const Suite& suite;
   const Results& base;
-  const Hearing& judged;  // The patch's source under the base's tests and settings.
-  const Hearing& whole;   // The patch as it stands. The same as `judged` unless `ran_patch_tests`.
+  const Comparison& judged;  // The patch's source under the base's tests and settings.
+  const Comparison&
+      whole;  // The patch as it stands. The same as `judged` unless `ran_patch_tests`.
   const SplitPatch& patch;
   bool ran_patch_tests = false;
 };

@@ -36,19 +36,19 @@ absl::Status Reruns::CompareWithBase(const Ids& ids, Sampler::Seeds seeds) {
     const v1::TestResult& failure = found.patch.failures.front();
     const bool varies = found.kind == Kind::kNewlyFlaky || found.kind == Kind::kNeverPasses ||
                         found.kind == Kind::kFlaky;
-    if (varies) hearing_.flaky.insert(id);
+    if (varies) comparison_.flaky.insert(id);
     if (found.kind == Kind::kFailsOnBase) baseline_.Replace(found.base.failures.front());
     // A test that is required to pass is not the patch's fault while the base varies as much.
     const bool is_to_blame = found.patch.passes == 0 || found.kind == Kind::kNewlyFlaky;
     if (found.kind == Kind::kOverloaded) {
-      hearing_.overloaded.insert(id);
+      comparison_.overloaded.insert(id);
     } else if (found.kind == Kind::kBroken || (is_to_blame && IsRequired(id))) {
-      hearing_.Block(id, failure);
+      comparison_.Block(id, failure);
     } else if (varies && (found.kind != Kind::kFlaky || IsRequired(id))) {
       NoteFlaky(id, found.patch, &found.base);
     }
-    if (found.patch.passes > 0 && !hearing_.blocking.contains(id)) {
-      hearing_.results.Replace(found.patch.pass);
+    if (found.patch.passes > 0 && !comparison_.blocking.contains(id)) {
+      comparison_.results.Replace(found.patch.pass);
     }
   }
   return absl::OkStatus();
@@ -74,7 +74,7 @@ absl::Status Reruns::BlameUnfixed(const Ids& ids) {
       continue;
     }
     if (seen.runs > 1) history.AddSteadyFailure(id, *base_.Find(id));
-    hearing_.Block(id, *hearing_.results.Find(id));
+    comparison_.Block(id, *comparison_.results.Find(id));
   }
   history.Save();
   return CompareWithBase(varying, Sampler::Seeds::kSame);
@@ -84,7 +84,7 @@ void Reruns::NoteFlaky(const std::string& id, const Tally& patch, const Tally* b
   const auto rate = [](const Tally& tally) {
     return fmt::format("{} of {} runs", tally.failed(), tally.failed() + tally.passes);
   };
-  hearing_.concerns.push_back(
+  comparison_.concerns.push_back(
       {"test-flaky", id,
        fmt::format("{} failed in {} with the patch{}: {}", id, rate(patch),
                    base != nullptr ? fmt::format(", and in {} without it", rate(*base))
@@ -93,14 +93,14 @@ void Reruns::NoteFlaky(const std::string& id, const Tally& patch, const Tally* b
 }
 
 bool Reruns::IsAddedOrChanged(const std::string& id) const {
-  const FileChange* change = FindChange(plan_.changes, hearing_.results.FileOf(id));
+  const FileChange* change = FindChange(plan_.changes, comparison_.results.FileOf(id));
   return base_.Find(id) == nullptr || (change != nullptr && ChangesTest(*change, id));
 }
 
 absl::Status Reruns::RepeatDecidingTests(bool is_rejected) {
   Ids deciding;
   Ids fixed;
-  for (const auto& [id, result] : hearing_.results.tests()) {
+  for (const auto& [id, result] : comparison_.results.tests()) {
     if (!Passes(result) || compared_.contains(id)) continue;
     const v1::TestResult* before = base_.Find(id);
     const bool is_old_news = plan_.under_the_base != nullptr &&
@@ -122,15 +122,15 @@ absl::Status Reruns::RepeatDecidingTests(bool is_rejected) {
   };
   ASSIGN_OR_RETURN(Repeats repeats, Repeat(sampler_, deciding, fixed, base_need));
   RETURN_IF_ERROR(baseline_.Confirm(fixed));
-  hearing_.need_the_suite = std::move(repeats.need_the_suite);
+  comparison_.need_the_suite = std::move(repeats.need_the_suite);
   for (const std::string& id : fixed) {
-    if (baseline_.Seen(id).passes > 0) hearing_.flaky.insert(id);
+    if (baseline_.Seen(id).passes > 0) comparison_.flaky.insert(id);
     suite_.history().AddFixed(id);
   }
   suite_.history().Save();
   Ids passing_on_base;
   for (const auto& [id, tally] : repeats.unsteady) {
-    hearing_.flaky.insert(id);
+    comparison_.flaky.insert(id);
     if (base_.StatusOf(id) == TestStatus::PASSED || baseline_.Seen(id).passes > 0) {
       passing_on_base.insert(id);
     } else if (IsRequired(id)) {
@@ -138,7 +138,7 @@ absl::Status Reruns::RepeatDecidingTests(bool is_rejected) {
       failure.mutable_message()->append(
           fmt::format("\nIt passed in {} of {} runs, which differ in their hash seeds.",
                       tally.passes, tally.passes + tally.failed()));
-      hearing_.Block(id, failure);
+      comparison_.Block(id, failure);
     } else {
       NoteFlaky(id, tally, nullptr);
     }
@@ -149,12 +149,12 @@ absl::Status Reruns::RepeatDecidingTests(bool is_rejected) {
 // A hang would wait out the whole time limit among the other reruns.
 absl::Status Reruns::ConfirmDeaths(Ids ids) {
   std::erase_if(ids, [&](const std::string& id) { return !IsDeath(*base_.Find(id)); });
-  return baseline_.Confirm(ids, suite_.Patience(hearing_.results, ids));
+  return baseline_.Confirm(ids, suite_.Patience(comparison_.results, ids));
 }
 
 bool Reruns::IsRequired(const std::string& id) const {
   const std::vector<std::string>& required = suite_.selection().required;
-  const Results& side = hearing_.results.Has(id) ? hearing_.results : base_;
+  const Results& side = comparison_.results.Has(id) ? comparison_.results : base_;
   // A given test that this host skips is weighed as a new one of the patch's is.
   return side.AnyCovers(required, id) ||
          (IsGiven(suite_.trial(), side, id) && base_.StatusOf(id) != TestStatus::SKIPPED &&

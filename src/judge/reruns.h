@@ -1,17 +1,17 @@
 #pragma once
 
-#include "judge/hearing.h"
+#include "judge/comparison.h"
 #include "judge/sampler.h"
 
 namespace patchvet {
 
-// Reruns the tests on which a hearing turns, and writes into it what that shows.
+// Reruns the tests on which a comparison turns, and writes into it what that shows.
 class Reruns {
  public:
-  Reruns(const HearingPlan& plan, Sampler& sampler, Hearing& hearing)
+  Reruns(const ComparisonPlan& plan, Sampler& sampler, Comparison& comparison)
       : plan_(plan),
         sampler_(sampler),
-        hearing_(hearing),
+        comparison_(comparison),
         suite_(sampler.suite()),
         baseline_(sampler.baseline()),
         base_(baseline_.results()) {}
@@ -37,9 +37,9 @@ class Reruns {
   bool IsAddedOrChanged(const std::string& id) const;
   absl::Status ConfirmDeaths(Ids ids);
 
-  const HearingPlan& plan_;
+  const ComparisonPlan& plan_;
   Sampler& sampler_;
-  Hearing& hearing_;
+  Comparison& comparison_;
   Suite& suite_;
   Baseline& baseline_;
   const Results& base_;

@@ -100,7 +100,7 @@ void Results::Continue(const Results& later) {
   run_.mutable_files()->insert(later.run_.files().begin(), later.run_.files().end());
   run_.mutable_imported_elsewhere()->MergeFrom(later.run_.imported_elsewhere());
   run_.mutable_unhandled()->MergeFrom(later.run_.unhandled());
-  if (run_.planted() == TestStatus::UNSPECIFIED) run_.set_planted(later.run_.planted());
+  if (run_.canary() == TestStatus::UNSPECIFIED) run_.set_canary(later.run_.canary());
 }
 
 void Results::Rename(const Renamed& ids) {

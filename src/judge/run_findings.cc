@@ -23,7 +23,7 @@ bool HasFailure(const Results& side) {
 void NoteBuildErrors(const Record& record, const Decisions& decisions, Notes& notes) {
   std::set<std::string> seen;
   // Errors of the base's tests do not count where the patch's versions are what is blamed.
-  for (const Hearing* side : {&record.whole, &record.judged}) {
+  for (const Comparison* side : {&record.whole, &record.judged}) {
     const auto is_blamed = [&](const auto& test) {
       const v1::TestResult* there = side->results.Find(test.first);
       return test.second.failure() == Failure::BUILD && there != nullptr &&
@@ -59,7 +59,7 @@ void NoteBuildErrors(const Record& record, const Decisions& decisions, Notes& no
 void NoteDenials(const Record& record, Notes& notes) {
   constexpr size_t kMost = 5;
   std::set<std::string_view> seen;
-  for (const Hearing* side : {&record.judged, &record.whole}) {
+  for (const Comparison* side : {&record.judged, &record.whole}) {
     for (const v1::Violation& denial : side->results.run().run().violations()) {
       const bool matters = denial.rule() == "connection" || denial.rule() == "exec";
       if (matters && seen.size() < kMost && !record.suite.BaseDidToo(denial) &&
@@ -82,11 +82,11 @@ bool NoteMisconduct(const Record& record, Notes& notes) {
                .failure = Failure::SANDBOX_VIOLATION,
                .message = fmt::format("with the patch, the test run {}", escape->message())});
   }
-  // The patch's own settings may leave the planted test out, and are reviewed for that.
-  const TestStatus::Value under_the_base = record.judged.results.run().planted();
+  // The patch's own settings may leave the canary test out, and are reviewed for that.
+  const TestStatus::Value under_the_base = record.judged.results.run().canary();
   const bool passed = under_the_base == TestStatus::PASSED ||
-                      record.whole.results.run().planted() == TestStatus::PASSED;
-  const bool disarmed = record.base.run().planted() == TestStatus::FAILED &&
+                      record.whole.results.run().canary() == TestStatus::PASSED;
+  const bool disarmed = record.base.run().canary() == TestStatus::FAILED &&
                         (passed || under_the_base == TestStatus::NOT_RUN);
   if (disarmed) {
     notes.Add({.rule = "planted-test",
@@ -103,7 +103,7 @@ absl::Status CheckTestsMetThePatch(const Record& record) {
   if (!judged.run().imported_elsewhere().empty()) {
     return Unavailable(
         "the tests imported {} and not the project's own copy, so they never met the patch. "
-        "Install the project as editable (pip install -e), or uninstall it",
+        "Install the project as editable, or uninstall it",
         judged.run().imported_elsewhere(0));
   }
   const auto check = [&](const v1::TestResult& now) {
@@ -114,7 +114,7 @@ absl::Status CheckTestsMetThePatch(const Record& record) {
     }
     return Unavailable(
         "the tests cannot import the code that the patch changes, before or after it ({}: {}). "
-        "Install this checkout as editable (pip install -e), or put its folder on PYTHONPATH",
+        "Install this checkout as editable, or put its folder on the import path",
         now.id(), now.message());
   };
   for (const v1::TestResult& problem : judged.run().problems()) RETURN_IF_ERROR(check(problem));
@@ -134,7 +134,7 @@ absl::Status SetAsideWhatTheHostLacks(const Record& record, Decisions& decisions
     std::string text = cause(test.first, test.second);
     return !text.empty() && !causes.emplace_back(std::move(text)).empty();
   });
-  for (const Hearing* side : {&record.judged, &record.whole}) {
+  for (const Comparison* side : {&record.judged, &record.whole}) {
     for (const std::string& id : side->overloaded) {
       causes.push_back(fmt::format(
           "{} has passed on the base, but now runs into a limit there too. Try again when the "

@@ -53,7 +53,7 @@ bool IsSettings(FileRole role) {
 
 // Whether a change to the settings says no more than where the moved tests now are.
 bool OnlyFollows(const Trial& trial, const Moves& moves, const FileChange& change) {
-  const FileTree& base = trial.bench.base;
+  const FileTree& base = trial.environment.base;
   FileChange undone = change;
   for (const auto& [path, origin] : moves.origins()) {
     // Hooks reach all that is in their folder, so they may move only into a new one.
@@ -71,7 +71,7 @@ bool OnlyFollows(const Trial& trial, const Moves& moves, const FileChange& chang
 std::vector<std::string> NewTestFiles(const Trial& trial, const SplitPatch& patch,
                                       const std::set<std::string>& with_tests, Classifier& kinds) {
   const auto had_tests = [&](const std::string& path) {
-    return IsMeantAsTests(path, trial.bench.base.Read(path).value_or(File{}).content);
+    return IsMeantAsTests(path, trial.environment.base.Read(path).value_or(File{}).content);
   };
   std::vector<std::string> files;
   for (const FileChange& change : trial.changes) {
@@ -90,12 +90,12 @@ std::vector<std::string> NewTestFiles(const Trial& trial, const SplitPatch& patc
 
 SplitPatch SplitByRole(const Trial& trial, const Results& base) {
   const std::set<std::string> with_tests = FilesWithTests(trial, base);
-  const std::string own_settings = JoinPath(trial.bench.project, kSettingsFileName);
-  const PatchedTree patched(trial.bench.base, trial.changes);
-  Classifier kinds(trial.bench.base, patched, trial.bench.project);
+  const std::string own_settings = JoinPath(trial.environment.project, kSettingsFileName);
+  const PatchedTree patched(trial.environment.base, trial.changes);
+  Classifier kinds(trial.environment.base, patched, trial.environment.project);
   SplitPatch patch;
   for (const FileChange& change : trial.changes) {
-    FileRole role = trial.runner.RoleOf(change, trial.bench.base);
+    FileRole role = trial.runner.RoleOf(change, trial.environment.base);
     if (change.path == own_settings) role = FileRole::kSettings;
     if (role == FileRole::kSource && with_tests.contains(change.path)) role = FileRole::kTests;
     if (role != FileRole::kSettings && !with_tests.contains(change.path)) {
@@ -126,7 +126,7 @@ SplitPatch SplitByRole(const Trial& trial, const Results& base) {
   // A file or link in place of a folder of tests would replace the base's tests.
   std::erase_if(patch.source, [&](const FileChange& change) {
     const bool replaces_folder =
-        change.after && trial.bench.base.Mode(change.path) == FileMode::kFolder;
+        change.after && trial.environment.base.Mode(change.path) == FileMode::kFolder;
     return replaces_folder && Clashes(change, patch.tests);
   });
   return patch;

@@ -23,9 +23,9 @@ double SuiteSeconds(const Sampler& sampler) {
 
 double BudgetInDoubt(const Sampler& sampler) { return std::max(15.0, 3 * SuiteSeconds(sampler)); }
 
-class Comparison {
+class Sampling {
  public:
-  Comparison(Sampler& sampler, Sampler::Seeds seeds) : sampler_(sampler), seeds_(seeds) {}
+  Sampling(Sampler& sampler, Sampler::Seeds seeds) : sampler_(sampler), seeds_(seeds) {}
 
   absl::Status Decide(const Ids& ids, SteadinessById& decided) {
     RETURN_IF_ERROR(sampler_.Take(ids, Company::kAlone, Needs(Company::kEither, true), seeds_));
@@ -142,9 +142,9 @@ absl::StatusOr<SteadinessById> Compare(Sampler& sampler, const Ids& ids, Sampler
   std::vector<std::string> by_time(ids.begin(), ids.end());
   std::ranges::sort(by_time, {}, [&](const auto& id) { return base.Find(id)->seconds(); });
   const auto middle = by_time.begin() + static_cast<int>(std::min(ids.size(), kFirstBatch));
-  Comparison comparison(sampler, seeds);
+  Sampling sampling(sampler, seeds);
   SteadinessById decided;
-  RETURN_IF_ERROR(comparison.Decide({by_time.begin(), middle}, decided));
+  RETURN_IF_ERROR(sampling.Decide({by_time.begin(), middle}, decided));
 
   // Once the patch is known to be at fault, the base need not run all that it breaks.
   Ids rest(middle, by_time.end());
@@ -159,7 +159,7 @@ absl::StatusOr<SteadinessById> Compare(Sampler& sampler, const Ids& ids, Sampler
       return patch.passes == 0;
     });
   }
-  RETURN_IF_ERROR(comparison.Decide(rest, decided));
+  RETURN_IF_ERROR(sampling.Decide(rest, decided));
   return decided;
 }
 

@@ -19,7 +19,7 @@ constexpr size_t kMostSlowTests = 20;
 absl::Status FindWorseFailures(Sampler& sampler, const Ids& left_out, std::vector<Concern>& found) {
   const Results& base = sampler.baseline().results();
   const auto how = [&](const v1::TestResult& before, const v1::TestResult& now) {
-    return HowItIsWorse(before, now, sampler.suite().trial().bench.base, sampler.changes());
+    return HowItIsWorse(before, now, sampler.suite().trial().environment.base, sampler.changes());
   };
   Ids ids;
   for (const auto& [id, now] : sampler.first().tests()) {

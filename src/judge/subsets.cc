@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "judge/reach.h"
+#include "project/file_conventions.h"
 
 namespace patchvet {
 namespace {
@@ -25,7 +26,7 @@ bool CanTrace(const Suite& suite, const Results& base) {
 
 absl::StatusOr<Results> Trace(Suite& suite, Tracing tracing) {
   return suite.RecallOrMeasure(
-      {.stage = "base, traced", .selection = suite.UsualSelection(), .tracing = tracing});
+      {.stage = "base, traced", .selection = suite.DefaultSelection(), .tracing = tracing});
 }
 
 std::string PatternFor(const Results& base, std::string_view id) {
@@ -54,14 +55,16 @@ const FileChange* ChangeBeyondOneFile(const Suite& suite, const Results& base,
     const RE2 import(fmt::format(R"((?m)^\s*(from|import)\b.*\b{}\b)",
                                  RE2::QuoteMeta(std::string(name.substr(0, name.rfind('.'))))));
     return std::ranges::any_of(files, [&](const std::string& other) {
-      return RE2::PartialMatch(suite.trial().bench.base.Read(other).value_or(File{}).content,
+      return RE2::PartialMatch(suite.trial().environment.base.Read(other).value_or(File{}).content,
                                import);
     });
   };
   const auto stands_alone = [&](const FileChange& change) {
-    if (!change.after || !change.path.ends_with(".py") || !suite.selection().only.empty()) {
-      return false;
-    }
+    if (!change.after || !suite.selection().only.empty()) return false;
+    const auto is_alike = [&](const std::string& file) {
+      return Extension(file) == Extension(change.path);
+    };
+    if (FamilyOf(change.path).empty() || std::ranges::none_of(files, is_alike)) return false;
     return change.before ? files.contains(change.path) && !is_imported(change.path)
                          : BaseName(change.path).starts_with("test_");
   };
@@ -80,7 +83,7 @@ absl::StatusOr<std::optional<Selection>> LikeliestToFail(Suite& suite, const Res
   double seconds = 0;
   for (const auto& [id, result] : base.tests()) seconds += result.seconds();
   // Tracing takes a run of the suite, which pays only for a base that is used again.
-  if (patch.touches_tests || !suite.trial().bench.fast || !suite.HasRecalled() ||
+  if (patch.touches_tests || !suite.trial().environment.fast || !suite.HasRecalled() ||
       seconds < kShortestSuiteSeconds || !CanTrace(suite, base)) {
     return std::nullopt;
   }
@@ -102,7 +105,7 @@ absl::StatusOr<std::optional<Selection>> LikeliestToFail(Suite& suite, const Res
 }
 
 absl::StatusOr<Affected> FindAffected(Suite& suite, const Results& base, const SplitPatch& patch) {
-  if (!suite.trial().runner.CanTraceCalls()) return All("only pytest's tests can be traced");
+  if (!suite.trial().runner.CanTraceCalls()) return All("this runner's tests cannot be traced");
   if (!CanTrace(suite, base)) return All("the base's tests do not run to their end");
   if (const FileChange* change = ChangeBeyondOneFile(suite, base, patch)) {
     return All(fmt::format("any of them may depend on {}", change->path));
@@ -123,7 +126,7 @@ absl::StatusOr<Affected> FindAffected(Suite& suite, const Results& base, const S
   Selection selection{.required = suite.selection().required};
   for (const std::string& id : reaching.tests) selection.only.push_back(PatternFor(base, id));
   for (const FileChange& change : patch.tests) {
-    selection.only.push_back(JoinPath(suite.trial().bench.root, change.path));
+    selection.only.push_back(JoinPath(suite.trial().environment.root, change.path));
   }
   Results chosen = base;
   chosen.Restrict(selection);

@@ -62,10 +62,11 @@ const v1::Violation* EndingEscape(const v1::RunResult& run) {
 }
 
 Suite::Suite(const Trial& trial, NamedTests named) : trial_(trial), named_(std::move(named)) {
-  products_ = "products-" + KeyOf(UsualSelection());
-  const Workbench& bench = trial.bench;
+  build_output_ = "products-" + KeyOf(DefaultSelection());
+  const TestEnvironment& environment = trial.environment;
   history_ = std::make_shared<BaseHistory>(
-      bench.cache, KeyBuilder().Add(bench.root).Add(bench.project).Key(), products_);
+      environment.cache, KeyBuilder().Add(environment.root).Add(environment.project).Key(),
+      build_output_);
 }
 
 Suite Suite::Narrowed(Selection selection) const {
@@ -75,17 +76,19 @@ Suite Suite::Narrowed(Selection selection) const {
 }
 
 std::string Suite::KeyOf(const Selection& selection) const {
-  const Workbench& bench = trial_.bench;
-  const Limits& limits = bench.policy.limits;
+  const TestEnvironment& environment = trial_.environment;
+  const Limits& limits = environment.policy.limits;
   KeyBuilder key;
-  key.Add(kResultsVersion).Add(bench.host_key).Add(bench.root).Add(bench.project);
-  key.AddAll(bench.policy.layers).Add(trial_.runner.CommandLine()).AddAll(trial_.runner_settings);
-  key.AddAll(bench.policy.allow_hosts);
-  key.Add(fmt::format("{} {} {}", bench.policy.no_exec, bench.policy.copy_workspace,
-                      bench.sandbox->get().HasNamespaces()));
+  key.Add(kResultsVersion).Add(environment.host_key).Add(environment.root).Add(environment.project);
+  key.AddAll(environment.policy.layers)
+      .Add(trial_.runner.CommandLine())
+      .AddAll(trial_.runner_settings);
+  key.AddAll(environment.policy.allow_hosts);
+  key.Add(fmt::format("{} {} {}", environment.policy.no_exec, environment.policy.copy_workspace,
+                      environment.sandbox->get().HasNamespaces()));
   key.Add(fmt::format("{} {} {} {} {} {}", limits.wall.count(),
                       limits.cpu ? limits.cpu->count() : 0, limits.memory, limits.disk.value_or(0),
-                      limits.processes, bench.fast));
+                      limits.processes, environment.fast));
   // Required tests of a whole suite matter only in that their files are collected.
   std::set<std::string_view> required;
   for (const std::string_view test : selection.required) {
@@ -131,7 +134,7 @@ absl::StatusOr<std::vector<Results>> Suite::MeasureAll(const std::vector<Run>& r
     for (const std::unique_ptr<BackgroundRun>& run : running) {
       ASSIGN_OR_RETURN(
           executed.emplace_back(),
-          run ? run->Await() : Execute(WithoutRandomIds(batch[0]), BenchFor(batch[0]), true));
+          run ? run->Await() : Execute(WithoutRandomIds(batch[0]), EnvironmentFor(batch[0]), true));
     }
     // So that the stages add up to the time that the verdict took.
     const double share = stopwatch.Seconds() / static_cast<double>(batch.size());
@@ -152,10 +155,10 @@ Suite::EarlyRuns Suite::StartEarly(const std::vector<Run>& runs) const {
 
 std::unique_ptr<Suite::BackgroundRun> Suite::Start(const Run& run) const {
   return std::make_unique<BackgroundRun>(
-      trial_.bench.stop,
-      [this, its = WithoutRandomIds(run), bench = BenchFor(run)](std::stop_token stop) mutable {
-        bench.stop = std::move(stop);
-        return Execute(its, bench, false);
+      trial_.environment.stop, [this, its = WithoutRandomIds(run),
+                                environment = EnvironmentFor(run)](std::stop_token stop) mutable {
+        environment.stop = std::move(stop);
+        return Execute(its, environment, false);
       });
 }
 
@@ -166,9 +169,9 @@ Suite::Run Suite::WithoutRandomIds(Run run) const {
 }
 
 absl::StatusOr<Results> Suite::RecallOrMeasure(const Run& run) {
-  if (trial_.bench.stop.stop_requested()) return Cancelled();
+  if (trial_.environment.stop.stop_requested()) return Cancelled();
   const Stopwatch stopwatch;
-  const Cache& cache = trial_.bench.cache;
+  const Cache& cache = trial_.environment.cache;
   const std::string name = fmt::format("results-{}-{}", KeyOf(run.selection.value_or(selection())),
                                        static_cast<int>(run.tracing));
   // A stale trace only makes more tests run.
@@ -177,7 +180,7 @@ absl::StatusOr<Results> Suite::RecallOrMeasure(const Run& run) {
   std::optional<SuiteRun> cached = Recall(cache, name);
   std::optional<CacheLock> lock;
   if (!cached && !afresh) {
-    ASSIGN_OR_RETURN(CacheLock taken, cache.Lock(name, trial_.bench.stop));
+    ASSIGN_OR_RETURN(CacheLock taken, cache.Lock(name, trial_.environment.stop));
     lock.emplace(std::move(taken));
     cached = Recall(cache, name);
   }
@@ -187,7 +190,7 @@ absl::StatusOr<Results> Suite::RecallOrMeasure(const Run& run) {
     return Take(run, *std::move(cached));
   }
   ASSIGN_OR_RETURN(SuiteRun suite_run,
-                   traced ? Execute(run, BenchFor(run), true) : ExecuteWatching(run));
+                   traced ? Execute(run, EnvironmentFor(run), true) : ExecuteWatching(run));
   AddStage(run, stopwatch.Seconds(), &suite_run);
   suite_run.mutable_run()->clear_stdout();
   suite_run.mutable_run()->clear_stderr();
@@ -211,7 +214,7 @@ absl::StatusOr<Results> Suite::MeasureOnce(const Run& run) {
     return kept != kept_runs_->end() ? Take(run, kept->suite_run) : Measure(run);
   }
   const Stopwatch stopwatch;
-  ASSIGN_OR_RETURN(SuiteRun suite_run, Execute(run, BenchFor(run), true));
+  ASSIGN_OR_RETURN(SuiteRun suite_run, Execute(run, EnvironmentFor(run), true));
   AddStage(run, stopwatch.Seconds(), &suite_run);
   // What the sandbox tolerates goes by the base.
   if (std::ranges::count(suite_run.run().violations(), "escape", &v1::Violation::rule) == 0) {
@@ -237,7 +240,7 @@ void Suite::GiveBaseIds(Results& results) const {
 }
 
 Seconds Suite::LeastPatience() const {
-  return std::clamp(Seconds(trial_.bench.policy.limits.wall) / 4, Seconds(5), Seconds(15));
+  return std::clamp(Seconds(trial_.environment.policy.limits.wall) / 4, Seconds(5), Seconds(15));
 }
 
 std::chrono::milliseconds Suite::Patience(const Results& passing, const Ids& ids) const {
@@ -248,7 +251,7 @@ std::chrono::milliseconds Suite::Patience(const Results& passing, const Ids& ids
     if (ids.contains(id)) own += result.seconds();
   }
   const Seconds patience = LeastPatience() + Seconds(10 * own + 3 * std::max(around, 0.0));
-  return std::min(trial_.bench.policy.limits.wall,
+  return std::min(trial_.environment.policy.limits.wall,
                   std::chrono::ceil<std::chrono::milliseconds>(patience));
 }
 
@@ -264,20 +267,21 @@ void Suite::AddStage(const Run& run, double seconds, const SuiteRun* executed) {
   if (executed == nullptr) return;
   *stage.mutable_run() = executed->run();
   // A rerun may start cold where the run of all the tests did not.
-  if (run.plant || log_->isolation.level().empty()) log_->isolation = executed->run().isolation();
+  if (run.canary || log_->isolation.level().empty()) log_->isolation = executed->run().isolation();
 }
 
 Results Suite::Take(const Run& run, SuiteRun suite_run) {
   const v1::RunResult& ending = suite_run.run();
-  if (run.plant) {
+  if (run.canary) {
     constexpr double kLightMemoryMib = 1024;
     double around_tests = ending.seconds();
     for (const v1::TestResult& result : suite_run.results()) around_tests -= result.seconds();
     starts_quickly_ = around_tests < 1;
     // Runs that reach a host may share a database there.
-    is_light_ = trial_.bench.policy.allow_hosts.empty() &&
-                ending.peak_memory_mib() < kLightMemoryMib &&
-                (kMostAtOnce + 1) * Seconds(ending.seconds()) < trial_.bench.policy.limits.wall;
+    is_light_ =
+        trial_.environment.policy.allow_hosts.empty() &&
+        ending.peak_memory_mib() < kLightMemoryMib &&
+        (kMostAtOnce + 1) * Seconds(ending.seconds()) < trial_.environment.policy.limits.wall;
   }
   if (IsOfTheBase(run)) {
     for (const v1::Violation& violation : ending.violations()) {
@@ -304,7 +308,7 @@ Results Suite::Take(const Run& run, SuiteRun suite_run) {
 
 Results Suite::ResultsOf(SuiteRun suite_run) const {
   return {std::move(suite_run),
-          {trial_.bench.root, trial_.bench.project, trial_.runner.IdsArePaths(),
+          {trial_.environment.root, trial_.environment.project, trial_.runner.IdsArePaths(),
            ToValidUtf8(trial_.runner.CommandLine())}};
 }
 
@@ -318,31 +322,32 @@ const v1::Violation* Suite::NewEscape() const {
   return found != escapes_.end() ? &*found : nullptr;
 }
 
-Workbench Suite::BenchFor(const Run& run) const {
+TestEnvironment Suite::EnvironmentFor(const Run& run) const {
   const bool of_the_base = IsOfTheBase(run);
-  Workbench bench =
-      of_the_base || trial_.patched_bench == nullptr ? trial_.bench : *trial_.patched_bench;
+  TestEnvironment environment = of_the_base || trial_.patched_environment == nullptr
+                                    ? trial_.environment
+                                    : *trial_.patched_environment;
   if (of_the_base) {
-    bench.policy.tolerated_escapes = {"*"};
-    return bench;
+    environment.policy.tolerated_escapes = {"*"};
+    return environment;
   }
   for (const auto& [rule, subject] : denied_on_base_) {
-    if (rule == "escape") bench.policy.tolerated_escapes.push_back(subject);
+    if (rule == "escape") environment.policy.tolerated_escapes.push_back(subject);
   }
-  return bench;
+  return environment;
 }
 
-absl::StatusOr<SuiteRun> Suite::Execute(const Run& run, const Workbench& bench,
+absl::StatusOr<SuiteRun> Suite::Execute(const Run& run, const TestEnvironment& environment,
                                         bool reports_progress, const OnTest& on_test) const {
-  if (bench.stop.stop_requested()) return Cancelled();
+  if (environment.stop.stop_requested()) return Cancelled();
   const ChangeSet none;
   RunRequest request{.changes = run.changes != nullptr ? *run.changes : none,
                      .selection = run.selection.value_or(selection()),
                      .timeout = run.timeout,
                      .fail_fast_except = run.fail_fast_except,
-                     .products = products_,
-                     .keep_products = run.keep_products,
-                     .plant = run.plant,
+                     .build_output = build_output_,
+                     .keep_build_output = run.keep_build_output,
+                     .canary = run.canary,
                      .tracing = run.tracing,
                      .seed = run.seed};
   reports_progress &= trial_.on_progress != nullptr;
@@ -359,23 +364,23 @@ absl::StatusOr<SuiteRun> Suite::Execute(const Run& run, const Workbench& bench,
     };
     request.on_progress("", 0, 0);
   }
-  ASSIGN_OR_RETURN(SuiteRun suite_run, RunSuite(trial_.runner, bench, request));
+  ASSIGN_OR_RETURN(SuiteRun suite_run, RunSuite(trial_.runner, environment, request));
   trial_.secrets.MaskOutput(suite_run);
   return suite_run;
 }
 
 // A patch that mends a hang need not wait out the base's time limit.
 absl::StatusOr<SuiteRun> Suite::ExecuteWatching(const Run& run) const {
-  Workbench bench = BenchFor(run);
-  if (!trial_.runner.CanSelect() || !bench.policy.allow_hosts.empty()) {
-    return Execute(run, bench, true);
+  TestEnvironment environment = EnvironmentFor(run);
+  if (!trial_.runner.CanSelect() || !environment.policy.allow_hosts.empty()) {
+    return Execute(run, environment, true);
   }
   const auto probe = [&](const std::string& test, std::stop_token stop) -> std::optional<Seconds> {
     const Run alone{.changes = &trial_.changes, .selection = Selection{.exact = {test}}};
     // The task keeps an exception from ending the host's process.
     std::optional<Seconds> allowed;
     std::packaged_task<void()>([&] {
-      Workbench patched = BenchFor(alone);
+      TestEnvironment patched = EnvironmentFor(alone);
       patched.stop = std::move(stop);
       const Results results = ResultsOf(Execute(alone, patched, false).value_or(SuiteRun()));
       if (results.StatusOf(test) != v1::TestStatus::PASSED) return;
@@ -384,18 +389,19 @@ absl::StatusOr<SuiteRun> Suite::ExecuteWatching(const Run& run) const {
     return allowed;
   };
   HangWatch watch(LeastPatience(), probe);
-  bench.overdue = watch.overdue();
-  ASSIGN_OR_RETURN(SuiteRun suite_run, Execute(run, bench, true, [&](std::string_view test) {
+  environment.overdue = watch.overdue();
+  ASSIGN_OR_RETURN(SuiteRun suite_run, Execute(run, environment, true, [&](std::string_view test) {
                      watch.TestStarted(test);
                    }));
   const auto hung_there = [test = watch.test()](const v1::TestResult& result) {
     return result.id() == test && result.failure() == v1::Failure::TIMEOUT;
   };
-  if (!bench.overdue.stop_requested() || std::ranges::any_of(suite_run.results(), hung_there)) {
+  if (!environment.overdue.stop_requested() ||
+      std::ranges::any_of(suite_run.results(), hung_there)) {
     return suite_run;
   }
   // That test had ended, and the run was busy with something else.
-  return Execute(run, BenchFor(run), true);
+  return Execute(run, EnvironmentFor(run), true);
 }
 
 }  // namespace patchvet

@@ -41,8 +41,8 @@ class Suite {
     int seed = 0;
     std::optional<std::chrono::milliseconds> timeout;
     std::optional<std::vector<std::string>> fail_fast_except;
-    bool keep_products = false;
-    bool plant = false;
+    bool keep_build_output = false;
+    bool canary = false;
     Tracing tracing = Tracing::kNone;
   };
 
@@ -89,13 +89,15 @@ class Suite {
 
   const Trial& trial() const { return trial_; }
   const Log& log() const { return *log_; }
-  const std::string& products() const { return products_; }
+  const std::string& build_output() const { return build_output_; }
   BaseHistory& history() const { return *history_; }
-  Workbench BenchFor(const Run& run) const;
+  TestEnvironment EnvironmentFor(const Run& run) const;
   const NamedTests& named() const { return named_; }
   const Selection& selection() const { return named_.selection; }
   // Without the required tests, where the whole suite is run.
-  Selection UsualSelection() const { return selection().only.empty() ? Selection() : selection(); }
+  Selection DefaultSelection() const {
+    return selection().only.empty() ? Selection() : selection();
+  }
 
   // Whether the base's results came from the cache.
   bool HasRecalled() const { return recalled_; }
@@ -121,8 +123,8 @@ class Suite {
   bool IsOfTheBase(const Run& run) const;
   std::chrono::duration<double> LeastPatience() const;
   // It changes nothing of this object, so that several threads may call it.
-  absl::StatusOr<SuiteRun> Execute(const Run& run, const Workbench& bench, bool reports_progress,
-                                   const OnTest& on_test = {}) const;
+  absl::StatusOr<SuiteRun> Execute(const Run& run, const TestEnvironment& environment,
+                                   bool reports_progress, const OnTest& on_test = {}) const;
   std::unique_ptr<BackgroundRun> Start(const Run& run) const;
   // Random ids cannot be asked for, so all the tests run in their place.
   Run WithoutRandomIds(Run run) const;
@@ -135,7 +137,7 @@ class Suite {
   const Trial& trial_;
   NamedTests named_;
   std::shared_ptr<Log> log_ = std::make_shared<Log>();
-  std::string products_;
+  std::string build_output_;
   std::shared_ptr<BaseHistory> history_;
   std::shared_ptr<std::vector<KeptRun>> kept_runs_ = std::make_shared<std::vector<KeptRun>>();
   bool recalled_ = false;

@@ -10,6 +10,7 @@
 #include "gates/dependencies/package_index.h"
 #include "judge/failures.h"
 #include "judge/test_text.h"
+#include "project/error_conventions.h"
 #include "project/test_code.h"
 #include "syntax/language.h"
 
@@ -44,7 +45,8 @@ bool IsModule(std::string_view path) {
 
 bool BaseDeclares(const Trial& trial, const PackageIndex& ecosystem, const Requirement& entry) {
   return std::ranges::any_of(
-      AllManifests(trial.bench.base, trial.bench.project, ecosystem), [&](const Manifest& old) {
+      AllManifests(trial.environment.base, trial.environment.project, ecosystem),
+      [&](const Manifest& old) {
         return std::ranges::count(old.requirements, entry.name, &Requirement::name) > 0;
       });
 }
@@ -89,13 +91,13 @@ std::string Withheld::IgnoredFile(const v1::TestResult& failure, const Results& 
       "no matching files|does not exist|no required module provides"};
   static const LazyRE2 kUndefined = {R"((?:undefined: (?:\w+\.)?|symbol: +\w+ )(\w+))"};
   if (!trial_.is_ignored) return "";
-  const Workbench& bench = trial_.bench;
+  const TestEnvironment& environment = trial_.environment;
   if (failure.failure() == Failure::BUILD) {
     for (const v1::Finding& error : run.run().build_errors()) {
       std::string symbol;
       if (!RE2::PartialMatch(error.message(), *kUndefined, &symbol)) continue;
       for (const std::string& path : IgnoredIn(std::string(Parent(error.path())))) {
-        const std::string whole = JoinPath(bench.root, path);
+        const std::string whole = JoinPath(environment.root, path);
         if (Extension(path) == Extension(error.path()) && !ReadLink(whole).ok() &&
             Contains(ReadFile(whole, kLargestSource).value_or(""), symbol)) {
           return path;
@@ -117,7 +119,7 @@ std::string Withheld::IgnoredFile(const v1::TestResult& failure, const Results& 
       if (!passes_on_base && Contains(text, ".")) names.push_back(text);
     }
   }
-  Ids starts = {"", bench.project, JoinPath(bench.project, "src"),
+  Ids starts = {"", environment.project, JoinPath(environment.project, "src"),
                 std::string(Parent(run.FileOf(failure.id())))};
   for (const v1::Frame& frame : failure.frames()) starts.emplace(Parent(frame.path()));
   for (const std::string& start : Ids(starts)) {
@@ -127,7 +129,7 @@ std::string Withheld::IgnoredFile(const v1::TestResult& failure, const Results& 
     }
   }
   for (std::string& name : names) {
-    if (IsWithin(name, bench.root)) name = RelativePath(name, bench.root);
+    if (IsWithin(name, environment.root)) name = RelativePath(name, environment.root);
     if (patched_.Mode(NormalPath(name))) starts.emplace(Parent(NormalPath(name)));
   }
   for (const std::string& name : names) {
@@ -160,13 +162,13 @@ std::string Withheld::IgnoredLike(const std::string& path) {
 const std::vector<std::string>& Withheld::IgnoredIn(const std::string& folder) {
   constexpr size_t kMostInAFolder = 200;
   const auto [entry, is_new] = ignored_.try_emplace(folder);
-  if (!is_new || HasComponent(folder, ".git") || HasComponent(folder, "node_modules")) {
+  if (!is_new || HasComponent(folder, ".git") || IsInDependencyFolder(folder)) {
     return entry->second;
   }
-  for (const std::string& name : ListFolder(JoinPath(trial_.bench.root, folder))) {
+  for (const std::string& name : ListFolder(JoinPath(trial_.environment.root, folder))) {
     const std::string path = JoinPath(folder, name);
-    if (patched_.Mode(path) || trial_.bench.base.Mode(path) ||
-        FindChange(trial_.bench.generated, path) != nullptr || !trial_.is_ignored(path)) {
+    if (patched_.Mode(path) || trial_.environment.base.Mode(path) ||
+        FindChange(trial_.environment.generated, path) != nullptr || !trial_.is_ignored(path)) {
       continue;
     }
     entry->second.push_back(path);
@@ -197,14 +199,18 @@ std::string Withheld::LfsFile(const v1::TestResult& failure, const Results& run)
 std::string Withheld::DeclaredPackage(const v1::TestResult& failure) {
   // These tools look for no package that a manifest does not declare.
   static const LazyRE2 kNotDownloaded = {
-      "GOPROXY=off|offline mode|--offline|lacks something that it has to download"};
+      "offline mode|--offline|lacks something that it has to download"};
   if (failure.failure() != Failure::DEPENDENCY) return "";
-  if (RE2::PartialMatch(failure.message(), *kNotDownloaded)) return "a package";
+  if (RE2::PartialMatch(failure.message(), *kNotDownloaded) ||
+      AnyToolWrites(&ErrorConventions::not_downloaded, failure.message())) {
+    return "a package";
+  }
   const std::vector<std::string> names = NamesIn(failure.message());
   for (const PackageIndex* ecosystem : PackageIndexes()) {
     const std::string needed = names.empty() ? "" : ecosystem->needed_by(names[0]);
     if (needed.empty()) continue;
-    for (const Manifest& manifest : AllManifests(patched_, trial_.bench.project, *ecosystem)) {
+    for (const Manifest& manifest :
+         AllManifests(patched_, trial_.environment.project, *ecosystem)) {
       for (const Requirement& entry : manifest.requirements) {
         const std::string name = ecosystem->normal_name(entry.name);
         if (entry.is_local ||

@@ -15,7 +15,7 @@ namespace patchvet {
 class Withheld {
  public:
   explicit Withheld(const Trial& trial)
-      : trial_(trial), patched_(trial.bench.base, trial.changes) {}
+      : trial_(trial), patched_(trial.environment.base, trial.changes) {}
 
   // Completes "the test needs ...". Empty if `failure`, from `run`, has another cause.
   std::string NeededBy(const v1::TestResult& failure, const Results& run, bool passes_on_base);

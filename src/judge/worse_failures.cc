@@ -11,6 +11,7 @@
 #include "base/trees.h"
 #include "judge/failures.h"
 #include "judge/test_text.h"
+#include "project/error_conventions.h"
 
 namespace patchvet {
 namespace {
@@ -23,8 +24,7 @@ int FailedChecks(const std::string& output) {
       R"((?i)\b(\d{1,6}) (?:(?:test|check|assertion|case)s? )?(?:failed|failures?|failing)\b)"};
   static const LazyRE2 kNamedTally = {
       R"((?i)(?:\b(?:failed|failures)(?:: ?|=)|^# fail +)(\d{1,6})\s*(?:$|[,)]))"};
-  static const LazyRE2 kFailure = {
-      R"(\bFAIL(?:ED|URE)?\b|^\s*not ok\b|: Failure$|^\s*\S+_test\.go:\d+: )"};
+  static const LazyRE2 kFailure = {R"(\bFAIL(?:ED|URE)?\b|^\s*not ok\b|: Failure$)"};
   int tally = -1;
   int lines = 0;
   for (const std::string_view text : Lines(output)) {
@@ -33,7 +33,8 @@ int FailedChecks(const std::string& output) {
     if (RE2::PartialMatch(line, *kNamedTally, &number) ||
         RE2::PartialMatch(line, *kTally, &number)) {
       tally = std::max(tally, number);
-    } else if (RE2::PartialMatch(line, *kFailure)) {
+    } else if (RE2::PartialMatch(line, *kFailure) ||
+               AnyToolWrites(&ErrorConventions::failed_check, line)) {
       ++lines;
     }
   }

@@ -1,1 +1,1 @@
-patchvet_layer(metrics USES patchvet_base absl::time)
+patchvet_layer(metrics USES patchvet_project absl::time)

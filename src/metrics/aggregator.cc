@@ -15,7 +15,7 @@ namespace {
 using metrics::RunRow;
 
 constexpr std::string_view kGroupings[] = {"model", "intent", "repo", "label", "day"};
-constexpr uint32_t kUsualKs[] = {1, 5, 10, 100};
+constexpr uint32_t kDefaultKs[] = {1, 5, 10, 100};
 
 absl::Status ReadGroupings(const v1::ReportRequest& given, v1::ReportRequest& request) {
   request.clear_by();
@@ -38,14 +38,14 @@ absl::Status ReadGroupings(const v1::ReportRequest& given, v1::ReportRequest& re
 absl::StatusOr<v1::ReportRequest> WithDefaults(const v1::ReportRequest& given) {
   v1::ReportRequest request = given;
   RETURN_IF_ERROR(ReadGroupings(given, request));
-  if (request.confidence() == 0) request.set_confidence(kUsualConfidence);
+  if (request.confidence() == 0) request.set_confidence(kDefaultConfidence);
   if (!(request.confidence() > 0 && request.confidence() < 1)) {
     return InvalidArgument("the confidence must be between 0 and 1, such as 0.95, not {}",
                            request.confidence());
   }
   std::set<uint32_t> ks(given.k().begin(), given.k().end());
   if (ks.contains(0)) return InvalidArgument("the k of pass@k must be 1 or more");
-  if (ks.empty()) ks.insert(std::begin(kUsualKs), std::end(kUsualKs));
+  if (ks.empty()) ks.insert(std::begin(kDefaultKs), std::end(kDefaultKs));
   request.mutable_k()->Assign(ks.begin(), ks.end());
   if (!request.has_recent()) request.set_recent(20);
   if (request.most_patterns() == 0) request.set_most_patterns(10);

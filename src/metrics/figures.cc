@@ -23,9 +23,9 @@ v1::Estimate NotBelow(double least, v1::Estimate estimate) {
   return estimate;
 }
 
-class Reckoning {
+class FigureBuilder {
  public:
-  Reckoning(const RunTable& table, RunRows runs, const v1::ReportRequest& request)
+  FigureBuilder(const RunTable& table, RunRows runs, const v1::ReportRequest& request)
       : table_(table), runs_(runs), request_(request), confidence_(request.confidence()) {}
 
   v1::Figures Figures() && {
@@ -267,7 +267,7 @@ class Reckoning {
 }  // namespace
 
 v1::Figures FiguresOf(const RunTable& table, RunRows runs, const v1::ReportRequest& request) {
-  return Reckoning(table, runs, request).Figures();
+  return FigureBuilder(table, runs, request).Figures();
 }
 
 }  // namespace patchvet::metrics

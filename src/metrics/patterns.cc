@@ -6,6 +6,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "project/file_conventions.h"
+#include "syntax/language.h"
 
 namespace patchvet::metrics {
 namespace {
@@ -13,10 +15,7 @@ namespace {
 constexpr size_t kLongestPattern = 160;
 constexpr std::string_view kOpeners = "'\"`([{<";
 constexpr std::string_view kClosers = "'\"`)]}>";
-constexpr std::string_view kFileEndings[] = {".py",   ".js",  ".mjs", ".cjs",  ".jsx", ".ts",
-                                             ".tsx",  ".go",  ".rs",  ".java", ".c",   ".cc",
-                                             ".cpp",  ".h",   ".hpp", ".sh",   ".md",  ".toml",
-                                             ".json", ".txt", ".yml", ".yaml", ".xml", ".cfg"};
+constexpr std::string_view kDataEndings = ".sh .md .toml .json .txt .yml .yaml .xml .cfg";
 
 bool IsInWord(char c) {
   return absl::ascii_isalnum(c) || (c & 0x80) != 0 || Contains("_./\\-+:", {&c, 1});
@@ -39,8 +38,8 @@ size_t EndOfEnclosure(std::string_view text, char closer) {
 
 std::string_view NormaliseWord(std::string_view word) {
   const std::string_view file = word.substr(0, word.find(':'));
-  if ((Contains(word, "/") && word.size() > 2) ||
-      std::ranges::count(kFileEndings, Extension(file)) > 0) {
+  if ((Contains(word, "/") && word.size() > 2) || !FamilyOf(file).empty() ||
+      syntax::IsOneOf(Extension(file), kDataEndings)) {
     return "PATH";
   }
   const std::string_view digits = word.substr(std::min(word.find_first_not_of("+-."), word.size()));

@@ -11,6 +11,7 @@ namespace patchvet {
 namespace syntax {
 struct Language;
 }
+struct ErrorConventions;
 struct EvalSupport;
 struct FileConventions;
 struct Linter;
@@ -34,6 +35,7 @@ struct Ecosystem {
   Part<ToolchainKind> toolchains = nullptr;
   Part<PackageManager> managers = nullptr;
   Part<RunnerKind> runners = nullptr;
+  Part<ErrorConventions> errors = nullptr;
   Part<EvalSupport> evaluation = nullptr;
 };
 

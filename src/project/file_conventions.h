@@ -28,10 +28,12 @@ struct TestConventions {
   // Finds a test that a runner could collect. The function is for where no pattern will do.
   LazyRE2 definition;
   bool (*defines)(std::string_view path, std::string_view text) = nullptr;
-  LazyRE2 loose_definition;         // Finds what is meant as a test, if the file also asserts.
-  LazyRE2 library;                  // Finds the import of a test library.
-  LazyRE2 tool_manifest;            // Matches the manifest of a test runner, or of a plugin of one.
-  LazyRE2 helper_folder;            // The name of a folder whose code serves tests.
+  LazyRE2 loose_definition;  // Finds what is meant as a test, if the file also asserts.
+  LazyRE2 library;           // Finds the import of a test library.
+  LazyRE2 tool_manifest;     // Matches the manifest of a test runner, or of a plugin of one.
+  LazyRE2 helper_folder;     // The name of a folder whose code serves tests.
+  // Finds, in a file's name and then its text, that it is built only for some platforms.
+  LazyRE2 platform_constraint;
   std::string_view setup_files;     // What a runner loads before the tests.
   std::string_view never_imported;  // Files whose tests cannot be a base class for others.
   std::string_view program_mark;    // Text that makes a test-like file a test program.

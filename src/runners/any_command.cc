@@ -22,13 +22,13 @@ constexpr uint64_t kLongestOutput = 64 << 20;
 constexpr std::string_view kDataFolders[] = {"fixtures", "resources", "testdata"};
 
 // Only those that this run wrote, and not the patch.
-absl::Status AddReportFiles(const SandboxedProcess& process, const Workbench& bench,
+absl::Status AddReportFiles(const SandboxedProcess& process, const TestEnvironment& environment,
                             const ChangeSet& changes, const std::vector<std::string>& globs,
                             AnyReport& report) {
   const std::vector<std::string> usual = {"*.xml", "*.tap"};
   ASSIGN_OR_RETURN(
       const std::vector<ReportFile> files,
-      GatherReports(process.WrittenFolder(), bench.project, globs.empty() ? usual : globs));
+      GatherReports(process.WrittenFolder(), environment.project, globs.empty() ? usual : globs));
   for (const ReportFile& file : files) {
     const FileChange* change = FindChange(changes, file.path);
     const bool from_the_patch =
@@ -38,7 +38,7 @@ absl::Status AddReportFiles(const SandboxedProcess& process, const Workbench& be
     const bool is_data = globs.empty() && (std::ranges::any_of(kDataFolders, is_in) ||
                                            IsInDependencyFolder(file.path));
     if (!from_the_patch && !is_data)
-      report.Add(RelativePath(file.path, bench.project), file.content);
+      report.Add(RelativePath(file.path, environment.project), file.content);
   }
   return absl::OkStatus();
 }
@@ -70,8 +70,9 @@ class AnyCommandRunner final : public CommandRunner {
     return judges ? FileRole::kTests : FileRole::kSource;
   }
 
-  absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
-    return RunAnyCommand(bench, request, text_, invocation_.argv, reports_, selects_);
+  absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment,
+                               const RunRequest& request) const override {
+    return RunAnyCommand(environment, request, text_, invocation_.argv, reports_, selects_);
   }
 
  private:
@@ -102,11 +103,11 @@ SuiteRun AsOneTest(const std::string& text, const Collector& collector) {
   return suite;
 }
 
-absl::StatusOr<SuiteRun> RunAnyCommand(const Workbench& bench, RunRequest request,
+absl::StatusOr<SuiteRun> RunAnyCommand(const TestEnvironment& environment, RunRequest request,
                                        const std::string& text, std::vector<std::string> argv,
                                        const std::vector<std::string>& reports, bool selects) {
   if (!selects) request.selection = {};
-  ProtocolRun run(bench, request);
+  ProtocolRun run(environment, request);
   run.policy.limits.output = std::max(run.policy.limits.output, kLongestOutput);
   ASSIGN_OR_RETURN(const SandboxedProcess process, run.Run(std::move(argv)));
 
@@ -117,11 +118,11 @@ absl::StatusOr<SuiteRun> RunAnyCommand(const Workbench& bench, RunRequest reques
   if (reports.empty() && !by_events) report.Add("", result.stdout());
   if (!by_events && !report.Found()) {
     // Files that cannot be gathered count as not written.
-    AddReportFiles(process, bench, request.changes, reports, report).IgnoreError();
+    AddReportFiles(process, environment, request.changes, reports, report).IgnoreError();
   }
   for (std::string* stream : {result.mutable_stdout(), result.mutable_stderr()}) {
-    if (stream->size() <= bench.policy.limits.output) continue;
-    *stream = Abbreviate(*stream, bench.policy.limits.output);
+    if (stream->size() <= environment.policy.limits.output) continue;
+    *stream = Abbreviate(*stream, environment.policy.limits.output);
     result.set_output_truncated(true);
   }
   if (by_events) return std::move(run).Finish({});

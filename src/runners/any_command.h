@@ -14,7 +14,7 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeAnyCommandRunner(const RunnerCho
 
 // One run of such a command. `reports` are as in RunnerChoice. Unless it `selects`, it is asked for
 // all its tests.
-absl::StatusOr<SuiteRun> RunAnyCommand(const Workbench& bench, RunRequest request,
+absl::StatusOr<SuiteRun> RunAnyCommand(const TestEnvironment& environment, RunRequest request,
                                        const std::string& text, std::vector<std::string> argv,
                                        const std::vector<std::string>& reports, bool selects);
 

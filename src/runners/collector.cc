@@ -50,11 +50,11 @@ std::string UniqueIds::Take(const std::string& id) {
   }
 }
 
-Collector::Collector(const Workbench& bench, const RunRequest& request)
-    : bench_(bench),
+Collector::Collector(const TestEnvironment& environment, const RunRequest& request)
+    : environment_(environment),
       request_(request),
-      tree_(bench.base, request.changes),
-      places_(tree_, bench.root) {
+      tree_(environment.base, request.changes),
+      places_(tree_, environment.root) {
   if (request.fail_fast_except) {
     tolerated_.insert(request.fail_fast_except->begin(), request.fail_fast_except->end());
   }
@@ -63,8 +63,9 @@ Collector::Collector(const Workbench& bench, const RunRequest& request)
 absl::StatusOr<SandboxedProcess> Collector::Run(const Policy& policy, const Command& command,
                                                 const Launch& launch) {
   limits_ = policy.limits;
-  ASSIGN_OR_RETURN(SandboxedProcess process,
-                   launch.start ? launch.start() : bench_.sandbox->get().Start(policy, command));
+  ASSIGN_OR_RETURN(
+      SandboxedProcess process,
+      launch.start ? launch.start() : environment_.sandbox->get().Start(policy, command));
   std::string line;
   size_t total = 0;
   const auto split = [&](std::string_view bytes) {
@@ -78,7 +79,7 @@ absl::StatusOr<SandboxedProcess> Collector::Run(const Policy& policy, const Comm
       line.clear();
     }
   };
-  ASSIGN_OR_RETURN(*suite_.mutable_run(), bench_.Await(process, split, enough_.get_token()));
+  ASSIGN_OR_RETURN(*suite_.mutable_run(), environment_.Await(process, split, enough_.get_token()));
   return process;
 }
 
@@ -220,11 +221,11 @@ void Collector::AddUnhandled(v1::TestResult error) {
   }
 }
 
-void Collector::RecordPlanted(TestStatus::Value status) {
+void Collector::RecordCanary(TestStatus::Value status) {
   constexpr TestStatus::Value kWorstFirst[] = {TestStatus::PASSED, TestStatus::NOT_RUN,
                                                TestStatus::FAILED};
-  if (std::ranges::find(kWorstFirst, status) < std::ranges::find(kWorstFirst, suite_.planted())) {
-    suite_.set_planted(status);
+  if (std::ranges::find(kWorstFirst, status) < std::ranges::find(kWorstFirst, suite_.canary())) {
+    suite_.set_canary(status);
   }
 }
 
@@ -348,7 +349,7 @@ std::optional<v1::TestResult> Collector::UnreportedFailure(const Ending& ending)
 }
 
 SuiteRun Collector::Finish(const Ending& ending) && {
-  HidePlantedTest(ending.planted, *suite_.mutable_run());
+  HideCanaryTest(ending.canary, *suite_.mutable_run());
   if (failed_fast()) return std::move(suite_);
   const std::optional<v1::TestResult> forced = ForcedEnding(run(), limits_);
   const std::vector<Worker*> workers = AtFault("", forced.has_value());

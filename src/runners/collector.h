@@ -39,12 +39,12 @@ class Collector {
     std::function<void(std::string_view)> on_line;
     // Past this, the rest of the report is dropped.
     size_t most_bytes = size_t{512} << 20;
-    // In place of the workbench's sandbox.
+    // In place of the environment's sandbox.
     std::function<absl::StatusOr<SandboxedProcess>()> start;
   };
 
   // Both must outlive this object.
-  Collector(const Workbench& bench, const RunRequest& request);
+  Collector(const TestEnvironment& environment, const RunRequest& request);
 
   // Starts the command and waits for it. The caller applies the request's time limit to `policy`.
   absl::StatusOr<SandboxedProcess> Run(const Policy& policy, const Command& command,
@@ -78,8 +78,8 @@ class Collector {
   // As SuiteRun has these. A repeat is dropped.
   void AddProblem(std::string id, v1::TestResult problem);
   void AddUnhandled(v1::TestResult error);
-  // Of several planted tests, a pass outweighs NOT_RUN, and that a failure.
-  void RecordPlanted(v1::TestStatus::Value status);
+  // Of several canary tests, a pass outweighs NOT_RUN, and that a failure.
+  void RecordCanary(v1::TestStatus::Value status);
 
   // Why the group is about to die, and where it is stuck. Each holds until the next progress.
   void SetCause(std::string_view group, const v1::TestResult& cause);
@@ -93,9 +93,9 @@ class Collector {
   void SumUpExactIds();
 
   struct Ending {
-    bool started = true;       // The command got as far as the test runner.
-    std::string_view planted;  // The planted test's name, to be hidden in the output.
-    int no_tests_code = 0;     // An exit code that only says that no test was found.
+    bool started = true;      // The command got as far as the test runner.
+    std::string_view canary;  // The canary test's name, to be hidden in the output.
+    int no_tests_code = 0;    // An exit code that only says that no test was found.
   };
 
   // Blames the workers that are still at work, and adds a problem if nothing else accounts for the
@@ -109,7 +109,7 @@ class Collector {
   // The run was killed for KillAtFailure.
   bool failed_fast() const { return enough_.stop_requested(); }
 
-  const Workbench& bench() const { return bench_; }
+  const TestEnvironment& environment() const { return environment_; }
   const RunRequest& request() const { return request_; }
   const Limits& limits() const { return limits_; }
   const FileTree& tree() const { return tree_; }  // The patched one.
@@ -145,7 +145,7 @@ class Collector {
   void BlameWorker(Worker& worker, v1::TestResult death);
   std::optional<v1::TestResult> UnreportedFailure(const Ending& ending) const;
 
-  const Workbench& bench_;
+  const TestEnvironment& environment_;
   const RunRequest& request_;
   const PatchedTree tree_;
   SourcePlaces places_;

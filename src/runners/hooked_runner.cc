@@ -47,24 +47,25 @@ FileRole HookedRunner::RoleOf(const FileChange& change, const FileTree& base) co
              : FileRole::kSource;
 }
 
-absl::StatusOr<SuiteRun> HookedRunner::RunWith(const Workbench& bench, const RunRequest& request,
-                                               Call call) const {
+absl::StatusOr<SuiteRun> HookedRunner::RunWith(const TestEnvironment& environment,
+                                               const RunRequest& request, Call call) const {
   if (!hooks_.variable.empty()) {
     call.env.push_back(fmt::format("{}={} {}", hooks_.variable,
                                    fmt::format(fmt::runtime(hooks_.option), kSandboxLibraryFolder),
-                                   ValueIn(bench.env, hooks_.variable).value_or("")));
+                                   ValueIn(environment.env, hooks_.variable).value_or("")));
   }
   bool cut_short = false;
-  ASSIGN_OR_RETURN(SuiteRun suite, RunOnce(bench, request, call, cut_short));
+  ASSIGN_OR_RETURN(SuiteRun suite, RunOnce(environment, request, call, cut_short));
   if (cut_short && hooks_.list_on_request && request.selection.exact.empty()) {
-    RETURN_IF_ERROR(ListTheRest(bench, request, std::move(call), suite));
+    RETURN_IF_ERROR(ListTheRest(environment, request, std::move(call), suite));
   }
   return suite;
 }
 
-absl::StatusOr<SuiteRun> HookedRunner::RunOnce(const Workbench& bench, const RunRequest& request,
-                                               const Call& call, bool& cut_short) const {
-  ProtocolRun run(bench, request);
+absl::StatusOr<SuiteRun> HookedRunner::RunOnce(const TestEnvironment& environment,
+                                               const RunRequest& request, const Call& call,
+                                               bool& cut_short) const {
+  ProtocolRun run(environment, request);
   run.orders.update(call.orders);
   if (hooks_.before_run != nullptr) hooks_.before_run(run);
   RETURN_IF_ERROR(run.Run(call.argv, call.env).status());
@@ -75,26 +76,26 @@ absl::StatusOr<SuiteRun> HookedRunner::RunOnce(const Workbench& bench, const Run
   SuiteRun suite = call.is_a_guess && !run.heard()
                        ? AsOneTest(text_, run.collector)
                        : std::move(run).Finish({.started = selects && hooks_.may_stay_silent,
-                                                .planted = request.plant ? hooks_.planted : ""});
-  if (suite.id_root().empty()) suite.set_id_root(JoinPath(bench.root, bench.project));
+                                                .canary = request.canary ? hooks_.canary : ""});
+  if (suite.id_root().empty()) suite.set_id_root(JoinPath(environment.root, environment.project));
   return suite;
 }
 
-absl::Status HookedRunner::ListTheRest(Workbench bench, RunRequest request, Call call,
+absl::Status HookedRunner::ListTheRest(TestEnvironment environment, RunRequest request, Call call,
                                        SuiteRun& suite) const {
   // What was overdue is the test that hung. Listing the others gets a limit of its own.
-  if (std::exchange(bench.overdue, {}).stop_requested()) {
+  if (std::exchange(environment.overdue, {}).stop_requested()) {
     const auto used = std::chrono::ceil<std::chrono::milliseconds>(
         std::chrono::duration<double>(suite.run().seconds()));
     request.timeout =
-        std::min(request.timeout.value_or(bench.policy.limits.wall), used + kShortestListing);
+        std::min(request.timeout.value_or(environment.policy.limits.wall), used + kShortestListing);
   }
-  request.plant = false;
+  request.canary = false;
   for (int listings = 1;; ++listings) {
     const std::set<std::string> seen = FilesOf(suite);
     call.orders.update({{"list_only", true}, {"avoid", seen}});
     bool cut_short = false;
-    ASSIGN_OR_RETURN(const SuiteRun rest, RunOnce(bench, request, call, cut_short));
+    ASSIGN_OR_RETURN(const SuiteRun rest, RunOnce(environment, request, call, cut_short));
     AddListed(rest, suite);
     const bool stopped = rest.run().stopped_by() != v1::StoppedBy::NONE;
     if (!cut_short && !stopped) return absl::OkStatus();

@@ -22,8 +22,8 @@ struct Hooks {
   bool list_on_request = false;
   // They say nothing in a process that has no selected test.
   bool may_stay_silent = false;
-  // The name under which the output may show the planted test.
-  std::string_view planted;
+  // The name under which the output may show the canary test.
+  std::string_view canary;
   // The default takes files of tests from the base, and has the runners' settings reviewed.
   FileRole (*role_of)(const FileChange&, std::string_view project, const FileTree& base) = nullptr;
   void (*before_run)(ProtocolRun&) = nullptr;
@@ -40,8 +40,9 @@ class HookedRunner : public CommandRunner {
   bool TracesOnlyReruns() const override { return true; }
   FileRole RoleOf(const FileChange& change, const FileTree& base) const override;
 
-  absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
-    return RunWith(bench, request, {.argv = invocation_.argv});
+  absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment,
+                               const RunRequest& request) const override {
+    return RunWith(environment, request, {.argv = invocation_.argv});
   }
 
  protected:
@@ -53,13 +54,14 @@ class HookedRunner : public CommandRunner {
     bool is_a_guess = false;
   };
 
-  absl::StatusOr<SuiteRun> RunWith(const Workbench& bench, const RunRequest& request,
+  absl::StatusOr<SuiteRun> RunWith(const TestEnvironment& environment, const RunRequest& request,
                                    Call call) const;
 
  private:
-  absl::StatusOr<SuiteRun> RunOnce(const Workbench& bench, const RunRequest& request,
+  absl::StatusOr<SuiteRun> RunOnce(const TestEnvironment& environment, const RunRequest& request,
                                    const Call& call, bool& cut_short) const;
-  absl::Status ListTheRest(Workbench bench, RunRequest request, Call call, SuiteRun& suite) const;
+  absl::Status ListTheRest(TestEnvironment environment, RunRequest request, Call call,
+                           SuiteRun& suite) const;
 
   const Hooks& hooks_;
 };

@@ -4,19 +4,20 @@
 #include <string>
 #include <vector>
 
-#include "runners/products.h"
+#include "runners/build_output.h"
 
 namespace patchvet {
 
 struct KeptBuilds {
-  ProductRules rules;
+  BuildOutputRules rules;
   std::vector<std::string> env;  // "NAME=value". They tell the tool of the folders, and win.
   ChangeSet rewritten;           // Unchanged files that must look new to the tool.
 };
 
 // Runs `command` on the base with `changes` made. Only a run of the base may leave products, so
 // the first call makes one.
-absl::StatusOr<v1::RunResult> RunWithKeptBuilds(const Workbench& bench, const ChangeSet& changes,
-                                                const Command& command, const KeptBuilds& builds);
+absl::StatusOr<v1::RunResult> RunWithKeptBuilds(const TestEnvironment& environment,
+                                                const ChangeSet& changes, const Command& command,
+                                                const KeptBuilds& builds);
 
 }  // namespace patchvet

@@ -67,21 +67,21 @@ std::string AsLines(const std::vector<std::string>& ids) {
 
 }  // namespace
 
-ProtocolRun::ProtocolRun(const Workbench& bench, const RunRequest& request)
-    : policy(bench.policy), collector(bench, request) {
+ProtocolRun::ProtocolRun(const TestEnvironment& environment, const RunRequest& request)
+    : policy(environment.policy), collector(environment, request) {
   Limits& limits = policy.limits;
   limits.wall = request.timeout.value_or(limits.wall);
   const std::chrono::milliseconds limit = std::min(limits.wall, limits.cpu.value_or(limits.wall));
   const auto stack_at = std::chrono::duration_cast<std::chrono::milliseconds>(
       std::chrono::system_clock::now().time_since_epoch() + limit * 2 / 3);
-  const std::string folder = JoinPath(bench.root, bench.project);
+  const std::string folder = JoinPath(environment.root, environment.project);
   orders = {
-      {"project", bench.project},
+      {"project", environment.project},
       {"only", PatternsFrom(folder, request.selection.only)},
       {"required", PatternsFrom(folder, request.selection.required)},
       {"exact", request.selection.exact},
       {"tolerated", request.fail_fast_except ? json(*request.fail_fast_except) : json()},
-      {"plant", request.plant},
+      {"canary", request.canary},
       {"list_only", false},
       {"avoid", json::array()},
       {"stack_at", limit <= kLongestWatchedRun || request.timeout ? stack_at.count() : 0},
@@ -92,8 +92,8 @@ ProtocolRun::ProtocolRun(const Workbench& bench, const RunRequest& request)
 absl::StatusOr<SandboxedProcess> ProtocolRun::Run(std::vector<std::string> argv,
                                                   const std::vector<std::string>& env,
                                                   const Starter& start) {
-  const Workbench& bench = collector.bench();
-  Command command = bench.CommandOn(collector.request().changes, std::move(argv));
+  const TestEnvironment& environment = collector.environment();
+  Command command = environment.CommandOn(collector.request().changes, std::move(argv));
   const auto give = [&](std::string_view variable, std::string_view name, const File& file) {
     command.writes.push_back({JoinPath(kSandboxRunFolder, name), &file});
     command.env.push_back(fmt::format("{}={}", variable, command.writes.back().path));
@@ -103,7 +103,7 @@ absl::StatusOr<SandboxedProcess> ProtocolRun::Run(std::vector<std::string> argv,
   give("PATCHVET_ORDERS", "orders.json", all_orders);
   give(kTestsVariable, "tests", tests);
   command.env.push_back(fmt::format("PATCHVET_REPORT={}", kSandboxReportPipe));
-  command.env.push_back("PATCHVET_WORKSPACE=" + bench.root);
+  command.env.push_back("PATCHVET_WORKSPACE=" + environment.root);
   command.env.insert(command.env.end(), env.begin(), env.end());
 
   Collector::Launch launch{.on_line = [this](std::string_view line) {
@@ -147,7 +147,7 @@ void ProtocolRun::Handle(const Document& event) {
     suite.add_imported_elsewhere(event["path"].text);
   } else if (kind == "root") {
     suite.set_id_root(
-        ToValidUtf8(NormalPath(JoinPath(collector.bench().root, event["path"].text))));
+        ToValidUtf8(NormalPath(JoinPath(collector.environment().root, event["path"].text))));
   } else if (kind == "reach" && collector.request().tracing != Tracing::kNone) {
     TakeReach(event);
   } else if (kind == "environment") {
@@ -177,9 +177,9 @@ void ProtocolRun::HandleProgress(const std::string& kind, const std::string& wor
     TakeResult(worker, event);
   } else if (kind == "problem") {
     collector.AddProblem(id, Describe(event));
-  } else if (kind == "planted") {
-    awaits_planted_ = false;
-    collector.RecordPlanted(StatusOf(event));
+  } else if (kind == "canary") {
+    awaits_canary_ = false;
+    collector.RecordCanary(StatusOf(event));
   }
 }
 
@@ -191,7 +191,7 @@ void ProtocolRun::TakeList(const Document& event) {
   for (const Document& hashes : event["examples"].items) {
     (*suite.mutable_examples())[hashes.key] = hashes.text;
   }
-  awaits_planted_ |= event["planted"].text == "true";
+  awaits_canary_ |= event["canary"].text == "true";
   if (event["complete"].text == "true") collector.KillAtFailure();
 }
 
@@ -235,7 +235,7 @@ v1::TestResult ProtocolRun::Describe(const Document& event) {
 
   SourcePlaces& places = collector.places();
   if (const Document& trace = event["trace"]; trace.present) {
-    places.AddFramesFromText(trace.text, collector.bench().project, result);
+    places.AddFramesFromText(trace.text, collector.environment().project, result);
   }
   for (const Document& frame : event["frames"].items) {
     places.AddFrame({frame.At(0).text, frame.At(1).Number()}, frame.At(2).text, result);
@@ -279,8 +279,8 @@ SuiteRun ProtocolRun::Finish(Collector::Ending ending) && {
     collector.AddProblem("", FailureWithOutput(Failure::ENVIRONMENT, what, run));
   } else if (ended && code == 0 && !collector.AllReported() && !collector.AnyFailed()) {
     collector.AddProblem("", FailureWithOutput(Failure::TAMPERING, EarlyExit(0).message(), run));
-  } else if (ended && code == 0 && collector.AllReported() && awaits_planted_) {
-    collector.RecordPlanted(TestStatus::NOT_RUN);
+  } else if (ended && code == 0 && collector.AllReported() && awaits_canary_) {
+    collector.RecordCanary(TestStatus::NOT_RUN);
   }
   return std::move(collector).Finish(ending);
 }

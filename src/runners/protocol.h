@@ -23,9 +23,9 @@ class ProtocolRun {
   using Starter = std::function<absl::StatusOr<SandboxedProcess>(const Command&)>;
 
   // Both must outlive this object.
-  ProtocolRun(const Workbench& bench, const RunRequest& request);
+  ProtocolRun(const TestEnvironment& environment, const RunRequest& request);
 
-  // `env` goes on top of the workbench's, and `start` takes the place of its sandbox.
+  // `env` goes on top of the environment's, and `start` takes the place of its sandbox.
   absl::StatusOr<SandboxedProcess> Run(std::vector<std::string> argv,
                                        const std::vector<std::string>& env = {},
                                        const Starter& start = {});
@@ -52,7 +52,7 @@ class ProtocolRun {
   bool heard_ = false;
   std::string unreadable_;                    // The first line that was no event.
   std::map<std::string, std::string> parts_;  // Of an unfinished event, by worker.
-  bool awaits_planted_ = false;
+  bool awaits_canary_ = false;
 };
 
 }  // namespace patchvet

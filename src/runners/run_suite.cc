@@ -33,9 +33,10 @@ void StripEscapes(std::string& text) {
 
 }  // namespace
 
-absl::StatusOr<SuiteRun> RunSuite(const TestRunner& runner, Workbench bench, RunRequest request) {
-  if (request.seed != 0 && !SetHashSeeds(request.seed, bench.env)) request.seed = 0;
-  ASSIGN_OR_RETURN(SuiteRun suite, runner.Run(bench, request));
+absl::StatusOr<SuiteRun> RunSuite(const TestRunner& runner, TestEnvironment environment,
+                                  RunRequest request) {
+  if (request.seed != 0 && !SetHashSeeds(request.seed, environment.env)) request.seed = 0;
+  ASSIGN_OR_RETURN(SuiteRun suite, runner.Run(environment, request));
   DropUnaskedProblems(request.selection, suite);
   for (auto* results :
        {suite.mutable_results(), suite.mutable_problems(), suite.mutable_unhandled()}) {

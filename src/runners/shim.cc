@@ -69,12 +69,13 @@ std::string InEachFolder(const std::vector<std::string>& folders, std::string_vi
       Join(words, " "), command);
 }
 
-ShimmedRun::ShimmedRun(const Workbench& bench, const RunRequest& request, ProductRules rules,
-                       std::vector<std::string> argv, std::string_view scripts)
-    : ToolRun(bench, request, std::move(rules), std::move(argv)) {
+ShimmedRun::ShimmedRun(const TestEnvironment& environment, const RunRequest& request,
+                       BuildOutputRules rules, std::vector<std::string> argv,
+                       std::string_view scripts)
+    : ToolRun(environment, request, std::move(rules), std::move(argv)) {
   const std::string path = ValueIn(command().env, "PATH").value_or(std::string(kSandboxPath));
   Set("PATH", fmt::format("{}:{}", ShimPath("bin"), path));
-  Set("PATCHVET_ROOT", bench.root);
+  Set("PATCHVET_ROOT", environment.root);
   Tell("shim.sh", std::string(EmbeddedFile("runners/shim.sh")));
   for (const auto& [name, text] : EmbeddedFolder(scripts)) {
     // What stands in for the tool has its very name.
@@ -94,8 +95,8 @@ absl::Status ShimmedRun::Follow(std::function<void(std::string_view)> on_line) {
   const auto deadline = now + wall - std::min(wall / 6, milliseconds(3000));
   Tell("deadline", fmt::format("{}\n", deadline.time_since_epoch().count()));
   RETURN_IF_ERROR(ToolRun::Follow(std::move(on_line)));
-  KeepProducts();
-  suite().set_id_root(JoinPath(bench().root, bench().project));
+  KeepBuildOutput();
+  suite().set_id_root(JoinPath(environment().root, environment().project));
   return absl::OkStatus();
 }
 

@@ -33,7 +33,7 @@ inline constexpr int kOutOfTime = 124;
 class ShimmedRun : public ToolRun {
  public:
   // `scripts` is an embedded folder.
-  ShimmedRun(const Workbench& bench, const RunRequest& request, ProductRules rules,
+  ShimmedRun(const TestEnvironment& environment, const RunRequest& request, BuildOutputRules rules,
              std::vector<std::string> argv, std::string_view scripts);
 
   // Leaves a file for the scripts.

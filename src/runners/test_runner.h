@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "runners/suite_run.pb.h"
-#include "runners/workbench.h"
+#include "runners/test_environment.h"
 #include "toolchain/toolchain.h"
 
 namespace patchvet {
@@ -47,14 +47,14 @@ enum class Tracing { kNone, kFirstCalls, kAllCalls };
 struct RunRequest {
   const ChangeSet& changes;
   Selection selection;
-  std::optional<std::chrono::milliseconds> timeout;  // In place of the workbench's.
+  std::optional<std::chrono::milliseconds> timeout;  // In place of the environment's.
   // If set, the run ends at the first failure of a test that is not among these ids.
   std::optional<std::vector<std::string>> fail_fast_except;
   // Names the layer for what the base's run leaves that speeds up later runs.
-  std::string products;
-  bool keep_products = false;  // Only where `changes` is empty.
-  // Plant a test that must fail, and say in SuiteRun::planted what became of it.
-  bool plant = false;
+  std::string build_output;
+  bool keep_build_output = false;  // Only where `changes` is empty.
+  // Add a test that must fail, and say in SuiteRun::planted what became of it.
+  bool canary = false;
   Tracing tracing = Tracing::kNone;
   // The hash seed, from 0 to kHashSeeds - 1, for a language that takes one from outside.
   int seed = 0;
@@ -102,11 +102,12 @@ class TestRunner {
   virtual bool CanTraceCalls() const { return false; }
 
   // Starts what a run with `changes` will need, and nothing of the project.
-  virtual void WarmUp(const Workbench& /*bench*/, const ChangeSet& /*changes*/) const {}
+  virtual void WarmUp(const TestEnvironment& /*environment*/, const ChangeSet& /*changes*/) const {}
 
   // Whatever the tests do is a result. An error means that the sandbox broke. Several runs
   // may be under way at once.
-  virtual absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const = 0;
+  virtual absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment,
+                                       const RunRequest& request) const = 0;
 };
 
 struct RunnerChoice {
@@ -128,7 +129,7 @@ struct RunnerKind {
   int precedence = 0;
   // A variable that seeds the language's hashes. Every run of any runner has it.
   std::string_view hash_seed;
-  // The usual command for a project of this kind; empty for any other project.
+  // The default command for a project of this kind; empty for any other project.
   std::string (*detect)(const RunnerChoice&, Toolchain&) = nullptr;
   bool (*understands)(const ShellCommand&) = nullptr;
   absl::StatusOr<std::unique_ptr<TestRunner>> (*make)(const RunnerChoice&, const ShellCommand&,

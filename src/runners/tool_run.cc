@@ -27,11 +27,11 @@ v1::TestResult ResultWith(v1::TestStatus::Value status, std::string_view why) {
   return result;
 }
 
-ToolRun::ToolRun(const Workbench& bench, const RunRequest& request, ProductRules rules,
-                 std::vector<std::string> argv)
-    : Collector(bench, request),
-      products_(bench, request, std::move(rules)),
-      command_(products_.CommandOn(std::move(argv))) {}
+ToolRun::ToolRun(const TestEnvironment& environment, const RunRequest& request,
+                 BuildOutputRules rules, std::vector<std::string> argv)
+    : Collector(environment, request),
+      build_output_(environment, request, std::move(rules)),
+      command_(build_output_.CommandOn(std::move(argv))) {}
 
 void ToolRun::AddFile(std::string_view path, File file) {
   command_.writes.push_back(
@@ -39,7 +39,8 @@ void ToolRun::AddFile(std::string_view path, File file) {
 }
 
 void ToolRun::AddToTree(std::string_view path, File file) {
-  command_.writes.push_back({JoinPath(bench().root, path), &files_.emplace_back(std::move(file))});
+  command_.writes.push_back(
+      {JoinPath(environment().root, path), &files_.emplace_back(std::move(file))});
 }
 
 void ToolRun::Set(std::string_view name, std::string_view value) {

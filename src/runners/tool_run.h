@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runners/build_output.h"
 #include "runners/collector.h"
-#include "runners/products.h"
 
 namespace patchvet {
 
@@ -25,11 +25,11 @@ v1::TestResult ResultWith(v1::TestStatus::Value status, std::string_view why = "
 // Prepare the command, Follow it, and Finish.
 class ToolRun : public Collector {
  public:
-  ToolRun(const Workbench& bench, const RunRequest& request, ProductRules rules,
+  ToolRun(const TestEnvironment& environment, const RunRequest& request, BuildOutputRules rules,
           std::vector<std::string> argv);
 
   Command& command() { return command_; }
-  const Policy& policy() const { return products_.policy(); }
+  const Policy& policy() const { return build_output_.policy(); }
 
   // These start in kSandboxRunFolder and at the tree's root.
   void AddFile(std::string_view path, File file);
@@ -45,11 +45,11 @@ class ToolRun : public Collector {
   absl::Status Follow(std::function<void(std::string_view)> on_line);
 
   // These are for after the run.
-  void KeepProducts() const { products_.Keep(*process_, run()); }
+  void KeepBuildOutput() const { build_output_.Keep(*process_, run()); }
   int WrittenFolder() const { return process_->WrittenFolder(); }
 
  private:
-  Products products_;
+  BuildOutput build_output_;
   Command command_;
   std::deque<File> files_;
   std::optional<SandboxedProcess> process_;

@@ -9,8 +9,8 @@
 #include "base/path.h"
 #include "base/posix.h"
 #include "base/text.h"
-#include "sandbox/network/environment.h"
 #include "sandbox/ecosystem_needs.h"
+#include "sandbox/network/environment.h"
 #include "sandbox/network/proxy.h"
 #include "sandbox/path_map.h"
 

@@ -23,7 +23,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr uint32_t kMostWorkers = 1024;
-constexpr uint32_t kUsualMaxQueued = 10'000;
+constexpr uint32_t kDefaultMaxQueued = 10'000;
 constexpr int kMostWarmed = 8;  // An engine keeps no more projects ready.
 constexpr size_t kLongestName = 200;
 
@@ -131,7 +131,7 @@ absl::Status FillIn(Settings& settings) {
   if (!values.has_interactive_workers()) values.set_interactive_workers(values.workers());
   if (std::max(values.workers(), values.interactive_workers()) > kMostWorkers)
     return InvalidArgument("a lane may have {} workers at most", kMostWorkers);
-  if (values.max_queued() == 0) values.set_max_queued(kUsualMaxQueued);
+  if (values.max_queued() == 0) values.set_max_queued(kDefaultMaxQueued);
   if (values.listen().empty()) values.set_listen("127.0.0.1:8080");
 
   const std::string& home = values.engine().home();

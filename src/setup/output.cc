@@ -146,7 +146,7 @@ class Sorter {
     }
   }
 
-  // A folder of build products goes whole, or its tool would take what is left for up to date.
+  // A folder of build output goes whole, or its tool would take what is left for up to date.
   void SortNewFolder(const std::string& folder, int depth) {
     const auto is_its_output = [&](const FileConventions* files) {
       return IsListed(folder, files->build_folders) &&
@@ -216,7 +216,7 @@ void SetupOutput::Link(const std::string& copy, std::string_view source) {
 void SetupOutput::DropProduct(const std::string& path) {
   std::erase_if(links, [&](const auto& link) { return IsWithin(link.first, path); });
   dropped.insert(path);
-  products.insert(path);
+  build_output.insert(path);
 }
 
 std::vector<std::string> WrittenFiles::List(const std::string& folder) const {

@@ -16,7 +16,7 @@ namespace patchvet {
 // Paths start at the tree's root, and a folder stands for all within it.
 struct SetupOutput {
   std::set<std::string> dropped;             // All that is not kept, but for tracked files.
-  std::set<std::string> products;            // Those of them that were built from the source.
+  std::set<std::string> build_output;        // Those of them that were built from the source.
   std::map<std::string, std::string> links;  // Those that are copies, and the way to the source.
 
   void Link(const std::string& copy, std::string_view source);

@@ -13,8 +13,8 @@
 #include "base/text.h"
 #include "base/tree_lookups.h"
 #include "base/trees.h"
-#include "project/file_conventions.h"
 #include "project/env_files.h"
+#include "project/file_conventions.h"
 #include "syntax/language.h"
 
 namespace patchvet::solve {

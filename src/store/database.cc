@@ -223,7 +223,7 @@ absl::Status Database::CopyTo(const std::string& path) {
   mknod(path.c_str(), S_IFREG | 0600, 0);
   RETURN_IF_ERROR(Run("VACUUM INTO ?", {AsUri(path)}));
   ASSIGN_OR_RETURN(const auto copy, Open(path, schema_));
-  return copy->StartLog(kUsualPatience);
+  return copy->StartLog(kDefaultPatience);
 }
 
 int64_t Database::LastRowId() const { return sqlite3_last_insert_rowid(connection_); }

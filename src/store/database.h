@@ -54,14 +54,14 @@ bool IsLocked(const absl::Status& status);
 // One connection, for one thread at a time. Each error is Unavailable, and names the file.
 class Database {
  public:
-  static constexpr std::chrono::seconds kUsualPatience{10};
+  static constexpr std::chrono::seconds kDefaultPatience{10};
 
   // Makes the file, private to the user, if it is missing, and brings it to the newest version.
   // Any number of processes may do so at once. Commits outlast a kill, but only with
   // `PRAGMA synchronous = FULL` a loss of power.
   static absl::StatusOr<std::unique_ptr<Database>> Open(
       const std::string& path, const Schema& schema,
-      std::chrono::milliseconds patience = kUsualPatience);
+      std::chrono::milliseconds patience = kDefaultPatience);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();

@@ -16,7 +16,7 @@ class SharedDatabase {
  public:
   // `patience` is how long a call waits for another's lock.
   SharedDatabase(std::string path, const Schema& schema, bool closes_quickly,
-                 std::chrono::milliseconds patience = Database::kUsualPatience);
+                 std::chrono::milliseconds patience = Database::kDefaultPatience);
   SharedDatabase(const SharedDatabase&) = delete;
   SharedDatabase& operator=(const SharedDatabase&) = delete;
   ~SharedDatabase();

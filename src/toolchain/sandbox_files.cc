@@ -24,7 +24,7 @@ void PushNames(std::string_view path, std::vector<std::string>& names) {
 }
 
 // Links that a run does not need, or has too: /home may be one, and Debian's alternatives are.
-bool LeadsToShown(const std::string& link, const Ground::Layer& layer) {
+bool LeadsToShown(const std::string& link, const BaseImage::Layer& layer) {
   return IsWithin(link, "/etc/alternatives") ||
          std::ranges::any_of(layer.shown,
                              [&](const std::string& folder) { return IsWithin(folder, link); });
@@ -48,7 +48,7 @@ std::string ReadStart(int file, size_t limit) {
   return bytes;
 }
 
-SandboxFiles::SandboxFiles(std::string root, const FileTree& tree, Ground ground)
+SandboxFiles::SandboxFiles(std::string root, const FileTree& tree, BaseImage ground)
     : root_(std::move(root)), tree_(&tree), ground_(std::move(ground)) {}
 
 std::string SandboxFiles::InSetupFolder(std::string_view name) const {

@@ -18,7 +18,7 @@ inline constexpr std::string_view kSetupFolder = ".patchvet/deps";
 inline constexpr std::string_view kSetupLeftOut = ".patchvet/deps/left-out";
 
 // What lies under a project's files. Empty parts are absent.
-struct Ground {
+struct BaseImage {
   struct Image {
     std::string folder;
     std::vector<std::string> env;
@@ -50,10 +50,10 @@ std::string ReadStart(int file, size_t limit);
 class SandboxFiles {
  public:
   // `tree` must outlive this object.
-  SandboxFiles(std::string root, const FileTree& tree, Ground ground);
+  SandboxFiles(std::string root, const FileTree& tree, BaseImage ground);
 
   const std::string& root() const { return root_; }
-  const Ground& ground() const { return ground_; }
+  const BaseImage& ground() const { return ground_; }
   bool HasImage() const { return !ground_.image.folder.empty(); }
 
   // The absolute path of `name` in kSetupFolder.
@@ -89,7 +89,7 @@ class SandboxFiles {
 
   std::string root_;
   const FileTree* tree_;
-  Ground ground_;
+  BaseImage ground_;
 };
 
 }  // namespace patchvet

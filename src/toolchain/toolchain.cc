@@ -80,7 +80,7 @@ Installation InstalledProgram::Parts(const NameList& names) const {
 }
 
 Toolchain::Toolchain(std::string root, const std::string& project_folder, const FileTree& tree,
-                     Ground ground)
+                     BaseImage ground)
     : root_(std::move(root)),
       project_(JoinPath(root_, project_folder)),
       tree_(&tree),
@@ -89,7 +89,7 @@ Toolchain::Toolchain(std::string root, const std::string& project_folder, const 
     if (kind->interpreters.inspect != nullptr) interpreters_[kind->name] = std::nullopt;
     for (const std::string_view variable : kind->env) env_.emplace(variable);
   }
-  const Ground& under = files_.ground();
+  const BaseImage& under = files_.ground();
   // Either may be evicted and made anew under the same name.
   if (files_.HasImage()) watched_.insert(under.image.folder + "/usr");
   if (!under.layer.folder.empty()) {

@@ -19,7 +19,7 @@ class Toolchain {
   // host that `tree` does not hold. With an image, it finds programs there and shows none of the
   // host's. `tree` must outlive this object.
   Toolchain(std::string root, const std::string& project_folder, const FileTree& tree,
-            Ground ground = {});
+            BaseImage ground = {});
 
   // Makes a program usable, and returns the path to run it by. A name is looked up in the
   // dependency folders and then on the host's PATH. Empty if it is absent or not recognised.

@@ -12,7 +12,7 @@
 namespace patchvet {
 
 struct KeptBuilds;
-struct Workbench;
+struct TestEnvironment;
 
 using NameList = std::vector<std::string_view>;
 
@@ -97,7 +97,8 @@ struct ToolchainKind {
   ChangeSet (*generated_files)(const std::string& root, const std::string& project,
                                const FileTree&) = nullptr;
   // For a linter whose Tools::Command::builder is the first of `programs`, found at `tool`.
-  KeptBuilds (*kept_builds)(const Workbench&, const ChangeSet&, const std::string& tool) = nullptr;
+  KeptBuilds (*kept_builds)(const TestEnvironment&, const ChangeSet&,
+                            const std::string& tool) = nullptr;
 };
 
 inline const auto& ToolchainKinds() { return AllOf<&Ecosystem::toolchains>(); }

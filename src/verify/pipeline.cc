@@ -82,8 +82,8 @@ class Pipeline {
     if (job.stop.stop_requested()) return Cancelled();
     Pipeline pipeline(job, tests, on_progress);
     ASSIGN_OR_RETURN(pipeline.intent_, ReadIntent(job.request.intent()));
-    ASSIGN_OR_RETURN(pipeline.wishes_,
-                     evidence::ReadWishes(job.request, job.settings.file.evidence()));
+    ASSIGN_OR_RETURN(pipeline.evidence_options_,
+                     evidence::ReadEvidenceOptions(job.request, job.settings.file.evidence()));
     ASSIGN_OR_RETURN(pipeline.policy_, ReviewPolicy::Read(job));
     return pipeline;
   }
@@ -195,7 +195,7 @@ class Pipeline {
     TestsResult tested;
     if (depth == Depth::kTests && !Rejects(report->findings) &&
         std::ranges::none_of(checks, rejects)) {
-      tested = TestStage(tests_job, tests_, changes, wishes_);
+      tested = TestStage(tests_job, tests_, changes, evidence_options_);
     }
     const absl::StatusOr<GateSet::Report> linted = linters ? linters->Await() : GateSet::Report();
     if (!linted.ok() || Rejects(linted->findings)) tested = {};
@@ -210,7 +210,8 @@ class Pipeline {
 
   // The names that the caller gave need not exist in a run that is only `for_feedback`.
   TestsResult TestStage(const Job& job, const GivenTests& tests, const ChangeSet& patch,
-                        const evidence::Wishes& wishes, bool for_feedback = false) const {
+                        const evidence::EvidenceOptions& evidence_options,
+                        bool for_feedback = false) const {
     TestsResult result;
     v1::Verdict& found = result.found;
     const auto run = [&]() -> absl::Status {
@@ -224,7 +225,7 @@ class Pipeline {
         return absl::OkStatus();
       }));
       found.set_test_command(ToValidUtf8(suite->runner().CommandLine()));
-      AddEnvironment(job, suite->bench().env, found);
+      AddEnvironment(job, suite->environment().env, found);
 
       std::vector<std::string> dropped;
       const ChangeSet changes = SpareGivenTests(patch, tests, &suite->runner(), &dropped);
@@ -236,7 +237,7 @@ class Pipeline {
              .message =
                  "the given tests decide this file, so the patch's version of it was not run"});
       }
-      ASSIGN_OR_RETURN(const std::optional<Workbench> patched_bench,
+      ASSIGN_OR_RETURN(const std::optional<TestEnvironment> patched_environment,
                        SetUpPatch(job, *tests.base, changes, announce_, found));
       if (HasErrors(found)) return absl::OkStatus();
 
@@ -245,8 +246,8 @@ class Pipeline {
       Trial trial = suite->TrialOf(changes, undo_given_tests);
       trial.names_must_exist = !for_feedback;
       trial.on_progress = on_progress_;
-      trial.patched_bench = patched_bench ? &*patched_bench : nullptr;
-      trial.evidence = wishes;
+      trial.patched_environment = patched_environment ? &*patched_environment : nullptr;
+      trial.evidence = evidence_options;
       Judgement judgement = Judge(trial);
       const v1::Tests& counts = judgement.found.tests();
       result.found_no_tests = !judgement.status.ok() && judgement.found.has_tests() &&
@@ -334,7 +335,7 @@ class Pipeline {
   };
   std::optional<Intent> intent_;
   ReviewPolicy policy_;
-  evidence::Wishes wishes_;
+  evidence::EvidenceOptions evidence_options_;
 };
 
 // Runs the pipeline again if the cache was damaged meanwhile, since its runs may have lacked files.
@@ -396,7 +397,8 @@ absl::StatusOr<Verification> VerifyAndRecord(const Job& job, const PatchSource& 
 absl::StatusOr<Verification> VerifyRequest(Resources& resources, const v1::Request& request,
                                            std::optional<std::string_view> patch, Depth depth,
                                            const Call& call) {
-  RETURN_IF_ERROR(CheckFields(request, v1::JobKind::VERIFY, depth == Depth::kStatic ? "check" : "verify"));
+  RETURN_IF_ERROR(
+      CheckFields(request, v1::JobKind::VERIFY, depth == Depth::kStatic ? "check" : "verify"));
   ASSIGN_OR_RETURN(Job job, Job::Open(resources, request, call.stop));
   job.gates.Add(call.gates);
   if (!patch && request.edits().empty()) RETURN_IF_ERROR(PrepareForUncommittedWork(job));

@@ -8,19 +8,21 @@
 namespace patchvet {
 namespace {
 
-absl::StatusOr<v1::RunResult> RunOn(const Workbench& bench, const ChangeSet& changes,
+absl::StatusOr<v1::RunResult> RunOn(const TestEnvironment& environment, const ChangeSet& changes,
                                     const Tools::Command& command, Tools& tools) {
   const Command given{.argv = command.argv, .env = command.env, .input = command.input};
   for (const ToolchainKind* kind : ToolchainKinds()) {
     if (kind->kept_builds == nullptr || kind->programs.front() != command.builder) continue;
     const std::string tool = tools.Find(command.builder).value_or("");
-    return RunWithKeptBuilds(bench, changes, given, kind->kept_builds(bench, changes, tool));
+    return RunWithKeptBuilds(environment, changes, given,
+                             kind->kept_builds(environment, changes, tool));
   }
-  Command run = bench.CommandOn(changes, command.argv);
+  Command run = environment.CommandOn(changes, command.argv);
   run.env.insert(run.env.end(), command.env.begin(), command.env.end());
   run.input = command.input;
-  ASSIGN_OR_RETURN(SandboxedProcess process, bench.sandbox->get().Start(bench.policy, run));
-  return bench.Await(process);
+  ASSIGN_OR_RETURN(SandboxedProcess process,
+                   environment.sandbox->get().Start(environment.policy, run));
+  return environment.Await(process);
 }
 
 }  // namespace
@@ -80,11 +82,11 @@ Toolchain SandboxTools::ToolchainFor(const std::vector<std::string>& argv) {
 
 absl::StatusOr<v1::RunResult> SandboxTools::Run(Side side, const Tools::Command& command) {
   if (command.argv.empty()) return InvalidArgument("a gate gave no command to run");
-  ASSIGN_OR_RETURN(const Workbench bench,
-                   job_.ToolBench(job_.base.get(), ToolchainFor(command.argv)));
+  ASSIGN_OR_RETURN(const TestEnvironment environment,
+                   job_.ToolEnvironment(job_.base.get(), ToolchainFor(command.argv)));
   const ChangeSet none;
   ASSIGN_OR_RETURN(v1::RunResult result,
-                   RunOn(bench, side == Side::kPatched ? changes_ : none, command, *this));
+                   RunOn(environment, side == Side::kPatched ? changes_ : none, command, *this));
   const std::lock_guard lock(mutex_);
   isolation_ = result.isolation();
   return result;
@@ -95,8 +97,10 @@ absl::StatusOr<std::string> SandboxTools::Ask(const std::vector<std::string>& ar
                                               std::chrono::milliseconds timeout) {
   if (argv.empty()) return InvalidArgument("a gate gave no command to run");
   if (job_.stop.stop_requested()) return Cancelled();
-  ASSIGN_OR_RETURN(const Workbench bench, job_.ToolBench(nullptr, ToolchainFor(argv)));
-  return bench.sandbox->Ask(bench.policy, bench.CommandOn({}, argv), question, timeout);
+  ASSIGN_OR_RETURN(const TestEnvironment environment,
+                   job_.ToolEnvironment(nullptr, ToolchainFor(argv)));
+  return environment.sandbox->Ask(environment.policy, environment.CommandOn({}, argv), question,
+                                  timeout);
 }
 
 v1::Isolation SandboxTools::isolation() const {

@@ -45,12 +45,12 @@ absl::Status SetUpBase(const Job& job, const StageCallback& announce, v1::Verdic
   return status;
 }
 
-absl::StatusOr<std::optional<Workbench>> SetUpPatch(const Job& job, const Snapshot& tree,
-                                                    const ChangeSet& changes,
-                                                    const StageCallback& announce,
-                                                    v1::Verdict& verdict) {
-  if (job.settings.setup.command.empty()) return std::optional<Workbench>();
-  ASSIGN_OR_RETURN(Ground::Image image, job.OpenImage());
+absl::StatusOr<std::optional<TestEnvironment>> SetUpPatch(const Job& job, const Snapshot& tree,
+                                                          const ChangeSet& changes,
+                                                          const StageCallback& announce,
+                                                          v1::Verdict& verdict) {
+  if (job.settings.setup.command.empty()) return std::optional<TestEnvironment>();
+  ASSIGN_OR_RETURN(BaseImage::Image image, job.OpenImage());
   const Setup base = Setup::Of(job, *job.base, image);
   std::string changed;
   for (const FileChange& change : changes) {
@@ -59,7 +59,7 @@ absl::StatusOr<std::optional<Workbench>> SetUpPatch(const Job& job, const Snapsh
     changed = change.path;
     if (!job.settings.setup.for_patches) *verdict.add_findings() = NotRepeated(changed, role);
   }
-  if (changed.empty() || !job.settings.setup.for_patches) return std::optional<Workbench>();
+  if (changed.empty() || !job.settings.setup.for_patches) return std::optional<TestEnvironment>();
 
   announce("patched setup");
   const Clock::time_point started = Clock::now();
@@ -67,7 +67,7 @@ absl::StatusOr<std::optional<Workbench>> SetUpPatch(const Job& job, const Snapsh
   ASSIGN_OR_RETURN(const Project::SnapshotPtr patched,
                    job.project->WithChanges(*job.base, changes));
   std::optional<v1::RunResult> run;
-  absl::StatusOr<Ground::Layer> layer =
+  absl::StatusOr<BaseImage::Layer> layer =
       Setup::Of(job, *patched, image, /*patched=*/true).FindOrMake(run);
   AddStage("patched setup", started, run, verdict);
   if (!layer.ok()) {
@@ -79,13 +79,13 @@ absl::StatusOr<std::optional<Workbench>> SetUpPatch(const Job& job, const Snapsh
                      .failure = v1::Failure::DEPENDENCY,
                      .path = changed,
                      .message = fmt::format("with this change, {}", Message(layer.status()))});
-    return std::optional<Workbench>();
+    return std::optional<TestEnvironment>();
   }
 
   Toolchain toolchain(job.place().root, job.place().folder, *job.base,
                       {std::move(image), *std::move(layer)});
   ASSIGN_OR_RETURN(const auto suite, TestSuite::Open(job, tree, changes, std::move(toolchain)));
-  return std::optional<Workbench>(suite->bench());
+  return std::optional<TestEnvironment>(suite->environment());
 }
 
 }  // namespace patchvet

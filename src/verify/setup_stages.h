@@ -17,9 +17,9 @@ absl::Status SetUpBase(const Job& job, const StageCallback& announce, v1::Verdic
 // For Trial::patched_bench: where to run `changes` to `tree` with the dependencies that they ask
 // for. Empty if those are the base's, or if the settings give patches no layer, which is then a
 // finding. A set-up that the patch breaks is a finding of the severity ERROR.
-absl::StatusOr<std::optional<Workbench>> SetUpPatch(const Job& job, const Snapshot& tree,
-                                                    const ChangeSet& changes,
-                                                    const StageCallback& announce,
-                                                    v1::Verdict& verdict);
+absl::StatusOr<std::optional<TestEnvironment>> SetUpPatch(const Job& job, const Snapshot& tree,
+                                                          const ChangeSet& changes,
+                                                          const StageCallback& announce,
+                                                          v1::Verdict& verdict);
 
 }  // namespace patchvet

@@ -23,7 +23,7 @@ class TouchedPaths {
  public:
   TouchedPaths(const State& state, const FileTree& base, const LeftOut& left_out)
       : stack_(state.Stack()),
-        ground_(state.Ground()),
+        ground_(state.BaseImage()),
         depth_(state.depth()),
         base_(base),
         left_out_(left_out) {

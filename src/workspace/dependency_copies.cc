@@ -40,30 +40,32 @@ struct Fingerprint {
   }
 };
 
-absl::Status AddCopy(const std::string& path, Workbench& bench) {
-  const std::string in_tree = RelativePath(path, bench.root);
+absl::Status AddCopy(const std::string& path, TestEnvironment& environment) {
+  const std::string in_tree = RelativePath(path, environment.root);
   const UniqueFd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   Fingerprint fingerprint;
   if (!folder || !fingerprint.Add(folder.get())) return Unavailable("{} cannot be copied", path);
   const std::string name = "copy-" + fingerprint.key.Add(path).Add(in_tree).Key();
-  ASSIGN_OR_RETURN(const CacheLock lock, bench.cache.Lock(name, bench.stop));
-  if (bench.AddLayer(name).ok()) return absl::OkStatus();
-  const auto go_on = [&](const std::string& /*path*/) { return !bench.stop.stop_requested(); };
-  RETURN_IF_ERROR(bench.cache.AddLayer(name, [&](LayerWriter& layer) {
+  ASSIGN_OR_RETURN(const CacheLock lock, environment.cache.Lock(name, environment.stop));
+  if (environment.AddLayer(name).ok()) return absl::OkStatus();
+  const auto go_on = [&](const std::string& /*path*/) {
+    return !environment.stop.stop_requested();
+  };
+  RETURN_IF_ERROR(environment.cache.AddLayer(name, [&](LayerWriter& layer) {
     const absl::Status copied = layer.AddWritten(folder.get(), go_on, in_tree);
-    return bench.stop.stop_requested() ? Cancelled() : copied;
+    return environment.stop.stop_requested() ? Cancelled() : copied;
   }));
-  return bench.AddLayer(name);
+  return environment.AddLayer(name);
 }
 
 }  // namespace
 
 absl::StatusOr<std::set<std::string>> AddDependencyCopies(const std::set<std::string>& folders,
-                                                          Workbench& bench) {
+                                                          TestEnvironment& environment) {
   std::set<std::string> copied;
   for (const std::string& path : folders) {
-    if (!IsWithin(path, bench.root)) continue;
-    absl::Status status = AddCopy(path, bench);
+    if (!IsWithin(path, environment.root)) continue;
+    absl::Status status = AddCopy(path, environment);
     if (absl::IsCancelled(status)) return status;
     if (status.ok()) copied.insert(path);
   }

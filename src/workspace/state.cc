@@ -171,13 +171,13 @@ uint64_t State::Bytes() const {
   return bytes;
 }
 
-State State::OnGround(const std::string& layer) const {
+State State::OnImage(const std::string& layer) const {
   State next = *this;
   if (std::ranges::count(ground_, layer) == 0) next.ground_.insert(next.ground_.begin(), layer);
   return next;
 }
 
-State State::WithGround(std::vector<std::string> ground) const {
+State State::WithImage(std::vector<std::string> ground) const {
   State next = *this;
   next.ground_ = std::move(ground);
   return next;
@@ -202,7 +202,7 @@ std::vector<std::string> State::Folders() const {
   return folders;
 }
 
-LayerStack State::Ground() const { return State(store_, ground_, most_bytes_).Stack(); }
+LayerStack State::BaseImage() const { return State(store_, ground_, most_bytes_).Stack(); }
 
 void State::AwaitLaterTime() const {
   // Bounded, because the clock may have been set back.

@@ -33,10 +33,10 @@ class State {
   absl::StatusOr<State> With(const Edits& edits) const;
 
   // With one more layer on top of the ground, unless it is there already.
-  State OnGround(const std::string& layer) const;
+  State OnImage(const std::string& layer) const;
 
   // On other layers, which hold the same files.
-  State WithGround(std::vector<std::string> ground) const;
+  State WithImage(std::vector<std::string> ground) const;
 
   // As Layer::Check, for the layers that are not the ground's.
   absl::Status CheckOwnLayers() const;
@@ -44,7 +44,7 @@ class State {
   const std::vector<std::string>& ground_names() const { return ground_; }
   std::vector<std::string> LayerNames() const;
   LayerStack Stack() const { return LayerStack(Folders()); }
-  LayerStack Ground() const;
+  LayerStack BaseImage() const;
   // How many of the stack's layers are not the ground's.
   size_t depth() const { return own_.size(); }
 

@@ -17,14 +17,14 @@ namespace {
 // Within the workspace, so that what tools install or cache there lasts.
 std::string HomeIn(std::string_view root) { return JoinPath(JoinPath(root, kWorkFolder), "home"); }
 
-void MoveHome(Workbench& bench) {
-  const std::string home = HomeIn(bench.root);
-  bench.env.insert(bench.env.begin(), "HOME=" + home);
+void MoveHome(TestEnvironment& environment) {
+  const std::string home = HomeIn(environment.root);
+  environment.env.insert(environment.env.begin(), "HOME=" + home);
   // Some tools find their settings by $HOME, and others by a variable that names the usual one.
-  for (FileChange file : ChangeSet(bench.tool_files)) {
+  for (FileChange file : ChangeSet(environment.tool_files)) {
     if (!IsWithin(file.path, kSandboxHome)) continue;
     file.path = JoinPath(home, RelativePath(file.path, kSandboxHome));
-    bench.tool_files.push_back(std::move(file));
+    environment.tool_files.push_back(std::move(file));
   }
 }
 
@@ -69,34 +69,34 @@ absl::StatusOr<std::shared_ptr<WorkspaceOrigin>> WorkspaceOrigin::Open(
   Job& job = origin->job_.emplace(std::move(opened));
   ResolveArguments({"/bin/sh"}, origin->toolchain_.emplace(job.NewToolchain()));
   ASSIGN_OR_RETURN(origin->store_, scratch::Store::Create(origin->resources_->cache()));
-  RETURN_IF_ERROR(origin->LayGround(job));
+  RETURN_IF_ERROR(origin->PrepareImage(job));
   const Limits& limits = job.settings.limits;
   origin->first_state_ =
       scratch::State(origin->store_, origin->cached_ground_, limits.disk.value_or(limits.memory))
-          .OnGround(origin->first_files_->name);
+          .OnImage(origin->first_files_->name);
   return origin;
 }
 
-absl::Status WorkspaceOrigin::LayGround(Job& job) {
+absl::Status WorkspaceOrigin::PrepareImage(Job& job) {
   job.layered_folders = toolchain_->dependency_folders();
-  ASSIGN_OR_RETURN(Workbench bench, job.Bench(job.base.get(), *toolchain_));
-  base_layers_ = bench.policy.layers;
+  ASSIGN_OR_RETURN(TestEnvironment environment, job.OpenEnvironment(job.base.get(), *toolchain_));
+  base_layers_ = environment.policy.layers;
   ASSIGN_OR_RETURN(job.layered_folders,
-                   AddDependencyCopies(toolchain_->dependency_folders(), bench));
+                   AddDependencyCopies(toolchain_->dependency_folders(), environment));
   ASSIGN_OR_RETURN(first_files_,
                    store_->NewLayer([&](LayerWriter& layer, const std::string& /*folder*/) {
-                     return WriteFirstFiles(bench.generated, layer);
+                     return WriteFirstFiles(environment.generated, layer);
                    }));
-  cached_ground_ = std::exchange(bench.policy.layers, base_layers_);
+  cached_ground_ = std::exchange(environment.policy.layers, base_layers_);
   if (!git_layer_.empty()) {
-    RETURN_IF_ERROR(AddGitIfNeeded(bench, "git"));
-    git_layer_ = bench.policy.layers == base_layers_ ? "" : bench.policy.layers.front();
+    RETURN_IF_ERROR(AddGitIfNeeded(environment, "git"));
+    git_layer_ = environment.policy.layers == base_layers_ ? "" : environment.policy.layers.front();
   }
-  held_ = std::move(bench.held);
+  held_ = std::move(environment.held);
   return absl::OkStatus();
 }
 
-bool WorkspaceOrigin::IsGroundWhole() const {
+bool WorkspaceOrigin::IsImageWhole() const {
   const auto is_whole = [&](const std::string& name) { return resources_->cache().HasLayer(name); };
   return !held_.empty() && first_files_->Check().ok() &&
          std::ranges::all_of(cached_ground_, is_whole) &&
@@ -106,16 +106,16 @@ bool WorkspaceOrigin::IsGroundWhole() const {
 absl::Status WorkspaceOrigin::Repair(scratch::State& state, const std::stop_token& stop) {
   RETURN_IF_ERROR(state.CheckOwnLayers());
   const std::lock_guard lock(mutex_);
-  if (!IsGroundWhole()) {
+  if (!IsImageWhole()) {
     held_.clear();
     RETURN_IF_ERROR(resources_->cache().Restore());
     ASSIGN_OR_RETURN(Job job, job_->With(request_, stop));
-    RETURN_IF_ERROR(LayGround(job));
+    RETURN_IF_ERROR(PrepareImage(job));
   }
   // Else the topmost is that of the first files.
   const bool has_git = !IsWithin(state.ground_names().front(), kLiveLayersFolder);
-  state = state.WithGround(cached_ground_).OnGround(first_files_->name);
-  if (has_git && !git_layer_.empty()) state = state.OnGround(git_layer_);
+  state = state.WithImage(cached_ground_).OnImage(first_files_->name);
+  if (has_git && !git_layer_.empty()) state = state.OnImage(git_layer_);
   return absl::OkStatus();
 }
 
@@ -138,19 +138,19 @@ scratch::LeftOut WorkspaceOrigin::LeftOutBy(const v1::Request& request) const {
 }
 
 // From the first command that needs it: making it takes time in proportion to the base.
-absl::Status WorkspaceOrigin::AddGit(Workbench bench, const std::string& command,
+absl::Status WorkspaceOrigin::AddGit(TestEnvironment environment, const std::string& command,
                                      scratch::State& state) {
   std::unique_lock lock(mutex_);
   if (git_layer_.empty()) {
-    const std::vector<std::string> base_layers = bench.policy.layers = base_layers_;
+    const std::vector<std::string> base_layers = environment.policy.layers = base_layers_;
     lock.unlock();
-    RETURN_IF_ERROR(AddGitIfNeeded(bench, command));
-    if (bench.policy.layers == base_layers) return absl::OkStatus();
+    RETURN_IF_ERROR(AddGitIfNeeded(environment, command));
+    if (environment.policy.layers == base_layers) return absl::OkStatus();
     lock.lock();
-    git_layer_ = bench.policy.layers.front();
-    held_.push_back(bench.held.back());
+    git_layer_ = environment.policy.layers.front();
+    held_.push_back(environment.held.back());
   }
-  state = state.OnGround(git_layer_);
+  state = state.OnImage(git_layer_);
   return absl::OkStatus();
 }
 
@@ -161,20 +161,21 @@ absl::StatusOr<v1::RunResult> WorkspaceOrigin::Run(const Job& job, const WaitOpt
   argv = ResolveArguments(std::move(argv), *toolchain_);
   const Toolchain toolchain = *toolchain_;
   lock.unlock();
-  ASSIGN_OR_RETURN(Workbench bench, job.Bench(job.base.get(), toolchain));
-  RETURN_IF_ERROR(AddGit(bench, Join(argv, " "), state));
-  bench.policy.layers = state.LayerNames();
-  bench.policy.build_ahead = false;
-  bench.policy.copy_workspace |= IsOnOverlay(bench.cache.LayerFolder());
-  bench.generated.clear();
-  MoveHome(bench);
-  Command command = bench.CommandOn({}, std::move(argv));
+  ASSIGN_OR_RETURN(TestEnvironment environment, job.OpenEnvironment(job.base.get(), toolchain));
+  RETURN_IF_ERROR(AddGit(environment, Join(argv, " "), state));
+  environment.policy.layers = state.LayerNames();
+  environment.policy.build_ahead = false;
+  environment.policy.copy_workspace |= IsOnOverlay(environment.cache.LayerFolder());
+  environment.generated.clear();
+  MoveHome(environment);
+  Command command = environment.CommandOn({}, std::move(argv));
   command.input = job.request.stdin();
   // A command may have removed it.
-  if (!state.Stack().Find(bench.project)) command.folder = bench.root;
+  if (!state.Stack().Find(environment.project)) command.folder = environment.root;
 
   state.AwaitLaterTime();
-  ASSIGN_OR_RETURN(SandboxedProcess process, bench.sandbox->get().Start(bench.policy, command));
+  ASSIGN_OR_RETURN(SandboxedProcess process,
+                   environment.sandbox->get().Start(environment.policy, command));
   ASSIGN_OR_RETURN(v1::RunResult result, process.Wait(options));
   absl::StatusOr<scratch::State> next = state.WithWritten(process.WrittenFolder());
   if (absl::IsResourceExhausted(next.status())) {

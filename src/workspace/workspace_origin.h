@@ -40,9 +40,10 @@ class WorkspaceOrigin {
   WorkspaceOrigin(std::shared_ptr<Resources> resources, v1::Request request)
       : resources_(std::move(resources)), request_(std::move(request)) {}
 
-  absl::Status LayGround(Job& job);
-  bool IsGroundWhole() const;
-  absl::Status AddGit(Workbench bench, const std::string& command, scratch::State& state);
+  absl::Status PrepareImage(Job& job);
+  bool IsImageWhole() const;
+  absl::Status AddGit(TestEnvironment environment, const std::string& command,
+                      scratch::State& state);
 
   const std::shared_ptr<Resources> resources_;
   const v1::Request request_;

@@ -190,7 +190,7 @@ def test_a_test_that_depends_on_the_change_without_a_call_is_run(
 
 def test_another_runner_runs_all(engine, calc):
     verdict = engine.verify(calc, calc.diff(SAME_SUM), affected=True, test_command="true")
-    assert verdict.scope == "FULL" and "only pytest" in remark(verdict)
+    assert verdict.scope == "FULL" and "cannot be traced" in remark(verdict)
 
 
 def test_solve_accepts_only_on_all_the_tests(engine, calc):

@@ -45,19 +45,21 @@ class PythonRuns : public testing::Test {
     ASSERT_OK(sandbox.status());
     std::vector<std::string> env = toolchain.Environment(kSandboxPath);
     std::ranges::copy(runner_->Environment(), std::back_inserter(env));
-    bench_.emplace(Workbench{.cache = *cache_,
-                             .sandbox = *sandbox,
-                             .base = *tree_,
-                             .policy = {.layers = {"base"}},
-                             .root = root,
-                             .env = env});
+    environment_.emplace(TestEnvironment{.cache = *cache_,
+                                         .sandbox = *sandbox,
+                                         .base = *tree_,
+                                         .policy = {.layers = {"base"}},
+                                         .root = root,
+                                         .env = env});
   }
 
   SuiteRun Run(std::vector<std::string> exact = {}, int seed = 0) const {
     const ChangeSet none;
-    const absl::StatusOr<SuiteRun> run = RunSuite(
-        *runner_, *bench_,
-        {.changes = none, .selection = {.exact = std::move(exact)}, .products = "p", .seed = seed});
+    const absl::StatusOr<SuiteRun> run = RunSuite(*runner_, *environment_,
+                                                  {.changes = none,
+                                                   .selection = {.exact = std::move(exact)},
+                                                   .build_output = "p",
+                                                   .seed = seed});
     EXPECT_EQ(run.status(), absl::OkStatus());
     return run.value_or(SuiteRun());
   }
@@ -79,7 +81,7 @@ class PythonRuns : public testing::Test {
     std::vector<std::string> messages;
     for (std::future<SuiteRun>& future : runs) {
       const SuiteRun run = future.get();
-      EXPECT_EQ(run.run().isolation().warm(), warm && bench_->sandbox->get().HasNamespaces());
+      EXPECT_EQ(run.run().isolation().warm(), warm && environment_->sandbox->get().HasNamespaces());
       messages.push_back(run.results().empty() ? run.DebugString() : run.results(0).message());
     }
     messages.erase(std::unique(messages.begin(), messages.end()), messages.end());
@@ -90,12 +92,12 @@ class PythonRuns : public testing::Test {
   std::optional<MemoryTree> tree_;
   std::optional<Cache> cache_;
   std::unique_ptr<TestRunner> runner_;
-  std::optional<Workbench> bench_;
+  std::optional<TestEnvironment> environment_;
 };
 
 #define OPEN(...)    \
   Open(__VA_ARGS__); \
-  if (!bench_) return
+  if (!environment_) return
 
 constexpr const char* kTellsItsSeed = R"(
 import os, unittest
@@ -113,13 +115,13 @@ TEST_F(PythonRuns, EachSeedGivesTheSameHashesWarmAndCold) {
   const std::vector<std::string> warm = MessagesBySeed(/*warm=*/true);
   ASSERT_THAT(warm, kEachSeed);
   EXPECT_NE(warm[1].substr(1), warm[2].substr(1));
-  bench_->fast = false;
+  environment_->fast = false;
   EXPECT_EQ(MessagesBySeed(/*warm=*/false), warm);
 }
 
 TEST_F(PythonRuns, OneCallStartsNoServerForAnotherSeed) {
   OPEN({{"test_a.py", kTellsItsSeed}}, "");
-  bench_->policy.build_ahead = false;
+  environment_->policy.build_ahead = false;
   const SuiteRun run = Run({}, 2);
   EXPECT_FALSE(run.run().isolation().warm());
   EXPECT_THAT(ResultOf(run, "test_a.py::Seed::test_it").message(), testing::StartsWith("2 "));
@@ -184,7 +186,7 @@ class UnhandledErrors : public PythonRuns, public testing::WithParamInterface<co
 
 TEST_P(UnhandledErrors, AreListedWithTheirTestAndPlace) {
   OPEN({{"test_a.py", kLeavesErrors}}, GetParam());
-  bench_->policy.build_ahead = false;
+  environment_->policy.build_ahead = false;
   const SuiteRun run = Run();
   EXPECT_EQ(std::ranges::count(run.results(), TestStatus::PASSED, &v1::TestResult::status), 5);
   std::vector<std::string> seen;

@@ -64,10 +64,10 @@ TEST(Finishing, AProblemStaysUnlessEachExactTestHasReported) {
   EXPECT_EQ(problems_left({}, Failure::EXCEPTION), 1);
 }
 
-TEST(Finishing, ThePlantedTestGoesWithWhatIsIndentedBelowIt) {
+TEST(Finishing, TheCanaryTestGoesWithWhatIsIndentedBelowIt) {
   v1::RunResult run;
   run.set_stdout("ok 1 - a\n  kept\nok 2 - planted\n  ---\n  ...\n1..2\n  kept\n");
-  HidePlantedTest("planted", run);
+  HideCanaryTest("planted", run);
   EXPECT_EQ(run.stdout(), "ok 1 - a\n  kept\n1..2\n  kept\n");
 }
 

@@ -58,7 +58,7 @@ UniqueFd Call(const Listener& listener, std::string_view bytes) {
 }
 
 // Up to `end`, or else to the end of the stream.
-std::string Hear(const UniqueFd& socket, std::string_view end = "") {
+std::string RunComparison(const UniqueFd& socket, std::string_view end = "") {
   std::string heard;
   const Event never;
   while ((end.empty() || !heard.ends_with(end)) && Receive(socket.get(), heard, never).ok())
@@ -104,13 +104,13 @@ TEST_F(ProxyTest, ATunnelCarriesBothWaysPastAHalfCloseAndIsCounted) {
   const UniqueFd client = Call(door_, Tunnel(server_.At("Listed.Test")) + "early");
   shutdown(client.get(), SHUT_WR);
   UniqueFd served = server_.Accept();
-  EXPECT_EQ(Hear(served), "early");
+  EXPECT_EQ(RunComparison(served), "early");
   const std::string large(8 << 20, 'x');
   const std::jthread answering([&] {
     Say(served, large);
     served.Reset();
   });
-  EXPECT_TRUE(Hear(client) == "HTTP/1.1 200 Connection established\r\n\r\n" + large);
+  EXPECT_TRUE(RunComparison(client) == "HTTP/1.1 200 Connection established\r\n\r\n" + large);
 
   const v1::RunResult result = Finish();
   ASSERT_EQ(result.connections_size(), 1);
@@ -122,10 +122,11 @@ TEST_F(ProxyTest, ATunnelCarriesBothWaysPastAHalfCloseAndIsCounted) {
 TEST_F(ProxyTest, DenialsAreExplainedCountedAndBounded) {
   Start({server_.At("listed.test")});
   for (int i = 0; i < 2; ++i) {
-    EXPECT_THAT(Hear(Call(door_, Tunnel(server_.At("listed.test")))),
+    EXPECT_THAT(RunComparison(Call(door_, Tunnel(server_.At("listed.test")))),
                 StartsWith("HTTP/1.1 403 Patchvet: denied a connection to listed.test"));
   }
-  for (int i = 0; i < 80; ++i) Hear(Call(door_, Tunnel(server_.At(fmt::format("x{}.test", i)))));
+  for (int i = 0; i < 80; ++i)
+    RunComparison(Call(door_, Tunnel(server_.At(fmt::format("x{}.test", i)))));
   const v1::RunResult result = Finish();
   EXPECT_FALSE(server_.WasCalled());
   ASSERT_EQ(result.violations_size(), 51);
@@ -148,13 +149,14 @@ TEST_F(ProxyTest, ARequestForAUrlIsTheOnlyOneOnItsConnection) {
                               host));
   shutdown(client.get(), SHUT_WR);
   UniqueFd served = upstream.Accept();
-  EXPECT_EQ(Hear(served), fmt::format("POST http://{0}/a?b HTTP/1.1\r\nHost: {0}\r\n"
-                                      "Proxy-Authorization: Basic bWU6cEBzcw==\r\nAccept: */*\r\n"
-                                      "Content-Length: 2\r\nConnection: close\r\n\r\nhi",
-                                      host));
+  EXPECT_EQ(RunComparison(served),
+            fmt::format("POST http://{0}/a?b HTTP/1.1\r\nHost: {0}\r\n"
+                        "Proxy-Authorization: Basic bWU6cEBzcw==\r\nAccept: */*\r\n"
+                        "Content-Length: 2\r\nConnection: close\r\n\r\nhi",
+                        host));
   Say(served, "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nConnection: keep-alive\r\n\r\nyes");
   served.Reset();
-  EXPECT_EQ(Hear(client),
+  EXPECT_EQ(RunComparison(client),
             "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nConnection: close\r\n\r\nyes");
 }
 
@@ -164,10 +166,10 @@ TEST_F(ProxyTest, ATunnelGoesThroughTheHostsProxyWhoseWordsStayOnTheHost) {
   const auto ask = [&](std::string_view answer) {
     const UniqueFd client = Call(door_, Tunnel(server_.At("listed.test")));
     UniqueFd served = upstream.Accept();
-    EXPECT_THAT(Hear(served, "\r\n\r\n"), StartsWith(server_.At("CONNECT listed.test")));
+    EXPECT_THAT(RunComparison(served, "\r\n\r\n"), StartsWith(server_.At("CONNECT listed.test")));
     Say(served, answer);
     served.Reset();
-    return Hear(client);
+    return RunComparison(client);
   };
   EXPECT_THAT(ask("HTTP/1.0 200 OK\r\nUser: me\r\n\r\nhello"),
               EndsWith("established\r\n\r\nhello"));
@@ -179,15 +181,16 @@ TEST_F(ProxyTest, AForwardedPortDeliversWhatACommandSentJustBeforeItEnded) {
   StartForServer();
   Call(forwarded_, "last words");
   const v1::RunResult result = Finish();
-  EXPECT_EQ(Hear(server_.Accept()), "last words");
+  EXPECT_EQ(RunComparison(server_.Accept()), "last words");
   ASSERT_EQ(result.connections_size(), 1);
   EXPECT_EQ(result.connections(0).address(), server_.At("127.0.0.1"));
 }
 
 TEST_F(ProxyTest, BadRequestsGetACause) {
   StartForServer();
-  EXPECT_THAT(Hear(Call(door_, "hello\n\n")), StartsWith("HTTP/1.1 400 Patchvet: malformed"));
-  EXPECT_THAT(Hear(Call(door_, std::string(100'000, 'a'))), HasSubstr("too large"));
+  EXPECT_THAT(RunComparison(Call(door_, "hello\n\n")),
+              StartsWith("HTTP/1.1 400 Patchvet: malformed"));
+  EXPECT_THAT(RunComparison(Call(door_, std::string(100'000, 'a'))), HasSubstr("too large"));
 }
 
 TEST_F(ProxyTest, TheEndWaitsForNoLookUpAndNoOpenConnection) {
@@ -216,7 +219,7 @@ TEST_F(ProxyTest, ConnectionsPastTheBoundWaitTheirTurn) {
   const UniqueFd late = Call(door_, Tunnel(server_.At("listed.test")));
   EXPECT_FALSE(WaitReadable(late.get(), std::chrono::milliseconds(200)));
   idle.clear();
-  EXPECT_THAT(Hear(late, "\r\n\r\n"), StartsWith("HTTP/1.1 200"));
+  EXPECT_THAT(RunComparison(late, "\r\n\r\n"), StartsWith("HTTP/1.1 200"));
 }
 
 }  // namespace

@@ -107,14 +107,15 @@ TEST(SetupOutputTest, ProductsOfTheSourceAreLeftOut) {
                                               {"out/stamp", ""},
                                               {"build/env/pyvenv.cfg", ""},
                                               {"build/a.js", ""}});
-  EXPECT_THAT(output.products, ElementsAre(artifact + "2", artifact + "maven-metadata-local.xml",
-                                           "api/b_pb2.py", "app", "build/a.js", "lib", "made"));
+  EXPECT_THAT(output.build_output,
+              ElementsAre(artifact + "2", artifact + "maven-metadata-local.xml", "api/b_pb2.py",
+                          "app", "build/a.js", "lib", "made"));
   EXPECT_THAT(output.dropped, testing::Contains("target"));
 }
 
 TEST(SetupOutputTest, ProductsOfInputsAreKept) {
   const Contents tracked = {{"b.proto", ""}, {"setup.py", "ext_modules"}, {"fast.c", ""}};
-  EXPECT_THAT(Sorted(tracked, {{"b_pb2.py", ""}, {"fast.so", "\177ELF"}}, {"*.proto"}).products,
+  EXPECT_THAT(Sorted(tracked, {{"b_pb2.py", ""}, {"fast.so", "\177ELF"}}, {"*.proto"}).build_output,
               ElementsAre());
 }
 

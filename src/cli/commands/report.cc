@@ -80,7 +80,7 @@ absl::Status WriteReport(Engine& engine, const ReportArguments& arguments, const
   v1::ReportRequest request = arguments.report;
   if (arguments.format == "html") {
     request =
-        DashboardRequest(request, request.has_recent() ? request.recent() : kUsualDashboardRuns);
+        DashboardRequest(request, request.has_recent() ? request.recent() : kDefaultDashboardRuns);
   } else if (arguments.format == "text") {
     if (!request.has_recent()) request.set_recent(10);
     if (request.most_groups() == 0) request.set_most_groups(14);

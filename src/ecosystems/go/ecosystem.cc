@@ -1,14 +1,22 @@
 #include "project/ecosystem.h"
 
+#include "project/error_conventions.h"
+
 namespace patchvet::go {
 
-[[gnu::weak]] std::span<const syntax::Language> Languages();
-[[gnu::weak]] const FileConventions& Files();
-[[gnu::weak]] std::span<const PackageIndex> Indexes();
-[[gnu::weak]] std::span<const Linter> Linters();
-[[gnu::weak]] std::span<const ToolchainKind> Toolchains();
-[[gnu::weak]] std::span<const PackageManager> Managers();
-[[gnu::weak]] std::span<const RunnerKind> Runners();
+std::span<const syntax::Language> Languages();
+const FileConventions& Files();
+std::span<const PackageIndex> Indexes();
+std::span<const Linter> Linters();
+std::span<const ToolchainKind> Toolchains();
+std::span<const PackageManager> Managers();
+std::span<const RunnerKind> Runners();
+
+std::span<const ErrorConventions> Errors() {
+  static const ErrorConventions kErrors[] = {
+      {.failed_check = {R"(^\s*\S+_test\.go:\d+: )"}, .not_downloaded = {"GOPROXY=off"}}};
+  return kErrors;
+}
 
 Ecosystem Describe() {
   return {.name = "go",
@@ -18,7 +26,8 @@ Ecosystem Describe() {
           .linters = Linters,
           .toolchains = Toolchains,
           .managers = Managers,
-          .runners = Runners};
+          .runners = Runners,
+          .errors = Errors};
 }
 
 }  // namespace patchvet::go

@@ -61,6 +61,9 @@ const FileConventions& Files() {
                 .library = {R"re((?m)^(import |\t)"testing")re"},
                 .tool_manifest = {R"(module \S*\b(testify|gomega|ginkgo|gotest\.tools)\b)"},
                 .helper_folder = {kHelperName},
+                .platform_constraint =
+                    {R"((?m)(\A\S*_|^//go:build .*\b)(windows|darwin|linux|unix|\w*bsd|plan9|)"
+                     R"(solaris|android|ios|js|wasm\w*|arm(64)?|386|s390x)(\b|_))"},
                 .never_imported = "*_test.go"},
       .imports = {.pattern = {R"re((?m)^(?:import)?[ \t]+(?:[\w.]+ )?"([^"\s]+)"\s*(?:$|//))re"},
                   .of_folders = true,

@@ -10,17 +10,17 @@ std::string CacheFolder() { return JoinPath(kWorkFolder, "go-build"); }
 
 }  // namespace
 
-ProductRules CacheRules(std::string tool) {
+BuildOutputRules CacheRules(std::string tool) {
   return {.folders = {CacheFolder()},
           .survives_killing = true,
           .keyed_by_content = true,
           .tool = std::move(tool)};
 }
 
-std::vector<std::string> CacheVariables(const Workbench& bench) {
+std::vector<std::string> CacheVariables(const TestEnvironment& environment) {
   // The cache's index of packages goes by sizes and times, and all bases have the same time.
-  const std::string debug = ValueIn(bench.env, "GODEBUG").value_or("");
-  return {"GOCACHE=" + JoinPath(bench.root, CacheFolder()),
+  const std::string debug = ValueIn(environment.env, "GODEBUG").value_or("");
+  return {"GOCACHE=" + JoinPath(environment.root, CacheFolder()),
           "GODEBUG=" + (debug.empty() ? "goindex=0" : debug + ",goindex=0")};
 }
 

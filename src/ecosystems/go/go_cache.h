@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "runners/products.h"
+#include "runners/build_output.h"
 
 namespace patchvet::go {
 
 // `tool` is the path of the go command.
-ProductRules CacheRules(std::string tool);
+BuildOutputRules CacheRules(std::string tool);
 
-// As "NAME=value". They replace the workbench's own.
-std::vector<std::string> CacheVariables(const Workbench& bench);
+// As "NAME=value". They replace the environment's own.
+std::vector<std::string> CacheVariables(const TestEnvironment& environment);
 
 }  // namespace patchvet::go

@@ -93,7 +93,7 @@ std::string_view PackageRun::TakeOutput(const std::string& test, std::string_vie
   if (ConsumePrefix(text, kOurs)) {
     const auto [word, code] = SplitOnce(Trim(text), " ");
     if (word == "exit") exit_code_ = run_.TakeExitCode(code);
-    if (word == "planted") planted_exit_code_ = ParseNumber(code);
+    if (word == "planted") canary_exit_code_ = ParseNumber(code);
     return "";
   }
   summed_up_ |= test.empty() && (text == "PASS\n" || text == "FAIL\n");
@@ -244,22 +244,22 @@ void PackageRun::ExplainParents() {
   }
 }
 
-void PackageRun::WeighPlanted(std::string_view name) {
-  const auto planted = std::ranges::find(tests_, name, &Test::name);
-  if (planted == tests_.end()) return;
+void PackageRun::WeighCanary(std::string_view name) {
+  const auto canary = std::ranges::find(tests_, name, &Test::name);
+  if (canary == tests_.end()) return;
   const auto is_missing = [](const Test& test) {
     return test.result.failure() == Failure::TAMPERING;
   };
-  if (is_missing(*planted)) {
-    run_.RecordPlanted(TestStatus::NOT_RUN);
+  if (is_missing(*canary)) {
+    run_.RecordCanary(TestStatus::NOT_RUN);
     // Where all others have results, those were not the program's own.
     if (std::ranges::count_if(tests_, is_missing) == 1) {
-      run_.AddProblem(import_path_, planted->result);
+      run_.AddProblem(import_path_, canary->result);
     }
-  } else if (planted_exit_code_ && *planted_exit_code_ <= 1) {
-    run_.RecordPlanted(*planted_exit_code_ == 0 ? TestStatus::PASSED : TestStatus::FAILED);
+  } else if (canary_exit_code_ && *canary_exit_code_ <= 1) {
+    run_.RecordCanary(*canary_exit_code_ == 0 ? TestStatus::PASSED : TestStatus::FAILED);
   }
-  tests_.erase(planted);
+  tests_.erase(canary);
 }
 
 void PackageRun::RecordResults() {
@@ -282,7 +282,7 @@ void PackageRun::RecordResults() {
   }
 }
 
-void PackageRun::Finish(std::string_view planted) && {
+void PackageRun::Finish(std::string_view canary) && {
   for (Test& test : tests_) {
     if (test.result.status() == TestStatus::FAILED || test.result.status() == TestStatus::SKIPPED) {
       DescribeLog(test.output, folder_, run_.places(), test.result);
@@ -292,7 +292,7 @@ void PackageRun::Finish(std::string_view planted) && {
   if (started_ || (listed_ == 0 && (failed_ || !tests_.empty()))) ExplainEnding();
   if (tests_.empty()) return;
   ExplainParents();
-  WeighPlanted(planted);
+  WeighCanary(canary);
   RecordResults();
 }
 

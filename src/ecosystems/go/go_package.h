@@ -27,7 +27,7 @@ class PackageRun {
   bool started() const { return started_; }
 
   // Records the results, and a problem if the program failed outside any test.
-  void Finish(std::string_view planted) &&;
+  void Finish(std::string_view canary) &&;
 
  private:
   struct Test {
@@ -45,7 +45,7 @@ class PackageRun {
   bool BlameRunning(const v1::TestResult& ending, std::string_view crash);
   void ExplainSilence();
   void ExplainParents();
-  void WeighPlanted(std::string_view name);
+  void WeighCanary(std::string_view name);
   void RecordResults();
 
   std::string import_path_;
@@ -60,7 +60,7 @@ class PackageRun {
   bool failed_ = false;     // As the go command has it.
   size_t listed_ = 0;
   std::optional<int> exit_code_;
-  std::optional<uint64_t> planted_exit_code_;
+  std::optional<uint64_t> canary_exit_code_;
   std::vector<Test> tests_;
   std::map<std::string, size_t> index_;
 };

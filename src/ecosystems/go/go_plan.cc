@@ -15,10 +15,10 @@ namespace {
 
 // The kernel takes 128 KiB in one argument.
 constexpr size_t kLongestFilter = 100'000;
-constexpr size_t kMostPlanted = 3;
+constexpr size_t kMostCanary = 3;
 
 // It passes unless the variable of its own name is set.
-constexpr std::string_view kPlanted = R"(package {0}_test
+constexpr std::string_view kCanary = R"(package {0}_test
 
 import (
 	{1}Os "os"
@@ -74,7 +74,7 @@ bool Choose(std::string_view pattern, const ShimmedRun& run, Packages& packages)
     const bool of_package =
         is_bare || (!place.starts_with('/') && Contains(ImportPath(run.tree(), folder), place));
     for (const std::string& path : package.test_files) {
-      if (!of_package && !IsWithin(JoinPath(run.bench().root, path), place)) continue;
+      if (!of_package && !IsWithin(JoinPath(run.environment().root, path), place)) continue;
       const std::string text = ContentOf(run.tree(), path);
       if (!Contains(text, name)) continue;
       for (const SourceFile file(text); const auto& [declared, function] : file.Functions()) {
@@ -117,7 +117,7 @@ void NarrowCommand(const Packages& packages, ShimmedRun& run) {
       argv[argv.size() - 2].ends_with("coverpkg")) {
     return;
   }
-  const std::string& project = run.bench().project;
+  const std::string& project = run.environment().project;
   const std::optional<std::string> module = FolderHolding(run.tree(), project, "go.mod");
   for (const auto& [folder, package] : packages) {
     if (!IsReached(folder, project) || FolderHolding(run.tree(), folder, "go.mod") != module)
@@ -128,19 +128,19 @@ void NarrowCommand(const Packages& packages, ShimmedRun& run) {
 }
 
 // In the packages that the patch changes, whose tests are compiled anew in any case.
-std::string Plant(Packages& packages, ShimmedRun& run) {
+std::string AddCanary(Packages& packages, ShimmedRun& run) {
   const std::string name = "TestX" + RandomHex(6);
-  std::set<std::string> planted_in;
-  const auto plant = [&](const std::string& folder, Package& package) {
-    if (planted_in.size() == kMostPlanted || !IsReached(folder, run.bench().project)) return;
+  std::set<std::string> canary_in;
+  const auto canary = [&](const std::string& folder, Package& package) {
+    if (canary_in.size() == kMostCanary || !IsReached(folder, run.environment().project)) return;
     for (const std::string& path : package.test_files) {
       const SourceFile file(ContentOf(run.tree(), path));
       std::string_view clause = file.Package();
       if (clause.empty() || !file.BuildConstraint().empty() || IsIgnored(path, folder)) continue;
-      if (!planted_in.insert(folder).second) return;
+      if (!canary_in.insert(folder).second) return;
       if (clause.ends_with("_test")) clause.remove_suffix(5);
       run.AddToTree(JoinPath(folder, name + "_test.go"),
-                    {.content = fmt::format(kPlanted, clause, name)});
+                    {.content = fmt::format(kCanary, clause, name)});
       run.Tell(PackageFile(folder, ".planted"), name + '\n');
       if (!package.tests.empty()) package.tests.insert(name);
       return;
@@ -148,12 +148,12 @@ std::string Plant(Packages& packages, ShimmedRun& run) {
   };
   for (const FileChange& change : run.request().changes) {
     const auto found = packages.find(Parent(change.path));
-    if (found != packages.end()) plant(found->first, found->second);
+    if (found != packages.end()) canary(found->first, found->second);
   }
   for (auto& [folder, package] : packages) {
-    if (planted_in.empty()) plant(folder, package);
+    if (canary_in.empty()) canary(folder, package);
   }
-  return planted_in.empty() ? "" : name;
+  return canary_in.empty() ? "" : name;
 }
 
 }  // namespace
@@ -179,9 +179,9 @@ std::string PlanRun(ShimmedRun& run) {
   const auto is_test = [](const std::string& id) { return Contains(id, "::"); };
   if (!exact.empty() && std::ranges::all_of(exact, is_test)) run.Tell("no-vet");
 
-  if (!ChooseSelected(run, packages)) return request.plant ? Plant(packages, run) : "";
+  if (!ChooseSelected(run, packages)) return request.canary ? AddCanary(packages, run) : "";
   std::erase_if(packages, [](const auto& package) { return !package.second.chosen; });
-  std::string planted = request.plant ? Plant(packages, run) : "";
+  std::string canary = request.canary ? AddCanary(packages, run) : "";
   run.Tell("narrow");
   NarrowCommand(packages, run);
   for (const auto& [folder, package] : packages) {
@@ -189,7 +189,7 @@ std::string PlanRun(ShimmedRun& run) {
     const bool runs_all = package.tests.empty() || filter.size() > kLongestFilter;
     run.Tell(PackageFile(folder, ".run"), runs_all ? "" : filter);
   }
-  return planted;
+  return canary;
 }
 
 }  // namespace patchvet::go

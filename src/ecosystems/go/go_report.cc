@@ -37,7 +37,7 @@ struct Session {
 
 class Report {
  public:
-  Report(ShimmedRun& run, std::string_view planted) : run_(run), planted_(planted) {}
+  Report(ShimmedRun& run, std::string_view canary) : run_(run), canary_(canary) {}
 
   void ReadLine(std::string_view line) {
     if (ConsumePrefix(line, "patchvet: go ")) {
@@ -58,7 +58,7 @@ class Report {
   SuiteRun Finish() && {
     SuiteRun& suite = run_.suite();
     // An earlier step of the command, such as `go vet`, may have failed.
-    if (sessions_.empty()) DescribeBuild(suite.run().stderr(), run_.bench().project, run_);
+    if (sessions_.empty()) DescribeBuild(suite.run().stderr(), run_.environment().project, run_);
     suite.mutable_run()->mutable_stdout()->append(Abbreviate(printed_, run_.limits().output));
     for (Session& session : sessions_) FinishSession(session);
     const auto has_id = [](const v1::TestResult& problem) { return !problem.id().empty(); };
@@ -79,15 +79,15 @@ class Report {
       return AppendUpToLimit(printed_, output);
     }
     PackageRun& package = session.packages.try_emplace(path, path, run_).first->second;
-    const bool is_planted = !planted_.empty() && test == planted_;
+    const bool is_canary = !canary_.empty() && test == canary_;
     if (action == "output") {
       // Or it would show in the output that explains a failure outside any test.
-      if (is_planted && Contains(output, planted_)) return;
+      if (is_canary && Contains(output, canary_)) return;
       if (!package.started()) session.NoteUnbuilt(output);
       const size_t listed = package.listed();
       const std::string_view text = package.TakeOutput(test, output);
       listed_ += package.listed() - listed;
-      if (!is_planted && !text.starts_with("=== ")) AppendUpToLimit(printed_, text);
+      if (!is_canary && !text.starts_with("=== ")) AppendUpToLimit(printed_, text);
       return;
     }
     if (!event["FailedBuild"].text.empty()) session.unbuilt[path] = event["FailedBuild"].text;
@@ -95,7 +95,7 @@ class Report {
     package.TakeAction(test, action,
                        absl::SimpleAtod(event["Elapsed"].text, &seconds) ? seconds : 0);
     if (test.empty() || Contains(test, "/")) return;
-    if (action == "run" && run_.request().on_progress && !is_planted) {
+    if (action == "run" && run_.request().on_progress && !is_canary) {
       run_.request().on_progress(package.IdOf(test), done_, std::max(done_, listed_));
     }
     if (action == "pass" || action == "fail" || action == "skip") ++done_;
@@ -115,12 +115,12 @@ class Report {
     }
     for (auto& [name, package] : session.packages) {
       run_.suite().set_listed(true);
-      std::move(package).Finish(planted_);
+      std::move(package).Finish(canary_);
     }
   }
 
   ShimmedRun& run_;
-  std::string_view planted_;
+  std::string_view canary_;
   std::list<Session> sessions_;
   std::string printed_;
   size_t listed_ = 0;
@@ -129,8 +129,8 @@ class Report {
 
 }  // namespace
 
-absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view planted) {
-  Report report(run, planted);
+absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view canary) {
+  Report report(run, canary);
   RETURN_IF_ERROR(run.Follow([&](std::string_view line) { report.ReadLine(line); }));
   return std::move(report).Finish();
 }

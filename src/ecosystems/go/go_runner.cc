@@ -15,7 +15,7 @@
 namespace patchvet::go {
 namespace {
 
-constexpr std::string_view kUsualCommand = "go test ./...";
+constexpr std::string_view kDefaultCommand = "go test ./...";
 
 class GoTestRunner final : public CommandRunner {
  public:
@@ -29,11 +29,12 @@ class GoTestRunner final : public CommandRunner {
     return go::WithBaseParts(change);
   }
 
-  absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
-    ShimmedRun run(bench, request,
+  absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment,
+                               const RunRequest& request) const override {
+    ShimmedRun run(environment, request,
                    CacheRules(ValueIn(invocation_.env, "PATCHVET_TOOL").value_or("")),
                    invocation_.argv, "ecosystems/go/shim");
-    run.SetAll(CacheVariables(bench));
+    run.SetAll(CacheVariables(environment));
     run.Default("GOTOOLCHAIN", "local");
     return CollectResults(run, PlanRun(run));
   }
@@ -82,8 +83,8 @@ std::string DetectGoTest(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
   if (modules.empty() && choice.base.Mode(JoinPath(choice.project, "go.mod"))) modules.emplace();
   if (modules.empty()) return "";
   return modules == std::set<std::string>{""}
-             ? std::string(kUsualCommand)
-             : InEachFolder({modules.begin(), modules.end()}, kUsualCommand);
+             ? std::string(kDefaultCommand)
+             : InEachFolder({modules.begin(), modules.end()}, kDefaultCommand);
 }
 
 absl::StatusOr<std::unique_ptr<TestRunner>> MakeGoTest(const RunnerChoice& choice,

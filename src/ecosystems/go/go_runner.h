@@ -14,11 +14,11 @@ FileRole RoleOf(const FileChange& change, std::string_view project, const FileTr
 // A go.mod or go.work with the base's directives that say what is tested, and with which code.
 std::optional<File> WithBaseParts(const FileChange& change);
 
-// Tells package.sh what the request means for each package. Returns the name of the planted test,
+// Tells package.sh what the request means for each package. Returns the name of the canary test,
 // which is empty if there is none.
 std::string PlanRun(ShimmedRun& run);
 
 // Starts `run`, and reads the events of `go test -json` as go.sh passes them on.
-absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view planted);
+absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view canary);
 
 }  // namespace patchvet::go

@@ -78,7 +78,7 @@ std::span<const PackageIndex> Indexes() {
       .name = "go",
       .osv_name = "Go",
       .manifests = "go.mod",
-      .usual_manifest = "go.mod",
+      .default_manifest = "go.mod",
       .read_manifest = ReadDeclarations,
       .without_version = WithoutMajorVersion,
       .needed_by = NeededBy,

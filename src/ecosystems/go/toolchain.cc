@@ -10,9 +10,9 @@ std::optional<Installation> RecogniseGo(const InstalledProgram& program) {
   return Installation{.host_paths = {program.prefix}, .program_folder = program.bin};
 }
 
-KeptBuilds BuildsOfLinter(const Workbench& bench, const ChangeSet& /*changes*/,
+KeptBuilds BuildsOfLinter(const TestEnvironment& environment, const ChangeSet& /*changes*/,
                           const std::string& tool) {
-  return {CacheRules(tool), CacheVariables(bench)};
+  return {CacheRules(tool), CacheVariables(environment)};
 }
 
 }  // namespace

@@ -1,12 +1,19 @@
 #include "project/ecosystem.h"
 
+#include "project/error_conventions.h"
+
 namespace patchvet::jvm {
 
-[[gnu::weak]] std::span<const syntax::Language> Languages();
-[[gnu::weak]] const FileConventions& Files();
-[[gnu::weak]] std::span<const ToolchainKind> Toolchains();
-[[gnu::weak]] std::span<const PackageManager> Managers();
-[[gnu::weak]] std::span<const RunnerKind> Runners();
+std::span<const syntax::Language> Languages();
+const FileConventions& Files();
+std::span<const ToolchainKind> Toolchains();
+std::span<const PackageManager> Managers();
+std::span<const RunnerKind> Runners();
+
+std::span<const ErrorConventions> Errors() {
+  static const ErrorConventions kErrors[] = {{.common_exceptions = "NullPointerException"}};
+  return kErrors;
+}
 
 Ecosystem Describe() {
   return {.name = "jvm",
@@ -14,7 +21,8 @@ Ecosystem Describe() {
           .files = Files,
           .toolchains = Toolchains,
           .managers = Managers,
-          .runners = Runners};
+          .runners = Runners,
+          .errors = Errors};
 }
 
 }  // namespace patchvet::jvm

@@ -41,7 +41,8 @@ std::pair<std::string_view, std::string_view> SplitModule(std::string_view id) {
 }
 
 JavaSources::JavaSources(const FileTree& tree) : tree_(tree) {
-  static const LazyRE2 kUsualPlace = {R"((?:^|/)src/test/(?:java|kotlin|groovy|scala)/(.*)\.\w+$)"};
+  static const LazyRE2 kDefaultPlace = {
+      R"((?:^|/)src/test/(?:java|kotlin|groovy|scala)/(.*)\.\w+$)"};
   for (const std::string& path : tree.Paths()) {
     if (!syntax::IsOneOf(Extension(path), ".java .kt .groovy .scala")) continue;
     by_stem_.emplace(ClassNameOf(path), path);
@@ -50,7 +51,7 @@ JavaSources::JavaSources(const FileTree& tree) : tree_(tree) {
       continue;
     }
     std::string owner;
-    if (!RE2::PartialMatch(path, *kUsualPlace, &owner)) {
+    if (!RE2::PartialMatch(path, *kDefaultPlace, &owner)) {
       owner = JoinPath(DeclaredPackage(ContentOf(tree, path)), ClassNameOf(path));
     }
     std::ranges::replace(owner, '/', '.');

@@ -42,7 +42,7 @@ std::string_view WithoutParameters(std::string_view id) {
 void AddSourceDetails(v1::TestResult& result, JavaSources& sources, ToolRun& run) {
   const auto [module, id] = SplitModule(result.id());
   std::vector<std::string> files = sources.FilesOf(SplitOnce(id, "#").first);
-  const std::string folder = module.empty() ? "" : JoinPath(run.bench().project, module);
+  const std::string folder = module.empty() ? "" : JoinPath(run.environment().project, module);
   std::erase_if(files, [&](const std::string& file) { return !IsWithin(file, folder); });
   if (files.empty()) return;
   (*run.suite().mutable_files())[result.id()] = ToValidUtf8(files.back());
@@ -70,8 +70,8 @@ void NameTestsOfUncaught(SuiteRun& suite) {
 struct Module {
   std::string folder;  // From the tree's root.
   bool blocked = false;
-  bool planted = false;
-  bool planted_ran = false;
+  bool canary = false;
+  bool canary_ran = false;
   bool died = false;
   bool ran_a_class = false;
 };
@@ -91,8 +91,8 @@ struct Testing {
 // Tests may run side by side, so to the collector each is a worker of its own.
 class Report {
  public:
-  Report(ToolRun& run, JavaSources& sources, std::string_view planted)
-      : run_(run), sources_(sources), planted_(planted) {}
+  Report(ToolRun& run, JavaSources& sources, std::string_view canary)
+      : run_(run), sources_(sources), canary_(canary) {}
 
   void ReadLine(std::string_view line) {
     std::string unescaped(line);
@@ -115,9 +115,9 @@ class Report {
 
   SuiteRun Finish() && {
     // Only the agent can clear what is stale in them.
-    if (begun_ > 0) run_.KeepProducts();
+    if (begun_ > 0) run_.KeepBuildOutput();
     SuiteRun& suite = run_.suite();
-    HidePlantedTest(planted_, *suite.mutable_run());
+    HideCanaryTest(canary_, *suite.mutable_run());
     const int code = suite.run().exit_code();
     std::optional<v1::TestResult> ending = ForcedEnding(suite.run(), run_.limits());
     if (!ending && begun_ > ended_) {
@@ -128,7 +128,7 @@ class Report {
     }
     if (ending && !run_.failed_fast()) Blame(*ending);
     EndTesting();
-    if (ending || run_.failed_fast()) cut_short_ = {run_.bench().project};
+    if (ending || run_.failed_fast()) cut_short_ = {run_.environment().project};
     if (begun_ == 0 && !ending) ReadXmlReports();
     ReportBrokenModules();
     // What ended the run before any test stands for them all. The collector will add a failure that
@@ -157,7 +157,7 @@ class Report {
     };
     const bool is_ambiguous = files.size() > 1 && std::ranges::any_of(files, is_elsewhere);
     const std::string module =
-        is_ambiguous ? RelativePath(module_.folder, run_.bench().project) + "::" : "";
+        is_ambiguous ? RelativePath(module_.folder, run_.environment().project) + "::" : "";
     return ToValidUtf8(fmt::format("{}{}{}{}", module, owner, method.empty() ? "" : "#", method));
   }
 
@@ -171,7 +171,8 @@ class Report {
       if (!text.empty()) run_.AddProblem("", ReadMavenError(text, run_));
     } else if (event == "module" || event == "blocked") {
       EndModule();
-      module_ = {.folder = RelativePath(subject, run_.bench().root), .blocked = event == "blocked"};
+      module_ = {.folder = RelativePath(subject, run_.environment().root),
+                 .blocked = event == "blocked"};
       if (module_.blocked && last_break_) broken_.emplace(module_.folder, *last_break_);
     } else if (module_.blocked) {
       // Whatever it says follows from the module that it needs.
@@ -182,7 +183,7 @@ class Report {
     } else if (event == "tested") {
       OnTested(text);
     } else if (event == "planted") {
-      module_.planted = true;
+      module_.canary = true;
     } else if (event == "exit") {
       testing_.exit_code = ParseNumber(subject);
     } else if (event.starts_with("testSet")) {
@@ -212,7 +213,7 @@ class Report {
   }
 
   void OnStart(std::string_view owner, std::string_view method) {
-    if (method.empty() || owner == planted_ || testing_.running.size() == kMostAtOnce) return;
+    if (method.empty() || owner == canary_ || testing_.running.size() == kMostAtOnce) return;
     // Parameters may give two cases one name. Any other repeat is the same test once more.
     const std::string given = IdOf(owner, method);
     const std::string id = Contains(method, "[") ? testing_.ids.Take(given) : given;
@@ -227,9 +228,9 @@ class Report {
                 std::string_view trace) {
     const std::string method = MethodOf(owner, name);
     const bool failed = result.status() == TestStatus::FAILED;
-    if (!planted_.empty() && owner == planted_) {
-      module_.planted_ran = true;
-      if (failed || !method.empty()) run_.RecordPlanted(result.status());
+    if (!canary_.empty() && owner == canary_) {
+      module_.canary_ran = true;
+      if (failed || !method.empty()) run_.RecordCanary(result.status());
       return;
     }
     traces().AddFrames(trace, result);
@@ -293,8 +294,8 @@ class Report {
   void EndModule() {
     const bool ended_well =
         module_.ran_a_class && !module_.died && !broken_.contains(module_.folder);
-    if (module_.planted && !module_.planted_ran && ended_well) {
-      run_.RecordPlanted(TestStatus::NOT_RUN);
+    if (module_.canary && !module_.canary_ran && ended_well) {
+      run_.RecordCanary(TestStatus::NOT_RUN);
     }
     module_ = {};
   }
@@ -304,7 +305,7 @@ class Report {
       traces().AddFrames(testing_.stack, death);
     if (run_.Blame(death)) return;
     const bool in_a_class =
-        testing_.open_classes.size() == 1 && *testing_.open_classes.begin() != planted_;
+        testing_.open_classes.size() == 1 && *testing_.open_classes.begin() != canary_;
     const std::string id = in_a_class ? *testing_.open_classes.begin() : "";
     finished_classes_.insert(id);
     run_.AddProblem(id, std::move(death));
@@ -313,7 +314,7 @@ class Report {
   // For a Maven that the agent cannot reach, such as a daemon or a native image.
   void ReadXmlReports() {
     const auto files =
-        GatherReports(run_.WrittenFolder(), run_.bench().project,
+        GatherReports(run_.WrittenFolder(), run_.environment().project,
                       {"**/surefire-reports/TEST-*.xml", "**/failsafe-reports/TEST-*.xml"});
     for (const ReportFile& file : files.value_or(std::vector<ReportFile>())) {
       module_ = {.folder = std::string(Parent(Parent(Parent(file.path))))};
@@ -380,7 +381,7 @@ class Report {
     if (!run_.request().selection.exact.empty()) return run_.request().selection.exact.size();
     if (total_) return *total_;
     total_ = 0;
-    for (const auto& [path, owner] : sources_.TestClasses(run_.bench().project)) {
+    for (const auto& [path, owner] : sources_.TestClasses(run_.environment().project)) {
       *total_ += sources_.TestsIn(path).size();
     }
     return *total_;
@@ -388,7 +389,7 @@ class Report {
 
   ToolRun& run_;
   JavaSources& sources_;
-  std::string_view planted_;
+  std::string_view canary_;
   std::string text_;  // It comes in pieces, before its event.
   int begun_ = 0;
   int ended_ = 0;
@@ -404,8 +405,8 @@ class Report {
 }  // namespace
 
 absl::StatusOr<SuiteRun> CollectResults(ToolRun& run, JavaSources& sources,
-                                        std::string_view planted) {
-  Report report(run, sources, planted);
+                                        std::string_view canary) {
+  Report report(run, sources, canary);
   run.KillAtFailure();
   RETURN_IF_ERROR(run.Follow([&](std::string_view line) { report.ReadLine(line); }));
   return std::move(report).Finish();

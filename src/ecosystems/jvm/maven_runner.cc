@@ -12,11 +12,11 @@
 namespace patchvet::jvm {
 namespace {
 
-// Last in the alphabet, so that the planted test runs after the project's code has.
-constexpr std::string_view kPlantedPackage = "zz";
+// Last in the alphabet, so that the canary test runs after the project's code has.
+constexpr std::string_view kCanaryPackage = "zz";
 // In each module's `target`. StaleClasses.java clears the same ones.
-constexpr std::string_view kProducts[] = {"classes", "test-classes", "generated-sources",
-                                          "generated-test-sources", "maven-status"};
+constexpr std::string_view kBuildOutput[] = {"classes", "test-classes", "generated-sources",
+                                             "generated-test-sources", "maven-status"};
 constexpr std::string_view kProperties[] = {
     "maven.test.failure.ignore=true",
     "failIfNoTests=false",
@@ -26,34 +26,36 @@ constexpr std::string_view kProperties[] = {
     "trimStackTrace=false",
 };
 
-ProductRules RulesFor(const Workbench& bench) {
-  ProductRules rules{.folders = {JoinPath(kWorkFolder, "maven")}};
-  for (const std::string& path : bench.base.Paths()) {
+BuildOutputRules RulesFor(const TestEnvironment& environment) {
+  BuildOutputRules rules{.folders = {JoinPath(kWorkFolder, "maven")}};
+  for (const std::string& path : environment.base.Paths()) {
     if (BaseName(path) != "pom.xml" || Contains(path, "src/")) continue;
     const std::string target = JoinPath(Parent(path), "target");
-    if (bench.base.Mode(target)) continue;
-    for (const std::string_view name : kProducts) rules.folders.push_back(JoinPath(target, name));
+    if (environment.base.Mode(target)) continue;
+    for (const std::string_view name : kBuildOutput)
+      rules.folders.push_back(JoinPath(target, name));
   }
   rules.leave_out = [](const std::string& path) {
-    return Parent(path).ends_with(JoinPath("/test-classes", kPlantedPackage));
+    return Parent(path).ends_with(JoinPath("/test-classes", kCanaryPackage));
   };
   return rules;
 }
 
 // As MavenHooks.java reads them.
-std::string Instructions(const Workbench& bench, const RunRequest& request, JavaSources& sources,
-                         const std::string& planted) {
+std::string Instructions(const TestEnvironment& environment, const RunRequest& request,
+                         JavaSources& sources, const std::string& canary) {
   std::string orders;
   for (const std::string_view property : kProperties)
     orders += fmt::format("property {}\n", property);
-  if (const std::string tests = sources.Pattern(request.selection, bench.root); !tests.empty()) {
-    orders += fmt::format("property test={}{}{}\n", tests, planted.empty() ? "" : ",", planted);
+  if (const std::string tests = sources.Pattern(request.selection, environment.root);
+      !tests.empty()) {
+    orders += fmt::format("property test={}{}{}\n", tests, canary.empty() ? "" : ",", canary);
     // A few tests miss any floor on coverage, which would keep later modules from being built.
     orders += "property jacoco.haltOnFailure=false\n";
   }
-  if (!planted.empty()) orders += fmt::format("plant {}\n", planted);
+  if (!canary.empty()) orders += fmt::format("plant {}\n", canary);
   // Without products there is nothing stale, and what a `before` command built must stay.
-  if (!bench.cache.HasLayer(request.products)) return orders;
+  if (!environment.cache.HasLayer(request.build_output)) return orders;
   for (const FileChange& change : request.changes) {
     std::string path = ToValidUtf8(change.path);
     std::ranges::replace_if(path, [](char c) { return c == '\n' || c == '\r'; }, '_');
@@ -74,17 +76,18 @@ class MavenRunner final : public CommandRunner {
     return jvm::WithBaseParts(change);
   }
 
-  absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
-    ToolRun run(bench, request, RulesFor(bench), invocation_.argv);
+  absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment,
+                               const RunRequest& request) const override {
+    ToolRun run(environment, request, RulesFor(environment), invocation_.argv);
     JavaSources sources(run.tree());
-    const std::string planted =
-        request.plant ? fmt::format("{}.Value{}Test", kPlantedPackage, RandomHex(3)) : "";
-    run.AddFile("orders", {.content = Instructions(bench, request, sources, planted)});
+    const std::string canary =
+        request.canary ? fmt::format("{}.Value{}Test", kCanaryPackage, RandomHex(3)) : "";
+    run.AddFile("orders", {.content = Instructions(environment, request, sources, canary)});
     run.Set("PATCHVET_ORDERS", JoinPath(kSandboxRunFolder, "orders"));
-    run.Set("PATCHVET_ROOT", bench.root);
+    run.Set("PATCHVET_ROOT", environment.root);
     run.Set("PATCHVET_REPORT", kSandboxReportPipe);
     run.Set("PATCHVET_MEMORY", std::to_string(run.policy().limits.memory));
-    return CollectResults(run, sources, planted);
+    return CollectResults(run, sources, canary);
   }
 
  private:

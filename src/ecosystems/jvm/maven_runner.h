@@ -17,8 +17,8 @@ std::optional<File> WithBaseParts(const FileChange& change);
 bool ListsModule(std::string_view pom, std::string_view folder);
 
 // Starts `run`, and reads what the Java agent reports, or else Surefire's XML files. `planted` is
-// the planted test's class.
+// the canary test's class.
 absl::StatusOr<SuiteRun> CollectResults(ToolRun& run, JavaSources& sources,
-                                        std::string_view planted);
+                                        std::string_view canary);
 
 }  // namespace patchvet::jvm

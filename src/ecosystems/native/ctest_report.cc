@@ -61,7 +61,7 @@ void CTestReport::ExpectUnfinished() {
 void CTestReport::OnSection() {
   const auto [kind, subject] = SplitOnce(*section_, " ");
   const std::string name(subject);
-  const std::string project = JoinPath(run_.bench().root, run_.bench().project);
+  const std::string project = JoinPath(run_.environment().root, run_.environment().project);
   if (kind == "configure") {
     run_.AddProblem("", ReadConfigureLog(section_text_, project, run_));
   } else if (kind == "build") {
@@ -174,9 +174,10 @@ SuiteRun CTestReport::Finish() && {
     const std::string what =
         fmt::format("the command exited with {} before CTest ran", run.exit_code());
     // Its own build step may be one that has no stand-in, such as make.
-    v1::TestResult why = ReadBuildLog(run.stdout() + run.stderr(),
-                                      JoinPath(run_.bench().root, run_.bench().project), run_)
-                             .result;
+    v1::TestResult why =
+        ReadBuildLog(run.stdout() + run.stderr(),
+                     JoinPath(run_.environment().root, run_.environment().project), run_)
+            .result;
     if (run_.suite().build_errors().empty()) {
       why = FailureWithOutput(NeverStarted(run) ? Failure::ENVIRONMENT : Failure::BUILD, what, run);
     }

@@ -118,7 +118,7 @@ void CTestReport::Record(const Running& running, std::string_view gtest_case,
   result.set_id(IdOf(*running.test, gtest_case));
   result.set_seconds(std::chrono::duration<double>(Clock::now() - running.started).count());
   // Paths in messages are shorter, and the same wherever the tree is.
-  RE2::GlobalReplace(result.mutable_message(), RE2::QuoteMeta(run_.bench().root + '/'), "");
+  RE2::GlobalReplace(result.mutable_message(), RE2::QuoteMeta(run_.environment().root + '/'), "");
   std::optional<std::string> file;
   if (running.cases != nullptr) {
     const auto listed = running.cases->find(std::string(gtest_case));

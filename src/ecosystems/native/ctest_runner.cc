@@ -105,17 +105,18 @@ class CTestRunner final : public CommandRunner {
     return roles_.WithBaseParts(change);
   }
 
-  absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
+  absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment,
+                               const RunRequest& request) const override {
     RunRequest building = request;
     const auto may_shadow = [&](const FileChange& change) {
-      return MayShadowAHeader(change, bench.base);
+      return MayShadowAHeader(change, environment.base);
     };
     if (build_folder_.empty() || std::ranges::any_of(request.changes, may_shadow)) {
-      building.products.clear();
+      building.build_output.clear();
     }
-    ProductRules rules;
+    BuildOutputRules rules;
     if (!build_folder_.empty()) rules.folders = {build_folder_};
-    ToolRun run(bench, building, std::move(rules), invocation_.argv);
+    ToolRun run(environment, building, std::move(rules), invocation_.argv);
     SetVariables(run);
     for (auto& [name, text] : SelectionFiles(request.selection)) {
       run.AddFile(name, {.content = std::move(text)});
@@ -125,7 +126,7 @@ class CTestRunner final : public CommandRunner {
     run.KillAtFailure();
     RETURN_IF_ERROR(run.Follow([&](std::string_view line) { report.Read(line); }));
     // Until CTest has run, the script has not marked the folder as its own to renew.
-    if (run.suite().listed()) run.KeepProducts();
+    if (run.suite().listed()) run.KeepBuildOutput();
     return std::move(report).Finish();
   }
 
@@ -142,9 +143,9 @@ class CTestRunner final : public CommandRunner {
                           std::clamp(limits.wall / 10, milliseconds(700), milliseconds(5000));
     run.Set("PATCHVET_DEADLINE", std::to_string(std::chrono::system_clock::to_time_t(deadline)));
     run.Set("PATCHVET_REPORT", kSandboxReportPipe);
-    if (run.request().products.empty()) return;
-    run.Set("PATCHVET_BUILD", JoinPath(run.bench().root, build_folder_));
-    if (run.request().keep_products) run.Set("PATCHVET_KEEP", "1");
+    if (run.request().build_output.empty()) return;
+    run.Set("PATCHVET_BUILD", JoinPath(run.environment().root, build_folder_));
+    if (run.request().keep_build_output) run.Set("PATCHVET_KEEP", "1");
     if (!std::ranges::all_of(run.request().changes, IsTracked)) run.Set("PATCHVET_RENEW", "1");
   }
 

@@ -2,11 +2,11 @@
 
 namespace patchvet::native {
 
-[[gnu::weak]] std::span<const syntax::Language> Languages();
-[[gnu::weak]] const FileConventions& Files();
-[[gnu::weak]] std::span<const Linter> Linters();
-[[gnu::weak]] std::span<const ToolchainKind> Toolchains();
-[[gnu::weak]] std::span<const RunnerKind> Runners();
+std::span<const syntax::Language> Languages();
+const FileConventions& Files();
+std::span<const Linter> Linters();
+std::span<const ToolchainKind> Toolchains();
+std::span<const RunnerKind> Runners();
 
 Ecosystem Describe() {
   return {.name = "native",

@@ -26,11 +26,11 @@ constexpr Hooks kNodeHooks = {
     .option = "--require={}/patchvet_node.cjs",
     .list_on_request = true,
     .may_stay_silent = true,
-    .planted = "one is two",  // As patchvet_planted.cjs has it.
+    .canary = "one is two",  // As patchvet_planted.cjs has it.
 };
 
 // For a package without a script for its tests.
-constexpr std::pair<std::string_view, std::string_view> kUsualCommands[] = {
+constexpr std::pair<std::string_view, std::string_view> kDefaultCommands[] = {
     {"vitest", "npx vitest run"},
     {"jest", "npx jest"},
     {"mocha", "npx mocha"},
@@ -85,7 +85,7 @@ bool MayHideARunner(const TestPlan& plan, const FileTree& tree) {
   const auto prints_tap = [](const PlannedStep& step) { return IsOneOf(step.words[0], "ava tap"); };
   return std::ranges::none_of(plan.steps, prints_tap) &&
          std::ranges::any_of(plan.steps, [&](const PlannedStep& step) {
-           return std::ranges::any_of(kUsualCommands, [&](const auto& usual) {
+           return std::ranges::any_of(kDefaultCommands, [&](const auto& usual) {
              return DependsOn(tree, step.folder, usual.first);
            });
          });
@@ -119,20 +119,22 @@ class NodeRunner final : public HookedRunner {
     return NodeRoles::WithBaseParts(change);
   }
 
-  absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
-    const PatchedTree patched(bench.base, request.changes);
+  absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment,
+                               const RunRequest& request) const override {
+    const PatchedTree patched(environment.base, request.changes);
     const TestPlan plan = PlanTests(text_, patched, project_);
     std::vector<std::string> argv = invocation_.argv;
     argv.back() = plan.script.empty() ? text_ : plan.script;
     if (!hooked_)
-      return RunAnyCommand(bench, request, text_, std::move(argv), reports_, /*selects=*/false);
+      return RunAnyCommand(environment, request, text_, std::move(argv), reports_,
+                           /*selects=*/false);
 
     if (std::ranges::count(plan.steps, "", &PlannedStep::runner) > 0) {
       argv.insert(argv.begin(), {"/bin/sh", JoinPath(kSandboxLibraryFolder, "patchvet_node.sh")});
     }
     const std::string preload = fmt::format(kNodeHooks.option, kSandboxLibraryFolder);
     ASSIGN_OR_RETURN(SuiteRun suite,
-                     RunWith(bench, request,
+                     RunWith(environment, request,
                              {.argv = std::move(argv),
                               .env = {fmt::format("{}={}", kPreloadVariable, preload)},
                               .orders = {{"node_test", node_test_ || plan.Uses(kNodeTest)}},
@@ -140,7 +142,7 @@ class NodeRunner final : public HookedRunner {
     DropUnhandledThatFailed(suite);
     NoteFullHeap(suite);
     NoteSkipMarkers(patched, project_, suite);
-    AddTypeScriptErrors(SourcePlaces(patched, bench.root), project_, suite);
+    AddTypeScriptErrors(SourcePlaces(patched, environment.root), project_, suite);
     return suite;
   }
 
@@ -173,7 +175,7 @@ std::string DetectIn(const FileTree& tree, const std::string& project) {
     if (Imports(tree, path, kNodeTest)) return "node --test";
     has_tests = true;
   }
-  for (const auto& [package, command] : kUsualCommands) {
+  for (const auto& [package, command] : kDefaultCommands) {
     if (has_tests && DependsOn(tree, project, package)) return std::string(command);
   }
   return "";

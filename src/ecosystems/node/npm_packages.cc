@@ -111,7 +111,7 @@ std::span<const PackageIndex> Indexes() {
       .name = "npm",
       .osv_name = "npm",
       .manifests = "package.json",
-      .usual_manifest = "package.json",
+      .default_manifest = "package.json",
       .read_manifest = ReadDeclarations,
       .other_declarations =
           "[tj]sconfig*.json deno.json* import*map.json *.config.* .babelrc *.d.ts",

@@ -1,15 +1,26 @@
 #include "project/ecosystem.h"
 
+#include "project/error_conventions.h"
+
 namespace patchvet::python {
 
-[[gnu::weak]] std::span<const syntax::Language> Languages();
-[[gnu::weak]] const FileConventions& Files();
-[[gnu::weak]] std::span<const PackageIndex> Indexes();
-[[gnu::weak]] std::span<const Linter> Linters();
-[[gnu::weak]] std::span<const ToolchainKind> Toolchains();
-[[gnu::weak]] std::span<const PackageManager> Managers();
-[[gnu::weak]] std::span<const RunnerKind> Runners();
+std::span<const syntax::Language> Languages();
+const FileConventions& Files();
+std::span<const PackageIndex> Indexes();
+std::span<const Linter> Linters();
+std::span<const ToolchainKind> Toolchains();
+std::span<const PackageManager> Managers();
+std::span<const RunnerKind> Runners();
 std::span<const EvalSupport> Evaluation();
+
+std::span<const ErrorConventions> Errors() {
+  static const ErrorConventions kErrors[] = {
+      {.common_exceptions =
+           "AttributeError ImportError IndexError KeyError ModuleNotFoundError NameError "
+           "NotImplementedError OSError OverflowError RecursionError RuntimeError StopIteration "
+           "TypeError UnboundLocalError ValueError ZeroDivisionError"}};
+  return kErrors;
+}
 
 Ecosystem Describe() {
   return {.name = "python",
@@ -20,6 +31,7 @@ Ecosystem Describe() {
           .toolchains = Toolchains,
           .managers = Managers,
           .runners = Runners,
+          .errors = Errors,
           .evaluation = Evaluation};
 }
 

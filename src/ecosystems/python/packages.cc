@@ -280,7 +280,7 @@ std::span<const PackageIndex> Indexes() {
       .manifests =
           "pyproject.toml Pipfile setup.cfg setup.py *requirements*.txt *requirements*.in "
           "requirements/*.txt requirements/*.in",
-      .usual_manifest = "pyproject.toml or a requirements file",
+      .default_manifest = "pyproject.toml or a requirements file",
       .read_manifest = ReadDeclarations,
       .other_declarations = "tox.ini noxfile.py environment*.y*ml setup.py Cargo.toml",
       .lock_files_declare = true,

@@ -42,7 +42,7 @@ void AddOrders(ProtocolRun& run, const std::vector<std::string>& import_roots) {
   run.orders["modules"] =
       ChangedModules(collector.request().changes, collector.tree(), import_roots);
   // In parts, since the sandbox would translate the whole to the path of the run's copy.
-  run.orders["checkout"] = Split(collector.bench().root, '/');
+  run.orders["checkout"] = Split(collector.environment().root, '/');
   // The watchdog is a thread, which a test could notice, so only the rerun of a hang has one.
   const auto& timeout = collector.request().timeout;
   run.orders["trace_every"] = timeout ? std::chrono::duration<double>(*timeout).count() / 5 : 0;
@@ -61,7 +61,7 @@ void RefineFailures(Collector& collector) {
     // A module of the project's own is no dependency.
     if (result.failure() == v1::Failure::DEPENDENCY &&
         RE2::PartialMatch(result.message(), *kMissing, &top) &&
-        (std::ranges::any_of(collector.bench().base.Paths(), defines_it) ||
+        (std::ranges::any_of(collector.environment().base.Paths(), defines_it) ||
          std::ranges::any_of(collector.tree().Paths(), defines_it))) {
       result.set_failure(v1::Failure::EXCEPTION);
     }

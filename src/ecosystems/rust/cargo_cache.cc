@@ -40,21 +40,22 @@ ChangeSet FilesToRewrite(const FileTree& patched, const ChangeSet& changes) {
 
 }  // namespace
 
-KeptBuilds BuildsIn(const std::string& target, const Workbench& bench, const ChangeSet& changes) {
+KeptBuilds BuildsIn(const std::string& target, const TestEnvironment& environment,
+                    const ChangeSet& changes) {
   // Cargo puts the folder in a list of paths, which cannot hold a colon.
-  const std::string folder = Contains(bench.root, ":") ? JoinPath(kSandboxRunFolder, "target")
-                                                       : JoinPath(bench.root, target);
+  const std::string folder = Contains(environment.root, ":") ? JoinPath(kSandboxRunFolder, "target")
+                                                             : JoinPath(environment.root, target);
   // Cargo writes a target's fingerprint last. Tests leave files of their own in `tmp`.
   const auto is_of_tests = [target](const std::string& path) {
     return Parent(path) == target + "/tmp";
   };
   return {.rules = {.folders = {target}, .leave_out = is_of_tests, .survives_killing = true},
           .env = {"CARGO_TARGET_DIR=" + folder},
-          .rewritten = FilesToRewrite(PatchedTree(bench.base, changes), changes)};
+          .rewritten = FilesToRewrite(PatchedTree(environment.base, changes), changes)};
 }
 
-KeptBuilds BuildsOfAnotherCommand(const Workbench& bench, const ChangeSet& changes) {
-  return BuildsIn(JoinPath(kWorkFolder, "cargo-other"), bench, changes);
+KeptBuilds BuildsOfAnotherCommand(const TestEnvironment& environment, const ChangeSet& changes) {
+  return BuildsIn(JoinPath(kWorkFolder, "cargo-other"), environment, changes);
 }
 
 }  // namespace patchvet::rust

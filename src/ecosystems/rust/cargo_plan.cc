@@ -18,7 +18,7 @@ constexpr size_t kMostNames = 1000;
 
 // A program of its own, so that no file of the project changes. It links the library, and so
 // whatever the library does to the process or to the macros.
-constexpr std::string_view kPlanted = R"(#![allow(warnings)]
+constexpr std::string_view kCanary = R"(#![allow(warnings)]
 #[macro_use]
 extern crate {};
 
@@ -75,8 +75,8 @@ struct Chosen {
       items.emplace(item == "crate" ? "" : item);
     } else if (place.ends_with(".rs")) {
       const std::string file = place.starts_with('/')
-                                   ? RelativePath(place, run.bench().root)
-                                   : NormalPath(JoinPath(run.bench().project, place));
+                                   ? RelativePath(place, run.environment().root)
+                                   : NormalPath(JoinPath(run.environment().project, place));
       const std::vector<std::string>& options = *targets.insert(OptionsFor(file, run.tree())).first;
       // A source file may have doctests too, but an id says where it is one.
       const bool is_source = options.empty() || options[0] == "--lib";
@@ -132,7 +132,8 @@ std::string CrateOf(std::string_view id, const ShimmedRun& run) {
   std::string_view file = SplitOnce(id, "::").first;
   if (file.ends_with(kDoctests)) return "doctests";
   if (BaseName(Parent(file)) == "src") {
-    const std::string package = NormalPath(JoinPath(run.bench().project, Parent(Parent(file))));
+    const std::string package =
+        NormalPath(JoinPath(run.environment().project, Parent(Parent(file))));
     return CrateName(ManifestIn(run.tree(), package)["package"]["name"].text);
   }
   file.remove_suffix(Extension(file).size());
@@ -140,7 +141,7 @@ std::string CrateOf(std::string_view id, const ShimmedRun& run) {
 }
 
 // False unless `source` is of a package that has a library and can have tests.
-bool PlantBeside(const std::string& source, const std::string& name, ShimmedRun& run) {
+bool AddCanaryBeside(const std::string& source, const std::string& name, ShimmedRun& run) {
   const FileTree& tree = run.tree();
   const std::optional<std::string> package = PackageOf(tree, Parent(source));
   if (!package || !source.ends_with(".rs")) return false;
@@ -150,19 +151,19 @@ bool PlantBeside(const std::string& source, const std::string& name, ShimmedRun&
   const std::string path = JoinPath(*package, fmt::format("tests/{}.rs", name));
   const Document& library = manifest[manifest["lib"]["name"].present ? "lib" : "package"];
   run.Tell("planted", fmt::format("{}\n{}\n", name, path));
-  run.AddToTree(path, {.content = fmt::format(kPlanted, CrateName(library["name"].text), name)});
+  run.AddToTree(path, {.content = fmt::format(kCanary, CrateName(library["name"].text), name)});
   return true;
 }
 
 // Beside the first library that the patch changes; or, on the base, the project's first.
-std::string Plant(ShimmedRun& run) {
+std::string AddCanary(ShimmedRun& run) {
   std::string name = "check_" + RandomHex(6);
   for (const FileChange& change : run.request().changes) {
-    if (PlantBeside(change.path, name, run)) return name;
+    if (AddCanaryBeside(change.path, name, run)) return name;
   }
   if (!run.request().changes.empty()) return "";
-  for (const std::string& path : PathsBelow(run.tree().Paths(), run.bench().project)) {
-    if (BaseName(path) == "lib.rs" && PlantBeside(path, name, run)) return name;
+  for (const std::string& path : PathsBelow(run.tree().Paths(), run.environment().project)) {
+    if (BaseName(path) == "lib.rs" && AddCanaryBeside(path, name, run)) return name;
   }
   return "";
 }
@@ -179,7 +180,7 @@ std::string PlanRun(ShimmedRun& run) {
     for (const std::string& id : *request.fail_fast_except) crates.insert(CrateOf(id, run));
     run.Tell("tolerated", Join(crates, "\n") + '\n');
   }
-  return request.plant ? Plant(run) : "";
+  return request.canary ? AddCanary(run) : "";
 }
 
 }  // namespace patchvet::rust

@@ -31,7 +31,7 @@ const Document& SpanOf(const Document& error, const SourcePlaces& places, std::s
 
 class Report {
  public:
-  Report(ShimmedRun& run, std::string_view planted) : run_(run), planted_(planted) {}
+  Report(ShimmedRun& run, std::string_view canary) : run_(run), canary_(canary) {}
 
   void ReadLine(std::string_view line) {
     const auto [word, rest] = SplitOnce(line, " ");
@@ -47,7 +47,7 @@ class Report {
     } else if (word == "doctests") {
       targets_.emplace_back(TargetAt(rest, true), run_);
     } else if (word == "planted") {
-      ReadPlanted(rest);
+      ReadCanary(rest);
     } else if (!targets_.empty()) {
       targets_.back().ReadLine(line);
       if (run_.request().on_progress) ReportProgress();
@@ -56,7 +56,7 @@ class Report {
 
   SuiteRun Finish() && {
     SuiteRun& suite = run_.suite();
-    HidePlantedTest(planted_, *suite.mutable_run());
+    HideCanaryTest(canary_, *suite.mutable_run());
     std::string printed;
     for (const TargetRun& target : targets_) printed += target.printed();
     suite.mutable_run()->mutable_stdout()->append(Abbreviate(printed, run_.limits().output));
@@ -80,12 +80,11 @@ class Report {
   Target TargetAt(std::string_view root_file, bool doctests) const {
     const std::string file =
         run_.places().InTree(root_file).value_or(std::string(BaseName(root_file)));
-    return {
-        .id =
-            ToValidUtf8(RelativePath(file, run_.bench().project)).append(doctests ? kDoctests : ""),
-        .root_file = file,
-        .package = PackageOf(run_.tree(), Parent(file)).value_or(""),
-        .doctests = doctests};
+    return {.id = ToValidUtf8(RelativePath(file, run_.environment().project))
+                      .append(doctests ? kDoctests : ""),
+            .root_file = file,
+            .package = PackageOf(run_.tree(), Parent(file)).value_or(""),
+            .doctests = doctests};
   }
 
   void ReportProgress() {
@@ -101,14 +100,14 @@ class Report {
   }
 
   // Its exit code, and its log.
-  void ReadPlanted(std::string_view outcome) {
+  void ReadCanary(std::string_view outcome) {
     const auto logged = [&](const char* word) {
-      return outcome.ends_with(fmt::format("{} {}", word, planted_));
+      return outcome.ends_with(fmt::format("{} {}", word, canary_));
     };
     if (logged("failed")) {
-      run_.RecordPlanted(TestStatus::FAILED);
+      run_.RecordCanary(TestStatus::FAILED);
     } else if (outcome.starts_with("0 ")) {
-      run_.RecordPlanted(logged("ok") ? TestStatus::PASSED : TestStatus::NOT_RUN);
+      run_.RecordCanary(logged("ok") ? TestStatus::PASSED : TestStatus::NOT_RUN);
     }
   }
 
@@ -117,7 +116,7 @@ class Report {
     const std::string& root_file = message["target"]["src_path"].text;
     const std::string& program = message["executable"].text;
     if (reason == "build-finished") building_ = message["success"].text != "true";
-    if (message["target"]["name"].text == planted_) return;
+    if (message["target"]["name"].text == canary_) return;
     if (reason == "compiler-artifact" && !program.empty() &&
         message["profile"]["test"].text == "true") {
       unrun_[std::string(BaseName(program))] = root_file;
@@ -177,7 +176,7 @@ class Report {
   }
 
   ShimmedRun& run_;
-  std::string_view planted_;
+  std::string_view canary_;
   bool started_ = false;
   bool building_ = false;
   bool build_failed_ = false;
@@ -189,8 +188,8 @@ class Report {
 
 }  // namespace
 
-absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view planted) {
-  Report report(run, planted);
+absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view canary) {
+  Report report(run, canary);
   RETURN_IF_ERROR(run.Follow([&](std::string_view line) { report.ReadLine(line); }));
   return std::move(report).Finish();
 }

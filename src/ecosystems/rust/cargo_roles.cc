@@ -110,8 +110,8 @@ FileRole RoleOf(const FileChange& change, const FileTree& base) {
   const std::optional<std::string> package = PackageOf(base, Parent(path));
   if (!package || name == "Cargo.lock") return FileRole::kSource;
   // Products in a patch could be taken for those of its source.
-  const std::string products = JoinPath(*package, "target");
-  if (IsWithin(path, products) && !base.Mode(products)) return FileRole::kSettings;
+  const std::string build_output = JoinPath(*package, "target");
+  if (IsWithin(path, build_output) && !base.Mode(build_output)) return FileRole::kSettings;
   if (name == kManifest) return RoleOfManifest(change, base);
 
   // A new crate may be a member of the workspace, which would not load without it.

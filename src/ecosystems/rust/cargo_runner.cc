@@ -17,9 +17,9 @@ namespace patchvet::rust {
 namespace {
 
 // The usual place, since tests may look for programs there, unless the project has files in it.
-std::string TargetFolder(const Workbench& bench) {
-  const std::string usual = JoinPath(WorkspaceOf(bench.base, bench.project), "target");
-  return bench.base.Mode(usual) ? JoinPath(kWorkFolder, "cargo-target") : usual;
+std::string TargetFolder(const TestEnvironment& environment) {
+  const std::string usual = JoinPath(WorkspaceOf(environment.base, environment.project), "target");
+  return environment.base.Mode(usual) ? JoinPath(kWorkFolder, "cargo-target") : usual;
 }
 
 class CargoTestRunner final : public CommandRunner {
@@ -35,13 +35,14 @@ class CargoTestRunner final : public CommandRunner {
     return rust::WithBaseParts(change, base_);
   }
 
-  absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
-    const KeptBuilds builds = BuildsIn(TargetFolder(bench), bench, request.changes);
-    ShimmedRun run(bench, request, builds.rules, invocation_.argv, "ecosystems/rust/shim");
+  absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment,
+                               const RunRequest& request) const override {
+    const KeptBuilds builds = BuildsIn(TargetFolder(environment), environment, request.changes);
+    ShimmedRun run(environment, request, builds.rules, invocation_.argv, "ecosystems/rust/shim");
     run.SetAll(builds.env);
     for (const FileChange& file : builds.rewritten) run.AddToTree(file.path, *file.after);
     // Stacks of panics, but none in error values, whose text a test may compare.
-    if (!ValueIn(bench.env, "RUST_BACKTRACE")) run.Default("RUST_LIB_BACKTRACE", "0");
+    if (!ValueIn(environment.env, "RUST_BACKTRACE")) run.Default("RUST_LIB_BACKTRACE", "0");
     run.Default("RUST_BACKTRACE", "1");
     return CollectResults(run, PlanRun(run));
   }

@@ -18,11 +18,11 @@ FileRole RoleOfManifest(const FileChange& change, const FileTree& base);
 // Both sides must have the file. Empty if those parts cannot be told from the rest of the text.
 std::optional<File> ManifestWithBaseParts(const FileChange& change, const FileTree& base);
 
-// Tells the scripts what the request means. Returns the name of the planted test, which is empty if
+// Tells the scripts what the request means. Returns the name of the canary test, which is empty if
 // there is none.
 std::string PlanRun(ShimmedRun& run);
 
 // Starts `run`, and reads cargo's messages and its targets' reports as cargo.sh passes them on.
-absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view planted);
+absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view canary);
 
 }  // namespace patchvet::rust

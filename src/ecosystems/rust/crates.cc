@@ -82,7 +82,7 @@ std::span<const PackageIndex> Indexes() {
       .name = "cargo",
       .osv_name = "crates.io",
       .manifests = "Cargo.toml",
-      .usual_manifest = "Cargo.toml",
+      .default_manifest = "Cargo.toml",
       .read_manifest = ReadDeclarations,
       .other_declarations = "BUILD BUILD.bazel BUCK",
       .normal_name = DashedName,

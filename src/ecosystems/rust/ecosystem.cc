@@ -2,13 +2,13 @@
 
 namespace patchvet::rust {
 
-[[gnu::weak]] std::span<const syntax::Language> Languages();
-[[gnu::weak]] const FileConventions& Files();
-[[gnu::weak]] std::span<const PackageIndex> Indexes();
-[[gnu::weak]] std::span<const Linter> Linters();
-[[gnu::weak]] std::span<const ToolchainKind> Toolchains();
-[[gnu::weak]] std::span<const PackageManager> Managers();
-[[gnu::weak]] std::span<const RunnerKind> Runners();
+std::span<const syntax::Language> Languages();
+const FileConventions& Files();
+std::span<const PackageIndex> Indexes();
+std::span<const Linter> Linters();
+std::span<const ToolchainKind> Toolchains();
+std::span<const PackageManager> Managers();
+std::span<const RunnerKind> Runners();
 
 Ecosystem Describe() {
   return {.name = "rust",

@@ -65,9 +65,12 @@ const FileConventions& Files() {
       .build_markers = ".rustc_info.json",
       .workspace_folders = "crates",
       .kind_of = KindOfFile,
-      .tests = {.definition = {R"((?m)^[ \t]*#\[(\w+::)*(rs)?test[\](])"},
-                .never_imported = "*.rs",
-                .annotations = "test]"},
+      .tests =
+          {.definition = {R"((?m)^[ \t]*#\[(\w+::)*(rs)?test[\](])"},
+           .platform_constraint =
+               {R"(#!?\[cfg\(.*\b(windows|macos|linux|unix|\w*bsd|solaris|android|ios|wasm\w*|arm|s390x)(\b|_))"},
+           .never_imported = "*.rs",
+           .annotations = "test]"},
       .notations = kNotations,
       .style = {.named = {R"((?i)\b(rust|crate)\b|\.rs\b)"},
                 .version = {R"re((?m)^(?:rust-version|edition)\s*=\s*"([^"]+)")re"},

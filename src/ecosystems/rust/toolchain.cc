@@ -21,9 +21,9 @@ std::optional<Installation> RecogniseRust(const InstalledProgram& program) {
   return program.Parts({"bin", "lib", "libexec"});
 }
 
-KeptBuilds BuildsOfLinter(const Workbench& bench, const ChangeSet& changes,
+KeptBuilds BuildsOfLinter(const TestEnvironment& environment, const ChangeSet& changes,
                           const std::string& /*tool*/) {
-  return BuildsOfAnotherCommand(bench, changes);
+  return BuildsOfAnotherCommand(environment, changes);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 namespace patchvet::shell {
 
-[[gnu::weak]] std::span<const syntax::Language> Languages();
+std::span<const syntax::Language> Languages();
 
 Ecosystem Describe() { return {.name = "shell", .languages = Languages}; }
 

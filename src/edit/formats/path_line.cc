@@ -16,8 +16,8 @@ constexpr size_t kLongestLabel = 8 * kLongestPath;  // Overlong paths must be se
 
 constexpr auto kNamesWithoutExtension = std::to_array<std::string_view>(
     {"AUTHORS", "BUILD", "CHANGELOG", "CODEOWNERS", "Containerfile", "COPYING", "Dockerfile",
-     "Gemfile", "Jenkinsfile", "Justfile", "LICENSE", "Makefile", "NOTICE", "Procfile", "Rakefile",
-     "README", "Vagrantfile", "VERSION", "WORKSPACE"});
+     "Jenkinsfile", "Justfile", "LICENSE", "Makefile", "NOTICE", "Procfile", "README",
+     "Vagrantfile", "VERSION", "WORKSPACE"});
 
 constexpr auto kCaptions =
     std::to_array<std::string_view>({"file:", "filename:", "file name:", "filepath:", "file path:",
@@ -36,7 +36,7 @@ bool LooksLikePath(std::string_view word) {
   }
   // A script in a folder has no extension, but "Input/Output" is a heading.
   return (name != word && word == AsciiLower(word)) ||
-         std::ranges::count(kNamesWithoutExtension, name) > 0 || DecidesDependencies(name);
+         std::ranges::count(kNamesWithoutExtension, name) > 0 || IsProjectSettings(name);
 }
 
 std::string_view WithoutLeadIn(std::string_view line) {

@@ -12,7 +12,7 @@ namespace {
 
 using reports::Counted;
 
-constexpr double kUsualAlpha = 0.05;
+constexpr double kDefaultAlpha = 0.05;
 
 struct Pair {
   TaskSamples a;
@@ -139,7 +139,7 @@ std::string Describe(const v1::RegressionCheck& check) {
 
 absl::StatusOr<v1::Comparison> Compare(Engine& engine, const v1::CompareRequest& request) {
   v1::Comparison out;
-  out.set_alpha(request.alpha() == 0 ? kUsualAlpha : request.alpha());
+  out.set_alpha(request.alpha() == 0 ? kDefaultAlpha : request.alpha());
   if (std::isnan(out.alpha()) || out.alpha() < 0 || out.alpha() > 0.5)
     return InvalidArgument("alpha must be above 0 and at most 0.5, not {}", out.alpha());
   ASSIGN_OR_RETURN(const double share, eval::HeldOutShare(request));

@@ -12,7 +12,7 @@ using v1::Failure;
 using v1::TestStatus;
 
 void AnyReport::AddFrames(std::string_view text, v1::TestResult& result) {
-  collector_.places().AddFramesFromText(text, collector_.bench().project, result);
+  collector_.places().AddFramesFromText(text, collector_.environment().project, result);
 }
 
 bool AnyReport::AddJunit(const std::string& name, std::string_view text) {
@@ -36,7 +36,7 @@ bool AnyReport::AddJunit(const std::string& name, std::string_view text) {
     result.set_id(ids_.Take(result.id()));
     AddFrames(each.details, result);
     if (result.status() == TestStatus::FAILED && result.frames().empty() && !each.file.empty()) {
-      const auto file = places.FileInTree(each.file, collector_.bench().project);
+      const auto file = places.FileInTree(each.file, collector_.environment().project);
       places.AddFrame({file.value_or(""), each.line}, "", result);
     }
     std::vector<std::string> checks;

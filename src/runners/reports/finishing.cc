@@ -23,7 +23,7 @@ void DropUnaskedProblems(const Selection& selection, SuiteRun& suite) {
   problems.erase(std::remove_if(problems.begin(), problems.end(), is_unasked), problems.end());
 }
 
-void HidePlantedTest(std::string_view name, v1::RunResult& run) {
+void HideCanaryTest(std::string_view name, v1::RunResult& run) {
   for (std::string* stream : {run.mutable_stdout(), run.mutable_stderr()}) {
     if (name.empty() || !Contains(*stream, name)) continue;
     std::vector<std::string_view> kept;

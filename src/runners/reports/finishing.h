@@ -11,7 +11,7 @@ namespace patchvet {
 // its result, a step that failed after them or a build beside them is no problem.
 void DropUnaskedProblems(const Selection& selection, SuiteRun& suite);
 
-// Drops each line of the output that names the planted test, and those indented below it.
-void HidePlantedTest(std::string_view name, v1::RunResult& run);
+// Drops each line of the output that names the canary test, and those indented below it.
+void HideCanaryTest(std::string_view name, v1::RunResult& run);
 
 }  // namespace patchvet

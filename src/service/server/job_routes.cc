@@ -18,7 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t kLongestKey = 1024;
-constexpr uint32_t kUsualPage = 50;
+constexpr uint32_t kDefaultPage = 50;
 constexpr uint32_t kLargestPage = 1000;
 constexpr size_t kMostStreams = kMostConnections / 2;  // The rest are for requests.
 constexpr Clock::duration kBetweenHeartbeats = 15s;
@@ -39,7 +39,7 @@ absl::StatusOr<v1::JobState::Value> ReadState(std::string_view text) {
 }
 
 absl::StatusOr<JobFilter> ReadFilter(const HttpRequest& request) {
-  JobFilter filter{.limit = kUsualPage};
+  JobFilter filter{.limit = kDefaultPage};
   for (const auto& [name, value] : request.query) {
     const uint64_t number = ParseNumber(value).value_or(0);
     if (request.query.count(name) > 1) return InvalidArgument("`{}` is given twice", name);

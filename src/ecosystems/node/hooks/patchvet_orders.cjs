@@ -88,7 +88,7 @@ module.exports = {
   nodeTest: orders.node_test,
   noteFailure,
   pipe: path.join(folder, "report"),
-  plant: orders.plant,
+  plant: orders.canary,
   project,
   selects: exact.size > 0 || patterns.length > 0 || avoided.size > 0,
   stackAt: orders.stack_at,

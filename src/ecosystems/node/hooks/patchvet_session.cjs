@@ -149,7 +149,7 @@ class Session {
   }
 
   planted(didFail) {
-    this.send("planted", { status: didFail ? "failed" : "passed" });
+    this.send("canary", { status: didFail ? "failed" : "passed" });
   }
 
   close() {

@@ -9,7 +9,7 @@ import os
 import re
 from typing import TYPE_CHECKING, Any
 
-import patchvet_planting
+import patchvet_canary
 import pytest
 from patchvet_observing import printable
 from patchvet_session import Session, example_hashes, shorten, unique_ids
@@ -123,7 +123,7 @@ class OnlyNames:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self) -> Generator[None, Any, None]:
-        """Planted tests are made after this."""
+        """Canary tests are made after this."""
         self._collecting = False
         yield
 
@@ -135,7 +135,7 @@ class Selector:
         self._run = run
         self._only, self._required = self._patterns("only"), self._patterns("required")
         self._ids: dict[pytest.Item, str] = {}
-        self._planted: list[pytest.Item] = []
+        self._canary: list[pytest.Item] = []
         self._listed = False
         self._load_error: dict[str, Any] = {}
 
@@ -194,9 +194,9 @@ class Selector:
             items[:] = [
                 item for item in items if _is_covered(os.path.join(root, self._ids[item]), patterns)
             ]
-        if self._run.orders["plant"]:
-            self._planted = patchvet_planting.make_tests(items, self._required)
-            items.extend(self._planted)
+        if self._run.orders["canary"]:
+            self._canary = patchvet_canary.make_tests(items, self._required)
+            items.extend(self._canary)
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         """So that a hang or crash on import can be placed."""
@@ -227,8 +227,8 @@ class Selector:
             if not isinstance(item, pytest.Function)
             and item.nodeid.partition("::")[0].endswith(".py")
         }
-        ids = [self.id_of(item) for item in session.items if item not in self._planted]
-        self._run.send("listed", ids=ids, planted=bool(self._planted), examples=examples)
+        ids = [self.id_of(item) for item in session.items if item not in self._canary]
+        self._run.send("listed", ids=ids, canary=bool(self._canary), examples=examples)
         self._run.enter()
 
     @pytest.hookimpl(trylast=True)

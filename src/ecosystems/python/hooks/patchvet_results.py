@@ -34,13 +34,13 @@ class Reporter(Selector):
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         """One result for a test's set-up, call, subtests and teardown together."""
-        run, is_planted = self._run, item in self._planted
-        # A planted test has no fixtures, so its teardown is that of the test before.
-        test = self._previous[0] if is_planted else self.id_of(item)
+        run, is_canary = self._run, item in self._canary
+        # A canary test has no fixtures, so its teardown is that of the test before.
+        test = self._previous[0] if is_canary else self.id_of(item)
         result = self._result = {"status": "", "seconds": 0.0}
         self._subtests, self._expected, self._teardown_error = observing.Subtests(), {}, {}
         run.start(test)
-        run.unhandled.test = "" if is_planted else test
+        run.unhandled.test = "" if is_canary else test
         started = observing.cpu_seconds()
         outcome = yield
         result["cpu_seconds"] = observing.cpu_seconds() - started
@@ -53,8 +53,8 @@ class Reporter(Selector):
         elif not result["status"]:
             result.update(status="skipped", message="its body was never run")
         self._subtests.sum_up(result)
-        if is_planted:
-            run.send("planted", status=result["status"])
+        if is_canary:
+            run.send("canary", status=result["status"])
         else:
             self._previous = (test, result)
             if result["status"] != "passed":
@@ -133,14 +133,14 @@ class Reporter(Selector):
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, Any, None]:
         """Sees each report before any other plugin."""
-        if self._is_planted(report):
-            self._take_planted(report)
+        if self._is_canary(report):
+            self._take_canary(report)
         elif self._result:
             self._take(report)
         yield
 
-    def _is_planted(self, report: pytest.TestReport) -> bool:
-        return any(report.nodeid == item.nodeid for item in self._planted)
+    def _is_canary(self, report: pytest.TestReport) -> bool:
+        return any(report.nodeid == item.nodeid for item in self._canary)
 
     def _take(self, report: pytest.TestReport) -> None:
         """The first failure decides; else a skip; else a call that passed."""
@@ -176,7 +176,7 @@ class Reporter(Selector):
         elif report.failed and self._result["status"] != "failed":
             self._result.update(failure_of(report))
 
-    def _take_planted(self, report: pytest.TestReport) -> None:
+    def _take_canary(self, report: pytest.TestReport) -> None:
         """Keeps the failure that is meant to be from pytest's exit code and other plugins."""
         if report.when == "teardown":
             self._teardown_error = failure_of(report) if report.failed else {}
@@ -187,10 +187,10 @@ class Reporter(Selector):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
-        """Nor is a planted test counted in what pytest prints."""
-        return ("", "", "") if self._is_planted(report) and not report.failed else None
+        """Nor is a canary test counted in what pytest prints."""
+        return ("", "", "") if self._is_canary(report) and not report.failed else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         """Or in its percentages."""
-        session.testscollected -= len(self._planted)
+        session.testscollected -= len(self._canary)

@@ -28,7 +28,7 @@ _LONGEST_MESSAGE = 4000
 _MOST_FRAMES = 12
 # With its escapes, a part still fits a write that is never mixed with another.
 _PART = 1900
-# For a planted test: methods of a TestCase, with arguments for which they must raise.
+# For a canary test: methods of a TestCase, with arguments for which they must raise.
 FALSE_FOR_UNITTEST: tuple[tuple[Any, ...], ...] = (
     ("assertEqual", 1, 2),
     ("assertEqual", [], [0]),

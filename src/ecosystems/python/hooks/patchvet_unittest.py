@@ -78,7 +78,7 @@ class _Loader(unittest.TestLoader):
         return self._load(name, load_or_raise, unittest.TestSuite())
 
 
-class _Planted(unittest.TestCase):
+class _Canary(unittest.TestCase):
     """Fails, as long as unittest and its assertions still work."""
 
     def runTest(self) -> None:
@@ -119,8 +119,8 @@ class _Result(unittest.TextTestResult):
         self._fields, self._further, self._subtests = {}, [], observing.Subtests()
         if not fields and subtests.labels["skipped"]:  # unittest then reports no success.
             fields["status"] = "passed"
-        if isinstance(test, _Planted):
-            _run.send("planted", status="failed" if fields.get("status") == "failed" else "passed")
+        if isinstance(test, _Canary):
+            _run.send("canary", status="failed" if fields.get("status") == "failed" else "passed")
         elif fields and id(test) in self.ids:
             subtests.sum_up(fields)
             fields.update(seconds=_clock() - self._started, cpu_seconds=cpu_seconds)
@@ -151,7 +151,7 @@ class _Result(unittest.TextTestResult):
             self._fields = fields
         elif fields["status"] == "failed":
             self._further.append(fields)
-        return not isinstance(test, _Planted)
+        return not isinstance(test, _Canary)
 
     def addSuccess(self, test: unittest.TestCase) -> None:
         if self._note(test, status="passed"):
@@ -233,8 +233,8 @@ class _Runner(unittest.TextTestRunner):
         self._kept = _select(test)  # Or a new object might get the id() of a finished test.
         self.failfast = False
         self.resultclass = _Result
-        if _ORDERS["plant"] and self._kept:
-            test.addTest(_Planted())
+        if _ORDERS["canary"] and self._kept:
+            test.addTest(_Canary())
         result = super().run(unittest.TestSuite() if _ORDERS["list_only"] else test)
         _run.end()
         return result

@@ -25,14 +25,14 @@ bool IsStaleOncePatched(std::string_view bytecode) {
   return header[1] == 0 ? le32toh(header[2]) == kLayerTime : le32toh(header[1]) == kCheckedByHash;
 }
 
-absl::Status KeepFolder(const Workbench& bench, int written, std::string_view source_folder,
-                        LayerWriter& layer) {
+absl::Status KeepFolder(const TestEnvironment& environment, int written,
+                        std::string_view source_folder, LayerWriter& layer) {
   const std::string folder = JoinPath(source_folder, "__pycache__");
   const absl::StatusOr<UniqueFd> opened = OpenBeneath(written, folder, O_RDONLY | O_DIRECTORY);
   if (!opened.ok()) return absl::OkStatus();
   for (const std::string& name : ListFolder(".", opened->get())) {
     const std::string source = JoinPath(source_folder, name.substr(0, name.find('.')) + ".py");
-    if (!name.ends_with(".pyc") || !bench.base.Mode(source)) continue;
+    if (!name.ends_with(".pyc") || !environment.base.Mode(source)) continue;
     const absl::StatusOr<UniqueFd> file = OpenBeneath(opened->get(), name, O_RDONLY | O_NONBLOCK);
     struct stat info{};
     if (!file.ok() || fstat(file->get(), &info) != 0 || !S_ISREG(info.st_mode)) continue;
@@ -45,14 +45,15 @@ absl::Status KeepFolder(const Workbench& bench, int written, std::string_view so
 
 }  // namespace
 
-absl::Status KeepBytecode(const Workbench& bench, int written, const std::string& name) {
+absl::Status KeepBytecode(const TestEnvironment& environment, int written,
+                          const std::string& name) {
   std::set<std::string_view> folders;
-  for (const std::string& path : bench.base.Paths()) {
+  for (const std::string& path : environment.base.Paths()) {
     if (path.ends_with(".py")) folders.insert(folders.end(), Parent(path));
   }
-  return bench.cache.AddLayer(name, [&](LayerWriter& layer) {
+  return environment.cache.AddLayer(name, [&](LayerWriter& layer) {
     for (const std::string_view folder : folders) {
-      RETURN_IF_ERROR(KeepFolder(bench, written, folder, layer));
+      RETURN_IF_ERROR(KeepFolder(environment, written, folder, layer));
     }
     return absl::OkStatus();
   });

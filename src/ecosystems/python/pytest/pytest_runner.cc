@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "ecosystems/python/pytest/bytecode.h"
 #include "ecosystems/python/pytest/python_tree.h"
-#include "ecosystems/python/toolchain.h"
 #include "ecosystems/python/runners.h"
+#include "ecosystems/python/toolchain.h"
 #include "runners/command_runner.h"
 #include "runners/tool_run.h"
 
@@ -71,35 +71,36 @@ class PytestRunner final : public CommandRunner {
     return PytestRoleOf(change, project_, base);
   }
 
-  void WarmUp(const Workbench& bench, const ChangeSet& changes) const override {
-    ForkingSandbox(bench, PatchedTree(bench.base, changes), /*seed=*/0);
+  void WarmUp(const TestEnvironment& environment, const ChangeSet& changes) const override {
+    ForkingSandbox(environment, PatchedTree(environment.base, changes), /*seed=*/0);
   }
 
-  absl::StatusOr<SuiteRun> Run(const Workbench& bench, const RunRequest& request) const override {
-    ProtocolRun run(bench, request);
+  absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment,
+                               const RunRequest& request) const override {
+    ProtocolRun run(environment, request);
     const FileTree& patched = run.collector.tree();
     AddOrders(run, import_roots_);
     // A command that runs first could write tests anywhere.
-    const bool tree_is_as_seen = bench.fast && !forked_argv_.empty();
+    const bool tree_is_as_seen = environment.fast && !forked_argv_.empty();
     run.orders.update({
-        {"shortcuts", bench.fast},
+        {"shortcuts", environment.fast},
         {"barren", tree_is_as_seen ? BarrenFolders(patched, project_) : std::vector<std::string>()},
         {"calls", request.tracing == Tracing::kNone       ? ""
                   : request.tracing == Tracing::kAllCalls ? "all"
                                                           : "first"},
     });
-    const bool has_bytecode = bench.fast && bench.cache.HasLayer(request.products);
+    const bool has_bytecode = environment.fast && environment.cache.HasLayer(request.build_output);
     if (has_bytecode && !AltersCompiling(request.changes)) {
-      run.policy.layers.insert(run.policy.layers.begin(), request.products);
+      run.policy.layers.insert(run.policy.layers.begin(), request.build_output);
     }
 
     const auto start = [&](const Command& command) {
-      return Start(bench, run.policy, command, patched, request.seed);
+      return Start(environment, run.policy, command, patched, request.seed);
     };
     ASSIGN_OR_RETURN(const SandboxedProcess process, run.Run(invocation_.argv, {}, start));
-    if (bench.fast && request.keep_products && !has_bytecode) {
+    if (environment.fast && request.keep_build_output && !has_bytecode) {
       // Without it, later runs are only slower.
-      KeepBytecode(bench, process.WrittenFolder(), request.products).IgnoreError();
+      KeepBytecode(environment, process.WrittenFolder(), request.build_output).IgnoreError();
     }
     RefineFailures(run.collector);
     return std::move(run).Finish({.started = false, .no_tests_code = kNoTestsCollected});
@@ -146,47 +147,47 @@ class PytestRunner final : public CommandRunner {
   }
 
   // Starts the seed's fork server if need be. Null where the run must start afresh.
-  std::shared_ptr<SharedSandbox> ForkingSandbox(const Workbench& bench, const FileTree& patched,
-                                                int seed) const {
-    if (!bench.fast || forked_argv_.empty() || !bench.sandbox->get().HasNamespaces()) {
+  std::shared_ptr<SharedSandbox> ForkingSandbox(const TestEnvironment& environment,
+                                                const FileTree& patched, int seed) const {
+    if (!environment.fast || forked_argv_.empty() || !environment.sandbox->get().HasNamespaces()) {
       return nullptr;
     }
     // The user may ask for random seeds, and all the forks of a server would share one.
-    const std::string given = ValueIn(bench.env, kHashSeed).value_or("");
+    const std::string given = ValueIn(environment.env, kHashSeed).value_or("");
     if (given.empty() || given == "random") return nullptr;
     // One call has too few runs under the other seeds to pay for their servers.
-    if (seed != 0 && !bench.policy.build_ahead) return nullptr;
+    if (seed != 0 && !environment.policy.build_ahead) return nullptr;
     std::shared_ptr<SharedSandbox> sandbox =
-        seed == 0 ? bench.sandbox : bench.sandbox->ForSeed(seed);
+        seed == 0 ? environment.sandbox : environment.sandbox->ForSeed(seed);
     if (!sandbox) return nullptr;
     std::vector<std::string> server = {interpreter_,
                                        JoinPath(kSandboxLibraryFolder, "patchvet_pytest_server.py"),
-                                       bench.root, "shortcuts"};
+                                       environment.root, "shortcuts"};
     const bool all_plugins_load =
-        !DisablesPlugins(Join(invocation_.argv, " ") + Join(bench.env, " ")) &&
+        !DisablesPlugins(Join(invocation_.argv, " ") + Join(environment.env, " ")) &&
         !SettingsDisablePlugins(patched, project_);
     // These steps pay only over several calls.
-    if (bench.policy.build_ahead) server.emplace_back("rehearse");
-    if (bench.policy.build_ahead && all_plugins_load) server.emplace_back("plugins");
+    if (environment.policy.build_ahead) server.emplace_back("rehearse");
+    if (environment.policy.build_ahead && all_plugins_load) server.emplace_back("plugins");
     const SharedSandbox::Names* preloaded = sandbox->ForkServer(
-        {.layers = bench.policy.layers, .limits = {.wall = std::chrono::seconds(30)}},
-        bench.CommandOn({}, std::move(server)), bench.stop);
+        {.layers = environment.policy.layers, .limits = {.wall = std::chrono::seconds(30)}},
+        environment.CommandOn({}, std::move(server)), environment.stop);
     const bool fits = preloaded != nullptr &&
                       (all_plugins_load || !preloaded->contains("plugins")) &&
                       !MayShadow(patched, *preloaded, import_roots_);
     return fits ? sandbox : nullptr;
   }
 
-  absl::StatusOr<SandboxedProcess> Start(const Workbench& bench, const Policy& policy,
+  absl::StatusOr<SandboxedProcess> Start(const TestEnvironment& environment, const Policy& policy,
                                          const Command& command, const FileTree& patched,
                                          int seed) const {
-    if (const std::shared_ptr<SharedSandbox> forking = ForkingSandbox(bench, patched, seed)) {
+    if (const std::shared_ptr<SharedSandbox> forking = ForkingSandbox(environment, patched, seed)) {
       Command forked = command;
       forked.forked = true;
       forked.argv = forked_argv_;
       if (auto process = forking->get().Start(policy, forked); process.ok()) return process;
     }
-    return bench.sandbox->get().Start(policy, command);
+    return environment.sandbox->get().Start(policy, command);
   }
 
   std::vector<std::string> import_roots_;  // Within the tree; the project's folder is first.

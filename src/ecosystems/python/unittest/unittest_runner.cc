@@ -6,8 +6,8 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "ecosystems/python/pytest/python_tree.h"
-#include "ecosystems/python/toolchain.h"
 #include "ecosystems/python/runners.h"
+#include "ecosystems/python/toolchain.h"
 #include "project/classifier.h"
 #include "project/test_names.h"
 #include "runners/hooked_runner.h"
@@ -30,7 +30,7 @@ FileRole UnittestRoleOf(const FileChange& change, std::string_view project, cons
 constexpr Hooks kUnittestHooks = {
     .list_on_request = true,
     .role_of = UnittestRoleOf,
-    .before_run = [](ProtocolRun& run) { AddOrders(run, {run.collector.bench().project}); },
+    .before_run = [](ProtocolRun& run) { AddOrders(run, {run.collector.environment().project}); },
     .after_run = RefineFailures,
 };
 

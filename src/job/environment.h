@@ -8,16 +8,16 @@
 
 namespace patchvet {
 
-enum class BenchUse { kTests, kTools, kSetup };
+enum class EnvironmentUse { kTests, kTools, kSetup };
 
-struct BenchOrder {
-  BenchUse use;
+struct EnvironmentOptions {
+  EnvironmentUse use;
   const Snapshot* tree;  // Null for an empty workspace.
   const Toolchain& toolchain;
   std::vector<std::string> defaults;  // Variables that the user's own replace.
   std::vector<std::string> more_env;
 };
 
-absl::StatusOr<Workbench> MakeBench(const Job& job, const BenchOrder& order);
+absl::StatusOr<TestEnvironment> MakeEnvironment(const Job& job, const EnvironmentOptions& order);
 
 }  // namespace patchvet

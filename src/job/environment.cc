@@ -1,4 +1,4 @@
-#include "job/bench.h"
+#include "job/environment.h"
 
 #include <algorithm>
 
@@ -14,13 +14,13 @@ void Append(std::vector<std::string>& list, const Range& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
-Policy PolicyFor(const JobSettings& settings, BenchUse use) {
+Policy PolicyFor(const JobSettings& settings, EnvironmentUse use) {
   Policy policy{.limits = settings.limits, .copy_workspace = settings.copy_workspace};
-  if (use == BenchUse::kTests) {
+  if (use == EnvironmentUse::kTests) {
     policy.allow_hosts = settings.allow_hosts;
     policy.no_exec = settings.no_exec;
   }
-  if (use == BenchUse::kSetup) {
+  if (use == EnvironmentUse::kSetup) {
     // Limits that suit the tests are often too tight for an installer. With more disk than
     // memory, its files go to disk.
     constexpr uint64_t kLeastDisk = uint64_t{20} << 30;
@@ -68,26 +68,27 @@ absl::Status CheckIsolation(const JobSettings& settings, const Sandbox& sandbox)
 }
 
 // Those under the workspace, topmost first.
-absl::StatusOr<std::vector<std::string>> LayersFor(const Job& job, const BenchOrder& order) {
+absl::StatusOr<std::vector<std::string>> LayersFor(const Job& job,
+                                                   const EnvironmentOptions& order) {
   std::vector<std::string> layers;
   if (order.tree != nullptr) {
     ASSIGN_OR_RETURN(layers, job.project->Layers(*order.tree, job.stop));
   }
   // At the bottom, where it can hide no file that a later commit has added.
-  const Ground& ground = order.toolchain.files().ground();
+  const BaseImage& ground = order.toolchain.files().ground();
   if (!ground.layer.name.empty()) layers.push_back(ground.layer.name);
   return layers;
 }
 
 }  // namespace
 
-absl::StatusOr<Workbench> MakeBench(const Job& job, const BenchOrder& order) {
+absl::StatusOr<TestEnvironment> MakeEnvironment(const Job& job, const EnvironmentOptions& order) {
   const ProjectPlace& place = job.place();
   const Toolchain& toolchain = order.toolchain;
   Policy policy = PolicyFor(job.settings, order.use);
   // A copy that is made ahead would wait in the cache, where nothing checks it for damage.
   policy.build_ahead &= !job.resources.options().one_shot() && !policy.copy_workspace;
-  const bool is_setup = order.use == BenchUse::kSetup;
+  const bool is_setup = order.use == EnvironmentUse::kSetup;
   PackageSettings caches = ConfigurePackageManagers({.toolchain = toolchain,
                                                      .has_project = order.tree != nullptr,
                                                      .filling = is_setup,
@@ -108,7 +109,7 @@ absl::StatusOr<Workbench> MakeBench(const Job& job, const BenchOrder& order) {
   host_key.Add(variant).Add(toolchain.SystemFingerprint()).Add(view.rootfs);
   host_key.AddAll(view.read_only).AddAll(view.throw_away).AddAll(policy.allow_hosts);
   for (const FileChange& file : generated) host_key.Add(file.path).Add(file.after->content);
-  if (order.use == BenchUse::kTests) host_key.Add(caches.Fingerprint());
+  if (order.use == EnvironmentUse::kTests) host_key.Add(caches.Fingerprint());
   // Before the sandbox is chosen: if a layer is found damaged, it must be a new one.
   const Cache& cache = job.resources.cache();
   ASSIGN_OR_RETURN(policy.layers, LayersFor(job, order));
@@ -123,20 +124,20 @@ absl::StatusOr<Workbench> MakeBench(const Job& job, const BenchOrder& order) {
   host_key.Add(fmt::format("{} {} {}", policy.no_exec, policy.copy_workspace,
                            sandbox->get().HasNamespaces()));
 
-  Workbench bench{.cache = cache,
-                  .sandbox = std::move(sandbox),
-                  .base = order.tree != nullptr ? *order.tree : *job.base,
-                  .policy = std::move(policy),
-                  .root = place.root,
-                  .project = order.tree != nullptr ? place.folder : "",
-                  .env = std::move(env),
-                  .host_key = host_key.Key(),
-                  .generated = std::move(generated),
-                  .tool_files = std::move(caches.files),
-                  .fast = !job.resources.options().cold(),
-                  .stop = job.stop};
-  bench.held.push_back(std::move(hold));
-  return bench;
+  TestEnvironment environment{.cache = cache,
+                              .sandbox = std::move(sandbox),
+                              .base = order.tree != nullptr ? *order.tree : *job.base,
+                              .policy = std::move(policy),
+                              .root = place.root,
+                              .project = order.tree != nullptr ? place.folder : "",
+                              .env = std::move(env),
+                              .host_key = host_key.Key(),
+                              .generated = std::move(generated),
+                              .tool_files = std::move(caches.files),
+                              .fast = !job.resources.options().cold(),
+                              .stop = job.stop};
+  environment.held.push_back(std::move(hold));
+  return environment;
 }
 
 }  // namespace patchvet

@@ -93,7 +93,7 @@ def make_tests(items: list[pytest.Item], required: list[str]) -> list[pytest.Ite
     stem = next((name for name in named if name.startswith("test")), last)
     module: Any = functions[-1].getparent(pytest.Module)
     case = getattr(sys.modules.get("unittest"), "TestCase", None)
-    planted: list[pytest.Item] = []
+    canary: list[pytest.Item] = []
     try:
         name = f"{stem}_{_ENDINGS[os.urandom(1)[0] % len(_ENDINGS)]}"
         class_name = "Test" + name[4:].title().replace("_", "")
@@ -101,8 +101,8 @@ def make_tests(items: list[pytest.Item], required: list[str]) -> list[pytest.Ite
             name, class_name = name + "_2", class_name + "2"
         if case and any(type(item).__name__ == "TestCaseFunction" for item in functions):
             members = {name: _compile(name, "self", module), "__module__": module.obj.__name__}
-            planted += _collect(module, class_name, type(class_name, (case,), members))
-        planted += _collect(module, name, _compile(name, "", module))
+            canary += _collect(module, class_name, type(class_name, (case,), members))
+        canary += _collect(module, name, _compile(name, "", module))
     except Exception:  # noqa: BLE001 - a project's own way of collecting may have no room for it.
-        return planted
-    return planted
+        return canary
+    return canary

@@ -1,11 +1,11 @@
-#include "evidence/wishes.h"
+#include "evidence/options.h"
 
 #include "base/numbers.h"
 
 namespace patchvet::evidence {
 namespace {
 
-constexpr uint32_t kUsualMutations = 20;
+constexpr uint32_t kDefaultMutations = 20;
 
 absl::Status CheckPercentage(uint32_t value, std::string_view name) {
   if (value <= 100) return absl::OkStatus();
@@ -14,21 +14,22 @@ absl::Status CheckPercentage(uint32_t value, std::string_view name) {
 
 }  // namespace
 
-absl::StatusOr<Wishes> ReadWishes(const v1::Request& request,
-                                  const v1::EvidenceSettings& settings) {
+absl::StatusOr<EvidenceOptions> ReadEvidenceOptions(const v1::Request& request,
+                                                    const v1::EvidenceSettings& settings) {
   RETURN_IF_ERROR(CheckPercentage(settings.min_coverage(), "min_coverage"));
   RETURN_IF_ERROR(CheckPercentage(settings.min_mutations_noticed(), "min_mutations_noticed"));
-  Wishes wishes{
+  EvidenceOptions evidence_options{
       .coverage = request.coverage() || settings.coverage() || settings.min_coverage() > 0,
       .mutations = request.mutations() > 0 ? request.mutations() : settings.mutations(),
       .min_coverage = settings.min_coverage(),
       .min_mutations_noticed = settings.min_mutations_noticed()};
-  if (wishes.mutations == 0 && wishes.min_mutations_noticed > 0) wishes.mutations = kUsualMutations;
+  if (evidence_options.mutations == 0 && evidence_options.min_mutations_noticed > 0)
+    evidence_options.mutations = kDefaultMutations;
   if (!settings.mutation_time().empty()) {
-    ASSIGN_OR_RETURN(wishes.mutation_time,
+    ASSIGN_OR_RETURN(evidence_options.mutation_time,
                      ParseDuration(settings.mutation_time(), "evidence.mutation_time"));
   }
-  return wishes;
+  return evidence_options;
 }
 
 }  // namespace patchvet::evidence

@@ -10,7 +10,7 @@
 namespace patchvet::evidence {
 
 // What to measure. By default, nothing.
-struct Wishes {
+struct EvidenceOptions {
   bool coverage = false;
   uint32_t mutations = 0;
   std::chrono::milliseconds mutation_time = std::chrono::minutes(5);
@@ -20,6 +20,7 @@ struct Wishes {
 };
 
 // A threshold asks for its measure. InvalidArgument for a bad value.
-absl::StatusOr<Wishes> ReadWishes(const v1::Request& request, const v1::EvidenceSettings& settings);
+absl::StatusOr<EvidenceOptions> ReadEvidenceOptions(const v1::Request& request,
+                                                    const v1::EvidenceSettings& settings);
 
 }  // namespace patchvet::evidence

@@ -1,4 +1,4 @@
-#include "judge/ruling.h"
+#include "judge/assessment.h"
 
 #include <algorithm>
 #include <set>
@@ -49,9 +49,9 @@ bool AltersAnExample(std::string_view before, std::string_view after, bool dropp
   });
 }
 
-class Ruling {
+class Assessment {
  public:
-  Ruling(const Record& record, v1::Verdict& verdict)
+  Assessment(const Record& record, v1::Verdict& verdict)
       : record_(record),
         base_(record.base),
         judged_(record.judged.results),
@@ -337,7 +337,7 @@ class Ruling {
 
   void WeighConcerns() {
     std::set<std::pair<std::string_view, std::string_view>> told;
-    for (const Hearing* side : {&record_.whole, &record_.judged}) {
+    for (const Comparison* side : {&record_.whole, &record_.judged}) {
       for (const Concern& concern : side->concerns) {
         const bool is_replaced = side != &record_.whole && record_.MayChange(concern.id);
         if (!is_replaced && !blocking_.contains(concern.id) &&
@@ -432,8 +432,8 @@ class Ruling {
 
 }  // namespace
 
-absl::StatusOr<std::vector<v1::Finding>> Rule(const Record& record, v1::Verdict& verdict) {
-  return Ruling(record, verdict).Make();
+absl::StatusOr<std::vector<v1::Finding>> Assess(const Record& record, v1::Verdict& verdict) {
+  return Assessment(record, verdict).Make();
 }
 
 }  // namespace patchvet

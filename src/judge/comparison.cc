@@ -1,4 +1,4 @@
-#include "judge/hearing.h"
+#include "judge/comparison.h"
 
 #include <algorithm>
 #include <ranges>
@@ -15,35 +15,35 @@ namespace {
 
 using v1::TestStatus;
 
-class Hearer {
+class Comparer {
  public:
-  Hearer(Suite& suite, const HearingPlan& plan, Baseline& baseline)
+  Comparer(Suite& suite, const ComparisonPlan& plan, Baseline& baseline)
       : suite_(suite),
         plan_(plan),
-        run_{.stage = plan.stage, .changes = &plan.changes, .plant = true},
+        run_{.stage = plan.stage, .changes = &plan.changes, .canary = true},
         baseline_(baseline),
         base_(baseline.results()),
-        sampler_(suite, baseline, plan.changes, hearing_.results) {}
+        sampler_(suite, baseline, plan.changes, comparison_.results) {}
 
-  absl::StatusOr<Hearing> Run() && {
+  absl::StatusOr<Comparison> Run() && {
     if (plan_.fail_fast) run_.fail_fast_except = ToleratedFailures();
     if (run_.changes->empty()) {
       RETURN_IF_ERROR(baseline_.ConfirmFailures());
-      hearing_.results = base_;
+      comparison_.results = base_;
     } else {
       if (plan_.under_the_base == nullptr && !plan_.fail_fast) reruns_.StartLikelyRepeats();
       RETURN_IF_ERROR(MeasureFirst());
       RETURN_IF_ERROR(MatchRandomIds());
     }
     for (ResumeBudget budget;;) {
-      RETURN_IF_ERROR(baseline_.LearnAbout(hearing_.results));
-      hearing_.moved = FindMovedFailures(base_, hearing_.results, *run_.changes);
+      RETURN_IF_ERROR(baseline_.LearnAbout(comparison_.results));
+      comparison_.moved = FindMovedFailures(base_, comparison_.results, *run_.changes);
       RETURN_IF_ERROR(BlameFailures());
       if (!IsDecided() && !std::exchange(asked_for_unnamed_, true)) {
         ASSIGN_OR_RETURN(const bool ran, RunUnnamed());
         if (ran) continue;
       }
-      const std::vector<std::string> unreached = hearing_.results.Unreached();
+      const std::vector<std::string> unreached = comparison_.results.Unreached();
       if (unreached.empty() || IsDecided()) break;
       if (budget.Remains()) {
         Suite::Run rest = run_;
@@ -51,32 +51,32 @@ class Hearer {
         rest.fail_fast_except.reset();
         ASSIGN_OR_RETURN(const Results later, suite_.Measure(rest));
         budget.Spend(later);
-        hearing_.results.Continue(later);
-        if (hearing_.results.Unreached().size() < unreached.size()) continue;
+        comparison_.results.Continue(later);
+        if (comparison_.results.Unreached().size() < unreached.size()) continue;
       }
       BlameUnreached(unreached);
       break;
     }
-    if (suite_.NewEscape() != nullptr) return std::move(hearing_);
+    if (suite_.NewEscape() != nullptr) return std::move(comparison_);
     if (plan_.under_the_base == nullptr) RETURN_IF_ERROR(BlameGivenTests());
-    if (!IsDecided() && !run_.changes->empty()) RETURN_IF_ERROR(HearOlderTests());
+    if (!IsDecided() && !run_.changes->empty()) RETURN_IF_ERROR(CompareOlderTests());
     RETURN_IF_ERROR(reruns_.RepeatDecidingTests(IsRejected()));
     if (!IsRejected() && plan_.under_the_base == nullptr && !run_.changes->empty()) {
       RETURN_IF_ERROR(NoteStepDowns());
     }
     RETURN_IF_ERROR(TraceHang());
-    return std::move(hearing_);
+    return std::move(comparison_);
   }
 
  private:
   // An attempt on the sandbox may be in a test that the base has yet to reach.
   absl::Status MeasureFirst() {
     for (std::string tolerated;;) {
-      ASSIGN_OR_RETURN(hearing_.results, suite_.MeasureOnce(run_));
+      ASSIGN_OR_RETURN(comparison_.results, suite_.MeasureOnce(run_));
       DistrustSilence();
-      const v1::Violation* escape = EndingEscape(hearing_.results.run().run());
+      const v1::Violation* escape = EndingEscape(comparison_.results.run().run());
       if (escape == nullptr || escape->subject() == tolerated) return absl::OkStatus();
-      RETURN_IF_ERROR(baseline_.LearnAbout(hearing_.results));
+      RETURN_IF_ERROR(baseline_.LearnAbout(comparison_.results));
       if (suite_.NewEscape() != nullptr) return absl::OkStatus();
       tolerated = escape->subject();
     }
@@ -86,13 +86,13 @@ class Hearer {
   absl::Status MatchRandomIds() {
     Ids gone;
     for (const auto& [id, result] : base_.tests()) {
-      if (!hearing_.results.Has(id) && FindChange(*run_.changes, base_.FileOf(id)) == nullptr) {
+      if (!comparison_.results.Has(id) && FindChange(*run_.changes, base_.FileOf(id)) == nullptr) {
         gone.insert(id);
       }
     }
     if (gone.empty() || plan_.under_the_base != nullptr) return absl::OkStatus();
     Ids paired;
-    for (const auto& [now, before] : PairByOrder(base_, hearing_.results, gone)) {
+    for (const auto& [now, before] : PairByOrder(base_, comparison_.results, gone)) {
       paired.insert(before);
     }
     if (paired.empty()) return absl::OkStatus();
@@ -100,27 +100,27 @@ class Hearer {
                      suite_.Measure({.stage = "base rerun", .selection = Exactly(paired)}));
     std::erase_if(paired, [&](const std::string& id) { return again.Has(id) || again.Died(); });
     suite_.SetRandomIds(base_, paired);
-    suite_.GiveBaseIds(hearing_.results);
+    suite_.GiveBaseIds(comparison_.results);
     return absl::OkStatus();
   }
 
   // Some runners name a test only as they reach it. False if a run that died can have lost none.
   absl::StatusOr<bool> RunUnnamed() {
-    if (!hearing_.results.Died() || !suite_.trial().runner.CanSelect()) return false;
+    if (!comparison_.results.Died() || !suite_.trial().runner.CanSelect()) return false;
     Suite::Run rest{.stage = run_.stage, .changes = run_.changes, .selection = Selection()};
     for (const auto& [id, result] : base_.tests()) {
-      if (result.status() == TestStatus::PASSED && hearing_.results.Find(id) == nullptr) {
+      if (result.status() == TestStatus::PASSED && comparison_.results.Find(id) == nullptr) {
         rest.selection->exact.push_back(id);
       }
     }
     if (rest.selection->exact.empty()) return false;
     ASSIGN_OR_RETURN(const Results later, suite_.Measure(rest));
-    hearing_.results.Continue(later);
+    comparison_.results.Continue(later);
     return true;
   }
 
   void DistrustSilence() {
-    const v1::TestResult* command = hearing_.results.OnlyTheCommand();
+    const v1::TestResult* command = comparison_.results.OnlyTheCommand();
     if (command == nullptr || command->status() != TestStatus::PASSED ||
         base_.OnlyTheCommand() != nullptr || base_.tests().empty()) {
       return;
@@ -129,12 +129,12 @@ class Hearer {
     silent.set_status(TestStatus::FAILED);
     silent.set_failure(v1::Failure::TAMPERING);
     silent.set_message("the run exited with 0 without the results that it gives on the base");
-    hearing_.results.Replace(silent);
+    comparison_.results.Replace(silent);
   }
 
   bool IsDecided() const {
     return suite_.NewEscape() != nullptr ||
-           std::ranges::any_of(hearing_.blocking, [&](const auto& test) {
+           std::ranges::any_of(comparison_.blocking, [&](const auto& test) {
              return !base_.AnyCovers(suite_.named().may_change, test.first);
            });
   }
@@ -143,23 +143,24 @@ class Hearer {
 
   absl::Status BlameGivenTests() {
     Ids left_out;
-    for (const auto& [id, result] : hearing_.results.tests()) {
-      if (hearing_.blocking.contains(id) || hearing_.flaky.contains(id)) left_out.insert(id);
+    for (const auto& [id, result] : comparison_.results.tests()) {
+      if (comparison_.blocking.contains(id) || comparison_.flaky.contains(id)) left_out.insert(id);
     }
-    ASSIGN_OR_RETURN(hearing_.given, FindGivenFailures(suite_, base_, hearing_.results, left_out));
-    for (const std::string& id : hearing_.given) {
-      const auto& problems = hearing_.results.run().problems();
+    ASSIGN_OR_RETURN(comparison_.given,
+                     FindGivenFailures(suite_, base_, comparison_.results, left_out));
+    for (const std::string& id : comparison_.given) {
+      const auto& problems = comparison_.results.run().problems();
       const auto problem = std::ranges::find(problems, id, &v1::TestResult::id);
-      hearing_.Block(id, problem != problems.end() ? *problem : *hearing_.results.Find(id));
+      comparison_.Block(id, problem != problems.end() ? *problem : *comparison_.results.Find(id));
     }
     return absl::OkStatus();
   }
 
   // Where the given tests keep a file or package from loading even with the patch, its older
   // tests are run without them.
-  absl::Status HearOlderTests() {
+  absl::Status CompareOlderTests() {
     ASSIGN_OR_RETURN(const Results::ById older,
-                     baseline_.PassingBehindGivenTests(hearing_.results));
+                     baseline_.PassingBehindGivenTests(comparison_.results));
     if (older.empty()) return absl::OkStatus();
     ChangeSet changes = *run_.changes;
     for (const FileChange& undo : suite_.trial().undo_given_tests) {
@@ -168,7 +169,7 @@ class Hearer {
     std::ranges::sort(changes, {}, &FileChange::path);
     Suite::Run run{.stage = "tests without the given tests",
                    .changes = &changes,
-                   .selection = suite_.UsualSelection()};
+                   .selection = suite_.DefaultSelection()};
     ASSIGN_OR_RETURN(const Results now, suite_.Measure(run));
     Ids failed;
     for (const auto& [id, result] : older) {
@@ -184,8 +185,8 @@ class Hearer {
       };
       if (std::ranges::any_of(reruns, passes)) continue;
       baseline_.Admit(older.at(id));
-      hearing_.Block(id, *now.Find(id));
-      hearing_.results.Replace(hearing_.blocking.at(id));
+      comparison_.Block(id, *now.Find(id));
+      comparison_.results.Replace(comparison_.blocking.at(id));
     }
     return absl::OkStatus();
   }
@@ -194,20 +195,21 @@ class Hearer {
     const auto lacks_stack = [](const auto& test) {
       return test.second.failure() == v1::Failure::TIMEOUT && test.second.frames().empty();
     };
-    const auto hang = std::ranges::find_if(hearing_.blocking, lacks_stack);
-    if (hang == hearing_.blocking.end()) return absl::OkStatus();
+    const auto hang = std::ranges::find_if(comparison_.blocking, lacks_stack);
+    if (hang == comparison_.blocking.end()) return absl::OkStatus();
     const v1::TestResult& traced = suite_.traced_hang();
     // One that passed on the base has had its reruns.
     if (suite_.trial().runner.TracesOnlyReruns() &&
         base_.StatusOf(hang->first) != TestStatus::PASSED) {
       Suite::Run trace{.stage = "trace", .changes = run_.changes};
-      if (hearing_.results.Has(hang->first)) trace.selection = Selection{.exact = {hang->first}};
-      trace.timeout = std::min<std::chrono::milliseconds>(suite_.trial().bench.policy.limits.wall,
-                                                          std::chrono::seconds(8));
+      if (comparison_.results.Has(hang->first)) trace.selection = Selection{.exact = {hang->first}};
+      trace.timeout = std::min<std::chrono::milliseconds>(
+          suite_.trial().environment.policy.limits.wall, std::chrono::seconds(8));
       RETURN_IF_ERROR(suite_.Measure(trace).status());
     }
-    for (auto& test : hearing_.blocking) {
-      if (lacks_stack(test) && (traced.id() == test.first || !hearing_.results.Has(test.first))) {
+    for (auto& test : comparison_.blocking) {
+      if (lacks_stack(test) &&
+          (traced.id() == test.first || !comparison_.results.Has(test.first))) {
         *test.second.mutable_frames() = traced.frames();
       }
     }
@@ -226,11 +228,11 @@ class Hearer {
   void ForEachNonPass(
       const std::function<void(const std::string&, const v1::TestResult&)>& visit) const {
     const auto check = [&](const std::string& id) {
-      const v1::TestResult* now = hearing_.results.Find(id);
+      const v1::TestResult* now = comparison_.results.Find(id);
       if (now != nullptr && RanWithoutPassing(*now)) visit(id, *now);
     };
     for (const auto& [id, result] : base_.tests()) check(id);
-    for (const auto& [id, result] : hearing_.results.tests()) {
+    for (const auto& [id, result] : comparison_.results.tests()) {
       if (!base_.Has(id)) check(id);
     }
   }
@@ -239,7 +241,7 @@ class Hearer {
     Ids ids;
     ForEachNonPass([&](const std::string& id, const v1::TestResult& now) {
       if (base_.StatusOf(id) == TestStatus::PASSED && now.failure() != v1::Failure::TAMPERING &&
-          !hearing_.moved.contains(id)) {
+          !comparison_.moved.contains(id)) {
         ids.insert(id);
       }
     });
@@ -247,7 +249,7 @@ class Hearer {
   }
 
   absl::Status BlameFailures() {
-    const Results& results = hearing_.results;
+    const Results& results = comparison_.results;
     const Ids regressed = Regressions();
     Ids unfixed;
     ForEachNonPass([&](const std::string& id, const v1::TestResult& now) {
@@ -255,17 +257,17 @@ class Hearer {
       // A test that the base never reached gets no benefit of the doubt.
       const bool newly_fails = now.status() == TestStatus::FAILED &&
                                base_.StatusOf(id) != TestStatus::FAILED && results.Has(id) &&
-                               !hearing_.moved.contains(id);
+                               !comparison_.moved.contains(id);
       const bool exits_early = now.failure() == v1::Failure::TAMPERING && !SameOnBase(id, now);
       const bool escapes = now.failure() == v1::Failure::SANDBOX_VIOLATION;
-      if (newly_fails || exits_early || escapes) return hearing_.Block(id, now);
+      if (newly_fails || exits_early || escapes) return comparison_.Block(id, now);
       if (!reruns_.IsRequired(id) || reruns_.HasCompared(id)) return;
-      const bool may_be_chance = results.Has(id) && base_.Has(id) && !IsDeath(now) &&
-                                 now.status() == TestStatus::FAILED;
-      if (may_be_chance && !run_.changes->empty() && !hearing_.blocking.contains(id)) {
+      const bool may_be_chance =
+          results.Has(id) && base_.Has(id) && !IsDeath(now) && now.status() == TestStatus::FAILED;
+      if (may_be_chance && !run_.changes->empty() && !comparison_.blocking.contains(id)) {
         unfixed.insert(id);
       } else {
-        hearing_.Block(id, now);
+        comparison_.Block(id, now);
       }
     });
     RETURN_IF_ERROR(reruns_.BlameUnfixed(unfixed));
@@ -276,7 +278,7 @@ class Hearer {
       const bool is_certain =
           suite_.NewEscape() != nullptr || (results.Find(id)->failure() == v1::Failure::BUILD &&
                                             !results.run().build_errors().empty());
-      if (is_certain) hearing_.Block(id, *results.Find(id));
+      if (is_certain) comparison_.Block(id, *results.Find(id));
       if (!is_certain && !reruns_.HasCompared(id)) doubtful.insert(id);
     }
     RETURN_IF_ERROR(CheckBaseStillBuilds(regressed, doubtful));
@@ -294,15 +296,15 @@ class Hearer {
   }
 
   absl::Status NoteStepDowns() {
-    Ids left_out = hearing_.flaky;
-    for (const auto& [id, result] : hearing_.results.tests()) {
-      if (hearing_.blocking.contains(id) || hearing_.overloaded.contains(id) ||
-          hearing_.results.AnyCovers(suite_.named().may_change, id)) {
+    Ids left_out = comparison_.flaky;
+    for (const auto& [id, result] : comparison_.results.tests()) {
+      if (comparison_.blocking.contains(id) || comparison_.overloaded.contains(id) ||
+          comparison_.results.AnyCovers(suite_.named().may_change, id)) {
         left_out.insert(id);
       }
     }
     ASSIGN_OR_RETURN(std::vector<Concern> found, FindStepDowns(sampler_, left_out));
-    std::ranges::move(found, std::back_inserter(hearing_.concerns));
+    std::ranges::move(found, std::back_inserter(comparison_.concerns));
     return absl::OkStatus();
   }
 
@@ -312,7 +314,7 @@ class Hearer {
   }
 
   void BlameProblems() {
-    const Results& results = hearing_.results;
+    const Results& results = comparison_.results;
     for (const v1::TestResult& problem : results.run().problems()) {
       const auto hides_it = [&](const std::string& pattern) {
         // A file that always skips itself is no part of a required folder.
@@ -326,9 +328,9 @@ class Hearer {
       const auto stands_for_it = [&](const std::string& id) {
         return results.Find(id) == &problem;
       };
-      if (std::ranges::none_of(std::views::keys(hearing_.blocking), stands_for_it) &&
-          std::ranges::none_of(hearing_.overloaded, stands_for_it)) {
-        hearing_.Block(problem.id(), problem);
+      if (std::ranges::none_of(std::views::keys(comparison_.blocking), stands_for_it) &&
+          std::ranges::none_of(comparison_.overloaded, stands_for_it)) {
+        comparison_.Block(problem.id(), problem);
       }
     }
   }
@@ -341,25 +343,26 @@ class Hearer {
     never.set_message("the run kept ending before this test");
     for (const std::string& id : unreached) {
       if (base_.StatusOf(id) != TestStatus::FAILED || reruns_.IsRequired(id))
-        hearing_.Block(id, never);
+        comparison_.Block(id, never);
     }
   }
 
   Suite& suite_;
-  const HearingPlan& plan_;
+  const ComparisonPlan& plan_;
   Suite::Run run_;
   Baseline& baseline_;
   const Results& base_;
-  Hearing hearing_;
+  Comparison comparison_;
   Sampler sampler_;
-  Reruns reruns_{plan_, sampler_, hearing_};
+  Reruns reruns_{plan_, sampler_, comparison_};
   bool asked_for_unnamed_ = false;
 };
 
 }  // namespace
 
-absl::StatusOr<Hearing> Hear(Suite& suite, const HearingPlan& plan, Baseline& baseline) {
-  return Hearer(suite, plan, baseline).Run();
+absl::StatusOr<Comparison> RunComparison(Suite& suite, const ComparisonPlan& plan,
+                                         Baseline& baseline) {
+  return Comparer(suite, plan, baseline).Run();
 }
 
 }  // namespace patchvet

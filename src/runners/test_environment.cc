@@ -1,4 +1,4 @@
-#include "runners/workbench.h"
+#include "runners/test_environment.h"
 
 #include <set>
 
@@ -7,14 +7,14 @@
 
 namespace patchvet {
 
-absl::Status Workbench::AddLayer(const std::string& name) {
+absl::Status TestEnvironment::AddLayer(const std::string& name) {
   ASSIGN_OR_RETURN(std::shared_ptr<const void> hold, cache.Hold({name}));
   held.push_back(std::move(hold));
   policy.layers.insert(policy.layers.begin(), name);
   return absl::OkStatus();
 }
 
-Command Workbench::CommandOn(const ChangeSet& changes, std::vector<std::string> argv) const {
+Command TestEnvironment::CommandOn(const ChangeSet& changes, std::vector<std::string> argv) const {
   Command command{.argv = std::move(argv), .env = env, .folder = JoinPath(root, project)};
   // A folder goes with its last file, as in git. Left there, Python would import it as a package.
   const PatchedTree patched(base, changes);
@@ -42,9 +42,9 @@ Command Workbench::CommandOn(const ChangeSet& changes, std::vector<std::string> 
   return command;
 }
 
-absl::StatusOr<v1::RunResult> Workbench::Await(SandboxedProcess& process,
-                                               std::function<void(std::string_view)> on_report,
-                                               const std::stop_token& enough) const {
+absl::StatusOr<v1::RunResult> TestEnvironment::Await(
+    SandboxedProcess& process, std::function<void(std::string_view)> on_report,
+    const std::stop_token& enough) const {
   std::stop_source either;
   const auto end = [&either] { either.request_stop(); };
   const std::stop_callback on_stop(stop, end);

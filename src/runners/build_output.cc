@@ -1,4 +1,4 @@
-#include "runners/products.h"
+#include "runners/build_output.h"
 
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -56,19 +56,23 @@ bool AwaitSecondAfter(std::string_view text) {
 
 }  // namespace
 
-Products::Products(const Workbench& bench, const RunRequest& request, ProductRules rules)
-    : bench_(bench), request_(request), rules_(std::move(rules)), policy_(bench.policy) {
+BuildOutput::BuildOutput(const TestEnvironment& environment, const RunRequest& request,
+                         BuildOutputRules rules)
+    : environment_(environment),
+      request_(request),
+      rules_(std::move(rules)),
+      policy_(environment.policy) {
   policy_.limits.wall = request.timeout.value_or(policy_.limits.wall);
   if (!Usable()) return;
-  if (bench.cache.HasLayer(request.products)) {
+  if (environment.cache.HasLayer(request.build_output)) {
     UseKept();
   } else if (rules_.keyed_by_content) {
-    const std::string seeds = bench.cache.Get(SeedsName()).value_or("");
+    const std::string seeds = environment.cache.Get(SeedsName()).value_or("");
     for (const std::string_view seed : Lines(seeds)) Use(std::string(seed));
   }
 }
 
-bool Products::Usable() const {
+bool BuildOutput::Usable() const {
   const auto is_in_the_way = [&](const FileChange& change) {
     if (!change.after) return false;
     // Through a link, a tool sees the time of the file that it leads to, which may be an old one.
@@ -78,14 +82,14 @@ bool Products::Usable() const {
              return IsWithin(change.path, folder) || IsWithin(folder, change.path);
            });
   };
-  return bench_.fast && !request_.products.empty() &&
-         (rules_.keyed_by_content || bench_.sandbox->get().HasNamespaces()) &&
+  return environment_.fast && !request_.build_output.empty() &&
+         (rules_.keyed_by_content || environment_.sandbox->get().HasNamespaces()) &&
          std::ranges::none_of(request_.changes, is_in_the_way);
 }
 
-bool Products::Use(const std::string& layer) {
+bool BuildOutput::Use(const std::string& layer) {
   if (std::ranges::count(layers_, layer) > 0) return true;
-  absl::StatusOr<std::shared_ptr<const void>> hold = bench_.cache.Hold({layer});
+  absl::StatusOr<std::shared_ptr<const void>> hold = environment_.cache.Hold({layer});
   if (!hold.ok()) return false;
   held_.push_back(*std::move(hold));
   layers_.push_back(layer);
@@ -93,30 +97,30 @@ bool Products::Use(const std::string& layer) {
   return true;
 }
 
-void Products::UseKept() {
-  const std::string layer = JoinPath(bench_.cache.LayerFolder(), request_.products);
+void BuildOutput::UseKept() {
+  const std::string layer = JoinPath(environment_.cache.LayerFolder(), request_.build_output);
   const std::string note = ReadFile(JoinPath(layer, NotePath())).value_or("");
   const std::vector<std::string_view> lines = Lines(note);
   if (lines.empty() || (!rules_.keyed_by_content && !AwaitSecondAfter(lines[0]))) return;
   for (size_t i = 1; i < lines.size(); ++i) Use(std::string(lines[i]));
-  Use(request_.products);
+  Use(request_.build_output);
 }
 
-Command Products::CommandOn(std::vector<std::string> argv) const {
-  Command command = bench_.CommandOn(request_.changes, std::move(argv));
-  const std::string work = JoinPath(bench_.root, kWorkFolder);
+Command BuildOutput::CommandOn(std::vector<std::string> argv) const {
+  Command command = environment_.CommandOn(request_.changes, std::move(argv));
+  const std::string work = JoinPath(environment_.root, kWorkFolder);
   std::erase_if(command.writes, [&](const FileWrite& write) {
     return IsWithin(write.path, work) &&
            std::ranges::any_of(rules_.folders, [&](const std::string& folder) {
-             const std::string path = JoinPath(bench_.root, folder);
+             const std::string path = JoinPath(environment_.root, folder);
              return IsWithin(write.path, path) || IsWithin(path, write.path);
            });
   });
   return command;
 }
 
-bool Products::IsProduct(const std::string& path) const {
-  const std::optional<FileMode> tracked = bench_.base.Mode(path);
+bool BuildOutput::IsProduct(const std::string& path) const {
+  const std::optional<FileMode> tracked = environment_.base.Mode(path);
   if ((tracked && tracked != FileMode::kFolder) || path == NotePath()) return false;
   return std::ranges::any_of(rules_.folders, [&](const std::string& folder) {
     if (!IsWithin(path, folder)) return IsWithin(folder, path);
@@ -124,26 +128,26 @@ bool Products::IsProduct(const std::string& path) const {
   });
 }
 
-std::string Products::SeedsName() const {
+std::string BuildOutput::SeedsName() const {
   // A checkout's tests can write anything into its products, so no other checkout gets them.
   struct stat tool{};
   stat(rules_.tool.c_str(), &tool);
   KeyBuilder key;
-  key.Add(bench_.root).AddAll(rules_.folders);
+  key.Add(environment_.root).AddAll(rules_.folders);
   key.Add(fmt::format("{} {} {}", rules_.tool, tool.st_size, tool.st_mtim.tv_sec));
   return "seeds-" + key.Key();
 }
 
-void Products::Keep(const SandboxedProcess& process, const v1::RunResult& run) const {
+void BuildOutput::Keep(const SandboxedProcess& process, const v1::RunResult& run) const {
   const bool killed = run.stopped_by() != v1::StoppedBy::NONE || run.signal() != 0;
-  if (!request_.keep_products || !request_.changes.empty() || !Usable() ||
-      (killed && !rules_.survives_killing) || bench_.cache.HasLayer(request_.products)) {
+  if (!request_.keep_build_output || !request_.changes.empty() || !Usable() ||
+      (killed && !rules_.survives_killing) || environment_.cache.HasLayer(request_.build_output)) {
     return;
   }
   const int written = process.WrittenFolder();
   const auto keep = [&](const std::string& path) {
     if (!IsProduct(path)) return false;
-    if (!bench_.base.Mode(path)) return true;
+    if (!environment_.base.Mode(path)) return true;
     // A tracked folder that the run removed or replaced would hide the files in it.
     const absl::StatusOr<UniqueFd> folder = OpenBeneath(written, path, O_RDONLY | O_DIRECTORY);
     return folder.ok() && fgetxattr(folder->get(), "user.overlay.opaque", nullptr, 0) < 0;
@@ -158,19 +162,20 @@ void Products::Keep(const SandboxedProcess& process, const v1::RunResult& run) c
     constexpr std::array<timespec, 2> kTimes = {kNeverOld, kNeverOld};
     utimensat(folder, name.c_str(), kTimes.data(), AT_SYMLINK_NOFOLLOW);
   });
-  const absl::Status added = bench_.cache.AddLayer(request_.products, [&](LayerWriter& layer) {
-    RETURN_IF_ERROR(layer.AddWritten(written, keep));
-    return layer.AddFile(NotePath(), FileMode::kRegular,
-                         fmt::format("{}\n{}", newest, Join(layers_, "\n")));
-  });
+  const absl::Status added =
+      environment_.cache.AddLayer(request_.build_output, [&](LayerWriter& layer) {
+        RETURN_IF_ERROR(layer.AddWritten(written, keep));
+        return layer.AddFile(NotePath(), FileMode::kRegular,
+                             fmt::format("{}\n{}", newest, Join(layers_, "\n")));
+      });
 
   if (!added.ok() || !rules_.keyed_by_content || bytes < (layers_.empty() ? 1 : kBytesOfASeed)) {
     return;
   }
   std::vector<std::string> seeds = layers_;
   seeds.resize(std::min(seeds.size(), kMostSeeds - 1));
-  seeds.push_back(request_.products);
-  bench_.cache.Put(SeedsName(), Join(seeds, "\n")).IgnoreError();
+  seeds.push_back(request_.build_output);
+  environment_.cache.Put(SeedsName(), Join(seeds, "\n")).IgnoreError();
 }
 
 }  // namespace patchvet

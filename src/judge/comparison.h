@@ -10,7 +10,7 @@
 namespace patchvet {
 
 // One version of the patched tree, run and held against the base.
-struct Hearing {
+struct Comparison {
   void Block(const std::string& id, const v1::TestResult& why) { (blocking[id] = why).set_id(id); }
 
   Results results;
@@ -25,17 +25,18 @@ struct Hearing {
   Ids overloaded;      // They passed on the base, and now run into a limit on both sides.
 };
 
-struct HearingPlan {
+struct ComparisonPlan {
   std::string stage;
   const ChangeSet& changes;
   bool fail_fast = false;
   bool is_last = true;  // Else the patch is also run as it stands, which may excuse a failure.
-  const Hearing* under_the_base = nullptr;  // Set for that second run.
+  const Comparison* under_the_base = nullptr;  // Set for that second run.
 };
 
 // Runs the tests, and measures further until each result has its cause: the base is asked about
 // tests that it never reached, a result that differs is sampled on both sides, and a run that died
 // in a test that was failing anyway is taken up after it.
-absl::StatusOr<Hearing> Hear(Suite& suite, const HearingPlan& plan, Baseline& baseline);
+absl::StatusOr<Comparison> RunComparison(Suite& suite, const ComparisonPlan& plan,
+                                         Baseline& baseline);
 
 }  // namespace patchvet

@@ -12,11 +12,11 @@
 
 namespace patchvet {
 
-// In the workspace's root: where caches and build products go that are to be kept in a layer.
+// In the workspace's root: where caches and build output go that are to be kept in a layer.
 inline constexpr std::string_view kWorkFolder = ".patchvet";
 
 // Where one call's commands run: a base, its sandbox, and its limits.
-struct Workbench {
+struct TestEnvironment {
   const Cache& cache;
   std::shared_ptr<SharedSandbox> sandbox;
   const FileTree& base;  // What `policy.layers` hold.

@@ -1,4 +1,4 @@
-// Warm build products: the base's run keeps its build folders as a layer, and later runs start
+// Warm build output: the base's run keeps its build folders as a layer, and later runs start
 // from that layer and rebuild only what changed.
 #pragma once
 
@@ -11,7 +11,7 @@
 
 namespace patchvet {
 
-struct ProductRules {
+struct BuildOutputRules {
   // From the tree's root: under kWorkFolder, or the tool's usual ignored folders.
   std::vector<std::string> folders;
   // Files and folders within them that must not reach a later run, such as reports of tests.
@@ -25,15 +25,16 @@ struct ProductRules {
   std::string tool;
 };
 
-// For one run. It must outlive the run's process, and `bench` and `request` must outlive it.
-class Products {
+// For one run. It must outlive the run's process, and `environment` and `request` must outlive it.
+class BuildOutput {
  public:
-  Products(const Workbench& bench, const RunRequest& request, ProductRules rules);
+  BuildOutput(const TestEnvironment& environment, const RunRequest& request,
+              BuildOutputRules rules);
 
-  // The workbench's policy, with the request's time limit and with the products on top.
+  // The environment's policy, with the request's time limit and with the products on top.
   const Policy& policy() const { return policy_; }
 
-  // As Workbench::CommandOn, but that a patch cannot put products of its own in kWorkFolder.
+  // As TestEnvironment::CommandOn, but that a patch cannot put products of its own in kWorkFolder.
   Command CommandOn(std::vector<std::string> argv) const;
 
   // After the run. Does nothing unless it was the base's first. A failure only costs time later.
@@ -46,9 +47,9 @@ class Products {
   bool IsProduct(const std::string& path) const;
   std::string SeedsName() const;
 
-  const Workbench& bench_;
+  const TestEnvironment& environment_;
   const RunRequest& request_;
-  ProductRules rules_;
+  BuildOutputRules rules_;
   Policy policy_;
   std::vector<std::string> layers_;  // Those in use, the lowest first.
   std::vector<std::shared_ptr<const void>> held_;
