@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "base/c_strings.h"
+#include "base/posix.h"
 #include "base/file_system.h"
 #include "base/path.h"
 #include "cli/commands/commands.h"
