@@ -7,8 +7,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# A verdict's time goes to the kernel, to libraries and to the helper programs, which have -O2.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+# GCC compiles a tenth faster if it collects its garbage only past this many KiB.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=524288>")
 
 find_program(PATCHVET_CCACHE ccache)
 if(PATCHVET_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

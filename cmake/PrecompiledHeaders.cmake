@@ -1,5 +1,6 @@
 # Nearly every file includes protobuf, abseil and much of the standard library. Parsing them once
-# nearly halves a first build. Only other people's headers belong here, since those never change.
+# nearly halves a first build. Of our own headers only the schema's belong here, since a change to
+# those rebuilds nearly everything anyway.
 
 # patchvet_precompile(NAME header...)
 # A target that holds the compiled headers, for patchvet_use_precompiled.
@@ -43,4 +44,8 @@ set(PATCHVET_COMMON_HEADERS
   google/protobuf/extension_set.h google/protobuf/generated_enum_reflection.h
   google/protobuf/generated_message_reflection.h google/protobuf/io/coded_stream.h
   google/protobuf/map_field_inl.h google/protobuf/message.h google/protobuf/repeated_field.h)
-patchvet_precompile(patchvet_headers ${PATCHVET_COMMON_HEADERS})
+patchvet_precompile(patchvet_schema_headers ${PATCHVET_COMMON_HEADERS})
+patchvet_precompile(patchvet_headers ${PATCHVET_COMMON_HEADERS} filesystem ranges variant
+  absl/cleanup/cleanup.h absl/strings/ascii.h
+  patchvet/v1/history.pb.h patchvet/v1/settings.pb.h)
+target_link_libraries(patchvet_headers PRIVATE patchvet_v1)
