@@ -35,7 +35,7 @@ def entries(text: str) -> list[tuple[str, str]]:
     listed = text.partition("Subcommands:")[0]
     found = []
     for entry in re.findall(r"^  \S.*(?:\n {4,}\S.*)*", listed, re.MULTILINE):
-        name, *rest = re.split(r"\s{2,}", re.sub(r" *(Excludes|Needs):.*", "", entry).strip())
+        name, *rest = re.split(r"\s{2,}|(?<= \.\.\.) ", re.sub(r" *(Excludes|Needs):.*", "", entry).strip())
         if "--help" not in name:
             found.append((f"`{name.replace(' REQUIRED', '')}`", " ".join(rest)))
     return found
@@ -73,6 +73,7 @@ def commands() -> Iterator[str]:
 
 def schema() -> Iterator[str]:
     protos = sorted((ROOT / "include/patchvet/v1").glob("*.proto"))
+    protos = [path for path in protos if path.stem != "field_use"]  # It defines options only.
     messages = {message.name: message for path in protos for message in read_messages(path)}
     yield from ("# Schema", "")
     yield "In JSON, enums are their names, and scalars and lists are always present."
