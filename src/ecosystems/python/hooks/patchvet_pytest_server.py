@@ -44,7 +44,7 @@ class _OwnModules:
 
     def __init__(self) -> None:
         # Each after those that it imports.
-        names = ["fork", "observing", "session", "planting", "collecting", "results", "pytest"]
+        names = ["fork", "observing", "session", "canary", "collecting", "results", "pytest"]
         names += ["warming"] if _STEPS else []
         folder = os.path.dirname(__file__)
         self._paths = {f"patchvet_{name}": f"{folder}/patchvet_{name}.py" for name in names}
