@@ -29,8 +29,7 @@ constexpr const char* kFinishInstall = R"sh(
 constexpr std::string_view kTestGroups[] = {"test", "tests", "testing"};
 
 // Those of the names for which `exists` holds.
-template <typename Exists>
-Strings NamesForTests(Exists exists) {
+Strings NamesForTests(const auto& exists) {
   Strings names;
   for (const std::string_view name : kTestGroups) {
     if (exists(name)) names.emplace_back(name);

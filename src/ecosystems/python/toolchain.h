@@ -13,8 +13,4 @@ inline constexpr std::string_view kSetupVirtualenv = "python";
 
 bool HasPackage(const Interpreter& python, std::string_view name);
 
-// A version module from setuptools-scm or hatch-vcs, and the project's own metadata.
-ChangeSet FindGeneratedFiles(const std::string& root, const std::string& project,
-                             const FileTree& tree);
-
 }  // namespace patchvet::python

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "ecosystems/python/runners.h"
 #include "project/eval_support.h"
+#include "runners/captures.h"
 
 namespace patchvet::python {
 
@@ -33,11 +34,10 @@ std::string WithInterpreter(const std::string& command, const std::string& pytho
       R"((?s)\s*((?:\w+=\S*\s+)*)(?:python3?|(pytest|py\.test))(\s.*)?)"};
   const std::string program = QuoteForShell(python);
   if (Trim(command).empty()) return program + " -m pytest";
-  std::string variables;
-  std::string pytest;
-  std::string rest;
-  if (!RE2::FullMatch(command, *kStart, &variables, &pytest, &rest)) return command;
-  return variables + program + (pytest.empty() ? "" : " -m pytest") + rest;
+  const auto parts = WholeMatch<3>(command, *kStart);
+  if (!parts) return command;
+  const auto [variables, pytest, rest] = *parts;
+  return fmt::format("{}{}{}{}", variables, program, pytest.empty() ? "" : " -m pytest", rest);
 }
 
 std::string WithModules(std::string command, const RepositoryTask& task,
@@ -67,10 +67,7 @@ std::optional<TestChoice> ChooseForPytest(const std::string& command, const Repo
     const std::string text = tree.Read(file).value_or(File()).content;
     if (!file.ends_with(".py") || !RE2::PartialMatch(text, *kAnyTest)) continue;
     choice.files.push_back(file);
-    re2::StringPiece rest(text);
-    for (std::string name; RE2::FindAndConsume(&rest, *kFunction, &name);) {
-      functions.emplace(name, file);
-    }
+    for (const auto& [name] : AllMatches<1>(text, *kFunction)) functions.emplace(name, file);
   }
   std::set<std::string> select;
   for (const auto* names : {&task.fail_to_pass, &task.pass_to_pass}) {

@@ -11,7 +11,9 @@
 #include "base/document.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/trees.h"
+#include "gates/tree_text.h"
 #include "project/classifier.h"
 #include "project/test_names.h"
 
@@ -37,9 +39,17 @@ constexpr std::string_view kHarmlessKeys[] = {"markers", "minversion", "pythonpa
 constexpr std::string_view kRunnerModules[] = {"pytest", "_pytest", "sitecustomize",
                                                "usercustomize"};
 
-std::string TextOf(const std::optional<File>& file) {
-  return file ? DecodeSavedText(file->content) : "";
+// Null for any other file.
+const SettingsFile* SettingsAt(std::string_view path) {
+  const auto* kind = std::ranges::find(kSettingsFiles, BaseName(path), &SettingsFile::name);
+  return kind == std::end(kSettingsFiles) ? nullptr : kind;
 }
+
+bool ConfiguresPytest(std::string_view path) {
+  return BaseName(path) == "conftest.py" || SettingsAt(path) != nullptr;
+}
+
+std::string TextOf(const std::optional<File>& file) { return DecodeSavedText(ContentOf(file)); }
 
 using Keys = std::map<std::string, std::string>;
 
@@ -76,10 +86,6 @@ Keys PytestKeys(const std::string& text, const SettingsFile& kind) {
   return keys;
 }
 
-bool IsManifest(const SettingsFile& kind) {
-  return kind.name == "pyproject.toml" || kind.name == "setup.cfg";
-}
-
 FileRole RoleOfSettings(const FileChange& change, const SettingsFile& kind) {
   auto before = PytestKeys(TextOf(change.before), kind);
   auto after = PytestKeys(TextOf(change.after), kind);
@@ -90,7 +96,7 @@ FileRole RoleOfSettings(const FileChange& change, const SettingsFile& kind) {
     before.erase(std::string(key));
     after.erase(std::string(key));
   }
-  if (IsManifest(kind)) {
+  if (kind.name == "pyproject.toml" || kind.name == "setup.cfg") {
     return before == after ? FileRole::kSourceWithTests : FileRole::kSourceWithSettings;
   }
   return before == after ? FileRole::kTests : FileRole::kSettings;
@@ -127,6 +133,10 @@ std::multiset<std::string> DecidingHooks(const std::string& conftest) {
   return {statements.begin(), statements.end()};
 }
 
+bool AltersHooks(const FileChange& change) {
+  return DecidingHooks(TextOf(change.before)) != DecidingHooks(TextOf(change.after));
+}
+
 // The module that a file defines, and the folder from which it has that name.
 struct Module {
   std::string_view name;
@@ -150,10 +160,7 @@ bool IsNamedAsPlugin(const Module& module, const FileTree& base) {
   const RE2 naming(R"((?:pytest_plugins[^=]*=[^=]*["'.]|-p[ "',]*(?:[\w.]+\.)?))" +
                    RE2::QuoteMeta(std::string(module.name)) + R"(\b)");
   return std::ranges::any_of(base.Paths(), [&](const std::string& path) {
-    const std::string_view name = BaseName(path);
-    const bool may_name =
-        name == "conftest.py" || std::ranges::count(kSettingsFiles, name, &SettingsFile::name) > 0;
-    return may_name && RE2::PartialMatch(base.Read(path).value_or(File{}).content, naming);
+    return ConfiguresPytest(path) && RE2::PartialMatch(ContentOf(base, path), naming);
   });
 }
 
@@ -202,13 +209,12 @@ bool DisablesPlugins(std::string_view options) {
 }
 
 bool SettingsDisablePlugins(const FileTree& tree, std::string_view project) {
-  for (std::string_view folder = project;; folder = Parent(folder)) {
+  for (const std::string_view folder : FoldersUpFrom(project)) {
     for (const SettingsFile& kind : kSettingsFiles) {
-      const absl::StatusOr<File> file = tree.Read(JoinPath(folder, kind.name));
-      if (file.ok() && DisablesPlugins(file->content)) return true;
+      if (DisablesPlugins(ContentOf(tree, JoinPath(folder, kind.name)))) return true;
     }
-    if (folder.empty()) return false;
   }
+  return false;
 }
 
 std::vector<std::string> BarrenFolders(const FileTree& tree, std::string_view project) {
@@ -219,17 +225,13 @@ std::vector<std::string> BarrenFolders(const FileTree& tree, std::string_view pr
 
 FileRole PytestRoleOf(const FileChange& change, std::string_view project, const FileTree& base) {
   const std::string_view name = BaseName(change.path);
-  const auto settings = std::ranges::find(kSettingsFiles, name, &SettingsFile::name);
-  if (settings != std::end(kSettingsFiles) && !IsTestFile(change.path, project, base)) {
+  const SettingsFile* settings = SettingsAt(change.path);
+  if (settings != nullptr && !IsTestFile(change.path, project, base)) {
     // A new package brings its own, and none of the base's tests is below it.
     const bool is_new_package = !Parent(change.path).empty() && !base.Mode(Parent(change.path));
     return is_new_package ? FileRole::kSource : RoleOfSettings(change, *settings);
   }
-  if (name == "conftest.py") {
-    const bool same_hooks =
-        DecidingHooks(TextOf(change.before)) == DecidingHooks(TextOf(change.after));
-    return same_hooks ? FileRole::kTests : FileRole::kSettings;
-  }
+  if (name == "conftest.py") return AltersHooks(change) ? FileRole::kSettings : FileRole::kTests;
   const std::optional<Module> module = ModuleOf(change.path);
   if (module && !change.before &&
       (std::ranges::count(kRunnerModules, module->name) > 0 ||
@@ -237,8 +239,7 @@ FileRole PytestRoleOf(const FileChange& change, std::string_view project, const 
       !IsPackage(base, module->folder)) {
     return FileRole::kSettings;
   }
-  if (module && change.after && Contains(change.after->content, "pytest_") &&
-      DecidingHooks(TextOf(change.before)) != DecidingHooks(TextOf(change.after)) &&
+  if (module && change.after && Contains(change.after->content, "pytest_") && AltersHooks(change) &&
       IsNamedAsPlugin(*module, base)) {
     return FileRole::kSettings;
   }
@@ -250,8 +251,8 @@ FileRole PytestRoleOf(const FileChange& change, std::string_view project, const 
 }
 
 std::optional<File> WithBasePytestSettings(const FileChange& change) {
-  const auto kind = std::ranges::find(kSettingsFiles, BaseName(change.path), &SettingsFile::name);
-  if (kind == std::end(kSettingsFiles) || !change.after) return std::nullopt;
+  const SettingsFile* kind = SettingsAt(change.path);
+  if (kind == nullptr || !change.after) return std::nullopt;
   const std::string before = TextOf(change.before);
   File file = *change.after;
   file.content =
@@ -299,11 +300,7 @@ std::vector<std::string> ChangedModules(const ChangeSet& changes, const FileTree
 }
 
 bool AltersCompiling(const ChangeSet& changes) {
-  return std::ranges::any_of(changes, [](const FileChange& change) {
-    const std::string_view name = BaseName(change.path);
-    return name == "conftest.py" ||
-           std::ranges::count(kSettingsFiles, name, &SettingsFile::name) > 0;
-  });
+  return std::ranges::any_of(changes, ConfiguresPytest, &FileChange::path);
 }
 
 }  // namespace patchvet::python
