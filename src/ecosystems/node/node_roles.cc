@@ -1,25 +1,141 @@
 #include "ecosystems/node/node_roles.h"
 
 #include <algorithm>
+#include <memory>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/trees.h"
 #include "ecosystems/node/packages.h"
-#include "ecosystems/node/script_parts.h"
 #include "project/classifier.h"
 #include "project/test_names.h"
+#include "runners/captures.h"
 #include "syntax/language.h"
+#include "syntax/parser.h"
 
 namespace patchvet::node {
 namespace {
 
 using syntax::IsOneOf;
+using syntax::Node;
+using TreePtr = std::shared_ptr<const syntax::Tree>;
 
 constexpr const char* kRunnerKeys[] = {"jest", "mocha", "ava", "tap"};
+constexpr std::string_view kInSourceMark = "import.meta.vitest";
+
+// Null if the file is absent or cannot be parsed.
+TreePtr Parsed(const std::string& path, const std::optional<File>& file) {
+  const syntax::Language* language = file ? syntax::LanguageOf(path, file->content) : nullptr;
+  if (language == nullptr) return nullptr;
+  return syntax::Parser::Shared()->Parse(*language, file->content).value_or(nullptr);
+}
+
+std::string KeyOf(Node node) {
+  return node.Is("pair") ? UnquoteShellWord(node.Child("key").text()) : "";
+}
+
+bool IsHarmless(Node node) {
+  const std::string key = AsciiLower(KeyOf(node));
+  return node.is_comment() || Contains(key, "coverage") ||
+         IsOneOf(key, "color displayname verbose");
+}
+
+std::string TokensOf(Node top) {
+  std::string tokens;
+  uint32_t skip_to = 0;
+  for (const Node node : top.Subtree()) {
+    if (node.start() < skip_to) continue;
+    if (IsHarmless(node)) {
+      skip_to = node.end();
+    } else if (node.is_leaf() && !IsOneOf(node.text(), ", ; ' \"")) {
+      tokens.append(node.text()).push_back('\n');
+    }
+  }
+  return tokens;
+}
+
+std::vector<Node> Outermost(const TreePtr& tree, bool (*fits)(Node)) {
+  std::vector<Node> found;
+  if (tree == nullptr) return found;
+  for (const Node node : tree->root().Subtree()) {
+    if ((found.empty() || node.start() >= found.back().end()) && fits(node)) found.push_back(node);
+  }
+  return found;
+}
+
+// A plugin's option of that name holds a pattern.
+bool IsTestSetting(Node node) {
+  return (KeyOf(node) == "test" && !node.Child("value").Is("regex")) ||
+         (node.Is("shorthand_property_identifier") && node.text() == "test");
+}
+
+bool IsInSourceTest(Node node) {
+  return node.Is("if_statement") && Contains(node.Child("condition").text(), kInSourceMark);
+}
+
+// Whether a runner's settings file says the same before and after, but for layout, comments and
+// the settings of coverage and display.
+bool SaysTheSame(const FileChange& change) {
+  const TreePtr before = Parsed(change.path, change.before);
+  const TreePtr after = Parsed(change.path, change.after);
+  return before != nullptr && after != nullptr &&
+         TokensOf(before->root()) == TokensOf(after->root());
+}
+
+// The same for just the `test` part of Vite's settings.
+bool SaysTheSameOfTests(const FileChange& change) {
+  const TreePtr before = Parsed(change.path, change.before);
+  const TreePtr after = Parsed(change.path, change.after);
+  if ((change.before && before == nullptr) || (change.after && after == nullptr)) return false;
+  return std::ranges::equal(Outermost(before, IsTestSetting), Outermost(after, IsTestSetting), {},
+                            TokensOf, TokensOf);
+}
+
+// The patched settings of Vite with the base's `test` part. Empty if the two cannot be joined.
+std::optional<File> WithBaseTestSettings(const FileChange& change) {
+  const TreePtr before = Parsed(change.path, change.before);
+  const TreePtr after = Parsed(change.path, change.after);
+  const std::vector<Node> old_parts = Outermost(before, IsTestSetting);
+  const std::vector<Node> new_parts = Outermost(after, IsTestSetting);
+  if (!change.after || new_parts.empty() || old_parts.size() != new_parts.size())
+    return std::nullopt;
+  File file = *change.after;
+  for (size_t i = new_parts.size(); i-- > 0;) {
+    file.content.replace(new_parts[i].start(), new_parts[i].text().size(), old_parts[i].text());
+  }
+  return file;
+}
+
+// Whether it has an `if (import.meta.vitest)` block, before or after.
+bool HasInSourceTests(const FileChange& change) {
+  return Contains(ContentOf(change.before), kInSourceMark) ||
+         Contains(ContentOf(change.after), kInSourceMark);
+}
+
+// The patched file with the base's such blocks at its end, in place of its own.
+std::optional<File> WithBaseInSourceTests(const FileChange& change) {
+  const TreePtr before = Parsed(change.path, change.before);
+  const TreePtr after = Parsed(change.path, change.after);
+  if (!change.after || after == nullptr || (change.before && before == nullptr))
+    return std::nullopt;
+  const std::vector<Node> old_parts = Outermost(before, IsInSourceTest);
+  const std::vector<Node> new_parts = Outermost(after, IsInSourceTest);
+  File file = *change.after;
+  if (std::ranges::equal(old_parts, new_parts, {}, &Node::text, &Node::text)) return file;
+  for (const Node part : new_parts) {
+    const auto start = file.content.begin() + part.start();
+    std::replace_if(
+        start, file.content.begin() + part.end(), [](char c) { return c != '\n'; }, ' ');
+  }
+  for (const Node part : old_parts) file.content.append("\n").append(part.text()).append("\n");
+  return file;
+}
 
 bool IsRunnerSettings(std::string_view path) {
   static const LazyRE2 kName = {
@@ -40,10 +156,7 @@ bool IsBabelSettings(std::string_view path) {
 std::set<std::string> OwnPlugins(const std::string& settings) {
   static const LazyRE2 kOwn = {R"((?:^|['"=])(\.\.?/[\w@./-]+)|(visitor\b[^\x00]*))"};
   std::set<std::string> plugins;
-  re2::StringPiece rest(settings);
-  for (std::string path, code; RE2::FindAndConsume(&rest, *kOwn, &path, &code);) {
-    plugins.insert(path + code);
-  }
+  for (const auto& groups : AllMatches<2>(settings, *kOwn)) plugins.insert(Join(groups, ""));
   return plugins;
 }
 
@@ -51,9 +164,7 @@ bool AddsOwnPlugin(const std::string& before, const std::string& after) {
   return !std::ranges::includes(OwnPlugins(before), OwnPlugins(after));
 }
 
-std::string TextOf(const std::optional<File>& file) {
-  return file ? DecodeSavedText(file->content) : "";
-}
+std::string TextOf(const std::optional<File>& file) { return DecodeSavedText(ContentOf(file)); }
 
 // In an order of its own, and without what concerns only coverage.
 std::string Flattened(const Document& value) {
@@ -117,9 +228,7 @@ std::optional<File> WithBaseScripts(const FileChange& change) {
     if (old_package.contains(key)) package[key] = old_package[key];
   };
   std::ranges::for_each(kRunnerKeys, restore);
-  restore("babel");
-  restore("scripts");
-  restore("config");
+  for (const char* key : {"babel", "scripts", "config"}) restore(key);
   return File{change.after->mode, package.dump(2) + '\n'};
 }
 
@@ -141,7 +250,7 @@ NodeRoles::NodeRoles(std::string command, TestPlan plan, const FileTree& base, s
         }
       }
     } else if (IsRunnerSettings(path) || IsViteSettings(path) || settings_.contains(path)) {
-      const std::string text = base.Read(path).value_or(File{}).content;
+      const std::string text = ContentOf(base, path);
       AddFilesNamedIn(text, folder);
       AddFilesNamedIn(text, project_);
     }
@@ -177,10 +286,8 @@ void NodeRoles::AddFilesNamedIn(const std::string& text, const std::string& fold
       R"re(reporters?|snapshot(?:Serializers|Resolver)|testSequencer|testResultsProcessor|require|file))re"
       R"re(['"]?\s*:\s*(\[[^\]]*\]|(?:\s*- [^\n]*)+|[^\n,]*(?:, *['"][^\n]*)?))re"};
   static const LazyRE2 kPath = {R"re((?:<rootDir>/)?([\w@./-]+))re"};
-  re2::StringPiece settings(text);
-  for (std::string value; RE2::FindAndConsume(&settings, *kSetting, &value);) {
-    re2::StringPiece paths(value);
-    for (std::string path; RE2::FindAndConsume(&paths, *kPath, &path);) {
+  for (const auto& [value] : AllMatches<1>(text, *kSetting)) {
+    for (const auto& [path] : AllMatches<1>(value, *kPath)) {
       if (Contains(path, "/") || Contains(path, "."))
         hooks_.insert(NormalPath(JoinPath(folder, path)));
     }

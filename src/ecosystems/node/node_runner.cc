@@ -4,13 +4,14 @@
 #include <re2/re2.h>
 
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "ecosystems/node/node_roles.h"
 #include "ecosystems/node/packages.h"
 #include "ecosystems/node/skip_markers.h"
-#include "ecosystems/node/step_kinds.h"
 #include "project/test_names.h"
 #include "runners/any_command.h"
+#include "runners/captures.h"
 #include "runners/hooked_runner.h"
 #include "syntax/language.h"
 
@@ -67,15 +68,11 @@ void AddTypeScriptErrors(SourcePlaces places, std::string_view project, SuiteRun
   for (v1::TestResult& problem : *suite.mutable_problems()) {
     const bool before_tests = problem.failure() == v1::Failure::ENVIRONMENT;
     if (!before_tests && problem.failure() != v1::Failure::BUILD) continue;
-    re2::StringPiece text(before_tests ? suite.run().stdout() : problem.message());
-    std::string path;
-    std::string message;
-    uint32_t line = 0;
-    uint32_t column = 0;
-    while (RE2::FindAndConsume(&text, *kError, &path, &line, &column, &message)) {
+    const std::string& text = before_tests ? suite.run().stdout() : problem.message();
+    for (const auto& [path, line, column, message] : AllMatches<4>(text, *kError)) {
       problem.set_failure(v1::Failure::BUILD);
-      places.AddBuildError({places.InTree(path, project).value_or(""), line, column}, message,
-                           suite);
+      const std::string file = places.InTree(path, project).value_or("");
+      places.AddBuildError({file, NumberIn(line), NumberIn(column)}, message, suite);
     }
   }
 }

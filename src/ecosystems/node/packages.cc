@@ -7,14 +7,11 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "gates/tree_text.h"
 #include "syntax/language.h"
 
 namespace patchvet::node {
 namespace {
-
-std::string TextOf(const FileTree& tree, std::string_view path) {
-  return DecodeSavedText(tree.Read(path).value_or(File{}).content);
-}
 
 std::vector<std::string> WorkspaceGlobs(const FileTree& tree, std::string_view folder) {
   static const LazyRE2 kEntry = {R"(\s*-\s*['"]?([^'"#\s]+).*)"};
@@ -24,7 +21,7 @@ std::vector<std::string> WorkspaceGlobs(const FileTree& tree, std::string_view f
   for (const Document& glob : (listed["packages"].present ? listed["packages"] : listed).items) {
     if (!glob.text.empty()) globs.push_back(glob.text);
   }
-  const std::string yaml = TextOf(tree, JoinPath(folder, "pnpm-workspace.yaml"));
+  const std::string yaml = TextOf(tree, folder, "pnpm-workspace.yaml");
   bool inside = false;
   for (const std::string_view line : Lines(yaml)) {
     std::string glob;
@@ -40,17 +37,14 @@ std::vector<std::string> WorkspaceGlobs(const FileTree& tree, std::string_view f
 }  // namespace
 
 Document ReadPackage(const FileTree& tree, std::string_view folder) {
-  return ParseJson(TextOf(tree, JoinPath(folder, "package.json"))).value_or(Document());
+  return ParseJson(TextOf(tree, folder, "package.json")).value_or(Document());
 }
 
 bool DependsOn(const FileTree& tree, std::string_view folder, std::string_view name) {
-  for (;; folder = Parent(folder)) {
-    const Document package = ReadPackage(tree, folder);
-    if (package["devDependencies"][name].present || package["dependencies"][name].present) {
-      return true;
-    }
-    if (folder.empty()) return false;
-  }
+  return std::ranges::any_of(FoldersUpFrom(folder), [&](std::string_view above) {
+    const Document package = ReadPackage(tree, above);
+    return package["devDependencies"][name].present || package["dependencies"][name].present;
+  });
 }
 
 std::vector<std::string> WorkspacesOf(const FileTree& tree, std::string_view folder) {
@@ -80,7 +74,7 @@ bool IsScriptFile(std::string_view path) {
 bool Imports(const FileTree& tree, std::string_view path, std::string_view module) {
   const RE2 import(R"((from|require\(|import\(?)\s*['"])" + RE2::QuoteMeta(std::string(module)) +
                    "['\"]");
-  return RE2::PartialMatch(TextOf(tree, path), import);
+  return RE2::PartialMatch(TextOf(tree, "", path), import);
 }
 
 }  // namespace patchvet::node

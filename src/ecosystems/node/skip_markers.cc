@@ -4,10 +4,12 @@
 #include <map>
 
 #include <absl/strings/str_split.h>
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "base/path.h"
 #include "base/text.h"
+#include "runners/captures.h"
 #include "runners/reports/result_details.h"
 #include "runners/test_runner.h"
 
@@ -25,13 +27,10 @@ Markers MarkersIn(const std::string& source) {
   static const LazyRE2 kByFunction = {R"(^x|\.(skip|todo)\b)"};
   static const LazyRE2 kByOption = {R"(^\)|\bskip: *(true|"[^"]+"|'[^']+')\s*[,}])"};
   Markers markers;
-  re2::StringPiece rest(source);
-  std::string function;
-  std::string names[3];
-  std::string options;
-  while (RE2::FindAndConsume(&rest, *kDeclaration, &function, &names[0], &names[1], &names[2],
-                             &options)) {
-    markers.try_emplace(names[0] + names[1] + names[2], true).first->second &=
+  for (const auto& [function, in_double, in_single, in_backticks, options] :
+       AllMatches<5>(source, *kDeclaration)) {
+    const std::string name = fmt::format("{}{}{}", in_double, in_single, in_backticks);
+    markers.try_emplace(name, true).first->second &=
         RE2::PartialMatch(function, *kByFunction) || RE2::PartialMatch(options, *kByOption);
   }
   return markers;

@@ -3,19 +3,317 @@
 #include <algorithm>
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "ecosystems/node/packages.h"
-#include "ecosystems/node/step_kinds.h"
+#include "project/test_names.h"
 #include "runners/command_line.h"
+#include "syntax/language.h"
 
 namespace patchvet::node {
 namespace {
 
+using syntax::IsOneOf;
+
 // Scripts may call one another in a circle, or a great many times.
 constexpr int kDeepestCall = 12;
 constexpr int kMostCalls = 2000;
+
+constexpr std::string_view kCheckers =
+    "attw aud audit-ci biome bundlesize codecov coveralls cspell depcheck dependency-check dprint "
+    "eclint editorconfig-checker eslint evalmd jscs jshint knip license-checker lint-staged "
+    "lockfile-lint markdownlint markdownlint-cli2 nsp oxlint prettier publint remark semistandard "
+    "size-limit snazzy snyk standard stylelint ts-standard tslint xo";
+constexpr std::string_view kCoverageTools = "c8 nyc";
+constexpr std::string_view kInterpreters = "node tsx ts-node babel-node";
+constexpr std::string_view kPackageManagers = "npm pnpm yarn";
+
+constexpr std::pair<std::string_view, std::string_view> kRunnerPrograms[] = {
+    {"jest jest.js", "jest"},
+    {"vitest vitest.mjs", "vitest"},
+    {"mocha _mocha mocha.js ts-mocha", "mocha"},
+    {"tape", "tape"},
+    {"borp", kNodeTest},
+};
+
+// Where a step runs.
+struct StepPlace {
+  const FileTree& tree;
+  std::string folder;
+};
+
+struct ScriptCall {
+  std::string folder;
+  std::string name;
+  ShellWords arguments;
+};
+
+std::string NameOf(std::string_view word) { return std::string(BaseName(UnquoteShellWord(word))); }
+
+bool Has(const ShellWords& words, std::string_view word) {
+  return std::ranges::count(words, word) > 0;
+}
+
+void DropFront(ShellWords& words, ptrdiff_t count) {
+  words.erase(words.begin(), words.begin() + count);
+}
+
+std::string_view RunnerNamed(std::string_view name) {
+  for (const auto& [programs, runner] : kRunnerPrograms) {
+    if (IsOneOf(name, programs)) return runner;
+  }
+  return "";
+}
+
+// A linter, a formatter, an audit or a report of coverage.
+bool IsNoTest(const ShellWords& words) {
+  const std::string program = NameOf(words[0]);
+  const std::string name = program.substr(0, program.find('@'));
+  const std::string second = words.size() > 1 ? words[1] : "";
+  return IsOneOf(name, kCheckers) || (IsOneOf(name, kPackageManagers) && second == "audit") ||
+         (IsOneOf(name, kCoverageTools) && IsOneOf(second, "report check-coverage")) ||
+         (IsOneOf(name, "tsc vue-tsc") && Has(words, "--noEmit"));
+}
+
+// Whether a script's name says the same.
+bool IsNamedAsNoTest(std::string_view script) {
+  static const LazyRE2 kName = {
+      "(^|[:_-])((es|js|ts|pre|post)?lint[a-z]*|audit|format|fmt|prettier|spell[a-z]*|licenses?)($|"
+      "[:_-])"};
+  return !Contains(script, "build") && RE2::PartialMatch(std::string(script), *kName);
+}
+
+// Through nyc's settings, a project may load its TypeScript compiler.
+bool CoverageToolLoadsModules(const ShellWords& options, const StepPlace& place) {
+  const auto mentions_it = [&](std::string_view name) {
+    return Contains(place.tree.Read(JoinPath(place.folder, name)).value_or(File{}).content,
+                    "require");
+  };
+  return Contains(Join(options, " "), "--require") || Has(options, "-i") ||
+         ReadPackage(place.tree, place.folder)["nyc"]["require"].present ||
+         std::ranges::any_of(Split(".nycrc .nycrc.json .nycrc.yml .nycrc.yaml nyc.config.js", ' '),
+                             mentions_it);
+}
+
+// How many words at the front only start the rest.
+ptrdiff_t WrapperLength(const ShellWords& words, const StepPlace& place) {
+  if (words.size() < 2) return 0;
+  const std::string name = NameOf(words[0]);
+  if (IsOneOf(name, "cross-env env")) return words[1].starts_with('-') ? 0 : 1;
+  if (IsOneOf(name, kCoverageTools)) {
+    const auto command = std::find_if(words.begin() + 1, words.end(), [](const std::string& word) {
+      const std::string program = NameOf(word);
+      return !RunnerNamed(program).empty() || IsOneOf(program, kInterpreters) ||
+             IsOneOf(program, kPackageManagers) || IsOneOf(program, "ava cross-env npx tap uvu");
+    });
+    const bool needed =
+        command == words.end() || CoverageToolLoadsModules({words.begin(), command}, place);
+    return needed ? 0 : command - words.begin();
+  }
+  const bool executes = IsOneOf(name, kPackageManagers) && words[1] == "exec";
+  if (name == "npx" || executes) {
+    const auto command = std::find_if_not(
+        words.begin() + (executes ? 2 : 1), words.end(),
+        [](const auto& word) { return IsOneOf(word, "-- -y --yes --no --no-install --offline"); });
+    const bool is_plain = command != words.end() && !command->starts_with('-') &&
+                          (!Contains(*command, "@") || IsNoTest({command, words.end()}));
+    return is_plain ? command - words.begin() : 0;
+  }
+  // `yarn jest` runs the program, unless there is a script of that name.
+  const bool runs_program = IsOneOf(name, "pnpm yarn") && !RunnerNamed(words[1]).empty() &&
+                            !ReadPackage(place.tree, place.folder)["scripts"][words[1]].present;
+  return runs_program ? 1 : 0;
+}
+
+std::string RunnerOfScriptFile(const ShellWords& words, const StepPlace& place) {
+  for (const std::string& word : words) {
+    for (const std::string_view ending : {"", ".js", "/index.js"}) {
+      const std::string path =
+          NormalPath(JoinPath(place.folder, UnquoteShellWord(word)) + std::string(ending));
+      if (!IsScriptFile(path) || path.starts_with("..") || !place.tree.Mode(path)) continue;
+      if (Imports(place.tree, path, kNodeTest)) return std::string(kNodeTest);
+      const bool gathers_tests = BaseName(path) == "index.js" &&
+                                 IsTestFile(path, place.folder, place.tree) &&
+                                 DependsOn(place.tree, place.folder, "tape");
+      if (gathers_tests || Imports(place.tree, path, "tape")) return "tape";
+    }
+  }
+  return "";
+}
+
+std::optional<std::vector<ScriptCall>> ScriptsOfRunAll(const ShellWords& words,
+                                                       const StepPlace& place) {
+  const Document package = ReadPackage(place.tree, place.folder);
+  std::vector<ScriptCall> calls;
+  for (size_t i = 1; i < words.size(); ++i) {
+    std::string pattern = UnquoteShellWord(words[i]);
+    if (IsOneOf(pattern, "-s --serial --sequential -p --parallel -l --silent -c")) continue;
+    // With --race, one of them is a server that never ends.
+    if (pattern.starts_with('-') || Contains(pattern, " ")) return std::nullopt;
+    std::ranges::replace(pattern, ':', '/');
+    for (const Document& script : package["scripts"].items) {
+      // As paths of files, since a pattern that matches a folder matches all below it.
+      std::string name = script.key;
+      std::ranges::replace(name, ':', '/');
+      if (GlobMatches(pattern + "/.end", name + "/.end")) {
+        calls.push_back({place.folder, script.key});
+      }
+    }
+  }
+  return calls;
+}
+
+struct ManagerCall {
+  ScriptCall call;
+  bool all_workspaces = false;
+  bool optional = false;
+  std::vector<std::string> workspaces;
+};
+
+std::optional<ManagerCall> ReadManagerCall(const ShellWords& words, const StepPlace& place) {
+  const bool is_npm = NameOf(words[0]) == "npm";
+  ManagerCall read{.call = {.folder = place.folder}};
+  bool runs = !is_npm;
+  bool passes_on = false;
+  for (size_t i = 1; i < words.size(); ++i) {
+    const std::string word = UnquoteShellWord(words[i]);
+    const std::string option = word.substr(0, word.find('='));
+    const auto value = [&] {
+      if (option != word) return word.substr(option.size() + 1);
+      return ++i < words.size() ? UnquoteShellWord(words[i]) : "";
+    };
+    if (word == "--" && !passes_on) {
+      passes_on = true;
+    } else if (passes_on || (!read.call.name.empty() && (!is_npm || !word.starts_with('-')))) {
+      read.call.arguments.push_back(words[i]);
+    } else if (IsOneOf(word, "run run-script --run")) {
+      runs = true;
+    } else if (IsOneOf(word, "--workspaces -ws -r --recursive workspaces")) {
+      read.all_workspaces = true;
+    } else if (IsOneOf(option, "--workspace -w --filter workspace")) {
+      read.workspaces.push_back(value());
+    } else if (IsOneOf(option, "--prefix -C --cwd --dir")) {
+      read.call.folder = NormalPath(JoinPath(place.folder, value()));
+    } else if (IsOneOf(word, "--if-present -s --silent -q --quiet")) {
+      read.optional |= word == "--if-present";
+    } else if (!word.starts_with('-') && (runs || IsOneOf(word, "test t tst"))) {
+      read.call.name = is_npm && !runs ? "test" : word;
+    } else {
+      return std::nullopt;
+    }
+  }
+  return read;
+}
+
+// Takes the assignments off the front of `words`, and returns them. With them go `cross-env`, `npx`
+// and their like, a tool that only measures coverage, and at the end one that only formats TAP.
+ShellWords TakeWrappers(ShellWords& words, const StepPlace& place) {
+  static const LazyRE2 kFormatter = {"tap-.*|faucet|tnyan|colortape"};
+  if (words.size() > 2 && words[words.size() - 2] == "|" &&
+      RE2::FullMatch(NameOf(words.back()), *kFormatter)) {
+    words.resize(words.size() - 2);
+  }
+  ShellWords assignments;
+  while (words.size() > 1) {
+    const std::string word = UnquoteShellWord(words[0]);
+    const size_t equals = word.find('=');
+    if (equals != std::string::npos && IsVariableName(word.substr(0, equals))) {
+      // cross-env also takes one that is quoted as a whole.
+      assignments.push_back(words[0][0] == word[0] ? words[0]
+                                                   : word.substr(0, equals + 1) +
+                                                         QuoteForShell(word.substr(equals + 1)));
+      DropFront(words, 1);
+    } else if (const ptrdiff_t length = WrapperLength(words, place); length > 0) {
+      DropFront(words, length);
+    } else {
+      break;
+    }
+  }
+  return assignments;
+}
+
+// The runner with hooks that the step starts: a package's name, or kNodeTest. Empty if none.
+std::string RunnerOf(const ShellWords& words, const StepPlace& place) {
+  if (IsOneOf(NameOf(words[0]), "cd cp echo mkdir mv rimraf rm")) return "";
+  bool in_node = false;
+  for (const std::string& word : words) {
+    const std::string name = NameOf(word);
+    if (const std::string_view runner = RunnerNamed(name); !runner.empty())
+      return std::string(runner);
+    if (IsOneOf(name, "react-scripts craco react-app-rewired") && Has(words, "test")) return "jest";
+    if (in_node && word == "--test") return std::string(kNodeTest);
+    in_node |= IsOneOf(name, kInterpreters);
+  }
+  return in_node ? RunnerOfScriptFile(words, place) : "";
+}
+
+// The scripts that `npm run`, yarn, pnpm or `npm-run-all` would run. Empty if it is no such step,
+// or has options that only the tool itself understands.
+std::optional<std::vector<ScriptCall>> ScriptsCalledBy(const ShellWords& words,
+                                                       const StepPlace& place) {
+  const std::string name = NameOf(words[0]);
+  if (Has(words, "|")) return std::nullopt;
+  if (IsOneOf(name, "npm-run-all npm-run-all2 run-s run-p")) return ScriptsOfRunAll(words, place);
+  const bool by_node = name == "node" && words.size() > 2 && words[1] == "--run";
+  const std::optional<ManagerCall> read =
+      by_node || IsOneOf(name, kPackageManagers) ? ReadManagerCall(words, place) : std::nullopt;
+  if (!read || read->call.folder.starts_with("..")) return std::nullopt;
+
+  std::vector<std::string> folders = {read->call.folder};
+  if (read->all_workspaces || !read->workspaces.empty()) {
+    folders = WorkspacesOf(place.tree, read->call.folder);
+    std::erase_if(folders, [&](const std::string& folder) {
+      const auto names_it = [&](const std::string& given) {
+        return IsWithin(folder, NormalPath(JoinPath(read->call.folder, given))) ||
+               ReadPackage(place.tree, folder)["name"].text == given;
+      };
+      return !read->workspaces.empty() && std::ranges::none_of(read->workspaces, names_it);
+    });
+  }
+  std::vector<ScriptCall> calls;
+  for (const std::string& folder : folders) {
+    if (ReadPackage(place.tree, folder)["scripts"][read->call.name].present) {
+      calls.push_back({folder, read->call.name, read->call.arguments});
+    }
+  }
+  if (calls.empty() && !read->optional) return std::nullopt;
+  return calls;
+}
+
+struct ShellStep {
+  ShellWords words;       // With "|" and redirections among them.
+  std::string separator;  // "&&", "||", ";" or a line end; empty after the last step.
+};
+
+std::vector<ShellStep> SplitSteps(std::string_view script) {
+  std::vector<ShellStep> steps(1);
+  for (const ShellToken& token : SplitShell(script, "\n;|")) {
+    if (!token.is_operator || token.written == "|") {
+      steps.back().words.emplace_back(token.written);
+    } else if (!steps.back().words.empty()) {
+      steps.back().separator = token.written;
+      steps.emplace_back();
+    }
+  }
+  if (steps.back().words.empty()) steps.pop_back();
+  if (!steps.empty()) steps.back().separator.clear();
+  return steps;
+}
+
+// Whether the steps are commands one after the other: no "||", loop, group or background job.
+bool IsPlainSequence(const std::vector<ShellStep>& steps) {
+  return std::ranges::none_of(steps, [](const ShellStep& step) {
+    const auto is_special = [](const std::string& word) {
+      return word.starts_with('(') || word.starts_with('#') || word.starts_with("<<") ||
+             word.ends_with('&') || word.ends_with("()");
+    };
+    return step.separator == "||" || std::ranges::any_of(step.words, is_special) ||
+           IsOneOf(step.words[0], "! { case exec exit for if until while");
+  });
+}
 
 struct Piece {
   std::string text;

@@ -6,10 +6,14 @@
 #include <string_view>
 #include <vector>
 
-#include "ecosystems/node/shell_words.h"
 #include "patchvet/files.h"
 
 namespace patchvet::node {
+
+// They keep their quotes, so that parts of a script can be left out.
+using ShellWords = std::vector<std::string>;
+
+inline constexpr std::string_view kNodeTest = "node:test";
 
 // A script that sets NODE_OPTIONS is made to start its value with this variable's.
 inline constexpr std::string_view kPreloadVariable = "PATCHVET_PRELOAD";
@@ -18,7 +22,7 @@ struct PlannedStep {
   std::string folder;  // From the tree's root.
   ShellWords variables;
   ShellWords words;
-  std::string runner;  // As RunnerOf gives it.
+  std::string runner;  // The one with hooks that it starts: a package's name, or kNodeTest.
 
   bool operator==(const PlannedStep&) const = default;
 };
