@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "base/tree_lookups.h"
 #include "ecosystems/go/go_runner.h"
-#include "ecosystems/go/go_source.h"
 #include "ecosystems/go/go_tree.h"
 
 namespace patchvet::go {

@@ -5,7 +5,6 @@
 #include "base/tree_lookups.h"
 #include "base/trees.h"
 #include "ecosystems/go/go_runner.h"
-#include "ecosystems/go/go_source.h"
 #include "ecosystems/go/go_tree.h"
 #include "project/classifier.h"
 #include "project/file_conventions.h"

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "base/tree_lookups.h"
 #include "base/trees.h"
-#include "ecosystems/go/go_cache.h"
 #include "ecosystems/go/go_tree.h"
 #include "runners/command_runner.h"
 #include "syntax/parser.h"
@@ -31,10 +30,10 @@ class GoTestRunner final : public CommandRunner {
 
   absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment,
                                const RunRequest& request) const override {
-    ShimmedRun run(environment, request,
-                   CacheRules(ValueIn(invocation_.env, "PATCHVET_TOOL").value_or("")),
-                   invocation_.argv, "ecosystems/go/shim");
-    run.SetAll(CacheVariables(environment));
+    const KeptBuilds builds = BuildCache(environment, request.changes,
+                                         ValueIn(invocation_.env, "PATCHVET_TOOL").value_or(""));
+    ShimmedRun run(environment, request, builds.rules, invocation_.argv, "ecosystems/go/shim");
+    run.SetAll(builds.env);
     run.Default("GOTOOLCHAIN", "local");
     return CollectResults(run, PlanRun(run));
   }
@@ -95,6 +94,19 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeGoTest(const RunnerChoice& choic
 }
 
 }  // namespace
+
+KeptBuilds BuildCache(const TestEnvironment& environment, const ChangeSet& /*changes*/,
+                      const std::string& tool) {
+  const std::string folder = JoinPath(kWorkFolder, "go-build");
+  // The cache's index of packages goes by sizes and times, and all bases have the same time.
+  const std::string debug = ValueIn(environment.env, "GODEBUG").value_or("");
+  return {.rules = {.folders = {folder},
+                    .survives_killing = true,
+                    .keyed_by_content = true,
+                    .tool = tool},
+          .env = {"GOCACHE=" + JoinPath(environment.root, folder),
+                  "GODEBUG=" + (debug.empty() ? "goindex=0" : debug + ",goindex=0")}};
+}
 
 std::span<const RunnerKind> Runners() {
   static constexpr RunnerKind kGoTest{

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "runners/kept_builds.h"
 #include "runners/shim.h"
 
 namespace patchvet::go {
@@ -13,6 +14,10 @@ namespace patchvet::go {
 FileRole RoleOf(const FileChange& change, std::string_view project, const FileTree& base);
 // A go.mod or go.work with the base's directives that say what is tested, and with which code.
 std::optional<File> WithBaseParts(const FileChange& change);
+
+// Go's build cache, which the tests and the linters share. `tool` is the path of the go command.
+KeptBuilds BuildCache(const TestEnvironment& environment, const ChangeSet& changes,
+                      const std::string& tool);
 
 // Tells package.sh what the request means for each package. Returns the name of the canary test,
 // which is empty if there is none.

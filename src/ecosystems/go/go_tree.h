@@ -1,11 +1,13 @@
-// The modules and packages of a Go project, read without the go command.
+// The modules, packages and files of a Go project, read without the go command.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "patchvet/files.h"
+#include "runners/parsed_source.h"
 
 namespace patchvet::go {
 
@@ -25,5 +27,17 @@ std::vector<Directive> ReadDirectives(std::string_view text, std::string_view ve
 
 // Of the package in `folder`. Empty if it is in no module.
 std::string ImportPath(const FileTree& tree, std::string_view folder);
+
+// What a file of Go says, by its syntax tree.
+class SourceFile : public ParsedSource {
+ public:
+  explicit SourceFile(std::string_view text) : ParsedSource("go", text) {}
+
+  std::string_view Package() const;
+  std::string BuildConstraint() const;
+  bool ImportsWithin(std::string_view import_path) const;
+  // By name, and without methods. There may be several of `init`.
+  std::multimap<std::string_view, syntax::Node> Functions() const;
+};
 
 }  // namespace patchvet::go

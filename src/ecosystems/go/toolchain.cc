@@ -1,5 +1,4 @@
-#include "ecosystems/go/go_cache.h"
-#include "runners/kept_builds.h"
+#include "ecosystems/go/go_runner.h"
 #include "toolchain/toolchain_kind.h"
 
 namespace patchvet::go {
@@ -8,11 +7,6 @@ namespace {
 std::optional<Installation> RecogniseGo(const InstalledProgram& program) {
   if (!program.PrefixHas("src/runtime") || !program.PrefixHas("pkg/tool")) return std::nullopt;
   return Installation{.host_paths = {program.prefix}, .program_folder = program.bin};
-}
-
-KeptBuilds BuildsOfLinter(const TestEnvironment& environment, const ChangeSet& /*changes*/,
-                          const std::string& tool) {
-  return {CacheRules(tool), CacheVariables(environment)};
 }
 
 }  // namespace
@@ -24,7 +18,7 @@ std::span<const ToolchainKind> Toolchains() {
       .manifest = "go.mod",
       .recognise = RecogniseGo,
       .translations = {{{".pb.go"}, {".proto"}}},
-      .kept_builds = BuildsOfLinter,
+      .kept_builds = BuildCache,
   }};
   return kKinds;
 }
