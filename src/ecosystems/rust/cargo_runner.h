@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "runners/kept_builds.h"
 #include "runners/shim.h"
 
 namespace patchvet::rust {
@@ -13,10 +14,9 @@ namespace patchvet::rust {
 FileRole RoleOf(const FileChange& change, const FileTree& base);
 std::optional<File> WithBaseParts(const FileChange& change, const FileTree& base);
 
-// The same for the parts of a Cargo.toml that say which tests there are, and how they are built.
-FileRole RoleOfManifest(const FileChange& change, const FileTree& base);
-// Both sides must have the file. Empty if those parts cannot be told from the rest of the text.
-std::optional<File> ManifestWithBaseParts(const FileChange& change, const FileTree& base);
+// For a cargo command that is not the tests', with a target folder of its own.
+KeptBuilds BuildsOfLinter(const TestEnvironment& environment, const ChangeSet& changes,
+                          const std::string& tool);
 
 // Tells the scripts what the request means. Returns the name of the canary test, which is empty if
 // there is none.

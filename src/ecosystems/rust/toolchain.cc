@@ -1,6 +1,6 @@
 #include "base/file_system.h"
 #include "base/path.h"
-#include "ecosystems/rust/cargo_cache.h"
+#include "ecosystems/rust/cargo_runner.h"
 #include "toolchain/toolchain_kind.h"
 
 namespace patchvet::rust {
@@ -19,11 +19,6 @@ std::optional<Installation> RecogniseRust(const InstalledProgram& program) {
   }
   if (!program.PrefixHas("lib/rustlib")) return std::nullopt;
   return program.Parts({"bin", "lib", "libexec"});
-}
-
-KeptBuilds BuildsOfLinter(const TestEnvironment& environment, const ChangeSet& changes,
-                          const std::string& /*tool*/) {
-  return BuildsOfAnotherCommand(environment, changes);
 }
 
 }  // namespace
