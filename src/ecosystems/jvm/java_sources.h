@@ -6,10 +6,37 @@
 #include <string_view>
 #include <vector>
 
-#include "ecosystems/jvm/declarations.h"
 #include "runners/test_runner.h"
 
 namespace patchvet::jvm {
+
+// An annotated method, or one of JUnit 3's.
+struct DeclaredTest {
+  std::string owner;  // Such as "com.example.ShopTest$WhenEmpty".
+  std::string method;
+  std::string code_hash;
+  bool disabled = false;  // By @Disabled or @Ignore, on it or on its class.
+  bool owner_disabled = false;
+  bool only_inherited = false;  // Its class is abstract.
+
+  std::string Id() const { return owner + '#' + method; }
+};
+
+struct Declarations {
+  std::vector<DeclaredTest> tests;
+  // Of the class that is named as the file is, and only in Java.
+  std::string superclass;
+  bool is_abstract = false;
+};
+
+// Empty for a language other than Java and Kotlin.
+Declarations ReadDeclarations(std::string_view path, std::string_view source);
+
+// In any language of the JVM. Empty in the default package.
+std::string DeclaredPackage(std::string_view source);
+
+// "ShopTest" of "a/ShopTest.java".
+std::string_view ClassNameOf(std::string_view path);
 
 // An id is "MODULE::CLASS#METHOD", with a module only where several have that class.
 std::pair<std::string_view, std::string_view> SplitModule(std::string_view id);

@@ -138,10 +138,7 @@ class Report {
         !suite.results().empty() ||
         (!is_unexplained && std::ranges::count(suite.problems(), "", &v1::TestResult::id) == 0));
     if (suite.listed()) ListUnreached(/*ended_well=*/!is_unexplained && suite.problems().empty());
-    for (v1::TestResult& result : *suite.mutable_results())
-      AddSourceDetails(result, sources_, run_);
-    for (v1::TestResult& problem : *suite.mutable_problems())
-      AddSourceDetails(problem, sources_, run_);
+    ForEachResult(suite, [&](v1::TestResult& result) { AddSourceDetails(result, sources_, run_); });
     NameTestsOfUncaught(suite);
     return std::move(run_).Finish({});
   }

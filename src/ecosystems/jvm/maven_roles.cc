@@ -6,10 +6,11 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/tree_lookups.h"
-#include "ecosystems/jvm/declarations.h"
+#include "ecosystems/jvm/java_sources.h"
 #include "ecosystems/jvm/maven_runner.h"
 #include "project/classifier.h"
 #include "runners/captures.h"
+#include "syntax/language.h"
 
 namespace patchvet::jvm {
 namespace {
@@ -17,6 +18,8 @@ namespace {
 using pugi::xml_node;
 
 constexpr int kDeepestElement = 40;
+constexpr std::string_view kTestElements =
+    "testSourceDirectory testOutputDirectory testResources testExcludes testIncludes";
 
 // Plugins that run tests, or that can do anything to them.
 const LazyRE2 kTestPlugin = {"maven-(surefire|failsafe)-plugin"};
@@ -102,10 +105,7 @@ class Pom {
   static bool IsPart(xml_node node) {
     const std::string_view name = node.name();
     const xml_node outer = node.parent();
-    if (name == "testSourceDirectory" || name == "testOutputDirectory" || name == "testResources" ||
-        name == "testExcludes" || name == "testIncludes") {
-      return true;
-    }
+    if (syntax::IsOneOf(name, kTestElements)) return true;
     if (name == "execution") return Trim(node.child_value("id")).starts_with("default-test");
     const std::string_view plugin = Trim(outer.child_value("artifactId"));
     if (std::string_view(outer.name()) == "plugin") {

@@ -132,7 +132,8 @@ class Splitter {
     if (!redefines_a_command_ && std::ranges::includes(kept, TestsInContext(base_))) {
       split_.with_base_parts = std::move(merged);
     } else {
-      split_.alters_testing |= !std::ranges::includes(TestsInContext(patched_), LastingTests());
+      split_.alters_testing |=
+          !std::ranges::includes(TestsInContext(patched_), TestsInContext(base_, /*lasting=*/true));
     }
     return std::move(split_);
   }
@@ -281,8 +282,6 @@ class Splitter {
     }
     return tests;
   }
-
-  std::multiset<std::string> LastingTests() const { return TestsInContext(base_, true); }
 
   std::string_view text_;
   const Commands base_;

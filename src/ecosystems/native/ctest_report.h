@@ -13,12 +13,29 @@
 #include <string_view>
 #include <vector>
 
-#include "ecosystems/native/ctest_listing.h"
 #include "ecosystems/native/ctest_roles.h"
 #include "ecosystems/native/native_failures.h"
 #include "runners/collector.h"
+#include "runners/reports/junit.h"
 
 namespace patchvet::native {
+
+// A test that CTest is about to run, which may hold GoogleTest cases.
+struct ListedTest {
+  std::string name;
+  std::string id;
+  std::vector<std::string> command;  // Empty if its program is missing.
+  std::string filter = "*";          // From --gtest_filter.
+  // A property makes something other than the exit code decide, so its cases do not.
+  bool judged_as_a_whole = false;
+
+  // Whether its filter names a single case, as in a test from gtest_discover_tests.
+  bool IsOneCase() const;
+  bool Runs(std::string_view gtest_case) const;
+};
+
+// "Suite.Case".
+std::string CaseName(const JunitCase& gtest_case);
 
 class CTestReport {
  public:
