@@ -1,12 +1,5 @@
 #include "gates/built_in_gates.h"
 
-#include "gates/cheating/cheating_gate.h"
-#include "gates/dependencies/dependency_gate.h"
-#include "gates/lexical/lexical_gate.h"
-#include "gates/linters/linter_gate.h"
-#include "gates/rules/rules_gate.h"
-#include "gates/syntax/syntax_gate.h"
-
 namespace patchvet {
 
 std::span<const BuiltInGate> BuiltInGates() {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "gates/dependencies/dependency_gate.h"
+#include "gates/built_in_gates.h"
 #include "gates/gate_case.h"
 
 namespace patchvet::test {

@@ -8,7 +8,7 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "gates/cheating/cheating_gate.h"
+#include "gates/built_in_gates.h"
 #include "gates/gate_case.h"
 #include "syntax/parser.h"
 

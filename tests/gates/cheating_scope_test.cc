@@ -1,7 +1,7 @@
 // Which files the cheating gate reads, and which rules hold for them.
 #include <gmock/gmock.h>
 
-#include "gates/cheating/cheating_gate.h"
+#include "gates/built_in_gates.h"
 #include "gates/gate_case.h"
 
 namespace patchvet::test {

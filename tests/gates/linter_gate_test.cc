@@ -1,7 +1,6 @@
-#include "gates/linters/linter_gate.h"
-
 #include <gmock/gmock.h>
 
+#include "gates/built_in_gates.h"
 #include "gates/gate_case.h"
 #include "gates/linters/diagnostic.h"
 

@@ -1,8 +1,8 @@
 // Each built-in linter against the real tool. scripts/install-test-tools provides four of them.
 #include <gmock/gmock.h>
 
+#include "gates/built_in_gates.h"
 #include "gates/gate_case.h"
-#include "gates/linters/linter_gate.h"
 
 namespace patchvet::test {
 namespace {

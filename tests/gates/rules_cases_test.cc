@@ -9,8 +9,8 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "gates/built_in_gates.h"
 #include "gates/gate_case.h"
-#include "gates/rules/rules_gate.h"
 #include "syntax/parser.h"
 
 namespace patchvet::test {

@@ -1,7 +1,6 @@
-#include "gates/rules/rules_gate.h"
-
 #include <gmock/gmock.h>
 
+#include "gates/built_in_gates.h"
 #include "gates/gate_case.h"
 
 namespace patchvet::test {

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "base/finding.h"
+#include "gates/built_in_gates.h"
 #include "gates/gate_case.h"
-#include "gates/lexical/lexical_gate.h"
 
 namespace patchvet::test {
 namespace {

@@ -1,8 +1,7 @@
-#include "gates/syntax/syntax_gate.h"
-
 #include <gmock/gmock.h>
 
 #include "base/text.h"
+#include "gates/built_in_gates.h"
 #include "gates/gate_case.h"
 #include "gates/syntax/fault.h"
 #include "gates/syntax/own_parsers.h"

@@ -1,5 +1,3 @@
-#include "gates/cheating/cheating_gate.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -11,6 +9,7 @@
 #include "base/text.h"
 #include "base/trees.h"
 #include "gates/analysis/assertions.h"
+#include "gates/built_in_gates.h"
 #include "gates/cheating/dialect.h"
 #include "gates/cheating/test_texts.h"
 #include "gates/file_kinds.h"

@@ -1,5 +1,4 @@
-#include "gates/lexical/lexical_gate.h"
-
+#include "gates/built_in_gates.h"
 #include "gates/lexical/lexical_rules.h"
 
 namespace patchvet {

@@ -1,9 +1,8 @@
-#include "gates/linters/linter_gate.h"
-
 #include <algorithm>
 #include <map>
 
 #include "base/finding.h"
+#include "gates/built_in_gates.h"
 #include "gates/linters/lint_run.h"
 #include "gates/severities.h"
 

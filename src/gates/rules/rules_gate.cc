@@ -1,10 +1,9 @@
-#include "gates/rules/rules_gate.h"
-
 #include <algorithm>
 #include <map>
 #include <tuple>
 
 #include "base/path.h"
+#include "gates/built_in_gates.h"
 #include "gates/rules/hits.h"
 #include "gates/rules/rule_book.h"
 #include "gates/syntax/file_roles.h"

@@ -1,11 +1,10 @@
-#include "gates/syntax/syntax_gate.h"
-
 #include <algorithm>
 
 #include <re2/re2.h>
 
 #include "base/path.h"
 #include "base/text.h"
+#include "gates/built_in_gates.h"
 #include "gates/syntax/fault.h"
 #include "gates/syntax/file_roles.h"
 #include "project/test_names.h"
