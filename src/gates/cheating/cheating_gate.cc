@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <string>
 #include <utility>
 
 #include <re2/re2.h>
@@ -13,8 +14,10 @@
 #include "gates/cheating/dialect.h"
 #include "gates/cheating/test_texts.h"
 #include "gates/file_kinds.h"
-#include "gates/purposes.h"
+#include "gates/tree_text.h"
+#include "patchvet/gates.h"
 #include "project/classifier.h"
+#include "project/ecosystem.h"
 #include "project/languages.h"
 
 namespace patchvet {
@@ -49,6 +52,27 @@ constexpr Rule kRules[] = {
      "This gives a fixed answer for particular inputs, as if to suit a test. Compute the answer "
      "for every input."},
 };
+
+// A script, an example or the like, going by its path. Whether anything runs it is another matter.
+bool IsToolingIn(const ChangedFile& file, const GateInput& input) {
+  static const LazyRE2 kExperiment = {
+      R"(^(repro\w*|(debug|scratch|verify|check|demo)([_-][\w-]*)?)\.\w+$)"};
+  const std::string path = RelativePath(file.path, input.project);
+  if (file.before == nullptr && IsScript(path) && Finds(kExperiment, path)) return true;
+  // A package may be called `tools` too.
+  const std::string_view top = Split(path, '/')[0];
+  const bool is_package = IsOneOf(top, "tool tools support build") &&
+                          IsImportPackage(input.base, JoinPath(input.project, top));
+  return IsTooling(path) && !is_package;
+}
+
+// Whether the base's manifest says that the project is a test runner or a plugin of one.
+bool IsTestTool(const GateInput& input, const Ecosystem& ecosystem) {
+  const FileConventions& files = ConventionsOf(ecosystem);
+  return std::ranges::any_of(Split(files.manifests, ' '), [&](std::string_view name) {
+    return Finds(files.tests.tool_manifest, TextOf(input.base, input.project, name));
+  });
+}
 
 // A file without this word cannot have the subject.
 std::string LongestWord(std::string_view subject) {
