@@ -23,14 +23,6 @@ absl::StatusOr<LintRun> RunLinter(const Linter& linter, const std::string& progr
                                   const LintJob& job, Tools::Side side,
                                   std::span<const std::string_view> restored = {});
 
-// Those of `patched` that have no counterpart in `base`, in order of path and line. Lines may
-// have shifted, been edited or moved to another file.
-std::vector<Diagnostic> NewDiagnostics(std::vector<Diagnostic> base,
-                                       std::vector<Diagnostic> patched,
-                                       std::span<const ChangedFile> files);
-
-bool IsOnAddedLine(const Diagnostic& diagnostic, std::span<const ChangedFile> files);
-
 // Runs `linter` on the patch and, if that finds anything, on the base. Appends what is new.
 absl::Status CompareWithBase(const Linter& linter, const std::string& program, const LintJob& job,
                              std::vector<v1::Finding>& findings);
