@@ -7,12 +7,12 @@
 #include <utility>
 
 #include "base/finding.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "gates/analysis/analysis.h"
 #include "gates/built_in_gates.h"
 #include "gates/changed_files.h"
-#include "gates/lexical/secrets.h"
 #include "gates/severities.h"
 
 namespace patchvet {
@@ -60,6 +60,9 @@ void ApplySeverities(const v1::Settings& settings, std::string_view gate,
     return finding.severity() == v1::Severity::UNSPECIFIED;
   });
 }
+
+// `text` with "[secret]" for everything that looks like a credential.
+std::string RedactSecrets(std::string_view text) { return Secrets().Mask(text, TextKind::kSource); }
 
 v1::Finding FitToShow(v1::Finding finding) {
   for (std::string* text : {finding.mutable_rule(), finding.mutable_path(),

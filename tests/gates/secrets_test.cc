@@ -1,4 +1,4 @@
-#include "gates/lexical/secrets.h"
+#include "base/secrets.h"
 
 #include <gmock/gmock.h>
 
@@ -44,7 +44,7 @@ TEST(Secret, GoesToReviewWithoutBeingShown) {
     const auto findings = Adding("a.py", "import os\n\n" + line + "\n");
     ASSERT_THAT(Brief(findings), ElementsAre("REVIEW secret a.py:3")) << line;
     EXPECT_THAT(findings[0].DebugString(), Not(HasSubstr(line.substr(line.size() - 16, 10))));
-    EXPECT_THAT(RedactSecrets(line), HasSubstr("[secret]"));
+    EXPECT_THAT(Secrets().Mask(line, TextKind::kSource), HasSubstr("[secret]"));
   }
 }
 

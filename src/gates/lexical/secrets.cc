@@ -1,9 +1,8 @@
-#include "gates/lexical/secrets.h"
+#include "base/secrets.h"
 
 #include <unordered_set>
 
 #include "base/key_shapes.h"
-#include "base/secrets.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "gates/file_kinds.h"
@@ -73,7 +72,5 @@ void FindSecrets(const TextFile& file, std::vector<v1::Finding>& findings) {
                                 secret.what)}));
   }
 }
-
-std::string RedactSecrets(std::string_view text) { return Secrets().Mask(text, TextKind::kSource); }
 
 }  // namespace patchvet
