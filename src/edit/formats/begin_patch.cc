@@ -1,8 +1,7 @@
 // *** Begin Patch, then sections that add, delete or update one file each, then *** End Patch.
 
 #include "base/text.h"
-#include "edit/formats/diff_header.h"
-#include "edit/formats/diff_lines.h"
+#include "edit/formats/diff.h"
 #include "edit/formats/path_line.h"
 #include "edit/formats/scanner.h"
 

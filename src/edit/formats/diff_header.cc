@@ -1,9 +1,8 @@
-#include "edit/formats/diff_header.h"
-
 #include <algorithm>
 #include <utility>
 
 #include "base/text.h"
+#include "edit/formats/diff.h"
 #include "edit/git/quoted_path.h"
 #include "edit/limits.h"
 

@@ -1,6 +1,6 @@
-#include "edit/formats/diff_lines.h"
-
 #include <algorithm>
+
+#include "edit/formats/diff.h"
 
 namespace patchvet::edit {
 namespace {

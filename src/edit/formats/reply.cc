@@ -16,6 +16,40 @@ namespace {
 
 constexpr std::string_view kInOpenFence = "inside a code block that is never closed";
 
+// Text around an edit may quote other edits, and is passed over.
+void ReadMail(Scanner& scanner) {
+  ++scanner.commit;
+  ++scanner.at;
+  // Whatever the message quotes is no edit.
+  for (size_t i = scanner.at; i < scanner.lines.size() && !StartsMail(scanner, i); ++i) {
+    const std::string_view line = scanner.Text(i);
+    if (const std::string header = AsciiLower(line);
+        header == "content-transfer-encoding: quoted-printable" ||
+        header == "content-transfer-encoding: base64") {
+      return scanner.RefuseAsMalformed(
+          i, "says that the mail is encoded. Decode it first: git mailinfo");
+    }
+    if (line == "---" || line.starts_with("diff --git ")) {
+      scanner.at = i;
+      return;
+    }
+  }
+}
+
+// The thoughts that some models print before their answer. The edits in them are drafts.
+bool StartsReasoning(const Scanner& scanner, size_t index) {
+  const std::string_view line = scanner.Text(index);
+  return !scanner.fence && (line.starts_with("<think>") || line.starts_with("<thinking>"));
+}
+
+void ReadReasoning(Scanner& scanner) {
+  while (!scanner.done()) {
+    const std::string_view line = scanner.lines[scanner.at++].text;
+    if (Contains(line, "</think>") || Contains(line, "</thinking>")) return;
+  }
+  scanner.RefuseAsCutOff("before its thinking ends");
+}
+
 struct Format {
   bool (*starts)(const Scanner&, size_t);
   void (*read)(Scanner&);
@@ -132,6 +166,14 @@ void CheckEnd(const Scanner& scanner) {
 Reply::Reply(std::string_view saved) : text_(PlainText(saved)) {
   stops_within_line_ = !text_.empty() && !text_.ends_with('\n');
   if (stops_within_line_) text_ += '\n';
+}
+
+// The wrapper of `git format-patch`: headers and a commit message, before the diff.
+bool StartsMail(const Scanner& scanner, size_t index) {
+  constexpr size_t kShortestId = 40;
+  std::string_view line = scanner.Text(index);
+  return ConsumePrefix(line, "From ") && line.size() >= kShortestId &&
+         line.find_first_not_of("0123456789abcdef") >= kShortestId;
 }
 
 std::optional<Fence> Fence::Parse(std::string_view line) {

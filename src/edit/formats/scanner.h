@@ -69,11 +69,7 @@ struct Scanner {
 // Each format is two functions and a row of the table in reply.cc. `Starts` says whether it
 // begins at a line. `Read` is called there, and moves past at least that line or refuses.
 
-bool StartsReasoning(const Scanner& scanner, size_t index);
-void ReadReasoning(Scanner& scanner);
-
 bool StartsMail(const Scanner& scanner, size_t index);
-void ReadMail(Scanner& scanner);
 
 bool StartsUnifiedDiff(const Scanner& scanner, size_t index);
 void ReadUnifiedDiff(Scanner& scanner);

@@ -4,8 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "edit/formats/diff_header.h"
-#include "edit/formats/diff_lines.h"
+#include "edit/formats/diff.h"
 #include "edit/formats/path_line.h"
 #include "edit/formats/scanner.h"
 
