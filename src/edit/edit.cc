@@ -4,7 +4,6 @@
 
 #include "base/finding.h"
 #include "base/trees.h"
-#include "edit/formats/edit_list.h"
 #include "edit/formats/reply.h"
 #include "edit/report.h"
 #include "edit/tree/draft.h"

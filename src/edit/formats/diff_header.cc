@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <utility>
 
+#include <absl/strings/escaping.h>
+#include <re2/re2.h>
+
 #include "base/text.h"
 #include "edit/formats/diff.h"
-#include "edit/git/quoted_path.h"
 #include "edit/limits.h"
 
 namespace patchvet::edit {
@@ -16,6 +18,20 @@ struct Names {
   std::string before;
   std::string after;
 };
+
+// Takes a path in git's quotes from the front of `text`. Empty, taking nothing, if there is none.
+std::optional<std::string> TakeQuotedPath(std::string_view& text) {
+  if (!text.starts_with('"')) return std::nullopt;
+  static const LazyRE2 kQuoted = {R"re(^"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-7]{3})*")re", RE2::Latin1};
+  re2::StringPiece quoted;
+  std::string path;
+  if (!kQuoted->Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, &quoted, 1) ||
+      !absl::CUnescape({quoted.data() + 1, quoted.size() - 2}, &path)) {
+    return std::nullopt;
+  }
+  text.remove_prefix(quoted.size());
+  return path;
+}
 
 std::string PlainPath(std::string_view text) {
   return TakeQuotedPath(text).value_or(std::string(TrimEnd(text)));

@@ -1,7 +1,6 @@
-#include "edit/formats/edit_list.h"
-
 #include <fmt/core.h>
 
+#include "edit/formats/reply.h"
 #include "edit/limits.h"
 #include "edit/text/line.h"
 

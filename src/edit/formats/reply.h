@@ -1,4 +1,4 @@
-// Finding the edits in a text that may also hold prose.
+// Finding the edits in a reply: a text that may also hold prose, or a list.
 #pragma once
 
 #include <functional>
@@ -8,6 +8,7 @@
 
 #include "edit/operation.h"
 #include "edit/report.h"
+#include "patchvet/v1/edit.pb.h"
 
 namespace patchvet::edit {
 
@@ -29,5 +30,8 @@ using FileTest = std::function<bool(std::string_view)>;
 
 // The operations point into `reply`. They mean nothing if `report` then holds a refusal.
 std::vector<Operation> ReadOperations(const Reply& reply, const FileTest& is_file, Report& report);
+
+// The operations point into `edits`.
+std::vector<Operation> OperationsOfList(const std::vector<v1::FileEdit>& edits, Report& report);
 
 }  // namespace patchvet::edit

@@ -1,17 +1,36 @@
 #include <map>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "base/text.h"
 #include "base/trees.h"
 #include "edit/edit.h"
 #include "edit/git/binary_patch.h"
 #include "edit/git/libgit2.h"
-#include "edit/git/quoted_path.h"
 
 namespace patchvet {
 namespace {
 
-using edit::QuotePath;
+constexpr std::string_view kEscaped = "\a\b\t\n\v\f\r\"\\";
+constexpr std::string_view kEscapeLetters = "abtnvfr\"\\";
+
+// A path with unusual bytes goes in double quotes, with C escapes, as git writes it.
+// Always ASCII. A path that needs no quotes gets none.
+std::string QuotePath(std::string_view path) {
+  std::string escaped;
+  for (const char c : path) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (const size_t index = kEscaped.find(c); index != std::string_view::npos) {
+      escaped += {'\\', kEscapeLetters[index]};
+    } else if (byte < ' ' || byte > '~') {
+      escaped += fmt::format("\\{:03o}", byte);
+    } else {
+      escaped += c;
+    }
+  }
+  return escaped.size() == path.size() ? escaped : '"' + escaped + '"';
+}
 
 // One side of a section of the diff.
 struct Side {

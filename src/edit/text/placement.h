@@ -41,10 +41,6 @@ std::optional<Candidates> FindCandidates(OpenFile& file, const Hunk& hunk, std::
 void RefuseAsAmbiguous(OpenFile& file, const Candidates& candidates, std::string_view name);
 void RefuseAsTooCostly(std::string_view path, Report& report);
 
-// For a file that has not been changed yet: one match for each hunk, from top to bottom, with
-// no two changing the same line.
-std::optional<std::vector<Candidates>> PlaceDiff(OpenFile& file, std::span<const Hunk> hunks);
-
 // For showing a model the lines that it probably meant.
 struct NearMiss {
   size_t line = 0;  // Of the first difference, from 1; 0 if nothing in the file is close.
