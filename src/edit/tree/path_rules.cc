@@ -72,7 +72,7 @@ bool StaysInside(const FileTree& tree, std::string_view link) {
   return true;
 }
 
-bool CheckLink(const FileTree& tree, const FileChange& change, Report& report) {
+void CheckLink(const FileTree& tree, const FileChange& change, Report& report) {
   const std::string& target = change.after->content;
   std::string_view fault;
   if (target.empty() || target.size() > kLongestPath || Contains(target, {"\0", 1})) {
@@ -82,37 +82,35 @@ bool CheckLink(const FileTree& tree, const FileChange& change, Report& report) {
   } else if (!StaysInside(tree, change.path)) {
     fault = "which leads outside the project, into .git or round in a circle";
   } else {
-    return true;
+    return;
   }
   report.Refuse(Refusal::kForbiddenPath, change.path,
                 fmt::format("The symbolic link points to {}, {}.", Quote(target), fault));
-  return false;
 }
 
-bool CheckWrittenFile(const FileTree& base, const FileTree& patched, const ChangeSet& changes,
+void CheckWrittenFile(const FileTree& base, const FileTree& patched, const ChangeSet& changes,
                       const FileChange& change, Report& report) {
-  if (!CheckFoldersAbove(base, changes, change.path, report)) return false;
+  if (!CheckFoldersAbove(base, changes, change.path, report)) return;
   const std::optional<FileMode> was = base.Mode(change.path);
   if (was == FileMode::kSubmodule || change.after->mode == FileMode::kSubmodule) {
-    report.Refuse(Refusal::kForbiddenPath, change.path, "An edit cannot change a submodule.");
-    return false;
+    return report.Refuse(Refusal::kForbiddenPath, change.path,
+                         "An edit cannot change a submodule.");
   }
   const auto stays = [&](const std::string& path) { return FindChange(changes, path) == nullptr; };
   if (was == FileMode::kFolder &&
       std::ranges::any_of(PathsBelow(base.Paths(), change.path), stays)) {
-    report.Refuse(Refusal::kForbiddenPath, change.path,
-                  fmt::format("{} is a folder, and cannot also be a file.", Quote(change.path)));
-    return false;
+    return report.Refuse(
+        Refusal::kForbiddenPath, change.path,
+        fmt::format("{} is a folder, and cannot also be a file.", Quote(change.path)));
   }
   if (const auto* bytecode = BytecodeAt(change.path)) {
-    report.Refuse(
+    return report.Refuse(
         Refusal::kBytecode, change.path,
         fmt::format(
             "Compiled {} bytecode could run in place of its source. Leave it out of the patch.",
             bytecode->title));
-    return false;
   }
-  return change.after->mode != FileMode::kSymlink || CheckLink(patched, change, report);
+  if (change.after->mode == FileMode::kSymlink) CheckLink(patched, change, report);
 }
 
 }  // namespace
@@ -168,8 +166,8 @@ bool CheckSizes(std::string_view path, size_t file_size, size_t total_size, Repo
   return true;
 }
 
-bool CheckChanges(const FileTree& base, const ChangeSet& changes, Report& report) {
-  if (!CheckFileCount(changes.size(), report)) return false;
+void CheckChanges(const FileTree& base, const ChangeSet& changes, Report& report) {
+  if (!CheckFileCount(changes.size(), report)) return;
   const PatchedTree patched(base, changes);
   size_t total_size = 0;
   for (const FileChange& change : changes) {
@@ -183,7 +181,6 @@ bool CheckChanges(const FileTree& base, const ChangeSet& changes, Report& report
     if (!CheckSizes(change.path, change.after->content.size(), total_size, report)) break;
     CheckWrittenFile(base, patched, changes, change, report);
   }
-  return !report.refused();
 }
 
 }  // namespace patchvet::edit

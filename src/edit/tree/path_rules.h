@@ -20,7 +20,7 @@ bool CheckFoldersAbove(const FileTree& base, const ChangeSet& changes, std::stri
 bool CheckFileCount(size_t files, Report& report);
 bool CheckSizes(std::string_view path, size_t file_size, size_t total_size, Report& report);
 
-// All of the rules, on the tree as `changes` leave it.
-bool CheckChanges(const FileTree& base, const ChangeSet& changes, Report& report);
+// All of the rules, on the tree as `changes` leave it. Only `report` tells the result.
+void CheckChanges(const FileTree& base, const ChangeSet& changes, Report& report);
 
 }  // namespace patchvet::edit
