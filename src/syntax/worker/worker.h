@@ -9,10 +9,6 @@
 
 namespace patchvet::syntax {
 
-// Leaves this process able to do nothing but compute within a memory limit, and use the socket
-// on descriptor 0. Returns 0 or an errno value.
-int Confine();
-
 // One function for each wire::Request. A request that makes no sense ends the process.
 void AnswerParse(wire::Reader& in, wire::Writer& out);
 void AnswerCompile(wire::Reader& in, wire::Writer& out);
