@@ -12,6 +12,7 @@
 #include "base/finding.h"
 #include "base/path.h"
 #include "base/posix.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "evidence/mutations.h"
@@ -279,11 +280,11 @@ class Reporter {
   // Runs `work` as a stage.
   absl::Status Take(const Measure& measure, uint32_t threshold,
                     const std::function<absl::Status()>& work) {
-    const Clock::time_point started = Clock::now();
+    const Stopwatch stopwatch;
     absl::Status status = work();
     v1::Stage& stage = *verdict_.add_stages();
     stage.set_name(measure.stage);
-    stage.set_seconds(std::chrono::duration<double>(Clock::now() - started).count());
+    stage.set_seconds(stopwatch.Seconds());
     if (!absl::IsFailedPrecondition(status)) return status;
     Unmeasured(measure.stage, "", Message(status), threshold > 0);
     return absl::OkStatus();

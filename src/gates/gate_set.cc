@@ -1,13 +1,13 @@
 #include "gates/gate_set.h"
 
 #include <algorithm>
-#include <chrono>
 #include <exception>
 #include <map>
 #include <utility>
 
 #include "base/finding.h"
 #include "base/secrets.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "gates/analysis/analysis.h"
@@ -140,15 +140,14 @@ struct Described {
 };
 
 absl::Status AddToReport(Gate& gate, const GateInput& input, GateSet::Report& report) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   ASSIGN_OR_RETURN(std::vector<v1::Finding> findings, RunGate(gate, input));
   ApplySeverities(input.settings, gate.Name(), findings);
   AppendBounded(std::move(findings), report.findings);
 
   v1::Stage& stage = report.stages.emplace_back();
   stage.set_name(ToValidUtf8(gate.Name()));
-  stage.set_seconds(
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  stage.set_seconds(stopwatch.Seconds());
   return absl::OkStatus();
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/finding.h"
 #include "base/text.h"
+#include "gates/cancel_matches.h"
 #include "syntax/expressions.h"
 #include "syntax/functions.h"
 #include "syntax/signatures.h"

@@ -23,20 +23,6 @@ std::vector<syntax::Node> FindAssertions(const syntax::Tree& tree);
 // The name of the outermost function around `node`, or the quoted title of the nearest `it(...)`.
 std::string_view TestAround(syntax::Node node);
 
-// Takes from both lists the assertions that have the same key.
-template <typename Assertion>
-void CancelMatches(std::vector<Assertion>& old, std::vector<Assertion>& now, auto key) {
-  std::map<std::string, int> unmatched;
-  std::map<std::string, int> matched;
-  for (const Assertion& assertion : now) ++unmatched[key(assertion)];
-  std::erase_if(old, [&](const Assertion& assertion) {
-    const bool has_match = unmatched[key(assertion)]-- > 0;
-    matched[key(assertion)] += has_match ? 1 : 0;
-    return has_match;
-  });
-  std::erase_if(now, [&](const Assertion& assertion) { return matched[key(assertion)]-- > 0; });
-}
-
 // Counts the assertions that are neither moved nor replaced by others, and adds a finding for each
 // file that loses any.
 uint32_t FindRemovedAssertions(std::span<const Sides> files, std::vector<v1::Finding>& findings);

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "gates/analysis/assertions.h"
+#include "gates/cancel_matches.h"
 #include "syntax/expressions.h"
 #include "syntax/functions.h"
 #include "syntax/parser.h"

@@ -2,9 +2,9 @@
 #include <map>
 #include <set>
 #include <tuple>
-#include <unordered_map>
 
 #include "base/finding.h"
+#include "gates/cancel_matches.h"
 #include "gates/linters/lint_run.h"
 
 namespace patchvet {
@@ -37,19 +37,6 @@ std::string Key(const Diagnostic& diagnostic, const Likeness& likeness) {
   return fmt::format("{}\n{}\n{}\n{}", diagnostic.code, likeness.path ? diagnostic.path : "",
                      likeness.message ? WithoutNumbers(diagnostic.message) : "",
                      likeness.source_line ? Trim(diagnostic.source_line) : "");
-}
-
-// Removes pairs that are alike from both lists. Earlier ones in `patched` are paired first.
-void RemovePairs(const Likeness& likeness, std::vector<Diagnostic>& base,
-                 std::vector<Diagnostic>& patched) {
-  std::unordered_map<std::string, int> in_base;
-  std::unordered_map<std::string, int> in_patched;
-  for (const Diagnostic& found : base) ++in_base[Key(found, likeness)];
-  for (const Diagnostic& found : patched) ++in_patched[Key(found, likeness)];
-  std::erase_if(patched,
-                [&](const Diagnostic& found) { return in_base[Key(found, likeness)]-- > 0; });
-  std::erase_if(base,
-                [&](const Diagnostic& found) { return in_patched[Key(found, likeness)]-- > 0; });
 }
 
 // A renamed file shares its `before` with the deletion of its old path.
@@ -85,7 +72,9 @@ std::vector<Diagnostic> NewDiagnostics(std::vector<Diagnostic> base,
   // Of several that are alike, the one left over should be the one that the patch wrote.
   std::ranges::partition(
       patched, [&](const Diagnostic& diagnostic) { return !IsOnAddedLine(diagnostic, files); });
-  for (const Likeness& likeness : kFromStrictToLoose) RemovePairs(likeness, base, patched);
+  for (const Likeness& likeness : kFromStrictToLoose) {
+    CancelMatches(base, patched, [&](const Diagnostic& found) { return Key(found, likeness); });
+  }
   std::ranges::sort(patched, {}, [](const Diagnostic& diagnostic) {
     return std::tie(diagnostic.path, diagnostic.line, diagnostic.column, diagnostic.message);
   });
