@@ -41,13 +41,4 @@ std::optional<Candidates> FindCandidates(OpenFile& file, const Hunk& hunk, std::
 void RefuseAsAmbiguous(OpenFile& file, const Candidates& candidates, std::string_view name);
 void RefuseAsTooCostly(std::string_view path, Report& report);
 
-// For showing a model the lines that it probably meant.
-struct NearMiss {
-  size_t line = 0;  // Of the first difference, from 1; 0 if nothing in the file is close.
-  std::string description;
-};
-
-// The part of `text` that is most like the old lines of `reading`, with line numbers.
-NearMiss FindNearMiss(std::string_view text, const Reading& reading);
-
 }  // namespace patchvet::edit

@@ -48,9 +48,6 @@ struct Linter {
   void (*soften)(const LintJob& job, std::vector<Diagnostic>& diagnostics) = nullptr;
 };
 
-// Of a [[linters]] table with a command, which must outlive it.
-Linter UsersLinter(const v1::LinterSettings& settings);
-
 // Whether a [[linters]] table names the linter.
 bool IsAskedFor(const GateInput& input, std::string_view name);
 
