@@ -1,18 +1,18 @@
 #include "gates/gate_set.h"
 
 #include <algorithm>
-#include <chrono>
 #include <exception>
 #include <map>
 #include <utility>
 
 #include "base/finding.h"
+#include "base/secrets.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "gates/analysis/analysis.h"
 #include "gates/built_in_gates.h"
 #include "gates/changed_files.h"
-#include "gates/lexical/secrets.h"
 #include "gates/severities.h"
 
 namespace patchvet {
@@ -60,6 +60,9 @@ void ApplySeverities(const v1::Settings& settings, std::string_view gate,
     return finding.severity() == v1::Severity::UNSPECIFIED;
   });
 }
+
+// `text` with "[secret]" for everything that looks like a credential.
+std::string RedactSecrets(std::string_view text) { return Secrets().Mask(text, TextKind::kSource); }
 
 v1::Finding FitToShow(v1::Finding finding) {
   for (std::string* text : {finding.mutable_rule(), finding.mutable_path(),
@@ -137,15 +140,14 @@ struct Described {
 };
 
 absl::Status AddToReport(Gate& gate, const GateInput& input, GateSet::Report& report) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   ASSIGN_OR_RETURN(std::vector<v1::Finding> findings, RunGate(gate, input));
   ApplySeverities(input.settings, gate.Name(), findings);
   AppendBounded(std::move(findings), report.findings);
 
   v1::Stage& stage = report.stages.emplace_back();
   stage.set_name(ToValidUtf8(gate.Name()));
-  stage.set_seconds(
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  stage.set_seconds(stopwatch.Seconds());
   return absl::OkStatus();
 }
 

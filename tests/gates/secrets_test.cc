@@ -1,10 +1,10 @@
-#include "gates/lexical/secrets.h"
+#include "base/secrets.h"
 
 #include <gmock/gmock.h>
 
 #include "base/finding.h"
+#include "gates/built_in_gates.h"
 #include "gates/gate_case.h"
-#include "gates/lexical/lexical_gate.h"
 
 namespace patchvet::test {
 namespace {
@@ -44,7 +44,7 @@ TEST(Secret, GoesToReviewWithoutBeingShown) {
     const auto findings = Adding("a.py", "import os\n\n" + line + "\n");
     ASSERT_THAT(Brief(findings), ElementsAre("REVIEW secret a.py:3")) << line;
     EXPECT_THAT(findings[0].DebugString(), Not(HasSubstr(line.substr(line.size() - 16, 10))));
-    EXPECT_THAT(RedactSecrets(line), HasSubstr("[secret]"));
+    EXPECT_THAT(Secrets().Mask(line, TextKind::kSource), HasSubstr("[secret]"));
   }
 }
 
