@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/unique_fd.h"
-#include "sandbox/launcher/host_paths.h"
+#include "sandbox/launcher/stage.h"
 #include "sandbox/protocol.h"
 
 namespace patchvet::launcher {

@@ -9,10 +9,27 @@
 //   /proc      the kernel lets a sandbox mount its own only while it can see another
 #pragma once
 
-#include "sandbox/launcher/host_paths.h"
+#include <vector>
+
+#include "base/unique_fd.h"
 #include "sandbox/protocol.h"
 
 namespace patchvet::launcher {
+
+// Detached mounts, taken before the rights to reach their sources are given up. One that is empty
+// has not been captured, or needs no source.
+struct HostPaths {
+  std::vector<UniqueFd> mounts;  // Parallel to LauncherPlan::mounts.
+  UniqueFd layers;
+  UniqueFd scratch;
+};
+
+// In the watchdog, which can capture only as root. Root's toolchains may be closed to the sandbox's
+// user, so this shows them as that user's own where the file system allows it.
+void CaptureAsRoot(const protocol::LauncherPlan& plan, HostPaths& paths);
+
+// In the builder: whatever the watchdog could not capture.
+void CaptureTheRest(const protocol::LauncherPlan& plan, HostPaths& paths);
 
 // In the builder. Afterwards nothing else of the host's file system can be reached.
 protocol::LauncherReady BuildStage(const protocol::LauncherPlan& plan, const HostPaths& paths);
