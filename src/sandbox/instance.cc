@@ -4,16 +4,112 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
+#include <set>
+#include <tuple>
+
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/posix.h"
-#include "sandbox/copy_difference.h"
+#include "base/text.h"
+#include "base/whiteout.h"
 #include "sandbox/ecosystem_needs.h"
+#include "sandbox/layered_folder.h"
 #include "sandbox/protocol.h"
 
 namespace patchvet {
+namespace {
 
 using Role = protocol::Build::Role;
+
+constexpr int kDeepest = 200;
+
+auto Ordered(const timespec& time) { return std::tuple(time.tv_sec, time.tv_nsec); }
+
+bool HaveSameContent(int first_folder, int second_folder, const std::string& name) {
+  constexpr int kFlags = O_RDONLY | O_NOFOLLOW | O_CLOEXEC;
+  const UniqueFd first(openat(first_folder, name.c_str(), kFlags));
+  const UniqueFd second(openat(second_folder, name.c_str(), kFlags));
+  std::array<char, 32 << 10> one;
+  std::array<char, 32 << 10> other;
+  while (true) {
+    const ssize_t size = read(first.get(), one.data(), one.size());
+    if (size < 0 || read(second.get(), other.data(), other.size()) != size ||
+        !std::equal(one.begin(), one.begin() + size, other.begin()))
+      return false;
+    if (size == 0) return true;
+  }
+}
+
+// Leaves in a copied workspace what an overlay's upper layer would hold: the files that differ from
+// the layers, and a whiteout for each that is gone. Nothing else may be using the copy.
+struct Reducer {
+  PathMap paths;                  // From the run's to the caller's.
+  std::set<std::string> mounted;  // What stood for a folder of the host.
+
+  bool Reduce(int copy, const LayeredFolder& lower, const std::string& folder, int depth) const {
+    if (depth > kDeepest || !lower.complete()) return false;
+    std::map<std::string, LayeredFolder::Entry> before = lower.List();
+    for (const std::string& name : ListFolder(".", copy)) {
+      const auto old = before.extract(name);
+      const LayeredFolder::Entry* entry = old ? &old.mapped() : nullptr;
+      const std::string path = JoinPath(folder, name);
+      struct stat info{};
+      if (fstatat(copy, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) return false;
+      if (mounted.contains(path)) {
+        if (!RemoveTreeAt(copy, name)) return false;
+      } else if (S_ISDIR(info.st_mode)) {
+        fchmodat(copy, name.c_str(), info.st_mode | S_IRWXU, 0);
+        const UniqueFd inner(openat(copy, name.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
+        if (!inner || !Reduce(inner.get(), lower.Enter(name), path, depth + 1)) return false;
+        // It goes only if nothing in it has changed.
+        if (entry != nullptr && S_ISDIR(entry->info.st_mode))
+          unlinkat(copy, name.c_str(), AT_REMOVEDIR);
+      } else if (!ReduceFile(copy, folder, name, info, entry)) {
+        return false;
+      }
+    }
+    return std::ranges::all_of(before,
+                               [&](const auto& gone) { return MakeWhiteout(copy, gone.first); });
+  }
+
+  bool ReduceFile(int copy, const std::string& folder, const std::string& name, struct stat info,
+                  const LayeredFolder::Entry* old) const {
+    if (!paths.empty() && !RestorePaths(copy, folder, name, info)) return false;
+    if (old == nullptr ||
+        (info.st_mode & (S_IFMT | S_IXUSR)) != (old->info.st_mode & (S_IFMT | S_IXUSR)))
+      return true;
+    const bool same = S_ISLNK(info.st_mode) ? ReadLink(name, copy).value_or("") ==
+                                                  ReadLink(name, old->folder).value_or("")
+                                            : Ordered(info.st_mtim) == Ordered(old->info.st_mtim) &&
+                                                  info.st_size == old->info.st_size &&
+                                                  // Renaming a folder changes no time of the files
+                                                  // in it, so times alone prove nothing.
+                                                  HaveSameContent(copy, old->folder, name);
+    return !same || unlinkat(copy, name.c_str(), 0) == 0;
+  }
+
+  bool RestorePaths(int copy, const std::string& folder, const std::string& name,
+                    struct stat& info) const {
+    const bool is_link = S_ISLNK(info.st_mode);
+    if (!is_link &&
+        (!S_ISREG(info.st_mode) || !paths.AppliesToFile("/" + folder, name, info.st_size)))
+      return true;
+    const std::string written =
+        (is_link ? ReadLink(name, copy) : ReadFileAt(copy, name)).value_or("");
+    const std::string restored = paths.Apply(written);
+    if (restored == written || Contains(written, {"\0", 1})) return true;
+    if (unlinkat(copy, name.c_str(), 0) != 0) return false;
+    if (is_link) return symlinkat(restored.c_str(), copy, name.c_str()) == 0;
+    const UniqueFd file(openat(copy, name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    info.st_size = static_cast<off_t>(restored.size());
+    return WriteAll(file.get(), restored).ok() && fchmod(file.get(), info.st_mode & 0755) == 0 &&
+           SetFileTime(copy, name, info.st_mtim);
+  }
+};
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Instance>> Instance::Request(LauncherHandle& launcher,
                                                             const InstanceSpec& spec, int channel) {
@@ -59,8 +155,7 @@ absl::StatusOr<std::unique_ptr<Instance>> Instance::Request(LauncherHandle& laun
 absl::Status Instance::HoldLayers() {
   for (const std::string& name : spec_.build.layers) {
     const std::string path = JoinPath(launcher_.layer_folder(), name);
-    const UniqueFd& folder =
-        held_layers_.emplace_back(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    const UniqueFd& folder = held_layers_.emplace_back(OpenFolderAt(AT_FDCWD, path));
     if (!folder) return Unavailable("the layer {} is missing", path);
     flock(folder.get(), LOCK_SH | LOCK_NB);
   }
@@ -132,15 +227,16 @@ UniqueFd Instance::OpenWrittenFolder() const {
                   O_RDONLY | O_DIRECTORY);
   if (!folder.ok()) return {};
   if (!spec_.build.copy_workspace) return *std::move(folder);
-  CopyOrigin origin{.layer_folder = launcher_.layer_folder(),
-                    .layers = spec_.build.layers,
-                    .paths = paths_.Reversed()};
+  Reducer reducer{.paths = paths_.Reversed()};
   for (const auto* shown : {&view.throw_away, &view.read_only}) {
     for (const std::string& path : *shown) {
-      if (IsWithin(path, view.workspace)) origin.mounted.insert(RelativePath(path, view.workspace));
+      if (IsWithin(path, view.workspace))
+        reducer.mounted.insert(RelativePath(path, view.workspace));
     }
   }
-  return ReduceToDifference(folder->get(), origin) ? *std::move(folder) : UniqueFd();
+  const UniqueFd layers = OpenFolderAt(AT_FDCWD, launcher_.layer_folder());
+  const LayeredFolder lower(layers.get(), spec_.build.layers);
+  return reducer.Reduce(folder->get(), lower, "", 0) ? *std::move(folder) : UniqueFd();
 }
 
 Usage Instance::Measure() const {

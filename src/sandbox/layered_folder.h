@@ -63,8 +63,7 @@ class LayeredFolder {
 
  private:
   bool Add(int parent, const std::string& name) {
-    const int folder =
-        openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    const int folder = OpenFolderAt(parent, name, O_NOFOLLOW).Release();
     if (folder >= 0) folders_.emplace_back(folder);
     return folder >= 0;
   }
