@@ -14,42 +14,37 @@ using Entry = ObjectStore::Entry;
 constexpr size_t kMostFilesInADifference = 1000;
 constexpr std::string_view kOn = "-on-";
 
-class TreeWriter {
- public:
-  TreeWriter(const ObjectStore& store, LayerWriter& layer, std::stop_token stop, size_t most_files)
-      : store_(store), layer_(layer), stop_(std::move(stop)), files_left_(most_files) {}
+struct TreeWriter {
+  const ObjectStore& store;
+  LayerWriter& layer;
+  const std::stop_token& stop;
+  size_t files_left;
 
   absl::Status Add(const std::string& top, const Entry& top_entry) {
-    return store_.Walk(top, top_entry, [&](const std::string& path, const Entry& entry) {
-      if (stop_.stop_requested()) return Cancelled();
-      if (files_left_-- == 0) return absl::OutOfRangeError("the difference is too large");
-      if (entry.mode == FileMode::kSubmodule) return layer_.AddFolder(path);
+    return store.Walk(top, top_entry, [&](const std::string& path, const Entry& entry) {
+      if (stop.stop_requested()) return Cancelled();
+      if (files_left-- == 0) return absl::OutOfRangeError("the difference is too large");
+      if (entry.mode == FileMode::kSubmodule) return layer.AddFolder(path);
       // Committed bytecode may be of a kind that is used without a look at the source.
       const FileConventions::Bytecode* bytecode = BytecodeAt(path);
       if (bytecode != nullptr && HasComponent(Parent(path), bytecode->folder))
         return absl::OkStatus();
-      const absl::StatusOr<std::string> content = store_.ReadBlob(entry.id);
-      return content.ok() ? layer_.AddFile(path, entry.mode, *content) : content.status();
+      const absl::StatusOr<std::string> content = store.ReadBlob(entry.id);
+      return content.ok() ? layer.AddFile(path, entry.mode, *content) : content.status();
     });
   }
 
   absl::Status AddDifference(const git_oid& from, const git_oid& to) {
-    return store_.Compare(from, to,
-                          [&](const std::string& path, const Entry* before, const Entry* after) {
-                            if (after == nullptr) return layer_.AddWhiteout(path);
-                            // An empty folder would not hide the one below it.
-                            if (before != nullptr && after->mode == FileMode::kSubmodule) {
-                              return absl::OutOfRangeError("a submodule is missing");
-                            }
-                            return Add(path, *after);
-                          });
+    return store.Compare(from, to,
+                         [&](const std::string& path, const Entry* before, const Entry* after) {
+                           if (after == nullptr) return layer.AddWhiteout(path);
+                           // An empty folder would not hide the one below it.
+                           if (before != nullptr && after->mode == FileMode::kSubmodule) {
+                             return absl::OutOfRangeError("a submodule is missing");
+                           }
+                           return Add(path, *after);
+                         });
   }
-
- private:
-  const ObjectStore& store_;
-  LayerWriter& layer_;
-  std::stop_token stop_;
-  size_t files_left_;
 };
 
 }  // namespace
@@ -71,7 +66,7 @@ absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const 
       cache.HasLayer(anchor)) {
     const std::string difference = fmt::format("{}{}{}", whole, kOn, anchor);
     const auto fill = [&](LayerWriter& layer) {
-      return TreeWriter(store, layer, stop, kMostFilesInADifference).AddDifference(anchor_id, tree);
+      return TreeWriter{store, layer, stop, kMostFilesInADifference}.AddDifference(anchor_id, tree);
     };
     if (cache.HasLayer(difference) || cache.AddLayer(difference, fill).ok()) {
       return Layers{difference, anchor};
@@ -79,7 +74,7 @@ absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const 
   }
 
   RETURN_IF_ERROR(cache.AddLayer(whole, [&](LayerWriter& layer) {
-    return TreeWriter(store, layer, stop, SIZE_MAX).Add("", {FileMode::kFolder, tree});
+    return TreeWriter{store, layer, stop, SIZE_MAX}.Add("", {FileMode::kFolder, tree});
   }));
   RETURN_IF_ERROR(cache.Put(anchor_name, whole));
   return Layers{whole};
