@@ -99,14 +99,11 @@ absl::StatusOr<std::vector<DeadLetter>> Queue::DeadLetters(size_t limit) {
   }
   std::ranges::sort(letters, std::greater(), &DeadLetter::time);
   // A job that was delivered twice may have been given up twice.
-  std::vector<DeadLetter> listed;
   std::set<std::string> ids;
-  for (DeadLetter& letter : letters) {
-    if (listed.size() < limit && ids.insert(letter.message.id).second) {
-      listed.push_back(std::move(letter));
-    }
-  }
-  return listed;
+  std::erase_if(letters,
+                [&](const DeadLetter& letter) { return !ids.insert(letter.message.id).second; });
+  letters.resize(std::min(letters.size(), limit));
+  return letters;
 }
 
 }  // namespace patchvet

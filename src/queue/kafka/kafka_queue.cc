@@ -1,13 +1,21 @@
 // The queue on Kafka: a topic for each lane, partitioned by key. lease_table.h explains the leases.
 #include <algorithm>
+#include <atomic>
+#include <future>
+#include <memory>
 #include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+#include <vector>
 
+#include "base/background.h"
 #include "base/hash.h"
 #include "base/numbers.h"
 #include "queue/backend.h"
+#include "queue/kafka/client.h"
 #include "queue/kafka/follower.h"
-#include "queue/kafka/producer.h"
-#include "queue/kafka/topics.h"
 
 namespace patchvet {
 namespace {
@@ -16,6 +24,81 @@ using std::chrono::milliseconds;
 using Kind = LeaseNote::Kind;
 
 constexpr int kMostRacesPerLook = 8;
+
+struct Delivery {
+  rd_kafka_resp_err_t error;
+  int64_t offset;
+};
+using Waiter = std::promise<Delivery>;
+
+void OnDelivery(rd_kafka_t* /*handle*/, const rd_kafka_message_t* record, void* /*client*/) {
+  if (record->_private == nullptr) return;
+  // Moved out, since the writer's frame may be gone before set_value has returned.
+  Waiter(std::move(*static_cast<Waiter*>(record->_private)))
+      .set_value({record->err, record->offset});
+}
+
+struct OutgoingRecord {
+  std::string topic;
+  int32_t partition = RD_KAFKA_PARTITION_UA;  // By default the key chooses.
+  std::string_view key;
+  std::string_view value;
+  std::vector<std::pair<const char*, std::string>> headers;
+};
+
+// Safe to use from many threads.
+class KafkaProducer {
+ public:
+  // `client` was opened with OnDelivery.
+  explicit KafkaProducer(std::unique_ptr<KafkaClient> client)
+      : client_(std::move(client)), thread_(StartQuietThread([this] {
+          while (!closing_) rd_kafka_poll(client_->handle(), 1000);
+        })) {}
+
+  ~KafkaProducer() {
+    closing_ = true;
+    const KafkaOwned<rd_kafka_queue_t, rd_kafka_queue_destroy> events(
+        rd_kafka_queue_get_main(client_->handle()));
+    rd_kafka_queue_yield(events.get());
+  }
+
+  // The record's offset, once all replicas in sync have it.
+  absl::StatusOr<int64_t> Write(const OutgoingRecord& record) {
+    Waiter waiter;
+    std::future<Delivery> report = waiter.get_future();
+    RETURN_IF_ERROR(Enqueue(record, &waiter));
+    const Delivery delivery = report.get();  // At the latest after message.timeout.ms.
+    RETURN_IF_ERROR(client_->Check(delivery.error));
+    return delivery.offset;
+  }
+
+  absl::Status WriteAndForget(const OutgoingRecord& record) { return Enqueue(record, nullptr); }
+
+  // Also for questions about the cluster: a consumer's would wait behind its long polls.
+  KafkaClient& client() { return *client_; }
+
+ private:
+  absl::Status Enqueue(const OutgoingRecord& record, void* waiter) {
+    KafkaOwned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers(
+        rd_kafka_headers_new(record.headers.size()));
+    for (const auto& [name, value] : record.headers) {
+      rd_kafka_header_add(headers.get(), name, -1, value.data(),
+                          static_cast<ssize_t>(value.size()));
+    }
+    RETURN_IF_ERROR(client_->Check(rd_kafka_producev(
+        client_->handle(), RD_KAFKA_V_TOPIC(record.topic.c_str()),
+        RD_KAFKA_V_PARTITION(record.partition), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+        RD_KAFKA_V_KEY(record.key.data(), record.key.size()),
+        RD_KAFKA_V_VALUE(const_cast<char*>(record.value.data()), record.value.size()),
+        RD_KAFKA_V_HEADERS(headers.get()), RD_KAFKA_V_OPAQUE(waiter), RD_KAFKA_V_END)));
+    std::ignore = headers.release();  // The record has them now.
+    return absl::OkStatus();
+  }
+
+  const std::unique_ptr<KafkaClient> client_;
+  std::atomic<bool> closing_ = false;
+  std::jthread thread_;
+};
 
 OutgoingRecord RecordOf(std::string topic, const QueueMessage& message) {
   return {.topic = std::move(topic),
@@ -166,7 +249,8 @@ class KafkaQueue final : public QueueBackend {
 
 OpenedBackend OpenKafkaQueue(const BackendOptions& options) {
   ASSIGN_OR_RETURN(const KafkaSettings settings, KafkaSettings::FromUrl(options.url));
-  ASSIGN_OR_RETURN(auto producer, KafkaProducer::Open(settings));
+  ASSIGN_OR_RETURN(auto client, KafkaClient::Open(settings, OnDelivery));
+  auto producer = std::make_unique<KafkaProducer>(std::move(client));
   RETURN_IF_ERROR(EnsureTopics(producer->client()));
   return std::make_unique<KafkaQueue>(std::move(producer), options);
 }

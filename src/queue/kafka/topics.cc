@@ -1,5 +1,3 @@
-#include "queue/kafka/topics.h"
-
 #include <algorithm>
 #include <array>
 #include <span>
@@ -9,6 +7,7 @@
 
 #include "base/wait.h"
 #include "queue/backend.h"
+#include "queue/kafka/client.h"
 
 namespace patchvet {
 namespace {

@@ -1,13 +1,23 @@
 // The queue on Redis Streams. queue.lua has the layout and the logic.
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <array>
 #include <atomic>
 #include <mutex>
+#include <string>
+#include <thread>
 
+#include "base/background.h"
+#include "base/child_process.h"
 #include "base/embedded_files.h"
 #include "base/hash.h"
 #include "base/numbers.h"
+#include "base/text.h"
+#include "base/unique_fd.h"
 #include "queue/backend.h"
+#include "queue/notifier.h"
 #include "queue/redis/connection.h"
-#include "queue/redis/subscriber.h"
 
 namespace patchvet {
 namespace {
@@ -34,6 +44,64 @@ QueueMessage ReadMessage(const redisReply& fields) {
   return {Field(fields, "id"), Field(fields, "key"), Field(fields, "body"),
           Field(fields, "failure")};
 }
+
+constexpr std::chrono::milliseconds kBetweenConnections(500);
+constexpr std::chrono::milliseconds kAfterRefusal = std::chrono::minutes(1);
+
+using LaneNames = std::array<std::string, kLanes.size()>;
+
+// Notifies a lane's takers for each message on that lane's channel, and reconnects by itself.
+// What it misses meanwhile is found at the next look.
+class RedisSubscriber {
+ public:
+  RedisSubscriber(RedisServer server, LaneNames channels, Notifier& notifier)
+      : server_(std::move(server)),
+        channels_(std::move(channels)),
+        notifier_(notifier),
+        closing_(eventfd(0, EFD_CLOEXEC)) {
+    if (!closing_) return;
+    thread_ = StartQuietThread([this] {
+      // The calls that need the server report an outage. Without the channels, takers poll.
+      for (bool closing = false; !closing;) {
+        const bool refused = Contains(Message(Listen()), "NOPERM");
+        closing = WaitReadable(closing_.get(), refused ? kAfterRefusal : kBetweenConnections);
+      }
+    });
+  }
+
+  ~RedisSubscriber() { eventfd_write(closing_.get(), 1); }
+
+ private:
+  // Until the connection fails, or this object closes.
+  absl::Status Listen() {
+    ASSIGN_OR_RETURN(const auto connection, RedisConnection::Open(server_));
+    RedisCommand subscribe = {"SUBSCRIBE"};
+    subscribe.insert(subscribe.end(), channels_.begin(), channels_.end());
+    ASSIGN_OR_RETURN(RedisReply reply, connection->Call(subscribe));
+    while (true) {
+      // Both a message and the confirmation of a subscription name the channel second.
+      for (const Lane lane : kLanes) {
+        if (reply->elements == 3 && reply->element[1]->type == REDIS_REPLY_STRING &&
+            channels_[static_cast<size_t>(lane)] == reply->element[1]->str) {
+          notifier_.Notify(lane);
+        }
+      }
+      std::array<pollfd, 2> waits = {
+          {{connection->socket(), POLLIN, 0}, {closing_.get(), POLLIN, 0}}};
+      if (poll(waits.data(), waits.size(), connection->HasInput() ? 0 : -1) < 0) {
+        return ErrnoError("cannot wait for Redis");
+      }
+      if (waits[1].revents != 0) return absl::OkStatus();
+      ASSIGN_OR_RETURN(reply, connection->Receive());
+    }
+  }
+
+  const RedisServer server_;
+  const LaneNames channels_;
+  Notifier& notifier_;
+  UniqueFd closing_;
+  std::jthread thread_;
+};
 
 class RedisQueue final : public QueueBackend {
  public:

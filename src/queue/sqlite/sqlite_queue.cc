@@ -1,7 +1,21 @@
 // The embedded queue: one file, which the processes of one machine may share.
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+
+#include <array>
+#include <cerrno>
+#include <span>
+#include <string>
+#include <thread>
+#include <tuple>
+
+#include "base/background.h"
 #include "base/hash.h"
+#include "base/unique_fd.h"
 #include "queue/backend.h"
-#include "queue/sqlite/notify_files.h"
+#include "queue/notifier.h"
 #include "store/moving_database.h"
 
 namespace patchvet {
@@ -54,6 +68,56 @@ QueueMessage ReadMessage(const Row& row) {
           .body = std::string(row.Bytes(2)),
           .failure = std::string(row.Bytes(3))};
 }
+
+// Carries notifications between the processes that share a database, which SQLite cannot: each lane
+// has a file that is written to notify it. Where that fails, they fall back on looking now and
+// then.
+class NotifyFiles {
+ public:
+  NotifyFiles(const std::string& database, Notifier& notifier)
+      : notifier_(notifier), events_(inotify_init1(IN_CLOEXEC)), closing_(eventfd(0, EFD_CLOEXEC)) {
+    for (const Lane lane : kLanes) {
+      const std::string path = database + "-" + std::string(LaneName(lane));
+      const auto index = static_cast<size_t>(lane);
+      files_[index].Reset(open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+      watches_[index] = inotify_add_watch(events_.get(), path.c_str(), IN_MODIFY);
+    }
+    if (events_ && closing_) thread_ = StartQuietThread([this] { Listen(); });
+  }
+
+  ~NotifyFiles() { eventfd_write(closing_.get(), 1); }
+
+  void Notify(Lane lane) {
+    notifier_.Notify(lane);
+    std::ignore = pwrite(files_[static_cast<size_t>(lane)].get(), "\n", 1, 0);
+  }
+
+ private:
+  void Listen() {
+    // An event about a watched file has no name, so all are of one size.
+    alignas(inotify_event) std::array<char, 64 * sizeof(inotify_event)> buffer;
+    while (true) {
+      std::array<pollfd, 2> waits = {{{events_.get(), POLLIN, 0}, {closing_.get(), POLLIN, 0}}};
+      if (poll(waits.data(), waits.size(), -1) < 0 && errno == EINTR) continue;
+      if (waits[0].revents == 0 || waits[1].revents != 0) return;
+      const ssize_t size = read(events_.get(), buffer.data(), buffer.size());
+      if (size <= 0) return;
+      for (const inotify_event& event : std::span(reinterpret_cast<inotify_event*>(buffer.data()),
+                                                  size / sizeof(inotify_event))) {
+        for (const Lane lane : kLanes) {
+          if (watches_[static_cast<size_t>(lane)] == event.wd) notifier_.Notify(lane);
+        }
+      }
+    }
+  }
+
+  Notifier& notifier_;
+  UniqueFd events_;
+  UniqueFd closing_;
+  std::array<UniqueFd, kLanes.size()> files_;
+  std::array<int, kLanes.size()> watches_{};
+  std::jthread thread_;
+};
 
 class SqliteQueue final : public QueueBackend {
  public:
