@@ -7,7 +7,9 @@
 #include <thread>
 
 #include "base/text.h"
+#include "patchvet/v1/cache.pb.h"
 #include "patchvet/v1/host.pb.h"
+#include "patchvet/v1/run.pb.h"
 #include "patchvet/v1/verdict.pb.h"
 
 namespace patchvet::cli {
@@ -17,6 +19,9 @@ bool WantsColour(int fd);
 // A few lines: the outcome, the counts, the run's id if it was `recorded`, and the feedback.
 std::string Summarise(const v1::Verdict& verdict, bool colour, bool recorded = false);
 std::string Summarise(const v1::Diagnosis& diagnosis, bool colour);
+std::string Summarise(const v1::CacheReport& report, const v1::CacheRequest& request);
+// One line each, without its end.
+std::string Describe(const v1::Connection& connection);
 std::string DescribeAttempt(const v1::Progress& progress, bool colour);
 
 // One line on standard error, if that is a terminal, from the time a call has taken a while.

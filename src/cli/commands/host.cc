@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/figures.h"
 #include "cli/session.h"
 
 namespace patchvet::cli {

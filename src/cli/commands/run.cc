@@ -5,7 +5,6 @@
 #include "base/file_system.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/figures.h"
 #include "cli/session.h"
 
 namespace patchvet::cli {

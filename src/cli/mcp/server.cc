@@ -1,15 +1,27 @@
 #include "cli/mcp/server.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <climits>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
+#include "base/child_process.h"
 #include "base/json_shape.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "cli/mcp/line_channel.h"
+#include "base/wait.h"
 #include "cli/mcp/running_calls.h"
 #include "cli/mcp/tools.h"
 
@@ -69,6 +81,85 @@ std::string Success(const Json& id, Json result, bool stateless) {
   return Text({{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}});
 }
 
+constexpr size_t kLongestLine = 64 << 20;
+
+// Lines in and lines out, with no wait that a request to stop cannot end.
+class LineChannel {
+ public:
+  enum class Got { kLine, kOverlongLine, kNothingYet, kEnd };
+
+  LineChannel(int input, int output, std::stop_token stop)
+      : input_(input), output_(output), stop_(std::move(stop)) {}
+
+  // From one thread. An overlong line is reported as soon as that is known, and then skipped.
+  Got Read(std::string& line, std::chrono::milliseconds patience) {
+    while (!stop_.stop_requested() && !broken_) {
+      if (const size_t end = unread_.find('\n', searched_); end != std::string::npos) {
+        line = unread_.substr(0, end);
+        unread_.erase(0, end + 1);
+        searched_ = 0;
+        if (std::exchange(skipping_, false)) continue;
+        return line.size() > kLongestLine ? Got::kOverlongLine : Got::kLine;
+      }
+      if (ended_) break;
+      if (unread_.size() > kLongestLine) {
+        unread_.clear();
+        searched_ = 0;
+        if (!std::exchange(skipping_, true)) return Got::kOverlongLine;
+      }
+      searched_ = unread_.size();
+      if (!WaitReadable(input_, patience)) return Got::kNothingYet;
+      std::array<char, 1 << 16> chunk;
+      const ssize_t size = read(input_, chunk.data(), chunk.size());
+      if (size > 0) {
+        unread_.append(chunk.data(), size);
+      } else if (size == 0 || (errno != EINTR && errno != EAGAIN)) {
+        unread_ += '\n';  // The last line may lack its own.
+        ended_ = true;
+      }
+    }
+    return Got::kEnd;
+  }
+
+  // From any thread. Lines never mix.
+  void Write(std::string_view line) {
+    constexpr int kPatienceMs = 200;
+    const std::string whole = std::string(line) + '\n';
+    const std::lock_guard lock(writing_);
+    for (std::string_view rest = whole; !rest.empty() && !broken_;) {
+      pollfd room{.fd = output_, .events = POLLOUT};
+      if (poll(&room, 1, kPatienceMs) <= 0) {
+        broken_ = stop_.stop_requested();
+        continue;
+      }
+      // A pipe with room takes this much without a wait.
+      const ssize_t size = write(output_, rest.data(), std::min<size_t>(rest.size(), PIPE_BUF));
+      if (size >= 0) {
+        rest.remove_prefix(size);
+      } else {
+        broken_ = errno != EINTR && errno != EAGAIN;
+      }
+    }
+  }
+
+  // Whether a line that is written now could still be read.
+  bool Heard() const {
+    pollfd hung_up{.fd = output_};
+    return !broken_ && !stop_.stop_requested() && poll(&hung_up, 1, 0) <= 0;
+  }
+
+ private:
+  const int input_;
+  const int output_;
+  const std::stop_token stop_;
+  std::string unread_;
+  size_t searched_ = 0;  // So much of `unread_` has no line end.
+  bool skipping_ = false;
+  bool ended_ = false;
+  std::mutex writing_;
+  std::atomic<bool> broken_ = false;
+};
+
 // Version 2025-03-26 has batches. The answers go out together, when the last request lets go.
 class Batch {
  public:
@@ -106,10 +197,8 @@ class Server {
           Fault({}, kInvalidRequest, "a message may be " + FormatSize(kLongestLine) + " at most"));
     }
     // Requests that were piped in get a moment. A client that wants the server gone gets that soon.
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(3);
-    while (!calls_.Idle() && channel_.Heard() && std::chrono::steady_clock::now() < deadline) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    }
+    PollUntil([this] { return calls_.Idle() || !channel_.Heard(); }, std::chrono::milliseconds(10),
+              std::chrono::seconds(3));
   }
 
  private:
