@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
 #include "base/text.h"
@@ -20,13 +21,6 @@ std::optional<uint32_t> CodeUnit(std::string_view text) {
   const char* end = text.data() + 6;
   return std::from_chars(text.data() + 2, end, unit, 16).ptr == end ? std::optional(unit)
                                                                     : std::nullopt;
-}
-
-void AppendUtf8(uint32_t code, std::string& out) {
-  constexpr uint32_t kLeads[] = {0, 0xC0, 0xE0, 0xF0};
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out += static_cast<char>(kLeads[more] | code >> (6 * more));
-  for (int i = more - 1; i >= 0; --i) out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
 }
 
 class Scanner {
@@ -131,30 +125,18 @@ std::optional<std::string> JsonString(std::string_view value) {
       continue;
     }
     value.remove_prefix(6);
-    uint32_t code = *unit;
+    char32_t code = *unit;
     if (const uint32_t low = CodeUnit(value).value_or(0); code >> 10 == 0x36 && low >> 10 == 0x37) {
       code = 0x10000 + ((code & 0x3FF) << 10) + (low & 0x3FF);
       value.remove_prefix(6);
     }
-    AppendUtf8(code >> 11 == 0x1B ? 0xFFFD : code, text);
+    text += FromCodePoints(std::u32string(1, code >> 11 == 0x1B ? U'\uFFFD' : code));
   }
   text += value;
   return ToValidUtf8(text);
 }
 
-std::string JsonQuoted(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char byte : ToValidUtf8(text)) {
-    if (const size_t which = kEscaped.find(byte); which != std::string_view::npos && byte != '/') {
-      quoted += {'\\', kEscapes[which]};
-    } else if (static_cast<unsigned char>(byte) < ' ') {
-      quoted += fmt::format("\\u{:04x}", static_cast<int>(byte));
-    } else {
-      quoted += byte;
-    }
-  }
-  return quoted + '"';
-}
+std::string JsonQuoted(std::string_view text) { return nlohmann::json(ToValidUtf8(text)).dump(); }
 
 JsonObject& JsonObject::Add(std::string_view key, std::string_view value) {
   members_ += (members_.empty() ? "" : ", ") + JsonQuoted(key) + ": ";

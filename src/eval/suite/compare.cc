@@ -1,10 +1,19 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
 
+#include "base/file_system.h"
+#include "base/path.h"
+#include "base/status.h"
 #include "base/text.h"
-#include "eval/suite/grades.h"
+#include "eval/rows.h"
 #include "eval/suite/sets.h"
 #include "eval/suite/significance.h"
+#include "patchvet/engine.h"
+#include "patchvet/metrics.h"
 #include "reports/words.h"
 
 namespace patchvet {
@@ -13,6 +22,128 @@ namespace {
 using reports::Counted;
 
 constexpr double kDefaultAlpha = 0.05;
+
+struct TaskGrades {
+  TaskSamples graded;  // What could not be graded is no sample.
+  bool said_held_out = false;
+  bool said_development = false;
+  bool regression = false;
+};
+
+// One side of a comparison: how each task went.
+struct Grades {
+  std::map<std::string, TaskGrades> tasks;
+  std::vector<std::string> warnings;
+};
+
+absl::StatusOr<eval::RowFile> ReadEveryRow(const std::string& path) {
+  ASSIGN_OR_RETURN(eval::RowFile file, eval::ReadRows(path));
+  if (!file.bad_rows.empty())
+    return InvalidArgument("{}:{}: {}", path, file.bad_rows[0].line(), file.bad_rows[0].message());
+  if (file.rows.empty()) return InvalidArgument("{} has no rows", path);
+  for (const eval::Row& row : file.rows) {
+    if (row.Id().empty())
+      return InvalidArgument("{}:{}: the row has no `task_id` or `instance_id`", path, row.line);
+  }
+  return file;
+}
+
+void Count(bool passed, TaskGrades& task) {
+  ++task.graded.samples;
+  if (passed) ++task.graded.passed;
+}
+
+void WarnOfMixture(const std::set<std::string>& models, const std::string& source, Grades& grades) {
+  if (models.size() < 2) return;
+  grades.warnings.push_back(fmt::format("{} mixes {}: {}", source,
+                                        Counted(static_cast<double>(models.size()), "model"),
+                                        Abbreviate(Join(models, ", "), 200)));
+}
+
+absl::StatusOr<Grades> FromResults(const std::string& path) {
+  ASSIGN_OR_RETURN(const eval::RowFile file, ReadEveryRow(path));
+  Grades grades;
+  std::set<std::string> models;
+  for (const eval::Row& row : file.rows) {
+    const std::string_view passed = row.Raw("passed");
+    if (passed != "true" && passed != "false") {
+      return InvalidArgument("{}:{}: `passed` is not true or false, as in the results of `eval`",
+                             path, row.line);
+    }
+    const absl::StatusOr<std::string_view> set = eval::ReadSetName(row.Text("set"));
+    if (!set.ok()) return InvalidArgument("{}:{}: {}", path, row.line, Message(set.status()));
+    TaskGrades& task = grades.tasks[row.Id()];
+    task.said_held_out |= *set == kHeldOutSet;
+    task.said_development |= *set == kDevelopmentSet;
+    task.regression |= row.Raw("regression") == "true";
+    if (passed == "true" || row.Text("failure") != "ENVIRONMENT") Count(passed == "true", task);
+    if (!row.Text("model").empty()) models.insert(row.Text("model"));
+  }
+  WarnOfMixture(models, path, grades);
+  return grades;
+}
+
+Grades FromRuns(const v1::RunSummaries& runs, const std::string& source) {
+  Grades grades;
+  std::set<std::string> models;
+  double nameless = 0;
+  for (const v1::RunSummary& run : runs.runs()) {
+    if (run.kind() == v1::RunKind::CHECK) continue;
+    const std::string& id = run.task_id().empty() ? run.task_key() : run.task_id();
+    if (id.empty() || (run.task_id().empty() && id == run.id())) {
+      ++nameless;
+      continue;
+    }
+    const auto has_label = [&](std::string_view label) {
+      return std::ranges::count(run.labels(), label) != 0;
+    };
+    TaskGrades& task = grades.tasks[id];
+    task.said_held_out |= run.held_out();
+    task.said_development |= has_label(kDevelopmentLabel);
+    task.regression |= has_label(kRegressionLabel);
+    if (run.outcome() != v1::Outcome::INCONCLUSIVE) Count(run.passed(), task);
+    if (!run.model().empty()) models.insert(run.model());
+  }
+  // Whoever marks some runs as held out has not held out the rest.
+  if (std::ranges::any_of(runs.runs(), &v1::RunSummary::held_out)) {
+    for (auto& [id, task] : grades.tasks) task.said_development |= !task.said_held_out;
+  }
+  if (nameless != 0) {
+    grades.warnings.push_back(fmt::format("{} has {} with no --task-id to be paired by", source,
+                                          Counted(nameless, "run")));
+  }
+  WarnOfMixture(models, source, grades);
+  return grades;
+}
+
+// `source` is as CompareRequest.a. A row that cannot be read is an error, since leaving it out
+// could change the answer.
+absl::StatusOr<Grades> ReadGrades(Engine& engine, const std::string& source) {
+  const bool by_model = source.starts_with("model:");
+  const bool is_prefixed = by_model || source.starts_with("label:");
+  const std::string name = is_prefixed ? source.substr(source.find(':') + 1) : source;
+  if (name.empty()) return InvalidArgument("`compare` needs two results of `eval`, or two labels");
+  const std::string path = IsFolder(source) ? JoinPath(source, "results.jsonl") : source;
+  if (!is_prefixed && Exists(path)) return FromResults(path);
+
+  v1::RunFilter filter;
+  filter.set_held_out(v1::Inclusion::INCLUDE);
+  filter.set_evaluations(v1::Inclusion::INCLUDE);
+  *(by_model ? filter.mutable_model() : filter.add_labels()) = name;
+  ASSIGN_OR_RETURN(const v1::RunSummaries runs, engine.ListRuns(filter));
+  if (!runs.runs().empty()) return FromRuns(runs, source);
+  return InvalidArgument("{}no recorded run has the {} `{}`",
+                         is_prefixed ? "" : fmt::format("{} does not exist, and ", path),
+                         by_model ? "model" : "label", name);
+}
+
+// The ids in a data set.
+absl::StatusOr<std::vector<std::string>> ReadTaskIds(const std::string& path) {
+  ASSIGN_OR_RETURN(const eval::RowFile file, ReadEveryRow(path));
+  std::vector<std::string> ids(file.rows.size());
+  std::ranges::transform(file.rows, ids.begin(), &eval::Row::Id);
+  return ids;
+}
 
 struct Pair {
   TaskSamples a;
@@ -25,13 +156,13 @@ using Pairs = std::map<std::string, Pair>;
 
 double Rate(TaskSamples task) { return static_cast<double>(task.passed) / task.samples; }
 
-Pairs PairUp(eval::Grades a, eval::Grades b, double share, v1::Comparison& out) {
+Pairs PairUp(Grades a, Grades b, double share, v1::Comparison& out) {
   for (const auto& [id, task] : b.tasks) a.tasks.try_emplace(id);
   Pairs pairs;
   double disputed = 0;
   double unsaid = 0;
   for (const auto& [id, in_a] : a.tasks) {
-    const eval::TaskGrades& in_b = b.tasks[id];
+    const TaskGrades& in_b = b.tasks[id];
     const bool held_out = in_a.said_held_out || in_b.said_held_out;
     const bool development = in_a.said_development || in_b.said_development;
     if (held_out && development) ++disputed;
@@ -143,19 +274,19 @@ absl::StatusOr<v1::Comparison> Compare(Engine& engine, const v1::CompareRequest&
   if (std::isnan(out.alpha()) || out.alpha() < 0 || out.alpha() > 0.5)
     return InvalidArgument("alpha must be above 0 and at most 0.5, not {}", out.alpha());
   ASSIGN_OR_RETURN(const double share, eval::HeldOutShare(request));
-  ASSIGN_OR_RETURN(eval::Grades a, eval::ReadGrades(engine, request.a()));
-  ASSIGN_OR_RETURN(eval::Grades b, eval::ReadGrades(engine, request.b()));
+  ASSIGN_OR_RETURN(Grades a, ReadGrades(engine, request.a()));
+  ASSIGN_OR_RETURN(Grades b, ReadGrades(engine, request.b()));
   if (std::ranges::none_of(a.tasks,
                            [&](const auto& task) { return b.tasks.contains(task.first); })) {
     return InvalidArgument("{} and {} have no task in common; runs are paired by --task-id",
                            request.a(), request.b());
   }
-  for (const eval::Grades* side : {&a, &b}) {
+  for (const Grades* side : {&a, &b}) {
     for (const std::string& warning : side->warnings) out.add_warnings(ToValidUtf8(warning));
   }
   Pairs pairs = PairUp(std::move(a), std::move(b), share, out);
   if (!request.regression_suite().empty()) {
-    ASSIGN_OR_RETURN(const auto ids, eval::ReadTaskIds(request.regression_suite()));
+    ASSIGN_OR_RETURN(const auto ids, ReadTaskIds(request.regression_suite()));
     for (const std::string& id : ids) pairs[id].regression = true;
   }
 
