@@ -1,7 +1,5 @@
 // cpp-httplib reads and writes the protocol. Its own sockets put no bound on a request's head or
 // time, so it gets a stream that does.
-#include "service/http/connection.h"
-
 #include <httplib.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -10,6 +8,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "service/http/listener.h"
 
 namespace patchvet::service {
 namespace {

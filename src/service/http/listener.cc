@@ -14,7 +14,6 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "service/http/connection.h"
 
 namespace patchvet::service {
 namespace {

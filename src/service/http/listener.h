@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -32,5 +34,11 @@ class Listener {
   UniqueFd socket_;
   std::string address_;
 };
+
+// Since when a connection has been waiting for its client. `max()` while a route is at work.
+using WaitingSince = std::atomic<std::chrono::steady_clock::time_point>;
+
+// Answers requests until the client leaves, is too slow, or `socket` is shut down.
+void ServeConnection(int socket, const HttpHandler& handler, WaitingSince& waiting_since);
 
 }  // namespace patchvet::service

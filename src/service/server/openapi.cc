@@ -1,9 +1,9 @@
-#include "service/server/openapi.h"
 
 #include <nlohmann/json.hpp>
 
 #include "base/embedded_files.h"
 #include "patchvet/v1/service.pb.h"
+#include "service/server/api.h"
 
 namespace patchvet::service {
 namespace {
