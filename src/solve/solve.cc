@@ -10,6 +10,7 @@
 #include "base/wait.h"
 #include "history/recording.h"
 #include "job/parallel.h"
+#include "patchvet/feedback.h"
 #include "solve/agent_generator.h"
 #include "solve/candidate.h"
 #include "solve/consensus.h"
@@ -37,6 +38,15 @@ enum Standing {
 
 std::string Describe(const absl::Status& error) {
   return absl::IsCancelled(error) ? "the time budget is spent" : std::string(Message(error));
+}
+
+// The feedback without its headline, which speaks of a patch. That of an inconclusive verdict is
+// always the same, so a verdict with no points gives its length.
+std::string PointsOf(v1::Verdict verdict) {
+  v1::Verdict bare;
+  bare.set_outcome(Outcome::INCONCLUSIVE);
+  verdict.set_outcome(Outcome::INCONCLUSIVE);
+  return std::string(Trim(ComposeFeedback(verdict).substr(ComposeFeedback(bare).size())));
 }
 
 class Solver {
@@ -71,10 +81,7 @@ class Solver {
         std::ranges::find(verdict.findings(), Failure::ENVIRONMENT, &v1::Finding::failure);
     if (verdict.outcome() == Outcome::INCONCLUSIVE && fault != verdict.findings().end())
       return Unavailable("{}", fault->message());
-    const size_t headline_end = verdict.feedback().find("\n\n");
-    return verdict.outcome() == Outcome::REJECTED && headline_end != std::string::npos
-               ? verdict.feedback().substr(headline_end + 2)
-               : "";
+    return verdict.outcome() == Outcome::REJECTED ? PointsOf(verdict) : "";
   }
 
   absl::Status RunCandidates() {
