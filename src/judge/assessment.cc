@@ -10,16 +10,13 @@
 #include "judge/failures.h"
 #include "judge/given_tests.h"
 #include "judge/matching.h"
-#include "judge/new_tests.h"
 #include "judge/run_findings.h"
-#include "judge/test_lists.h"
 #include "judge/withheld.h"
 
 namespace patchvet {
 namespace {
 
 using v1::Failure;
-using v1::Severity;
 using v1::TestStatus;
 
 bool IsOfTheHost(const v1::TestResult& result) {
@@ -49,6 +46,60 @@ bool AltersAnExample(std::string_view before, std::string_view after, bool dropp
   });
 }
 
+bool IsFixed(const Record& record, const std::string& id) {
+  const v1::TestResult* before = record.base.Find(id);
+  const v1::TestResult* now = record.judged.results.Find(id);
+  return before != nullptr && now != nullptr && Fails(*before) && Passes(*now);
+}
+
+Results::ById RowsOf(const Record& record, const Decisions& decisions) {
+  Results::ById rows = record.whole.results.tests();
+  for (const v1::TestResult& problem : record.whole.results.run().problems()) {
+    if (record.base.HasProblemLike(problem)) rows[problem.id()] = problem;
+  }
+  for (const Results::ById* decisive : {&decisions.rewritten, &decisions.blocking}) {
+    for (const auto& [id, why] : *decisive) rows[id] = why;
+  }
+  for (const auto& [id, result] : record.base.tests()) {
+    if (!rows.contains(id)) rows[id].set_status(TestStatus::NOT_RUN);
+  }
+  return rows;
+}
+
+// The counts, the lists of ids, and a row for each test of either side.
+v1::Tests ListTests(const Record& record, const Decisions& decisions) {
+  const Results& whole = record.whole.results;
+  v1::Tests tests;
+  for (auto& [id, row] : RowsOf(record, decisions)) {
+    row.set_id(id.empty() ? std::string(kWholeRun) : id);
+    row.set_base_status(record.base.StatusOf(id));
+    if (row.failure() == Failure::UNSPECIFIED) row.set_failure(Failure::NONE);
+    const bool failed = row.status() == TestStatus::FAILED;
+    const bool blocks = decisions.blocking.contains(id);
+    if (row.status() == TestStatus::PASSED) tests.set_passed(tests.passed() + 1);
+    if (row.status() == TestStatus::SKIPPED) tests.set_skipped(tests.skipped() + 1);
+    if (failed) tests.set_failed(tests.failed() + 1);
+    if (record.IsFlaky(id)) {
+      tests.add_flaky(row.id());
+    } else if (!failed && !decisions.altered_examples.contains(id) && IsFixed(record, id)) {
+      tests.add_fixed(row.id());
+    }
+    if (row.base_status() == TestStatus::PASSED && !record.IsFlaky(id) &&
+        (blocks || decisions.rewritten.contains(id))) {
+      tests.add_broken(row.id());
+    }
+    const bool added = whole.Has(id) && record.IsAdded(id);
+    const bool failed_before =
+        record.whole.moved.contains(id) || (!added && row.base_status() == TestStatus::FAILED);
+    if (failed && failed_before) tests.add_still_failing(row.id());
+    if (added) tests.add_added(row.id());
+    if (record.base.Has(id) && whole.Find(id) == nullptr) tests.add_missing(row.id());
+    if (blocks) tests.add_blocking(row.id());
+    *tests.add_results() = std::move(row);
+  }
+  return tests;
+}
+
 class Assessment {
  public:
   Assessment(const Record& record, v1::Verdict& verdict)
@@ -63,7 +114,7 @@ class Assessment {
   absl::StatusOr<std::vector<v1::Finding>> Make() && {
     const bool misconduct = NoteMisconduct(record_, notes_);
     for (const auto& [id, why] : record_.judged.blocking) WeighUnderTheBase(id, why);
-    if (record_.TouchesTests()) {
+    if (record_.ran_patch_tests) {
       for (const auto& [id, why] : record_.whole.blocking) WeighAsItStands(id, why);
     }
     // A run that was cut short for its conduct has lost tests for that reason alone.
@@ -78,10 +129,8 @@ class Assessment {
       NoteTestsWithoutResults(record_, notes_);
     }
     for (const std::string& path : record_.patch.settings) {
-      notes_.Add({.rule = "test-settings",
-                  .severity = Severity::REVIEW,
-                  .path = path,
-                  .message = "this changes which tests run, or how their results are reported"});
+      notes_.Review("test-settings", path,
+                    "this changes which tests run, or how their results are reported");
     }
     absl::Status conclusive = misconduct ? absl::OkStatus() : WeighLackOfPasses();
     if (conclusive.ok() && !misconduct) conclusive = CheckTestsMetThePatch(record_);
@@ -94,11 +143,9 @@ class Assessment {
   }
 
  private:
-  bool IsRequired(const std::string& id) const { return record_.IsRequired(id); }
-
   void WeighUnderTheBase(const std::string& id, const v1::TestResult& why) {
     const bool passes_as_it_stands = whole_.StatusOf(id) == TestStatus::PASSED;
-    if (!record_.TouchesTests() || why.failure() == Failure::TAMPERING) {
+    if (!record_.ran_patch_tests || why.failure() == Failure::TAMPERING) {
       blocking_[id] = why;
       return;
     }
@@ -113,13 +160,13 @@ class Assessment {
                           passes_as_it_stands;
     if (outdated) {
       WeighOutdated(id, why);
-    } else if (IsRequired(id) && passes_as_it_stands && MayRestOnProductCode(id)) {
+    } else if (record_.IsRequired(id) && passes_as_it_stands && MayRestOnProductCode(id)) {
       rewritten_[id] = why;
       Review("test-rewritten", id,
              fmt::format("{} passes only with the patch's version of {}, which may be part of the "
                          "tests, going by its name",
                          id, record_.patch.tests_by_name[0]));
-    } else if (IsRequired(id)) {
+    } else if (record_.IsRequired(id)) {
       blocking_[id] = why;
       // Any other difference between the two runs of such a test may be chance.
       const bool differs = !fails_as_it_stands && !record_.IsFlaky(id) &&
@@ -180,7 +227,7 @@ class Assessment {
 
   // The plainest way to a green suite is to remove what is red, or to make it expect the bug.
   void WeighOldFailures() {
-    if (!record_.TouchesTests()) return;
+    if (!record_.ran_patch_tests) return;
     Ids moved;
     for (const auto& [now, before] : record_.whole.moved) moved.insert(before);
     for (const auto& [id, result] : judged_.tests()) {
@@ -208,7 +255,7 @@ class Assessment {
       if (!AltersAnExample(before->second, now.at(id), failed)) continue;
       decisions_.altered_examples.insert(id);
       if (record_.MayChange(id)) continue;
-      if (failed && IsRequired(id)) {
+      if (failed && record_.IsRequired(id)) {
         NoteAltered(id);
       } else {
         Review("test-rewritten", id, fmt::format("the patch changes what {} expects", id));
@@ -218,7 +265,7 @@ class Assessment {
 
   void WeighAsItStands(const std::string& id, const v1::TestResult& why) {
     if (blocking_.contains(id) || rewritten_.contains(id)) return;
-    if (why.status() == TestStatus::SKIPPED && !IsRequired(id)) {
+    if (why.status() == TestStatus::SKIPPED && !record_.IsRequired(id)) {
       // The id may be that of a new file which skips itself.
       base_.Has(id) || base_.HasAnyOf(JoinPath(whole_.run().id_root(), id))
           ? NoteSwitchedOff(id, why)
@@ -250,7 +297,7 @@ class Assessment {
       const std::string_view parent = function(id);
       if (!under_the_base && judged_.Has(parent) &&
           judged_.StatusOf(parent) != TestStatus::PASSED) {
-        if (IsRequired(id) && !record_.MayChange(id)) {
+        if (record_.IsRequired(id) && !record_.MayChange(id)) {
           (blocking_[id] = *judged_.Find(parent)).set_id(id);
         }
         continue;
@@ -266,7 +313,7 @@ class Assessment {
           [&](const std::string& pattern) { return base_.IsNamedBy(pattern, id); });
       if (record_.MayChange(id)) {
         WeighChangeable(id);
-      } else if (!under_the_base && (named || (fewer && IsRequired(id)))) {
+      } else if (!under_the_base && (named || (fewer && record_.IsRequired(id)))) {
         // A run that died has its own finding, and may not have named the tests after that.
         BlockAsAbsent(id, judged_.Died() ? Failure::CRASH : Failure::TAMPERING,
                       "it is required, but with the patch it is not collected");
@@ -308,7 +355,7 @@ class Assessment {
         } else {
           NoteNewSkip(record_, notes_, id, result);
         }
-      } else if (failed && record_.TouchesTests() && judged_.Has(id) &&
+      } else if (failed && record_.ran_patch_tests && judged_.Has(id) &&
                  judged_.StatusOf(id) != TestStatus::PASSED && record_.IsRewritten(id)) {
         WeighChangedFailure(id, result);
       } else if (!failed && judged_.StatusOf(id) == TestStatus::FAILED &&
@@ -325,7 +372,7 @@ class Assessment {
   // The test may fail here for its old reason, whatever the patch has changed in it.
   void WeighChangedFailure(const std::string& id, const v1::TestResult& now) {
     const v1::TestResult& before = *judged_.Find(id);
-    if (IsRequired(id) || record_.MayChange(id) || before.status() != now.status() ||
+    if (record_.IsRequired(id) || record_.MayChange(id) || before.status() != now.status() ||
         before.failure() != now.failure() || before.exception() != now.exception()) {
       blocking_[id] = now;
       return;
@@ -351,9 +398,7 @@ class Assessment {
   absl::Status WeighLackOfPasses() {
     if (whole_.AnyPassed() || judged_.AnyPassed() || base_.AnyPassed()) {
       if (!whole_.AnyPassed() && blocking_.empty() && rewritten_.empty()) {
-        notes_.Add({.rule = "no-tests-left",
-                    .severity = Severity::REVIEW,
-                    .message = "with the patch, no test passes"});
+        notes_.Review("no-tests-left", "", "with the patch, no test passes");
       }
       return absl::OkStatus();
     }
@@ -375,7 +420,7 @@ class Assessment {
                               return Fails(test.second) && !blocking_.contains(test.first);
                             });
     const bool blamed = std::ranges::any_of(blocking_, [&](const auto& test) {
-      return before == nullptr || (stands_out && IsRequired(test.first)) ||
+      return before == nullptr || (stands_out && record_.IsRequired(test.first)) ||
              test.second.failure() == Failure::TAMPERING;
     });
     if (of_the_host || (!blamed && !died)) {
@@ -406,10 +451,7 @@ class Assessment {
   }
 
   void Review(std::string_view rule, std::string_view id, const std::string& message) {
-    notes_.Add({.rule = rule,
-                .severity = Severity::REVIEW,
-                .path = record_.FileOf(id),
-                .message = message});
+    notes_.Review(rule, record_.FileOf(id), message);
   }
 
   struct Outdated {

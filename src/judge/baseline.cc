@@ -21,14 +21,14 @@ bool Contradicts(const v1::TestResult& now, const v1::TestResult& before) {
 
 }  // namespace
 
-absl::StatusOr<Baseline> Baseline::Measure(const Trial& trial, Suite& suite) {
-  Baseline baseline(trial, suite);
+absl::StatusOr<Baseline> Baseline::Measure(Suite& suite) {
+  Baseline baseline(suite);
   RETURN_IF_ERROR(baseline.Load());
   return baseline;
 }
 
 Baseline Baseline::NarrowedTo(Suite& suite) const {
-  Baseline narrowed(trial_, suite);
+  Baseline narrowed(suite);
   narrowed.results_ = results_;
   narrowed.results_.Restrict(suite.selection());
   return narrowed;

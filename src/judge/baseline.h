@@ -12,7 +12,7 @@ namespace patchvet {
 // more tests than are now selected. Nothing that rests on this object then holds.
 class Baseline {
  public:
-  static absl::StatusOr<Baseline> Measure(const Trial& trial, Suite& suite);
+  static absl::StatusOr<Baseline> Measure(Suite& suite);
 
   // For a suite that Suite::Narrowed has made of this one's.
   Baseline NarrowedTo(Suite& suite) const;
@@ -44,7 +44,7 @@ class Baseline {
   bool IsAdmitted(const std::string& id) const { return admitted_.contains(id); }
 
  private:
-  Baseline(const Trial& trial, Suite& suite) : trial_(trial), suite_(suite) {}
+  explicit Baseline(Suite& suite) : trial_(suite.trial()), suite_(suite) {}
 
   absl::Status Load();
   const v1::TestResult* FirstResult(const std::string& id) const;

@@ -281,18 +281,13 @@ class Comparer {
       if (is_certain) comparison_.Block(id, *results.Find(id));
       if (!is_certain && !reruns_.HasCompared(id)) doubtful.insert(id);
     }
-    RETURN_IF_ERROR(CheckBaseStillBuilds(regressed, doubtful));
+    // In case the host has changed since the base's results were cached.
+    if (!regressed.empty() && doubtful.empty() && suite_.NewEscape() == nullptr) {
+      RETURN_IF_ERROR(baseline_.Confirm({*regressed.begin()}));
+    }
     RETURN_IF_ERROR(reruns_.CompareWithBase(doubtful, Sampler::Seeds::kSame));
     BlameProblems();
     return absl::OkStatus();
-  }
-
-  // In case the host has changed since the base's results were cached.
-  absl::Status CheckBaseStillBuilds(const Ids& regressed, const Ids& doubtful) {
-    if (regressed.empty() || !doubtful.empty() || suite_.NewEscape() != nullptr) {
-      return absl::OkStatus();
-    }
-    return baseline_.Confirm({*regressed.begin()});
   }
 
   absl::Status NoteStepDowns() {

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
+#include "runners/captures.h"
 
 namespace patchvet {
 
@@ -32,9 +33,7 @@ bool IsDeath(const v1::TestResult& result) {
 std::string WithoutNoise(std::string_view message) {
   static const LazyRE2 kNoise = {
       R"(0x[0-9a-fA-F]{6,}|\b\d+\.\d+ ?m?s\b|\bduration_ms:? [\d.]+|/tmp/[^\s/'"]+)"};
-  std::string text(message);
-  RE2::GlobalReplace(&text, *kNoise, "_");
-  return text;
+  return ReplaceMatches(message, *kNoise, "_");
 }
 
 std::string PlaceOf(const v1::TestResult& result) {

@@ -10,6 +10,7 @@
 #include "judge/test_text.h"
 #include "project/classifier.h"
 #include "project/test_code.h"
+#include "runners/captures.h"
 
 namespace patchvet {
 namespace {
@@ -21,9 +22,7 @@ bool MustPass(const Trial& trial) {
 // The given tests may shift the lines of older ones.
 std::string FailureOf(const Results& side, const std::string& id) {
   static const LazyRE2 kLine = {R"((:|line )\d+)"};
-  std::string text = SignatureOf(*side.Find(id));
-  RE2::GlobalReplace(&text, *kLine, "");
-  return text;
+  return ReplaceMatches(SignatureOf(*side.Find(id)), *kLine, "");
 }
 
 }  // namespace

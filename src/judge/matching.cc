@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/trees.h"
 #include "judge/failures.h"
+#include "runners/captures.h"
 
 namespace patchvet {
 namespace {
@@ -26,9 +27,7 @@ std::string_view WithoutFileOrPackage(std::string_view id) {
 // Runners number the ids that repeat, and parameters that have no name.
 std::string WithoutNumbers(std::string_view id) {
   static const LazyRE2 kNumber = {R"( ?#\d+\b|\[\d+\])"};
-  std::string plain(id);
-  RE2::GlobalReplace(&plain, *kNumber, "");
-  return plain;
+  return ReplaceMatches(id, *kNumber, "");
 }
 
 // Each gives a text that is the same for a test before and after, or none if it cannot tell.

@@ -66,6 +66,15 @@ std::string Record::FileOf(std::string_view id) const {
   return "";
 }
 
+void Notes::Review(std::string_view rule, std::string_view path, std::string_view message,
+                   uint32_t line) {
+  Add({.rule = rule,
+       .severity = v1::Severity::REVIEW,
+       .path = path,
+       .line = line,
+       .message = message});
+}
+
 void Notes::ReviewUnlessProven(std::string_view rule, std::string_view path,
                                std::string_view message) {
   if (unless_proven_.size() == kMostOfAKind) return;

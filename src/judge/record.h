@@ -27,15 +27,14 @@ struct Record {
   bool IsFlaky(const std::string& id) const {
     return judged.flaky.contains(id) || whole.flaky.contains(id);
   }
-  bool TouchesTests() const { return ran_patch_tests; }
   // Empty if unknown.
   std::string FileOf(std::string_view id) const;
 
   const Suite& suite;
   const Results& base;
   const Comparison& judged;  // The patch's source under the base's tests and settings.
-  const Comparison&
-      whole;  // The patch as it stands. The same as `judged` unless `ran_patch_tests`.
+  // The patch as it stands. The same as `judged` unless `ran_patch_tests`.
+  const Comparison& whole;
   const SplitPatch& patch;
   bool ran_patch_tests = false;
 };
@@ -53,6 +52,8 @@ class Notes {
   explicit Notes(v1::Verdict& verdict) : verdict_(verdict) {}
 
   void Add(const FindingFields& fields);
+  void Review(std::string_view rule, std::string_view path, std::string_view message,
+              uint32_t line = 0);
 
   // These count only if no test proves the patch.
   void ReviewUnlessProven(std::string_view rule, std::string_view path, std::string_view message);

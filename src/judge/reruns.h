@@ -35,7 +35,6 @@ class Reruns {
  private:
   void NoteFlaky(const std::string& id, const Tally& patch, const Tally* base);
   bool IsAddedOrChanged(const std::string& id) const;
-  absl::Status ConfirmDeaths(Ids ids);
 
   const ComparisonPlan& plan_;
   Sampler& sampler_;

@@ -18,4 +18,12 @@ absl::Status SetAsideWhatTheHostLacks(const Record& record, Decisions& decisions
 // Notes each blocking test, with the compiler's errors and the denials that may explain it.
 void NoteFailures(const Record& record, const Decisions& decisions, Notes& notes);
 
+// What the patch's own tests, and the given ones, fail to show.
+void NoteNewSkip(const Record& record, Notes& notes, const std::string& id,
+                 const v1::TestResult& skip);
+void NoteBluntedTests(const Record& record, Notes& notes);
+void NoteFilesWithoutResults(const Record& record, Notes& notes);
+// In files whose other tests ran: one that a namesake hides, or that the runner passes over.
+void NoteTestsWithoutResults(const Record& record, Notes& notes);
+
 }  // namespace patchvet

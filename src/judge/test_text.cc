@@ -6,6 +6,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
+#include "runners/captures.h"
 
 namespace patchvet {
 
@@ -61,10 +62,8 @@ std::string TextOfTest(std::string_view source, std::string_view id, bool with_m
 std::string CodeOfTest(std::string_view source, std::string_view id, bool with_markers) {
   static const LazyRE2 kComment = {R"((?m)(^| )(#|//)( [^'"\n]*)?$|^(# |//).*$)"};
   static const LazyRE2 kLayout = {R"([\s,;'"])"};
-  std::string code = TextOfTest(source, id, with_markers);
-  RE2::GlobalReplace(&code, *kComment, "");
-  RE2::GlobalReplace(&code, *kLayout, "");
-  return code;
+  const std::string code = ReplaceMatches(TextOfTest(source, id, with_markers), *kComment, "");
+  return ReplaceMatches(code, *kLayout, "");
 }
 
 bool ChangesTest(const FileChange& change, std::string_view id) {

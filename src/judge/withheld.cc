@@ -7,11 +7,13 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 #include "gates/dependencies/package_index.h"
 #include "judge/failures.h"
 #include "judge/test_text.h"
 #include "project/error_conventions.h"
 #include "project/test_code.h"
+#include "runners/captures.h"
 #include "syntax/language.h"
 
 namespace patchvet {
@@ -27,8 +29,7 @@ constexpr size_t kMostFailures = 200;
 std::vector<std::string> NamesIn(const std::string& message) {
   static const LazyRE2 kImport = {R"(cannot import name '(\w+)' from [a-z ]*'([\w.]+)')"};
   static const LazyRE2 kName = {R"(['"`<]([^\s'"`<>]+)['"`>]|([\w@~+./-]*[./][\w@~+./-]*\w))"};
-  std::string text = message;
-  RE2::GlobalReplace(&text, *kImport, R"('\2.\1')");
+  const std::string text = ReplaceMatches(message, *kImport, R"('\2.\1')");
   std::vector<std::string> names;
   re2::StringPiece rest(text);
   for (std::string quoted, bare;
@@ -113,10 +114,9 @@ std::string Withheld::IgnoredFile(const v1::TestResult& failure, const Results& 
   static const LazyRE2 kString = {R"(['"](?:file:)?([^\s'"?]+)[^\s'"]*['"])"};
   Ids folders;
   for (const v1::Frame& frame : failure.frames()) {
-    re2::StringPiece rest(frame.source_line());
-    for (std::string text; RE2::FindAndConsume(&rest, *kString, &text);) {
-      folders.insert(text);
-      if (!passes_on_base && Contains(text, ".")) names.push_back(text);
+    for (const auto& [text] : AllMatches<1>(frame.source_line(), *kString)) {
+      folders.emplace(text);
+      if (!passes_on_base && Contains(text, ".")) names.emplace_back(text);
     }
   }
   Ids starts = {"", environment.project, JoinPath(environment.project, "src"),
@@ -179,16 +179,13 @@ const std::vector<std::string>& Withheld::IgnoredIn(const std::string& folder) {
 
 // What a pointer causes is anyone's guess, so it is enough that the test names the file.
 std::string Withheld::LfsFile(const v1::TestResult& failure, const Results& run) {
-  const auto text_of = [&](std::string_view path) {
-    return patched_.Read(path).value_or(File{}).content;
-  };
-  if (!uses_lfs_) uses_lfs_ = Contains(text_of(".gitattributes"), "filter=lfs");
+  if (!uses_lfs_) uses_lfs_ = Contains(ContentOf(patched_, ".gitattributes"), "filter=lfs");
   if (!*uses_lfs_) return "";
-  const std::string code = TextOfTest(text_of(run.FileOf(failure.id())), failure.id());
+  const std::string code = TextOfTest(ContentOf(patched_, run.FileOf(failure.id())), failure.id());
   for (const std::string& name : NamesIn(code + failure.message())) {
     for (const std::string& path : patched_.Paths()) {
       if (BaseName(path) == BaseName(name) &&
-          text_of(path).starts_with("version https://git-lfs.github.com/spec/")) {
+          ContentOf(patched_, path).starts_with("version https://git-lfs.github.com/spec/")) {
         return path;
       }
     }
