@@ -1,17 +1,95 @@
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <numbers>
 #include <numeric>
 
-#include "metrics/distributions.h"
 #include "patchvet/metrics.h"
 
 namespace patchvet {
 namespace {
 
+// std::lgamma writes a global.
+double LogGamma(double x) {
+  int sign = 0;
+  return lgamma_r(x, &sign);
+}
+
+// The regularised incomplete beta function, as a continued fraction by Lentz's method.
+double IncompleteBeta(double x, double a, double b) {
+  if (x <= 0) return 0;
+  if (x >= 1) return 1;
+  // The fraction converges quickly on one side of the mean only.
+  const bool mirrored = x > (a + 1) / (a + b + 2);
+  if (mirrored) {
+    x = 1 - x;
+    std::swap(a, b);
+  }
+  constexpr int kMostTerms = 1'000'000;
+  const auto not_zero = [](double value) { return std::abs(value) < 1e-300 ? 1e-300 : value; };
+  double fraction = 1;
+  double upper = 1;
+  double lower = 0;
+  for (int term = 1; term < kMostTerms; ++term) {
+    const double m = std::floor(term / 2.0);
+    const double part =
+        x * (term % 2 == 0 ? m * (b - m) : -(a + m) * (a + b + m)) / ((a + term - 1) * (a + term));
+    upper = not_zero(1 + part / upper);
+    lower = 1 / not_zero(1 + part * lower);
+    fraction *= upper * lower;
+    if (std::abs(upper * lower - 1) < 1e-15) break;
+  }
+  const double value =
+      std::exp(LogGamma(a + b) - LogGamma(a) - LogGamma(b) + a * std::log(x) + b * std::log1p(-x)) /
+      (a * fraction);
+  return mirrored ? 1 - value : value;
+}
+
+// Where `tails`, which falls from 1 at 0, comes down to `target`.
+double Invert(const auto& tails, double target) {
+  double low = 0;
+  double high = 2;
+  while (tails(high) > target) high *= 2;
+  for (int step = 0; step < 52; ++step) {
+    const double middle = (low + high) / 2;
+    (tails(middle) > target ? low : high) = middle;
+  }
+  return (low + high) / 2;
+}
+
+// The x for which the range from -x to x holds `confidence` of the distribution.
+double NormalBound(double confidence) {
+  return Invert([](double x) { return std::erfc(x / std::numbers::sqrt2); }, 1 - confidence);
+}
+
+double StudentBound(double confidence, double degrees_of_freedom) {
+  const auto tails = [n = degrees_of_freedom](double x) {
+    return IncompleteBeta(n / (n + x * x), n / 2, 0.5);
+  };
+  return Invert(tails, 1 - confidence);
+}
+
+// The chance of at most `k` hits in `n` tries.
+double BinomialAtMost(int64_t k, int64_t n, double chance) {
+  if (k < 0) return 0;
+  if (k >= n) return 1;
+  return IncompleteBeta(1 - chance, static_cast<double>(n - k), static_cast<double>(k + 1));
+}
+
+// The least k for which that is `level` or more.
+int64_t BinomialQuantile(double level, int64_t n, double chance) {
+  const double mean = static_cast<double>(n) * chance;
+  const double spread = NormalBound(std::abs(2 * level - 1)) * std::sqrt(mean * (1 - chance));
+  int64_t k = std::clamp<int64_t>(std::llround(level < 0.5 ? mean - spread : mean + spread), 0, n);
+  while (k > 0 && BinomialAtMost(k - 1, n, chance) >= level) --k;
+  while (k < n && BinomialAtMost(k, n, chance) < level) ++k;
+  return k;
+}
+
 v1::Estimate Wilson(double share, uint32_t count, double confidence) {
   v1::Estimate estimate;
   const double n = count;
-  const double z = metrics::NormalBound(confidence);
+  const double z = NormalBound(confidence);
   const double centre = (n * share + z * z / 2) / (n + z * z);
   const double reach = z * std::sqrt(n * share * (1 - share) + z * z / 4) / (n + z * z);
   estimate.set_value(share);
@@ -25,7 +103,7 @@ v1::Estimate Wilson(double share, uint32_t count, double confidence) {
 v1::Estimate Student(double value, double squares, size_t count, double scale, double confidence) {
   const auto n = static_cast<double>(count);
   const double reach = count < 2 ? 0
-                                 : metrics::StudentBound(confidence, n - 1) *
+                                 : StudentBound(confidence, n - 1) *
                                        std::sqrt(squares / (n - 1) / n) / std::abs(scale);
   v1::Estimate estimate;
   estimate.set_value(value);
@@ -77,8 +155,8 @@ v1::Estimate EstimateQuantile(std::span<double> values, double quantile, double 
   quantile = std::clamp(quantile, 0.0, 1.0);
   const auto n = static_cast<int64_t>(values.size());
   const double tail = (1 - confidence) / 2;
-  const int64_t low = metrics::BinomialQuantile(tail, n, quantile) - 1;
-  const int64_t high = metrics::BinomialQuantile(1 - tail, n, quantile);
+  const int64_t low = BinomialQuantile(tail, n, quantile) - 1;
+  const int64_t high = BinomialQuantile(1 - tail, n, quantile);
   const double place = quantile * static_cast<double>(n - 1);
   const auto below = static_cast<int64_t>(place);
 
@@ -123,8 +201,8 @@ v1::Estimate EstimatePassAtK(std::span<const TaskSamples> tasks, uint32_t k, dou
 
 PValues SignTest(uint32_t wins, uint32_t losses) {
   const int64_t n = int64_t{wins} + losses;
-  return {.two_sided = std::min(1.0, 2 * metrics::BinomialAtMost(std::min(wins, losses), n, 0.5)),
-          .more_wins = metrics::BinomialAtMost(losses, n, 0.5)};
+  return {.two_sided = std::min(1.0, 2 * BinomialAtMost(std::min(wins, losses), n, 0.5)),
+          .more_wins = BinomialAtMost(losses, n, 0.5)};
 }
 
 }  // namespace patchvet

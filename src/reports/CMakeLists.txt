@@ -1,4 +1,4 @@
-patchvet_layer(reports USES patchvet_base patchvet_metrics)
+patchvet_layer(reports USES patchvet_base patchvet_metrics absl::time)
 
 set(version 4.6.4)
 set(sha256 a04f842bfea01c4823062901f3ce7f7cb707cc2e8f54dce35061fe607ee15aa5)

@@ -2,6 +2,8 @@
 // may be large or hold hidden tests, stays out.
 #include <algorithm>
 
+#include <google/protobuf/util/field_mask_util.h>
+
 #include "base/text.h"
 #include "patchvet/reports.h"
 
@@ -11,14 +13,18 @@ namespace {
 constexpr size_t kTextBudget = 2 << 20;
 constexpr int kMostTestIds = 8;
 
+template <typename Message>
+Message Only(const Message& message, const char* fields) {
+  using google::protobuf::util::FieldMaskUtil;
+  google::protobuf::FieldMask mask;
+  FieldMaskUtil::FromString(fields, &mask);
+  Message copy;
+  FieldMaskUtil::MergeMessageTo(message, mask, {}, &copy);
+  return copy;
+}
+
 v1::Figures Shown(const v1::Figures& all) {
-  v1::Figures shown;
-  shown.set_runs(all.runs());
-  shown.set_checks(all.checks());
-  shown.set_inconclusive(all.inconclusive());
-  shown.set_passed(all.passed());
-  shown.set_needs_review(all.needs_review());
-  shown.set_failed(all.failed());
+  v1::Figures shown = Only(all, "runs,checks,inconclusive,passed,needs_review,failed");
   *shown.mutable_first_attempt_success() = all.first_attempt_success();
   *shown.mutable_final_success() = all.final_success();
   *shown.mutable_mean_attempts() = all.mean_attempts();
@@ -29,35 +35,19 @@ v1::Figures Shown(const v1::Figures& all) {
 }
 
 v1::Verdict Shown(const v1::Verdict& verdict) {
-  v1::Verdict shown;
-  shown.set_outcome(verdict.outcome());
-  shown.set_failure(verdict.failure());
-  shown.set_feedback(verdict.feedback());
-  shown.set_diff(verdict.diff());
+  v1::Verdict shown = Only(verdict, "outcome,failure,feedback,diff");
   const v1::Tests& tests = verdict.tests();
-  shown.mutable_tests()->set_passed(tests.passed());
-  shown.mutable_tests()->set_failed(tests.failed());
-  shown.mutable_tests()->set_skipped(tests.skipped());
+  *shown.mutable_tests() = Only(tests, "passed,failed,skipped");
   for (int i = 0; i < std::min(tests.fixed_size(), kMostTestIds); ++i)
     shown.mutable_tests()->add_fixed(Abbreviate(tests.fixed(i), 200));
   if (tests.fixed_size() > kMostTestIds)
     shown.mutable_tests()->add_fixed(std::to_string(tests.fixed_size() - kMostTestIds) + " more");
-  for (const v1::Stage& stage : verdict.stages()) {
-    v1::Stage& time = *shown.add_stages();
-    time.set_name(stage.name());
-    time.set_seconds(stage.seconds());
-  }
+  for (const v1::Stage& stage : verdict.stages()) *shown.add_stages() = Only(stage, "name,seconds");
   return shown;
 }
 
 v1::Solution Shown(const v1::Solution& solution) {
-  v1::Solution shown;
-  shown.set_summary(solution.summary());
-  shown.set_candidate(solution.candidate());
-  shown.set_attempt(solution.attempt());
-  shown.set_input_tokens(solution.input_tokens());
-  shown.set_output_tokens(solution.output_tokens());
-  shown.set_cost(solution.cost());
+  v1::Solution shown = Only(solution, "summary,candidate,attempt,input_tokens,output_tokens,cost");
   for (const v1::Attempt& attempt : solution.attempts()) {
     v1::Attempt& copy = *shown.add_attempts() = attempt;
     *copy.mutable_verdict() = Shown(attempt.verdict());
@@ -68,23 +58,9 @@ v1::Solution Shown(const v1::Solution& solution) {
 }
 
 v1::Run Shown(const v1::Run& run) {
-  v1::Run shown;
-  shown.set_id(run.id());
-  shown.set_kind(run.kind());
-  shown.set_time(run.time());
-  shown.set_seconds(run.seconds());
-  shown.set_outcome(run.outcome());
-  shown.set_failure(run.failure());
-  if (run.has_passed()) shown.set_passed(run.passed());
-  shown.set_repo(run.repo());
-  shown.set_model(run.model());
-  shown.set_intent(run.intent());
-  *shown.mutable_labels() = run.labels();
-  shown.set_task_id(run.task_id());
-  shown.set_held_out(run.held_out());
-  shown.set_evaluation(run.evaluation());
-  *shown.mutable_pull_requests() = run.pull_requests();
-  if (run.has_review()) *shown.mutable_review() = run.review();
+  v1::Run shown = Only(run,
+                       "id,kind,time,seconds,outcome,failure,passed,repo,model,intent,labels,"
+                       "task_id,held_out,evaluation,pull_requests,review");
   if (run.has_base()) shown.mutable_base()->set_commit(run.base().commit());
   if (!run.request().task().empty()) shown.mutable_request()->set_task(run.request().task());
   if (run.verdict().diff().empty()) shown.set_patch(run.patch());

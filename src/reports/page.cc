@@ -1,6 +1,7 @@
 #include <array>
 
-#include <openssl/evp.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
 #include <openssl/sha.h>
 
 #include "base/embedded_files.h"
@@ -18,9 +19,7 @@ namespace {
 std::string HashSource(std::string_view text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  std::array<unsigned char, 2UL * SHA256_DIGEST_LENGTH> base64{};
-  const int size = EVP_EncodeBlock(base64.data(), digest.data(), SHA256_DIGEST_LENGTH);
-  return fmt::format("'sha256-{}'", std::string(base64.begin(), base64.begin() + size));
+  return fmt::format("'sha256-{}'", absl::Base64Escape(std::string(digest.begin(), digest.end())));
 }
 
 // As a browser reads it, and so hashes it, even from a checkout with CRLF.
@@ -38,30 +37,17 @@ std::string ChartScript() {
 }
 
 // With no '<', nothing in it can end its element or start a comment.
-std::string InertJson(std::string_view json) {
-  std::string inert;
-  inert.reserve(json.size());
-  for (const char c : json) {
-    if (c == '<') {
-      inert += "\\u003c";
-    } else {
-      inert += c;
-    }
-  }
-  return inert;
+std::string InertJson(const std::string& json) {
+  return absl::StrReplaceAll(json, {{"<", "\\u003c"}});
 }
 
 std::string AttributeText(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    const bool is_markup = c == '&' || c == '"' || c == '<' || c == '>';
-    escaped += is_markup ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
-  }
-  return escaped;
+  return absl::StrReplaceAll(std::string(text),
+                             {{"&", "&#38;"}, {"\"", "&#34;"}, {"<", "&#60;"}, {">", "&#62;"}});
 }
 
 // The policy allows these scripts and this style, and no script may turn text into markup.
-std::string Page(std::string_view json, std::string_view data_url) {
+std::string Page(const std::string& json, std::string_view data_url) {
   const std::string charts = ChartScript();
   const std::string script = WithPlainLineEnds(embedded::DashboardScript());
   const std::string style = WithPlainLineEnds(EmbeddedFile("reports/page/style.css"));

@@ -3,22 +3,18 @@
 namespace patchvet::reports {
 namespace {
 
-class Collector {
- public:
+struct Collector {
   void Total(const Series& series, double value, std::string subject = "") {
-    points_.push_back({series, std::move(subject), "", value});
+    points.push_back({series, std::move(subject), "", value});
   }
 
   void Add(const Series& series, const v1::Estimate& estimate, std::string subject = "",
            std::string detail = "") {
     if (estimate.count() == 0) return;
-    points_.push_back({series, std::move(subject), std::move(detail), estimate.value(), &estimate});
+    points.push_back({series, std::move(subject), std::move(detail), estimate.value(), &estimate});
   }
 
-  std::vector<Point> Take() && { return std::move(points_); }
-
- private:
-  std::vector<Point> points_;
+  std::vector<Point> points;
 };
 
 void AddSuccess(const v1::Figures& all, Collector& out) {
@@ -98,7 +94,7 @@ std::vector<Point> PointsOf(const v1::Figures& figures) {
   AddSuccess(figures, out);
   AddFailures(figures, out);
   AddEffort(figures, out);
-  return std::move(out).Take();
+  return std::move(out.points);
 }
 
 }  // namespace patchvet::reports

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ctime>
 
+#include <absl/time/time.h>
 #include <fmt/core.h>
 
 namespace patchvet::reports {
@@ -50,10 +51,7 @@ std::string WithInterval(const v1::Estimate& estimate, Unit unit) {
 std::string Timestamp(double time) {
   constexpr double kEndOf9999 = 253402300799;
   const auto seconds = static_cast<time_t>(time > 0 ? std::min(time, kEndOf9999) : 0);
-  tm parts{};
-  gmtime_r(&seconds, &parts);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", parts.tm_year + 1900, parts.tm_mon + 1,
-                     parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec);
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromTimeT(seconds), absl::UTCTimeZone());
 }
 
 std::string OutcomeOf(v1::Outcome::Value outcome, v1::Failure::Value failure) {
