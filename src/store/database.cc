@@ -5,12 +5,13 @@
 #include <unistd.h>
 
 #include <system_error>
-#include <thread>
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_replace.h>
 
 #include "base/file_system.h"
 #include "base/path.h"
+#include "base/wait.h"
 
 namespace patchvet::store {
 namespace {
@@ -38,12 +39,8 @@ struct Binder {
   int index;
 };
 
-std::string AsUri(std::string_view path) {
-  std::string uri = "file:";
-  for (const char c : path) {
-    uri += c == '%' || c == '?' || c == '#' ? fmt::format("%{:02x}", int{c}) : std::string(1, c);
-  }
-  return uri;
+std::string AsUri(const std::string& path) {
+  return "file:" + absl::StrReplaceAll(path, {{"%", "%25"}, {"?", "%3f"}, {"#", "%23"}});
 }
 
 }  // namespace
@@ -114,14 +111,13 @@ absl::Status Database::Connect(std::chrono::milliseconds patience) {
 
 // SQLite does not wait here by itself, where two that hold a read lock both want to write.
 absl::Status Database::StartLog(std::chrono::milliseconds patience) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
-    absl::Status status = Script("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
-    if (status.ok() || sqlite3_errcode(connection_) != SQLITE_BUSY ||
-        std::chrono::steady_clock::now() > deadline) {
-      return status;
-    }
-  }
+  absl::Status status;
+  const auto is_settled = [&] {
+    status = Script("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
+    return status.ok() || sqlite3_errcode(connection_) != SQLITE_BUSY;
+  };
+  PollUntil(is_settled, std::chrono::milliseconds(2), patience);
+  return status;
 }
 
 absl::Status Database::Migrate() {

@@ -1,4 +1,4 @@
-#include "store/run_schema.h"
+#include "store/run_store.h"
 
 namespace patchvet::store {
 namespace {

@@ -14,8 +14,11 @@
 
 namespace patchvet::store {
 
+const Schema& RunSchema();
+
 // Safe to use from several threads and processes. The file is made by the first run that is
-// added; until then the store is empty. A `name` is as FindRun takes it.
+// added; until then the store is empty. A run's `name` is its id, a start of that, its pull
+// request, or "last".
 class RunStore {
  public:
   // `one_shot`: the process is about to end, and should not wait for the disk.

@@ -4,7 +4,6 @@
 
 #include "base/file_system.h"
 #include "store/database.h"
-#include "store/run_schema.h"
 #include "store/run_store.h"
 #include "support/scratch.h"
 
