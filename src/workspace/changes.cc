@@ -1,7 +1,13 @@
 #include "workspace/changes.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
+#include <ranges>
 #include <set>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "base/numbers.h"
 #include "base/path.h"
@@ -9,7 +15,6 @@
 #include "base/trees.h"
 #include "edit/limits.h"
 #include "project/file_conventions.h"
-#include "workspace/ignore_rules.h"
 
 namespace patchvet::scratch {
 namespace {
@@ -17,6 +22,46 @@ namespace {
 using Node = LayerStack::Node;
 
 constexpr size_t kLargestIgnoreFile = 256 << 10;
+
+// The rules of .gitignore files. libgit2 applies them only to a folder on disk.
+class IgnoreRules {
+ public:
+  // Adds the file that `folder` has. Add a folder's after those of the folders above it.
+  void Add(std::string_view folder, std::string_view text) {
+    const std::string decoded = DecodeSavedText(text);
+    for (std::string_view line : Lines(decoded)) {
+      while (line.ends_with(' ') && !line.ends_with("\\ ")) line.remove_suffix(1);
+      if (line.starts_with('#')) continue;
+      const bool negated = ConsumePrefix(line, "!");
+      const bool folders_only = line.ends_with('/');
+      if (folders_only) line.remove_suffix(1);
+      if (!line.empty())
+        rules_.push_back({std::string(folder), std::string(line), negated, folders_only});
+    }
+  }
+
+  // Of `path` itself. All that is in an ignored folder is ignored too, whatever this says.
+  bool Ignores(std::string_view path, bool is_folder) const {
+    const std::string name(BaseName(path));
+    for (const Rule& rule : std::views::reverse(rules_)) {
+      if ((rule.folders_only && !is_folder) || !IsWithin(Parent(path), rule.folder)) continue;
+      // Most rules fail here, at little cost.
+      if (fnmatch(std::string(BaseName(rule.glob)).c_str(), name.c_str(), 0) != 0) continue;
+      if (GlobMatchesWhole(rule.glob, RelativePath(path, rule.folder))) return !rule.negated;
+    }
+    return false;
+  }
+
+ private:
+  struct Rule {
+    std::string folder;
+    std::string glob;
+    bool negated = false;
+    bool folders_only = false;
+  };
+
+  std::vector<Rule> rules_;
+};
 
 // Finds the paths whose files may differ from the base's.
 class TouchedPaths {
