@@ -191,12 +191,4 @@ void HoldToIntent(const IntentInput& input, v1::Verdict& verdict) {
   IntentRules(input, verdict).Run();
 }
 
-void StartPathsAt(std::string_view project, v1::Analysis& analysis) {
-  for (std::string& path : *analysis.mutable_files()) path = RelativePath(path, project);
-  for (auto* list : {analysis.mutable_added(), analysis.mutable_changed(),
-                     analysis.mutable_removed(), analysis.mutable_signatures_changed()}) {
-    for (v1::Definition& row : *list) row.set_path(RelativePath(row.path(), project));
-  }
-}
-
 }  // namespace patchvet

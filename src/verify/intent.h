@@ -29,7 +29,4 @@ struct IntentInput {
 // that is stated, and notes for one that is inferred. The verdict must have its tests' results.
 void HoldToIntent(const IntentInput& input, v1::Verdict& verdict);
 
-// Makes its paths start at the project's folder.
-void StartPathsAt(std::string_view project, v1::Analysis& analysis);
-
 }  // namespace patchvet

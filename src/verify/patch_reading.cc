@@ -3,16 +3,126 @@
 #include <algorithm>
 
 #include "base/finding.h"
+#include "base/numbers.h"
 #include "base/path.h"
 #include "base/trees.h"
+#include "edit/edit.h"
+#include "edit/limits.h"
+#include "edit/tree/draft.h"
+#include "job/job.h"
 #include "project/file_conventions.h"
-#include "verify/uncommitted_work.h"
+#include "snapshot/folder_scan.h"
 
 namespace patchvet {
 namespace {
 
+using Difference = Snapshot::Difference;
+
 EditTarget TargetOf(const v1::Request& request, const FileTree& base, std::string_view project) {
   return {base, project, {request.exclude().begin(), request.exclude().end()}};
+}
+
+// `excluded` gets the paths that were not looked at.
+absl::StatusOr<Project::SnapshotPtr> Scan(const Job& job, const EditTarget& target,
+                                          std::set<std::string>& excluded) {
+  const auto is_excluded = [&](const std::string& path) {
+    if (!edit::IsExcluded(target, path)) return false;
+    excluded.insert(path);
+    return true;
+  };
+  return job.project->Scan({edit::kLargestFile, edit::kLargestTotal, edit::kMostFiles, is_excluded},
+                           job.stop);
+}
+
+bool IsOfSubmodule(const Difference& difference) {
+  return (difference.before && difference.before->mode == FileMode::kSubmodule) ||
+         (difference.after && difference.after->mode == FileMode::kSubmodule);
+}
+
+// A submodule that is still a commit on one side has no files to compare.
+void DropSubmodules(std::vector<Difference>& differences, std::vector<v1::Finding>& findings) {
+  std::vector<std::string> submodules;
+  for (const Difference& difference : differences) {
+    if (IsOfSubmodule(difference)) submodules.push_back(difference.path);
+  }
+  for (const std::string& path : submodules) {
+    std::erase_if(differences, [&](const Difference& each) { return IsWithin(each.path, path); });
+    findings.push_back(MakeFinding(
+        {.rule = kNotJudgedRule,
+         .severity = v1::Severity::REVIEW,
+         .path = path,
+         .message = "this submodule has changed, but the checkout lacks its files before or after "
+                    "the change, or .gitmodules does not list it"}));
+  }
+}
+
+// The scan has seen the working files. This is for those that are staged, committed or deleted.
+absl::StatusOr<std::optional<v1::Finding>> FindTooLarge(const std::vector<Difference>& differences,
+                                                        const ObjectStore& store) {
+  uint64_t total = 0;
+  for (const Difference& difference : differences) {
+    ASSIGN_OR_RETURN(const uint64_t before,
+                     difference.before ? store.SizeOfBlob(difference.before->id) : 0);
+    ASSIGN_OR_RETURN(const uint64_t after,
+                     difference.after ? store.SizeOfBlob(difference.after->id) : 0);
+    total += std::max(before, after);
+    if (after <= edit::kLargestFile && total <= edit::kLargestTotal) continue;
+    return MakeFinding(
+        {.rule = kTooLargeRule,
+         .failure = v1::Failure::EDIT,
+         .path = difference.path,
+         .message = fmt::format(
+             "the change is too large at {}: the limits are {} for a file and {} "
+             "for all; leave out what is no part of the work with --exclude",
+             difference.path, FormatSize(edit::kLargestFile), FormatSize(edit::kLargestTotal))});
+  }
+  return std::nullopt;
+}
+
+absl::Status NothingToJudge(const Job& job, const std::vector<v1::Finding>& findings) {
+  const auto unjudged = std::ranges::find(findings, kNotJudgedRule, &v1::Finding::rule);
+  if (unjudged == findings.end()) {
+    return InvalidArgument("no patch was given, and {} has no uncommitted work", job.place().root);
+  }
+  return Unavailable("none of the uncommitted work can be judged. {}: {}", unjudged->path(),
+                     unjudged->message());
+}
+
+absl::StatusOr<ReadEdit> ReadUncommittedWork(const Job& job, const EditTarget& target) {
+  if (job.base_is_worktree) {
+    return InvalidArgument("no patch was given, and {}, so there is no uncommitted work to judge",
+                           job.request.base() == kWorktree
+                               ? "the base is the working files themselves"
+                               : "nothing of " + job.place().Path() + " is committed to git");
+  }
+  std::set<std::string> excluded;
+  ASSIGN_OR_RETURN(Project::SnapshotPtr now, Scan(job, target, excluded));
+  std::vector<v1::Finding> findings = now->findings();
+  if (std::ranges::count(findings, kTooLargeRule, &v1::Finding::rule) > 0) {
+    return ReadEdit{.findings = std::move(findings)};
+  }
+  ASSIGN_OR_RETURN(std::vector<Difference> differences, job.base->DifferencesTo(*now));
+  if (std::ranges::any_of(differences, IsOfSubmodule)) {
+    ASSIGN_OR_RETURN(now, job.project->WithSubmodules(*now));
+    ASSIGN_OR_RETURN(differences, job.base->DifferencesTo(*now));
+  }
+  std::erase_if(differences, [&](const Difference& each) {
+    if (!edit::IsExcluded(target, each.path)) return false;
+    excluded.insert(each.path);
+    return true;
+  });
+  DropSubmodules(differences, findings);
+  if (differences.empty() && (excluded.empty() || !findings.empty())) {
+    return NothingToJudge(job, findings);
+  }
+  ASSIGN_OR_RETURN(const auto too_large, FindTooLarge(differences, now->store()));
+  if (too_large) return ReadEdit{.findings = {*too_large}};
+
+  ASSIGN_OR_RETURN(ChangeSet changes, now->ReadChanges(differences));
+  for (const std::string& path : excluded) changes.push_back({.path = path});  // For their notes.
+  ReadEdit edit = ReadEditChanges(std::move(changes), target);
+  edit.findings.insert(edit.findings.end(), findings.begin(), findings.end());
+  return edit;
 }
 
 // The runner itself lives there.
@@ -58,6 +168,20 @@ absl::StatusOr<ReadEdit> ReadGivenEdit(const v1::Request& request,
   const EditTarget target = TargetOf(request, base, project);
   return patch ? ReadEditText(*patch, target)
                : ReadEditList({request.edits().begin(), request.edits().end()}, target);
+}
+
+absl::Status PrepareForUncommittedWork(Job& job) {
+  if (job.base_is_worktree || !job.base->Mode(".gitmodules")) return absl::OkStatus();
+  std::set<std::string> excluded;
+  // ReadUncommittedWork will meet the same error, and report it.
+  const absl::StatusOr<Project::SnapshotPtr> now =
+      Scan(job, TargetOf(job.request, *job.base, job.place().folder), excluded);
+  if (!now.ok()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Difference> differences, job.base->DifferencesTo(**now));
+  if (std::ranges::any_of(differences, IsOfSubmodule)) {
+    ASSIGN_OR_RETURN(job.base, job.project->WithSubmodules(*job.base));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<ReadEdit> ReadPatch(const Job& job, const GivenTests& tests,

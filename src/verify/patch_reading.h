@@ -18,6 +18,10 @@ absl::StatusOr<ReadEdit> ReadGivenEdit(const v1::Request& request,
 absl::StatusOr<ReadEdit> ReadPatch(const Job& job, const GivenTests& tests,
                                    std::optional<std::string_view> patch);
 
+// For a job that is to judge the uncommitted work. If that reaches into a submodule, the base gets
+// the submodules' files, so that the patch can hold changes to them.
+absl::Status PrepareForUncommittedWork(Job& job);
+
 // Holds changes that were found by comparing trees to the rules for any patch.
 ReadEdit ReadChanges(const Job& job, ChangeSet changes);
 

@@ -19,7 +19,6 @@
 #include "snapshot/cache_use.h"
 #include "verify/sandbox_tools.h"
 #include "verify/setup_stages.h"
-#include "verify/uncommitted_work.h"
 #include "verify/verdict.h"
 
 namespace patchvet {

@@ -1,8 +1,7 @@
 #include "verify/setup_stages.h"
 
-#include <chrono>
-
 #include "base/finding.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "job/setup.h"
 #include "job/test_suite.h"
@@ -10,14 +9,13 @@
 namespace patchvet {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using Role = SetupInputs::Role;
 
-void AddStage(const char* name, Clock::time_point started, const std::optional<v1::RunResult>& run,
+void AddStage(const char* name, const Stopwatch& stopwatch, const std::optional<v1::RunResult>& run,
               v1::Verdict& verdict) {
   v1::Stage& stage = *verdict.add_stages();
   stage.set_name(name);
-  stage.set_seconds(std::chrono::duration<double>(Clock::now() - started).count());
+  stage.set_seconds(stopwatch.Seconds());
   if (run) *stage.mutable_run() = *run;
 }
 
@@ -38,10 +36,10 @@ v1::Finding NotRepeated(const std::string& path, Role role) {
 absl::Status SetUpBase(const Job& job, const StageCallback& announce, v1::Verdict& verdict) {
   if (job.settings.setup.command.empty()) return job.SetUp();
   announce("setup");
-  const Clock::time_point started = Clock::now();
+  const Stopwatch stopwatch;
   std::optional<v1::RunResult> run;
   absl::Status status = job.SetUp(&run);
-  AddStage("setup", started, run, verdict);
+  AddStage("setup", stopwatch, run, verdict);
   return status;
 }
 
@@ -62,14 +60,14 @@ absl::StatusOr<std::optional<TestEnvironment>> SetUpPatch(const Job& job, const 
   if (changed.empty() || !job.settings.setup.for_patches) return std::optional<TestEnvironment>();
 
   announce("patched setup");
-  const Clock::time_point started = Clock::now();
+  const Stopwatch stopwatch;
   // Without the caller's tests, which may be hidden: the patch's code gets a network here.
   ASSIGN_OR_RETURN(const Project::SnapshotPtr patched,
                    job.project->WithChanges(*job.base, changes));
   std::optional<v1::RunResult> run;
   absl::StatusOr<BaseImage::Layer> layer =
       Setup::Of(job, *patched, image, /*patched=*/true).FindOrMake(run);
-  AddStage("patched setup", started, run, verdict);
+  AddStage("patched setup", stopwatch, run, verdict);
   if (!layer.ok()) {
     // The base's layer may be old, so only a new try tells the patch's fault from the network's.
     if (!run || run->exit_code() == 0) return layer.status();

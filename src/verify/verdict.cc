@@ -41,7 +41,12 @@ void StartPathsAt(std::string_view project, v1::Verdict& verdict) {
   const auto shift = [&](auto& holder) {
     if (!holder.path().empty()) holder.set_path(ToValidUtf8(RelativePath(holder.path(), project)));
   };
-  patchvet::StartPathsAt(project, *verdict.mutable_analysis());
+  v1::Analysis& analysis = *verdict.mutable_analysis();
+  for (std::string& path : *analysis.mutable_files()) path = RelativePath(path, project);
+  for (auto* list : {analysis.mutable_added(), analysis.mutable_changed(),
+                     analysis.mutable_removed(), analysis.mutable_signatures_changed()}) {
+    for (v1::Definition& row : *list) row.set_path(RelativePath(row.path(), project));
+  }
   for (v1::Finding& finding : *verdict.mutable_findings()) shift(finding);
   for (v1::FileContent& file : *verdict.mutable_files()) shift(file);
   for (v1::WeakLine& line : *verdict.mutable_strength()->mutable_unexecuted()) shift(line);
