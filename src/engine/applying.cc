@@ -3,6 +3,7 @@
 #include "base/finding.h"
 #include "base/text.h"
 #include "job/calls.h"
+#include "patchvet/engine.h"
 #include "snapshot/folder_tree.h"
 #include "verify/patch_reading.h"
 #include "verify/verdict.h"
@@ -23,18 +24,22 @@ void AddContents(const ChangeSet& changes, v1::Verdict& verdict) {
 
 }  // namespace
 
-absl::StatusOr<v1::Verdict> ApplyToWorktree(Resources& resources, const v1::Request& request,
-                                            std::optional<std::string_view> patch) {
-  if (!request.base().empty() && request.base() != kWorktree) {
-    return InvalidArgument("`apply` edits the working files, and takes no other base");
-  }
-  ASSIGN_OR_RETURN(const std::shared_ptr<Project> project, OpenProject(resources, request));
-  const ProjectPlace& place = project->place();
-  if (place.IsBare()) {
-    return InvalidArgument("the bare repository {} has no working files", place.root);
-  }
-  return ApplyEdit(request, patch, FolderTree(*project), place.folder,
-                   [&](const ChangeSet& changes) { return WriteChanges(place.root, changes); });
+absl::StatusOr<v1::Verdict> Engine::Apply(const v1::Request& request,
+                                          std::optional<std::string_view> patch, const Call& call) {
+  RETURN_IF_ERROR(CheckApplyRequest(request));
+  if (call.stop.stop_requested()) return Cancelled();
+  return Guarded([&]() -> absl::StatusOr<v1::Verdict> {
+    if (!request.base().empty() && request.base() != kWorktree) {
+      return InvalidArgument("`apply` edits the working files, and takes no other base");
+    }
+    ASSIGN_OR_RETURN(const std::shared_ptr<Project> project, OpenProject(*resources_, request));
+    const ProjectPlace& place = project->place();
+    if (place.IsBare()) {
+      return InvalidArgument("the bare repository {} has no working files", place.root);
+    }
+    return ApplyEdit(request, patch, FolderTree(*project), place.folder,
+                     [&](const ChangeSet& changes) { return WriteChanges(place.root, changes); });
+  });
 }
 
 absl::Status CheckApplyRequest(const v1::Request& request) {

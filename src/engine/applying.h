@@ -16,8 +16,4 @@ absl::StatusOr<v1::Verdict> ApplyEdit(const v1::Request& request,
                                       std::string_view project,
                                       const std::function<absl::Status(const ChangeSet&)>& write);
 
-// Engine::Apply.
-absl::StatusOr<v1::Verdict> ApplyToWorktree(Resources& resources, const v1::Request& request,
-                                            std::optional<std::string_view> patch);
-
 }  // namespace patchvet

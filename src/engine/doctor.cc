@@ -1,12 +1,12 @@
-#include "engine/doctor.h"
-
 #include <sys/utsname.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "job/calls.h"
 #include "job/job.h"
 #include "job/setup_advice.h"
+#include "patchvet/engine.h"
 #include "runners/test_runner.h"
 
 namespace patchvet {
@@ -64,13 +64,6 @@ class Doctor {
                        : fmt::format("For namespaces: {}", Message(refusal_)));
   }
 
-  void ProbeLandlock(const v1::Isolation& isolation) {
-    if (isolation.landlock() != 1) return;
-    Note("landlock", Health::LIMITED,
-         "no file can be renamed into another folder (EXDEV), which some build tools need",
-         "Use Linux 5.19 or later.");
-  }
-
   void ProbeAudit(const v1::Isolation& isolation) {
     if (isolation.audited()) return Note("audit", Health::OK, resources_.AuditLog());
     Note("audit", Health::LIMITED, "denied system calls are not recorded, and --no-exec is refused",
@@ -89,7 +82,11 @@ class Doctor {
     if (!run.ok()) return Note("level", Health::FAILED, Message(run.status()));
     const v1::Isolation& isolation = run->isolation();
     ProbeLevel(isolation);
-    ProbeLandlock(isolation);
+    if (isolation.landlock() == 1) {
+      Note("landlock", Health::LIMITED,
+           "no file can be renamed into another folder (EXDEV), which some build tools need",
+           "Use Linux 5.19 or later.");
+    }
     Note("system calls", Health::OK, "seccomp allow-list");
     ProbeAudit(isolation);
 
@@ -188,11 +185,12 @@ class Doctor {
 
 }  // namespace
 
-absl::StatusOr<v1::Diagnosis> Diagnose(Resources& resources, const v1::Request& request,
-                                       const std::stop_token& stop) {
-  v1::Diagnosis diagnosis = Doctor(resources, stop).Examine(request);
-  if (stop.stop_requested()) return Cancelled();
-  return diagnosis;
+absl::StatusOr<v1::Diagnosis> Engine::Doctor(const v1::Request& request, const Call& call) {
+  return Guarded([&]() -> absl::StatusOr<v1::Diagnosis> {
+    v1::Diagnosis diagnosis = patchvet::Doctor(*resources_, call.stop).Examine(request);
+    if (call.stop.stop_requested()) return Cancelled();
+    return diagnosis;
+  });
 }
 
 }  // namespace patchvet

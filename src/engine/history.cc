@@ -49,17 +49,6 @@ absl::StatusOr<store::PackedRun> PackForeignRun(v1::Run run) {
   return packed;
 }
 
-absl::StatusOr<v1::RunSummaries> List(store::RunStore& store, const v1::RunFilter& given) {
-  ASSIGN_OR_RETURN(const metrics::Filter filter, metrics::Filter::Read(given));
-  v1::RunSummaries list;
-  RETURN_IF_ERROR(store.Scan([&](const v1::RunSummary& run) {
-    if (filter.Takes(run)) *list.add_runs() = run;
-    return run.time() >= filter.since() &&
-           (given.limit() == 0 || static_cast<uint32_t>(list.runs_size()) < given.limit());
-  }));
-  return list;
-}
-
 absl::StatusOr<v1::Report> MakeReport(store::RunStore& store, const v1::ReportRequest& request,
                                       const std::stop_token& stop) {
   ASSIGN_OR_RETURN(Aggregator aggregator, Aggregator::Create(request));
@@ -134,7 +123,16 @@ absl::StatusOr<v1::Run> Engine::GetRun(std::string_view run) {
 }
 
 absl::StatusOr<v1::RunSummaries> Engine::ListRuns(const v1::RunFilter& filter) {
-  return Guarded([&] { return List(resources_->store(), filter); });
+  return Guarded([&]() -> absl::StatusOr<v1::RunSummaries> {
+    ASSIGN_OR_RETURN(const metrics::Filter read, metrics::Filter::Read(filter));
+    v1::RunSummaries list;
+    RETURN_IF_ERROR(resources_->store().Scan([&](const v1::RunSummary& run) {
+      if (read.Takes(run)) *list.add_runs() = run;
+      return run.time() >= read.since() &&
+             (filter.limit() == 0 || static_cast<uint32_t>(list.runs_size()) < filter.limit());
+    }));
+    return list;
+  });
 }
 
 absl::Status Engine::AddRuns(std::span<const v1::Run> runs) {
