@@ -32,7 +32,8 @@ bool NamesGit(std::string_view text) {
 bool IsBuildScript(std::string_view name) {
   return name == "Makefile" ||
          std::ranges::any_of(ToolchainKinds(), [&](const ToolchainKind* kind) {
-           return std::ranges::count(kind->build_scripts, name) > 0;
+           return std::ranges::any_of(
+               kind->build_scripts, [&](std::string_view glob) { return GlobMatches(glob, name); });
          });
 }
 
