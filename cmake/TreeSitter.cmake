@@ -61,6 +61,8 @@ patchvet_grammar(javascript 0.25.0
   6214ce23d03aba525ba8edd6ca7caf365c969f2c2dbfc353e376ca54507ffb92)
 patchvet_grammar(python 0.25.0
   63b76b3fa8181fd79eaad4abcdb21e2babcb504dbfc7710a89934fa456d26096)
+patchvet_grammar(ruby 0.23.1
+  1f0f0c100e31ddf650962ebb1f1fb8420bdbabccd49582f6e731ea7478db639d)
 patchvet_grammar(rust 0.24.0
   4248da0b9ea40fec13ef010822e7b92a9d1ebdf74f6f2733539b1dbbb086c5bb)
 patchvet_grammar(typescript 0.23.2

@@ -8,6 +8,7 @@
   X(rust)                      \
   X(jvm)                       \
   X(native)                    \
+  X(ruby)                      \
   X(shell)
 
 namespace patchvet {
