@@ -167,6 +167,16 @@ def test_bundler_with_rake_and_installed_gems(engine, make_project):
     verdict = engine.verify(shop, shop.diff(FIX), test_command="bundle exec rake spec")
     assert (verdict.outcome, verdict.tests.fixed) == ("ACCEPTED", [RSpec.last]), verdict.feedback
 
+    shop.commit({"Gemfile": 'gem "rspec"\ngem "absent"\n', "Gemfile.lock": ""})
+    verdict = engine.verify(shop, shop.diff(FIX))
+    assert verdict.outcome == "INCONCLUSIVE" and "gem 'absent'" in verdict.feedback
+
+
+def test_the_checkouts_own_bundle(engine, make_project):
+    shop = make_project({".gitignore": "vendor\n", "Gemfile": ""})
+    write(shop, {"vendor/bundle/gem": "here"})
+    assert engine.run(["sh", "-c", "cat $BUNDLE_PATH/gem"], shop).stdout == "here"
+
 
 # Makes the gems `tiny`, and `minitest` from the installed copy.
 MAKE_GEMS = """

@@ -1,6 +1,7 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "syntax/language.h"
 #include "toolchain/toolchain_kind.h"
 
 namespace patchvet::ruby {
@@ -68,6 +69,15 @@ std::optional<Interpreter> Inspect(const SandboxFiles& files, const std::string&
   return ruby;
 }
 
+// `bundle` and `rake` belong to the interpreter beside them, whatever their first line says.
+std::optional<Installation> RecogniseLauncher(const InstalledProgram& program) {
+  const bool is_launcher = syntax::IsOneOf(BaseName(program.path), "bundle rake rspec");
+  if (!is_launcher || !program.PrefixHas("bin/ruby") || IsSystemPath(program.path)) {
+    return std::nullopt;
+  }
+  return Installation{.program_folder = program.bin, .needs = {"ruby"}};
+}
+
 }  // namespace
 
 std::span<const ToolchainKind> Toolchains() {
@@ -75,6 +85,7 @@ std::span<const ToolchainKind> Toolchains() {
       .name = "ruby",
       .programs = {"ruby", "bundle", "rake", "rspec"},
       .manifest = "Gemfile",
+      .recognise = RecogniseLauncher,
       .interpreters = {.program = "ruby",
                        .is_name = IsInterpreterName,
                        .inspect = Inspect,

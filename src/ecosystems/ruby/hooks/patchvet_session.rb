@@ -130,6 +130,11 @@ module Patchvet
         if died && !@pid && $PROGRAM_NAME.match?(TEST_FILE)
           claim
           enter($PROGRAM_NAME)
+        elsif died && !@pid && missing_gem?(error)
+          claim # The output would end with a stack, and not with the gem's name.
+          enter(nil)
+          problem(error)
+          return Report.emit('end')
         end
         return unless @pid == $$
 
@@ -163,10 +168,14 @@ module Patchvet
         absolute(file).delete_prefix(File.join(WORKSPACE, @orders['project'], ''))
       end
 
+      def missing_gem?(error)
+        defined?(::Bundler::GemNotFound) && error.is_a?(::Bundler::GemNotFound)
+      end
+
       def kind_of(error)
         case error
         when SystemExit then 'exit'
-        when LoadError then 'dependency'
+        when LoadError, method(:missing_gem?) then 'dependency'
         when NoMemoryError then 'limit'
         else 'exception'
         end
@@ -178,7 +187,8 @@ module Patchvet
           [absolute(found[1]), found[2].to_i, found[3].to_s] if found
         end
         own = places.select { |path, _| path.start_with?(WORKSPACE) && !path.include?('/gems/') }
-        own.uniq.first(MOST_FRAMES).reverse
+        # A built-in method has the line of its caller.
+        own.reverse.uniq { |path, line| [path, line] }.last(MOST_FRAMES)
       end
 
       # Near the time limit, keeps saying where the tests are.
