@@ -1,4 +1,4 @@
-// Grades predictions, or a generator, on a data set. See docs/evaluation.md.
+// Grades predictions, or a generator, on a data set. See docs/guides/evaluation.md.
 #pragma once
 
 #include <absl/status/statusor.h>

@@ -12,4 +12,7 @@ namespace patchvet {
 // It tells of every test in `verdict`. Only the engine's own `feedback` leaves hidden tests out.
 std::string ComposeFeedback(const v1::Verdict& verdict, size_t budget = 4000);
 
+// The same without its first line, which says what to do about the patch.
+std::string ComposeDetails(const v1::Verdict& verdict, size_t budget = 4000);
+
 }  // namespace patchvet

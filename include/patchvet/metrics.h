@@ -1,4 +1,4 @@
-// Statistics, and figures over runs. It needs no engine and no store. See docs/metrics.md.
+// Statistics, and figures over runs. It needs no engine and no store. See docs/guides/metrics.md.
 #pragma once
 
 #include <cstdint>

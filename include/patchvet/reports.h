@@ -1,5 +1,5 @@
 // Reports and runs as text for people, spreadsheets, Prometheus and browsers. It needs no engine.
-// Whatever a model or a test wrote stays text in every format. See docs/metrics.md.
+// Whatever a model or a test wrote stays text in every format. See docs/guides/metrics.md.
 #pragma once
 
 #include <cstdint>

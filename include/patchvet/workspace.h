@@ -1,4 +1,4 @@
-// A scratch copy of a project, for agents that work by tools. See docs/workspaces.md.
+// A scratch copy of a project, for agents that work by tools. See docs/guides/agents.md.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,4 @@
-// The one place that masks secrets. docs/secrets.md has the rules.
+// The one place that masks secrets. docs/security.md has the rules.
 #pragma once
 
 #include <cstdint>

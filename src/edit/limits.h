@@ -1,4 +1,4 @@
-// The bounds on one edit, beside kLargestPatch. docs/edits.md states them.
+// The bounds on one edit, beside kLargestPatch. docs/reference/edits.md states them.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// The findings about one edit. docs/edits.md explains each rule.
+// The findings about one edit. docs/reference/edits.md explains each rule.
 #pragma once
 
 #include <cstddef>

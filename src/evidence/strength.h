@@ -1,4 +1,4 @@
-// How well the tests hold a patch. docs/evidence.md describes it.
+// How well the tests hold a patch. docs/reference/verdicts.md describes it.
 #pragma once
 
 #include <functional>

@@ -171,7 +171,7 @@ std::string Headline(const v1::Verdict& verdict) {
 
 }  // namespace
 
-std::string ComposeFeedback(const v1::Verdict& verdict, size_t budget) {
+std::string ComposeDetails(const v1::Verdict& verdict, size_t budget) {
   std::vector<std::string> points;
   const auto add_findings = [&](Severity::Value severity, bool denials = false) {
     for (const v1::Finding& finding : verdict.findings()) {
@@ -188,15 +188,22 @@ std::string ComposeFeedback(const v1::Verdict& verdict, size_t budget) {
   add_findings(Severity::REVIEW);
   add_findings(Severity::WARNING);
 
-  std::string feedback = Headline(verdict);
+  std::string feedback;
   for (size_t i = 0; i < points.size(); ++i) {
     if (i > 0 && feedback.size() + points[i].size() > budget) {
       feedback += fmt::format("\n\n... and {} more.", points.size() - i);
       break;
     }
-    feedback += "\n\n" + Abbreviate(points[i], budget);
+    feedback += (i > 0 ? "\n\n" : "") + Abbreviate(points[i], budget);
   }
   return feedback;
+}
+
+std::string ComposeFeedback(const v1::Verdict& verdict, size_t budget) {
+  const std::string headline = Headline(verdict);
+  const std::string details =
+      ComposeDetails(verdict, budget - std::min(budget / 2, headline.size()));
+  return details.empty() ? headline : headline + "\n\n" + details;
 }
 
 }  // namespace patchvet

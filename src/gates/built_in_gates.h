@@ -25,7 +25,7 @@ std::span<const BuiltInGate> BuiltInGates();
 std::unique_ptr<Gate> MakeLexicalGate();
 std::vector<std::string> LexicalRuleNames(const v1::Settings& settings);
 
-// Rejects a patch that leaves a file unreadable to its language. docs/syntax-and-rules.md says
+// Rejects a patch that leaves a file unreadable to its language. docs/reference/gates.md says
 // whose word counts for each language.
 std::unique_ptr<Gate> MakeSyntaxGate();
 std::vector<std::string> SyntaxRuleNames(const v1::Settings& settings);

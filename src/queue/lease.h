@@ -14,7 +14,7 @@
 namespace patchvet {
 
 struct QueueOptions {
-  // A file's path, sqlite://PATH, redis://, rediss:// or kafka://. See docs/queues.md.
+  // A file's path, sqlite://PATH, redis://, rediss:// or kafka://. See docs/reference/queues.md.
   std::string url;
   // How long after its holder's last sign of life a message is taken over.
   std::chrono::milliseconds lease = std::chrono::seconds(8);

@@ -1,4 +1,4 @@
-// The cache's size cap. docs/cache.md describes it.
+// The cache's size cap. docs/reference/cache.md describes it.
 #pragma once
 
 #include <condition_variable>

@@ -40,15 +40,6 @@ std::string Describe(const absl::Status& error) {
   return absl::IsCancelled(error) ? "the time budget is spent" : std::string(Message(error));
 }
 
-// The feedback without its headline, which speaks of a patch. That of an inconclusive verdict is
-// always the same, so a verdict with no points gives its length.
-std::string PointsOf(v1::Verdict verdict) {
-  v1::Verdict bare;
-  bare.set_outcome(Outcome::INCONCLUSIVE);
-  verdict.set_outcome(Outcome::INCONCLUSIVE);
-  return std::string(Trim(ComposeFeedback(verdict).substr(ComposeFeedback(bare).size())));
-}
-
 class Solver {
  public:
   Solver(const Plan& plan, const Verifier& verifier, Generator& generator, const Call& call)
@@ -81,7 +72,7 @@ class Solver {
         std::ranges::find(verdict.findings(), Failure::ENVIRONMENT, &v1::Finding::failure);
     if (verdict.outcome() == Outcome::INCONCLUSIVE && fault != verdict.findings().end())
       return Unavailable("{}", fault->message());
-    return verdict.outcome() == Outcome::REJECTED ? PointsOf(verdict) : "";
+    return verdict.outcome() == Outcome::REJECTED ? ComposeDetails(verdict) : "";
   }
 
   absl::Status RunCandidates() {

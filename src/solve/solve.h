@@ -1,4 +1,4 @@
-// The closed loop. docs/solve.md describes it.
+// The closed loop. docs/guides/solve.md describes it.
 #pragma once
 
 #include "job/job.h"

@@ -1,4 +1,4 @@
-// The record of runs. docs/history.md describes its tables.
+// The record of runs. run_schema.cc has its tables.
 #pragma once
 
 #include <functional>

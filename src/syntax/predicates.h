@@ -1,5 +1,5 @@
 // The `(#name? @capture ...)` conditions of queries, which tree-sitter leaves to its callers.
-// docs/syntax-and-rules.md describes each.
+// docs/reference/gates.md describes each.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,4 @@
-# One libFuzzer program for each *_fuzzer.cc. docs/edits.md says how to run them.
+# One libFuzzer program for each *_fuzzer.cc. docs/contributing.md says how to build them.
 file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cc)
 foreach(source IN LISTS fuzzers)
   get_filename_component(name "${source}" NAME_WE)

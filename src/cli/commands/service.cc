@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include "base/posix.h"
 #include "base/file_system.h"
 #include "base/path.h"
+#include "base/posix.h"
 #include "cli/commands/commands.h"
 
 namespace patchvet::cli {

@@ -8,13 +8,13 @@
 #include <atomic>
 #include <cerrno>
 #include <chrono>
-#include <climits>
 #include <mutex>
 #include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include <climits>
 #include <nlohmann/json.hpp>
 
 #include "base/child_process.h"

@@ -1,4 +1,4 @@
-// The Model Context Protocol on standard input and output. See docs/mcp.md.
+// The Model Context Protocol on standard input and output. See docs/guides/agents.md.
 #pragma once
 
 #include <stop_token>

@@ -10,7 +10,7 @@
 
 namespace patchvet {
 
-// The hosts and ports that a command may connect to. docs/network.md gives the rules.
+// The hosts and ports that a command may connect to. docs/reference/network.md gives the rules.
 class AllowList {
  public:
   // Entries are "HOST:PORT", or "HOST" for ports 80 and 443. HOST is a name, "*." and a domain,

@@ -1,4 +1,4 @@
-// The host's side of allow_hosts. docs/network.md describes it.
+// The host's side of allow_hosts. docs/reference/network.md describes it.
 #pragma once
 
 #include <cstdint>
