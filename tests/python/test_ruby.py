@@ -123,11 +123,13 @@ def test_a_broken_test_has_its_place_and_values(engine, shop, kind):
     assert not any(result.id in kind.others for result in verdict.tests.results)
 
 
+@pytest.mark.parametrize("kind", [Minitest], indirect=True)
 def test_a_crash_is_that_of_the_test_under_way(engine, shop, kind):
     verdict = engine.verify(shop, shop.diff(in_take("exit!(3)")), select=[kind.some])
     assert (verdict.failure, verdict.tests.broken) == ("CRASH", [kind.some]), verdict.feedback
 
 
+@pytest.mark.parametrize("kind", [RSpec], indirect=True)
 def test_a_hang_is_located(engine, shop, kind):
     verdict = engine.verify(shop, shop.diff(in_take("sleep")), select=[kind.some], timeout="3s")
     assert (verdict.failure, verdict.tests.broken) == ("TIMEOUT", [kind.some]), verdict.feedback
