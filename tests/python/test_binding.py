@@ -30,7 +30,7 @@ HANG = in_take("import time; time.sleep(60)")
 def test_the_types_are_those_of_the_schema():
     schema = "".join(path.read_text() for path in (ROOT / "include/patchvet/v1").glob("*.proto"))
     names = {
-        message: re.findall(r"^[^/\n]*?(\w+) = \d+[; ]", body, re.MULTILINE)
+        message: re.findall(r"^[^/\n]*?(\w+) = \d+[;\s]", body, re.MULTILINE)
         for message, body in re.findall(
             r"^message (\w+) \{\n(.*?)^\}", schema, re.DOTALL | re.MULTILINE
         )
