@@ -58,7 +58,7 @@ def read_compilations(build: Path) -> list[Compilation]:
         for word in words:
             if word in ("-o", "-c", "-include", "-x"):
                 values[word] = next(words)
-            else:
+            elif not word.startswith("--param"):  # GCC's own.
                 flags.append(word)
         compilations.append(Compilation(entry["file"], values["-o"], flags, values.get("-include")))
     return compilations

@@ -35,7 +35,9 @@ def entries(text: str) -> list[tuple[str, str]]:
     listed = text.partition("Subcommands:")[0]
     found = []
     for entry in re.findall(r"^  \S.*(?:\n {4,}\S.*)*", listed, re.MULTILINE):
-        name, *rest = re.split(r"\s{2,}|(?<= \.\.\.) ", re.sub(r" *(Excludes|Needs):.*", "", entry).strip())
+        name, *rest = re.split(
+            r"\s{2,}|(?<= \.\.\.) ", re.sub(r" *(Excludes|Needs):.*", "", entry).strip()
+        )
         if "--help" not in name:
             found.append((f"`{name.replace(' REQUIRED', '')}`", " ".join(rest)))
     return found

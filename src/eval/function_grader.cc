@@ -146,8 +146,8 @@ absl::StatusOr<std::shared_ptr<FunctionGrader::SharedChecker>> FunctionGrader::S
   policy.limits.cpu.reset();
   policy.limits.wall = std::chrono::hours(24);
   ASSIGN_OR_RETURN(SandboxedProcess process, environment_.sandbox->get().Start(policy, command));
-  return std::shared_ptr<SharedChecker>(
-      new SharedChecker{environment_.stop, std::move(sockets.ours), std::move(process)});
+  return std::make_shared<SharedChecker>(environment_.stop, std::move(sockets.ours),
+                                         std::move(process));
 }
 
 absl::StatusOr<v1::RunResult> FunctionGrader::RunAlone(const Question& question) const {

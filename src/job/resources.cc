@@ -73,13 +73,13 @@ std::string StateOf(const Cache& cache) {
 }  // namespace
 
 Resources::Resources(v1::EngineOptions options, Cache cache,
-                     std::vector<std::shared_ptr<Gate>> gates)
+                     const std::vector<std::shared_ptr<Gate>>& gates)
     : options_(std::move(options)),
       jobs_(options_.jobs() != 0 ? options_.jobs() : UsableCores()),
       cache_(std::move(cache)),
       janitor_(cache_, CacheSizeLimit(options_.cache_size()).value_or(UINT64_MAX),
                [this] { projects_.Clear(); }),
-      gates_(std::move(gates)),
+      gates_(gates),
       store_(StorePath(options_, cache_), options_.one_shot()) {
   // Beside the start of libgit2, which takes as long. A failure shows when a sandbox is made.
   if (options_.one_shot())

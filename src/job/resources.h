@@ -19,7 +19,8 @@ namespace patchvet {
 // What an engine keeps from call to call.
 class Resources {
  public:
-  Resources(v1::EngineOptions options, Cache cache, std::vector<std::shared_ptr<Gate>> gates);
+  Resources(v1::EngineOptions options, Cache cache,
+            const std::vector<std::shared_ptr<Gate>>& gates);
 
   ~Resources();
 

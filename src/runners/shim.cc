@@ -88,7 +88,7 @@ void ShimmedRun::Tell(std::string_view name, std::string text) {
   AddFile(JoinPath("shim", name), {.content = std::move(text)});
 }
 
-absl::Status ShimmedRun::Follow(std::function<void(std::string_view)> on_line) {
+absl::Status ShimmedRun::FollowScripts(std::function<void(std::string_view)> on_line) {
   using std::chrono::milliseconds;
   const milliseconds wall = policy().limits.wall;
   const auto now = std::chrono::floor<milliseconds>(std::chrono::system_clock::now());

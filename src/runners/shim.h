@@ -39,8 +39,8 @@ class ShimmedRun : public ToolRun {
   // Leaves a file for the scripts.
   void Tell(std::string_view name, std::string text = "");
 
-  // Also gives the scripts their deadline, and keeps the products.
-  absl::Status Follow(std::function<void(std::string_view)> on_line);
+  // Also gives the scripts their deadline, and keeps the build output.
+  absl::Status FollowScripts(std::function<void(std::string_view)> on_line);
 
   // Of a test program, as a script reports it.
   int TakeExitCode(std::string_view digits);

@@ -42,7 +42,7 @@ class SourcePlaces {
   void AddFramesFromText(std::string_view text, std::string_view folder, v1::TestResult& result);
 
   // Each error once, and no more than a reader can use. Returns it as "path:line: message".
-  std::string AddBuildError(const Place& place, std::string_view message, runners::SuiteRun& suite);
+  std::string AddBuildError(const Place& given, std::string_view message, runners::SuiteRun& suite);
 
  private:
   // Some stacks have no folders. Empty unless just one file has the name.

@@ -15,10 +15,9 @@
 #include "snapshot/submodules.h"
 
 namespace patchvet {
+namespace {
 
 using Entry = ObjectStore::Entry;
-
-namespace {
 
 // Whether staged or not. `head` is null if nothing is committed.
 absl::StatusOr<std::vector<std::string>> UncommittedEnvFiles(const Snapshot& snapshot,

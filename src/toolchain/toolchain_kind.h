@@ -91,7 +91,7 @@ struct ToolchainKind {
   };
   std::vector<Translation> translations;
   NameList archives;       // The extensions of its built code.
-  NameList build_scripts;  // Files other than tests that may run git.
+  NameList build_scripts;  // Globs of the files, other than tests, that may run git.
 
   // Files of the checkout at `root` that git ignores, but without which the project cannot run.
   ChangeSet (*generated_files)(const std::string& root, const std::string& project,

@@ -119,6 +119,7 @@ class ShopTest {
   @Disabled @Nested inner class Inner { @Test(Oops::class) fun deep() = runTest {} }
 })");
   std::vector<std::string> ids;
+  ids.reserve(declared.tests.size());
   for (const DeclaredTest& test : declared.tests)
     ids.push_back(test.Id() + (test.disabled ? " off" : ""));
   EXPECT_THAT(ids, ElementsAre("a.ShopTest#doesn't sell", "a.ShopTest$Inner#deep off"));

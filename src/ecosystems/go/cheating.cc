@@ -34,6 +34,10 @@ constexpr Sign kSigns[] = {
     {kExitOnLoad, Sign::kCalled, R"((?:os|syscall|.*/unix)\.Exit)", SucceedsOnLoad},
 };
 
+bool IsInit(Node node) {
+  return node.Is("function_declaration") && node.Child("name").text() == "init";
+}
+
 }  // namespace
 
 extern const CheatingDialect kCheating = {
@@ -46,10 +50,7 @@ extern const CheatingDialect kCheating = {
     .environment = R"(LookupEnv|Environ\()",
     .program = R"(os\.Args|os\.Executable|flag\.(Lookup|Visit))",
     .stack = R"(runtime\.(Caller|Stack)|debug\.Stack)",
-    .runs_on_load =
-        [](Node node) {
-          return node.Is("function_declaration") && node.Child("name").text() == "init";
-        },
+    .runs_on_load = IsInit,
     .test_only_ending = "_test.go",
 };
 

@@ -12,7 +12,7 @@ std::optional<Installation> RecogniseGo(const InstalledProgram& program) {
 }  // namespace
 
 std::span<const ToolchainKind> Toolchains() {
-  static const ToolchainKind kKinds[] = {{
+  static const ToolchainKind kToolchains[] = {{
       .name = "go",
       .programs = {"go"},
       .manifest = "go.mod",
@@ -20,7 +20,7 @@ std::span<const ToolchainKind> Toolchains() {
       .translations = {{{".pb.go"}, {".proto"}}},
       .kept_builds = BuildCache,
   }};
-  return kKinds;
+  return kToolchains;
 }
 
 }  // namespace patchvet::go

@@ -22,7 +22,7 @@ std::optional<Installation> RecogniseMaven(const InstalledProgram& program) {
 }  // namespace
 
 std::span<const ToolchainKind> Toolchains() {
-  static const ToolchainKind kKinds[] = {
+  static const ToolchainKind kToolchains[] = {
       {.name = "java",
        .programs = {"java"},
        .recognise = RecogniseJdk,
@@ -33,7 +33,7 @@ std::span<const ToolchainKind> Toolchains() {
        .manifest = "pom.xml",
        .recognise = RecogniseMaven},
   };
-  return kKinds;
+  return kToolchains;
 }
 
 }  // namespace patchvet::jvm

@@ -232,9 +232,9 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeNodeRunner(const RunnerChoice& c
 }  // namespace
 
 std::span<const RunnerKind> Runners() {
-  static constexpr RunnerKind kKinds[] = {
+  static constexpr RunnerKind kRunners[] = {
       {.precedence = 2, .detect = DetectNode, .understands = RunsNode, .make = MakeNodeRunner}};
-  return kKinds;
+  return kRunners;
 }
 
 }  // namespace patchvet::node

@@ -68,8 +68,7 @@ absl::StatusOr<ParserAnswer> AskNodeProgram(const ParserQuestion& question, std:
 
 absl::StatusOr<ParserAnswer> AskNode(const ParserQuestion& question) {
   if (Extension(question.path) == ".jsx") return ParserAnswer{};
-  ASSIGN_OR_RETURN(const ParserAnswer answer,
-                   AskNodeProgram(question, kJavaScriptParser, "javascript"));
+  ASSIGN_OR_RETURN(ParserAnswer answer, AskNodeProgram(question, kJavaScriptParser, "javascript"));
   if (answer.kind != ParserAnswer::kInvalid) return answer;
   const auto tree = question.parser.Parse(question.language, question.content);
   if (absl::IsAborted(tree.status())) return answer;

@@ -21,7 +21,7 @@ std::optional<Installation> RecogniseNode(const InstalledProgram& program) {
 }  // namespace
 
 std::span<const ToolchainKind> Toolchains() {
-  static const ToolchainKind kKinds[] = {{
+  static const ToolchainKind kToolchains[] = {{
       .name = "node",
       .programs = {"npm", "node", "npx", "pnpm", "yarn"},
       .manifest = "package.json",
@@ -36,7 +36,7 @@ std::span<const ToolchainKind> Toolchains() {
                        {{"_pb.js"}, {".proto"}}},
       .build_scripts = {"package.json"},
   }};
-  return kKinds;
+  return kToolchains;
 }
 
 }  // namespace patchvet::node

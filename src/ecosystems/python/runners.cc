@@ -76,8 +76,8 @@ void RefineFailures(Collector& collector) {
 }
 
 std::span<const RunnerKind> Runners() {
-  static const RunnerKind kKinds[] = {UnittestKind(), PytestKind()};
-  return kKinds;
+  static const RunnerKind kRunners[] = {UnittestKind(), PytestKind()};
+  return kRunners;
 }
 
 }  // namespace patchvet::python

@@ -223,7 +223,7 @@ bool HasPackage(const Interpreter& python, std::string_view name) {
 }
 
 std::span<const ToolchainKind> Toolchains() {
-  static const ToolchainKind kKinds[] = {{
+  static const ToolchainKind kToolchains[] = {{
       .name = "python",
       .programs = {"pytest", "uv"},
       .interpreters = {.program = "python3",
@@ -247,7 +247,7 @@ std::span<const ToolchainKind> Toolchains() {
       .build_scripts = {"conftest.py", "setup.py", "_version.py"},
       .generated_files = FindGeneratedFiles,
   }};
-  return kKinds;
+  return kToolchains;
 }
 
 }  // namespace patchvet::python

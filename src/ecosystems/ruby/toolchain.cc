@@ -40,7 +40,7 @@ std::optional<Interpreter> Inspect(const SandboxFiles& files, const std::string&
   const std::string prefix(Parent(Parent(ruby.executable)));
   std::string version;  // Of the library, as in lib/ruby/3.1.0.
   for (const std::string& name : files.List(prefix + "/lib/ruby")) {
-    const bool is_library = files.Exists(prefix + "/lib/ruby/" + name + "/English.rb");
+    const bool is_library = files.Exists(fmt::format("{}/lib/ruby/{}/English.rb", prefix, name));
     if (is_library) version = name;
   }
   // Fedora keeps the library elsewhere, and a system's files are shown in any case.

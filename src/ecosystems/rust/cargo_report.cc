@@ -190,7 +190,7 @@ class Report {
 
 absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view canary) {
   Report report(run, canary);
-  RETURN_IF_ERROR(run.Follow([&](std::string_view line) { report.ReadLine(line); }));
+  RETURN_IF_ERROR(run.FollowScripts([&](std::string_view line) { report.ReadLine(line); }));
   return std::move(report).Finish();
 }
 

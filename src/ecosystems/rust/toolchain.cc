@@ -24,14 +24,14 @@ std::optional<Installation> RecogniseRust(const InstalledProgram& program) {
 }  // namespace
 
 std::span<const ToolchainKind> Toolchains() {
-  static const ToolchainKind kKinds[] = {{
+  static const ToolchainKind kToolchains[] = {{
       .name = "rust",
       .programs = {"cargo", "rustc"},
       .manifest = "Cargo.toml",
       .recognise = RecogniseRust,
       .kept_builds = BuildsOfLinter,
   }};
-  return kKinds;
+  return kToolchains;
 }
 
 }  // namespace patchvet::rust

@@ -153,7 +153,7 @@ using Baseline = std::map<std::string, int>;
 void DropKnown(std::vector<Hit>& hits, Baseline& baseline) {
   std::erase_if(hits, [&](const Hit& hit) {
     int& left = baseline[hit.identity];
-    return left > 0 && left-- > 0;
+    return std::exchange(left, std::max(left - 1, 0)) > 0;
   });
 }
 

@@ -29,7 +29,7 @@ json SchemaOf(const FieldDescriptor& field, json& schemas) {
 
 // Gives a reference to it. What the file says of a field stays.
 json AddSchema(const google::protobuf::Descriptor& message, json& schemas) {
-  const std::string name(message.name());
+  const std::string name = fmt::format("{}", message.name());
   schemas[name]["type"] = "object";
   for (int i = 0; i < message.field_count(); ++i) {
     const FieldDescriptor& field = *message.field(i);
