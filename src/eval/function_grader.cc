@@ -86,8 +86,8 @@ struct FunctionGrader::SharedChecker {
   std::stop_token stop;
   UniqueFd socket;
   SandboxedProcess process;
-  BackgroundTask<void> monitor{stop, [this](std::stop_token end) {
-                                 process.Wait({.stop = std::move(end)}).IgnoreError();
+  BackgroundTask<void> monitor{stop, [this](const std::stop_token& end) {
+                                 process.Wait({.stop = end}).IgnoreError();
                                  shutdown(socket.get(), SHUT_RDWR);
                                }};
 };
