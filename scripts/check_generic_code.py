@@ -19,8 +19,12 @@ PHRASES = re.compile(
       | (?<![\w)\]])\.(pyc?|[cm]?js|tsx?|go|rs|rb|cpp)\b | _test\\?\.go\b""",
     re.VERBOSE,
 )
-# The shapes of two registries' tokens, and a released flag.
-ALLOWED = {"base/key_shapes.cc": {"npm", "pypi"}, "cli/commands/eval.cc": {"python"}}
+# The shapes of two registries' tokens, and the flag --python.
+ALLOWED = {
+    "base/key_shapes.cc": {"npm", "pypi"},
+    "cli/commands/eval.cc": {"python"},
+    "flags/groups.cc": {"python"},
+}
 TOKEN = re.compile(
     r"""R"(\w*)\(.*?\)\1" | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])' | (?P<comment>//[^\n]*)""",
     re.VERBOSE | re.DOTALL,

@@ -1010,6 +1010,12 @@ export interface Request {
   /** Run only the tests that reach the changed code, where that can be told, and the required
    * ones. */
   affected: boolean;
+  /** The Python to use, in place of the one that the project asks for: a version, or a path. */
+  python: string;
+  /** Runs the set-up again for a patch that declares dependencies, and tests it with them. */
+  install_dependencies: boolean;
+  /** For `backtest`: how many commits to judge, going back from `base`. Default 10. */
+  commits: number;
 }
 
 export type StoppedBy = "UNSPECIFIED" | "NONE" | "TIMEOUT" | "CPU" | "MEMORY" | "VIOLATION" |

@@ -70,6 +70,8 @@ class SandboxOptions(TypedDict, total=False):
     no_exec: bool
     # Copies the workspace for each run, in place of an overlay.
     copy_workspace: bool
+    # The Python to use, in place of the one that the project asks for: a version, or a path.
+    python: str
 
 
 class JudgeOptions(SandboxOptions, total=False):
@@ -119,6 +121,8 @@ class JudgeOptions(SandboxOptions, total=False):
     # Run only the tests that reach the changed code, where that can be told, and the required
     # ones.
     affected: bool
+    # Runs the set-up again for a patch that declares dependencies, and tests it with them.
+    install_dependencies: bool
 
 
 class SolveOptions(JudgeOptions, total=False):
