@@ -13,6 +13,7 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(git2 REQUIRED IMPORTED_TARGET libgit2)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 # Only headers, which no user of the installed library needs.
 find_path(BEAST_INCLUDE_DIR boost/beast/http/parser.hpp REQUIRED)
 find_path(UTF8CPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)

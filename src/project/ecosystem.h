@@ -17,6 +17,7 @@ struct FileConventions;
 struct Linter;
 struct PackageIndex;
 struct PackageManager;
+struct Planner;
 struct RunnerKind;
 struct ToolchainKind;
 
@@ -37,6 +38,7 @@ struct Ecosystem {
   Part<RunnerKind> runners = nullptr;
   Part<ErrorConventions> errors = nullptr;
   Part<EvalSupport> evaluation = nullptr;
+  Part<Planner> planners = nullptr;
 };
 
 // Defined in ecosystems/all.cc, which is the only list of them.

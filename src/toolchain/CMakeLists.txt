@@ -1,1 +1,1 @@
-patchvet_layer(toolchain USES patchvet_project PkgConfig::re2)
+patchvet_layer(toolchain USES patchvet_plan PkgConfig::re2)

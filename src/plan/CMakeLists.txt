@@ -1,0 +1,1 @@
+patchvet_layer(plan USES patchvet_project PkgConfig::re2 PkgConfig::yaml)
