@@ -87,11 +87,12 @@ Toolchain Job::NewToolchain() const {
   return {place().root, place().folder, *base, grounding->ground};
 }
 
-absl::StatusOr<std::unique_ptr<TestRunner>> Job::FindRunner(const FileTree& tree,
-                                                            const FileTree& patched,
-                                                            Toolchain& toolchain) const {
+absl::StatusOr<std::unique_ptr<TestRunner>> Job::FindRunner(
+    const FileTree& tree, const FileTree& patched, Toolchain& toolchain,
+    std::vector<std::string> changed) const {
   return ChooseRunner({settings.test_command, settings.file.test().before(), settings.env, tree,
-                       patched, place().root, place().folder, settings.test_reports},
+                       patched, place().root, place().folder, settings.test_reports, /*planned=*/"",
+                       /*ecosystem=*/nullptr, std::move(changed)},
                       toolchain);
 }
 

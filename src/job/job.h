@@ -43,9 +43,9 @@ struct Job {
 
   // The runner for the tests of `tree`, which a patch makes `patched`. It adds what it needs to
   // `toolchain`, and runs nothing. NotFound if no command is set and none is detected.
-  absl::StatusOr<std::unique_ptr<TestRunner>> FindRunner(const FileTree& tree,
-                                                         const FileTree& patched,
-                                                         Toolchain& toolchain) const;
+  absl::StatusOr<std::unique_ptr<TestRunner>> FindRunner(
+      const FileTree& tree, const FileTree& patched, Toolchain& toolchain,
+      std::vector<std::string> changed = {}) const;
 
   // A place to run tests and the caller's commands on `tree`, or on an empty workspace if that is
   // null.

@@ -22,6 +22,9 @@ class TestSuite {
   // Runs the tests that the job's request selects, once, and compares them with nothing.
   absl::StatusOr<Results> Run() const;
 
+  // The results of `tree` as the judge will have them, by way of the same cache.
+  absl::StatusOr<Results> MeasureBase() const;
+
   // What the judge needs to run them as often as it likes. It refers to both arguments.
   Trial TrialOf(const ChangeSet& changes, const ChangeSet& undo_given_tests) const;
 

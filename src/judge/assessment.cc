@@ -127,6 +127,7 @@ class Assessment {
     if (blocking_.empty()) {
       NoteFilesWithoutResults(record_, notes_);
       NoteTestsWithoutResults(record_, notes_);
+      NoteHowItRan(record_, notes_);
     }
     for (const std::string& path : record_.patch.settings) {
       notes_.Review("test-settings", path,

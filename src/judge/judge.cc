@@ -203,6 +203,7 @@ absl::Status JudgeWith(Suite& suite, Judgement& judgement) {
   const Trial& trial = suite.trial();
   ASSIGN_OR_RETURN(Baseline baseline, Baseline::Measure(suite));
   const Results& base = baseline.results();
+  if (trial.vet_base) RETURN_IF_ERROR(trial.vet_base(base));
   const SplitPatch patch = SplitByRole(trial, base);
 
   bool concluded = false;

@@ -8,15 +8,16 @@
 
 #include "base/secrets.h"
 #include "evidence/options.h"
+#include "judge/results.h"
 #include "runners/test_runner.h"
 
 namespace patchvet {
 
 // The rules of the findings by which the judge asks for review.
 inline constexpr std::string_view kJudgeReviewRules[] = {
-    "failing-test-changed", "failure-worse",      "no-tests-left", "test-blunted",
-    "test-flaky",           "test-not-collected", "test-outdated", "test-rewritten",
-    "test-settings",        "test-skipped",       "test-slower",   "unhandled-error",
+    "failing-test-changed", "failure-worse",   "no-tests-left",   "test-blunted",  "test-flaky",
+    "test-not-collected",   "test-outdated",   "test-rewritten",  "test-settings", "test-skipped",
+    "test-slower",          "unhandled-error", "untested-change",
 };
 
 struct Trial {
@@ -40,6 +41,8 @@ struct Trial {
   // Whether git ignores a path of the checkout, from the tree's root.
   std::function<bool(const std::string&)> is_ignored;
   Secrets secrets;  // Masked in every run's results.
+  // Called once the base has run, and before the patch does. An error ends the judging.
+  std::function<absl::Status(const Results& base)> vet_base;
 };
 
 // In `Verdict.stages`, the name of the runs of the patch's source under the base's tests.

@@ -258,6 +258,24 @@ void NoteFailures(const Record& record, const Decisions& decisions, Notes& notes
   }
 }
 
+void NoteHowItRan(const Record& record, Notes& notes) {
+  const SuiteRun& run = record.whole.results.run();
+  for (const std::string& note : run.notes()) {
+    notes.Add({.rule = "test-run", .severity = Severity::NOTE, .message = note});
+  }
+  for (const std::string& path : run.unbuilt()) {
+    const FileChange* change = FindChange(record.patch.source, path);
+    if (change == nullptr || !change->after) continue;
+    const std::string message = fmt::format("`{}` does not build this file, so no test ran it",
+                                            record.suite.trial().runner.CommandLine());
+    if (IsForSomePlatforms(*change)) {
+      notes.ReviewUnlessProven("untested-change", path, message);
+    } else {
+      notes.Review("untested-change", path, message);
+    }
+  }
+}
+
 // A skip that depends on the host may be honest; a bare marker proves nothing.
 void NoteNewSkip(const Record& record, Notes& notes, const std::string& id,
                  const v1::TestResult& skip) {

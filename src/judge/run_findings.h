@@ -18,6 +18,9 @@ absl::Status SetAsideWhatTheHostLacks(const Record& record, Decisions& decisions
 // Notes each blocking test, with the compiler's errors and the denials that may explain it.
 void NoteFailures(const Record& record, const Decisions& decisions, Notes& notes);
 
+// What the runner remarks on, and the changed source that it did not build.
+void NoteHowItRan(const Record& record, Notes& notes);
+
 // What the patch's own tests, and the given ones, fail to show.
 void NoteNewSkip(const Record& record, Notes& notes, const std::string& id,
                  const v1::TestResult& skip);

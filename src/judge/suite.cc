@@ -82,6 +82,7 @@ std::string Suite::KeyOf(const Selection& selection) const {
   key.Add(kResultsVersion).Add(environment.host_key).Add(environment.root).Add(environment.project);
   key.AddAll(environment.policy.layers)
       .Add(trial_.runner.CommandLine())
+      .Add(trial_.runner.Variant())
       .AddAll(trial_.runner_settings);
   key.AddAll(environment.policy.allow_hosts);
   key.Add(fmt::format("{} {} {}", environment.policy.no_exec, environment.policy.copy_workspace,

@@ -9,8 +9,10 @@ namespace patchvet {
 namespace {
 
 std::string DetectCommand(const RunnerChoice& choice, Toolchain& toolchain) {
+  if (!choice.planned.empty()) return choice.planned;
   // By the base alone, so that a patch cannot choose its own suite.
   for (const Ecosystem* ecosystem : RankSuites(choice.base, choice.project)) {
+    if (choice.ecosystem != nullptr && choice.ecosystem != ecosystem) continue;
     for (const RunnerKind& kind : ecosystem->runners()) {
       if (kind.detect == nullptr) continue;
       if (std::string text = kind.detect(choice, toolchain); !text.empty()) return text;

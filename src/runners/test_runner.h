@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "project/ecosystem.h"
 #include "runners/suite_run.pb.h"
 #include "runners/test_environment.h"
 #include "toolchain/toolchain.h"
@@ -79,6 +80,9 @@ class TestRunner {
   // What its runs need beside the toolchain's own variables, as "NAME=value".
   virtual std::vector<std::string> Environment() const = 0;
 
+  // Whatever else shapes its runs. The base's results and build output are cached by it.
+  virtual std::string Variant() const { return ""; }
+
   // Whether it can run part of a suite.
   virtual bool CanSelect() const = 0;
 
@@ -118,7 +122,15 @@ struct RunnerChoice {
   const FileTree& patched;
   std::string root;
   std::string project;
-  std::vector<std::string> reports;  // Globs of JUnit XML or TAP files that the command writes.
+  std::vector<std::string> reports;      // Globs of JUnit XML or TAP files that the command writes.
+  std::string planned;                   // In place of a detected command, if `command` is empty.
+  const Ecosystem* ecosystem = nullptr;  // If set, only its runners are detected.
+  // The sorted paths, from the tree's root, that the patch and the caller's tests change. By these
+  // a runner may add what the changed code needs to be built and run, such as an optional feature.
+  // It must never leave out tests that the change can reach. One runner serves both the base and
+  // the patch, so what it adds must work on both, and must show in its CommandLine, Environment or
+  // Variant.
+  std::vector<std::string> changed;
 };
 
 struct ShellCommand;
@@ -140,6 +152,16 @@ struct RunnerKind {
   bool (*holds_tests)(const std::string& path, std::string_view project, const FileTree& tree,
                       size_t seen) = nullptr;
   bool loses_ties = false;  // Other ecosystems' projects often have such sources too.
+  // Files beside manifests that mark a project, unless it is within another of the ecosystem.
+  std::string_view project_marks;
+
+  // Each folder with a manifest and tests is a suite of its own, unless an outer one covers it.
+  // This says whether `command`, which was detected for `outer.project`, runs the tests of the
+  // package in `folder`, which is below that and starts at the tree's root. Go by `outer.base`.
+  // Without it, the ecosystem's first kind answers; and if that has none either, only packages
+  // whose manifests are build scripts are covered.
+  bool (*covers)(const RunnerChoice& outer, std::string_view command,
+                 std::string_view folder) = nullptr;
 };
 
 // Adds what the runner needs to `toolchain`. NotFound if none is detected, and Unavailable if it is
