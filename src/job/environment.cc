@@ -98,6 +98,7 @@ absl::StatusOr<TestEnvironment> MakeEnvironment(const Job& job, const Environmen
   std::vector<std::string> env = toolchain.Environment(kSandboxPath);
   Append(env, order.defaults);
   Append(env, caches.env);
+  if (order.use == EnvironmentUse::kTests) Append(env, job.plan.env);
   Append(env, job.settings.env);
   Append(env, order.more_env);
   const std::string variant =

@@ -54,10 +54,35 @@ absl::StatusOr<Job> Job::OpenUngranted(Resources& resources, const v1::Request& 
 
 absl::StatusOr<Job> Job::With(const v1::Request& other, const std::stop_token& other_stop) const {
   Job job{resources, other, other_stop, project, base, base_is_worktree};
-  ASSIGN_OR_RETURN(job.settings, ReadJobSettings(other, resources.options(), place(), *base));
+  ASSIGN_OR_RETURN(job.settings,
+                   ReadJobSettings(other, resources.options(), project->place(), *base));
   RETURN_IF_ERROR(job.settings.refusal);
   job.gates = gates;
+  job.plan = plan;
+  job.ecosystem = ecosystem;
+  job.suite_place = suite_place;
   job.layered_folders = layered_folders;
+  return job;
+}
+
+Job Job::WithPlan(Plan other) const {
+  const auto of_setup = [](const Plan& it) {
+    return std::tie(it.setup_steps, it.setup_command, it.setup_env, it.tools, it.hints);
+  };
+  Job job = *this;
+  if (of_setup(other) != of_setup(plan)) job.grounding = std::make_shared<ImageState>();
+  job.plan = std::move(other);
+  return job;
+}
+
+absl::StatusOr<Job> Job::ForSuite(std::string folder, const Ecosystem* of,
+                                  const v1::Request& other) const {
+  Job job{resources, other, stop, project, base, base_is_worktree, settings, gates};
+  job.layered_folders = layered_folders;
+  job.opened = opened;
+  job.ecosystem = of;
+  job.suite_place = place();
+  job.suite_place->folder = std::move(folder);
   return job;
 }
 
@@ -84,16 +109,22 @@ absl::Status Job::SetUp(std::optional<v1::RunResult>* run) const {
 
 Toolchain Job::NewToolchain() const {
   SetUp().IgnoreError();
-  return {place().root, place().folder, *base, grounding->ground};
+  BaseImage ground = grounding->ground;
+  ground.plan = plan;
+  return {place().root, place().folder, *base, std::move(ground)};
 }
 
 absl::StatusOr<std::unique_ptr<TestRunner>> Job::FindRunner(
     const FileTree& tree, const FileTree& patched, Toolchain& toolchain,
     std::vector<std::string> changed) const {
-  return ChooseRunner({settings.test_command, settings.file.test().before(), settings.env, tree,
-                       patched, place().root, place().folder, settings.test_reports, /*planned=*/"",
-                       /*ecosystem=*/nullptr, std::move(changed)},
-                      toolchain);
+  std::string before = settings.file.test().before();
+  before += (before.empty() || plan.before.empty() ? "" : "\n") + plan.before;
+  std::vector<std::string> env = plan.env;
+  env.insert(env.end(), settings.env.begin(), settings.env.end());
+  return ChooseRunner(
+      {settings.test_command, std::move(before), std::move(env), tree, patched, place().root,
+       place().folder, settings.test_reports, plan.command, ecosystem, std::move(changed)},
+      toolchain);
 }
 
 absl::StatusOr<TestEnvironment> Job::OpenEnvironment(

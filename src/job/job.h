@@ -30,7 +30,16 @@ struct Job {
   // read and granted anew.
   absl::StatusOr<Job> With(const v1::Request& other, const std::stop_token& other_stop) const;
 
-  const ProjectPlace& place() const { return project->place(); }
+  // The same job under another plan. It has a set-up of its own if the plan changes that.
+  Job WithPlan(Plan other) const;
+
+  // The job of one suite: `folder` starts at the tree's root, and `other` may differ from `request`
+  // only in its names of tests. The default set-up installs that ecosystem's dependencies for that
+  // folder, or all of the folder's if it is null. Any other set-up is shared with this job.
+  absl::StatusOr<Job> ForSuite(std::string folder, const Ecosystem* of,
+                               const v1::Request& other) const;
+
+  const ProjectPlace& place() const { return suite_place ? *suite_place : project->place(); }
 
   // Unpacks the image and runs the set-up, where there are any and the cache lacks them. Later
   // calls give the same answer. `run` is set by the one call that runs the set-up's command.
@@ -68,6 +77,10 @@ struct Job {
   // Dependency folders, absolute, that the caller brings as a layer in place of the host's.
   std::set<std::string> layered_folders;
   std::chrono::steady_clock::time_point opened = std::chrono::steady_clock::now();
+
+  Plan plan;
+  const Ecosystem* ecosystem = nullptr;
+  std::optional<ProjectPlace> suite_place;
 
   struct ImageState {
     std::once_flag once;

@@ -7,6 +7,7 @@
 
 #include "base/tree_lookups.h"
 #include "setup/registries.h"
+#include "toolchain/tool_request.h"
 #include "toolchain/toolchain.h"
 
 namespace patchvet {
@@ -41,6 +42,28 @@ struct SetupPlan {
   bool needs_git = false;
 };
 
+// In a set-up's command and its lines of shell: the time as of which to resolve versions that no
+// lock file gives, as in 2024-05-01T00:00:00Z. It is empty where the base has no date, and for a
+// second try if the first fails, so write `${PATCHVET_DATE:+--before=$PATCHVET_DATE}`. Only a
+// set-up that names it gets a new layer when it moves on.
+inline constexpr std::string_view kDateVariable = "PATCHVET_DATE";
+
+// How to build what the tests need from the project's own source: an extension, generated code, a
+// sibling package. It runs with no network, on the set-up's layer and with the tests' PATH, for
+// each patch that changes one of `sources`. All that it writes or removes is kept for that patch,
+// but for tracked files.
+struct Rebuild {
+  // One line of shell for the project's folder. Empty if there is nothing to build. It must leave
+  // nothing of the base's build in use: remove that first, if the tool may skip or swallow a step.
+  std::string command;
+  // Globs from that folder, beside the sources that `compiles` stands for. One that starts with "!"
+  // takes files out again.
+  std::vector<std::string> sources;
+  // The set-up does not build it, so the command runs for the base too, and a patch's run starts
+  // without the base's output. A new commit then costs a build, and no new set-up.
+  bool for_base = false;
+};
+
 // Every field but `programs` is optional. In variables, "{deps}" is kSetupFolder, made absolute.
 struct PackageManager {
   // The first is added to the set-up's toolchain. A run that uses any of them gets `configure`.
@@ -52,9 +75,19 @@ struct PackageManager {
   bool (*detect)(const ProjectFolder&) = nullptr;
   std::string_view fallback_ending;
 
-  // One line of shell to run in the project's folder, or a function that makes it.
+  // The programs that such a project needs, with or without a set-up. The toolchains read the
+  // versions of the languages themselves, and a request here narrows those. It is called for every
+  // verdict, so it reads only a few files. Asking for another manager's first program, such as a
+  // compiler's, also opens that manager's registry to the set-up.
+  ToolRequests (*tools)(const ProjectFolder&) = nullptr;
+  // The folder, from the tree's root, whose install serves this project too: its workspace's root.
+  // `make_command` is given that one and runs there, so that all its packages share one layer.
+  std::string (*root)(const ProjectFolder&) = nullptr;
+
+  // One line of shell to run in the project's folder, or a function that makes it. It may be empty.
   std::string_view command;
   std::string (*make_command)(const ProjectFolder&, Toolchain&) = nullptr;
+  Rebuild (*rebuild)(const ProjectFolder&) = nullptr;
 
   // Any set-up's script may start any manager, so the rest apply whichever ones a project uses.
   NameList setup_env;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "patchvet/files.h"
+#include "plan/plan.h"
 
 namespace patchvet {
 
@@ -38,6 +39,7 @@ struct BaseImage {
   Image image;
   Layer layer;
   bool clean = false;  // The checkout's own dependency folders stay out, as in a fresh clone.
+  Plan plan;
 };
 
 bool IsSystemPath(std::string_view path);

@@ -45,6 +45,7 @@ class Toolchain {
   bool Uses(std::string_view program) const { return asked_for_.contains(program); }
 
   const SandboxFiles& files() const { return files_; }
+  const Plan& plan() const { return files_.ground().plan; }
 
   // The host's, all absolute.
   const std::set<std::string>& dependency_folders() const { return dependency_folders_; }

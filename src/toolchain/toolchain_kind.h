@@ -8,13 +8,12 @@
 
 #include "project/ecosystem.h"
 #include "toolchain/sandbox_files.h"
+#include "toolchain/tool.h"
 
 namespace patchvet {
 
 struct KeptBuilds;
 struct TestEnvironment;
-
-using NameList = std::vector<std::string_view>;
 
 // What a run needs in order to use a program of the host's.
 struct Installation {
@@ -99,6 +98,8 @@ struct ToolchainKind {
   // For a linter whose Tools::Command::builder is the first of `programs`, found at `tool`.
   KeptBuilds (*kept_builds)(const TestEnvironment&, const ChangeSet&,
                             const std::string& tool) = nullptr;
+
+  std::vector<Tool> tools;  // Those of its programs of which a project may ask for a version.
 };
 
 inline const auto& ToolchainKinds() { return AllOf<&Ecosystem::toolchains>(); }
