@@ -76,7 +76,7 @@ void NoteRefusedRename(v1::RunResult& result) {
     Add(result, "syscall",
         "may have failed to move a file (EXDEV), which the process level allows from Linux 5.19 on",
         "rename", 1);
-  } else if (result.isolation().workspace() == "overlay") {
+  } else if (result.isolation().workspace() == "overlay" && !result.isolation().audited()) {
     Add(result, "syscall",
         "may have failed to rename a folder, which an overlay refuses (EXDEV); --copy-workspace "
         "allows that",

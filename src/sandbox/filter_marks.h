@@ -13,6 +13,7 @@ enum class Mark : uint16_t {
   kServerOnly,       // The fork server needs it to make a run, and no run may have it.
   kExec,
   kConnect,
+  kRename,
   // These are harmless within namespaces. At the process level, init checks them.
   kBrokered,
   kSignal,  // Unless Landlock can.

@@ -67,4 +67,11 @@ inline constexpr PathCall kPathCalls[] = {
 #endif
 };
 
+constexpr bool IsRename(int number) {
+#ifdef SYS_rename
+  if (number == SYS_rename) return true;
+#endif
+  return number == SYS_renameat || number == SYS_renameat2;
+}
+
 }  // namespace patchvet::protocol

@@ -124,6 +124,8 @@ void AddPathCalls(FilterBuilder& builder) {
   for (const protocol::PathCall& call : protocol::kPathCalls) {
     if (call.number == SYS_execve || call.number == SYS_execveat) {
       builder.Add(Marked(Mark::kExec), call.number);
+    } else if (protocol::IsRename(call.number)) {
+      builder.Add(Marked(Mark::kRename), call.number);
     } else if (call.stat_flags < 0) {
       builder.Add(Marked(Mark::kBrokered), call.number);
     } else {

@@ -52,15 +52,17 @@ TEST_P(SandboxTest, AnOverlayAndACopyTellTheSameChanges) {
   }
 }
 
-TEST_P(SandboxTest, ARefusedRenameNamesTheCopyThatAllowsIt) {
-  const char* rename = "os.rename('sub', 'moved')";
-  if (sandbox_->HasNamespaces()) {
-    const v1::RunResult refused = Python(rename);
-    ASSERT_EQ(refused.violations_size(), 1);
-    EXPECT_THAT(refused.violations(0).message(), testing::HasSubstr("--copy-workspace"));
-  }
-  policy_.copy_workspace = true;
-  EXPECT_EQ(Python(rename).exit_code(), 0);
+TEST_P(SandboxTest, AFolderOfTheBaseCanBeRenamed) {
+  folder_.Write({{"layers/top/sub/deep/er/b.txt", "top"}});
+  ASSERT_OK_AND_ASSIGN(const Sandbox::User owner, Sandbox::Owner());
+  folder_.Shell(fmt::format("chown -R {}:{} layers/top", owner.uid, owner.gid));
+  policy_.layers = {"top", "base"};
+  const v1::RunResult result = Python(
+      "os.rename('sub/deep/', os.path.abspath('out')); os.rename('sub', 'moved'); "
+      "os.rename('out', 'moved/in'); assert not os.path.exists('sub'); "
+      "print(open('moved/a.txt').read() + open('moved/in/er/b.txt').read())");
+  EXPECT_EQ(result.stdout(), "base\ntop\n") << result.stderr();
+  EXPECT_EQ(Shell("cat sub/deep/er/b.txt").stdout(), "top");
 }
 
 TEST_P(SandboxTest, TakesNoSpareThatACleanerHasEmptied) {

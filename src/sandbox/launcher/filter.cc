@@ -39,6 +39,9 @@ uint32_t ActionOf(uint32_t action, const protocol::LauncherPlan& plan, const pro
       return build.no_exec || plan.landlock != 0 ? forbid : kAllow;
     case Mark::kConnect:
       return audited && !server && plan.landlock == 0 ? kAsk : kAllow;
+    case Mark::kRename:
+      if (plan.landlock != 0) return forbid;
+      return audited && !server && !build.copy_workspace ? kAsk : kAllow;
     case Mark::kBrokered:
       return plan.landlock != 0 ? forbid : kAllow;
     case Mark::kSignal:

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "sandbox/launcher/folder_renames.h"
 #include "sandbox/launcher/system.h"
+#include "sandbox/path_calls.h"
 #include "sandbox/wire.h"
 
 namespace patchvet::launcher {
@@ -39,6 +41,10 @@ Supervisor::Supervisor(const protocol::LauncherPlan& plan, const protocol::Launc
 
 void Supervisor::Serve(const HeldCall& call) {
   if (call.number() == SYS_connect) return ServeConnect(call);
+  if (broker_ == nullptr && protocol::IsRename(call.number())) {
+    PrepareRename(call);
+    return call.LetThrough();
+  }
   const bool is_exec = call.number() == SYS_execve || call.number() == SYS_execveat;
   if (is_exec && DenyExec(call)) return;
   if (broker_ == nullptr) return is_exec ? call.LetThrough() : Deny(call);
