@@ -77,6 +77,14 @@ patchvet_error* patchvet_run(patchvet_engine* engine, const char* request_json, 
   return Perform(engine, request_json, call, out_result_json, std::mem_fn(&Engine::Run));
 }
 
+patchvet_error* patchvet_backtest(patchvet_engine* engine, const char* request_json,
+                                  patchvet_call* call, patchvet_buffer** out_backtest_json) {
+  const auto job = [](Engine& inner, const v1::Request& request, const Call& inner_call) {
+    return inner.Backtest(request, inner_call);
+  };
+  return Perform(engine, request_json, call, out_backtest_json, job);
+}
+
 patchvet_error* patchvet_doctor(patchvet_engine* engine, const char* request_json,
                                 patchvet_call* call, patchvet_buffer** out_diagnosis_json) {
   return Perform(engine, request_json, call, out_diagnosis_json, std::mem_fn(&Engine::Doctor));

@@ -73,6 +73,7 @@ constexpr Row kRows[] = {
     {"apply", WithPatch<patchvet_apply>, "eb", 1},
     {"run", WithInput<patchvet_run>, "eb", 1},
     {"solve", Plain<patchvet_solve>},
+    {"backtest", Plain<patchvet_backtest>},
     {"doctor", Plain<patchvet_doctor>},
     {"trust", Plain<patchvet_trust>},
     {"cache", Plain<patchvet_cache>},

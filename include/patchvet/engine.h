@@ -1,6 +1,7 @@
 // The whole of Patchvet behind one object.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,6 +13,7 @@
 #include "patchvet/call.h"
 #include "patchvet/gates.h"
 #include "patchvet/generator.h"
+#include "patchvet/v1/backtest.pb.h"
 #include "patchvet/v1/cache.pb.h"
 #include "patchvet/v1/dispatch.pb.h"
 #include "patchvet/v1/history.pb.h"
@@ -51,6 +53,12 @@ class Engine {
   absl::StatusOr<v1::Verdicts> VerifyMany(const v1::Request& request,
                                           std::span<const std::string_view> patches,
                                           const Call& call = {});
+
+  // Judges each of the last `request.commits` commits, up to `request.base`, as a patch to its
+  // first parent. Once it is cancelled, it gives what it has judged so far.
+  absl::StatusOr<v1::Backtest> Backtest(
+      const v1::Request& request, const Call& call = {},
+      const std::function<void(const v1::JudgedCommit&)>& on_commit = {});
 
   // Reads the edit and runs the static gates only.
   absl::StatusOr<v1::Verdict> Check(const v1::Request& request,

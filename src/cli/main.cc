@@ -6,9 +6,10 @@ namespace {
 
 // In the order of --help.
 constexpr void (*kCommands[])(const flags::Command&) = {
-    AddJudgingCommands,  AddRunCommands,     AddSolveCommands, AddEvalCommands,  AddReportCommands,
-    AddCompareCommand,   AddPromoteCommand,  AddSplitCommand,  AddReviewCommand, AddPruneCommand,
-    AddDispatchCommands, AddServiceCommands, AddMcpCommands,   AddHostCommands};
+    AddJudgingCommands, AddRunCommands,    AddSolveCommands,    AddEvalCommands,
+    AddReportCommands,  AddCompareCommand, AddPromoteCommand,   AddSplitCommand,
+    AddReviewCommand,   AddPruneCommand,   AddDispatchCommands, AddServiceCommands,
+    AddMcpCommands,     AddHostCommands,   AddBacktestCommand};
 
 void AddCommands(flags::Program& program, const char* wanted) {
   for (const auto add : kCommands) {

@@ -200,6 +200,34 @@ std::string Summarise(const v1::CacheReport& report, const v1::CacheRequest& req
                                Size(report.size_mib()), Size(report.limit_mib())));
 }
 
+std::string Summarise(const v1::Backtest& backtest, bool colour) {
+  std::string text = fmt::format(
+      "{}{}: {} accepted ({} proven), {} to review, {} rejected, {} inconclusive\n"
+      "A verdict took {:.1f}s at the median, and {:.1f}s at most.\n",
+      backtest.cancelled() ? "Cancelled after " : "",
+      Counted(backtest.commits().size(), "commit", "commits"), backtest.accepted(),
+      backtest.proven(), backtest.needs_review(), backtest.rejected(), backtest.inconclusive(),
+      backtest.median_seconds(), backtest.longest_seconds());
+  for (const v1::BacktestCause& cause : backtest.causes()) {
+    text += fmt::format("\n{} for {}, by the rule {}:\n  {}\n",
+                        PaintedOutcome(colour, cause.outcome(), v1::Failure::NONE),
+                        Counted(cause.commits(), "commit", "commits"), Printable(cause.rule()),
+                        Printable(Abbreviate(cause.message(), 600)));
+  }
+  return text;
+}
+
+std::string Describe(const v1::JudgedCommit& commit, bool colour) {
+  const bool proven =
+      commit.outcome() == Outcome::ACCEPTED && commit.evidence() == v1::Evidence::PROVEN;
+  return fmt::format("{:.9} {:>6.1f}s  {}{}{}  {}", commit.commit(), commit.seconds(),
+                     PaintedOutcome(colour, commit.outcome(), v1::Failure::NONE),
+                     proven                  ? ", proven"
+                     : commit.rule().empty() ? ""
+                                             : ", ",
+                     Printable(commit.rule()), Printable(Abbreviate(commit.subject(), 72)));
+}
+
 std::string DescribeAttempt(const v1::Progress& progress, bool colour) {
   return fmt::format("candidate {}, attempt {}: {}", progress.candidate(), progress.attempt(),
                      PaintedOutcome(colour, progress.outcome(), progress.failure()));

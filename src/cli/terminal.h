@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "patchvet/v1/backtest.pb.h"
 #include "patchvet/v1/cache.pb.h"
 #include "patchvet/v1/host.pb.h"
 #include "patchvet/v1/run.pb.h"
@@ -20,7 +21,9 @@ bool WantsColour(int fd);
 std::string Summarise(const v1::Verdict& verdict, bool colour, bool recorded = false);
 std::string Summarise(const v1::Diagnosis& diagnosis, bool colour);
 std::string Summarise(const v1::CacheReport& report, const v1::CacheRequest& request);
+std::string Summarise(const v1::Backtest& backtest, bool colour);
 // One line each, without its end.
+std::string Describe(const v1::JudgedCommit& commit, bool colour);
 std::string Describe(const v1::Connection& connection);
 std::string DescribeAttempt(const v1::Progress& progress, bool colour);
 

@@ -120,4 +120,37 @@ std::string CommitWithGit(const std::string& git_folder, const std::string& revi
   return named.ok() ? std::string(Trim(*named)) : "";
 }
 
+absl::StatusOr<std::vector<LoggedCommit>> LastCommits(const std::string& git_folder,
+                                                      const std::string& revision,
+                                                      const std::string& folder, uint32_t count) {
+  const std::string newest = git_folder.empty() ? "" : CommitWithGit(git_folder, revision);
+  if (newest.empty()) return InvalidArgument("`{}` names no commit of a git repository", revision);
+  // Unlike `log`, it heeds no setting that names a program.
+  ASSIGN_OR_RETURN(
+      const std::string log,
+      AskGit(git_folder,
+             {"rev-list", "--first-parent", "--min-parents=1", fmt::format("--max-count={}", count),
+              "--format=%H%x00%P%x00%s", newest, "--", ":(top,literal)" + folder}));
+  std::vector<LoggedCommit> commits;
+  for (const std::string_view line : Lines(log)) {
+    const std::vector<std::string_view> fields = Split(line, '\0');
+    if (fields.size() != 3) continue;
+    commits.push_back({std::string(fields[0]), std::string(SplitOnce(fields[1], " ").first),
+                       std::string(fields[2])});
+  }
+  if (!commits.empty()) return commits;
+  return InvalidArgument(
+      "no commit up to `{}` has a parent to be judged against; a shallow clone "
+      "gets its history by `git fetch --unshallow`",
+      revision);
+}
+
+std::optional<std::string> VersionTag(const std::string& git_folder, const std::string& revision) {
+  if (git_folder.empty()) return std::nullopt;
+  const absl::StatusOr<std::string> tag =
+      AskGit(git_folder,
+             {"describe", "--tags", "--abbrev=0", "--match=*[0-9]*", "--end-of-options", revision});
+  return tag.ok() ? std::optional(std::string(Trim(*tag))) : std::nullopt;
+}
+
 }  // namespace patchvet

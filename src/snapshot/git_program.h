@@ -4,6 +4,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/run_program.h"
 #include "snapshot/cache.h"
@@ -30,5 +31,20 @@ absl::StatusOr<std::optional<git_oid>> ImportWithGit(const std::string& git_fold
 
 // The id of the commit that `revision` names there; empty if there is none.
 std::string CommitWithGit(const std::string& git_folder, const std::string& revision);
+
+struct LoggedCommit {
+  std::string id;
+  std::string parent;  // The first.
+  std::string subject;
+};
+
+// Up to `count` commits that have a parent and change `folder`, from `revision` back along first
+// parents. InvalidArgument if there is none.
+absl::StatusOr<std::vector<LoggedCommit>> LastCommits(const std::string& git_folder,
+                                                      const std::string& revision,
+                                                      const std::string& folder, uint32_t count);
+
+// The nearest tag with a digit in its name that `revision` has in its history, if there is one.
+std::optional<std::string> VersionTag(const std::string& git_folder, const std::string& revision);
 
 }  // namespace patchvet

@@ -70,6 +70,11 @@ class Engine {
     });
   }
 
+  /** @type {Api.Engine["backtest"]} */
+  backtest(options = {}) {
+    return ask(this.#handle, "backtest", "Backtest", options);
+  }
+
   /** @type {Api.Engine["doctor"]} */
   doctor(options = {}) {
     return ask(this.#handle, "doctor", "Diagnosis", options);

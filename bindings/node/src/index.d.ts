@@ -101,6 +101,8 @@ export class Engine {
   /** A scratch copy whose files last between commands. `options` hold for all its calls. */
   workspace(options?: Options): Promise<Workspace>;
 
+  /** Judges each of the last `commits` commits against its parent. */
+  backtest(options?: Options): Promise<v1.Backtest>;
   /** Tries the sandbox and looks at the project, running none of its code. */
   doctor(options?: Options): Promise<v1.Diagnosis>;
   /** Grants what the base's patchvet.toml asks of the host, until that file changes. */

@@ -52,6 +52,48 @@ export interface Strength {
   mutations_left_out: number;
 }
 
+/** One commit, judged as a patch to its first parent. */
+export interface JudgedCommit {
+  commit: string;
+  subject: string;
+  outcome: Outcome;
+  failure: Failure;
+  evidence: Evidence;
+  /** Unless it is accepted: the rule and the message of the finding that decided. */
+  rule: string;
+  message: string;
+  seconds: number;
+  run_id: string;
+}
+
+/** The commits that one rule gave one outcome. */
+export interface BacktestCause {
+  outcome: Outcome;
+  rule: string;
+  commits: number;
+  /** That of the newest of them. */
+  message: string;
+}
+
+/** From `backtest`. */
+export interface Backtest {
+  /** Newest first. */
+  commits: JudgedCommit[];
+  accepted: number;
+  /** Those of the accepted whose evidence is PROVEN. */
+  proven: number;
+  needs_review: number;
+  rejected: number;
+  inconclusive: number;
+  /** The most frequent first. */
+  causes: BacktestCause[];
+  /** Of one verdict. */
+  median_seconds: number;
+  longest_seconds: number;
+  /** The call was cancelled, and `commits` has those that were judged by then. */
+  cancelled: boolean;
+}
+
 /** An empty request only looks. Nothing that is in use is ever removed. */
 export interface CacheRequest {
   /** Remove the least recently used entries until the cache is within its cap. */

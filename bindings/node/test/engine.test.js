@@ -222,6 +222,7 @@ test("recorded runs are reviewed, rendered, replayed, dispatched and promoted", 
 
   await own.addRuns([{ id: "elsewhere", verdict: { outcome: "REJECTED" } }]);
   assert.deepEqual((await own.getRun("elsewhere")).verdict.tests.broken, []);
+  await assert.rejects(own.backtest({ repo, base: "absent" }), /no revision/);
   assert.deepEqual([(await own.trust({ repo })).asks, (await own.doctor({ repo })).probes.length > 0], [[], true]);
 });
 

@@ -158,6 +158,7 @@ class AsyncEngine(_Twin[Engine]):
     check = _awaitable(Engine.check)
     apply = _awaitable(Engine.apply)
     run = _awaitable(Engine.run)
+    backtest = _awaitable(Engine.backtest)
     doctor = _awaitable(Engine.doctor)
     trust = _awaitable(Engine.trust)
     cache = _awaitable(Engine.cache)

@@ -230,6 +230,20 @@ class Engine(Records):
             raise
         return Workspace(made, self._handle)
 
+    def backtest(
+        self,
+        repo: Path = ".",
+        *,
+        commits: int | None = None,
+        cancellation: Cancellation | None = None,
+        on_progress: OnProgress | None = None,
+        **options: Unpack[JudgeOptions],
+    ) -> v1.Backtest:
+        """Judges each of the last commits, 10 by default, against its parent."""
+        request = {"repo": repo, "commits": commits, **options}
+        hooks = Hooks(cancellation, on_progress)
+        return decode(v1.Backtest, self._handle.ask("backtest", request, hooks=hooks))
+
     def doctor(
         self,
         repo: Path = ".",

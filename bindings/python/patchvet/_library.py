@@ -37,6 +37,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
         [c_void_p, c_char_p, POINTER(c_char_p), POINTER(c_size_t), c_size_t, c_void_p, _OUT],
     ),
     "run": (c_void_p, _PLAIN_JOB),
+    "backtest": (c_void_p, _PLAIN_JOB),
     "doctor": (c_void_p, _PLAIN_JOB),
     "trust": (c_void_p, _PLAIN_JOB),
     "cache": (c_void_p, _PLAIN_JOB),

@@ -74,6 +74,10 @@ patchvet_error* patchvet_run(patchvet_engine* engine, const char* request_json, 
 patchvet_error* patchvet_solve(patchvet_engine* engine, const char* request_json,
                                patchvet_call* call, patchvet_buffer** out_solution_json);
 
+/* Judges each of the last `commits` commits against its parent. Gives a Backtest. */
+patchvet_error* patchvet_backtest(patchvet_engine* engine, const char* request_json,
+                                  patchvet_call* call, patchvet_buffer** out_backtest_json);
+
 /* Tries the sandbox and looks at the project, running none of its code. Gives a Diagnosis. */
 patchvet_error* patchvet_doctor(patchvet_engine* engine, const char* request_json,
                                 patchvet_call* call, patchvet_buffer** out_diagnosis_json);

@@ -6,6 +6,7 @@
 namespace patchvet::cli {
 
 void AddJudgingCommands(const flags::Command& program);
+void AddBacktestCommand(const flags::Command& program);
 void AddRunCommands(const flags::Command& program);
 void AddSolveCommands(const flags::Command& program);
 void AddEvalCommands(const flags::Command& program);

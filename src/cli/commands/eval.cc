@@ -57,8 +57,9 @@ class Countdown {
 };
 
 std::string DescribeEval(const v1::EvalSummary& summary) {
-  std::string text = fmt::format("{} of {} passed, on {} tasks, in {:.1f}s\n", summary.passed(),
-                                 summary.total(), summary.tasks(), summary.seconds());
+  std::string text =
+      fmt::format("{} of {} passed, on {} task{}, in {:.1f}s\n", summary.passed(), summary.total(),
+                  summary.tasks(), summary.tasks() == 1 ? "" : "s", summary.seconds());
   const auto add = [&](std::string_view name, std::string_view value) {
     text += fmt::format("  {:<14}{}\n", name, Printable(value));
   };
