@@ -7,8 +7,10 @@
 namespace patchvet {
 
 // The real .git is never shown: its tags, reflog and objects could give away a later fix. Where
-// `command` or the project's tests and scripts name git, this gives `environment` a repository
-// whose one commit is the base. If that cannot be made, runs go without.
-absl::Status AddGitIfNeeded(TestEnvironment& environment, std::string_view command);
+// `command` or the tests and scripts of the base or of `patch` name git, this gives `environment` a
+// repository whose one commit has each run's files, and the tag of the base's version. If that
+// cannot be made, runs go without.
+absl::Status AddGitIfNeeded(TestEnvironment& environment, std::string_view command,
+                            const ChangeSet& patch = {});
 
 }  // namespace patchvet

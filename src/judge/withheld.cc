@@ -14,6 +14,7 @@
 #include "project/error_conventions.h"
 #include "project/test_code.h"
 #include "runners/captures.h"
+#include "snapshot/attributes.h"
 #include "syntax/language.h"
 
 namespace patchvet {
@@ -184,8 +185,10 @@ std::string Withheld::LfsFile(const v1::TestResult& failure, const Results& run)
   const std::string code = TextOfTest(ContentOf(patched_, run.FileOf(failure.id())), failure.id());
   for (const std::string& name : NamesIn(code + failure.message())) {
     for (const std::string& path : patched_.Paths()) {
-      if (BaseName(path) == BaseName(name) &&
-          ContentOf(patched_, path).starts_with("version https://git-lfs.github.com/spec/")) {
+      if (BaseName(path) != BaseName(name)) continue;
+      const std::string pointer = ContentOf(patched_, path);
+      if (pointer.starts_with("version https://git-lfs.github.com/spec/") &&
+          LfsObject(trial_.environment.checkout->git_folder(), pointer).empty()) {
         return path;
       }
     }

@@ -36,8 +36,10 @@ Command TestEnvironment::CommandOn(const ChangeSet& changes, std::vector<std::st
     command.writes.push_back({JoinPath(root, file.path), &*file.after});
   }
   for (const std::string_view path : removed) command.writes.push_back({JoinPath(root, path)});
-  for (const FileChange& change : changes) {
-    if (change.after) command.writes.push_back({JoinPath(root, change.path), &*change.after});
+  for (const ChangeSet* files : {&changes, &checkout->For(base, changes)}) {
+    for (const FileChange& change : *files) {
+      if (change.after) command.writes.push_back({JoinPath(root, change.path), &*change.after});
+    }
   }
   return command;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "patchvet/files.h"
+#include "runners/checkout_files.h"
 #include "runners/shared_sandbox.h"
 #include "snapshot/cache.h"
 
@@ -33,6 +34,7 @@ struct TestEnvironment {
   std::vector<std::shared_ptr<const void>> held;  // Keeps `policy.layers` in the cache.
   // Called by Await once a run has ended, while its files are still there.
   std::function<void(const SandboxedProcess&)> after_run;
+  std::shared_ptr<CheckoutFiles> checkout = std::make_shared<CheckoutFiles>();
 
   // Puts a layer of the cache on top of the others.
   absl::Status AddLayer(const std::string& name);

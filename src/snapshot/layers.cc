@@ -2,8 +2,11 @@
 
 #include "base/hash.h"
 #include "base/path.h"
+#include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/whiteout.h"
 #include "project/file_conventions.h"
+#include "snapshot/attributes.h"
 
 namespace patchvet {
 namespace {
@@ -47,6 +50,28 @@ struct TreeWriter {
   }
 };
 
+// For each file that is converted: its Attributes::Conversion, its path and a NUL.
+std::string ConvertedFiles(const Cache& cache, const Snapshot& snapshot) {
+  const std::string name = "converted-" + git::Hex(snapshot.id());
+  if (std::optional<std::string> known = cache.Get(name)) return *std::move(known);
+  const auto converts = [&](const std::string& path) {
+    if (BaseName(path) != ".gitattributes") return false;
+    const std::string text = ContentOf(snapshot, path);
+    return Contains(text, "=crlf") || Contains(text, "=lfs");
+  };
+  std::string list;
+  if (std::ranges::any_of(snapshot.Paths(), converts)) {
+    Attributes attributes(snapshot);
+    for (const std::string& path : snapshot.Paths()) {
+      const Attributes::Conversion conversion = attributes.Of(path);
+      if (conversion == Attributes::Conversion::kNone) continue;
+      list.append(1, static_cast<char>(conversion)).append(path).push_back('\0');
+    }
+  }
+  cache.Put(name, list).IgnoreError();
+  return list;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const ObjectStore& store,
@@ -78,6 +103,41 @@ absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const 
   }));
   RETURN_IF_ERROR(cache.Put(anchor_name, whole));
   return Layers{whole};
+}
+
+absl::StatusOr<std::string> CheckoutLayer(const Cache& cache, const Snapshot& snapshot,
+                                          const std::string& git_folder) {
+  constexpr size_t kMostBytes = size_t{2} << 30;
+  const std::string list = ConvertedFiles(cache, snapshot);
+  std::vector<std::pair<std::string_view, Attributes::Conversion>> files;
+  KeyBuilder key;
+  for (const std::string_view row : Split(list, '\0')) {
+    const std::optional<Entry> entry = row.empty() ? std::nullopt : snapshot.Find(row.substr(1));
+    if (!entry) continue;
+    const auto conversion = static_cast<Attributes::Conversion>(row[0]);
+    if (conversion == Attributes::Conversion::kLfs &&
+        LfsObject(git_folder, ContentOf(snapshot, row.substr(1))).empty()) {
+      continue;
+    }
+    files.emplace_back(row.substr(1), conversion);
+    key.Add(row).Add(git::Hex(entry->id)).Add(entry->mode == FileMode::kExecutable ? "x" : "");
+  }
+  if (files.empty()) return "";
+  std::string name = "checkout-" + key.Key();
+  if (cache.HasLayer(name)) return name;
+  const auto fill = [&](LayerWriter& layer) -> absl::Status {
+    size_t bytes = 0;
+    for (const auto& [path, conversion] : files) {
+      ASSIGN_OR_RETURN(const File stored, snapshot.Read(path));
+      const std::optional<File> file = CheckedOut(stored, conversion, git_folder);
+      if (!file || bytes + file->content.size() > kMostBytes) continue;
+      bytes += file->content.size();
+      RETURN_IF_ERROR(layer.AddFile(path, file->mode, file->content));
+    }
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(cache.AddLayer(name, fill));
+  return name;
 }
 
 absl::StatusOr<std::string> PrivateLayer(const Cache& cache, const Snapshot& snapshot,

@@ -18,6 +18,10 @@ absl::StatusOr<std::vector<std::string>> LayersOfTree(const Cache& cache, const 
                                                       const std::string& family,
                                                       const std::stop_token& stop);
 
+// The files of `snapshot` that a checkout has in another form. Empty if there are none.
+absl::StatusOr<std::string> CheckoutLayer(const Cache& cache, const Snapshot& snapshot,
+                                          const std::string& git_folder);
+
 // The layer that a difference layer lies on; empty for any other layer.
 std::string_view AnchorOfLayer(std::string_view name);
 

@@ -206,6 +206,9 @@ absl::StatusOr<std::vector<std::string>> Project::Layers(const Snapshot& snapsho
   ASSIGN_OR_RETURN(const git_oid lasting, store_->EditTree(tree, env_files, {}));
   ASSIGN_OR_RETURN(std::vector<std::string> layers,
                    LayersOfTree(cache_, *store_, lasting, place_.root, stop));
+  ASSIGN_OR_RETURN(const SnapshotPtr stored, Remember(lasting));
+  ASSIGN_OR_RETURN(std::string converted, CheckoutLayer(cache_, *stored, place_.git_folder));
+  if (!converted.empty()) layers.insert(layers.begin(), std::move(converted));
   if (env_files.empty()) return layers;
   ASSIGN_OR_RETURN(std::string top, PrivateLayer(cache_, snapshot, env_files));
   layers.insert(layers.begin(), std::move(top));

@@ -9,12 +9,16 @@
 #include <string_view>
 #include <vector>
 
+#include <absl/strings/str_replace.h>
+
 #include "base/numbers.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
 #include "base/trees.h"
 #include "edit/limits.h"
 #include "project/file_conventions.h"
+#include "snapshot/attributes.h"
 
 namespace patchvet::scratch {
 namespace {
@@ -136,6 +140,20 @@ bool IsFile(std::optional<FileMode> mode) {
   return mode && mode != FileMode::kFolder && mode != FileMode::kSubmodule;
 }
 
+// As `git add` would. `first` has the files as the workspace began with them.
+void MakeAsStored(FileChange& change, Attributes::Conversion conversion, const LayerStack& first) {
+  const std::optional<Node> node = first.Find(change.path);
+  if (!change.after) return;
+  std::string& content = change.after->content;
+  const absl::StatusOr<File> was = node ? first.Read(*node, content.size()) : NotFound("it is new");
+  if (change.before && was.ok() && was->content == content) {
+    content = change.before->content;
+  } else if (conversion != Attributes::Conversion::kLfs && !Contains(content, {"\0", 1}) &&
+             !Contains(ContentOf(change.before), "\r\n")) {
+    absl::StrReplaceAll({{"\r\n", "\n"}}, &content);
+  }
+}
+
 absl::Status TooLarge(std::string_view what) {
   return Error(absl::StatusCode::kResourceExhausted,
                "{}; remove what is no part of the work, or list it in .gitignore", what);
@@ -147,6 +165,7 @@ absl::StatusOr<ChangeSet> ChangesOf(const State& state, const FileTree& base,
                                     const LeftOut& left_out) {
   const LayerStack stack = state.Stack();
   const TouchedPaths touched(state, base, left_out);
+  Attributes attributes(base);
   ChangeSet changes;
   size_t bytes = 0;
   for (const std::string& path : touched.paths()) {
@@ -161,6 +180,9 @@ absl::StatusOr<ChangeSet> ChangesOf(const State& state, const FileTree& base,
       absl::StatusOr<File> file = stack.Read(*node, limit);
       if (absl::IsResourceExhausted(file.status())) return TooLarge(Message(file.status()));
       ASSIGN_OR_RETURN(change.after, std::move(file));
+    }
+    if (attributes.Of(path) != Attributes::Conversion::kNone) {
+      MakeAsStored(change, attributes.Of(path), state.BaseImage());
     }
     if (change.before == change.after) continue;
     bytes += change.after ? change.after->content.size() : 0;
