@@ -141,8 +141,8 @@ absl::Status AddGitIfNeeded(TestEnvironment& environment, std::string_view comma
   if (absl::IsCancelled(made)) return made;
   if (!made.ok() || !environment.AddLayer(name).ok()) return absl::OkStatus();
   environment.checkout = std::make_shared<CheckoutFiles>(
-      git_folder, revision, [with_git = environment, tag](const ChangeSet& patch) {
-        return CommitPatch(with_git, patch, tag);
+      git_folder, revision, [with_git = environment, tag](const ChangeSet& files) {
+        return CommitPatch(with_git, files, tag);
       });
   return absl::OkStatus();
 }
