@@ -274,6 +274,11 @@ void NoteHowItRan(const Record& record, Notes& notes) {
       notes.Review("untested-change", path, message);
     }
   }
+  for (const std::string& path : run.unbuildable()) {
+    if (FindChange(record.patch.source, path) == nullptr) continue;
+    notes.ReviewUnlessProven("untested-change", path,
+                             "no build here takes in this change, so no test ran it");
+  }
 }
 
 // A skip that depends on the host may be honest; a bare marker proves nothing.
