@@ -18,7 +18,7 @@ struct Step {
   // Without quotes and redirections. For an action, its name without the version, such as
   // "owner/setup-tool". For a job's container, "image" and then the image, such as "tool:1.2".
   std::vector<std::string> words;
-  std::vector<std::string> env;  // "NAME=value". For an action, its inputs.
+  std::vector<std::string> env;  // "NAME=value". For an action, its inputs, and its version as "@".
   std::string folder;            // From the tree's root.
   std::string source;            // "PATH:LINE".
   // The same for the steps of one CI job with one row of its matrix, or of one target.
@@ -36,6 +36,8 @@ struct Step {
   std::vector<std::string> Option(std::string_view name) const;
   // Of `env`. Empty if it is not set.
   std::string Variable(std::string_view name) const;
+  // Going by its words alone.
+  bool SeemsToRunTests() const;
   // The words as one line of shell.
   std::string CommandLine() const;
 

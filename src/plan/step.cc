@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "base/text.h"
-#include "plan/recipes.h"
+#include "plan/reading.h"
 
 namespace patchvet {
 namespace {
@@ -48,6 +48,15 @@ std::string Step::Variable(std::string_view name) const {
     if (const auto [key, value] = SplitOnce(variable, "="); key == name) found = value;
   }
   return std::string(found);
+}
+
+bool Step::SeemsToRunTests() const {
+  if (is_action || recipes::NamesTests(Join(After("install"), " "))) return false;
+  const auto is_sign = [](const std::string& word) {
+    return word == "--test" || word == "verify" ||
+           (!word.starts_with('-') && recipes::NamesTests(BaseName(word)));
+  };
+  return std::ranges::any_of(words, is_sign) || Runs("make check");
 }
 
 std::string Step::CommandLine() const {
