@@ -25,7 +25,8 @@ std::string Objection(const v1::Verdict& verdict, const v1::Request& request) {
     return "could not be judged";
   if (verdict.scope() != v1::Scope::FULL && verdict.scope() != v1::Scope::SUBSET)
     return "has passed the static gates only, and no test was run; verify it first";
-  if (verdict.scope() == v1::Scope::SUBSET && request.select().empty())
+  if (verdict.scope() == v1::Scope::SUBSET && request.select().empty() &&
+      (request.fail_fast() || request.affected()))
     return "was judged by only some of the tests; verify it without --fail-fast or --affected";
   return verdict.diff().empty() ? "is empty" : "";
 }

@@ -348,7 +348,9 @@ absl::Status MeasureStrength(const StrengthInput& inquiry, v1::Verdict& verdict)
     return absl::OkStatus();
   }
   const std::shared_ptr<syntax::Parser> parser = syntax::Parser::Shared();
-  const auto is_source = [&](const FileChange& change) { return IsSource(inquiry, change); };
+  const auto is_source = [&](const FileChange& change) {
+    return inquiry.measures(change.path) && IsSource(inquiry, change);
+  };
   ASSIGN_OR_RETURN(const Sources sources, ReadSources(inquiry.changes, is_source, *parser));
   Reporter reporter(inquiry, verdict);
   for (const Sources::Unread& file : sources.unread) {

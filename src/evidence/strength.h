@@ -17,6 +17,7 @@ struct StrengthInput {
   std::string build_output;  // As in RunRequest.
   EvidenceOptions evidence_options;
   std::function<void(const v1::Progress&)> on_progress;
+  std::function<bool(std::string_view path)> measures;  // Other suites measure the other files.
 };
 
 // Adds the strength, with its stages and findings, to a verdict that has its tests. Paths start at

@@ -34,8 +34,9 @@ absl::StatusOr<std::unique_ptr<TestSuite>> TestSuite::Open(const Job& job, const
   const TestRunner& runner = *suite->runner_;
   ASSIGN_OR_RETURN(TestEnvironment environment,
                    job.OpenEnvironment(&tree, toolchain, runner.Environment()));
-  RETURN_IF_ERROR(
-      AddGitIfNeeded(environment, runner.CommandLine() + '\n' + job.settings.file.test().before()));
+  RETURN_IF_ERROR(AddGitIfNeeded(environment,
+                                 runner.CommandLine() + '\n' + job.settings.file.test().before(),
+                                 suite->changes_));
   suite->environment_.emplace(std::move(environment));
   return suite;
 }
@@ -53,7 +54,8 @@ Trial TestSuite::TrialOf(const ChangeSet& changes, const ChangeSet& undo_given_t
           .fail_fast = request.fail_fast(),
           .affected = request.affected(),
           .accepts_on_affected = request.task().empty(),
-          .runner_settings = {settings.file.test().before(), Join(settings.test_reports, "\n")},
+          .runner_settings = {settings.file.test().before(), job_.plan.before,
+                              Join(settings.test_reports, "\n")},
           .is_ignored = [this](const std::string& path) { return job_.project->IsIgnored(path); },
           .secrets = SecretsOf(job_)};
 }

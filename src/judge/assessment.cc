@@ -424,7 +424,10 @@ class Assessment {
       return before == nullptr || (stands_out && record_.IsRequired(test.first)) ||
              test.second.failure() == Failure::TAMPERING;
     });
-    if (of_the_host || (!blamed && !died)) {
+    const Trial& trial = record_.suite.trial();
+    const bool is_unusable =
+        trial.share.may_be_unusable && before != nullptr && trial.require.empty();
+    if (of_the_host || is_unusable || (!blamed && !died)) {
       blocking_.clear();
       const std::string need = Withheld(record_.suite.trial()).NeededBy(*after, whole_, false);
       return Unavailable("no test passes, before or after the patch. `{}` gave{}{}: {}{}",

@@ -16,7 +16,8 @@ namespace patchvet {
 namespace {
 
 bool MustPass(const Trial& trial) {
-  return trial.require.empty() && !trial.undo_given_tests.empty();
+  return trial.require.empty() && !trial.share.others_have_required &&
+         !trial.undo_given_tests.empty();
 }
 
 // The given tests may shift the lines of older ones.
@@ -38,7 +39,8 @@ std::vector<std::string> GivenTestFiles(const Trial& trial) {
   if (!MustPass(trial)) return files;
   Classifier kinds(trial.environment.base, trial.environment.base, trial.environment.project);
   for (const FileChange& undo : trial.undo_given_tests) {
-    if (undo.before && DefinesTests(undo.path, undo.before->content) &&
+    if (undo.before && trial.share.owns(undo.path) &&
+        DefinesTests(undo.path, undo.before->content) &&
         kinds.HoldsOwnTests(undo.path, trial.undo_given_tests)) {
       files.push_back(undo.path);
     }
@@ -54,6 +56,8 @@ absl::StatusOr<Ids> FindGivenFailures(Suite& suite, const Results& base, const R
   Results::ById open;
   const auto sort_in = [&](const v1::TestResult& result) {
     if (result.status() != v1::TestStatus::FAILED || left_out.contains(result.id())) return;
+    const std::string file = patched.FileOf(result.id());
+    if (!file.empty() && !trial.share.owns(file)) return;
     if (IsGiven(trial, patched, result.id())) {
       given.insert(result.id());
     } else {

@@ -107,7 +107,8 @@ absl::Status Conclude(const Sides& sides, const SplitPatch& patch, const Compari
        .selection = suite.selection(),
        .build_output = suite.build_output(),
        .evidence_options = trial.evidence,
-       .on_progress = trial.on_progress},
+       .on_progress = trial.on_progress,
+       .measures = trial.share.owns},
       verdict);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,16 @@ inline constexpr std::string_view kJudgeReviewRules[] = {
     "failing-test-changed", "failure-worse",   "no-tests-left",   "test-blunted",  "test-flaky",
     "test-not-collected",   "test-outdated",   "test-rewritten",  "test-settings", "test-skipped",
     "test-slower",          "unhandled-error", "untested-change",
+};
+
+// The part of one suite in a verdict that several have.
+struct Share {
+  // Whether this suite answers for a file: for running its tests, and for measuring it.
+  std::function<bool(std::string_view path)> owns = [](std::string_view) { return true; };
+  // If so, a run in which no test passes on either side is not held against the patch.
+  bool may_be_unusable = false;
+  bool others_have_required = false;
+  std::optional<std::string> project;  // Where the settings are. By default, the suite's folder.
 };
 
 struct Trial {
@@ -43,6 +54,7 @@ struct Trial {
   Secrets secrets;  // Masked in every run's results.
   // Called once the base has run, and before the patch does. An error ends the judging.
   std::function<absl::Status(const Results& base)> vet_base;
+  Share share;
 };
 
 // In `Verdict.stages`, the name of the runs of the patch's source under the base's tests.

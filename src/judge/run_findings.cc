@@ -265,7 +265,7 @@ void NoteHowItRan(const Record& record, Notes& notes) {
   }
   for (const std::string& path : run.unbuilt()) {
     const FileChange* change = FindChange(record.patch.source, path);
-    if (change == nullptr || !change->after) continue;
+    if (change == nullptr || !change->after || !record.suite.trial().share.owns(path)) continue;
     const std::string message = fmt::format("`{}` does not build this file, so no test ran it",
                                             record.suite.trial().runner.CommandLine());
     if (IsForSomePlatforms(*change)) {
@@ -275,7 +275,8 @@ void NoteHowItRan(const Record& record, Notes& notes) {
     }
   }
   for (const std::string& path : run.unbuildable()) {
-    if (FindChange(record.patch.source, path) == nullptr) continue;
+    if (FindChange(record.patch.source, path) == nullptr || !record.suite.trial().share.owns(path))
+      continue;
     notes.ReviewUnlessProven("untested-change", path,
                              "no build here takes in this change, so no test ran it");
   }

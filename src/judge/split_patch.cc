@@ -76,6 +76,7 @@ std::vector<std::string> NewTestFiles(const Trial& trial, const SplitPatch& patc
   std::vector<std::string> files;
   for (const FileChange& change : trial.changes) {
     if (!change.after || !IsMeantAsTests(change.path, change.after->content)) continue;
+    if (!trial.share.owns(change.path)) continue;
     if (with_tests.contains(change.path) || (change.before && had_tests(change.path))) continue;
     const auto moved = patch.moved_files.find(change.path);
     const bool gave_no_result = moved != patch.moved_files.end() && had_tests(moved->second) &&
@@ -90,7 +91,8 @@ std::vector<std::string> NewTestFiles(const Trial& trial, const SplitPatch& patc
 
 SplitPatch SplitByRole(const Trial& trial, const Results& base) {
   const std::set<std::string> with_tests = FilesWithTests(trial, base);
-  const std::string own_settings = JoinPath(trial.environment.project, kSettingsFileName);
+  const std::string own_settings =
+      JoinPath(trial.share.project.value_or(trial.environment.project), kSettingsFileName);
   const PatchedTree patched(trial.environment.base, trial.changes);
   Classifier kinds(trial.environment.base, patched, trial.environment.project);
   SplitPatch patch;

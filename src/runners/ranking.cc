@@ -20,10 +20,7 @@ constexpr std::string_view kForeignFolders =
     "vendor third_party thirdparty external extern deps testdata fixtures docs doc examples";
 
 bool IsForeign(std::string_view in_project) {
-  return std::ranges::any_of(Split(Parent(in_project), '/'), [](std::string_view folder) {
-    return !folder.empty() &&
-           (syntax::IsOneOf(folder, kForeignFolders) || IsDependencyFolder(folder));
-  });
+  return std::ranges::any_of(Split(Parent(in_project), '/'), IsForeignFolder);
 }
 
 struct Candidate {
@@ -50,18 +47,20 @@ void CountFiles(const FileTree& tree, std::string_view project, std::vector<Cand
   }
   std::string_view folder = "/";
   bool foreign = false;
+  bool of_tests = false;
   for (const std::string& path : PathsBelow(tree.Paths(), project)) {
     const auto found = by_extension.find(Extension(path));
     if (found == by_extension.end()) continue;
     if (Parent(path) != folder) {
       folder = Parent(path);
       foreign = IsForeign(std::string_view(path).substr(project.size()));
+      of_tests = !foreign && IsInTestFolder(path, project, tree);
     }
     if (foreign) continue;
     Candidate& owner = *found->second;
     const auto holds_tests = owner.kind->holds_tests;
     if (holds_tests != nullptr ? holds_tests(path, project, tree, owner.sources)
-                               : IsTestFile(path, project, tree)) {
+                               : of_tests || IsNamedAsTest(path)) {
       ++owner.tests;
     }
     ++owner.sources;
@@ -69,6 +68,10 @@ void CountFiles(const FileTree& tree, std::string_view project, std::vector<Cand
 }
 
 }  // namespace
+
+bool IsForeignFolder(std::string_view name) {
+  return !name.empty() && (syntax::IsOneOf(name, kForeignFolders) || IsDependencyFolder(name));
+}
 
 std::vector<const Ecosystem*> RankSuites(const FileTree& tree, std::string_view project) {
   std::vector<Candidate> candidates;

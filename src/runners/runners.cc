@@ -6,22 +6,19 @@
 #include "runners/test_runner.h"
 
 namespace patchvet {
-namespace {
 
-std::string DetectCommand(const RunnerChoice& choice, Toolchain& toolchain) {
-  if (!choice.planned.empty()) return choice.planned;
+DetectedCommand DetectCommand(const RunnerChoice& choice, Toolchain& toolchain) {
   // By the base alone, so that a patch cannot choose its own suite.
-  for (const Ecosystem* ecosystem : RankSuites(choice.base, choice.project)) {
-    if (choice.ecosystem != nullptr && choice.ecosystem != ecosystem) continue;
+  for (const Ecosystem* ecosystem : choice.ecosystem != nullptr
+                                        ? std::vector{choice.ecosystem}
+                                        : RankSuites(choice.base, choice.project)) {
     for (const RunnerKind& kind : ecosystem->runners()) {
       if (kind.detect == nullptr) continue;
-      if (std::string text = kind.detect(choice, toolchain); !text.empty()) return text;
+      if (std::string text = kind.detect(choice, toolchain); !text.empty()) return {text, &kind};
     }
   }
-  return "";
+  return {};
 }
-
-}  // namespace
 
 bool PatternCovers(std::string_view pattern, std::string_view test) {
   if (!test.starts_with(pattern)) return false;
@@ -31,8 +28,8 @@ bool PatternCovers(std::string_view pattern, std::string_view test) {
 
 absl::StatusOr<std::unique_ptr<TestRunner>> ChooseRunner(const RunnerChoice& choice,
                                                          Toolchain& toolchain) {
-  const std::string text =
-      choice.command.empty() ? DetectCommand(choice, toolchain) : choice.command;
+  std::string text = choice.command.empty() ? choice.planned : choice.command;
+  if (text.empty()) text = DetectCommand(choice, toolchain).command;
   if (text.empty()) {
     return NotFound(
         "no test runner was detected; name the command with --test-command, or as `command` under "

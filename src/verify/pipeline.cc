@@ -19,6 +19,7 @@
 #include "snapshot/cache_use.h"
 #include "verify/sandbox_tools.h"
 #include "verify/setup_stages.h"
+#include "verify/suites.h"
 #include "verify/verdict.h"
 
 namespace patchvet {
@@ -28,14 +29,17 @@ struct EditResult : StageResult {
   ChangeSet changes;  // Empty if the edit is refused.
 };
 
-struct TestsResult : StageResult {
-  std::unique_ptr<TestSuite> suite;  // Null unless the judge ran.
-  bool found_no_tests = false;
-  bool ran_patch_tests = false;
-};
-
 Job StoppedBy(Job job, std::stop_token stop) {
   job.stop = std::move(stop);
+  return job;
+}
+
+// For the gates, which do without the packages of a suite that could not be set up.
+Job WithSetUpOf(const Job& suite, Job job) {
+  job.grounding = suite.grounding;
+  if (suite.SetUp().ok()) return job;
+  job.grounding = std::make_shared<Job::ImageState>();
+  job.settings.setup.command.clear();
   return job;
 }
 
@@ -93,8 +97,12 @@ class Pipeline {
     std::vector<StageResult> checks;
     checks.push_back(std::move(edit));
     if (changes.empty() || !checks.back().status.ok()) return Finish(std::move(checks), {}, {});
+    Suites suites(job_, tests_, changes);
+    ASSIGN_OR_RETURN(const Job first, suites.FirstJob());
     StageResult& setup = checks.emplace_back();
-    setup.status = SetUpBase(job_, announce_, setup.found);
+    setup.status = SetUpBase(first, announce_, setup.found);
+    // Of several suites, each answers for its own set-up.
+    if (!suites.IsPlain() && !absl::IsCancelled(setup.status)) setup.status = absl::OkStatus();
     if (!setup.status.ok()) return Finish(std::move(checks), {}, {});
 
     // Where no earlier call has done so. Whatever fails here fails again in its turn.
@@ -102,18 +110,16 @@ class Pipeline {
     const v1::EngineOptions& options = job_.resources.options();
     if (depth == Depth::kTests && options.one_shot() && !options.cold()) {
       warm_up.emplace(job_.stop, [&](std::stop_token stop) {
-        const Job job = StoppedBy(job_, std::move(stop));
+        const Job job = StoppedBy(first, std::move(stop));
         if (const auto suite = OpenSuite(job, tests_, changes); suite.ok()) (*suite)->WarmUp();
       });
     }
-    return GateAndTest(std::move(checks), changes, depth);
+    return GateAndTest(std::move(checks), WithSetUpOf(first, job_), suites, changes, depth);
   }
 
   absl::StatusOr<Verification> RunTestsOnly(const ChangeSet& changes) const {
-    StageResult setup;
-    setup.status = SetUpBase(job_, announce_, setup.found);
-    TestsResult tested = setup.status.ok() ? TestStage(job_, tests_, changes, {}) : TestsResult();
-    return Finish({std::move(setup)}, std::move(tested), {});
+    Suites suites(job_, tests_, changes);
+    return Finish({StageResult()}, TestSuites(suites, job_.stop, tests_, {}), {});
   }
 
  private:
@@ -164,9 +170,10 @@ class Pipeline {
 
   // The linters may run beside the tests. The verdict is the one that running them first would
   // give.
-  absl::StatusOr<Verification> GateAndTest(std::vector<StageResult> checks,
-                                           const ChangeSet& changes, Depth depth) const {
-    SandboxTools tools(job_, changes);
+  absl::StatusOr<Verification> GateAndTest(std::vector<StageResult> checks, const Job& tools_job,
+                                           Suites& suites, const ChangeSet& changes,
+                                           Depth depth) const {
+    SandboxTools tools(tools_job, changes);
     const GateSet::Patch patch{changes, *job_.base,    job_.place().folder, job_.settings.file,
                                tools,   tests_.changes};
     const bool lint_later = depth == Depth::kTests && MayLintBesideTheTests(job_);
@@ -190,11 +197,10 @@ class Pipeline {
     const auto rejects = [this](const StageResult& check) {
       return Rejects(check.found.findings());
     };
-    const Job tests_job = StoppedBy(job_, stop_tests.get_token());
     TestsResult tested;
     if (depth == Depth::kTests && !Rejects(report->findings) &&
         std::ranges::none_of(checks, rejects)) {
-      tested = TestStage(tests_job, tests_, changes, evidence_options_);
+      tested = TestSuites(suites, stop_tests.get_token(), tests_, evidence_options_);
     }
     const absl::StatusOr<GateSet::Report> linted = linters ? linters->Await() : GateSet::Report();
     if (!linted.ok() || Rejects(linted->findings)) tested = {};
@@ -208,11 +214,24 @@ class Pipeline {
   }
 
   // The names that the caller gave need not exist in a run that is only `for_feedback`.
-  TestsResult TestStage(const Job& job, const GivenTests& tests, const ChangeSet& patch,
+  TestsResult TestSuites(Suites& suites, const std::stop_token& stop, const GivenTests& tests,
+                         const evidence::EvidenceOptions& evidence_options,
+                         bool for_feedback = false) const {
+    return suites.Judge(stop, [&](const SuiteTask& task) {
+      return TestStage(task, tests, evidence_options, for_feedback);
+    });
+  }
+
+  TestsResult TestStage(const SuiteTask& task, const GivenTests& tests,
                         const evidence::EvidenceOptions& evidence_options,
-                        bool for_feedback = false) const {
+                        bool for_feedback) const {
+    const Job& job = task.job;
+    const ChangeSet& patch = task.patch;
     TestsResult result;
     v1::Verdict& found = result.found;
+    result.status =
+        task.was_set_up || for_feedback ? job.SetUp() : SetUpBase(job, announce_, found);
+    if (!result.status.ok()) return result;
     const auto run = [&]() -> absl::Status {
       std::unique_ptr<TestSuite> suite;
       RETURN_IF_ERROR(Timed("workspace", found, [&]() -> absl::Status {
@@ -247,6 +266,7 @@ class Pipeline {
       trial.on_progress = on_progress_;
       trial.patched_environment = patched_environment ? &*patched_environment : nullptr;
       trial.evidence = evidence_options;
+      trial.share = task.share;
       Judgement judgement = Judge(trial);
       const v1::Tests& counts = judgement.found.tests();
       result.found_no_tests = !judgement.status.ok() && judgement.found.has_tests() &&
@@ -257,7 +277,7 @@ class Pipeline {
       return judgement.status;
     };
     result.status = run();
-    if (!for_feedback) result.status = WithSetupAdvice(job_, result.status);
+    if (!for_feedback) result.status = WithSetupAdvice(job, result.status);
     return result;
   }
 
@@ -307,7 +327,8 @@ class Pipeline {
     }
     StageResult open;
     if (!all.status.ok() || NeedsOpenTrial(hidden)) {
-      open = Combine({TestStage(job_, shown, patch, {}, /*for_feedback=*/true)}, policy_);
+      Suites suites(job_, shown, patch);
+      open = Combine({TestSuites(suites, job_.stop, shown, {}, /*for_feedback=*/true)}, policy_);
     }
     if (absl::IsCancelled(open.status)) return open.status;
     v1::Verdict showable = Showable(hidden, open.found);
