@@ -39,19 +39,26 @@ SuiteMap::SuiteMap(const Job& job, const FileTree& base, const FileTree& patched
     by_folder_.clear();
     parts_.clear();
   }
+  NameParts();
+}
+
+void SuiteMap::NameParts() {
+  std::vector<Part*>& roots = by_folder_[project_];
+  for (Part* root : roots) {
+    if (root->suite == root && (main_ == nullptr || root->ecosystem == usual_)) main_ = root;
+    root->stands_in = !root->has_manifest && !HasOwnTests(*root) &&
+                      std::ranges::count(parts_, root, &Part::suite) > 1;
+  }
+  main_is_the_jobs_ = main_ != nullptr && main_->ecosystem == usual_ && roots.size() == 1;
+  std::erase_if(roots, [](const Part* root) { return root->stands_in; });
   std::set<std::string> labels = {""};
   for (Part& part : parts_) {
-    if (main_ == nullptr && part.suite == &part && part.folder == project_) {
-      main_ = &part;
-      continue;
-    }
+    if (&part == main_) continue;
     part.label = RelativePath(part.folder, project_);
     while (!labels.insert(part.label).second) {
       part.label = JoinPath(part.label, part.ecosystem->name);
     }
   }
-  main_is_the_jobs_ =
-      main_ != nullptr && main_->ecosystem == usual_ && by_folder_[project_].size() == 1;
 }
 
 // Those of the project's folder go first, the likeliest at the front. False if there is no need to
@@ -101,7 +108,7 @@ void SuiteMap::FindSuites() {
   for (const Part& part : parts_) {
     if (!with_tests.contains(part.suite) && HasOwnTests(part)) with_tests.insert(part.suite);
   }
-  std::erase_if(with_tests, [&](const Part* suite) { return Detect(*suite).command.empty(); });
+  std::erase_if(with_tests, [&](const Part* suite) { return !IsSuite(*suite); });
   // The usual command may run tests that no file's name shows, unless it only stands for others.
   const auto is_usual = [&](const Part* suite) { return suite->ecosystem == usual_; };
   if (usual_ != nullptr && std::ranges::none_of(with_tests, is_usual)) {
@@ -111,6 +118,18 @@ void SuiteMap::FindSuites() {
   for (Part& part : parts_) {
     if (!with_tests.contains(part.suite)) part.suite = nullptr;
   }
+}
+
+// For a part with files that look like tests.
+bool SuiteMap::IsSuite(const Part& part) {
+  const auto is_sure = [&] { return DefinesSomeTest(base_, part.folder, *part.ecosystem); };
+  if (Detect(part).command.empty()) {
+    // Tests that nothing runs must not go unnoticed, unless an outer suite may well run them.
+    return part.has_manifest && !ConventionsOf(*part.ecosystem).manifests_are_build_scripts &&
+           PartOf(part.folder, part.ecosystem) == nullptr && is_sure();
+  }
+  const bool is_usual = part.folder == project_ && part.ecosystem == usual_;
+  return is_usual || part.has_manifest || by_folder_[part.folder].size() == 1 || is_sure();
 }
 
 RunnerChoice SuiteMap::ChoiceFor(const Subproject& part) const {
@@ -202,10 +221,12 @@ bool SuiteMap::Separate(const Part& part) {
   return true;
 }
 
-void SuiteMap::Drop(const Part& suite) {
+bool SuiteMap::Drop(const Part& suite) {
+  if (DefinesSomeTest(base_, suite.folder, *suite.ecosystem)) return false;
   for (Part& part : parts_) {
     if (part.suite == &suite) part.suite = nullptr;
   }
+  return true;
 }
 
 }  // namespace patchvet

@@ -21,6 +21,8 @@ class SuiteMap {
     const Part* suite = nullptr;
     // It is unique, and empty for the main suite, which is in the project's own folder.
     std::string label;
+    // It has neither a manifest nor tests, and only runs those of the parts below it.
+    bool stands_in = false;
   };
 
   // From `base`, which `patched` can only give the first tests of a part. `changed` is sorted. All
@@ -43,20 +45,22 @@ class SuiteMap {
   // The suite that answers for a file. Null if there is none.
   const Part* OwnerOf(std::string_view path) const;
   bool HoldsTests(const std::string& path, const Part& part, size_t seen = 0) const;
-  std::string CommandOf(const Part& suite) { return Detect(suite).command; }
 
-  // For what only a run shows. The first gives a part that an outer suite has failed to run a suite
-  // of its own, and is false if there can be none. The second is for a suite without tests.
+  // For what only a run shows. The first gives a suite of its own to a part that an outer suite has
+  // failed to run, and the second removes a suite that found no tests. Each is false, and does
+  // nothing, if the files speak against it.
   bool Separate(const Part& part);
-  void Drop(const Part& suite);
+  bool Drop(const Part& suite);
 
  private:
   RunnerChoice ChoiceFor(const Subproject& part) const;
   const DetectedCommand& Detect(const Subproject& part);
   bool HasOwnTests(const Part& part) const;
+  bool IsSuite(const Part& part);
   bool IsCovered(const Part& inner, const Part& outer);
   bool AddRoots(std::vector<Subproject> found);
   void FindSuites();
+  void NameParts();
 
   const Job& job_;
   const std::string& project_;

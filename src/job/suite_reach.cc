@@ -42,7 +42,7 @@ class ReachFinder {
       : map_(map), base_(base), project_(project) {}
 
   SuiteReach Find(const std::vector<std::string>& changed) && {
-    Reach(map_.main());
+    if (map_.main() != nullptr && !map_.main()->stands_in) Reach(map_.main());
     std::vector<std::string_view> readable;
     for (const std::string& path : changed) {
       const Part* owner = map_.OwnerOf(path);
@@ -55,7 +55,8 @@ class ReachFinder {
     for (const Part& part : map_.parts()) {
       if (IsComplete()) break;
       const auto is_named = [&](std::string_view path) { return NamesFile(part, path); };
-      if (!IsAffected(part) && std::ranges::any_of(readable, is_named)) Affect(part);
+      if (!part.stands_in && !IsAffected(part) && std::ranges::any_of(readable, is_named))
+        Affect(part);
     }
     for (size_t i = 0; i < affected_.size(); ++i) {
       if (affected_[i]->suite == nullptr || !IsComplete()) FollowUsersOf(*affected_[i]);
@@ -88,11 +89,12 @@ class ReachFinder {
     const Ecosystem* language = map_.LanguageOf(path);
     const Part* own = map_.PartOf(path, language);
     // A file that stands between the projects may be for any of them.
-    const bool is_loose = owner == nullptr && (own == nullptr || own->folder == project_);
+    const bool is_loose = owner == nullptr && (own == nullptr || own->folder == project_) &&
+                          (language != nullptr || !IsCodeOfNoSuite(path, project_));
     for (const Part& part : map_.parts()) {
       const bool can_load =
           language == nullptr || language == part.ecosystem || IsCompiled(language);
-      if (can_load && (is_loose || IsWithin(path, part.folder))) Reach(&part);
+      if (can_load && !part.stands_in && (is_loose || IsWithin(path, part.folder))) Reach(&part);
     }
     if (own != nullptr && !IsTestFile(path, own->folder, base_)) Affect(*own);
   }
@@ -117,7 +119,7 @@ class ReachFinder {
     const RE2 declared(fmt::format(R"((?m)(^|[^\w./])({})([^\w]|$))", names));
     const RE2 imported(fmt::format(R"((["'`]|\b(import|from|use)\s+)({})\b)", names));
     for (const Part& part : map_.parts()) {
-      if (&part == &used || (IsAffected(part) && used.suite != nullptr)) continue;
+      if (&part == &used || part.stands_in || (IsAffected(part) && used.suite != nullptr)) continue;
       const Mentions& mentions = MentionsOf(part);
       const auto leads_there = [&](const std::string& place) {
         return IsWithin(part.folder, used.folder) ? place == used.folder
@@ -222,6 +224,11 @@ bool IsBesideTheCode(std::string_view path, std::string_view project) {
   return IsProse(path) || BaseName(path).starts_with(".git") ||
          (top != own && top != ".." && top.starts_with('.') && !IsProjectSettings(path) &&
           EcosystemOfFile(path) == nullptr);
+}
+
+bool IsCodeOfNoSuite(std::string_view path, std::string_view project) {
+  return !FamilyOf(path).empty() && EcosystemOfFile(path) == nullptr &&
+         syntax::LanguageOf(path, "") == nullptr && !IsTestData(RelativePath(path, project));
 }
 
 SuiteReach FindReach(const SuiteMap& map, const FileTree& base, std::string_view project,

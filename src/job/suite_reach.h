@@ -23,4 +23,7 @@ SuiteReach FindReach(const SuiteMap& map, const FileTree& base, std::string_view
 // Documents, and the files of forges and editors.
 bool IsBesideTheCode(std::string_view path, std::string_view project);
 
+// Whether it is in a language that is only known by its name.
+bool IsCodeOfNoSuite(std::string_view path, std::string_view project);
+
 }  // namespace patchvet

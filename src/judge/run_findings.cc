@@ -325,7 +325,9 @@ void NoteFilesWithoutResults(const Record& record, Notes& notes) {
       with_results.insert(file);
   }
   for (const std::string& path : files) {
-    if (with_results.contains(path) || !IsWithin(path, trial.environment.project)) continue;
+    if (with_results.contains(path) ||
+        !IsWithin(path, trial.share.project.value_or(trial.environment.project)))
+      continue;
     const std::string message = fmt::format("this file has new tests, but `{}` runs none of them",
                                             trial.runner.CommandLine());
     const FileChange* change = FindChange(trial.changes, path);

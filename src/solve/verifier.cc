@@ -10,6 +10,7 @@
 #include "job/test_suite.h"
 #include "solve/consensus.h"
 #include "solve/outline.h"
+#include "verify/suites.h"
 #include "verify/verdict.h"
 
 namespace patchvet::solve {
@@ -47,6 +48,10 @@ absl::StatusOr<v1::Request> WithoutHiddenTests(const Job& job, const GivenTests&
   if (absl::IsInvalidArgument(run.status()) || absl::IsCancelled(run.status())) return run.status();
   const Results base = run.value_or(Results());  // Any other error comes again with an attempt.
 
+  // Of several suites, only the main one has been run.
+  const ChangeSet none;
+  const bool has_them_all = !base.tests().empty() && Suites(job, tests, none).IsPlain();
+
   absl::Status unknown;
   const auto is_hidden = [&](const std::string& name) {
     const auto fits = [&](const auto& test) {
@@ -62,7 +67,7 @@ absl::StatusOr<v1::Request> WithoutHiddenTests(const Job& job, const GivenTests&
       return Contains(name, "[") || Contains(change.path, last) ||
              (change.after && Contains(change.after->content, last));
     };
-    if (!base.tests().empty() && std::ranges::none_of(tests.changes, may_bring_it))
+    if (has_them_all && std::ranges::none_of(tests.changes, may_bring_it))
       unknown =
           InvalidArgument("the test `{}` does not exist, with or without the hidden tests", name);
     return true;

@@ -211,8 +211,7 @@ bool Suites::Revise(const Part& suite) {
   const auto is_another = [&](const Part& part) { return part.suite == &part && &part != &suite; };
   if (result.found_no_tests && names.require().empty() &&
       std::ranges::any_of(map_.parts(), is_another)) {
-    map_.Drop(suite);
-    revised = true;
+    revised |= map_.Drop(suite);
   }
   return revised;
 }
@@ -272,24 +271,30 @@ v1::Verdict Suites::Describe(const Part& suite, v1::Verdict found,
   return found;
 }
 
-// Where all the changed code is in packages without tests, which no suite of their language is
-// around.
+// Whether it is in a package without tests, which no suite uses or may have built.
+bool Suites::IsOutOfReach(const std::string& path) const {
+  const Part* owner = map_.OwnerOf(path);
+  const Ecosystem* language = map_.LanguageOf(path);
+  if (language == nullptr) return owner == nullptr && IsCodeOfNoSuite(path, project_);
+  const FileConventions& files = ConventionsOf(*language);
+  if ((owner != nullptr && (owner->ecosystem == language || !files.compiled_sources.empty())) ||
+      reach_.used.contains(map_.PartOf(path, language)) ||
+      LooksLikeTests(RelativePath(path, project_))) {
+    return false;
+  }
+  for (std::string_view folder = path; !IsWithin(project_, folder);) {
+    folder = Parent(folder);
+    if (HasAnyOf(patched_, folder, files.manifests)) return true;
+  }
+  return false;
+}
+
 void Suites::NoteUntestedCode(v1::Verdict& found) const {
   if (found.evidence() == v1::Evidence::PROVEN) return;
   std::string_view untested;
   for (const FileChange& change : patch_) {
-    const Ecosystem* language = map_.LanguageOf(change.path);
-    if (language == nullptr || FamilyOf(change.path).empty() ||
-        IsTooling(RelativePath(change.path, project_))) {
-      continue;
-    }
-    const Part* part = map_.PartOf(change.path, language);
-    if (part == nullptr || !part->has_manifest || reach_.used.contains(part)) return;
-    const Part* owner = map_.OwnerOf(change.path);
-    if (owner != nullptr &&
-        (owner->ecosystem == language || !ConventionsOf(*language).compiled_sources.empty())) {
-      return;
-    }
+    if (FamilyOf(change.path).empty() || IsTooling(RelativePath(change.path, project_))) continue;
+    if (!IsOutOfReach(change.path)) return;
     if (change.after) untested = change.path;
   }
   if (untested.empty()) return;
@@ -297,7 +302,7 @@ void Suites::NoteUntestedCode(v1::Verdict& found) const {
       MakeFinding({.rule = "untested-change",
                    .severity = v1::Severity::REVIEW,
                    .path = untested,
-                   .message = "this package has no tests that can be run, and no suite uses it"});
+                   .message = "no suite that can be run tests this package, or uses it"});
 }
 
 TestsResult Suites::Conclude() {

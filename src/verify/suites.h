@@ -60,6 +60,7 @@ class Suites {
   bool Revise(const Part& suite);
   bool HasRunPart(const Part& suite, const Part& part) const;
   v1::Verdict Describe(const Part& suite, v1::Verdict found, const absl::Status& excuse) const;
+  bool IsOutOfReach(const std::string& path) const;
   void NoteUntestedCode(v1::Verdict& found) const;
   TestsResult Conclude();
 
