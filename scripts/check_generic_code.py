@@ -19,11 +19,13 @@ PHRASES = re.compile(
       | (?<![\w)\]])\.(pyc?|[cm]?js|tsx?|go|rs|rb|cpp)\b | _test\\?\.go\b""",
     re.VERBOSE,
 )
-# The shapes of two registries' tokens, and the flag --python.
+# The shapes of two registries' tokens, the flag --python, and a manager that serves all ecosystems.
 ALLOWED = {
     "base/key_shapes.cc": {"npm", "pypi"},
     "cli/commands/eval.cc": {"python"},
+    "config/job_settings.cc": {"python"},
     "flags/groups.cc": {"python"},
+    "toolchain/installed_tools.cc": {"conda"},
 }
 TOKEN = re.compile(
     r"""R"(\w*)\(.*?\)\1" | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])' | (?P<comment>//[^\n]*)""",

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include <re2/re2.h>
+
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/numbers.h"
@@ -14,6 +16,7 @@
 #include "runners/command_line.h"
 #include "sandbox/network/allow_list.h"
 #include "setup/package_manager.h"
+#include "toolchain/version_range.h"
 
 namespace patchvet {
 namespace {
@@ -162,16 +165,23 @@ absl::Status ReadSetup(const v1::Request& request, const ProjectFolder& project,
   const v1::SetupSettings& file = settings.file.setup();
   SetupChoice& setup = settings.setup;
   setup.command = Trim(request.setup().empty() ? file.command() : request.setup());
+  const bool is_implied = setup.command.empty() && request.install_dependencies();
+  if (is_implied) setup.command = kDefaultSetup;
   if (setup.command == "none") setup.command.clear();
+  if (setup.command.empty() && request.install_dependencies())
+    return InvalidArgument("`install_dependencies` needs a set-up, but that is `none`");
   if (Contains(setup.command, {"\0", 1}))
     return InvalidArgument("the set-up command holds a NUL byte");
   RETURN_IF_ERROR(ReadLimit(ParseDuration, "timeout", "", "setup", file.timeout(), setup.timeout));
   setup.inputs = {file.inputs().begin(), file.inputs().end()};
-  setup.for_patches = file.for_patches();
+  setup.for_patches = file.for_patches() || request.install_dependencies();
+  setup.for_manifests_only = !file.for_patches();
   const auto lists_default = [](const auto& hosts) {
     return std::ranges::count(hosts, kDefaultSetup) > 0;
   };
-  if (Trim(request.setup()) == kDefaultSetup || lists_default(request.setup_allow_hosts()))
+  setup.has_default_hosts = is_implied || Trim(request.setup()) == kDefaultSetup ||
+                            lists_default(request.setup_allow_hosts());
+  if (setup.has_default_hosts)
     setup.allow_hosts = DefaultSetupHosts(project, UserSettingsOf(request));
   std::ranges::remove_copy(request.setup_allow_hosts(), std::back_inserter(setup.allow_hosts),
                            kDefaultSetup);
@@ -195,6 +205,17 @@ absl::Status ReadSetup(const v1::Request& request, const ProjectFolder& project,
         fmt::format("--setup-allow-host {0}` or `--allow-host {0}", host));
   }
   return AllowList::Parse(setup.allow_hosts).status();
+}
+
+absl::StatusOr<std::string> ReadInterpreter(const v1::Request& request) {
+  static const LazyRE2 kVersions = {R"([<>=!~^\s]*\d[\d.*x,<>=!~^|\s]*)"};
+  const std::string named(Trim(request.python()));
+  if (Contains(named, "/") && !Contains(named, {"\0", 1}))
+    return AbsolutePath(named, CurrentFolder());
+  if (named.empty() || (RE2::FullMatch(named, *kVersions) && !VersionRange::Parse(named).empty()))
+    return named;
+  return InvalidArgument("`python` takes a version such as 3.12, or a path with a slash, not `{}`",
+                         Abbreviate(named, 80));
 }
 
 // Whether the file has any.
@@ -229,6 +250,7 @@ absl::StatusOr<JobSettings> ReadJobSettings(const v1::Request& request,
   ASSIGN_OR_RETURN(settings.file,
                    ParseSettings(bytes, callers_file ? request.config() : kSettingsFileName));
   ASSIGN_OR_RETURN(settings.limits, ReadLimits(request, settings.file));
+  ASSIGN_OR_RETURN(settings.interpreter, ReadInterpreter(request));
   settings.test_command =
       request.test_command().empty() ? settings.file.test().command() : request.test_command();
   const auto& reports =

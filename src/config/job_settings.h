@@ -23,6 +23,8 @@ struct SetupChoice {
   std::chrono::milliseconds timeout = std::chrono::minutes(20);
   std::vector<std::string> inputs;
   bool for_patches = false;
+  bool for_manifests_only = false;  // A patch's other changes give it no set-up of its own.
+  bool has_default_hosts = false;   // The caller grants the usual registries, for any folder.
 };
 
 // The settings file with the request laid over it.
@@ -30,6 +32,7 @@ struct JobSettings {
   v1::Settings file;
   Limits limits;
   SetupChoice setup;
+  std::string interpreter;  // That the caller named: versions, or an absolute path.
   std::string test_command;
   std::vector<std::string> test_reports;
   std::vector<std::string> read_only;          // Absolute.

@@ -111,6 +111,10 @@ class Doctor {
   }
 
   void ProbeSetup(const SetupDescription& setup) {
+    for (const ChosenTool& tool : setup.toolchain.files().ground().tools) {
+      Note("version", Health::OK, fmt::format("{} {}: {}", tool.program, tool.version, tool.path));
+    }
+    for (const std::string& text : setup.lacking) Note("version", Health::LIMITED, text);
     const std::string hosts = setup.hosts.empty() ? "" : ", from " + Join(setup.hosts, ", ");
     if (!setup.command.empty()) {
       Note("set-up", setup.left_out.empty() ? Health::OK : Health::LIMITED,

@@ -20,7 +20,7 @@ Policy PolicyFor(const JobSettings& settings, EnvironmentUse use) {
     policy.allow_hosts = settings.allow_hosts;
     policy.no_exec = settings.no_exec;
   }
-  if (use == EnvironmentUse::kSetup) {
+  if (use == EnvironmentUse::kSetup || use == EnvironmentUse::kRebuild) {
     // Limits that suit the tests are often too tight for an installer. With more disk than
     // memory, its files go to disk.
     constexpr uint64_t kLeastDisk = uint64_t{20} << 30;
@@ -29,7 +29,7 @@ Policy PolicyFor(const JobSettings& settings, EnvironmentUse use) {
                      .memory = std::max(usual.memory, settings.limits.memory),
                      .disk = std::max(kLeastDisk, settings.limits.disk.value_or(0)),
                      .processes = std::max(usual.processes, settings.limits.processes)};
-    policy.allow_hosts = settings.setup.allow_hosts;
+    if (use == EnvironmentUse::kSetup) policy.allow_hosts = settings.setup.allow_hosts;
     policy.build_ahead = false;
   }
   return policy;
@@ -137,6 +137,7 @@ absl::StatusOr<TestEnvironment> MakeEnvironment(const Job& job, const Environmen
                               .tool_files = std::move(caches.files),
                               .fast = !job.resources.options().cold(),
                               .stop = job.stop};
+  environment.checkout = std::make_shared<CheckoutFiles>(place.git_folder, job.request.base());
   environment.held.push_back(std::move(hold));
   return environment;
 }

@@ -8,7 +8,7 @@
 
 namespace patchvet {
 
-enum class EnvironmentUse { kTests, kTools, kSetup };
+enum class EnvironmentUse { kTests, kTools, kSetup, kRebuild };
 
 struct EnvironmentOptions {
   EnvironmentUse use;

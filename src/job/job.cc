@@ -1,11 +1,32 @@
 #include "job/job.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "job/environment.h"
+#include "job/rebuild.h"
 #include "job/setup.h"
+#include "job/tools.h"
 #include "snapshot/image.h"
 
 namespace patchvet {
+namespace {
+
+bool HasOwnCommand(const SetupChoice& setup) {
+  return !setup.command.empty() && setup.command != kDefaultSetup;
+}
+
+void GrantRegistriesOfSuite(Job& job) {
+  SetupChoice& setup = job.settings.setup;
+  if (!job.suite_place || !setup.has_default_hosts || HasOwnCommand(setup)) return;
+  for (std::string& host :
+       DefaultSetupHosts({*job.base, job.place().folder}, UserSettingsOf(job.request))) {
+    if (std::ranges::count(setup.allow_hosts, host) == 0)
+      setup.allow_hosts.push_back(std::move(host));
+  }
+}
+
+}  // namespace
 
 absl::StatusOr<std::shared_ptr<Project>> OpenProject(Resources& resources,
                                                      const v1::Request& request) {
@@ -61,6 +82,7 @@ absl::StatusOr<Job> Job::With(const v1::Request& other, const std::stop_token& o
   job.plan = plan;
   job.ecosystem = ecosystem;
   job.suite_place = suite_place;
+  GrantRegistriesOfSuite(job);
   job.layered_folders = layered_folders;
   return job;
 }
@@ -83,7 +105,19 @@ absl::StatusOr<Job> Job::ForSuite(std::string folder, const Ecosystem* of,
   job.ecosystem = of;
   job.suite_place = place();
   job.suite_place->folder = std::move(folder);
+  GrantRegistriesOfSuite(job);
+  const bool is_the_same = job.SetupFolder() == SetupFolder() &&
+                           job.SetupEcosystem() == SetupEcosystem() && plan == Plan();
+  if (is_the_same) job.grounding = grounding;
   return job;
+}
+
+const std::string& Job::SetupFolder() const {
+  return (HasOwnCommand(settings.setup) ? project->place() : place()).folder;
+}
+
+const Ecosystem* Job::SetupEcosystem() const {
+  return HasOwnCommand(settings.setup) ? nullptr : ecosystem;
 }
 
 absl::StatusOr<BaseImage::Image> Job::OpenImage() const {
@@ -94,16 +128,27 @@ absl::StatusOr<BaseImage::Image> Job::OpenImage() const {
 }
 
 absl::Status Job::SetUp(std::optional<v1::RunResult>* run) const {
-  const auto set_up = [&](BaseImage& ground) {
+  const auto set_up = [&](BaseImage& ground, SetupFacts& facts) -> absl::Status {
     ASSIGN_OR_RETURN(ground.image, OpenImage());
+    ASSIGN_OR_RETURN(ProjectTools tools, ChooseTools(*this, *base, /*may_fetch=*/true));
+    ground.tools = std::move(tools.chosen);
+    facts.notes = std::move(tools.notes);
+    facts.missing = std::move(tools.missing);
     if (settings.setup.command.empty()) return absl::OkStatus();
-    const Setup setup = Setup::Of(*this, *base, ground.image);
-    if (setup.command().empty()) return absl::OkStatus();
+    const Setup setup = Setup::Of(*this, *base, ground);
     std::optional<v1::RunResult> unwanted;
-    ASSIGN_OR_RETURN(ground.layer, setup.FindOrMake(run != nullptr ? *run : unwanted));
+    if (!setup.command().empty()) {
+      absl::StatusOr<BaseImage::Layer> layer = setup.FindOrMake(run != nullptr ? *run : unwanted);
+      if (!layer.ok()) return WithWhatIsLacking(*this, layer.status());
+      ground.layer = *std::move(layer);
+    }
+    setup.Describe(ground.layer, facts);
     return absl::OkStatus();
   };
-  std::call_once(grounding->once, [&] { grounding->status = set_up(grounding->ground); });
+  std::call_once(grounding->once, [&] {
+    grounding->facts = std::make_shared<SetupFacts>();
+    grounding->status = set_up(grounding->ground, *grounding->facts);
+  });
   return grounding->status;
 }
 
@@ -131,9 +176,14 @@ absl::StatusOr<TestEnvironment> Job::OpenEnvironment(
     const Snapshot* tree, const Toolchain& toolchain,
     const std::vector<std::string>& more_env) const {
   RETURN_IF_ERROR(SetUp());
-  return MakeEnvironment(
-      *this,
-      {.use = EnvironmentUse::kTests, .tree = tree, .toolchain = toolchain, .more_env = more_env});
+  ASSIGN_OR_RETURN(TestEnvironment environment,
+                   MakeEnvironment(*this, {.use = EnvironmentUse::kTests,
+                                           .tree = tree,
+                                           .toolchain = toolchain,
+                                           .more_env = more_env}));
+  if (tree != nullptr)
+    RETURN_IF_ERROR(AddRebuilds(*this, *tree, toolchain.files().ground(), environment));
+  return environment;
 }
 
 absl::StatusOr<TestEnvironment> Job::ToolEnvironment(const Snapshot* tree,

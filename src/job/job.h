@@ -16,6 +16,8 @@
 
 namespace patchvet {
 
+struct SetupFacts;
+
 // A request with its repository, base and settings looked up. It does not change afterwards, so
 // several patches can be judged by one.
 struct Job {
@@ -41,8 +43,14 @@ struct Job {
 
   const ProjectPlace& place() const { return suite_place ? *suite_place : project->place(); }
 
-  // Unpacks the image and runs the set-up, where there are any and the cache lacks them. Later
-  // calls give the same answer. `run` is set by the one call that runs the set-up's command.
+  // The folder and the one ecosystem that the set-up is for. A command of the user's is for the
+  // whole project.
+  const std::string& SetupFolder() const;
+  const Ecosystem* SetupEcosystem() const;
+
+  // Unpacks the image, chooses the tools and runs the set-up, where there are any and the cache
+  // lacks them. Later calls give the same answer. `run` is set by the one call that runs the
+  // set-up's command.
   absl::Status SetUp(std::optional<v1::RunResult>* run = nullptr) const;
   absl::StatusOr<BaseImage::Image> OpenImage() const;
 
@@ -86,6 +94,7 @@ struct Job {
     std::once_flag once;
     absl::Status status;
     BaseImage ground;
+    std::shared_ptr<SetupFacts> facts;
   };
   std::shared_ptr<ImageState> grounding = std::make_shared<ImageState>();  // Filled by SetUp.
 };

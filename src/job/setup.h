@@ -2,25 +2,44 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "job/job.h"
 #include "setup/inputs.h"
 
 namespace patchvet {
 
-// The set-up of one tree, on one image.
+// What Job::SetUp has learnt, beside the BaseImage.
+struct SetupFacts {
+  std::optional<SetupInputs> inputs;  // Empty if there is no set-up.
+  Rebuilds rebuilds;
+  std::vector<std::string> programs;  // That the managers ask for.
+  bool needs_git = false;
+  std::vector<std::string> notes;    // Of what is not as the project asks.
+  std::vector<std::string> missing;  // As in ProjectTools.
+
+  std::mutex mutex;
+  std::map<std::string, std::string> failed_builds;  // By the layer's name. They are not cached.
+};
+
+// The set-up of one tree, on one image and with one choice of tools.
 class Setup {
  public:
-  // Runs nothing. The layer of a tree with a patch in it is shared with no other tree, since the
-  // patch's code has had a hand in it. `job` and `tree` must outlive the result.
-  static Setup Of(const Job& job, const Snapshot& tree, const BaseImage::Image& image,
-                  bool patched = false);
+  // Runs nothing of the project. The layer of a tree with a patch in it is shared with no other
+  // tree, since the patch's code has had a hand in it. `job` and `tree` must outlive the result.
+  static Setup Of(const Job& job, const Snapshot& tree, BaseImage ground, bool patched = false);
 
   // With "auto" spelt out. Empty if there is none.
   const std::string& command() const { return plan_.command; }
-  const SetupInputs& inputs() const { return inputs_; }
+
+  // Changes with all that its result depends on.
+  const std::string& key() const { return key_; }
+
+  // `layer` is what FindOrMake gave, if there is a command.
+  void Describe(const BaseImage::Layer& layer, SetupFacts& facts) const;
 
   // Empty if it is not in the cache.
   std::optional<BaseImage::Layer> Find() const;
@@ -33,17 +52,36 @@ class Setup {
   absl::Status Try() const;
 
  private:
-  Setup(const Job& job, const Snapshot& tree, SetupPlan plan, bool patched);
+  // What a set-up does without, after it has failed with it.
+  struct Concessions {
+    bool date = false;
+    bool submodules = false;
+  };
 
+  Setup(const Job& job, const Snapshot& tree, SetupPlan plan, Rebuilds rebuilds, bool patched);
+
+  std::string LayerName(Concessions without) const;
   absl::Status Run(bool keep, std::optional<v1::RunResult>& run) const;
-  absl::Status Keep(int written) const;
+  absl::Status RunOnce(bool keep, Concessions without, std::optional<v1::RunResult>& run) const;
+  absl::Status Keep(int written, const std::string& name) const;
 
   const Job& job_;
   const Snapshot& tree_;
   SetupPlan plan_;
   SetupInputs inputs_;
+  std::vector<std::string> programs_;
   std::map<std::string, File> scripts_;  // By absolute path.
-  std::string layer_name_;
+  std::string date_;
+  bool fetches_submodules_ = false;
+  std::string key_;
 };
+
+// Adds each program that the command starts, and those of the project's manifests, for its scripts.
+void AddPrograms(const std::string& command, Toolchain& toolchain);
+
+// Sentences on the tools and submodules that `job` lacks, for whatever has failed.
+std::string WhatIsLacking(const Job& job);
+// `trouble` with those after it, if it is the host's.
+absl::Status WithWhatIsLacking(const Job& job, const absl::Status& trouble);
 
 }  // namespace patchvet

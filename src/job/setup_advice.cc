@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "job/setup.h"
+#include "job/tools.h"
 
 namespace patchvet {
 namespace {
@@ -38,9 +39,13 @@ std::string_view EndOf(std::string_view output) {
 absl::StatusOr<SetupDescription> DescribeSetup(const Job& job) {
   const ProjectPlace& place = job.place();
   ASSIGN_OR_RETURN(const BaseImage::Image image, job.OpenImage());
-  const Setup setup = Setup::Of(job, *job.base, image);
+  ASSIGN_OR_RETURN(ProjectTools tools, ChooseTools(job, *job.base, /*may_fetch=*/false));
+  BaseImage ground{.image = image, .plan = job.plan, .tools = std::move(tools.chosen)};
+  const Setup setup = Setup::Of(job, *job.base, ground);
   const std::optional<BaseImage::Layer> layer =
       setup.command().empty() ? std::nullopt : setup.Find();
+  ground.layer = layer.value_or(BaseImage::Layer{});
+  tools.notes.insert(tools.notes.end(), tools.missing.begin(), tools.missing.end());
   Toolchain clean(place.root, place.folder, *job.base, {.image = image, .clean = true});
   const ProjectFolder project{*job.base, place.folder};
   SetupDescription description{
@@ -49,8 +54,8 @@ absl::StatusOr<SetupDescription> DescribeSetup(const Job& job) {
       .hosts = setup.command().empty() ? DefaultSetupHosts(project, UserSettingsOf(job.request))
                                        : job.settings.setup.allow_hosts,
       .cached = layer.has_value(),
-      .toolchain = {
-          place.root, place.folder, *job.base, {image, layer.value_or(BaseImage::Layer{})}}};
+      .toolchain = {place.root, place.folder, *job.base, std::move(ground)},
+      .lacking = std::move(tools.notes)};
   const std::string left_out = layer ? description.toolchain.files().Start(
                                            JoinPath(place.root, kSetupLeftOut), kLongestOutput)
                                      : "";

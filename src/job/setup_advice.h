@@ -16,6 +16,7 @@ struct SetupDescription {
   bool cached = false;
   std::vector<std::string> left_out;  // What the command built from the source, and is not kept.
   Toolchain toolchain;                // As Job::NewToolchain, with the layer only if it is cached.
+  std::vector<std::string> lacking;   // Of tools that are not there as the project asks.
 };
 
 // Runs nothing.

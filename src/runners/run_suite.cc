@@ -31,11 +31,25 @@ void StripEscapes(std::string& text) {
   if (Contains(text, "\x1b")) RE2::GlobalReplace(&text, *kEscape, "");
 }
 
+SuiteRun UnbuiltSuite(const std::string& why) {
+  SuiteRun suite;
+  suite.mutable_run()->set_exit_code(1);
+  v1::TestResult& problem = *suite.add_problems();
+  problem.set_status(v1::TestStatus::FAILED);
+  problem.set_failure(v1::Failure::BUILD);
+  problem.set_message(why);
+  return suite;
+}
+
 }  // namespace
 
 absl::StatusOr<SuiteRun> RunSuite(const TestRunner& runner, TestEnvironment environment,
                                   RunRequest request) {
   if (request.seed != 0 && !SetHashSeeds(request.seed, environment.env)) request.seed = 0;
+  if (environment.rebuild) {
+    ASSIGN_OR_RETURN(const std::string broken, environment.rebuild(request.changes, environment));
+    if (!broken.empty()) return UnbuiltSuite(broken);
+  }
   ASSIGN_OR_RETURN(SuiteRun suite, runner.Run(environment, request));
   DropUnaskedProblems(request.selection, suite);
   for (auto* results :

@@ -36,6 +36,10 @@ struct TestEnvironment {
   std::function<void(const SandboxedProcess&)> after_run;
   std::shared_ptr<CheckoutFiles> checkout = std::make_shared<CheckoutFiles>();
 
+  // If set, gives a run with these changes what must be built from them. Returns what is wrong if
+  // they break that build.
+  std::function<absl::StatusOr<std::string>(const ChangeSet&, TestEnvironment&)> rebuild;
+
   // Puts a layer of the cache on top of the others.
   absl::Status AddLayer(const std::string& name);
 

@@ -10,13 +10,9 @@
 
 namespace patchvet {
 
-bool IsCompiledSource(std::string_view path) {
-  return ConventionsListing(&FileConventions::compiled_sources, Extension(path)) != nullptr;
-}
-
 SetupInputs::SetupInputs(const ProjectFolder& project, const std::vector<std::string>& words,
-                         std::vector<std::string> globs)
-    : project_(project.folder), globs_(std::move(globs)) {
+                         std::vector<std::string> globs, Rebuilds rebuilds)
+    : project_(project.folder), globs_(std::move(globs)), rebuilds_(std::move(rebuilds)) {
   for (const std::string& word : words) {
     AddNamed(project.tree, NormalPath(JoinPath(project_, word.substr(word.find('=') + 1))));
     if (word == "make") AddNamed(project.tree, JoinPath(project_, "Makefile"));
@@ -52,11 +48,9 @@ SetupInputs::Role SetupInputs::RoleOf(std::string_view path) const {
     return IsListed(path, "*.txt *.in *.lock") ? Role::kManifest : Role::kSource;
   }
   if (compiles_ && IsWithin(path, project_) && IsCompiledSource(path)) return Role::kSource;
-  const auto matches = [&](const std::string& glob) {
-    if (glob.starts_with("../")) return GlobMatches(NormalPath(JoinPath(project_, glob)), path);
-    return IsWithin(path, project_) && GlobMatches(glob, RelativePath(path, project_));
-  };
-  return std::ranges::any_of(globs_, matches) ? Role::kSource : Role::kNone;
+  const auto matches = [&](const std::string& glob) { return MatchesFrom(project_, glob, path); };
+  const bool is_source = rebuilds_.SetupBuildsFrom(path) || std::ranges::any_of(globs_, matches);
+  return is_source ? Role::kSource : Role::kNone;
 }
 
 }  // namespace patchvet

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "setup/package_manager.h"
+#include "setup/rebuilds.h"
 
 namespace patchvet {
 
@@ -20,9 +20,10 @@ class SetupInputs {
 
   // `words` are those of the command, and `globs` the setting; both start in `project`.
   SetupInputs(const ProjectFolder& project, const std::vector<std::string>& words,
-              std::vector<std::string> globs);
+              std::vector<std::string> globs, Rebuilds rebuilds = {});
 
   Role RoleOf(std::string_view path) const;
+  const Rebuilds& rebuilds() const { return rebuilds_; }
 
  private:
   void AddNamed(const FileTree& tree, const std::string& path);
@@ -30,10 +31,8 @@ class SetupInputs {
   std::string project_;
   std::vector<std::string> globs_;
   std::set<std::string, std::less<>> named_;
+  Rebuilds rebuilds_;
   bool compiles_ = false;
 };
-
-// Whether a build turns the file into machine code.
-bool IsCompiledSource(std::string_view path);
 
 }  // namespace patchvet

@@ -184,7 +184,9 @@ class Sorter {
       const bool is_tracked_folder =
           tracked == FileMode::kFolder || tracked == FileMode::kSubmodule;
       Tally ignored;
-      if (is_tracked_folder && type == S_IFDIR) {
+      if (tracked == FileMode::kSubmodule && written_.TypeOf(path + "/.git") == S_IFDIR) {
+        output_.dropped.insert(path + "/.git");  // The set-up fetched it, and no patch changes it.
+      } else if (is_tracked_folder && type == S_IFDIR) {
         if (name != kOwnFolder && !IsDependencyFolder(name) && !SortFolder(path, depth + 1))
           output_.dropped.insert(path);
       } else if (tracked || type == S_IFCHR || type == S_IFIFO || BytecodeAt(name) != nullptr) {

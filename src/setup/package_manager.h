@@ -123,7 +123,21 @@ inline const auto& PackageManagers() { return AllOf<&Ecosystem::managers>(); }
 // With "{deps}" filled in.
 std::vector<std::string> VariablesOfAll(NameList PackageManager::* list, const SandboxFiles& files);
 
-// One line of shell for all of the project's managers. Adds their tools to `toolchain`.
+using ManagerList = std::vector<const PackageManager*>;
+
+// Those that the project fits, of the ecosystem `only` or of all.
+ManagerList ManagersOf(const ProjectFolder& project, const Ecosystem* only = nullptr);
+
+// What they ask for, and the toolchains that they belong to.
+ToolRequests ToolsOf(const ProjectFolder& project, const ManagerList& managers);
+
+// The root that they all have, or else the project's folder.
+std::string InstallFolder(const ProjectFolder& project, const ManagerList& managers);
+
+// One line of shell for these managers, or for all of the project's. Adds their tools to
+// `toolchain`.
+std::string DefaultSetupCommand(const ProjectFolder& project, Toolchain& toolchain,
+                                const ManagerList& managers);
 std::string DefaultSetupCommand(const ProjectFolder& project, Toolchain& toolchain);
 
 // The registries of the project's managers, or the user's mirrors of them.

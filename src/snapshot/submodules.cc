@@ -37,6 +37,7 @@ std::vector<Submodule> SubmodulesOf(const FileTree& tree) {
     if (equals == line.npos || submodules.empty()) continue;
     const std::string key = AsciiLower(Trim(line.substr(0, equals)));
     if (key == "path") submodules.back().path = Unquoted(line.substr(equals + 1));
+    if (key == "url") submodules.back().url = Unquoted(line.substr(equals + 1));
     if (key == "ignore") submodules.back().ignore = Unquoted(line.substr(equals + 1));
   }
   std::set<std::string> paths = {""};

@@ -12,6 +12,7 @@ struct Submodule {
   std::string name;
   std::string path;
   std::string ignore;  // As git's setting of that name.
+  std::string url;
 };
 
 // As the tree's `.gitmodules` lists them.

@@ -36,11 +36,27 @@ struct BaseImage {
     std::shared_ptr<const void> hold;
   };
 
+  // A program of the host's or the cache's, in place of the one on the PATH.
+  struct ChosenTool {
+    std::string program;
+    std::string path;
+    std::string version;
+    std::vector<std::string_view> companions;
+    std::vector<std::string> shown;  // Beside what its toolchain recognises.
+    std::vector<std::string_view> env;
+    bool is_language = false;
+    bool is_forced = false;  // It also replaces the checkout's own virtual environments.
+    std::shared_ptr<const void> hold;
+  };
+
   Image image;
   Layer layer;
   bool clean = false;  // The checkout's own dependency folders stay out, as in a fresh clone.
   Plan plan;
+  std::vector<ChosenTool> tools;
 };
+
+using ChosenTool = BaseImage::ChosenTool;
 
 bool IsSystemPath(std::string_view path);
 

@@ -14,12 +14,12 @@ struct InstalledProgram;
 
 using NameList = std::vector<std::string_view>;
 
-// A manager of the user's. It runs on the host, in an empty folder.
+// A manager of the user's. It runs on the host, in the root folder.
 struct Installer {
   std::string_view manager;  // The program, which must be on the PATH.
   // Shell that fills the folder `$prefix`. It has `$manager`, the tool's `$package` and `$name`,
   // and the versions twice: `$range` is like ">=3.9,<3.10", and `$version` like "3.9". The first is
-  // empty for any version. The second is the lowest, and is "latest" where the newest is wanted.
+  // empty for any version. The second is "latest" where the newest is wanted.
   std::string_view script;
   NameList program_folders;  // Globs within `$prefix`.
 };
@@ -56,6 +56,7 @@ struct Tool {
   std::string (*behind_proxy)(const InstalledProgram&) = nullptr;
   NameList env;  // "NAME=value", once a version was chosen: keeps it from switching to another.
   std::vector<Installer> installers;  // Tried before those that serve all ecosystems.
+  std::string_view flag;              // For the tool that JobSettings::interpreter names.
 };
 
 }  // namespace patchvet

@@ -105,6 +105,25 @@ Toolchain::Toolchain(std::string root, const std::string& project_folder, const 
     if (files_.InLayer(programs)) dependency_programs_.push_back(programs);
   }
   if (!under.clean) AddDependencyFolders(project_folder, /*in_layer=*/false);
+  for (const ChosenTool& tool : under.tools) UseChosenTool(tool);
+}
+
+void Toolchain::UseChosenTool(const ChosenTool& tool) {
+  for (const std::string& path : tool.shown) Show(path);
+  for (const std::string_view variable : tool.env) env_.emplace(variable);
+  const std::string folder(Parent(tool.path));
+  if (!tool.is_language) last_path_.push_back(folder);
+  // Its folder cannot go first on the PATH, so links do.
+  if (!tool.is_language || IsSystemPath(folder)) {
+    links_[tool.program] = tool.path;
+    for (const std::string_view name : tool.companions) {
+      const std::string path = JoinPath(folder, name);
+      if (files_.IsExecutable(path)) links_[std::string(name)] = path;
+    }
+  }
+  if (const ToolchainKind* kind = KindOfInterpreter(tool.program))
+    links_[std::string(kind->name)] = tool.path;
+  Add(tool.program);
 }
 
 void Toolchain::AddDependencyFolders(const std::string& project_folder, bool in_layer) {
@@ -114,7 +133,13 @@ void Toolchain::AddDependencyFolders(const std::string& project_folder, bool in_
     if (files_.InLayer(path) != in_layer || !files_.IsFolder(path) || tree_->Mode(in_tree)) return;
     const auto is_environment = kind.dependencies.is_environment;
     // A virtual environment of the host's belongs to the host's interpreter.
-    if (is_environment != nullptr && !in_layer && files_.HasImage()) return;
+    const auto replaces_it = [&](const ChosenTool& tool) {
+      return tool.is_forced && tool.program == kind.interpreters.program;
+    };
+    if (is_environment != nullptr && !in_layer &&
+        (files_.HasImage() || std::ranges::any_of(files_.ground().tools, replaces_it))) {
+      return;
+    }
     // It may be a link, which another commit could have pointed anywhere.
     const std::string real = files_.Real(path);
     if (!(is_environment != nullptr ? is_environment(files_, real) : EndsWithFolder(real, name)))
@@ -164,6 +189,20 @@ std::vector<std::string> Toolchain::Candidates(std::string_view name) const {
   std::vector<std::string> folders = dependency_programs_;
   // An environment that is active, or else an interpreter already chosen, comes before the PATH.
   folders.insert(folders.begin(), path_.begin(), path_.end());
+  std::vector<std::string> found;
+  for (const ChosenTool& tool : files_.ground().tools) {
+    const ToolchainKind* kind = KindOfInterpreter(tool.program);
+    const bool is_it = name == tool.program || (kind != nullptr && name == kind->name);
+    if (!is_it && std::ranges::count(tool.companions, name) == 0) continue;
+    const std::string chosen = is_it ? tool.path : JoinPath(Parent(tool.path), name);
+    if (!files_.IsExecutable(chosen)) continue;
+    // Only what the project has installed for itself comes before it.
+    for (const std::string& folder : dependency_programs_) {
+      if (files_.IsExecutable(JoinPath(folder, name))) found.push_back(JoinPath(folder, name));
+    }
+    found.push_back(chosen);
+    return found;
+  }
   for (const ToolchainKind* kind : ToolchainKinds()) {
     for (const std::string_view variable : kind->dependencies.active_variables) {
       const std::string active = files_.Variable(std::string(variable));
@@ -171,8 +210,8 @@ std::vector<std::string> Toolchain::Candidates(std::string_view name) const {
     }
   }
   for (std::string& folder : SearchPath()) folders.push_back(std::move(folder));
+  folders.insert(folders.end(), last_path_.begin(), last_path_.end());
 
-  std::vector<std::string> found;
   for (const std::string& folder : folders) {
     std::optional<std::string> path = JoinPath(folder, name);
     if (!files_.IsExecutable(*path)) continue;
@@ -180,6 +219,11 @@ std::vector<std::string> Toolchain::Candidates(std::string_view name) const {
     if (path && std::ranges::count(found, *path) == 0) found.push_back(*std::move(path));
   }
   return found;
+}
+
+std::string Toolchain::Locate(std::string_view program) const {
+  const std::vector<std::string> found = Candidates(program);
+  return found.empty() ? "" : found.front();
 }
 
 std::optional<std::string> Toolchain::Add(std::string_view program) {
@@ -333,7 +377,10 @@ std::optional<std::string> Toolchain::Recognise(const std::string& path) {
   const std::string start = files_.Start(*real, kLongestLauncher);
   RecogniseInstallation(path, *real, on_path);
   bool is_launcher = false;
-  if (const std::string named = InterpreterOfScript(start); Inspect(named) != nullptr) {
+  // The interpreter that came with a tool is not the project's.
+  const bool is_apart = std::ranges::count(last_path_, Parent(path)) > 0;
+  if (const std::string named = InterpreterOfScript(start);
+      !is_apart && Inspect(named) != nullptr) {
     UseInterpreter(named);
     const std::string_view text = KindOfInterpreter(named)->interpreters.launcher_text;
     is_launcher = start.size() < kLongestLauncher && !text.empty() && Contains(start, text);
@@ -390,7 +437,8 @@ void Toolchain::Show(const std::string& path) {
 void Toolchain::PutOnPath(std::string_view folder) {
   const bool standard = folder == "/usr/bin" || folder == "/usr/local/bin" || folder == "/bin" ||
                         (files_.HasImage() && std::ranges::count(SearchPath(), folder) > 0);
-  if (!standard && std::ranges::count(path_, folder) == 0) path_.emplace_back(folder);
+  if (!standard && std::ranges::count(path_, folder) + std::ranges::count(last_path_, folder) == 0)
+    path_.emplace_back(folder);
 }
 
 bool Toolchain::IsVisible(const std::string& path) const {
@@ -414,6 +462,7 @@ std::vector<std::string> Toolchain::Environment(std::string_view default_path) c
   for (const std::string& folder : search_path) {
     if (IsSystemPath(folder)) add(folder);
   }
+  std::ranges::for_each(last_path_, add);
   std::vector<std::string> env = files_.ground().image.env;
   std::erase_if(env, [](const std::string& variable) {
     return variable.starts_with("PATH=") || variable.starts_with("HOME=");

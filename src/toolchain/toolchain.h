@@ -25,6 +25,9 @@ class Toolchain {
   // dependency folders and then on the host's PATH. Empty if it is absent or not recognised.
   std::optional<std::string> Add(std::string_view program);
 
+  // Where Add would look first. Empty if there is no such program.
+  std::string Locate(std::string_view program) const;
+
   // Adds the preferred interpreter of the toolchain `name`, or else the first of all, unless one
   // has been added already.
   void AddInterpreter(std::string_view name);
@@ -65,6 +68,7 @@ class Toolchain {
 
  private:
   void AddDependencyFolders(const std::string& project_folder, bool in_layer);
+  void UseChosenTool(const ChosenTool& tool);
   void AddNestedDependencyFolders(const ToolchainKind& kind);
   void UseHostFolder(const std::string& folder, const ToolchainKind& kind);
   bool CanAdopt(const std::string& folder) const;
@@ -92,6 +96,7 @@ class Toolchain {
   std::set<std::string> read_only_;
   std::map<std::string, std::string> links_;
   std::vector<std::string> path_;
+  std::vector<std::string> last_path_;  // Folders whose programs must hide no others.
   std::set<std::string> env_;
   std::set<std::string> watched_;
   std::set<std::string> system_programs_;

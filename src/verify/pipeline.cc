@@ -278,6 +278,7 @@ class Pipeline {
     };
     result.status = run();
     if (!for_feedback) result.status = WithSetupAdvice(job, result.status);
+    ExplainBySetup(job, result);
     return result;
   }
 
@@ -296,6 +297,7 @@ class Pipeline {
     }
     checks.push_back(std::move(tested));
     StageResult all = Combine(checks, policy_, intent);
+    ExcuseUninstalled(job_, changes, all.found);
 
     std::optional<v1::Verdict> showable;
     if (tests_.without_hidden && checks_ended && !absl::IsInvalidArgument(all.status)) {

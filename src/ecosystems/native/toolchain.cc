@@ -8,6 +8,22 @@ std::span<const ToolchainKind> Toolchains() {
       // LeakSanitizer needs ptrace, and would fail every sanitized program at its exit.
       .env = {"LSAN_OPTIONS=detect_leaks=0"},
       .translations = {{{".pb.cc", ".pb.h"}, {".proto"}}},
+      .tools = {{.program = "cmake",
+                 .companions = {"ctest", "cpack"},
+                 .package = "cmake",
+                 .names = {"cmake"},
+                 .version_in_path = "share/cmake-*"},
+                {.program = "meson", .package = "meson", .names = {"meson"}},
+                {.program = "ninja", .package = "ninja", .names = {"ninja"}},
+                {.program = "make", .package = "make"},
+                {.program = "autoconf",
+                 .companions = {"autoreconf", "autoheader", "autom4te"},
+                 .package = "autoconf"},
+                {.program = "automake", .companions = {"aclocal"}, .package = "automake"},
+                {.program = "libtoolize", .companions = {"libtool"}, .package = "libtool"},
+                {.program = "pkg-config", .package = "pkg-config"},
+                {.program = "bison", .package = "bison"},
+                {.program = "flex", .package = "flex"}},
   }};
   return kToolchains;
 }

@@ -4,9 +4,14 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
+#include "base/document.h"
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
+#include "toolchain/installed_tools.h"
 
 namespace patchvet::python {
 namespace {
@@ -214,6 +219,74 @@ ChangeSet FindGeneratedFiles(const std::string& root, const std::string& project
   return found;
 }
 
+// PyPy's has its name at the end, and so is chosen last.
+std::string VersionOfPython(const InstalledProgram& program) {
+  static const LazyRE2 kSeries = {R"((3\.\d+)t?$)"};
+  static const LazyRE2 kWhole = {R"(#define PY_VERSION\s+"([\d.]+))"};
+  std::string version;
+  if (!RE2::PartialMatch(program.path, *kSeries, &version)) {
+    for (const std::string& library : PathsMatching(program.prefix, "lib/py*3.*"))
+      RE2::PartialMatch(library, *kSeries, &version);
+  }
+  const std::string glob = fmt::format("include/python{}*/patchlevel.h", version);
+  for (const std::string& header : PathsMatching(program.prefix, glob)) {
+    if (!version.empty()) RE2::PartialMatch(ReadFile(header).value_or(""), *kWhole, &version);
+  }
+  return BaseName(program.path).starts_with("pypy") ? version + "-pypy" : version;
+}
+
+ToolRequests RequestedPython(const FileTree& tree, const std::string& folder) {
+  static const LazyRE2 kInScript = {R"(\bpython_requires["']?\s*[=:]\s*["']([^"']*))"};
+  static const LazyRE2 kInSettings = {R"((?m)^python[_-]requires\s*[=:]([^#;\n]*))"};
+  ToolRequests requests;
+  const auto read = [&](const char* name) {
+    return DecodeSavedText(ContentOf(tree, JoinPath(folder, name)));
+  };
+  // A package of a workspace may leave it to the root.
+  for (std::string_view above = folder;; above = Parent(above)) {
+    const std::string text = ContentOf(tree, JoinPath(above, "pyproject.toml"));
+    const Document toml = ParseToml(text).value_or(Document());
+    for (const Document* entry :
+         {&toml["project"]["requires-python"], &toml["tool"]["poetry"]["dependencies"]["python"]}) {
+      requests.push_back({.range = entry->text, .source = "pyproject.toml"});
+    }
+    if (above.empty()) break;
+  }
+  for (const auto& [name, pattern] :
+       {std::pair{"setup.py", &kInScript}, {"setup.cfg", &kInSettings}}) {
+    if (std::string range; RE2::PartialMatch(read(name), **pattern, &range))
+      requests.push_back({.range = std::string(Trim(range)), .source = name});
+  }
+  const Document pipfile = ParseToml(read("Pipfile")).value_or(Document());
+  for (const char* key : {"python_full_version", "python_version"})
+    requests.push_back({.pin = pipfile["requires"][key].text, .source = "Pipfile"});
+  return requests;
+}
+
+// Nothing goes into the user's own folder of programs.
+constexpr std::string_view kInstallWithUv = R"sh(
+case $range in *'|'*) range=$version;; esac
+UV_PYTHON_INSTALL_DIR=$prefix UV_PYTHON_BIN_DIR=$prefix/.links \
+  "$manager" python install --no-config "${range:-3}"
+)sh";
+
+Tool PythonVersions() {
+  return {.program = "python3",
+          .package = "python",
+          .names = {"python"},
+          .places = {"$PYENV_ROOT/versions/*", "~/.pyenv/versions/*", "$UV_PYTHON_INSTALL_DIR/*",
+                     "$XDG_DATA_HOME/uv/python/*", "~/.local/share/uv/python/*", "~/miniconda3",
+                     "~/anaconda3", "~/miniforge3", "/opt/conda", "$RUNNER_TOOL_CACHE/Python/*/*"},
+          .version = VersionOfPython,
+          .series = 2,
+          .is_language = true,
+          .marks = {"pyproject.toml", "setup.py", "Pipfile", "requirements.txt"},
+          .pin_files = {".python-version"},
+          .requests = RequestedPython,
+          .installers = {{"uv", kInstallWithUv, {"cpython-*.*.*/bin"}}},
+          .flag = "--python"};
+}
+
 }  // namespace
 
 bool HasPackage(const Interpreter& python, std::string_view name) {
@@ -246,6 +319,7 @@ std::span<const ToolchainKind> Toolchains() {
       .archives = {".whl"},
       .build_scripts = {"conftest.py", "setup.py", "_version.py"},
       .generated_files = FindGeneratedFiles,
+      .tools = {PythonVersions()},
   }};
   return kToolchains;
 }

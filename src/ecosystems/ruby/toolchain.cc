@@ -1,8 +1,12 @@
+#include <re2/re2.h>
+
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree_lookups.h"
+#include "base/trees.h"
 #include "syntax/language.h"
-#include "toolchain/toolchain_kind.h"
+#include "toolchain/installed_tools.h"
 
 namespace patchvet::ruby {
 namespace {
@@ -78,6 +82,35 @@ std::optional<Installation> RecogniseLauncher(const InstalledProgram& program) {
   return Installation{.program_folder = program.bin, .needs = {"ruby"}};
 }
 
+std::string VersionOfRuby(const InstalledProgram& program) {
+  static const LazyRE2 kVersion = {R"re(CONFIG\["RUBY_PROGRAM_VERSION"\] = "([\d.]+))re"};
+  std::string version;
+  for (const char* glob : {"lib/ruby/*/*-linux*/rbconfig.rb", "lib/*-linux-*/ruby/*/rbconfig.rb"}) {
+    for (const std::string& path : PathsMatching(program.prefix, glob))
+      RE2::PartialMatch(ReadFile(path).value_or(""), *kVersion, &version);
+  }
+  return version;
+}
+
+// Other implementations, such as JRuby, count in their own ways.
+std::string ReadRubyPin(std::string_view written) {
+  ConsumePrefix(written, "ruby-");
+  return written.find_first_of("0123456789") == 0 ? std::string(written) : "";
+}
+
+ToolRequests RequestedRuby(const FileTree& tree, const std::string& folder) {
+  static const LazyRE2 kRequest = {
+      R"((?m)(?:^\s*ruby[ (]|^[^#\n]*required_ruby_version\s*=[^"'\n]*)\s*((?:["'][^"'\n]*["'][, ]*)+))"};
+  ToolRequests requests;
+  for (const std::string& path : PathsBelow(tree.Paths(), folder)) {
+    if (Parent(path) != folder || (BaseName(path) != "Gemfile" && Extension(path) != ".gemspec"))
+      continue;
+    if (std::string range; RE2::PartialMatch(ContentOf(tree, path), *kRequest, &range))
+      requests.push_back({.range = range, .source = std::string(BaseName(path))});
+  }
+  return requests;
+}
+
 }  // namespace
 
 std::span<const ToolchainKind> Toolchains() {
@@ -93,6 +126,19 @@ std::span<const ToolchainKind> Toolchains() {
                        .version_file = ".ruby-version"},
       .dependencies = {.folders = {"vendor/bundle"}},
       .build_scripts = {"*.gemspec"},
+      // Not from conda-forge, whose Ruby builds gems only with that channel's compilers.
+      .tools = {{.program = "ruby",
+                 .companions = {"bundle", "gem", "rake"},
+                 .names = {"ruby"},
+                 .places = {"$RBENV_ROOT/versions/*", "~/.rbenv/versions/*", "~/.rubies/*",
+                            "/opt/rubies/*", "~/.rvm/rubies/*", "$RUNNER_TOOL_CACHE/Ruby/*/*"},
+                 .version = VersionOfRuby,
+                 .series = 2,
+                 .is_language = true,
+                 .marks = {"Gemfile"},
+                 .pin_files = {".ruby-version"},
+                 .read_pin = ReadRubyPin,
+                 .requests = RequestedRuby}},
   }};
   return kKinds;
 }
