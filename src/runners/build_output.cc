@@ -67,9 +67,22 @@ BuildOutput::BuildOutput(const TestEnvironment& environment, const RunRequest& r
   if (environment.cache.HasLayer(request.build_output)) {
     UseKept();
   } else if (rules_.keyed_by_content) {
-    const std::string seeds = environment.cache.Get(SeedsName()).value_or("");
-    for (const std::string_view seed : Lines(seeds)) Use(std::string(seed));
+    UseSeeds();
   }
+}
+
+// The first build compiles all that the project stands on. A linter's would do the same beside the
+// tests', so one waits for the other.
+void BuildOutput::UseSeeds() {
+  const Cache& cache = environment_.cache;
+  std::optional<std::string> seeds = cache.Get(SeedsName());
+  if (!seeds && request_.keep_build_output) {
+    absl::StatusOr<CacheLock> lock = cache.Lock(SeedsName(), environment_.stop);
+    seeds = cache.Get(SeedsName());
+    if (!seeds && lock.ok()) first_build_.emplace(*std::move(lock));
+  }
+  if (!seeds) return;
+  for (const std::string_view seed : Lines(*seeds)) Use(std::string(seed));
 }
 
 bool BuildOutput::Usable() const {

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,7 @@ class BuildOutput {
   bool Usable() const;
   bool Use(const std::string& layer);
   void UseKept();
+  void UseSeeds();
   bool IsProduct(const std::string& path) const;
   std::string SeedsName() const;
 
@@ -53,6 +55,7 @@ class BuildOutput {
   Policy policy_;
   std::vector<std::string> layers_;  // Those in use, the lowest first.
   std::vector<std::shared_ptr<const void>> held_;
+  std::optional<CacheLock> first_build_;
 };
 
 }  // namespace patchvet
