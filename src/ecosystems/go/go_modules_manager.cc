@@ -1,15 +1,49 @@
 #include "base/file_system.h"
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
+#include "ecosystems/go/go_tree.h"
+#include "runners/ranking.h"
 #include "setup/package_manager.h"
 #include "setup/package_settings.h"
 
 namespace patchvet::go {
 namespace {
 
-bool UsesModules(const ProjectFolder& project) {
+bool IsInAModule(const ProjectFolder& project) {
   return project.Has("go.work") || project.Has("go.mod") ||
          (FolderHolding(project.tree, project.folder, "go.mod") && project.HasFileEndingIn(".go"));
+}
+
+// In a project of another language, modules further down have their own set-up.
+bool UsesModules(const ProjectFolder& project) {
+  return IsInAModule(project) || (!ModulesWithTests(project.tree, project.folder).empty() &&
+                                  RankSuites(project.tree, project.folder)[0]->name == "go");
+}
+
+// For the project's own module or workspace, and for each other module that has tests.
+std::string DownloadCommand(const ProjectFolder& project, Toolchain& /*toolchain*/) {
+  const FileTree& tree = project.tree;
+  const auto download = [&](const std::string& folder) -> std::string {
+    const std::string module = FolderHolding(tree, folder, "go.mod").value_or(folder);
+    const std::optional<std::string> workspace = FolderHolding(tree, folder, "go.work");
+    const bool is_apart = workspace != folder && IsOutsideWorkspace(tree, module);
+    const std::string top = is_apart ? module : workspace.value_or(module);
+    if (tree.Mode(JoinPath(top, "vendor/modules.txt"))) return "";
+    return is_apart ? "GOWORK=off go mod download" : "go mod download";
+  };
+  std::vector<std::string> steps;
+  if (IsInAModule(project)) steps.push_back(download(project.folder));
+  const std::set<std::string> used = ModulesOfWorkspace(tree, project.folder);
+  for (const std::string& module : ModulesWithTests(tree, project.folder)) {
+    if (module.empty() || used.contains(module)) continue;
+    // One that cannot be had says so in its own tests, and hides no other's.
+    if (const std::string step = download(JoinPath(project.folder, module)); !step.empty()) {
+      steps.push_back(fmt::format("(cd {} && {} || true)", QuoteForShell("./" + module), step));
+    }
+  }
+  std::erase(steps, "");
+  return Join(steps, " && ");
 }
 
 std::string GoSetting(const std::string& name, const UserSettings& user = {}) {
@@ -63,7 +97,7 @@ std::span<const PackageManager> Managers() {
   static const PackageManager kManagers[] = {{
       .programs = {"go"},
       .detect = UsesModules,
-      .command = "go mod download",
+      .make_command = DownloadCommand,
       .setup_env = {"GOFLAGS=-modcacherw", "GOBIN={deps}/bin"},
       .public_hosts = {"proxy.golang.org:443", "sum.golang.org:443"},
       .read_registry = ModuleProxies,

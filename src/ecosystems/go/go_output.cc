@@ -153,6 +153,10 @@ v1::TestResult DescribeBuild(std::string_view output, std::string_view folder,
     errors.push_back(
         places.AddBuildError({*path, NumberIn(line), in_code_points}, message, collector.suite()));
   }
+  const auto is_of_vet = [](std::string_view line) { return line.starts_with("# ["); };
+  if (std::ranges::any_of(lines, is_of_vet) && !Contains(output, "\nvet: ")) {
+    errors.emplace_back(kFoundByVet);
+  }
   return FailedResult(RE2::PartialMatch(output, *kOfHost)      ? Failure::ENVIRONMENT
                       : RE2::PartialMatch(output, *kOfModules) ? Failure::DEPENDENCY
                                                                : Failure::BUILD,

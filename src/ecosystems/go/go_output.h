@@ -9,6 +9,9 @@
 
 namespace patchvet::go {
 
+// It ends the message of a build that only `go vet` finds fault with.
+inline constexpr std::string_view kFoundByVet = "(found by go vet)";
+
 // From where the runtime says why it ends the program. Empty if it does not.
 std::string_view FindCrash(std::string_view output);
 

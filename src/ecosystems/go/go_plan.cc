@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "base/tree_lookups.h"
 #include "ecosystems/go/go_runner.h"
@@ -155,9 +156,31 @@ std::string AddCanary(Packages& packages, ShimmedRun& run) {
   return canary_in.empty() ? "" : name;
 }
 
+// A line of shell for each. With `chosen`, only for those that have one of its packages.
+void TellBuilds(const std::vector<GoBuild>& builds, const Packages* chosen, ShimmedRun& run) {
+  std::string calls;
+  for (const GoBuild& build : builds) {
+    const auto is_its = [&](const auto& package) {
+      return FolderHolding(run.tree(), package.first, "go.mod") == build.module &&
+             (build.packages.empty() || build.packages.contains(package.first));
+    };
+    const std::vector<std::string> arguments = build.Arguments(run.tree());
+    if (arguments.empty() || !run.tree().Mode(JoinPath(build.module, "go.mod")) ||
+        (chosen != nullptr && std::ranges::none_of(*chosen, is_its))) {
+      continue;
+    }
+    calls +=
+        fmt::format("also {} '{}'", QuoteForShell(JoinPath(run.environment().root, build.module)),
+                    Join(build.Variables(), " "));
+    for (const std::string& word : arguments) calls += ' ' + QuoteForShell(word);
+    calls += '\n';
+  }
+  if (!calls.empty()) run.Tell("more", std::move(calls));
+}
+
 }  // namespace
 
-std::string PlanRun(ShimmedRun& run) {
+std::string PlanRun(ShimmedRun& run, const std::vector<GoBuild>& more) {
   const RunRequest& request = run.request();
   Packages packages;
   for (const std::string& path : run.tree().Paths()) {
@@ -178,11 +201,23 @@ std::string PlanRun(ShimmedRun& run) {
   const auto is_test = [](const std::string& id) { return Contains(id, "::"); };
   if (!exact.empty() && std::ranges::all_of(exact, is_test)) run.Tell("no-vet");
 
-  if (!ChooseSelected(run, packages)) return request.canary ? AddCanary(packages, run) : "";
+  const auto is_constrained = [](const FileChange& change) {
+    return change.after && change.path.ends_with(".go") &&
+           ConstraintOf(change.path, change.after->content) != Condition();
+  };
+  if (exact.empty() && std::ranges::any_of(request.changes, is_constrained)) run.Tell("name-host");
+
+  if (!ChooseSelected(run, packages)) {
+    TellBuilds(more, nullptr, run);
+    return request.canary ? AddCanary(packages, run) : "";
+  }
   std::erase_if(packages, [](const auto& package) { return !package.second.chosen; });
   std::string canary = request.canary ? AddCanary(packages, run) : "";
   run.Tell("narrow");
-  NarrowCommand(packages, run);
+  TellBuilds(more, &packages, run);
+  // A package that is named must have files, and one may have them only under a tag.
+  const auto is_tagged = [](const GoBuild& build) { return !build.tags.empty() || !build.cgo; };
+  if (std::ranges::none_of(more, is_tagged)) NarrowCommand(packages, run);
   for (const auto& [folder, package] : packages) {
     const std::string filter = fmt::format("^({})$", Join(package.tests, "|"));
     const bool runs_all = package.tests.empty() || filter.size() > kLongestFilter;

@@ -131,7 +131,7 @@ class PackageRun {
   bool started() const { return started_; }
 
   // Records the results, and a problem if the program failed outside any test.
-  void Finish(std::string_view canary) && {
+  void Finish(std::string_view canary, std::string_view variant) && {
     for (Test& test : tests_) {
       if (test.result.status() == TestStatus::FAILED ||
           test.result.status() == TestStatus::SKIPPED) {
@@ -143,7 +143,7 @@ class PackageRun {
     if (tests_.empty()) return;
     ExplainParents();
     WeighCanary(canary);
-    RecordResults();
+    RecordResults(variant);
   }
 
  private:
@@ -306,7 +306,7 @@ class PackageRun {
     tests_.erase(canary);
   }
 
-  void RecordResults() {
+  void RecordResults(std::string_view variant) {
     const auto functions = DeclarationsIn(folder_, run_.tree());
     std::map<std::string, int> uses;
     for (Test& test : tests_) {
@@ -322,7 +322,7 @@ class PackageRun {
         }
       }
       test.result.set_id(std::move(id));
-      run_.Record(std::move(test.result));
+      RecordInVariant(std::move(test.result), variant, run_);
     }
   }
 
@@ -346,6 +346,8 @@ class PackageRun {
 // One run of the go command.
 struct Session {
   std::string folder;
+  std::string variant;  // Its command line, unless it is the test command's own.
+  BuildContext context;
   std::string text;                            // What it printed that is no event.
   std::map<std::string, std::string> builds;   // Their output, by package.
   std::map<std::string, std::string> unbuilt;  // By package, the one whose build failed.
@@ -363,13 +365,20 @@ struct Session {
 
 class Report {
  public:
-  Report(ShimmedRun& run, std::string_view canary) : run_(run), canary_(canary) {}
+  Report(ShimmedRun& run, std::string_view canary, const std::vector<GoBuild>& more)
+      : run_(run), canary_(canary), more_(more) {}
 
   void ReadLine(std::string_view line) {
     if (ConsumePrefix(line, "patchvet: go ")) {
       sessions_.push_back({.folder = run_.places().InTree(line).value_or("")});
     } else if (sessions_.empty() || line.empty()) {
       return;
+    } else if (ConsumePrefix(line, "patchvet: also ")) {
+      sessions_.back().variant = Trim(line);
+    } else if (ConsumePrefix(line, "patchvet: host ")) {
+      sessions_.back().context.SetHost(line);
+    } else if (ConsumePrefix(line, "patchvet: word ")) {
+      sessions_.back().context.TakeArgument(line);
     } else if (ConsumePrefix(line, "patchvet: exit ")) {
       sessions_.back().failed = line != "0";
     } else if (const auto event = line.starts_with('{') ? ParseJson(line) : std::nullopt) {
@@ -386,7 +395,11 @@ class Report {
     // An earlier step of the command, such as `go vet`, may have failed.
     if (sessions_.empty()) DescribeBuild(suite.run().stderr(), run_.environment().project, run_);
     suite.mutable_run()->mutable_stdout()->append(Abbreviate(printed_, run_.limits().output));
-    for (Session& session : sessions_) FinishSession(session);
+    std::vector<BuildRecord> records;
+    for (Session& session : sessions_) records.push_back(FinishSession(session));
+    if (!records.empty() && run_.request().selection.exact.empty()) {
+      NoteUncompiled(records, more_, run_);
+    }
     const auto has_id = [](const v1::TestResult& problem) { return !problem.id().empty(); };
     if (std::ranges::any_of(suite.problems(), has_id) || suite.run().exit_code() == 0) {
       suite.set_listed(!sessions_.empty());
@@ -427,26 +440,45 @@ class Report {
     if (action == "pass" || action == "fail" || action == "skip") ++done_;
   }
 
-  void FinishSession(Session& session) {
+  BuildRecord FinishSession(Session& session) {
+    BuildRecord record{session.context};
+    std::string lack;
+    const auto add_problem = [&](std::string id, std::string_view output) {
+      v1::TestResult problem = DescribeBuild(output, session.folder, run_);
+      // What the host lacks for a further build leaves code unbuilt, and is no fault of the patch.
+      if (!session.variant.empty() && (id.empty() || problem.failure() != Failure::BUILD)) {
+        lack = ", which fails: " + Abbreviate(problem.message(), 600);
+      } else {
+        run_.AddProblem(std::move(id), std::move(problem));
+      }
+    };
     for (const auto& [package, cause] : session.unbuilt) {
-      const std::string& output =
-          session.builds.contains(cause) ? session.builds[cause] : session.text;
       // Where a pattern found no packages, nothing is known about any.
-      run_.AddProblem(package.ends_with("...") ? "" : ToValidUtf8(package),
-                      DescribeBuild(output, session.folder, run_));
+      add_problem(package.ends_with("...") ? "" : ToValidUtf8(package),
+                  session.builds.contains(cause) ? session.builds[cause] : session.text);
       session.packages.erase(package);
+      record.failed.insert(package);
     }
     if (session.failed && session.packages.empty() && session.unbuilt.empty()) {
-      run_.AddProblem("", DescribeBuild(session.text, session.folder, run_));
+      add_problem("", session.text);
     }
     for (auto& [name, package] : session.packages) {
       run_.suite().set_listed(true);
-      std::move(package).Finish(canary_);
+      record.built.insert(name);
+      std::move(package).Finish(canary_, session.variant);
     }
+    if (!session.variant.empty()) {
+      const std::string folder = RelativePath(session.folder, run_.environment().project);
+      run_.suite().add_notes(
+          ToValidUtf8(fmt::format("the change also needs `{}`{}{}{}", session.variant,
+                                  folder.empty() ? "" : " in ", folder, lack)));
+    }
+    return record;
   }
 
   ShimmedRun& run_;
   std::string_view canary_;
+  const std::vector<GoBuild>& more_;
   std::list<Session> sessions_;
   std::string printed_;
   size_t listed_ = 0;
@@ -455,8 +487,9 @@ class Report {
 
 }  // namespace
 
-absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view canary) {
-  Report report(run, canary);
+absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view canary,
+                                        const std::vector<GoBuild>& more) {
+  Report report(run, canary, more);
   RETURN_IF_ERROR(run.FollowScripts([&](std::string_view line) { report.ReadLine(line); }));
   return std::move(report).Finish();
 }

@@ -18,7 +18,17 @@ constexpr std::string_view kDefaultCommand = "go test ./...";
 
 class GoTestRunner final : public CommandRunner {
  public:
-  using CommandRunner::CommandRunner;
+  GoTestRunner(const RunnerChoice& choice, std::string text, Invocation invocation)
+      : CommandRunner(choice, std::move(text), std::move(invocation)), more_(BuildsFor(choice)) {}
+
+  std::string Variant() const override {
+    std::string text;
+    for (const GoBuild& build : more_) {
+      text += fmt::format("{} {} {} {}\n", build.module, Join(build.tags, ","),
+                          Join(build.Variables(), " "), Join(build.packages, " "));
+    }
+    return text;
+  }
 
   FileRole RoleOf(const FileChange& change, const FileTree& base) const override {
     return go::RoleOf(change, project_, base);
@@ -35,38 +45,14 @@ class GoTestRunner final : public CommandRunner {
     ShimmedRun run(environment, request, builds.rules, invocation_.argv, "ecosystems/go/shim");
     run.SetAll(builds.env);
     run.Default("GOTOOLCHAIN", "local");
-    return CollectResults(run, PlanRun(run));
+    return CollectResults(run, PlanRun(run, more_), more_);
   }
 
  private:
+  std::vector<GoBuild> more_;
   // Keeps its workers and trees from one file to the next.
   std::shared_ptr<syntax::Parser> parser_ = syntax::Parser::Shared();
 };
-
-// The folders, from the project's, in which `./...` finds tests.
-std::set<std::string> ModulesWithTests(const FileTree& tree, const std::string& project) {
-  std::set<std::string> folders;
-  for (const std::string& path : PathsBelow(tree.Paths(), project)) {
-    if (!IsTestFile(path) || IsIgnored(path, project)) continue;
-    if (const std::optional<std::string> module = FolderHolding(tree, Parent(path), "go.mod")) {
-      folders.insert(IsWithin(project, *module) ? "" : RelativePath(*module, project));
-    }
-  }
-  return folders;
-}
-
-// The same for the modules that a go.work uses. The go command refuses to work in any others.
-std::set<std::string> ModulesOfWorkspace(const FileTree& tree, const std::string& project) {
-  std::set<std::string> folders;
-  const std::optional<std::string> top = FolderHolding(tree, project, "go.work");
-  if (!top) return folders;
-  const std::string work = ContentOf(tree, JoinPath(*top, "go.work"));
-  for (const Directive& use : ReadDirectives(work, "use")) {
-    const std::string module = NormalPath(JoinPath(*top, use.words[0]));
-    if (IsWithin(module, project)) folders.insert(RelativePath(module, project));
-  }
-  return folders;
-}
 
 std::string DetectGoTest(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
   const std::set<std::string> used = ModulesOfWorkspace(choice.base, choice.project);
@@ -81,9 +67,21 @@ std::string DetectGoTest(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
   modules.merge(used.empty() ? ModulesWithTests(choice.base, choice.project) : std::set(used));
   if (modules.empty() && choice.base.Mode(JoinPath(choice.project, "go.mod"))) modules.emplace();
   if (modules.empty()) return "";
+  const std::optional<std::string> own = FolderHolding(choice.base, choice.project, "go.mod");
+  const bool is_apart = used.empty() && own && IsOutsideWorkspace(choice.base, *own);
+  const std::string command = fmt::format("{}{}", is_apart ? "GOWORK=off " : "", kDefaultCommand);
   return modules == std::set<std::string>{""}
-             ? std::string(kDefaultCommand)
-             : InEachFolder({modules.begin(), modules.end()}, kDefaultCommand);
+             ? command
+             : InEachFolder({modules.begin(), modules.end()}, command);
+}
+
+// The runner adds the modules that the command leaves out, if the change reaches them. Those among
+// the tests' data or vendored code are no suites.
+bool CoversModule(const RunnerChoice& outer, std::string_view /*command*/,
+                  std::string_view folder) {
+  const std::string below = RelativePath(folder, outer.project);
+  return !IsIgnored(folder, outer.project) || HasComponent(below, "testdata") ||
+         HasComponent(below, "vendor");
 }
 
 absl::StatusOr<std::unique_ptr<TestRunner>> MakeGoTest(const RunnerChoice& choice,
@@ -114,7 +112,8 @@ std::span<const RunnerKind> Runners() {
       .understands = [](const ShellCommand& command) { return RunsToolsTests(command, "go"); },
       .make = MakeGoTest,
       .holds_tests = [](const std::string& path, std::string_view, const FileTree&,
-                        size_t) { return IsTestFile(path); }};
+                        size_t) { return IsTestFile(path); },
+      .covers = CoversModule};
   return {&kGoTest, 1};
 }
 

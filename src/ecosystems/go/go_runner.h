@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "ecosystems/go/go_builds.h"
 #include "runners/kept_builds.h"
 #include "runners/shim.h"
 
@@ -21,9 +23,10 @@ KeptBuilds BuildCache(const TestEnvironment& environment, const ChangeSet& chang
 
 // Tells package.sh what the request means for each package. Returns the name of the canary test,
 // which is empty if there is none.
-std::string PlanRun(ShimmedRun& run);
+std::string PlanRun(ShimmedRun& run, const std::vector<GoBuild>& more);
 
 // Starts `run`, and reads the events of `go test -json` as go.sh passes them on.
-absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view canary);
+absl::StatusOr<SuiteRun> CollectResults(ShimmedRun& run, std::string_view canary,
+                                        const std::vector<GoBuild>& more);
 
 }  // namespace patchvet::go

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/tree_lookups.h"
+#include "base/trees.h"
 #include "runners/captures.h"
 
 namespace patchvet::go {
@@ -56,6 +57,33 @@ std::string ImportPath(const FileTree& tree, std::string_view folder) {
       ReadDirectives(ContentOf(tree, JoinPath(*module, "go.mod")), "module");
   if (named.empty()) return "";
   return JoinPath(named[0].words[0], NormalPath(RelativePath(folder, *module)));
+}
+
+std::set<std::string> ModulesWithTests(const FileTree& tree, const std::string& project) {
+  std::set<std::string> folders;
+  for (const std::string& path : PathsBelow(tree.Paths(), project)) {
+    if (!IsTestFile(path) || IsIgnored(path, project)) continue;
+    if (const std::optional<std::string> module = FolderHolding(tree, Parent(path), "go.mod")) {
+      folders.insert(IsWithin(project, *module) ? "" : RelativePath(*module, project));
+    }
+  }
+  return folders;
+}
+
+std::set<std::string> ModulesOfWorkspace(const FileTree& tree, const std::string& project) {
+  std::set<std::string> folders;
+  const std::optional<std::string> top = FolderHolding(tree, project, "go.work");
+  if (!top) return folders;
+  const std::string work = ContentOf(tree, JoinPath(*top, "go.work"));
+  for (const Directive& use : ReadDirectives(work, "use")) {
+    const std::string module = NormalPath(JoinPath(*top, use.words[0]));
+    if (IsWithin(module, project)) folders.insert(RelativePath(module, project));
+  }
+  return folders;
+}
+
+bool IsOutsideWorkspace(const FileTree& tree, const std::string& module) {
+  return FolderHolding(tree, module, "go.work") && !ModulesOfWorkspace(tree, module).contains("");
 }
 
 std::string_view SourceFile::Package() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,13 @@ std::vector<Directive> ReadDirectives(std::string_view text, std::string_view ve
 
 // Of the package in `folder`. Empty if it is in no module.
 std::string ImportPath(const FileTree& tree, std::string_view folder);
+
+// The folders, from the project's, in which `./...` finds tests.
+std::set<std::string> ModulesWithTests(const FileTree& tree, const std::string& project);
+// The same for the modules that a go.work uses.
+std::set<std::string> ModulesOfWorkspace(const FileTree& tree, const std::string& project);
+// Whether a go.work above it leaves it out. The go command then works there only with GOWORK=off.
+bool IsOutsideWorkspace(const FileTree& tree, const std::string& module);
 
 // What a file of Go says, by its syntax tree.
 class SourceFile : public ParsedSource {

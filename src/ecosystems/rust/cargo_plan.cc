@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <re2/re2.h>
 
 #include "base/hash.h"
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "ecosystems/rust/cargo_runner.h"
@@ -62,61 +64,120 @@ std::vector<std::string> OptionsFor(const std::string& root_file, const FileTree
 
 // What has to run. In each set, an empty member stands for all.
 struct Chosen {
-  std::set<std::vector<std::string>> targets;  // The options that choose each.
+  using Targets = std::set<std::vector<std::string>>;  // The options that choose each.
+
+  // Of one package, or of all those of the command.
+  struct Part {
+    Targets targets;
+    bool doctests = false;
+  };
+
+  std::map<std::string, Part> packages;
+  bool everywhere = false;
   std::set<std::string> names;
   std::set<std::string> items;  // Whose doctests are wanted.
 
   void Add(std::string_view pattern, const ShimmedRun& run) {
     static const LazyRE2 kItemPath = {R"([\w:]+)"};
-    const auto [place, name] = SplitOnce(pattern, "::");
-    if (place.ends_with(kDoctests)) {
+    auto [place, name] = SplitOnce(pattern, "::");
+    const bool of_doctests = place.ends_with(kDoctests);
+    if (of_doctests) place.remove_suffix(kDoctests.size());
+    if (!place.ends_with(".rs")) {
+      everywhere = true;
+      items.emplace();
+      names.emplace(RE2::FullMatch(pattern, *kItemPath) ? pattern : "");
+      return;
+    }
+    const std::string file = place.starts_with('/')
+                                 ? RelativePath(place, run.environment().root)
+                                 : NormalPath(JoinPath(run.environment().project, place));
+    Part& part = packages[PackageOf(run.tree(), Parent(file)).value_or("")];
+    if (of_doctests) {
       // With all the examples of its item, so that they keep their numbers.
       const std::string_view item = SplitOnce(name, "[").first;
       items.emplace(item == "crate" ? "" : item);
-    } else if (place.ends_with(".rs")) {
-      const std::string file = place.starts_with('/')
-                                   ? RelativePath(place, run.environment().root)
-                                   : NormalPath(JoinPath(run.environment().project, place));
-      const std::vector<std::string>& options = *targets.insert(OptionsFor(file, run.tree())).first;
-      // A source file may have doctests too, but an id says where it is one.
-      const bool is_source = options.empty() || options[0] == "--lib";
-      if (is_source && run.request().selection.exact.empty()) items.emplace();
-      names.emplace(name);
-    } else {
-      targets.emplace();
-      items.emplace();
-      names.emplace(RE2::FullMatch(pattern, *kItemPath) ? pattern : "");
+      part.doctests = true;
+      return;
     }
+    const std::vector<std::string>& options =
+        *part.targets.insert(OptionsFor(file, run.tree())).first;
+    // A source file may have doctests too, but an id says where it is one.
+    const bool is_source = options.empty() || options[0] == "--lib";
+    if (is_source && run.request().selection.exact.empty()) {
+      items.emplace();
+      part.doctests = true;
+    }
+    names.emplace(name);
+  }
+
+  // What is chosen of the packages that `has`. Empty if that is all.
+  std::optional<Part> Of(const std::function<bool(const std::string&)>& has) const {
+    Part all;
+    for (const auto& [package, part] : packages) {
+      if (!has(package)) continue;
+      all.targets.insert(part.targets.begin(), part.targets.end());
+      all.doctests |= part.doctests;
+    }
+    return everywhere || all.targets.contains({}) ? std::nullopt : std::optional(all);
   }
 };
 
 // Names the chosen targets, so that no others are built, unless the command names its own.
-void NarrowCommand(const Chosen& chosen, ShimmedRun& run) {
+void NarrowCommand(const Chosen& chosen, const CargoBuilds& builds, ShimmedRun& run) {
   std::vector<std::string>& argv = run.command().argv;
   const auto test = std::ranges::find(argv, "test");
   const auto names_no_target = [](const std::string& word) {
     return syntax::IsOneOf(word, "--workspace --all --all-features --release --locked --offline");
   };
-  if (chosen.targets.contains({}) || test == argv.end() ||
-      !std::all_of(test + 1, argv.end(), names_no_target)) {
-    return;
-  }
-  if (chosen.targets.empty()) argv.emplace_back("--doc");
-  if (!chosen.targets.empty() && !chosen.items.empty()) run.Tell("then-doctests");
-  for (const std::vector<std::string>& options : chosen.targets) {
+  const std::optional<Chosen::Part> part =
+      chosen.Of([&](const std::string& package) { return !builds.left_out.contains(package); });
+  if (!part || test == argv.end() || !std::all_of(test + 1, argv.end(), names_no_target)) return;
+  if (part->targets.empty() && !part->doctests && !builds.more.empty())
+    return run.Tell("only-more");
+  if (part->targets.empty()) argv.emplace_back("--doc");
+  if (!part->targets.empty() && part->doctests) run.Tell("then-doctests");
+  for (const std::vector<std::string>& options : part->targets) {
     argv.insert(argv.end(), options.begin(), options.end());
   }
 }
 
-void TellSelection(ShimmedRun& run) {
+// A line of shell for each call of cargo that `build` takes.
+std::string CallsOf(const CargoBuild& build, const Chosen& chosen, const ShimmedRun& run) {
+  const std::vector<std::string> options = build.Options(run.tree());
+  std::string start =
+      fmt::format("also {} {}", QuoteForShell(JoinPath(run.environment().root, build.package)),
+                  build.unstable ? "unstable" : "stable");
+  for (const std::string& option : options) start += ' ' + QuoteForShell(option);
+  // Few projects write their examples to work without the default features.
+  const bool has_doctests = build.default_features;
+  const std::optional<Chosen::Part> part =
+      chosen.Of([&](const std::string& package) { return package == build.package; });
+  if (!part) return start + (has_doctests ? "\n" : " --tests\n");
+  std::string targets;
+  for (const std::vector<std::string>& target : part->targets) {
+    for (const std::string& option : target) targets += ' ' + QuoteForShell(option);
+  }
+  return (targets.empty() ? "" : start + targets + '\n') +
+         (has_doctests && part->doctests ? start + " --doc\n" : "");
+}
+
+void TellSelection(const CargoBuilds& builds, ShimmedRun& run) {
   const Selection& selection = run.request().selection;
   const bool is_exact = !selection.exact.empty();
-  if (!is_exact && selection.only.empty()) return;
-  Chosen chosen;
+  const bool is_whole = !is_exact && selection.only.empty();
+  Chosen chosen{.everywhere = is_whole};
   for (const std::string& pattern : is_exact ? selection.exact : NarrowingPatterns(selection)) {
     chosen.Add(pattern, run);
   }
-  NarrowCommand(chosen, run);
+  std::string calls;
+  for (const CargoBuild& build : builds.more) {
+    // The patch may add the package.
+    if (run.tree().Mode(JoinPath(build.package, kManifest))) calls += CallsOf(build, chosen, run);
+  }
+  if (!calls.empty()) run.Tell("more", std::move(calls));
+  if (is_whole) return;
+
+  NarrowCommand(chosen, builds, run);
   if (chosen.items.empty()) run.Tell("no-doctests");
   if (is_exact && !chosen.items.contains("") && chosen.items.size() <= kMostNames) {
     run.Tell("doctests", Join(chosen.items, " "));
@@ -170,9 +231,10 @@ std::string AddCanary(ShimmedRun& run) {
 
 }  // namespace
 
-std::string PlanRun(ShimmedRun& run) {
+std::string PlanRun(ShimmedRun& run, const CargoBuilds& builds) {
   const RunRequest& request = run.request();
-  TellSelection(run);
+  TellSelection(builds, run);
+  if (!request.changes.empty() && request.selection.exact.empty()) run.Tell("note-compiled");
   if (std::string exits = NewExits(request.changes); !exits.empty())
     run.Tell("exits", std::move(exits));
   if (request.fail_fast_except) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <list>
+#include <utility>
 
 #include <re2/re2.h>
 
@@ -8,6 +9,7 @@
 #include "ecosystems/rust/cargo_runner.h"
 #include "ecosystems/rust/cargo_target.h"
 #include "ecosystems/rust/cargo_tree.h"
+#include "runners/captures.h"
 #include "runners/ending.h"
 #include "runners/reports/finishing.h"
 
@@ -29,6 +31,23 @@ const Document& SpanOf(const Document& error, const SourcePlaces& places, std::s
   return *span;
 }
 
+// Of a build that cargo gave up on, by what it printed.
+Failure::Value CauseOfFailedBuild(std::string_view printed) {
+  static const LazyRE2 kOfCrates = {
+      "no matching package|failed to (download|select a version|get `|load source)|--offline|"
+      "offline mode|needs to be updated but --"};
+  static const LazyRE2 kOfHost = {
+      "toolchain '.*' is not installed|rustup could not choose|requires rustc |"
+      "linker `.*` not found|several matching instances"};
+  return RE2::PartialMatch(printed, *kOfHost)     ? Failure::ENVIRONMENT
+         : RE2::PartialMatch(printed, *kOfCrates) ? Failure::DEPENDENCY
+                                                  : Failure::BUILD;
+}
+
+std::string_view FromFirstError(std::string_view printed) {
+  return Contains(printed, "error: ") ? printed.substr(printed.find("error: ")) : printed;
+}
+
 class Report {
  public:
   Report(ShimmedRun& run, std::string_view canary) : run_(run), canary_(canary) {}
@@ -37,10 +56,25 @@ class Report {
     const auto [word, rest] = SplitOnce(line, " ");
     if (word == "cargo") {
       started_ = building_ = true;
+      folder_ = rest;
+      variant_ = std::exchange(next_variant_, "");
+    } else if (word == "also") {
+      next_variant_ = rest;
     } else if (building_ && line.starts_with('{')) {
       ReadMessage(ParseJson(line).value_or(Document()));
+    } else if (word == "complaint") {
+      complaint_.append(rest).append("\n");
     } else if (word == "exit") {
-      build_failed_ |= building_ && rest != "0";
+      EndCall(building_ && rest != "0");
+    } else if (word == "compiled") {
+      compilations_.emplace_back();
+      compiled_in_ = rest;
+    } else if (word == "cfg" && !compilations_.empty()) {
+      std::string name(rest);
+      std::erase(name, '"');
+      compilations_.back().names.insert(std::move(name));
+    } else if (word == "read" && !compilations_.empty()) {
+      ReadSourceFile(rest);
     } else if (word == "program") {
       const auto built = unrun_.extract(std::string(BaseName(rest)));
       targets_.emplace_back(TargetAt(built ? built.mapped() : rest, false), run_);
@@ -73,6 +107,7 @@ class Report {
       run_.AddProblem("", FailureWithOutput(Failure::ENVIRONMENT, kWhy, suite.run()));
     }
     for (TargetRun& target : targets_) std::move(target).Finish();
+    if (started_ && run_.request().selection.exact.empty()) NoteUncompiled(compilations_, run_);
     return std::move(run_).Finish(started_);
   }
 
@@ -84,7 +119,40 @@ class Report {
                       .append(doctests ? kDoctests : ""),
             .root_file = file,
             .package = PackageOf(run_.tree(), Parent(file)).value_or(""),
-            .doctests = doctests};
+            .doctests = doctests,
+            .variant = variant_};
+  }
+
+  // As a makefile has it.
+  void ReadSourceFile(std::string_view escaped) {
+    static const LazyRE2 kSpace = {R"(\\ )"};
+    std::string path = ReplaceMatches(escaped, *kSpace, " ");
+    if (!path.starts_with('/')) path = JoinPath(compiled_in_, path);
+    path = NormalPath(path);
+    const std::string& root = run_.environment().root;
+    if (IsWithin(path, root)) compilations_.back().files.insert(RelativePath(path, root));
+  }
+
+  void EndCall(bool failed) {
+    const std::string complaint = std::exchange(complaint_, "");
+    if (variant_.empty()) {
+      build_failed_ |= failed;
+      return;
+    }
+    if (failed) unrun_.clear();
+    building_ = build_failed_;
+    const std::string package = run_.places().InTree(folder_).value_or("");
+    const std::string folder = RelativePath(package, run_.environment().project);
+    std::string note = fmt::format("the change also needs `{}`{}{}", variant_,
+                                   folder.empty() ? "" : " in ", folder);
+    if (failed)
+      note += fmt::format(", which fails: {}", Abbreviate(FromFirstError(complaint), 600));
+    run_.suite().add_notes(ToValidUtf8(note));
+    // What the host lacks for it leaves the code unbuilt, and is no fault of the patch.
+    if (failed && CauseOfFailedBuild(complaint) == Failure::BUILD) {
+      const std::string library = LibraryOf(ManifestIn(run_.tree(), package), package);
+      errors_[TargetAt(JoinPath(run_.environment().root, library), false).id].push_back(note);
+    }
   }
 
   void ReportProgress() {
@@ -122,7 +190,12 @@ class Report {
       unrun_[std::string(BaseName(program))] = root_file;
     } else if (reason == "compiler-message" &&
                message["message"]["level"].text.starts_with("error")) {
-      ReadError(message["message"], TargetAt(root_file, false));
+      if (Contains(message["package_id"].text, "path+file:")) {
+        ReadError(message["message"], TargetAt(root_file, false));
+      } else if (!message["target"]["name"].text.starts_with("build-script-")) {
+        broken_crates_.try_emplace(CrateName(message["target"]["name"].text),
+                                   Abbreviate(message["message"]["message"].text, 600));
+      }
     }
   }
 
@@ -132,6 +205,8 @@ class Report {
     SourcePlaces& places = run_.places();
     const Document& span = SpanOf(error, places, target.package);
     if (const std::string& label = span["label"].text; !label.empty()) text += ": " + label;
+    const std::string& code = error["code"]["code"].text;
+    if (!code.empty() && code[0] != 'E') text += fmt::format(" ({} `{}`)", kDeniedLint, code);
     for (const Document& note : error["children"].items) {
       if (!span.present) text += fmt::format("\n{}", Abbreviate(note["message"].text, 600));
     }
@@ -154,25 +229,30 @@ class Report {
       if (target.unbuilt()) errors_.try_emplace(target.target().id, std::vector{cause});
     }
     for (const auto& [id, errors] : errors_) {
-      run_.AddProblem(id, FailedResult(Failure::BUILD, Join(errors, "\n")));
+      const std::string lack = BrokenCrateBehind(errors[0]);
+      run_.AddProblem(id, FailedResult(lack.empty() ? Failure::BUILD : Failure::DEPENDENCY,
+                                       lack + Join(errors, "\n")));
     }
   }
 
-  // A manifest, a dependency or a build script is at fault, so nothing is known about any test.
+  // An empty crate stands in for each dependency that does not compile. Empty if `error` is not
+  // about one of those.
+  std::string BrokenCrateBehind(std::string_view error) const {
+    for (const auto& [name, cause] : broken_crates_) {
+      const auto names_it = [&](const char* end) { return Contains(error, '`' + name + end); };
+      if (names_it("`") || names_it("::")) {
+        return fmt::format("the crate {} {}: {}\n", name, kBrokenCrate, cause);
+      }
+    }
+    return "";
+  }
+
+  // A manifest or a missing dependency is at fault, so nothing is known about any test.
   void ExplainFailedBuild() {
-    static const LazyRE2 kOfCrates = {
-        "no matching package|failed to (download|select a version|get `|load source)|--offline|"
-        "offline mode|needs to be updated but --"};
-    static const LazyRE2 kOfHost = {
-        "toolchain '.*' is not installed|rustup could not choose|requires rustc |"
-        "linker `.*` not found|several matching instances"};
     const std::string& printed = run_.run().stderr();
     std::string message = errors_.empty() ? "" : Join(errors_.begin()->second, "\n") + '\n';
-    message += Contains(printed, "error: ") ? printed.substr(printed.find("error: ")) : printed;
-    run_.AddProblem("", FailedResult(RE2::PartialMatch(printed, *kOfHost)     ? Failure::ENVIRONMENT
-                                     : RE2::PartialMatch(printed, *kOfCrates) ? Failure::DEPENDENCY
-                                                                              : Failure::BUILD,
-                                     message));
+    message += FromFirstError(printed);
+    run_.AddProblem("", FailedResult(CauseOfFailedBuild(printed), message));
   }
 
   ShimmedRun& run_;
@@ -182,6 +262,14 @@ class Report {
   bool build_failed_ = false;
   std::map<std::string, std::string> unrun_;  // The root file of each program, by its name.
   std::map<std::string, std::vector<std::string>> errors_;  // By the target's id.
+  std::map<std::string, std::string> broken_crates_;  // Those of others, with their first errors.
+  // These are of the present call of cargo.
+  std::string folder_;
+  std::string variant_;
+  std::string next_variant_;
+  std::string complaint_;
+  std::vector<Compilation> compilations_;
+  std::string compiled_in_;  // The last one's folder.
   std::list<TargetRun> targets_;
   std::string running_;
 };

@@ -66,8 +66,20 @@ std::string TargetFolder(const TestEnvironment& environment) {
 
 class CargoTestRunner final : public CommandRunner {
  public:
-  CargoTestRunner(const RunnerChoice& choice, std::string text, Invocation invocation)
-      : CommandRunner(choice, std::move(text), std::move(invocation)), base_(choice.base) {}
+  CargoTestRunner(const RunnerChoice& choice, std::string text, Invocation invocation,
+                  CargoBuilds builds)
+      : CommandRunner(choice, std::move(text), std::move(invocation)),
+        base_(choice.base),
+        builds_(std::move(builds)) {}
+
+  std::string Variant() const override {
+    std::string text;
+    for (const CargoBuild& build : builds_.more) {
+      text += fmt::format("{} {} {} {}\n", build.package, Join(build.features, ","),
+                          build.default_features, build.unstable);
+    }
+    return text;
+  }
 
   FileRole RoleOf(const FileChange& change, const FileTree& base) const override {
     return rust::RoleOf(change, base);
@@ -86,11 +98,12 @@ class CargoTestRunner final : public CommandRunner {
     // Stacks of panics, but none in error values, whose text a test may compare.
     if (!ValueIn(environment.env, "RUST_BACKTRACE")) run.Default("RUST_LIB_BACKTRACE", "0");
     run.Default("RUST_BACKTRACE", "1");
-    return CollectResults(run, PlanRun(run));
+    return CollectResults(run, PlanRun(run, builds_));
   }
 
  private:
   const FileTree& base_;
+  CargoBuilds builds_;
   // Keeps its workers and trees from one file to the next.
   std::shared_ptr<syntax::Parser> parser_ = syntax::Parser::Shared();
 };
@@ -106,15 +119,11 @@ std::string CommandIn(const FileTree& tree, const std::string& folder) {
 std::string CommandFor(const FileTree& tree, const std::string& project) {
   const auto paths = PathsBelow(tree.Paths(), project);
   if (tree.Mode(JoinPath(project, kManifest))) return CommandIn(tree, project);
-  std::set<std::string> tops;
-  for (const std::string& path : paths) {
-    if (BaseName(path) != kManifest || HasComponent(path, "vendor") ||
-        IsInTestFolder(path, project, tree) || PackageOf(tree, Parent(Parent(path)))) {
-      continue;
-    }
-    tops.insert(RelativePath(Parent(path), project));
+  std::vector<std::string> tops;
+  for (const std::string& top : CratesBelow(tree, project)) {
+    tops.push_back(RelativePath(top, project));
   }
-  if (!tops.empty()) return InEachFolder({tops.begin(), tops.end()}, "cargo test --workspace");
+  if (!tops.empty()) return InEachFolder(tops, "cargo test --workspace");
   const auto is_rust = [](const std::string& path) { return path.ends_with(".rs"); };
   return PackageOf(tree, project) && std::ranges::any_of(paths, is_rust) ? "cargo test" : "";
 }
@@ -130,7 +139,20 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeCargoTestRunner(const RunnerChoi
   ASSIGN_OR_RETURN(Invocation invocation, PlanShimmed(choice, command, "cargo", toolchain));
   toolchain.Add("rustc");
   toolchain.Add("rustdoc");
-  return std::make_unique<CargoTestRunner>(choice, command.text, std::move(invocation));
+  return std::make_unique<CargoTestRunner>(choice, command.text, std::move(invocation),
+                                           BuildsFor(choice, command));
+}
+
+// The runner adds the members that the command leaves out, if the change reaches them.
+bool CoversCrate(const RunnerChoice& outer, std::string_view /*command*/, std::string_view folder) {
+  const FileTree& tree = outer.base;
+  const std::set<std::string> roots = PackageOf(tree, outer.project)
+                                          ? std::set{WorkspaceOf(tree, outer.project)}
+                                          : CratesBelow(tree, outer.project);
+  return std::ranges::any_of(roots, [&](const std::string& root) {
+    return root == folder || (IsWithin(folder, root) &&
+                              CargoWorkspace::In(tree, root).members.contains(std::string(folder)));
+  });
 }
 
 bool HoldsRustTests(const std::string& path, std::string_view project, const FileTree& tree,
@@ -152,7 +174,8 @@ std::span<const RunnerKind> Runners() {
       .detect = DetectCargoTest,
       .understands = [](const ShellCommand& command) { return RunsToolsTests(command, "cargo"); },
       .make = MakeCargoTestRunner,
-      .holds_tests = HoldsRustTests};
+      .holds_tests = HoldsRustTests,
+      .covers = CoversCrate};
   return {&kCargoTest, 1};
 }
 

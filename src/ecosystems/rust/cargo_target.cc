@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "ecosystems/rust/cargo_tree.h"
+#include "runners/build_variants.h"
 #include "runners/captures.h"
 #include "runners/reports/result_details.h"
 
@@ -311,7 +312,7 @@ void TargetRun::ExplainEnding() {
 void TargetRun::Record(Test& test, std::string_view name, const std::string& file) {
   test.result.set_id(IdOf(name));
   (*run_.suite().mutable_files())[test.result.id()] = ToValidUtf8(file);
-  run_.Record(std::move(test.result));
+  RecordInVariant(std::move(test.result), target_.variant, run_);
 }
 
 void TargetRun::RecordTests() {

@@ -18,6 +18,7 @@ struct Target {
   std::string root_file;  // This and the next are from the tree's root.
   std::string package;
   bool doctests = false;
+  std::string variant;  // The call of cargo, unless it is the command's own.
 };
 
 class TargetRun {

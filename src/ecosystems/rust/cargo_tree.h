@@ -3,8 +3,10 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/document.h"
 #include "patchvet/files.h"
@@ -23,6 +25,32 @@ std::optional<std::string> PackageOf(const FileTree& tree, std::string_view fold
 
 // The nearest folder whose manifest has a [workspace], or else that of the package.
 std::string WorkspaceOf(const FileTree& tree, std::string_view folder);
+
+// The outermost folders with a manifest below `project`, but for samples and vendored code.
+std::set<std::string> CratesBelow(const FileTree& tree, std::string_view project);
+
+// The packages of a workspace. A package by itself is one too.
+struct CargoWorkspace {
+  // On another package of the tree.
+  struct Dependency {
+    std::string folder;
+    std::set<std::string> features;  // With "default", unless that is switched off.
+    bool is_certain = false;         // It is not optional, nor for some targets or a build script.
+  };
+  struct Member {
+    Document manifest;
+    std::vector<Dependency> dependencies;
+    bool is_default = false;  // A bare cargo command in the root takes it.
+  };
+
+  static CargoWorkspace In(const FileTree& tree, const std::string& root);
+
+  std::string root;
+  std::map<std::string, Member> members;  // By folder.
+};
+
+// The tables of dependencies, of each kind and for each target.
+std::vector<const Document*> DependencyTables(const Document& manifest);
 
 // The root file of the package's library, whether or not there is one.
 std::string LibraryOf(const Document& manifest, const std::string& package);

@@ -9,6 +9,7 @@ std::span<const Linter> Linters();
 std::span<const ToolchainKind> Toolchains();
 std::span<const PackageManager> Managers();
 std::span<const RunnerKind> Runners();
+std::span<const Planner> Planners();
 
 Ecosystem Describe() {
   return {.name = "rust",
@@ -18,7 +19,8 @@ Ecosystem Describe() {
           .linters = Linters,
           .toolchains = Toolchains,
           .managers = Managers,
-          .runners = Runners};
+          .runners = Runners,
+          .planners = Planners};
 }
 
 }  // namespace patchvet::rust

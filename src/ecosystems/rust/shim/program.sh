@@ -10,6 +10,9 @@ shift
 name=${program##*/}
 crate=${name%-*}
 
+# Now, since a test may end the whole run.
+cat "$shim"/compiled/* >&9 2>/dev/null && rm -f "$shim"/compiled/*
+
 planted=
 if [ -f "$shim/planted" ]; then
   { read -r planted && read -r file; } <"$shim/planted"

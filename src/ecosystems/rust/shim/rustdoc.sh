@@ -8,6 +8,7 @@ case " $* " in *" --test "*) ;; *) exec rustdoc "$@" ;; esac
 . "$shim/libtest.sh"
 unset PATCHVET_ROOT
 if [ -f "$shim/no-doctests" ]; then exit 0; fi
+if [ -n "$PATCHVET_UNSTABLE" ]; then export RUSTC_BOOTSTRAP=1; fi
 
 source=
 needs_broken=
