@@ -2,17 +2,23 @@
 
 #include <algorithm>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "job/calls.h"
-#include "job/job.h"
+#include "job/plan_attempt.h"
+#include "job/plan_search.h"
 #include "job/setup_advice.h"
+#include "job/time_limit.h"
 #include "patchvet/engine.h"
-#include "runners/test_runner.h"
+#include "verify/suites.h"
 
 namespace patchvet {
 namespace {
 
 using v1::Health;
+
+// For the tests of each suite.
+constexpr std::chrono::minutes kDoctorsPatience(2);
 
 // Older releases are known only by the date that they all give as the kernel's.
 bool IsUnderGvisor() {
@@ -24,8 +30,11 @@ bool IsUnderGvisor() {
 
 class Doctor {
  public:
-  Doctor(Resources& resources, std::stop_token stop)
-      : resources_(resources), stop_(std::move(stop)) {}
+  Doctor(Resources& resources, const Call& call)
+      : resources_(resources),
+        stop_(call.stop),
+        announce_([&call](std::string_view stage) { Announce(call, ToValidUtf8(stage).c_str()); }) {
+  }
 
   v1::Diagnosis Examine(const v1::Request& request) && {
     Note("cache", Health::OK, resources_.cache().root());
@@ -80,6 +89,7 @@ class Doctor {
                   "Firecracker or Kata.");
     }
     if (!run.ok()) return Note("level", Health::FAILED, Message(run.status()));
+    sandbox_works_ = true;
     const v1::Isolation& isolation = run->isolation();
     ProbeLevel(isolation);
     if (isolation.landlock() == 1) {
@@ -139,23 +149,106 @@ class Doctor {
            "Commit it, or name it with --config.");
     }
 
-    absl::StatusOr<SetupDescription> setup = DescribeSetup(job);
+    if (!job.settings.read_only.empty())
+      Note("granted", Health::OK, Join(job.settings.read_only, ", "));
+    const GivenTests tests{.base = job.base};
+    const ChangeSet none;
+    Suites suites(job, tests, none);
+    // With no patch, all of them are reached.
+    suites.Judge(stop_, [&](const SuiteTask& task) {
+      if (!suites.IsPlain()) {
+        const Ecosystem* ecosystem = task.job.ecosystem;
+        Note("suite", Health::OK,
+             task.job.place().Path() + (ecosystem ? fmt::format(" ({})", ecosystem->name) : ""));
+      }
+      ProbeSuite(task.job);
+      return TestsResult();
+    });
+  }
+
+  // By the same operations as a verdict, which then finds their results in the cache.
+  void ProbeSuite(const Job& detected) {
+    if (!sandbox_works_) return ProbeUntried(detected);
+    if (!detected.settings.setup.command.empty()) announce_("setup");
+    const SetUpJob set_up = SetUpByPlan(detected, announce_);
+    if (!set_up.status.ok()) {
+      Note("set-up", Health::FAILED, Message(set_up.status));
+      return Note("runner", Health::LIMITED, "not tried, since the set-up failed");
+    }
+    announce_("base");
+    const TimeLimit limit(stop_, kDoctorsPatience);
+    Job job = *set_up.job;
+    job.stop = limit.token();
+    TestPlanning planning(job, *job.base, {}, announce_);
+    const auto settled = planning.Settle();
+    Job planned = *planning.job();
+    planned.stop = stop_;
+    const absl::StatusOr<SetupDescription> setup = DescribeSetup(planned);
     if (!setup.ok()) return Note("set-up", Health::FAILED, Message(setup.status()));
     ProbeSetup(*setup);
-    Toolchain& toolchain = setup->toolchain;
-    const auto runner = job.FindRunner(*job.base, *job.base, toolchain);
-    if (runner.ok()) {
-      Note("runner", (*runner)->CanSelect() ? Health::OK : Health::LIMITED,
-           fmt::format(
-               "`{}`, {}", (*runner)->CommandLine(),
-               (*runner)->CanSelect()
-                   ? "with a result for each test"
-                   : "by the reports that it writes, or else as one test, by its exit code"));
-    } else if (!setup->command.empty() && !setup->cached) {
-      Note("runner", Health::LIMITED, "not known until the set-up has run");
+
+    std::vector<std::string> reasons = set_up.record.reasons;
+    reasons.insert(reasons.end(), planning.record().reasons.begin(),
+                   planning.record().reasons.end());
+    if (!reasons.empty()) Note("plan", Health::OK, "changed to " + Join(reasons, "; "));
+    Toolchain toolchain = planned.NewToolchain();
+    const auto runner = planned.FindRunner(*job.base, *job.base, toolchain);
+    const std::string command = runner.ok() ? Describe(planned, **runner) + "; " : "";
+    if (settled.ok()) {
+      ProbeResults(planned, command, planning.record(), *settled->first, settled->second);
+    } else if (absl::IsCancelled(settled.status())) {
+      Note("runner", Health::LIMITED,
+           fmt::format("{}not known to work: the base's tests were stopped after {}", command,
+                       FormatDuration(kDoctorsPatience)),
+           "`verify` runs them to their end.");
     } else {
-      Note("runner", Health::FAILED, Message(runner.status()));
+      Note("runner", Health::FAILED,
+           fmt::format("{}{}{}", command, Message(WithSetupAdvice(planned, settled.status())),
+                       planning.record().Failures()));
     }
+    ProbeToolchain(toolchain);
+  }
+
+  void ProbeUntried(const Job& job) {
+    absl::StatusOr<SetupDescription> setup = DescribeSetup(job);
+    if (!setup.ok()) return Note("set-up", Health::FAILED, Message(setup.status()));
+    const auto runner = job.FindRunner(*job.base, *job.base, setup->toolchain);
+    Note("runner", Health::LIMITED,
+         (runner.ok() ? Describe(job, **runner) + "; " : "") +
+             "not tried, since no sandbox can start");
+    ProbeToolchain(setup->toolchain);
+  }
+
+  static std::string Describe(const Job& job, const TestRunner& runner) {
+    const char* source = !job.request.test_command().empty()  ? "from --test-command"
+                         : !job.settings.test_command.empty() ? "from the settings"
+                         : !job.plan.command.empty()          ? "from the plan"
+                                                              : "detected";
+    return fmt::format("`{}` ({})", runner.CommandLine(), source);
+  }
+
+  void ProbeResults(const Job& job, const std::string& command, const PlanRecord& record,
+                    const TestSuite& suite, const Results& base) {
+    const PlanAttempt run = PlanAttempt::OfRun(suite.runner().CommandLine(), base);
+    if (run.passed == 0) {
+      const absl::Status trouble = Unavailable("no test passes on the base: {}", run.summary);
+      return Note("runner", Health::FAILED,
+                  fmt::format("{}{}{}", command, Message(WithSetupAdvice(job, trouble)),
+                              record.Failures()));
+    }
+    if (base.OnlyTheCommand() != nullptr) {
+      return Note("runner", Health::LIMITED,
+                  command + "it passes on the base, as one test, by its exit code",
+                  "For a result for each test, have it write JUnit XML or TAP.");
+    }
+    std::string detail = fmt::format("{}on the base, {} passed", command, run.passed);
+    if (run.failed > 0) detail += fmt::format(" and {} failed: {}", run.failed, run.summary);
+    // A test that fails is often the very one that a patch is to mend.
+    const bool is_whole = run.failed == 0 || (run.FailsHonestly() && base.run().problems().empty());
+    Note("runner", is_whole ? Health::OK : Health::LIMITED, detail);
+  }
+
+  void ProbeToolchain(const Toolchain& toolchain) {
     for (const auto& [name, interpreter] : toolchain.interpreters()) {
       if (interpreter) Note(name, Health::OK, interpreter->executable);
     }
@@ -163,12 +256,6 @@ class Doctor {
     Note("toolchains", Health::OK, "shown beside /usr: " + list(toolchain.read_only()));
     Note("dependencies", Health::OK,
          "folders in the project: " + list(toolchain.dependency_folders()));
-    if (!job.settings.read_only.empty()) Note("granted", Health::OK, list(job.settings.read_only));
-    // What a run would be refused for, such as too low a level.
-    if (!setup->command.empty() || diagnosis_.health() == Health::FAILED) return;
-    if (const auto environment = job.OpenEnvironment(nullptr, toolchain); !environment.ok()) {
-      Note("settings", Health::FAILED, Message(environment.status()));
-    }
   }
 
   void Note(std::string_view name, Health::Value health, std::string_view detail,
@@ -177,12 +264,14 @@ class Doctor {
     probe.set_name(std::string(name));
     probe.set_health(health);
     probe.set_detail(ToValidUtf8(detail));
-    probe.set_remedy(std::string(remedy));
+    probe.set_remedy(ToValidUtf8(remedy));
     diagnosis_.set_health(std::max(diagnosis_.health(), health));
   }
 
   Resources& resources_;
   std::stop_token stop_;
+  OnPlanTry announce_;
+  bool sandbox_works_ = false;
   absl::Status refusal_;
   v1::Diagnosis diagnosis_;
 };
@@ -191,7 +280,7 @@ class Doctor {
 
 absl::StatusOr<v1::Diagnosis> Engine::Doctor(const v1::Request& request, const Call& call) {
   return Guarded([&]() -> absl::StatusOr<v1::Diagnosis> {
-    v1::Diagnosis diagnosis = patchvet::Doctor(*resources_, call.stop).Examine(request);
+    v1::Diagnosis diagnosis = patchvet::Doctor(*resources_, call).Examine(request);
     if (call.stop.stop_requested()) return Cancelled();
     return diagnosis;
   });

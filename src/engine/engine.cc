@@ -9,6 +9,7 @@
 #include "job/calls.h"
 #include "job/git_layer.h"
 #include "job/parallel.h"
+#include "job/plan_search.h"
 #include "runners/command_line.h"
 #include "snapshot/eviction.h"
 #include "solve/solve.h"
@@ -89,8 +90,11 @@ absl::StatusOr<v1::RunResult> Engine::Run(const v1::Request& request, const Call
   return Guarded([&]() -> absl::StatusOr<v1::RunResult> {
     RETURN_IF_ERROR(CheckRunRequest(request));
     if (call.stop.stop_requested()) return Cancelled();
-    ASSIGN_OR_RETURN(const Job job, Job::Open(*resources_, request, call.stop));
-    if (!job.settings.setup.command.empty()) Announce(call, "setup");
+    ASSIGN_OR_RETURN(const Job opened, Job::Open(*resources_, request, call.stop));
+    if (!opened.settings.setup.command.empty()) Announce(call, "setup");
+    const SetUpJob set_up = SetUpByPlan(opened);
+    RETURN_IF_ERROR(set_up.status);
+    const Job& job = *set_up.job;
     Toolchain toolchain = job.NewToolchain();
     std::vector<std::string> argv =
         ResolveArguments({request.command().begin(), request.command().end()}, toolchain);

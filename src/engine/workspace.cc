@@ -127,6 +127,7 @@ struct Workspace::Parts {
     ASSIGN_OR_RETURN(const State files, Repaired(call.stop));
     ASSIGN_OR_RETURN(Job job, origin->job().With(whole, call.stop));
     job.layered_folders.clear();
+    job.plan = {};  // A verdict makes its own.
     job.gates.Add(call.gates);
     const auto read = [&](const Job& on) { return ReadDiff(files, on); };
     ASSIGN_OR_RETURN(Verification result, VerifyAndRecord(job, {.read = read}, depth, call, &base));

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "job/environment.h"
+#include "job/kept_recipes.h"
 #include "job/rebuild.h"
 #include "job/setup.h"
 #include "job/tools.h"
@@ -68,6 +69,7 @@ absl::StatusOr<Job> Job::OpenUngranted(Resources& resources, const v1::Request& 
     return InvalidArgument("there is no folder {} in the revision `{}`", job.place().folder,
                            revision);
   }
+  job.recipes = KeepRecipes(resources.cache(), job.base);
   ASSIGN_OR_RETURN(job.settings,
                    ReadJobSettings(request, resources.options(), job.place(), *job.base));
   return job;

@@ -86,6 +86,7 @@ struct Job {
   std::set<std::string> layered_folders;
   std::chrono::steady_clock::time_point opened = std::chrono::steady_clock::now();
 
+  std::shared_ptr<const void> recipes;  // From KeepRecipes, for the base.
   Plan plan;
   const Ecosystem* ecosystem = nullptr;
   std::optional<ProjectPlace> suite_place;

@@ -1,7 +1,9 @@
 #include "job/setup_advice.h"
 
 #include <algorithm>
+#include <set>
 
+#include <absl/strings/cord.h>
 #include <re2/re2.h>
 
 #include "base/numbers.h"
@@ -16,6 +18,9 @@ namespace {
 constexpr size_t kLongestCommand = 300;
 constexpr size_t kLongestOutput = 2000;
 constexpr size_t kMostNamed = 5;
+constexpr size_t kLongestForRemedies = 64 << 10;
+constexpr const char* kCommandPayload = "patchvet/setup-command";
+constexpr const char* kOutputPayload = "patchvet/setup-output";
 
 bool LooksLikeMissingDependencies(std::string_view message) {
   NameList signs = {"is missing",     "not installed", "not found", "no such file",
@@ -93,26 +98,46 @@ absl::Status SetupFailure(std::string_view command, const v1::RunResult& run,
                             FormatDuration(limits.wall))
               : fmt::format("failed with the exit code {}", run.exit_code());
   size_t named = 0;
-  bool was_denied_a_host = false;
+  std::set<std::string> flags;
   for (const v1::Violation& violation : run.violations()) {
     const bool is_connection = violation.rule() == "connection";
     // Tools probe for system calls all the time, and go on without them.
     if (violation.rule() == "timeout" ||
         (violation.rule() == "syscall" && violation.subject() != "rename"))
       continue;
-    was_denied_a_host |= is_connection;
+    // A host that was only looked up has no port.
+    const std::string& host = violation.subject();
+    if (is_connection && flags.size() < kMostNamed && !Contains(host, " "))
+      flags.insert(
+          fmt::format("--setup-allow-host {}{}", host, Contains(host, ":") ? "" : ":PORT"));
     if (named++ < kMostNamed) text.append(". It ").append(violation.message());
   }
-  if (was_denied_a_host) {
-    text += ". Allow a host with `--setup-allow-host HOST:PORT`, or in `allow_hosts` under [setup]";
+  if (!flags.empty()) {
+    text +=
+        fmt::format(". Allow that with `{}`, or in `allow_hosts` under [setup]", Join(flags, " "));
   } else if (run.isolation().network() == "none") {
     text += ". It had no network; `--setup-allow-host auto` opens the usual registries";
   }
+  const std::string output = WithoutColours(run.stdout() + run.stderr());
+  absl::Status failure = Trim(output).empty() ? Unavailable("{}", text)
+                                              : Unavailable("{}. Its output ends:\n{}", text,
+                                                            ToValidUtf8(EndOf(output)));
+  failure.SetPayload(kCommandPayload, absl::Cord(std::string(command)));
+  failure.SetPayload(kOutputPayload, absl::Cord(Abbreviate(output, kLongestForRemedies)));
+  return failure;
+}
+
+std::optional<FailedSetup> FailedSetupIn(const absl::Status& status) {
+  const auto command = status.GetPayload(kCommandPayload);
+  const auto output = status.GetPayload(kOutputPayload);
+  if (!command || !output) return std::nullopt;
+  return FailedSetup{std::string(*command), std::string(*output)};
+}
+
+std::string WithoutColours(std::string output) {
   static const LazyRE2 kColour = {R"(\x1b\[[\d;]*m)"};
-  std::string output = run.stdout() + run.stderr();
   RE2::GlobalReplace(&output, *kColour, "");
-  if (Trim(output).empty()) return Unavailable("{}", text);
-  return Unavailable("{}. Its output ends:\n{}", text, ToValidUtf8(EndOf(output)));
+  return output;
 }
 
 }  // namespace patchvet

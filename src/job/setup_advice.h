@@ -1,6 +1,7 @@
 // What to tell the user about a project's set-up.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,5 +28,15 @@ absl::Status WithSetupAdvice(const Job& job, const absl::Status& trouble);
 
 // Unavailable, with the cause, the hosts that were denied and the end of the output.
 absl::Status SetupFailure(std::string_view command, const v1::RunResult& run, const Limits& limits);
+
+struct FailedSetup {
+  std::string command;
+  std::string output;  // More of it than the message has.
+};
+
+// Empty unless `status` is from SetupFailure.
+std::optional<FailedSetup> FailedSetupIn(const absl::Status& status);
+
+std::string WithoutColours(std::string output);
 
 }  // namespace patchvet

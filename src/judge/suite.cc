@@ -33,6 +33,15 @@ bool IsWorthKeeping(const SuiteRun& run, const std::optional<SuiteRun>& cached) 
          (!cached || AnyResult(*cached, IsDeath) || !AnyResult(run, IsDeath));
 }
 
+// It is kept only where it may tell why tests could not run.
+void ShortenOutput(SuiteRun& run) {
+  constexpr size_t kLongestKept = 16 << 10;
+  const bool is_needed = !run.problems().empty() || !AnyResult(run, Passes);
+  for (std::string* text :
+       {run.mutable_run()->mutable_stdout(), run.mutable_run()->mutable_stderr()})
+    *text = is_needed ? Abbreviate(*text, kLongestKept) : "";
+}
+
 // Such an id cannot be masked, since the runs of a patch have it too.
 bool HasSecretInAnId(const SuiteRun& run, const Secrets& secrets) {
   return std::ranges::any_of(run.results(), [&](const v1::TestResult& result) {
@@ -193,8 +202,7 @@ absl::StatusOr<Results> Suite::RecallOrMeasure(const Run& run) {
   ASSIGN_OR_RETURN(SuiteRun suite_run,
                    traced ? Execute(run, EnvironmentFor(run), true) : ExecuteWatching(run));
   AddStage(run, stopwatch.Seconds(), &suite_run);
-  suite_run.mutable_run()->clear_stdout();
-  suite_run.mutable_run()->clear_stderr();
+  ShortenOutput(suite_run);
   if (IsWorthKeeping(suite_run, cached) && !HasSecretInAnId(suite_run, trial_.secrets)) {
     cache.Put(name, suite_run.SerializeAsString()).IgnoreError();
   }

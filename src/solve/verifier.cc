@@ -7,7 +7,7 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "job/test_suite.h"
+#include "job/plan_search.h"
 #include "solve/consensus.h"
 #include "solve/outline.h"
 #include "verify/suites.h"
@@ -24,8 +24,11 @@ auto TestNamesIn(v1::Request& request) {
 absl::StatusOr<Results> RunAllTests(const Job& job, const Snapshot& tree, v1::Request request) {
   for (auto* names : TestNamesIn(request)) names->Clear();
   ASSIGN_OR_RETURN(const Job all, job.With(request, job.stop));
-  ASSIGN_OR_RETURN(const auto suite, TestSuite::Open(all, tree, {}, all.NewToolchain()));
-  return suite->Run();
+  const SetUpJob set_up = SetUpByPlan(all);
+  RETURN_IF_ERROR(set_up.status);
+  TestPlanning planning(*set_up.job, tree, {});
+  ASSIGN_OR_RETURN(auto settled, planning.Settle());
+  return std::move(settled.second);
 }
 
 }  // namespace

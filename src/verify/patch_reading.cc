@@ -127,7 +127,7 @@ absl::StatusOr<ReadEdit> ReadUncommittedWork(const Job& job, const EditTarget& t
 
 // The runner itself lives there.
 void RefuseDependencyFolders(const Job& job, ReadEdit& edit) {
-  const Toolchain toolchain = job.NewToolchain();
+  const Toolchain toolchain(job.place().root, job.place().folder, *job.base);
   std::vector<std::string> folders;
   for (const std::string& folder : toolchain.dependency_folders()) {
     folders.push_back(RelativePath(folder, job.place().root));

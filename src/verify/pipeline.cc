@@ -13,10 +13,12 @@
 #include "history/recording.h"
 #include "job/calls.h"
 #include "job/job_secrets.h"
+#include "job/kept_recipes.h"
 #include "job/setup_advice.h"
 #include "job/test_suite.h"
 #include "judge/judge.h"
 #include "snapshot/cache_use.h"
+#include "verify/plan_stages.h"
 #include "verify/sandbox_tools.h"
 #include "verify/setup_stages.h"
 #include "verify/suites.h"
@@ -29,6 +31,8 @@ struct EditResult : StageResult {
   ChangeSet changes;  // Empty if the edit is refused.
 };
 
+absl::Status Replanned() { return absl::FailedPreconditionError("the plan has changed"); }
+
 Job StoppedBy(Job job, std::stop_token stop) {
   job.stop = std::move(stop);
   return job;
@@ -37,6 +41,7 @@ Job StoppedBy(Job job, std::stop_token stop) {
 // For the gates, which do without the packages of a suite that could not be set up.
 Job WithSetUpOf(const Job& suite, Job job) {
   job.grounding = suite.grounding;
+  job.plan = suite.plan;
   if (suite.SetUp().ok()) return job;
   job.grounding = std::make_shared<Job::ImageState>();
   job.settings.setup.command.clear();
@@ -98,9 +103,11 @@ class Pipeline {
     checks.push_back(std::move(edit));
     if (changes.empty() || !checks.back().status.ok()) return Finish(std::move(checks), {}, {});
     Suites suites(job_, tests_, changes);
-    ASSIGN_OR_RETURN(const Job first, suites.FirstJob());
+    ASSIGN_OR_RETURN(const Job detected, suites.FirstJob());
     StageResult& setup = checks.emplace_back();
-    setup.status = SetUpBase(first, announce_, setup.found);
+    const SetUpJob set_up = SetUpWithRemedies(detected, announce_, setup.found);
+    const Job& first = *set_up.job;
+    setup.status = set_up.status;
     // Of several suites, each answers for its own set-up.
     if (!suites.IsPlain() && !absl::IsCancelled(setup.status)) setup.status = absl::OkStatus();
     if (!setup.status.ok()) return Finish(std::move(checks), {}, {});
@@ -225,23 +232,52 @@ class Pipeline {
   TestsResult TestStage(const SuiteTask& task, const GivenTests& tests,
                         const evidence::EvidenceOptions& evidence_options,
                         bool for_feedback) const {
-    const Job& job = task.job;
+    TestsResult result;
+    v1::Verdict earlier;
+    const SetUpJob set_up = task.was_set_up || for_feedback
+                                ? SetUpByPlan(task.job)
+                                : SetUpWithRemedies(task.job, announce_, earlier);
+    result.status = set_up.status;
+    if (result.status.ok()) {
+      TestPlanning planning(*set_up.job, *tests.base, SpareGivenTests(task.patch, tests),
+                            announce_);
+      result = JudgeByPlan(task, planning, tests, evidence_options, for_feedback);
+      if (result.status == Replanned()) {
+        earlier.mutable_stages()->MergeFrom(result.found.stages());
+        result = JudgeByPlan(task, planning, tests, evidence_options, for_feedback);
+      }
+      result.held.push_back(planning.job());
+      if (!for_feedback) {
+        NotePlan(planning.record(), earlier);
+        DoubtBareCommand(planning.job()->plan, result.found);
+        result.status =
+            WithFailedTries(WithSetupAdvice(*planning.job(), result.status), planning.record());
+      }
+      ExplainBySetup(*planning.job(), result);
+    }
+    earlier.MergeFrom(result.found);
+    result.found = std::move(earlier);
+    return result;
+  }
+
+  // Ends with Replanned, before the patch has run, if the base's results lead to a better plan.
+  TestsResult JudgeByPlan(const SuiteTask& task, TestPlanning& planning, const GivenTests& tests,
+                          const evidence::EvidenceOptions& evidence_options,
+                          bool for_feedback) const {
     const ChangeSet& patch = task.patch;
     TestsResult result;
     v1::Verdict& found = result.found;
-    result.status =
-        task.was_set_up || for_feedback ? job.SetUp() : SetUpBase(job, announce_, found);
-    if (!result.status.ok()) return result;
     const auto run = [&]() -> absl::Status {
       std::unique_ptr<TestSuite> suite;
       RETURN_IF_ERROR(Timed("workspace", found, [&]() -> absl::Status {
-        auto opened = OpenSuite(job, tests, patch);
+        auto opened = planning.Open();
         result.found_no_tests =
-            absl::IsNotFound(opened.status()) && job.settings.test_command.empty();
+            absl::IsNotFound(opened.status()) && job_.settings.test_command.empty();
         if (result.found_no_tests) return Unavailable("{}", Message(opened.status()));
         ASSIGN_OR_RETURN(suite, std::move(opened));
         return absl::OkStatus();
       }));
+      const Job& job = *planning.job();
       found.set_test_command(ToValidUtf8(suite->runner().CommandLine()));
       AddEnvironment(job, suite->environment().env, found);
 
@@ -267,6 +303,10 @@ class Pipeline {
       trial.patched_environment = patched_environment ? &*patched_environment : nullptr;
       trial.evidence = evidence_options;
       trial.share = task.share;
+      trial.vet_base = [&](const Results& base) -> absl::Status {
+        ASSIGN_OR_RETURN(const bool changed, planning.Improve(base));
+        return changed ? Replanned() : absl::OkStatus();
+      };
       Judgement judgement = Judge(trial);
       const v1::Tests& counts = judgement.found.tests();
       result.found_no_tests = !judgement.status.ok() && judgement.found.has_tests() &&
@@ -277,8 +317,6 @@ class Pipeline {
       return judgement.status;
     };
     result.status = run();
-    if (!for_feedback) result.status = WithSetupAdvice(job, result.status);
-    ExplainBySetup(job, result);
     return result;
   }
 
@@ -367,6 +405,7 @@ absl::StatusOr<Verification> OnWholeCache(
   constexpr int kMostTries = 3;
   const Cache& cache = job.resources.cache();
   const LayerChecks& checks = cache.use().checks();
+  const auto recipes = tests.base != job.base ? KeepRecipes(cache, tests.base) : nullptr;
   std::optional<Job> fresh;  // Which looks for its image and set-up anew.
   for (int tries = 0; tries < kMostTries; ++tries) {
     const uint64_t spoiled_uses = checks.spoiled_uses();

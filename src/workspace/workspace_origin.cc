@@ -14,6 +14,7 @@
 #include "base/whiteout.h"
 #include "job/calls.h"
 #include "job/git_layer.h"
+#include "job/plan_search.h"
 #include "project/file_conventions.h"
 #include "runners/command_line.h"
 #include "runners/test_environment.h"
@@ -135,8 +136,8 @@ absl::StatusOr<std::shared_ptr<WorkspaceOrigin>> WorkspaceOrigin::Open(
   if (stop.stop_requested()) return Cancelled();
   std::shared_ptr<WorkspaceOrigin> origin(
       new WorkspaceOrigin(std::move(resources), WithAbsolutePaths(request)));
-  ASSIGN_OR_RETURN(Job opened, Job::Open(*origin->resources_, origin->request_, stop));
-  Job& job = origin->job_.emplace(std::move(opened));
+  ASSIGN_OR_RETURN(const Job opened, Job::Open(*origin->resources_, origin->request_, stop));
+  Job& job = origin->job_.emplace(*SetUpByPlan(opened).job);
   ResolveArguments({"/bin/sh"}, origin->toolchain_.emplace(job.NewToolchain()));
   ASSIGN_OR_RETURN(origin->store_, scratch::Store::Create(origin->resources_->cache()));
   RETURN_IF_ERROR(origin->PrepareImage(job));

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "eval/graders.h"
 #include "eval/patches/named_tests.h"
-#include "job/test_suite.h"
+#include "job/plan_search.h"
 #include "judge/judge.h"
 #include "project/file_conventions.h"
 #include "verify/pipeline.h"
@@ -109,9 +109,13 @@ absl::StatusOr<Observation> RunAsItStands(const Grading& task, const v1::Request
   ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
   ASSIGN_OR_RETURN(const ReadEdit edit, patch ? ReadPatch(job, tests, patch) : ReadEdit());
   if (patch && edit.refused()) return Observation();
-  ASSIGN_OR_RETURN(
-      const auto suite,
-      TestSuite::Open(job, *tests.base, SpareGivenTests(edit.changes, tests), job.NewToolchain()));
+  const SetUpJob set_up = SetUpByPlan(job);
+  RETURN_IF_ERROR(set_up.status);
+  TestPlanning planning(*set_up.job, *tests.base, SpareGivenTests(edit.changes, tests));
+  // A data set's own command and image need no run of the base to be chosen.
+  if (job.settings.test_command.empty() || !job.settings.setup.command.empty())
+    RETURN_IF_ERROR(planning.Settle().status());
+  ASSIGN_OR_RETURN(const auto suite, planning.Open());
   ASSIGN_OR_RETURN(const Results results, suite->Run());
   const v1::RunResult& run = results.run().run();
   Observation seen{.applied = true, .output = run.stdout() + run.stderr()};
