@@ -12,6 +12,7 @@ std::span<const ToolchainKind> Toolchains();
 std::span<const PackageManager> Managers();
 std::span<const RunnerKind> Runners();
 std::span<const EvalSupport> Evaluation();
+std::span<const Planner> Planning();
 
 std::span<const ErrorConventions> Errors() {
   static const ErrorConventions kErrors[] = {
@@ -32,7 +33,8 @@ Ecosystem Describe() {
           .managers = Managers,
           .runners = Runners,
           .errors = Errors,
-          .evaluation = Evaluation};
+          .evaluation = Evaluation,
+          .planners = Planning};
 }
 
 }  // namespace patchvet::python

@@ -55,7 +55,8 @@ const FileConventions& Files() {
       .manifests = "pyproject.toml setup.py setup.cfg",
       .lock_files = "uv.lock poetry.lock pdm.lock Pipfile.lock pylock.toml",
       .install_settings =
-          "uv.toml Pipfile environment.yml .python-version *requirements*.txt *requirements*.in "
+          "uv.toml Pipfile environment.yml environment.yaml .python-version *requirements*.txt "
+          "*requirements*.in "
           "*requirements*.pip requirements/*.txt requirements/*.in requirements/*.pip",
       .install_inputs = "*.whl *constraints*.txt *constraints*.in *constraints*.pip",
       .credential_files = ".pypirc",

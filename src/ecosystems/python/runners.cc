@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "ecosystems/python/pytest/python_tree.h"
+#include "project/test_names.h"
 #include "runners/ending.h"
 
 namespace patchvet::python {
@@ -35,7 +36,38 @@ void ReadPrintedStack(Collector& collector) {
   collector.SetStack("", stack);
 }
 
+// Adds what counts for the whole ecosystem.
+RunnerKind AsFirstKind(RunnerKind kind) {
+  kind.holds_tests = [](const std::string& path, std::string_view /*project*/,
+                        const FileTree& /*tree*/, size_t /*seen*/) {
+    return IsNamedAsTest(path) || BaseName(path) == "tests.py";
+  };
+  kind.loses_ties = true;
+  kind.project_marks = "requirements.txt Pipfile manage.py environment.yml";
+  kind.covers = [](const RunnerChoice& outer, std::string_view /*command*/,
+                   std::string_view folder) {
+    return CollectsPackage(outer.base, outer.project, folder);
+  };
+  return kind;
+}
+
 }  // namespace
+
+void AddOwnInterpreter(Toolchain& toolchain) {
+  if (std::ranges::any_of(toolchain.dependency_folders(), [](const std::string& folder) {
+        return BaseName(folder) != "node_modules";
+      })) {
+    toolchain.Add("python3");
+  }
+  toolchain.AddInterpreter("python");
+}
+
+void UseInterpreter(const RunnerChoice& choice, const Toolchain& toolchain, ShellCommand& command) {
+  const std::optional<Interpreter>& python = toolchain.interpreter("python");
+  if (python && choice.command.empty() && command.words[0] == "python3") {
+    command.words[0] = python->executable;
+  }
+}
 
 void AddOrders(ProtocolRun& run, const std::vector<std::string>& import_roots) {
   const Collector& collector = run.collector;
@@ -76,7 +108,7 @@ void RefineFailures(Collector& collector) {
 }
 
 std::span<const RunnerKind> Runners() {
-  static const RunnerKind kRunners[] = {UnittestKind(), PytestKind()};
+  static const RunnerKind kRunners[] = {AsFirstKind(DjangoKind()), UnittestKind(), PytestKind()};
   return kRunners;
 }
 

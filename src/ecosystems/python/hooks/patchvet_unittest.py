@@ -1,6 +1,7 @@
 """Stands in for `python -m unittest`: picks the tests and reports each result.
 
-It runs in the project's interpreter, so it keeps to Python 3.7.
+Django's runner is given the same loader and runner. It runs in the project's interpreter, so it
+keeps to Python 3.7.
 """
 
 from __future__ import annotations
@@ -43,7 +44,19 @@ def _describe(error: BaseException) -> dict[str, Any]:
     return fields
 
 
-class _Loader(unittest.TestLoader):
+def is_in_a_test() -> bool:
+    """Whatever a test starts is its own affair."""
+    return bool(_run.unhandled.test)
+
+
+def report_fatal(error: BaseException) -> None:
+    """An error outside any test that ends the run."""
+    if not is_in_a_test():
+        _run.send("problem", id="", **_describe(error))
+        _run.end()
+
+
+class Loader(unittest.TestLoader):
     """A module that fails to import is a problem of its own, and hides no other's tests."""
 
     def _load(self, name: str, load: Callable[[], Any], otherwise: object) -> Any:
@@ -92,7 +105,7 @@ class _Canary(unittest.TestCase):
 class _Result(unittest.TextTestResult):
     """One result for a test's set-up, body, subtests and teardown together."""
 
-    ids: dict[int, str] = {}  # noqa: RUF012 - by id() of the test, for the one run.
+    ids: dict[int, str] = {}  # noqa: RUF012 - by id() of the test.
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -207,6 +220,7 @@ def _select(suite: unittest.TestSuite) -> list[unittest.TestCase]:
     # A name may be any part of an id. The judge drops what is too much.
     patterns = [pattern.partition("::")[0] for pattern in named]
     files, examples, kept = {}, {}, []
+    _Result.ids.clear()  # A script may run several suites.
     cases = list(_cases(suite))
     for (holder, test), name in zip(cases, session.unique_ids(test.id() for _, test in cases)):
         doctest = getattr(test, "_dt_test", None)
@@ -228,7 +242,7 @@ def _select(suite: unittest.TestSuite) -> list[unittest.TestCase]:
     return kept
 
 
-class _Runner(unittest.TextTestRunner):
+class Runner(unittest.TextTestRunner):
     def run(self, test: Any) -> Any:
         self._kept = _select(test)  # Or a new object might get the id() of a finished test.
         self.failfast = False
@@ -268,7 +282,7 @@ def _main() -> None:
     _run.enter()
     arguments = ["python -m unittest", *sys.argv[1:]]
     program = unittest.main(
-        None, argv=arguments, testRunner=_Runner, testLoader=_Loader(), exit=False
+        None, argv=arguments, testRunner=Runner, testLoader=Loader(), exit=False
     )
     sys.exit(not program.result.wasSuccessful())
 

@@ -9,6 +9,7 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "ecosystems/python/project/django.h"
 #include "ecosystems/python/pytest/python_tree.h"
 #include "ecosystems/python/runners.h"
 #include "ecosystems/python/toolchain.h"
@@ -171,12 +172,9 @@ class PytestRunner final : public CommandRunner {
       import_roots_.push_back(NormalPath(in_tree));
     }
     // Also ahead of an installed copy, which the patch would not reach.
-    const std::string source = JoinPath(project_, "src");
-    if ((HasPython(choice.base, source) || HasPython(choice.patched, source)) &&
-        !IsItselfAPackage(choice.base, source, python)) {
-      // PYTHONPATH cannot hold a colon, which the checkout's own path might.
-      path.push_back(Contains(choice.root, ":") ? "src" : JoinPath(choice.root, source));
-      import_roots_.push_back(source);
+    if (std::string source = SourceFolder(choice, python); !source.empty()) {
+      path.push_back(std::move(source));
+      import_roots_.push_back(JoinPath(project_, "src"));
     }
     const std::string plugins = TakeVariable(env, "PYTEST_PLUGINS");
     env.push_back("PYTHONPATH=" + Join(path, ":"));
@@ -258,6 +256,7 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakePytestRunner(const RunnerChoice&
                                                              const ShellCommand& command,
                                                              Toolchain& toolchain) {
   const bool detected = choice.command.empty();
+  if (detected) toolchain.AddInterpreter("python");
   const std::optional<Interpreter>& python = toolchain.interpreter("python");
   if (detected && (!python || !python::HasPackage(*python, "pytest"))) {
     return Unavailable(
@@ -265,13 +264,29 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakePytestRunner(const RunnerChoice&
         "there, or name another command with --test-command");
   }
   ShellCommand resolved = command;
-  if (detected) resolved.words[0] = python->executable;
-  ASSIGN_OR_RETURN(Invocation invocation,
-                   PlanInvocation(resolved, choice.before, choice.env, toolchain));
+  UseInterpreter(choice, toolchain, resolved);
+  // Without settings, the plugin skips every test that needs Django.
+  std::vector<std::string> env;
+  if (detected && python::HasPackage(*python, "pytest_django") &&
+      !PytestSetsUpDjango(choice.base, choice.project)) {
+    env = DjangoVariables(choice.base, choice.project);
+  }
+  env.insert(env.end(), choice.env.begin(), choice.env.end());
+  ASSIGN_OR_RETURN(Invocation invocation, PlanInvocation(resolved, choice.before, env, toolchain));
   return std::make_unique<PytestRunner>(choice, command, std::move(invocation), python);
 }
 
 }  // namespace
+
+std::string SourceFolder(const RunnerChoice& choice, const std::optional<Interpreter>& python) {
+  const std::string source = JoinPath(choice.project, "src");
+  if ((!HasPython(choice.base, source) && !HasPython(choice.patched, source)) ||
+      IsItselfAPackage(choice.base, source, python)) {
+    return "";
+  }
+  // PYTHONPATH cannot hold a colon, which the checkout's own path might.
+  return Contains(choice.root, ":") ? "src" : JoinPath(choice.root, source);
+}
 
 bool RunsPytest(const ShellCommand& command) {
   // The plugin reaches pytest by PYTHONPATH, so not where that is replaced or ignored.

@@ -174,6 +174,14 @@ bool IsImportRoot(const FileTree& tree, std::string_view folder,
                                        tree.Mode(JoinPath(folder, "setup.py"))));
 }
 
+Keys SettingsIn(const FileTree& tree, std::string_view folder) {
+  for (const SettingsFile& kind : kSettingsFiles) {
+    Keys keys = PytestKeys(DecodeSavedText(ContentOf(tree, JoinPath(folder, kind.name))), kind);
+    if (!keys.empty()) return keys;
+  }
+  return {};
+}
+
 void AddBarrenFolders(std::span<const std::string> paths, std::string_view folder,
                       std::vector<std::string>& barren) {
   // pytest takes about a tenth of a millisecond for each file, and more for each ignored folder.
@@ -213,6 +221,24 @@ bool SettingsDisablePlugins(const FileTree& tree, std::string_view project) {
     for (const SettingsFile& kind : kSettingsFiles) {
       if (DisablesPlugins(ContentOf(tree, JoinPath(folder, kind.name)))) return true;
     }
+  }
+  return false;
+}
+
+bool CollectsPackage(const FileTree& tree, std::string_view project, std::string_view folder) {
+  const std::string package = RelativePath(folder, project);
+  // One among the tests is their data.
+  if (RE2::PartialMatch(std::string(Parent(package)), "(^|/)test(s|ing)?($|/)")) return true;
+  // With settings of its own, or no word from the root, it is tested in its own folder.
+  if (!SettingsIn(tree, folder).empty()) return false;
+  const std::string paths = SettingsIn(tree, project)["testpaths"];
+  re2::StringPiece rest(paths);
+  for (std::string path; RE2::FindAndConsume(&rest, R"(([^\s=:]+))", &path);) {
+    // Only as many parts as the package's folder has.
+    std::vector<std::string_view> parts = Split(path, '/');
+    parts.resize(std::min(parts.size(), Split(package, '/').size()));
+    const std::string start = NormalPath(Join(parts, "/"));
+    if (start.empty() || GlobMatches("/" + start, package)) return true;
   }
   return false;
 }

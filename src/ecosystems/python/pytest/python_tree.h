@@ -34,6 +34,9 @@ bool AltersCompiling(const ChangeSet& changes);
 bool SettingsDisablePlugins(const FileTree& tree, std::string_view project);
 bool DisablesPlugins(std::string_view options);
 
+// Whether pytest, started in `project`, is meant to run the tests of the package in `folder`.
+bool CollectsPackage(const FileTree& tree, std::string_view project, std::string_view folder);
+
 // Large folders in which no file has "test" in its name, as conftest.py does.
 std::vector<std::string> BarrenFolders(const FileTree& tree, std::string_view project);
 

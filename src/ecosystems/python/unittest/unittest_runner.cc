@@ -5,11 +5,11 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "base/text.h"
+#include "base/trees.h"
 #include "ecosystems/python/pytest/python_tree.h"
 #include "ecosystems/python/runners.h"
 #include "ecosystems/python/toolchain.h"
 #include "project/classifier.h"
-#include "project/test_names.h"
 #include "runners/hooked_runner.h"
 
 namespace patchvet::python {
@@ -17,36 +17,12 @@ namespace {
 
 const LazyRE2 kModuleOption = {R"((\s)-m\s*unittest(\s|$|[;&|)]))"};
 
-FileRole UnittestRoleOf(const FileChange& change, std::string_view project, const FileTree& base) {
-  const bool is_package = BaseName(change.path) == "__init__.py";
-  const std::string_view module = is_package ? Parent(change.path) : change.path;
-  const bool shadows = BaseName(module) == (is_package ? "unittest" : "unittest.py") &&
-                       !base.Mode(JoinPath(Parent(module), "__init__.py"));
-  if (shadows && !change.before) return FileRole::kSettings;
-  if (change.path.ends_with(".py")) return PytestRoleOf(change, project, base);
-  return IsSurelyTest(change, project, base) ? FileRole::kTests : FileRole::kSource;
-}
-
 constexpr Hooks kUnittestHooks = {
     .list_on_request = true,
     .role_of = UnittestRoleOf,
     .before_run = [](ProtocolRun& run) { AddOrders(run, {run.collector.environment().project}); },
     .after_run = RefineFailures,
 };
-
-// The project's files of unittest's tests. None if any test needs pytest.
-std::vector<std::string> TestModules(const FileTree& tree, const std::string& project) {
-  static const LazyRE2 kNeedsPytest = {R"((?m)^((import|from) pytest\b|(async )?def test))"};
-  std::vector<std::string> modules;
-  for (const std::string& path : PathsBelow(tree.Paths(), project)) {
-    const bool is_named = BaseName(path).starts_with("test") || path.ends_with("_test.py");
-    if (!path.ends_with(".py") || !is_named) continue;
-    const std::string text = tree.Read(path).value_or(File{}).content;
-    if (RE2::PartialMatch(text, *kNeedsPytest)) return {};
-    if (Contains(text, "TestCase") || Contains(text, "unittest")) modules.push_back(path);
-  }
-  return modules;
-}
 
 // Discovery descends only through packages, so it must start where most tests' names do.
 std::string DiscoveryOptions(const FileTree& tree, const std::string& project,
@@ -74,13 +50,7 @@ std::string DetectUnittest(const RunnerChoice& choice, Toolchain& toolchain) {
     modules = TestModules(*tree, choice.project);
   }
   if (modules.empty()) return "";
-  // The project's own environment has its dependencies, which another Python with pytest lacks.
-  if (std::ranges::any_of(toolchain.dependency_folders(), [](const std::string& folder) {
-        return BaseName(folder) != "node_modules";
-      })) {
-    toolchain.Add("python3");
-  }
-  toolchain.AddInterpreter("python");
+  AddOwnInterpreter(toolchain);
   if (!toolchain.interpreter("python") ||
       python::HasPackage(*toolchain.interpreter("python"), "pytest"))
     return "";
@@ -103,10 +73,7 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeUnittestRunner(const RunnerChoic
   RE2::GlobalReplace(&text, *kModuleOption,
                      fmt::format(R"(\1{}/patchvet_unittest.py\2)", kSandboxLibraryFolder));
   ASSIGN_OR_RETURN(ShellCommand hooked, ShellCommand::Parse(text));
-  if (const std::optional<Interpreter>& python = toolchain.interpreter("python");
-      python && choice.command.empty()) {
-    hooked.words[0] = python->executable;
-  }
+  UseInterpreter(choice, toolchain, hooked);
   ASSIGN_OR_RETURN(Invocation invocation,
                    PlanInvocation(hooked, choice.before, choice.env, toolchain));
   return std::make_unique<HookedRunner>(choice, command.text, std::move(invocation),
@@ -115,15 +82,34 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeUnittestRunner(const RunnerChoic
 
 }  // namespace
 
+FileRole UnittestRoleOf(const FileChange& change, std::string_view project, const FileTree& base) {
+  const bool is_package = BaseName(change.path) == "__init__.py";
+  const std::string_view module = is_package ? Parent(change.path) : change.path;
+  const bool shadows = BaseName(module) == (is_package ? "unittest" : "unittest.py") &&
+                       !base.Mode(JoinPath(Parent(module), "__init__.py"));
+  if (shadows && !change.before) return FileRole::kSettings;
+  if (change.path.ends_with(".py")) return PytestRoleOf(change, project, base);
+  return IsSurelyTest(change, project, base) ? FileRole::kTests : FileRole::kSource;
+}
+
+std::vector<std::string> TestModules(const FileTree& tree, const std::string& project) {
+  static const LazyRE2 kNeedsPytest = {R"((?m)^((import|from) pytest\b|(async )?def test))"};
+  std::vector<std::string> modules;
+  for (const std::string& path : PathsBelow(tree.Paths(), project)) {
+    const bool is_named = BaseName(path).starts_with("test") || path.ends_with("_test.py");
+    if (!path.ends_with(".py") || !is_named) continue;
+    const std::string text = tree.Read(path).value_or(File{}).content;
+    if (RE2::PartialMatch(text, *kNeedsPytest)) return {};
+    if (Contains(text, "TestCase") || Contains(text, "unittest")) modules.push_back(path);
+  }
+  return modules;
+}
+
 RunnerKind UnittestKind() {
-  return {
-      .precedence = 1,
-      .detect = DetectUnittest,
-      .understands = RunsUnittest,
-      .make = MakeUnittestRunner,
-      .holds_tests = [](const std::string& path, std::string_view /*project*/,
-                        const FileTree& /*tree*/, size_t /*seen*/) { return IsNamedAsTest(path); },
-      .loses_ties = true};
+  return {.precedence = 1,
+          .detect = DetectUnittest,
+          .understands = RunsUnittest,
+          .make = MakeUnittestRunner};
 }
 
 }  // namespace patchvet::python

@@ -62,16 +62,23 @@ def _installations(workspace: Path) -> Iterator[Path]:
             names[:] = [name for name in names if name not in ("go", "cargo", "maven")]
 
 
-def _sources(top: Path) -> dict[str, list[Path]]:
-    """The project's Python files, by name."""
-    found: dict[str, list[Path]] = {}
+def _own_folders(top: Path) -> Iterator[tuple[str, list[str]]]:
+    """The project's folders, each with its files."""
     for folder, names, files in os.walk(top):
-        if "pyvenv.cfg" in files or (_holds_packages(names) and Path(folder) != top):
+        is_environment = "pyvenv.cfg" in files or "conda-meta" in names
+        if is_environment or (_holds_packages(names) and Path(folder) != top):
             names.clear()
             continue
         is_root = "setup.py" in files or "pyproject.toml" in files
         skipped = ("node_modules", ".git", ".patchvet", *(["build"] if is_root else []))
         names[:] = sorted(name for name in names if name not in skipped)
+        yield folder, files
+
+
+def _sources(top: Path) -> dict[str, list[Path]]:
+    """The project's Python files, by name."""
+    found: dict[str, list[Path]] = {}
+    for folder, files in _own_folders(top):
         for name in files:
             if name.endswith(".py"):
                 found.setdefault(name, []).append(Path(folder, name))
@@ -101,9 +108,12 @@ def _remove(path: Path) -> None:
         path.unlink()
 
 
-def _point_at_source(record: Path, sources: dict[str, list[Path]]) -> None:
-    """Turns an ordinary install of the project into an editable one."""
-    packages = record.parent
+def point_at_source(record: Path, project: Path) -> list[Path]:
+    """Turns an ordinary install of the project into an editable one.
+
+    Returns the files that the build made, where they are now.
+    """
+    packages, sources, made = record.parent, _sources(project), []
     by_top: dict[str, list[Path]] = {}
     with open(record / "RECORD", newline="", encoding="utf-8") as rows:
         for file in (Path(row[0]) for row in csv.reader(rows) if row):
@@ -112,6 +122,7 @@ def _point_at_source(record: Path, sources: dict[str, list[Path]]) -> None:
     for top, files in by_top.items():
         source = _source_of(packages, files, sources)
         if source is None:
+            made += [packages / file for file in files]
             continue
         for file in files:
             own = source.joinpath(*file.parts[1:])
@@ -120,6 +131,7 @@ def _point_at_source(record: Path, sources: dict[str, list[Path]]) -> None:
             else:  # Made by the build: a version, or an extension.
                 own.parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(str(packages / file), own)
+                made.append(own)
         # Other packages may share a namespace with it.
         left = [file for file in (packages / top).rglob("*") if file.is_file()]
         is_shared = any(file.suffix != ".pyc" for file in left)
@@ -130,6 +142,16 @@ def _point_at_source(record: Path, sources: dict[str, list[Path]]) -> None:
             (packages / f"patchvet-{top}.pth").write_text(f"{line}\n", encoding="utf-8")
         else:
             (packages / top).symlink_to(os.path.relpath(source, packages))
+    return made
+
+
+def remove_compiled_modules(project: Path) -> None:
+    """One that Cython or mypyc made of plain Python would hide a patch to that."""
+    for folder, files in _own_folders(project):
+        for name in files:
+            stem = re.fullmatch(r"(\w+)\.(cpython-[\w-]+|abi3)\.so", name)
+            if stem and f"{stem[1]}.py" in files:
+                Path(folder, name).unlink()
 
 
 def _is_copied_from(record: Path, workspace: Path) -> bool:
@@ -196,7 +218,6 @@ def _relocate_script(script: Path, workspace: Path) -> None:
 
 def finish(virtualenv: Path, workspace: Path) -> None:
     """Also marks the virtualenv of `prepare`, if something was installed there."""
-    sources = None
     for folder in list(_installations(workspace)):
         if folder.name == "bin":
             _relocate_virtualenv(folder.parent / "pyvenv.cfg")
@@ -207,9 +228,9 @@ def finish(virtualenv: Path, workspace: Path) -> None:
             (virtualenv / "used").touch()
         for record in folder.glob("*.dist-info"):
             if _is_copied_from(record, workspace):
-                sources = sources or _sources(workspace)
-                _point_at_source(record, sources)
+                point_at_source(record, workspace)
         _relocate_packages(folder, workspace)
+    remove_compiled_modules(workspace)
 
 
 if __name__ == "__main__":
