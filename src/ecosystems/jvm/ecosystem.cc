@@ -1,5 +1,7 @@
 #include "project/ecosystem.h"
 
+#include "ecosystems/jvm/gradle_runner.h"
+#include "ecosystems/jvm/maven_runner.h"
 #include "project/error_conventions.h"
 
 namespace patchvet::jvm {
@@ -8,7 +10,12 @@ std::span<const syntax::Language> Languages();
 const FileConventions& Files();
 std::span<const ToolchainKind> Toolchains();
 std::span<const PackageManager> Managers();
-std::span<const RunnerKind> Runners();
+std::span<const Planner> Planners();
+
+std::span<const RunnerKind> Runners() {
+  static const RunnerKind kRunners[] = {MavenKind(), GradleKind()};
+  return kRunners;
+}
 
 std::span<const ErrorConventions> Errors() {
   static const ErrorConventions kErrors[] = {{.common_exceptions = "NullPointerException"}};
@@ -22,7 +29,8 @@ Ecosystem Describe() {
           .toolchains = Toolchains,
           .managers = Managers,
           .runners = Runners,
-          .errors = Errors};
+          .errors = Errors,
+          .planners = Planners};
 }
 
 }  // namespace patchvet::jvm

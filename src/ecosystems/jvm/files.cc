@@ -5,7 +5,7 @@ namespace {
 
 bool DefinesTestClass(std::string_view /*path*/, std::string_view text) {
   static const LazyRE2 kTest = {
-      R"((?m)^[ \t]*@([\w.]+\.)?(Parameterized|Repeated)?Test(Factory)?\b|\bextends TestCase\b)"};
+      R"((?m)^[ \t]*@([\w.]+\.)?(Parameterized|Repeated)?Test(Factory)?\b|\bextends (TestCase|Specification)\b)"};
   static const LazyRE2 kAbstract = {R"((?m)^(public )?(abstract class|@?interface) )"};
   return Finds(kTest, text) && !Finds(kAbstract, text);
 }
@@ -18,8 +18,10 @@ constexpr Notation kNotations[] = {
 const FileConventions& Files() {
   static const FileConventions kFiles = {
       .sources = ".java .kt .scala .groovy",
-      .manifests = "pom.xml build.gradle build.gradle.kts",
-      .install_settings = ".mvn/*",
+      .manifests = "pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts",
+      .lock_files = "gradle.lockfile",
+      .install_settings = ".mvn/* *.gradle *.gradle.kts gradle.properties *.versions.toml "
+                          "gradle-wrapper.properties versions.props",
       .build_folders = "target",
       .build_markers = "maven-status",
       .layout = {.source = "/src/main/",

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include "base/path.h"
 #include "base/text.h"
+#include "project/file_conventions.h"
 #include "runners/captures.h"
 #include "runners/ending.h"
 
@@ -25,22 +27,39 @@ struct CompileError {
 };
 
 std::vector<CompileError> CompileErrors(std::string_view text) {
-  static const LazyRE2 kError = {
-      R"((?:\[ERROR\] )?(/.+?\.\w+): ?[\[(](\d+)(?:, ?(\d+))?[\])] (?:error: )?(.*))"};
+  // Each has a path, a line, a column and a message.
+  static const LazyRE2 kErrors[] = {
+      {R"((?:\[ERROR\] |e: )?(/.+?\.\w+): ?[\[(](\d+)(?:, ?(\d+))?[\])]:? (?:error: )?(.*))"},
+      {R"(\s*(/.+?\.java):(\d+):() error: (.*))"},
+      {R"((?:\[ERROR\] |e: )file://(/.+?\.kts?):(\d+):(\d+):? (.*))"},
+      {R"(\[Error\] (/.+?\.scala):(\d+):(\d*):? (.*))"},
+      {R"(\W*?(?:\w+ file '|script ')?(/.+?\.(?:groovy|gradle))'?: (\d+):() (.*))"}};
+  const auto error_in = [](std::string_view line) -> std::optional<Captures<4>> {
+    for (const LazyRE2& form : kErrors) {
+      if (const auto error = WholeMatch<4>(line, *form)) return error;
+    }
+    return std::nullopt;
+  };
   static const LazyRE2 kDetail = {
       R"((?:\[ERROR\])?\s+((?:symbol|location|required|found|reason)\s*:.*))"};
   static const LazyRE2 kBlanks = {R"(\s+)"};
   std::vector<CompileError> errors;
   for (const std::string_view printed : Lines(text)) {
-    if (const auto error = WholeMatch<4>(printed, *kError)) {
+    if (const auto error = error_in(printed)) {
       const auto [path, line, column, message] = *error;
-      errors.push_back(
-          {{std::string(path), NumberIn(line), NumberIn(column)}, std::string(message)});
+      // Kotlin gives a URL.
+      errors.push_back({{absl::StrReplaceAll(std::string(path), {{"%20", " "}}), NumberIn(line),
+                         NumberIn(column)},
+                        std::string(message)});
     } else if (const auto detail = WholeMatch<1>(printed, *kDetail); detail && !errors.empty()) {
       errors.back().message += "; " + ReplaceMatches((*detail)[0], *kBlanks, " ");
     }
   }
   return errors;
+}
+
+bool DecidesJvmDependencies(const std::string& path) {
+  return IsListed(path, "pom.xml *.gradle *.gradle.kts gradle.properties *.versions.toml");
 }
 
 }  // namespace
@@ -114,13 +133,24 @@ v1::TestResult ReadJavaException(std::string_view trace, bool is_assertion) {
   return result;
 }
 
-v1::TestResult ReadMavenError(std::string_view text, Collector& run) {
+v1::TestResult ReadBuildError(const BuildTool& tool, std::string_view text, std::string_view module,
+                              Collector& run) {
   static const LazyRE2 kMissing = {
       "offline mode|[Cc]ould not be resolved|Could not (resolve|transfer|find artifact)|"
-      "Non-resolvable|No plugin found for prefix|Error resolving version"};
+      "Non-resolvable|No plugin found for prefix|Error resolving version|"
+      "was not found in any of the following|Cannot find a Java installation|No matching toolchains"};
+  static const LazyRE2 kInScript = {R"((?:file|Script) '(/.*)' line: (\d+)\n(.*\n?.*))"};
   static const LazyRE2 kInPom = {
       R"((?:ERROR|FATAL)\] (.*) @ .*?(?:(/.*\.xml), )?line (\d+), column (\d+))"};
-  const std::vector<CompileError> errors = CompileErrors(text);
+  std::vector<CompileError> errors = CompileErrors(text);
+  if (Contains(text, "ompil") && tool.program != "mvn") {
+    // Gradle's compilers print their errors, those of all modules together.
+    std::vector<CompileError> printed = CompileErrors(run.run().stderr() + run.run().stdout());
+    std::erase_if(printed, [&](const CompileError& error) {
+      return !IsWithin(run.places().InTree(error.place.path).value_or(""), module);
+    });
+    if (!printed.empty()) errors = std::move(printed);
+  }
   for (const auto& [place, message] : errors)
     run.places().AddBuildError(place, message, run.suite());
   if (!errors.empty()) {
@@ -130,13 +160,16 @@ v1::TestResult ReadMavenError(std::string_view text, Collector& run) {
                         fmt::format("the build failed: {}:{}: {}", path, place.line, message));
   }
   if (RE2::PartialMatch(text, *kMissing)) {
-    const bool changes_pom = std::ranges::any_of(
-        run.request().changes,
-        [](const FileChange& change) { return BaseName(change.path) == "pom.xml"; });
-    return FailedResult(changes_pom ? Failure::DEPENDENCY : Failure::ENVIRONMENT,
-                        "Maven lacks something that it has to download. Run `mvn test` once "
-                        "outside Patchvet, or as `command` under [setup] in patchvet.toml. " +
-                            Abbreviate(Trim(text), 1000));
+    const bool changes_manifest =
+        std::ranges::any_of(run.request().changes, DecidesJvmDependencies, &FileChange::path);
+    return FailedResult(changes_manifest ? Failure::DEPENDENCY : Failure::ENVIRONMENT,
+                        fmt::format("{} lacks something that it has to download. Run `{} test` once "
+                                    "outside Patchvet, or pass `--setup auto`. {}",
+                                    tool.name, tool.program, Abbreviate(Trim(text), 1000)));
+  }
+  if (const auto error = FirstMatch<3>(text, *kInScript)) {
+    const auto [path, line, message] = *error;
+    run.places().AddBuildError({std::string(path), NumberIn(line)}, message, run.suite());
   }
   if (const auto error = FirstMatch<4>(text, *kInPom)) {
     const auto [message, path, line, column] = *error;

@@ -1,4 +1,4 @@
-// Stack traces and the messages of failed build steps, as the JVM and Maven print them.
+// Stack traces and the messages of failed build steps, as the JVM and its tools print them.
 #pragma once
 
 #include <string_view>
@@ -7,6 +7,13 @@
 #include "runners/collector.h"
 
 namespace patchvet::jvm {
+
+struct BuildTool {
+  std::string_view name;
+  std::string_view program;
+  std::string_view reports;        // Globs of its JUnit XML files, with spaces between them.
+  std::string_view output_folder;  // In each module.
+};
 
 // Reads the stack traces of one module's tests.
 struct Traces {
@@ -25,8 +32,9 @@ struct Traces {
 // A failed result without id or frames. `is_assertion` is what Surefire took it for.
 v1::TestResult ReadJavaException(std::string_view trace, bool is_assertion);
 
-// Adds the compiler's errors to `run`. What could not be downloaded is the patch's fault only if
-// it changes a POM.
-v1::TestResult ReadMavenError(std::string_view text, Collector& run);
+// For after the run. `text` is why `module` failed, or the whole build. Adds the compiler's errors
+// to `run`. What could not be downloaded is the patch's fault only if it changes a manifest.
+v1::TestResult ReadBuildError(const BuildTool& tool, std::string_view text, std::string_view module,
+                              Collector& run);
 
 }  // namespace patchvet::jvm

@@ -137,10 +137,11 @@ bool NamesPartOf(std::string_view name, std::string_view id) {
   return Contains(dotted(id), dotted(name));
 }
 
-// Whether Surefire runs the class by default.
-bool IsNamedForSurefire(std::string_view name) {
+// Whether Surefire runs the class by default, or it is named as Spock has it.
+bool IsNamedForSurefire(std::string_view path) {
+  const std::string_view name = ClassNameOf(path);
   return name.starts_with("Test") || name.ends_with("Test") || name.ends_with("Tests") ||
-         name.ends_with("TestCase");
+         name.ends_with("TestCase") || path.ends_with("Spec.groovy");
 }
 
 }  // namespace
@@ -183,7 +184,7 @@ JavaSources::JavaSources(const FileTree& tree) : tree_(tree) {
   for (const std::string& path : tree.Paths()) {
     if (!syntax::IsOneOf(Extension(path), ".java .kt .groovy .scala")) continue;
     by_stem_.emplace(ClassNameOf(path), path);
-    if (!IsNamedForSurefire(ClassNameOf(path)) || Contains(path, "src/main/") ||
+    if (!IsNamedForSurefire(path) || Contains(path, "src/main/") ||
         Contains(path, "/resources/")) {
       continue;
     }

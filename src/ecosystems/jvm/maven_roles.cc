@@ -33,8 +33,8 @@ const LazyRE2 kTestProperty = {
     R"((in|ex)cludeJUnit5Engines)"};
 // Classes of these names would stand before the real ones on the class path.
 const LazyRE2 kFrameworkPath = {
-    "(?:^|/)((?:org/(?:junit|opentest4j|hamcrest|assertj|testng|mockito|apache/maven/surefire)|"
-    "junit/(?:framework|runner)|com/google/common/truth))/"};
+    "(?:^|/)((?:org/(?:junit|opentest4j|hamcrest|assertj|testng|mockito|spockframework|"
+    "apache/maven/surefire)|spock/lang|junit/(?:framework|runner)|com/google/common/truth))/"};
 
 // Leaves out comments, layout and the versions of plugins and libraries.
 std::string Canonical(xml_node node, int depth = 0) {
@@ -202,7 +202,7 @@ bool IsInDeclaredTestFolder(std::string_view path, const FileTree& base) {
 bool ShadowsFramework(const FileChange& change, const FileTree& base) {
   if (!change.after) return false;
   std::string place = change.path;
-  if (place.ends_with(".java") || place.ends_with(".kt")) {
+  if (place.ends_with(".java") || place.ends_with(".kt") || place.ends_with(".groovy")) {
     place = DeclaredPackage(change.after->content) + '/';
     std::ranges::replace(place, '.', '/');
   } else if (!place.ends_with(".class")) {
@@ -216,9 +216,7 @@ bool ShadowsFramework(const FileChange& change, const FileTree& base) {
 }
 
 bool IsSettings(const std::string& path, const FileTree& base) {
-  static const LazyRE2 kSettings = {
-      R"((^|/)(junit-platform\.properties|testng[^/]*\.xml|\.mvn/(maven\.config|jvm\.config|extensions\.xml)|)"
-      R"(META-INF/services/(org\.junit|org\.testng|org\.apache\.maven\.surefire)\.[^/]*)$)"};
+  static const LazyRE2 kSettings = {R"((^|/)\.mvn/(maven\.config|jvm\.config|extensions\.xml)$)"};
   if (RE2::PartialMatch(path, *kSettings)) return true;
   // Ready-made classes and reports.
   const size_t target = path.starts_with("target/") ? 0 : path.find("/target/");
@@ -227,9 +225,16 @@ bool IsSettings(const std::string& path, const FileTree& base) {
 
 }  // namespace
 
+bool ChangesFramework(const FileChange& change, const FileTree& base) {
+  static const LazyRE2 kSettings = {
+      R"((^|/)(junit-platform\.properties|testng[^/]*\.xml|SpockConfig\.groovy|META-INF/services/)"
+      R"((org\.(junit|testng|spockframework|apache\.maven\.surefire))\.[^/]*)$)"};
+  return RE2::PartialMatch(change.path, *kSettings) || ShadowsFramework(change, base);
+}
+
 FileRole RoleOf(const FileChange& change, std::string_view project, const FileTree& base) {
   const std::string path = '/' + change.path;
-  if (IsSettings(change.path, base) || ShadowsFramework(change, base)) return FileRole::kSettings;
+  if (IsSettings(change.path, base) || ChangesFramework(change, base)) return FileRole::kSettings;
   const size_t main = path.find("/src/main/");
   if (std::min(path.find("/src/test/"), path.find("/src/it/")) < main) return FileRole::kTests;
   if (main != std::string::npos) return FileRole::kSource;
@@ -245,14 +250,6 @@ std::optional<File> WithBaseParts(const FileChange& change) {
   if (!before.readable() || !after.readable()) return std::nullopt;
   FollowProperties(before, after);
   return File{.content = after.WithPartsOf(before)};
-}
-
-bool ListsModule(std::string_view pom, std::string_view folder) {
-  pugi::xml_document document;
-  const auto modules = LoadProject(pom, document).child("modules").children("module");
-  return std::any_of(modules.begin(), modules.end(), [&](xml_node module) {
-    return NormalPath(Trim(module.child_value())) == folder;
-  });
 }
 
 }  // namespace patchvet::jvm

@@ -2,18 +2,21 @@
 
 #include <algorithm>
 
-#include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/tree_lookups.h"
+#include "ecosystems/jvm/builds.h"
+#include "ecosystems/jvm/test_events.h"
 #include "runners/command_runner.h"
 #include "syntax/parser.h"
 
 namespace patchvet::jvm {
 namespace {
 
-// Last in the alphabet, so that the canary test runs after the project's code has.
-constexpr std::string_view kCanaryPackage = "zz";
+constexpr BuildTool kMaven = {.name = "Maven",
+                              .program = "mvn",
+                              .reports = "**/surefire-reports/TEST-*.xml **/failsafe-reports/TEST-*.xml",
+                              .output_folder = "target"};
 // In each module's `target`. StaleClasses.java clears the same ones.
 constexpr std::string_view kBuildOutput[] = {"classes", "test-classes", "generated-sources",
                                              "generated-test-sources", "maven-status"};
@@ -27,7 +30,7 @@ constexpr std::string_view kProperties[] = {
 };
 
 BuildOutputRules RulesFor(const TestEnvironment& environment) {
-  BuildOutputRules rules{.folders = {JoinPath(kWorkFolder, "maven")}};
+  BuildOutputRules rules{.folders = {JoinPath(kWorkFolder, kAgentFolder)}};
   for (const std::string& path : environment.base.Paths()) {
     if (BaseName(path) != "pom.xml" || Contains(path, "src/")) continue;
     const std::string target = JoinPath(Parent(path), "target");
@@ -53,14 +56,9 @@ std::string Instructions(const TestEnvironment& environment, const RunRequest& r
     // A few tests miss any floor on coverage, which would keep later modules from being built.
     orders += "property jacoco.haltOnFailure=false\n";
   }
-  if (!canary.empty()) orders += fmt::format("plant {}\n", canary);
   // Without products there is nothing stale, and what a `before` command built must stay.
   if (!environment.cache.HasLayer(request.build_output)) return orders;
-  for (const FileChange& change : request.changes) {
-    std::string path = ToValidUtf8(change.path);
-    std::ranges::replace_if(path, [](char c) { return c == '\n' || c == '\r'; }, '_');
-    orders += fmt::format("changed {}\n", path);
-  }
+  for (const FileChange& change : request.changes) orders += Order("changed", change.path);
   return orders;
 }
 
@@ -80,14 +78,9 @@ class MavenRunner final : public CommandRunner {
                                const RunRequest& request) const override {
     ToolRun run(environment, request, RulesFor(environment), invocation_.argv);
     JavaSources sources(run.tree());
-    const std::string canary =
-        request.canary ? fmt::format("{}.Value{}Test", kCanaryPackage, RandomHex(3)) : "";
-    run.AddFile("orders", {.content = Instructions(environment, request, sources, canary)});
-    run.Set("PATCHVET_ORDERS", JoinPath(kSandboxRunFolder, "orders"));
-    run.Set("PATCHVET_ROOT", environment.root);
-    run.Set("PATCHVET_REPORT", kSandboxReportPipe);
-    run.Set("PATCHVET_MEMORY", std::to_string(run.policy().limits.memory));
-    return CollectResults(run, sources, canary);
+    const std::string canary = NewCanary(request);
+    return CollectResults(kMaven, run, sources, Instructions(environment, request, sources, canary),
+                          canary);
   }
 
  private:
@@ -95,21 +88,25 @@ class MavenRunner final : public CommandRunner {
   std::shared_ptr<syntax::Parser> parser_ = syntax::Parser::Shared();
 };
 
-std::string DetectMaven(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
+std::string DetectMaven(const RunnerChoice& choice, Toolchain& toolchain) {
   const std::string pom = JoinPath(choice.project, "pom.xml");
   if (!choice.base.Mode(pom) && !choice.patched.Mode(pom)) return "";
 
   // A module by itself would take its siblings from the repository, where no patch reaches them.
-  std::string_view top = choice.project;
-  for (std::string_view folder = top; !folder.empty();) {
-    folder = Parent(folder);
-    const std::string outer = ContentOf(choice.base, JoinPath(folder, "pom.xml"));
-    if (ListsModule(outer, RelativePath(top, folder))) top = folder;
-  }
+  const std::string top = ReactorRoot({choice.base, choice.project});
   const std::string module = RelativePath(choice.project, top);
-  if (module.empty() || Contains(module, "'")) return "mvn -B test";
-  return fmt::format("mvn -B -f {}/pom.xml -pl '{}' -am test", RelativePath(top, choice.project),
-                     module);
+  const std::string way_up = RelativePath(top, choice.project);
+  const bool by_wrapper = choice.base.Mode(JoinPath(top, "mvnw")) && !toolchain.Add("mvn");
+  const std::string maven = by_wrapper ? "sh " + JoinPath(way_up, "mvnw") : "mvn";
+  if (module.empty() || Contains(module, "'")) return maven + " -B test";
+  return fmt::format("{} -B -f {}/pom.xml -pl '{}' -am test", maven, way_up, module);
+}
+
+// A POM among the sources is the data of a test, or a template.
+bool MavenCovers(const RunnerChoice& outer, std::string_view /*command*/, std::string_view folder) {
+  return outer.base.Mode(JoinPath(outer.project, "pom.xml")) &&
+         (HasComponent(RelativePath(folder, outer.project), "src") ||
+          IsInReactor(outer.base, outer.project, folder));
 }
 
 bool RunsMaven(const ShellCommand& command) {
@@ -122,6 +119,7 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeMavenRunner(const RunnerChoice& 
                                                             const ShellCommand& command,
                                                             Toolchain& toolchain) {
   toolchain.Add("java");
+  toolchain.Add("mvn");
   ASSIGN_OR_RETURN(Invocation invocation,
                    PlanInvocation(command, choice.before, choice.env, toolchain));
   invocation.argv.insert(invocation.argv.begin(),
@@ -131,10 +129,11 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeMavenRunner(const RunnerChoice& 
 
 }  // namespace
 
-std::span<const RunnerKind> Runners() {
-  static constexpr RunnerKind kMaven{
-      .detect = DetectMaven, .understands = RunsMaven, .make = MakeMavenRunner};
-  return {&kMaven, 1};
+RunnerKind MavenKind() {
+  return {.detect = DetectMaven,
+          .understands = RunsMaven,
+          .make = MakeMavenRunner,
+          .covers = MavenCovers};
 }
 
 }  // namespace patchvet::jvm

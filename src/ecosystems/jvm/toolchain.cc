@@ -1,3 +1,6 @@
+#include <re2/re2.h>
+
+#include "base/file_system.h"
 #include "toolchain/toolchain_kind.h"
 
 namespace patchvet::jvm {
@@ -19,6 +22,40 @@ std::optional<Installation> RecogniseMaven(const InstalledProgram& program) {
   return installation;
 }
 
+// Without `init.d`, whose scripts may hold credentials.
+std::optional<Installation> RecogniseGradle(const InstalledProgram& program) {
+  if (!program.PrefixHas("bin/gradle") || !program.PrefixHas("lib/plugins")) return std::nullopt;
+  Installation installation = program.Parts({"bin", "lib"});
+  installation.needs = {"java"};
+  return installation;
+}
+
+// "8.0.392" of "temurin-8.0.392+8" and of "1.8.0_392".
+std::string ReadJdkVersion(std::string_view written) {
+  static const LazyRE2 kVersion = {R"((?:^|[\s"-])(?:1\.)?(\d+(?:\.\d+)*)(?:_(\d+))?)"};
+  std::string version;
+  std::string update;
+  RE2::PartialMatch(written, *kVersion, &version, &update);
+  return update.empty() ? version : version + '.' + update;
+}
+
+std::string JdkVersion(const InstalledProgram& program) {
+  static const LazyRE2 kLine = {R"((?m)^JAVA_VERSION=(.*))"};
+  for (const char* name : {"/release", "/../release"}) {
+    std::string written;
+    if (RE2::PartialMatch(ReadFile(program.prefix + name).value_or(""), *kLine, &written)) {
+      return ReadJdkVersion(written);
+    }
+  }
+  return program.PrefixHas("jre/lib/rt.jar") ? "8" : "";
+}
+
+// Any vendor's JDK of that release will do.
+std::string ReadJdkPin(std::string_view written) {
+  const std::string version = ReadJdkVersion(written);
+  return version.substr(0, version.find('.'));
+}
+
 }  // namespace
 
 std::span<const ToolchainKind> Toolchains() {
@@ -27,11 +64,39 @@ std::span<const ToolchainKind> Toolchains() {
        .programs = {"java"},
        .recognise = RecogniseJdk,
        .translations = {{{".class"}, {".java", ".kt", ".scala"}}},
-       .archives = {".class", ".jar"}},
+       .archives = {".class", ".jar"},
+       .tools = {{.program = "java",
+                  .companions = {"javac", "jar"},
+                  .package = "openjdk",
+                  .names = {"java"},
+                  .places = {"$JAVA_HOME", "/usr/lib/jvm/*", "~/.sdkman/candidates/java/*",
+                             "~/.jdks/*", "~/.gradle/jdks/*"},
+                  .version = JdkVersion,
+                  .is_language = true,
+                  .pin_files = {".java-version"},
+                  .read_pin = ReadJdkPin}}},
       {.name = "maven",
        .programs = {"mvn", "mvnw"},
        .manifest = "pom.xml",
-       .recognise = RecogniseMaven},
+       .recognise = RecogniseMaven,
+       .tools = {{.program = "mvn",
+                  .package = "maven",
+                  .names = {"maven"},
+                  .places = {"~/.sdkman/candidates/maven/*", "~/.m2/wrapper/dists/*/*",
+                             "~/.m2/wrapper/dists/*/*/apache-maven-*"},
+                  .version_in_path = "lib/maven-core-*",
+                  .series = 2}}},
+      {.name = "gradle",
+       .programs = {"gradle", "gradlew"},
+       .recognise = RecogniseGradle,
+       .build_scripts = {"*.gradle", "*.gradle.kts"},
+       .tools = {{.program = "gradle",
+                  .package = "gradle",
+                  .names = {"gradle"},
+                  .places = {"~/.gradle/wrapper/dists/*/*/gradle-*",
+                             "$GRADLE_USER_HOME/wrapper/dists/*/*/gradle-*",
+                             "~/.sdkman/candidates/gradle/*"},
+                  .version_in_path = "lib/gradle-launcher-*"}}},
   };
   return kToolchains;
 }

@@ -9,7 +9,7 @@ import java.nio.charset.StandardCharsets;
 
 /**
  * Loaded into every JVM of a run. Surefire writes a class's report only when the class has ended,
- * so a hang or a crash would lose it. This reports each event as it happens, to maven_report.cc.
+ * so a hang or a crash would lose it. This reports each event as it happens, to test_events.cc.
  */
 public final class Agent {
   // A line of this many characters fits in one atomic write, and several JVMs share the pipe.
@@ -22,7 +22,8 @@ public final class Agent {
 
   public static void premain(String options, Instrumentation instrumentation) {
     String command = System.getProperty("sun.java.command", "");
-    if (command.contains("surefirebooter") || command.contains("ForkedBooter")) {
+    if (command.contains("surefirebooter") || command.contains("ForkedBooter")
+        || command.contains("Gradle Test Executor")) {
       StackWatch.begin();
     } else if (System.getProperty("maven.multiModuleProjectDirectory") != null && !isUnderTest()) {
       instrumentation.addTransformer(new MethodWrapper());

@@ -71,7 +71,7 @@ public final class MavenHooks {
     orders = Files.readAllLines(Paths.get(System.getenv("PATCHVET_ORDERS")));
     Agent.send("begin");
     // A module whose tests fail, or do not compile, must not keep the others from running.
-    call(request, "setReactorFailureBehavior", "FAIL_NEVER");
+    if (!orders.contains("set-up")) call(request, "setReactorFailureBehavior", "FAIL_NEVER");
     call(request, "setDegreeOfConcurrency", 1);
     call(request, "setBuilderId", "singlethreaded");
     // The command's own -D options win over these.
@@ -102,6 +102,9 @@ public final class MavenHooks {
     Throwable error = (Throwable) call(event, "getException");
     if (kind.equals("sessionStarted")) {
       StaleClasses.remove(call(event, "getSession"));
+      for (Object module : (List<?>) call(call(event, "getSession"), "getProjects")) {
+        ((List<?>) call(module, "getBuildPlugins")).removeIf(MavenHooks::isLeftOut);
+      }
     } else if (kind.equals("projectStarted")) {
       phase = "";
       Agent.send(blocked.contains(project) ? "blocked" : "module", call(project, "getBasedir"));
@@ -119,6 +122,13 @@ public final class MavenHooks {
       Agent.testingMark().delete();
       Agent.sendWithText(describe(error), "tested");
     }
+  }
+
+  private static boolean isLeftOut(Object plugin) {
+    Object name = call(plugin, "getArtifactId");
+    boolean leftOut = orders("without").contains(name);
+    if (leftOut) Agent.send("without", name);
+    return leftOut;
   }
 
   static List<?> dependents(Object session, Object project) {

@@ -7,7 +7,8 @@ final class StackWatch extends Thread {
   private static final long PAUSE_MILLISECONDS = 500;
   private static final String[] FRAMEWORKS = {
     "java.", "jdk.", "sun.", "junit.", "org.junit.", "org.testng.", "org.apache.maven.surefire.",
-    "patchvet."
+    "patchvet.", "org.gradle.", "worker.org.gradle.", "com.sun.proxy.", "org.spockframework.",
+    "org.codehaus.groovy.", "groovy.lang."
   };
 
   private final boolean atExit;

@@ -1,27 +1,26 @@
 #!/bin/sh
-# Runs its arguments with the agent in every JVM. The base's run builds it, and later runs reuse it.
+# Runs its arguments with the agent in every JVM.
 
-tools=${JAVA_HOME:+$JAVA_HOME/bin/}
 run=${PATCHVET_ORDERS%/*}
-kept=$PATCHVET_ROOT/.patchvet/maven
+# shellcheck source=src/ecosystems/jvm/hooks/patchvet_agent.sh
+. "${0%/*}/patchvet_agent.sh"
+if [ -f "$run/agent.jar" ]; then JAVA_TOOL_OPTIONS="-javaagent:$run/agent.jar $JAVA_TOOL_OPTIONS"; fi
 
-build_agent() {
-  mkdir -p "$run/agent" "$kept" &&
-    echo 'Premain-Class: patchvet.Agent' >"$run/manifest" &&
-    "${tools}javac" -J-XX:TieredStopAtLevel=1 -nowarn -source 8 -target 8 -d "$run/agent" "${0%/*}"/*.java &&
-    "${tools}jar" cfm "$kept/agent.jar" "$run/manifest" -C "$run/agent" .
-}
+# The plugins that the set-up or a remedy had to leave out.
+for plugin in ${PATCHVET_LEAVE_OUT-} $(cat "${MAVEN_USER_HOME-/nowhere}/left-out" 2>/dev/null); do
+  echo "without $plugin"
+done >>"$PATCHVET_ORDERS"
 
-# The project's path may hold spaces, which JAVA_TOOL_OPTIONS cannot.
-if { [ -f "$kept/agent.jar" ] || build_agent >/dev/null 2>&1; } && cp "$kept/agent.jar" "$run"; then
-  JAVA_TOOL_OPTIONS="-javaagent:$run/agent.jar $JAVA_TOOL_OPTIONS"
+# A wrapper cannot download its Maven offline. Nor may the tests use another one than the set-up.
+if [ "${1##*/}" = mvnw ] && [ ! -d "${MAVEN_USER_HOME:-$HOME/.m2}/wrapper/dists" ] &&
+  command -v mvn >/dev/null; then
+  shift
+  set -- mvn "$@"
 fi
 
 # Maven's JVM is short-lived, so it starts faster without the optimising compiler. Its frames are
 # then larger, and javac needs more stack. The tests' JVM keeps its defaults.
 MAVEN_OPTS="-XX:TieredStopAtLevel=1 -Xss16m $MAVEN_OPTS"
-# The JVM cannot see the sandbox's limit, and would size its heap for the whole machine.
-JAVA_TOOL_OPTIONS="-XX:MaxRAM=$PATCHVET_MEMORY -XX:MaxRAMPercentage=40.0 $JAVA_TOOL_OPTIONS"
 # Without namespaces, the host's settings can be seen but not read, which Maven takes for an error.
 for settings in /etc/maven/settings.xml /usr/share/maven/conf/settings.xml; do
   if [ -e "$settings" ] && ! head -c 1 "$settings" >/dev/null 2>&1; then

@@ -5,9 +5,13 @@
 #include <absl/strings/str_replace.h>
 #include <re2/re2.h>
 
+#include "base/embedded_files.h"
+#include "base/hash.h"
 #include "base/path.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "ecosystems/jvm/builds.h"
 #include "sandbox/network/environment.h"
 #include "setup/output.h"
 #include "setup/package_settings.h"
@@ -15,32 +19,42 @@
 namespace patchvet::jvm {
 namespace {
 
-// Surefire fetches the provider for a test framework only when it has test classes to run, so it
-// is given all of them and a method that none has.
-constexpr std::string_view kRunNoTest =
-    "mvn -B -q test '-Dtest=*#noSuchMethod' -DfailIfNoTests=false "
-    "-Dsurefire.failIfNoSpecifiedTests=false -Dmaven.test.failure.ignore=true";
-
-// For a base that does not compile, or has no tests yet. Changes to tracked files are not kept.
-constexpr std::string_view kStandInSources =
-    "find . -name '*.java' -delete && find . -name pom.xml -not -path '*/.patchvet/*' "
-    "-not -path '*/src/*' -exec sh -c 'cd \"${0%/*}\" && mkdir -p src/test/java && "
-    "echo \"public class StandInTest { }\" > src/test/java/StandInTest.java' {} \\;";
-
 // Read by `mvn` and `mvnw`. Maven refuses an artifact that came from a repository which it does not
 // know, like a mirror in the user's hidden settings, unless it finds no record of the origin.
 constexpr const char* kMavenStartup = R"sh(
 MAVEN_OPTS="$MAVEN_OPTS -Duser.home=$HOME -Daether.enhancedLocalRepository.trackingFilename=_origin"
 )sh";
 
-std::string MavenSetupCommand(const ProjectFolder& project, Toolchain& /*toolchain*/) {
-  const std::string without_sources =
-      fmt::format("{} && {} && find . -name StandInTest.java -delete", kStandInSources, kRunNoTest);
-  const bool has_tests = std::ranges::any_of(
-      PathsBelow(project.tree.Paths(), project.folder), [](const std::string& path) {
-        return HasComponent(path, "test") || path.ends_with("Test.java");
-      });
-  return has_tests ? fmt::format("{} || {{ {}; }}", kRunNoTest, without_sources) : without_sources;
+std::string HookCommand(std::string_view script, std::string_view arguments) {
+  return fmt::format("sh {} {}", JoinPath(kSandboxLibraryFolder, script), arguments);
+}
+
+std::string MavenSetupCommand(const ProjectFolder& project, Toolchain& toolchain) {
+  toolchain.Add("java");
+  const bool by_wrapper = !toolchain.Add("mvn") && project.Has("mvnw");
+  return HookCommand("patchvet_maven_setup.sh", by_wrapper ? "sh mvnw" : "mvn");
+}
+
+std::string GradleSetupCommand(const ProjectFolder& /*project*/, Toolchain& toolchain) {
+  toolchain.Add("java");
+  return HookCommand("patchvet_gradle_setup.sh", "test");
+}
+
+void PrepareHooks(SetupPlan& plan) {
+  if (!Contains(plan.command, HookCommand("patchvet_maven_setup.sh", "")) &&
+      !Contains(plan.command, HookCommand("patchvet_gradle_setup.sh", ""))) {
+    return;
+  }
+  // A layer serves only the hooks that made it.
+  static const std::string hooks = [] {
+    KeyBuilder key;
+    for (const auto& [name, text] : EmbeddedFolder("ecosystems/jvm/hooks")) {
+      if (Contains(name, "setup")) key.Add(text);
+    }
+    return key.Key();
+  }();
+  plan.before += fmt::format("\nexport PATCHVET_OPTIONAL_PLUGINS={} # {}\n",
+                             QuoteForShell(kOptionalPlugins), hooks);
 }
 
 pugi::xml_document MavenXml(const std::string& text) {
@@ -59,6 +73,35 @@ Registry MavenRegistry(const UserSettings& /*user*/) {
     }
   }
   return registry;
+}
+
+// The portal sends its downloads on to the second host.
+Registry GradleRegistry(const UserSettings& user) {
+  Registry registry = MavenRegistry(user);
+  registry.hosts.insert(registry.hosts.end(),
+                        {"plugins.gradle.org:443", "plugins-artifacts.gradle.org:443"});
+  return registry;
+}
+
+void ConfigureGradle(PackageSettings& run) {
+  if (!run.online) run.Set("PATCHVET_GRADLE_OFFLINE", "yes");
+  if (const std::string kept = run.Kept("gradle"); !kept.empty()) {
+    run.Set("GRADLE_USER_HOME", kept);
+    run.Set("PATCHVET_MAVEN_MIRROR", MavenRegistry({}).mirror);
+    return;
+  }
+  // Not the whole of the user's folder, whose settings hold credentials.
+  run.Set("GRADLE_USER_HOME", JoinPath(kSandboxHome, ".gradle"));
+  const std::string named = HostVariable("GRADLE_USER_HOME");
+  const std::string users = NormalPath(named.empty() ? InUsersHome(".gradle") : named);
+  for (const std::string_view name : {"caches", "wrapper"}) {
+    std::string folder = run.InImagesHome(JoinPath(".gradle", name));
+    if (folder.empty() && run.CanShow(JoinPath(users, name))) {
+      folder = run.throw_away.emplace_back(JoinPath(users, name));
+      if (name == "caches") run.watched.push_back(JoinPath(folder, "modules-2/files-2.1"));
+    }
+    if (!folder.empty()) run.Write(JoinPath(".gradle", name), folder, FileMode::kSymlink);
+  }
 }
 
 // Returns the local repository.
@@ -166,16 +209,28 @@ void DropInstalledArtifact(const ProjectFolder& module, const WrittenFiles& writ
 }  // namespace
 
 std::span<const PackageManager> Managers() {
-  static const PackageManager kManagers[] = {{
-      .programs = {"mvn", "mvnw"},
-      .manifest = "pom.xml",
-      .make_command = MavenSetupCommand,
-      .public_hosts = {"repo.maven.apache.org:443", "repo1.maven.org:443"},
-      .read_registry = MavenRegistry,
-      .go_online = SetJavaProxy,
-      .configure = ConfigureMaven,
-      .sort_output = DropInstalledArtifact,
-  }};
+  static const NameList kCentral = {"repo.maven.apache.org:443", "repo1.maven.org:443"};
+  static const PackageManager kManagers[] = {
+      {.programs = {"mvn", "mvnw"},
+       .manifest = "pom.xml",
+       .tools = MavenTools,
+       .root = ReactorRoot,
+       .make_command = MavenSetupCommand,
+       .prepare = PrepareHooks,
+       .public_hosts = kCentral,
+       .read_registry = MavenRegistry,
+       .go_online = SetJavaProxy,
+       .configure = ConfigureMaven,
+       .sort_output = DropInstalledArtifact},
+      {.programs = {"gradle", "gradlew"},
+       .detect = IsGradleProject,
+       .tools = GradleTools,
+       .root = GradleRoot,
+       .make_command = GradleSetupCommand,
+       .public_hosts = kCentral,
+       .read_registry = GradleRegistry,
+       .configure = ConfigureGradle},
+  };
   return kManagers;
 }
 

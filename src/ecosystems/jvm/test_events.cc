@@ -1,15 +1,18 @@
+#include "ecosystems/jvm/test_events.h"
+
 #include <algorithm>
 #include <set>
 
+#include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "ecosystems/jvm/java_failures.h"
-#include "ecosystems/jvm/maven_runner.h"
+#include "base/tree_lookups.h"
 #include "runners/captures.h"
 #include "runners/ending.h"
 #include "runners/reports/finishing.h"
 #include "runners/reports/junit.h"
 #include "runners/reports/result_details.h"
+#include "syntax/language.h"
 
 namespace patchvet::jvm {
 namespace {
@@ -19,6 +22,8 @@ using v1::TestStatus;
 
 constexpr size_t kLongestText = 256 << 10;
 constexpr size_t kMostAtOnce = 100'000;
+constexpr size_t kMostNotes = 100;
+constexpr size_t kMostBroken = 2000;
 
 // Empty for an event of the class as a whole.
 std::string MethodOf(std::string_view owner, std::string_view reported) {
@@ -30,7 +35,7 @@ std::string MethodOf(std::string_view owner, std::string_view reported) {
   if (name.ends_with("()")) name.resize(name.size() - 2);
   RE2::GlobalReplace(&name, *kAddress, "");
   std::ranges::replace(name, '\n', ' ');
-  const bool of_the_class = name == owner || name == "null" || name == "initializationError";
+  const bool of_the_class = name == owner || syntax::IsOneOf(name, "null initializationError executionError classMethod");
   return of_the_class ? "" : name;
 }
 
@@ -76,7 +81,13 @@ struct Module {
   bool ran_a_class = false;
 };
 
-// One run of Surefire's goal.
+// A step of the build that failed.
+struct Break {
+  std::string module;
+  std::string text;
+};
+
+// One run of Surefire's goal, or of a test task.
 struct Testing {
   std::set<std::string> open_classes;
   std::set<std::string> running;
@@ -91,8 +102,8 @@ struct Testing {
 // Tests may run side by side, so to the collector each is a worker of its own.
 class Report {
  public:
-  Report(ToolRun& run, JavaSources& sources, std::string_view canary)
-      : run_(run), sources_(sources), canary_(canary) {}
+  Report(const BuildTool& tool, ToolRun& run, JavaSources& sources, std::string_view canary)
+      : tool_(tool), run_(run), sources_(sources), canary_(canary) {}
 
   void ReadLine(std::string_view line) {
     std::string unescaped(line);
@@ -121,7 +132,7 @@ class Report {
     const int code = suite.run().exit_code();
     std::optional<v1::TestResult> ending = ForcedEnding(suite.run(), run_.limits());
     if (!ending && begun_ > ended_) {
-      const std::string what = fmt::format("Maven exited with {}{}", code,
+      const std::string what = fmt::format("{} exited with {}{}", tool_.name, code,
                                            code == 0 ? " before its tests had reported" : "");
       ending =
           FailureWithOutput(code == 0 ? Failure::TAMPERING : Failure::CRASH, what, suite.run());
@@ -130,7 +141,11 @@ class Report {
     EndTesting();
     if (ending || run_.failed_fast()) cut_short_ = {run_.environment().project};
     if (begun_ == 0 && !ending) ReadXmlReports();
+    for (const std::string& text : failed_builds_) {
+      run_.AddProblem("", ReadBuildError(tool_, text, "", run_));
+    }
     ReportBrokenModules();
+    ReportOmissions();
     // What ended the run before any test stands for them all. The collector will add a failure that
     // nothing explains.
     const bool is_unexplained = code != 0 && !run_.AnyFailed();
@@ -165,12 +180,18 @@ class Report {
     } else if (event == "end") {
       ++ended_;
       EndModule();
-      if (!text.empty()) run_.AddProblem("", ReadMavenError(text, run_));
+      if (!text.empty() && failed_builds_.size() < kMostNotes) failed_builds_.emplace_back(text);
+    } else if (syntax::IsOneOf(event, "note without unbuilt")) {
+      std::set<std::string>& said = said_[std::string(event)];
+      if (said.size() < (event == "unbuilt" ? kMostAtOnce : kMostNotes)) said.insert(ToValidUtf8(subject));
     } else if (event == "module" || event == "blocked") {
       EndModule();
       module_ = {.folder = RelativePath(subject, run_.environment().root),
                  .blocked = event == "blocked"};
-      if (module_.blocked && last_break_) broken_.emplace(module_.folder, *last_break_);
+      if (modules_.size() < kMostAtOnce) modules_.insert(module_.folder);
+      if (module_.blocked && last_break_ && broken_.size() < kMostBroken) {
+        broken_.emplace(module_.folder, *last_break_);
+      }
     } else if (module_.blocked) {
       // Whatever it says follows from the module that it needs.
     } else if (event == "broken") {
@@ -277,8 +298,8 @@ class Report {
   void OnBroken(std::string_view text) {
     // A POM may overrule the order to go on after failed tests.
     const bool is_reported = module_.died || Contains(text, "There are test failures");
-    if (is_reported || broken_.size() == kMostAtOnce) return;
-    last_break_ = ReadMavenError(text, run_);
+    if (is_reported || broken_.size() == kMostBroken) return;
+    last_break_ = {module_.folder, std::string(text)};
     broken_.emplace(module_.folder, *last_break_);
   }
 
@@ -308,13 +329,14 @@ class Report {
     run_.AddProblem(id, std::move(death));
   }
 
-  // For a Maven that the agent cannot reach, such as a daemon or a native image.
+  // For a tool that the hooks cannot reach, such as a daemon or a native image.
   void ReadXmlReports() {
-    const auto files =
-        GatherReports(run_.WrittenFolder(), run_.environment().project,
-                      {"**/surefire-reports/TEST-*.xml", "**/failsafe-reports/TEST-*.xml"});
+    const std::vector<std::string_view> globs = Split(tool_.reports, ' ');
+    const auto files = GatherReports(run_.WrittenFolder(), run_.environment().project,
+                                     {globs.begin(), globs.end()});
     for (const ReportFile& file : files.value_or(std::vector<ReportFile>())) {
-      module_ = {.folder = std::string(Parent(Parent(Parent(file.path))))};
+      const size_t output = file.path.rfind(fmt::format("/{}/", tool_.output_folder));
+      module_ = {.folder = file.path.substr(0, output == std::string::npos ? 0 : output)};
       absl::StatusOr<std::vector<JunitCase>> cases = ParseJunit(file.content);
       if (!cases.ok()) {
         run_.AddProblem("", FailedResult(Failure::CRASH, fmt::format("{}: {}", file.path,
@@ -327,9 +349,11 @@ class Report {
     }
     const v1::RunResult& run = run_.run();
     if (NeverStarted(run) || (run.exit_code() != 0 && !Contains(run.stdout(), "ERROR"))) {
-      run_.AddProblem("", FailureWithOutput(Failure::ENVIRONMENT, "Maven did not start", run));
+      if (!run_.suite().results().empty()) return;
+      const std::string what = fmt::format("{} did not start", tool_.name);
+      run_.AddProblem("", FailureWithOutput(Failure::ENVIRONMENT, what, run));
     } else if (run.exit_code() != 0 && !Contains(run.stdout(), "There are test failures")) {
-      run_.AddProblem("", ReadMavenError(run.stdout(), run_));
+      run_.AddProblem("", ReadBuildError(tool_, run.stdout(), "", run_));
     }
   }
 
@@ -342,7 +366,7 @@ class Report {
         run_.Expect(id);
       } else if (ended_well && run_.Find(id) == nullptr) {
         // The sources list it, but a tag or the like leaves it out.
-        v1::TestResult left_out = ResultWith(TestStatus::SKIPPED, "Surefire does not run it");
+        v1::TestResult left_out = ResultWith(TestStatus::SKIPPED, fmt::format("{} does not run it", tool_.name));
         left_out.set_id(id);
         run_.Record(std::move(left_out));
       }
@@ -361,8 +385,14 @@ class Report {
   }
 
   void ReportBrokenModules() {
-    for (const auto& [folder, why] : broken_) {
-      if (run_.suite().results().empty()) return run_.AddProblem("", *last_break_);
+    std::map<std::string, v1::TestResult> causes;
+    for (const auto& [folder, cause] : broken_) {
+      if (causes.contains(cause.module)) continue;
+      causes[cause.module] = ReadBuildError(tool_, cause.text, cause.module, run_);
+    }
+    for (const auto& [folder, cause] : broken_) {
+      if (run_.suite().results().empty()) return run_.AddProblem("", causes[cause.module]);
+      const v1::TestResult& why = causes[cause.module];
       module_.folder = folder;
       bool hides_tests = false;
       for (const auto& [path, owner] : sources_.TestClasses(JoinPath(folder, "src"))) {
@@ -370,8 +400,51 @@ class Report {
         run_.AddProblem(IdOf(owner), why);
         hides_tests = true;
       }
-      if (!hides_tests) run_.AddProblem(ToValidUtf8(JoinPath(folder, "pom.xml")), why);
+      if (!hides_tests) run_.AddProblem(ToValidUtf8(ManifestOf(folder)), why);
     }
+  }
+
+  std::string ManifestOf(const std::string& folder) const {
+    for (const char* name : {"pom.xml", "build.gradle.kts"}) {
+      if (run_.tree().Mode(JoinPath(folder, name))) return JoinPath(folder, name);
+    }
+    return JoinPath(folder, "build.gradle");
+  }
+
+  // What the build did without, and the changed sources that no test can have run.
+  void ReportOmissions() {
+    SuiteRun& suite = run_.suite();
+    for (const std::string& note : said_["note"]) suite.add_notes(note);
+    if (!said_["without"].empty()) {
+      suite.add_notes(fmt::format(
+          "The build ran without these plugins, which could not be had or failed on the base: {}.",
+          Join(said_["without"], ", ")));
+    }
+    if (ended_ == 0) return;
+    const std::vector<std::string> changed =
+        ChangedSources(run_.request(), run_.environment().project);
+    std::vector<std::string> aside;
+    for (const std::string& path : changed) {
+      const std::string module = ModuleOf(path);
+      const bool took_part = modules_.contains(module);
+      const bool is_left_out =
+          tool_.program == "mvn" ? !took_part : said_["unbuilt"].contains(path);
+      // The tests of other modules say little of one whose own did not run.
+      const bool is_broken = broken_.contains(module) && !suite.results().empty();
+      if (is_broken || (is_left_out && took_part && Contains(path, "src/main/"))) {
+        suite.add_unbuilt(ToValidUtf8(path));
+      } else if (is_left_out && broken_.empty() && failed_builds_.empty()) {
+        aside.push_back(path);
+      }
+    }
+    // Samples and benchmarks may change along with the code that is tested.
+    if (aside.size() < changed.size()) return;
+    for (const std::string& path : aside) suite.add_unbuilt(ToValidUtf8(path));
+  }
+
+  std::string ModuleOf(const std::string& path) const {
+    if (tool_.program == "mvn") return FolderHolding(run_.tree(), Parent(path), "pom.xml").value_or("");
+    return path.starts_with("src/") ? "" : std::string(SplitOnce(path, "/src/").first);
   }
 
   size_t Total() {
@@ -384,6 +457,7 @@ class Report {
     return *total_;
   }
 
+  const BuildTool& tool_;
   ToolRun& run_;
   JavaSources& sources_;
   std::string_view canary_;
@@ -394,16 +468,49 @@ class Report {
   Testing testing_;
   std::set<std::string> finished_classes_;
   std::vector<std::string> cut_short_;  // Modules whose JVM died.
-  std::map<std::string, v1::TestResult> broken_;
-  std::optional<v1::TestResult> last_break_;
+  std::set<std::string> modules_;       // Those that the build came to.
+  std::map<std::string, Break> broken_;
+  std::optional<Break> last_break_;
+  std::vector<std::string> failed_builds_;  // Why, where no module is at fault.
+  std::map<std::string, std::set<std::string>> said_;  // The subjects of some events.
   std::optional<size_t> total_;
 };
 
 }  // namespace
 
-absl::StatusOr<SuiteRun> CollectResults(ToolRun& run, JavaSources& sources,
-                                        std::string_view canary) {
-  Report report(run, sources, canary);
+std::string NewCanary(const RunRequest& request) {
+  return request.canary ? fmt::format("{}.Value{}Test", kCanaryPackage, RandomHex(3)) : "";
+}
+
+std::string Order(std::string_view name, std::string_view value) {
+  std::string line = fmt::format("{} {}", name, ToValidUtf8(value));
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\r'; }, '_');
+  return line + '\n';
+}
+
+std::vector<std::string> ChangedSources(const RunRequest& request, std::string_view project) {
+  static const LazyRE2 kNoProduct = {
+      R"((^|/)(src/(test\w*|\w+Tests?|it)|resources|buildSrc|build-logic)/|-info\.java$)"};
+  std::vector<std::string> paths;
+  for (const FileChange& change : request.changes) {
+    if (change.after && IsWithin(change.path, project) &&
+        syntax::IsOneOf(Extension(change.path), ".java .kt .groovy .scala") &&
+        !RE2::PartialMatch(change.path, *kNoProduct)) {
+      paths.push_back(change.path);
+    }
+  }
+  return paths;
+}
+
+absl::StatusOr<SuiteRun> CollectResults(const BuildTool& tool, ToolRun& run, JavaSources& sources,
+                                        std::string orders, std::string_view canary) {
+  if (!canary.empty()) orders += Order("plant", canary);
+  run.AddFile("orders", {.content = std::move(orders)});
+  run.Set("PATCHVET_ORDERS", JoinPath(kSandboxRunFolder, "orders"));
+  run.Set("PATCHVET_ROOT", run.environment().root);
+  run.Set("PATCHVET_REPORT", kSandboxReportPipe);
+  run.Set("PATCHVET_MEMORY", std::to_string(run.policy().limits.memory));
+  Report report(tool, run, sources, canary);
   run.KillAtFailure();
   RETURN_IF_ERROR(run.Follow([&](std::string_view line) { report.ReadLine(line); }));
   return std::move(report).Finish();
