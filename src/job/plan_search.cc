@@ -9,6 +9,7 @@
 #include "base/wire.h"
 #include "job/plan_candidates.h"
 #include "job/setup.h"
+#include "job/tools.h"
 #include "job/setup_advice.h"
 #include "job/time_limit.h"
 
@@ -222,8 +223,11 @@ class Search {
 
 // It holds for as long as the failed set-up would be the same, so also for later commits.
 absl::StatusOr<std::string> NameOfSetUpRecord(const Job& job) {
-  ASSIGN_OR_RETURN(const BaseImage::Image image, job.OpenImage());
-  return "plan-" + KeyOfSearch(job).Add(Setup::Of(job, *job.base, image).key()).Key();
+  BaseImage ground;
+  ASSIGN_OR_RETURN(ground.image, job.OpenImage());
+  ASSIGN_OR_RETURN(ProjectTools tools, ChooseTools(job, *job.base, /*may_fetch=*/false));
+  ground.tools = std::move(tools.chosen);
+  return "plan-" + KeyOfSearch(job).Add(Setup::Of(job, *job.base, ground).key()).Key();
 }
 
 }  // namespace

@@ -30,7 +30,11 @@ int JdkAskedFor(std::string_view output) {
 
 void AddJdkRemedies(const Trouble& trouble, int release, std::vector<Remedy>& remedies) {
   // Each is a sign of code that is older than the JDK, with the JDK that it works on.
-  static const std::pair<LazyRE2, int> kTooNew[] = {
+  struct Sign {
+    LazyRE2 pattern;
+    int jdk;
+  };
+  static const Sign kTooNew[] = {
       {{R"(Source option (1\.)?[3-5] is no longer|package (javax\.(xml\.(bind|ws)|annotation|)"
         R"(activation)|sun\.)[\w.]* (does not exist|is not visible)|NoClassDefFoundError: javax/xml/bind)"},
        8},
