@@ -6,6 +6,7 @@ std::span<const BuiltInGate> BuiltInGates() {
   static constexpr BuiltInGate kGates[] = {
       {.make = MakeLexicalGate, .rule_names = LexicalRuleNames},
       {.make = MakeSyntaxGate, .rule_names = SyntaxRuleNames},
+      {.make = MakeReferenceGate, .rule_names = ReferenceRuleNames},
       {.make = MakeRulesGate, .rule_names = AstRuleNames},
       {.make = MakeCheatingGate, .rule_names = CheatingRuleNames},
       {.make = MakeDependencyGate, .rule_names = DependencyRuleNames},

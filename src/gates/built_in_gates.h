@@ -30,6 +30,11 @@ std::vector<std::string> LexicalRuleNames(const v1::Settings& settings);
 std::unique_ptr<Gate> MakeSyntaxGate();
 std::vector<std::string> SyntaxRuleNames(const v1::Settings& settings);
 
+// Reports imports, names, calls and entry points that no longer resolve, whether or not tests reach
+// them.
+std::unique_ptr<Gate> MakeReferenceGate();
+std::vector<std::string> ReferenceRuleNames(const v1::Settings& settings);
+
 // Reports the patterns that a patch adds: the built-in ones of each ecosystem, and the project's
 // own [[rules]].
 std::unique_ptr<Gate> MakeRulesGate();

@@ -15,6 +15,9 @@ struct SyntaxCheck;
 namespace evidence {
 struct Dialect;
 }
+namespace references {
+struct Dialect;
+}
 }  // namespace patchvet
 
 namespace patchvet::syntax {
@@ -44,6 +47,7 @@ struct Language {
   const SyntaxCheck* syntax_check = nullptr;
   const CheatingDialect* cheating = nullptr;
   const evidence::Dialect* evidence = nullptr;
+  const patchvet::references::Dialect* references = nullptr;
 
   // Shown each named node, it appends the imports that the node makes, without their lines.
   void (*read_imports)(Node node, std::vector<Import>& imports) = nullptr;

@@ -213,6 +213,7 @@ extern const SyntaxCheck kJavaScriptCheck;
 extern const SyntaxCheck kTypeScriptCheck;
 extern const CheatingDialect kCheating;
 extern const evidence::Dialect kEvidence;
+extern const references::Dialect kReferences;
 
 std::span<const syntax::Language> Languages() {
   static constexpr syntax::Language kJavaScript = {
@@ -225,6 +226,7 @@ std::span<const syntax::Language> Languages() {
       .syntax_check = &kJavaScriptCheck,
       .cheating = &kCheating,
       .evidence = &kEvidence,
+      .references = &kReferences,
       .read_imports = ReadImports,
       .loaders = "require import",
       .module_prefix = "node:",

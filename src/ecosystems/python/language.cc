@@ -181,6 +181,7 @@ bool ExpectsFailure(Node node) {
 
 extern const CheatingDialect kCheating;
 extern const evidence::Dialect kEvidence;
+extern const references::Dialect kReferences;
 
 std::span<const syntax::Language> Languages() {
   static constexpr syntax::Language kLanguage = {
@@ -194,6 +195,7 @@ std::span<const syntax::Language> Languages() {
       .syntax_check = &kSyntaxCheck,
       .cheating = &kCheating,
       .evidence = &kEvidence,
+      .references = &kReferences,
       .read_imports = ReadImports,
       .loaders = "__import__ importlib.import_module",
       .is_public = IsPublic,

@@ -37,6 +37,7 @@ std::optional<syntax::SyntaxError> CheckJson(std::string_view text, JsonDialect 
 MaybeFault FindSourceFault(const GateInput& input, syntax::Parser& parser,
                            const syntax::Language& language, const ChangedFile& file);
 MaybeFault FindJsonFault(const ChangedFile& file);
+MaybeFault FindYamlFault(const ChangedFile& file);
 MaybeFault FindTomlFault(syntax::Parser& parser, const ChangedFile& file);
 
 }  // namespace patchvet

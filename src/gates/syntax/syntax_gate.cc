@@ -90,6 +90,7 @@ class SyntaxGate final : public Gate {
   MaybeFault FindFault(const GateInput& input, const ChangedFile& file) const {
     const std::string_view extension = Extension(file.path);
     if (extension == ".json" || extension == ".jsonc") return FindJsonFault(file);
+    if (extension == ".yml" || extension == ".yaml") return FindYamlFault(file);
     if (extension == ".toml") return FindTomlFault(*parser_, file);
     const syntax::Language* language = syntax::LanguageOf(file.path, file.after->content);
     if (language == nullptr) return std::nullopt;

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "gates/references/dialect.h"
+
+namespace patchvet::python {
+
+references::Module ReadModule(const syntax::Tree& tree);
+
+}  // namespace patchvet::python
