@@ -34,8 +34,11 @@ Location Locate(const FileTree& tree, std::string_view importer, std::string_vie
     return LocateBelow(tree, folder, module);
   }
   for (const std::string_view above : FoldersUpFrom(Parent(importer))) {
-    // Within a package, a neighbour does not hide the standard module of its name.
-    if (tree.Mode(JoinPath(above, "__init__.py"))) continue;
+    // Within a package, a neighbour does not hide another module of its name.
+    const auto has = [&](const char* name) { return tree.Mode(JoinPath(above, name)).has_value(); };
+    const bool is_root = above.empty() || above == Parent(importer) || has("pyproject.toml") ||
+                         has("setup.py") || has("setup.cfg");
+    if (!is_root || has("__init__.py")) continue;
     for (const char* layout : {"", "src", "lib"}) {
       const std::string root = JoinPath(above, layout);
       const Location top = LocateBelow(tree, root, SplitOnce(module, ".").first);
