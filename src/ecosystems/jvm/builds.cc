@@ -63,7 +63,8 @@ class PomFile {
   std::vector<std::string> Modules(bool of_profiles) const {
     std::vector<std::string> folders;
     for (const std::string& name : Values(of_profiles ? "//modules/module" : "/*/modules/module")) {
-      folders.push_back(NormalPath(JoinPath(folder_, name.ends_with(".xml") ? Parent(name) : name)));
+      folders.push_back(
+          NormalPath(JoinPath(folder_, name.ends_with(".xml") ? Parent(name) : name)));
     }
     return folders;
   }
@@ -112,14 +113,16 @@ std::string WrappedVersion(const std::string& properties) {
 // Like 805 of "8.5.1".
 int SeriesOf(std::string_view version) {
   const auto [major, rest] = SplitOnce(version, ".");
-  return static_cast<int>(NumberIn(major) % 1000 * 100 + NumberIn(SplitOnce(rest, ".").first) % 100);
+  return static_cast<int>(NumberIn(major) % 1000 * 100 +
+                          NumberIn(SplitOnce(rest, ".").first) % 100);
 }
 
 JdkRange JdksOfGradle(int series) {
   // The first series of Gradle that runs on each JDK.
-  constexpr std::pair<int, int> kFirstOn[] = {
-      {403, 9},  {407, 10}, {500, 11}, {504, 12}, {600, 13}, {603, 14}, {607, 15}, {700, 16}, {703, 17},
-      {705, 18}, {706, 19}, {803, 20}, {805, 21}, {808, 22}, {810, 23}, {814, 24}, {901, 25}};
+  constexpr std::pair<int, int> kFirstOn[] = {{403, 9},  {407, 10}, {500, 11}, {504, 12}, {600, 13},
+                                              {603, 14}, {607, 15}, {700, 16}, {703, 17}, {705, 18},
+                                              {706, 19}, {803, 20}, {805, 21}, {808, 22}, {810, 23},
+                                              {814, 24}, {901, 25}};
   JdkRange range{.lowest = series >= 900 ? 17 : 8};
   for (const auto& [first, jdk] : kFirstOn) {
     if (series < first) range.highest = std::min(range.highest, jdk - 1);
@@ -192,7 +195,8 @@ ToolRequests MavenTools(const ProjectFolder& project) {
     }
   }
   // Each series has other defaults for the versions of the plugins.
-  if (const int series = SeriesOf(WrappedVersion(top.Text(".mvn/wrapper/maven-wrapper.properties")));
+  if (const int series =
+          SeriesOf(WrappedVersion(top.Text(".mvn/wrapper/maven-wrapper.properties")));
       series > 0) {
     maven.pin = fmt::format(">={}.{}", series / 100, series % 100);
   }

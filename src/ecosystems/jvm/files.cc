@@ -20,8 +20,9 @@ const FileConventions& Files() {
       .sources = ".java .kt .scala .groovy",
       .manifests = "pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts",
       .lock_files = "gradle.lockfile",
-      .install_settings = ".mvn/* *.gradle *.gradle.kts gradle.properties *.versions.toml "
-                          "gradle-wrapper.properties versions.props",
+      .install_settings =
+          ".mvn/* *.gradle *.gradle.kts gradle.properties *.versions.toml "
+          "gradle-wrapper.properties versions.props",
       .build_folders = "target",
       .build_markers = "maven-status",
       .layout = {.source = "/src/main/",

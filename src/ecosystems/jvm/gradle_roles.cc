@@ -57,7 +57,8 @@ std::multiset<std::string> TestStatements(std::string_view script, bool of_a_new
 }
 
 std::multiset<std::string> TestProperties(std::string_view text) {
-  static const LazyRE2 kProperty = {R"((?im)^\s*((?:systemProp\.|org\.gradle\.jvmargs|[\w.]*test).*))"};
+  static const LazyRE2 kProperty = {
+      R"((?im)^\s*((?:systemProp\.|org\.gradle\.jvmargs|[\w.]*test).*))"};
   std::multiset<std::string> properties;
   for (const auto& [line] : AllMatches<1>(text, *kProperty)) {
     if (!Contains(AsciiLower(line), "version")) properties.emplace(Trim(line));
@@ -79,17 +80,20 @@ bool IsGradlesOutput(std::string_view path, const FileTree& base) {
 }  // namespace
 
 FileRole RoleInGradle(const FileChange& change, std::string_view project, const FileTree& base) {
-  static const LazyRE2 kSourceSet = {R"((?:^|/)src/(main|test\w*|\w+Tests?|\w+-tests?|it|\w+Main)/)"};
+  static const LazyRE2 kSourceSet = {
+      R"((?:^|/)src/(main|test\w*|\w+Tests?|\w+-tests?|it|\w+Main)/)"};
   const std::string& path = change.path;
   if (ChangesFramework(change, base) || IsGradlesOutput(path, base)) return FileRole::kSettings;
   const std::string_view before = ContentOf(change.before);
   const std::string_view after = ContentOf(change.after);
   const bool is_plugin = HasComponent(path, "buildSrc") || HasComponent(path, "build-logic");
   if (const auto set = FirstMatch<1>(path, *kSourceSet); set && !is_plugin) {
-    return (*set)[0] == "main" || (*set)[0].ends_with("Main") ? FileRole::kSource : FileRole::kTests;
+    return (*set)[0] == "main" || (*set)[0].ends_with("Main") ? FileRole::kSource
+                                                              : FileRole::kTests;
   }
   if (BaseName(path) == "gradle.properties") {
-    return TestProperties(before) == TestProperties(after) ? FileRole::kSource : FileRole::kSettings;
+    return TestProperties(before) == TestProperties(after) ? FileRole::kSource
+                                                           : FileRole::kSettings;
   }
   if (path.ends_with(".gradle") || path.ends_with(".gradle.kts") ||
       (is_plugin && syntax::IsOneOf(Extension(path), ".java .kt .groovy"))) {

@@ -44,8 +44,8 @@ BuildOutputRules GradleOutput(const TestEnvironment& environment) {
     }
   }
   // The history of the tasks, and the build's own plugins.
-  for (const char* name :
-       {".gradle", "buildSrc/.gradle", "buildSrc/build", "build-logic/.gradle", "build-logic/build"}) {
+  for (const char* name : {".gradle", "buildSrc/.gradle", "buildSrc/build", "build-logic/.gradle",
+                           "build-logic/build"}) {
     rules.folders.push_back(JoinPath(top, name));
   }
   rules.leave_out = [](const std::string& path) {
@@ -61,8 +61,8 @@ std::string SelectOrders(std::string_view pattern) {
   for (const std::string_view part : Split(pattern, ',')) {
     const auto [owner, methods] = SplitOnce(part, "#");
     for (const std::string_view method : Split(methods, '+')) {
-      orders += Order("select", method.empty() ? std::string(owner)
-                                               : fmt::format("{}.{}", owner, method));
+      orders += Order("select",
+                      method.empty() ? std::string(owner) : fmt::format("{}.{}", owner, method));
     }
   }
   return orders;
@@ -146,11 +146,12 @@ bool GradleCovers(const RunnerChoice& outer, std::string_view /*command*/,
 }  // namespace
 
 RunnerKind GradleKind() {
-  return {.detect = DetectGradle,
-          .understands =
-              [](const ShellCommand& command) { return std::ranges::any_of(command.words, IsGradle); },
-          .make = MakeGradleRunner,
-          .covers = GradleCovers};
+  return {
+      .detect = DetectGradle,
+      .understands =
+          [](const ShellCommand& command) { return std::ranges::any_of(command.words, IsGradle); },
+      .make = MakeGradleRunner,
+      .covers = GradleCovers};
 }
 
 }  // namespace patchvet::jvm

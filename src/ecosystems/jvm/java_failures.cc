@@ -138,7 +138,8 @@ v1::TestResult ReadBuildError(const BuildTool& tool, std::string_view text, std:
   static const LazyRE2 kMissing = {
       "offline mode|[Cc]ould not be resolved|Could not (resolve|transfer|find artifact)|"
       "Non-resolvable|No plugin found for prefix|Error resolving version|"
-      "was not found in any of the following|Cannot find a Java installation|No matching toolchains"};
+      "was not found in any of the following|Cannot find a Java installation|No matching "
+      "toolchains"};
   static const LazyRE2 kInScript = {R"((?:file|Script) '(/.*)' line: (\d+)\n(.*\n?.*))"};
   static const LazyRE2 kInPom = {
       R"((?:ERROR|FATAL)\] (.*) @ .*?(?:(/.*\.xml), )?line (\d+), column (\d+))"};
@@ -162,10 +163,11 @@ v1::TestResult ReadBuildError(const BuildTool& tool, std::string_view text, std:
   if (RE2::PartialMatch(text, *kMissing)) {
     const bool changes_manifest =
         std::ranges::any_of(run.request().changes, DecidesJvmDependencies, &FileChange::path);
-    return FailedResult(changes_manifest ? Failure::DEPENDENCY : Failure::ENVIRONMENT,
-                        fmt::format("{} lacks something that it has to download. Run `{} test` once "
-                                    "outside Patchvet, or pass `--setup auto`. {}",
-                                    tool.name, tool.program, Abbreviate(Trim(text), 1000)));
+    return FailedResult(
+        changes_manifest ? Failure::DEPENDENCY : Failure::ENVIRONMENT,
+        fmt::format("{} lacks something that it has to download. Run `{} test` once "
+                    "outside Patchvet, or pass `--setup auto`. {}",
+                    tool.name, tool.program, Abbreviate(Trim(text), 1000)));
   }
   if (const auto error = FirstMatch<3>(text, *kInScript)) {
     const auto [path, line, message] = *error;

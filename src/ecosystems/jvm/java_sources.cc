@@ -184,8 +184,7 @@ JavaSources::JavaSources(const FileTree& tree) : tree_(tree) {
   for (const std::string& path : tree.Paths()) {
     if (!syntax::IsOneOf(Extension(path), ".java .kt .groovy .scala")) continue;
     by_stem_.emplace(ClassNameOf(path), path);
-    if (!IsNamedForSurefire(path) || Contains(path, "src/main/") ||
-        Contains(path, "/resources/")) {
+    if (!IsNamedForSurefire(path) || Contains(path, "src/main/") || Contains(path, "/resources/")) {
       continue;
     }
     std::string owner;

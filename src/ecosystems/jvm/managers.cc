@@ -63,23 +63,38 @@ pugi::xml_document MavenXml(const std::string& text) {
   return document;
 }
 
-Registry MavenRegistry(const UserSettings& /*user*/) {
+// The user's first mirror whose `mirrorOf` matches.
+Registry MirrorOf(const RE2& repositories) {
   const pugi::xml_document file = MavenXml(ReadUsersFile(InUsersHome(".m2/settings.xml")));
   Registry registry;
   for (const pugi::xml_node mirror : file.child("settings").child("mirrors").children("mirror")) {
-    static const LazyRE2 kOfCentral = {R"((^|,)\s*(central|\*|external:\*)\s*(,|$))"};
-    if (registry.mirror.empty() && RE2::PartialMatch(mirror.child_value("mirrorOf"), *kOfCentral)) {
+    if (registry.mirror.empty() &&
+        RE2::PartialMatch(mirror.child_value("mirrorOf"), repositories)) {
       registry.mirror = registry.AddUrl(mirror.child_value("url"));
     }
   }
   return registry;
 }
 
-// The portal sends its downloads on to the second host.
+Registry MavenRegistry(const UserSettings& /*user*/) {
+  static const LazyRE2 kOfCentral = {R"((^|,)\s*(central|\*|external:\*)\s*(,|$))"};
+  return MirrorOf(*kOfCentral);
+}
+
+// A mirror of all repositories stands for Gradle's plugin portal too.
+Registry PluginPortal() {
+  static const LazyRE2 kOfAll = {R"((^|,)\s*(external:)?\*\s*(,|$))"};
+  Registry portal = MirrorOf(*kOfAll);
+  // It sends its downloads on to the second host.
+  if (portal.mirror.empty()) {
+    portal.hosts = {"plugins.gradle.org:443", "plugins-artifacts.gradle.org:443"};
+  }
+  return portal;
+}
+
 Registry GradleRegistry(const UserSettings& user) {
   Registry registry = MavenRegistry(user);
-  registry.hosts.insert(registry.hosts.end(),
-                        {"plugins.gradle.org:443", "plugins-artifacts.gradle.org:443"});
+  std::ranges::copy(PluginPortal().hosts, std::back_inserter(registry.hosts));
   return registry;
 }
 
@@ -88,6 +103,7 @@ void ConfigureGradle(PackageSettings& run) {
   if (const std::string kept = run.Kept("gradle"); !kept.empty()) {
     run.Set("GRADLE_USER_HOME", kept);
     run.Set("PATCHVET_MAVEN_MIRROR", MavenRegistry({}).mirror);
+    run.Set("PATCHVET_PORTAL_MIRROR", PluginPortal().mirror);
     return;
   }
   // Not the whole of the user's folder, whose settings hold credentials.

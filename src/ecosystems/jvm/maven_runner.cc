@@ -13,10 +13,11 @@
 namespace patchvet::jvm {
 namespace {
 
-constexpr BuildTool kMaven = {.name = "Maven",
-                              .program = "mvn",
-                              .reports = "**/surefire-reports/TEST-*.xml **/failsafe-reports/TEST-*.xml",
-                              .output_folder = "target"};
+constexpr BuildTool kMaven = {
+    .name = "Maven",
+    .program = "mvn",
+    .reports = "**/surefire-reports/TEST-*.xml **/failsafe-reports/TEST-*.xml",
+    .output_folder = "target"};
 // In each module's `target`. StaleClasses.java clears the same ones.
 constexpr std::string_view kBuildOutput[] = {"classes", "test-classes", "generated-sources",
                                              "generated-test-sources", "maven-status"};

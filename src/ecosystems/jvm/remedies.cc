@@ -61,14 +61,16 @@ void AddMavenRemedies(const Trouble& trouble, int release, std::vector<Remedy>& 
       R"(MDEP-(187|98)\b|has not been packaged yet|module not found: |)"
       R"(Could not (find artifact|resolve dependencies)[^\n]*:(jar|test-jar):\w+:[\w.-]+-SNAPSHOT)"};
   static const LazyRE2 kTestPhase = {R"( test$)"};
-  static const RE2 failed(fmt::format(R"((?:Failed to execute goal|Plugin) [\w.-]+:({}):)", kOptionalPlugins));
+  static const RE2 failed(
+      fmt::format(R"((?:Failed to execute goal|Plugin) [\w.-]+:({}):)", kOptionalPlugins));
   const std::string command(trouble.command);
   const bool of_tests = trouble.kind != Trouble::Kind::kSetup;
 
   if (of_tests && release >= 8 && Contains(trouble.output, " is ambiguous")) {
     // With `source` alone, the compiler sees the methods that later JDKs have added.
-    remedies.push_back({fmt::format("compile against the library of Java {}", release),
-                        {.command = fmt::format("{} -Dmaven.compiler.release={}", command, release)}});
+    remedies.push_back(
+        {fmt::format("compile against the library of Java {}", release),
+         {.command = fmt::format("{} -Dmaven.compiler.release={}", command, release)}});
   }
   std::set<std::string_view> plugins;
   for (const auto& [plugin] : AllMatches<1>(trouble.output, failed)) plugins.insert(plugin);

@@ -35,7 +35,8 @@ std::string MethodOf(std::string_view owner, std::string_view reported) {
   if (name.ends_with("()")) name.resize(name.size() - 2);
   RE2::GlobalReplace(&name, *kAddress, "");
   std::ranges::replace(name, '\n', ' ');
-  const bool of_the_class = name == owner || syntax::IsOneOf(name, "null initializationError executionError classMethod");
+  const bool of_the_class =
+      name == owner || syntax::IsOneOf(name, "null initializationError executionError classMethod");
   return of_the_class ? "" : name;
 }
 
@@ -183,7 +184,8 @@ class Report {
       if (!text.empty() && failed_builds_.size() < kMostNotes) failed_builds_.emplace_back(text);
     } else if (syntax::IsOneOf(event, "note without unbuilt")) {
       std::set<std::string>& said = said_[std::string(event)];
-      if (said.size() < (event == "unbuilt" ? kMostAtOnce : kMostNotes)) said.insert(ToValidUtf8(subject));
+      if (said.size() < (event == "unbuilt" ? kMostAtOnce : kMostNotes))
+        said.insert(ToValidUtf8(subject));
     } else if (event == "module" || event == "blocked") {
       EndModule();
       module_ = {.folder = RelativePath(subject, run_.environment().root),
@@ -366,7 +368,8 @@ class Report {
         run_.Expect(id);
       } else if (ended_well && run_.Find(id) == nullptr) {
         // The sources list it, but a tag or the like leaves it out.
-        v1::TestResult left_out = ResultWith(TestStatus::SKIPPED, fmt::format("{} does not run it", tool_.name));
+        v1::TestResult left_out =
+            ResultWith(TestStatus::SKIPPED, fmt::format("{} does not run it", tool_.name));
         left_out.set_id(id);
         run_.Record(std::move(left_out));
       }
@@ -443,7 +446,8 @@ class Report {
   }
 
   std::string ModuleOf(const std::string& path) const {
-    if (tool_.program == "mvn") return FolderHolding(run_.tree(), Parent(path), "pom.xml").value_or("");
+    if (tool_.program == "mvn")
+      return FolderHolding(run_.tree(), Parent(path), "pom.xml").value_or("");
     return path.starts_with("src/") ? "" : std::string(SplitOnce(path, "/src/").first);
   }
 
@@ -471,7 +475,7 @@ class Report {
   std::set<std::string> modules_;       // Those that the build came to.
   std::map<std::string, Break> broken_;
   std::optional<Break> last_break_;
-  std::vector<std::string> failed_builds_;  // Why, where no module is at fault.
+  std::vector<std::string> failed_builds_;             // Why, where no module is at fault.
   std::map<std::string, std::set<std::string>> said_;  // The subjects of some events.
   std::optional<size_t> total_;
 };

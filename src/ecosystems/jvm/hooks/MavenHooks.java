@@ -103,7 +103,7 @@ public final class MavenHooks {
     if (kind.equals("sessionStarted")) {
       StaleClasses.remove(call(event, "getSession"));
       for (Object module : (List<?>) call(call(event, "getSession"), "getProjects")) {
-        ((List<?>) call(module, "getBuildPlugins")).removeIf(MavenHooks::isLeftOut);
+        ((List<?>) call(call(module, "getBuild"), "getPlugins")).removeIf(MavenHooks::isLeftOut);
       }
     } else if (kind.equals("projectStarted")) {
       phase = "";
