@@ -6,12 +6,14 @@
 #include <re2/re2.h>
 
 #include "base/embedded_files.h"
+#include "base/file_system.h"
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/shell.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "ecosystems/jvm/builds.h"
+#include "runners/tool_run.h"
 #include "sandbox/network/environment.h"
 #include "setup/output.h"
 #include "setup/package_settings.h"
@@ -190,13 +192,20 @@ std::string JavaTrustStore(const Certificates& certificates) {
   return store + entries;
 }
 
+// It brings its own authorities, which lack those that were added to the system's.
+bool UsesCondasJdk(const Toolchain& toolchain) {
+  const std::string home = ValueIn(toolchain.Environment(""), "JAVA_HOME").value_or("");
+  return IsFolder(home + "/conda-meta") || IsFolder(home + "/../../conda-meta");
+}
+
 void SetJavaProxy(PackageSettings& run) {
   // Since 3.9, Maven heeds Java's own settings only when told to.
   std::string& options = run.proxy_env.emplace_back(
       "JAVA_TOOL_OPTIONS=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={port} "
       "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort={port} "
       "-Daether.connector.http.useSystemProperties=true");
-  const Certificates own = OwnCertificates(run.certificate_variables);
+  Certificates own = OwnCertificates(run.certificate_variables);
+  if (own.empty() && UsesCondasJdk(run.toolchain)) own = SystemCertificates();
   if (own.empty()) return;
   const std::string store = JoinPath(kSandboxRunFolder, "ca-certificates.jks");
   run.Write(store, JavaTrustStore(own));

@@ -72,10 +72,15 @@ void ReadCertificates(const std::string& path, Certificates& certificates) {
 
 }  // namespace
 
+Certificates SystemCertificates() {
+  Certificates certificates;
+  ReadCertificates(SystemBundle(), certificates);
+  return certificates;
+}
+
 Certificates OwnCertificates(const std::vector<std::string>& more, const Variables& variables) {
   const std::set<std::string> own = OwnAuthorities(more, variables);
-  Certificates certificates;
-  if (!own.empty()) ReadCertificates(SystemBundle(), certificates);
+  Certificates certificates = own.empty() ? Certificates() : SystemCertificates();
   for (const std::string& path : own) {
     ReadCertificates(path, certificates);
     for (const std::string& name : ListFolder(path)) {

@@ -16,6 +16,8 @@ namespace patchvet {
 // In PEM form, each once.
 using Certificates = std::set<std::string>;
 
+Certificates SystemCertificates();
+
 // All that the host trusts, if its usual variables or those in `more` name authorities beside the
 // system's. Otherwise empty.
 Certificates OwnCertificates(const std::vector<std::string>& more,
