@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 
 #include <re2/re2.h>
 
@@ -166,6 +167,13 @@ Setup::Setup(const Job& job, const Snapshot& tree, SetupPlan plan, Rebuilds rebu
   key.Add(date_).AddAll(job.plan.setup_env).AddAll(job.plan.hints);
   // What a grant let the command see may be in the layer, which a call without it must not get.
   key.AddAll(job.settings.env).AddAll(job.settings.read_only);
+  // A default set-up goes on without some of what it cannot reach, so one more host may add to it.
+  std::set<std::string> hosts(job.request.setup_allow_hosts().begin(),
+                              job.request.setup_allow_hosts().end());
+  hosts.insert(job.settings.file.setup().allow_hosts().begin(),
+               job.settings.file.setup().allow_hosts().end());
+  hosts.erase(std::string(kDefaultSetup));
+  if (plan_.is_default) key.AddAll(hosts);
   key.Add(patched ? git::Hex(tree.id()) : "");
   for (const std::string& path : tree.Paths()) {
     if (inputs_.RoleOf(path) == SetupInputs::Role::kNone) continue;
@@ -187,6 +195,10 @@ void Setup::Describe(const BaseImage::Layer& layer, SetupFacts& facts) const {
   facts.rebuilds = inputs_.rebuilds();
   facts.programs = programs_;
   facts.needs_git = plan_.needs_git;
+  if (const auto flags = job_.resources.cache().Get("denied-" + layer.name)) {
+    facts.missing.push_back(fmt::format(
+        "The set-up went on without a host. If the tests need what is there, add `{}`.", *flags));
+  }
   if (layer.name == LayerName({true, false}) || layer.name == LayerName({true, true})) {
     facts.notes.push_back(fmt::format(
         "The set-up failed with the versions of {}, so it installed the newest.", date_));
@@ -274,6 +286,9 @@ absl::Status Setup::RunOnce(bool keep, Concessions without,
                                   ? SetupFailure(plan_.command, result, environment.policy.limits)
                               : keep ? Keep(process.WrittenFolder(), LayerName(without))
                                      : absl::OkStatus();
+  const std::string flags = FlagsForDeniedHosts(result);
+  if (status.ok() && keep && plan_.is_default && !flags.empty())
+    job_.resources.cache().Put("denied-" + LayerName(without), flags).IgnoreError();
   run = std::move(result);
   return status;
 }

@@ -90,6 +90,18 @@ absl::Status WithSetupAdvice(const Job& job, const absl::Status& trouble) {
       message, Abbreviate(setup->offered, kLongestCommand));
 }
 
+std::string FlagsForDeniedHosts(const v1::RunResult& run) {
+  std::set<std::string> flags;
+  for (const v1::Violation& violation : run.violations()) {
+    const std::string& host = violation.subject();
+    if (violation.rule() != "connection" || flags.size() == kMostNamed || Contains(host, " "))
+      continue;
+    // A host that was only looked up has no port.
+    flags.insert(fmt::format("--setup-allow-host {}{}", host, Contains(host, ":") ? "" : ":PORT"));
+  }
+  return Join(flags, " ");
+}
+
 absl::Status SetupFailure(std::string_view command, const v1::RunResult& run,
                           const Limits& limits) {
   std::string text = fmt::format("the set-up `{}` ", Abbreviate(command, kLongestCommand));
@@ -98,23 +110,15 @@ absl::Status SetupFailure(std::string_view command, const v1::RunResult& run,
                             FormatDuration(limits.wall))
               : fmt::format("failed with the exit code {}", run.exit_code());
   size_t named = 0;
-  std::set<std::string> flags;
   for (const v1::Violation& violation : run.violations()) {
-    const bool is_connection = violation.rule() == "connection";
     // Tools probe for system calls all the time, and go on without them.
     if (violation.rule() == "timeout" ||
         (violation.rule() == "syscall" && violation.subject() != "rename"))
       continue;
-    // A host that was only looked up has no port.
-    const std::string& host = violation.subject();
-    if (is_connection && flags.size() < kMostNamed && !Contains(host, " "))
-      flags.insert(
-          fmt::format("--setup-allow-host {}{}", host, Contains(host, ":") ? "" : ":PORT"));
     if (named++ < kMostNamed) text.append(". It ").append(violation.message());
   }
-  if (!flags.empty()) {
-    text +=
-        fmt::format(". Allow that with `{}`, or in `allow_hosts` under [setup]", Join(flags, " "));
+  if (const std::string flags = FlagsForDeniedHosts(run); !flags.empty()) {
+    text += fmt::format(". Allow that with `{}`, or in `allow_hosts` under [setup]", flags);
   } else if (run.isolation().network() == "none") {
     text += ". It had no network; `--setup-allow-host auto` opens the usual registries";
   }

@@ -26,6 +26,9 @@ absl::StatusOr<SetupDescription> DescribeSetup(const Job& job);
 // `trouble`, and where that looks like missing dependencies, what a set-up could do about it.
 absl::Status WithSetupAdvice(const Job& job, const absl::Status& trouble);
 
+// Those that would allow what a set-up's run was denied. Empty if there is no such host.
+std::string FlagsForDeniedHosts(const v1::RunResult& run);
+
 // Unavailable, with the cause, the hosts that were denied and the end of the output.
 absl::Status SetupFailure(std::string_view command, const v1::RunResult& run, const Limits& limits);
 
