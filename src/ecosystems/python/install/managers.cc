@@ -91,7 +91,6 @@ std::string InstallCommand(const ProjectFolder& folder, Toolchain& toolchain) {
     if (!value.empty()) words.insert(words.end(), {option, QuoteForShell(value)});
   };
   const std::string_view conda = plan.HasHint(kWithoutConda) ? "" : CondaFile(project);
-  if (!conda.empty()) toolchain.Add("micromamba");
   add("--conda", conda);
   const std::string_view lock = plan.HasHint(kNewestVersions) ? "" : LockFile(project);
   add("--lock", lock);
@@ -221,7 +220,7 @@ Registry ReadChannels(const UserSettings& user) {
 
 std::span<const PackageManager> Managers() {
   static const PackageManager kManagers[] = {
-      {.programs = {"python3", "micromamba"},
+      {.programs = {"micromamba", "python3"},
        .detect = [](const ProjectFolder& project) { return !CondaFile(project).empty(); },
        .tools = CompilersOf,
        .make_command = InstallCommand,

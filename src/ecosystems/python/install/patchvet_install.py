@@ -107,6 +107,7 @@ class Install:
             if not any(install(python, own, it, "--no-deps") for it in looser):
                 sys.exit("the project itself cannot be installed")
         elif not tried or not install(python, needed, terms):
+            self._installer.stop_if_unreachable(needs_git=True)
             sys.exit("what the tests need cannot be installed")
 
         left = [it for it in dict.fromkeys(tried) if it not in settings]
@@ -116,6 +117,8 @@ class Install:
                 if install(python, [*settings, *kept, line], these_terms):
                     left.remove(line)
                     kept += [] if line.startswith("-e ") else [line]
+                elif "://" not in line:
+                    self._installer.stop_if_unreachable(needs_git=False)
         for line in left:
             print(f"Left out, since it cannot be installed: {line.partition(' --hash')[0]}")
         # One of them may have brought a release of the project in place of its source.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,12 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+# For these, no other version and no shorter list is the answer. The planner knows the last words.
+_WRONG_DOWNLOAD = "Hash mismatch|DO NOT MATCH THE HASHES"
+_NO_SERVER = "Request failed after|error sending request|after connection broken by"
+_NO_REPOSITORY = "Git operation failed|git clone .* did not run successfully"
+_FINAL = "so the set-up stops"
 
 
 class Terms(NamedTuple):
@@ -70,6 +77,23 @@ class Installer:
 
     def __init__(self, uv_version: str) -> None:
         self.uv = _find_uv(uv_version)
+        self._errors = ""
+
+    def _run(self, *command: str | Path) -> bool:
+        done = subprocess.run(command, stderr=subprocess.PIPE, check=False)
+        self._errors = done.stderr.decode(errors="replace")
+        print(self._errors, end="", flush=True)
+        if done.returncode != 0 and re.search(_WRONG_DOWNLOAD, self._errors):
+            sys.exit(f"a download differs from its recorded hash, {_FINAL}")
+        return done.returncode == 0
+
+    def stop_if_unreachable(self, *, needs_git: bool) -> None:
+        """After a failure. A layer that lacks what was only out of reach would be kept for good."""
+        if re.search(_NO_REPOSITORY, self._errors):
+            if needs_git:
+                sys.exit(f"a git repository cannot be fetched, {_FINAL}")
+        elif re.search(_NO_SERVER, self._errors):
+            sys.exit(f"a server cannot be reached, {_FINAL}")
 
     def install(self, python: Path, lines: Sequence[str], terms: Terms, *options: str) -> bool:
         """Returns whether all of them are now installed."""
@@ -87,7 +111,8 @@ class Installer:
                 options += (option, _file_of(chosen))
         if terms.date:
             options += ("--exclude-newer", terms.date)
-        return run(self.uv, "pip", "install", "--quiet", "--python", python, *editable, *options)
+        options = ("--quiet", "--python", str(python), *editable, *options)
+        return self._run(self.uv, "pip", "install", *options)
 
     def _with_pip(self, python: Path, lines: Sequence[str], terms: Terms, *options: str) -> bool:
         pip = [*_pip(), "--python", python, "install", "--quiet", "--no-compile"]
@@ -98,11 +123,11 @@ class Installer:
         # What has hashes can be installed with nothing else.
         hashed = [line for line in lines if "--hash" in line]
         settings = [line for line in lines if _is_option(line)]
-        if hashed and not run(*pip, "--no-deps", "-r", _file_of(settings + hashed)):
+        if hashed and not self._run(*pip, "--no-deps", "-r", _file_of(settings + hashed)):
             return False
         plain = [line.partition(" --hash")[0] for line in lines]
         pins = [line.partition(" --hash")[0] for line in terms.pins]
-        return run(*pip, "-r", _file_of(plain), "-c", _file_of(pins), *options)
+        return self._run(*pip, "-r", _file_of(plain), "-c", _file_of(pins), *options)
 
 
 def compile_packages(python: Path, packages: Path) -> None:

@@ -208,7 +208,8 @@ void AddForPytest(const Trouble& trouble, Remedies& remedies) {
 Remedies RemediesFor(const Trouble& trouble) {
   Remedies remedies;
   if (trouble.kind == Trouble::Kind::kSetup) {
-    if (!Contains(trouble.command, kInstaller)) return remedies;
+    if (!Contains(trouble.command, kInstaller) || Says(trouble, "so the set-up stops"))
+      return remedies;
     if (Contains(trouble.command, " --conda ")) {
       remedies.push_back(WithHint("install without conda", kWithoutConda));
     }
