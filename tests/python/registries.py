@@ -63,7 +63,7 @@ PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-p
 
 
 class Registry:
-    def __init__(self):
+    def __init__(self, address="127.0.0.1"):
         self.pages, self.requests = {}, []
         registry = self
 
@@ -76,13 +76,15 @@ class Registry:
                 self.send_header("Content-Length", str(len(body)))
                 self.send_header("Content-Type", "text/html")
                 self.end_headers()
-                self.wfile.write(body)
+                self.wfile.write(body if self.command == "GET" else b"")
+
+            do_HEAD = do_GET
 
             def log_message(self, *_):
                 pass
 
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.host = f"127.0.0.1:{self.server.server_port}"
+        self.server = ThreadingHTTPServer((address, 0), Handler)
+        self.host = f"{address}:{self.server.server_port}"
         self.url = f"http://{self.host}"
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
 

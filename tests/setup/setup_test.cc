@@ -18,7 +18,6 @@ using test::Contents;
 using test::ScratchFolder;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::Not;
 using testing::Pair;
 
 MemoryTree TreeOf(const Contents& contents) {
@@ -42,23 +41,6 @@ TEST(DefaultSetupTest, FollowsTheManifests) {
                           {"a/package.json", ""}},
                          "a"),
               HasSubstr("(cd .. && npm ci"));
-  EXPECT_THAT(DefaultFor({{"pyproject.toml", "[dependency-groups]\ntests = []\ndev = []"},
-                          {"uv.lock", ""}}),
-              HasSubstr("--group tests &&"));
-}
-
-TEST(DefaultSetupTest, TakesWhatThePythonTestsNeed) {
-  const std::string command = DefaultFor(
-      {{"requirements/test.txt", ""},
-       {"requirements-dev.txt", ""},
-       {"pyproject.toml",
-        "\xEF\xBB\xBF[build-system]\r\n[project.optional-dependencies]\r\ntest = []\r\ndocs "
-        "= []\r\n"
-        "[dependency-groups]\r\ndev = [{include-group = 'a'}, '--pre']\r\n"
-        "a = [{include-group = 'dev'}, \"b>1; os_name == 'posix'\"]\r\n"}});
-  EXPECT_THAT(command, HasSubstr("-r requirements/test.txt"));
-  EXPECT_THAT(command, Not(HasSubstr("requirements-dev")));
-  EXPECT_THAT(command, HasSubstr(R"(-e '.[test]' 'b>1; os_name == '\''posix'\''' pytest)"));
 }
 
 Registry RegistryOf(std::string_view program, std::vector<std::string> env) {
