@@ -130,4 +130,18 @@ bool PlanAttempt::TakesOverFrom(const PlanAttempt& earlier) const {
   return mends && (keeps_ids || passed > 2 * earlier.passed);
 }
 
+size_t PlanAttempt::PassesLostSince(const PlanAttempt& earlier) const {
+  std::set<std::string> working_files = {""};
+  for (const auto& [id, result] : results.tests()) {
+    if (Passes(result)) working_files.insert(results.FileOf(id));
+  }
+  const auto is_lost = [&](const auto& test) {
+    const auto& [id, result] = test;
+    return Passes(result) &&
+           (results.Has(id) ? !Passes(*results.Find(id))
+                            : !working_files.contains(earlier.results.FileOf(id)));
+  };
+  return static_cast<size_t>(std::ranges::count_if(earlier.results.tests(), is_lost));
+}
+
 }  // namespace patchvet

@@ -27,6 +27,10 @@ struct PlanAttempt {
   // their place.
   bool TakesOverFrom(const PlanAttempt& earlier) const;
 
+  // How many tests passed in `earlier` and do not here. Another runner may give them other ids, so
+  // one that is absent counts only if nothing passes in its file.
+  size_t PassesLostSince(const PlanAttempt& earlier) const;
+
   std::optional<Trouble::Kind> trouble;  // Empty if all is well.
   std::string command;
   std::string output;     // As in Trouble.

@@ -1,6 +1,7 @@
 #include "job/plan_search.h"
 
 #include <algorithm>
+#include <ctime>
 
 #include "base/hash.h"
 #include "base/path.h"
@@ -9,27 +10,36 @@
 #include "base/wire.h"
 #include "job/plan_candidates.h"
 #include "job/setup.h"
-#include "job/tools.h"
 #include "job/setup_advice.h"
 #include "job/time_limit.h"
+#include "job/tools.h"
 
 namespace patchvet {
 namespace {
 
 // Part of every key. Raise it when PlanRecord, the search or an ecosystem's remedies change.
-constexpr std::string_view kPlanVersion = "1";
+constexpr std::string_view kPlanVersion = "2";
 constexpr size_t kMostPlanTries = 8;
 // Beside three times what the first plan's run took.
 constexpr std::chrono::minutes kSearchTime(5);
+constexpr int64_t kSecondsThatChanceHolds = int64_t{24} * 3600;
+// Another installation may skip a few tests, such as those for the absence of a package.
+constexpr size_t kPassesGainedForOneLost = 10;
 
 bool MaySetUp(const Job& job) { return job.settings.setup.command == kDefaultSetup; }
+
+bool ChangesSetUp(const Plan& plan) {
+  return !plan.setup_steps.empty() || !plan.setup_command.empty() || !plan.setup_env.empty() ||
+         !plan.tools.empty();
+}
 
 std::optional<PlanRecord> RecallPlan(const Job& job, const std::string& name) {
   const std::string kept = job.resources.cache().Get(name).value_or("");
   PlanRecord record;
   wire::Reader reader(kept);
   reader(record);
-  return reader.ok() ? std::optional(std::move(record)) : std::nullopt;
+  const bool holds = record.holds_until == 0 || std::time(nullptr) < record.holds_until;
+  return reader.ok() && holds ? std::optional(std::move(record)) : std::nullopt;
 }
 
 // What every search goes by.
@@ -70,11 +80,14 @@ class Search {
     record_.plan = job_.plan;
     seen_ = {job_.plan};
     most_passed_ = first.attempt.passed;
+    may_be_chance_ = first.attempt.trouble == Trouble::Kind::kSetup;
     Explore(first, changes);
     if (job_.stop.stop_requested()) return Cancelled();
     record_.seconds = stopwatch.Seconds();
     // What failed for want of a network or of time may work the next time.
-    if (most_passed_ > 0 || !(may_be_chance_ || stop_.stop_requested())) {
+    may_be_chance_ |= stop_.stop_requested();
+    if (may_be_chance_) record_.holds_until = std::time(nullptr) + kSecondsThatChanceHolds;
+    if (most_passed_ > 0 || !may_be_chance_) {
       wire::Writer writer;
       writer(record_);
       job_.resources.cache().Put(name, writer.bytes()).IgnoreError();
@@ -111,7 +124,7 @@ class Search {
       const bool is_better = !doubt && Weigh(next);
       if (!is_better) {
         record_.failures.push_back(
-            fmt::format("{}: {}", change.remedy.reason, doubt.value_or(WhyNot(next.attempt))));
+            fmt::format("{}: {}", change.remedy.reason, doubt.value_or(WhyNot(next))));
       }
       const bool goes_on = !doubt && next.attempt.trouble && (is_better || HasMoved(next, from));
       if ((goes_on && Explore(next, ChangesAfter(next))) || is_better) return true;
@@ -123,7 +136,7 @@ class Search {
   bool Weigh(const Node& node) {
     const PlanAttempt& attempt = node.attempt;
     may_be_chance_ |= attempt.trouble == Trouble::Kind::kSetup;
-    if (attempt.passed <= most_passed_ ||
+    if (attempt.passed <= most_passed_ || HidesTests(node) ||
         (node.has_guessed_command && !attempt.TakesOverFrom(*first_))) {
       return false;
     }
@@ -133,8 +146,18 @@ class Search {
     return true;
   }
 
-  std::string WhyNot(const PlanAttempt& attempt) const {
+  // A patch could break such tests unnoticed.
+  bool HidesTests(const Node& node) const {
+    const size_t lost = node.attempt.PassesLostSince(*first_);
+    const bool installs = node.job.grounding != job_.grounding;
+    return lost > 0 &&
+           (!installs || node.attempt.passed < first_->passed + lost * kPassesGainedForOneLost);
+  }
+
+  std::string WhyNot(const Node& node) const {
+    const PlanAttempt& attempt = node.attempt;
     if (stop_.stop_requested()) return "the time for the search ran out";
+    if (attempt.passed > 0 && HidesTests(node)) return "tests that passed no longer do";
     if (attempt.passed > most_passed_) return "it does not run the tests that failed";
     return attempt.passed > 0 ? "no more tests pass" : attempt.summary;
   }
@@ -201,9 +224,7 @@ class Search {
   }
 
   bool IsAllowed(const Plan& change) const {
-    const bool sets_up = !change.setup_steps.empty() || !change.setup_command.empty() ||
-                         !change.setup_env.empty() || !change.tools.empty();
-    return (MaySetUp(job_) || !sets_up) &&
+    return (MaySetUp(job_) || !ChangesSetUp(change)) &&
            (job_.settings.test_command.empty() || change.command.empty());
   }
 

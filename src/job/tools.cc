@@ -35,6 +35,12 @@ ToolRequests OverridesOf(const Job& job) {
   return overrides;
 }
 
+// A manager runs on the host, with its network. So a set-up that a repository names by itself, and
+// that needs no grant, must not start one.
+bool GrantsManagers(const SetupChoice& setup) {
+  return setup.has_default_hosts || (setup.command == kDefaultSetup && !setup.allow_hosts.empty());
+}
+
 class ToolChooser {
  public:
   ToolChooser(const Job& job, const FileTree& tree, bool may_fetch)
@@ -61,11 +67,12 @@ class ToolChooser {
     auto effort = may_fetch_ ? ToolCache::Effort::kFetch : ToolCache::Effort::kLookOnly;
     const bool is_needed = need.is_requested || job_.SetupEcosystem() == nullptr ||
                            job_.SetupEcosystem() == need.ecosystem;
+    const bool may_get =
+        has_setup_ && is_needed && (is_forced || GrantsManagers(job_.settings.setup));
     ToolSources sources{.installed = [&] { return Installed(need, is_forced); },
                         .fetch =
                             [&](const VersionRange& versions, const std::string& channel) {
-                              return has_setup_ && is_needed ? cache.Get(versions, channel, effort)
-                                                             : std::nullopt;
+                              return may_get ? cache.Get(versions, channel, effort) : std::nullopt;
                             }};
     if (!usual.empty()) sources.usual = ToolAt(tool, usual);
     ToolChoice choice = ChooseVersion(need, sources);
@@ -145,7 +152,7 @@ class ToolChooser {
                            : fmt::format("{}, or one of {}, with which `--setup auto` gets it.",
                                          text, Join(known, ", "));
     }
-    return has_setup_ && may_fetch_
+    return has_setup_ && may_fetch_ && GrantsManagers(job_.settings.setup)
                ? text + '.'
                : fmt::format("{}, or let `--setup auto` get it with {}.", text, managers[0]);
   }
