@@ -1,5 +1,6 @@
 #include "project/ecosystem.h"
 
+#include "plan/planner.h"
 #include "project/error_conventions.h"
 
 namespace patchvet::node {
@@ -11,6 +12,7 @@ std::span<const Linter> Linters();
 std::span<const ToolchainKind> Toolchains();
 std::span<const PackageManager> Managers();
 std::span<const RunnerKind> Runners();
+std::span<const Planner> Planners();
 
 std::span<const ErrorConventions> Errors() {
   static const ErrorConventions kErrors[] = {
@@ -27,7 +29,8 @@ Ecosystem Describe() {
           .toolchains = Toolchains,
           .managers = Managers,
           .runners = Runners,
-          .errors = Errors};
+          .errors = Errors,
+          .planners = Planners};
 }
 
 }  // namespace patchvet::node

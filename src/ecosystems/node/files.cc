@@ -55,9 +55,11 @@ const FileConventions& Files() {
       .other_sources = ".vue .svelte .coffee",
       .scripts = ".js .mjs .cjs .ts",
       .manifests = "package.json",
-      .lock_files = "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock",
-      .install_settings = "pnpm-workspace.yaml .npmrc .yarnrc .yarnrc.yml",
-      .install_inputs = "*.tgz patches/*.patch",
+      .lock_files =
+          "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb",
+      .install_settings =
+          "pnpm-workspace.yaml .npmrc .yarnrc .yarnrc.yml bunfig.toml .bun-version .pnpmfile.cjs",
+      .install_inputs = "*.tgz patches/*.patch .yarn/releases/* .yarn/plugins/*",
       .credential_files = ".npmrc",
       .build_settings = "tsconfig*",
       .dependency_folders = "node_modules",
@@ -72,8 +74,9 @@ const FileConventions& Files() {
                           R"((describe|it|test|suite|tape|(t|tap|Deno|QUnit)\.test)(\.\w+)*)"
                           R"((\(\s*['"`]|\.each\b))"},
            .loose_definition = {R"(\b(it|test)\(\w+, *(async *)?(\(|function))"},
-           .library = {R"((from |require\()['"])"
-                       R"((node:test|vitest|chai|sinon|tape?|ava|@jest/|@testing-library/))"},
+           .library =
+               {R"((from |require\()['"])"
+                R"((node:test|bun:test|vitest|chai|sinon|tape?|ava|@jest/|@testing-library/))"},
            .tool_manifest =
                {R"x("peerDependencies"\s*:\s*\{[^}]*"(jest|vitest|mocha|chai|expect)"|)x"
                 R"x("name"\s*:\s*"(@(jest|vitest)/[^"]*|jest|vitest|mocha|chai|ava|tape?|sinon)")x"},

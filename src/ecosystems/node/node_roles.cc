@@ -215,6 +215,15 @@ FileRole RoleOfSettings(const FileChange& change, const FileTree& base) {
   return same ? FileRole::kTests : FileRole::kSettings;
 }
 
+FileRole RoleOfBunSettings(const FileChange& change) {
+  const auto deciding = [](const std::optional<File>& file) {
+    const Document settings = ParseToml(TextOf(file)).value_or(Document());
+    return Flattened(settings["test"]) + Flattened(settings["preload"]);
+  };
+  return deciding(change.before) == deciding(change.after) ? FileRole::kSource
+                                                           : FileRole::kSettings;
+}
+
 std::optional<File> WithBaseScripts(const FileChange& change) {
   const std::string before = TextOf(change.before);
   const std::string after = TextOf(change.after);
@@ -249,7 +258,8 @@ NodeRoles::NodeRoles(std::string command, TestPlan plan, const FileTree& base, s
           AddFilesNamedIn(text + ']', folder);
         }
       }
-    } else if (IsRunnerSettings(path) || IsViteSettings(path) || settings_.contains(path)) {
+    } else if (IsRunnerSettings(path) || IsViteSettings(path) || settings_.contains(path) ||
+               BaseName(path) == "bunfig.toml") {
       const std::string text = ContentOf(base, path);
       AddFilesNamedIn(text, folder);
       AddFilesNamedIn(text, project_);
@@ -268,7 +278,8 @@ void NodeRoles::AddFilesOf(const PlannedStep& step, const FileTree& base) {
     }
     const std::string path = NormalPath(JoinPath(step.folder, word));
     const bool loads =
-        IsOneOf(option, "-r --require --import --file --loader --reporter --test-reporter") ||
+        IsOneOf(option,
+                "-r --require --import --preload --file --loader --reporter --test-reporter") ||
         option.starts_with("--setup") || option.starts_with("--global");
     if (!step.runner.empty() && IsOneOf(option, "-c --config --opts")) {
       settings_.insert(path);
@@ -283,8 +294,8 @@ void NodeRoles::AddFilesOf(const PlannedStep& step, const FileTree& base) {
 void NodeRoles::AddFilesNamedIn(const std::string& text, const std::string& folder) {
   static const LazyRE2 kSetting = {
       R"re(\b(?:setupFiles\w*|globalSetup|globalTeardown|(?:test)?[eE]nvironment|(?:test)?[rR]unner|)re"
-      R"re(reporters?|snapshot(?:Serializers|Resolver)|testSequencer|testResultsProcessor|require|file))re"
-      R"re(['"]?\s*:\s*(\[[^\]]*\]|(?:\s*- [^\n]*)+|[^\n,]*(?:, *['"][^\n]*)?))re"};
+      R"re(reporters?|snapshot(?:Serializers|Resolver)|testSequencer|testResultsProcessor|require|file|preload))re"
+      R"re(['"]?\s*[:=]\s*(\[[^\]]*\]|(?:\s*- [^\n]*)+|[^\n,]*(?:, *['"][^\n]*)?))re"};
   static const LazyRE2 kPath = {R"re((?:<rootDir>/)?([\w@./-]+))re"};
   for (const auto& [value] : AllMatches<1>(text, *kSetting)) {
     for (const auto& [path] : AllMatches<1>(value, *kPath)) {
@@ -319,6 +330,7 @@ FileRole NodeRoles::RoleOf(const FileChange& change, const FileTree& base) const
                       DecidingLines(TextOf(change.after), package);
     return same ? FileRole::kSource : FileRole::kSettings;
   }
+  if (name == "bunfig.toml" && plan_.Uses(kBunTest)) return RoleOfBunSettings(change);
   if (IsViteSettings(change.path) && plan_.Uses("vitest") && !SaysTheSameOfTests(change)) {
     return FileRole::kSourceWithSettings;
   }

@@ -1,4 +1,4 @@
-// node:test, Jest, Vitest, Mocha and tape, and any other command of a JavaScript project.
+// node:test, Jest, Vitest, Mocha, tape and Bun, and any other command of a JavaScript project.
 #include <algorithm>
 
 #include <re2/re2.h>
@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "ecosystems/node/node_roles.h"
 #include "ecosystems/node/packages.h"
+#include "ecosystems/node/script_checks.h"
 #include "ecosystems/node/skip_markers.h"
 #include "project/test_names.h"
 #include "runners/any_command.h"
@@ -20,7 +21,7 @@ namespace {
 
 using syntax::IsOneOf;
 
-constexpr std::string_view kInstalledRunners = "ava jest mocha tap tape ts-mocha vitest";
+constexpr std::string_view kInstalledRunners = "ava bun jest mocha tap tape ts-mocha vitest";
 
 constexpr Hooks kNodeHooks = {
     .variable = "NODE_OPTIONS",
@@ -120,6 +121,15 @@ class NodeRunner final : public HookedRunner {
                                const RunRequest& request) const override {
     const PatchedTree patched(environment.base, request.changes);
     const TestPlan plan = PlanTests(text_, patched, project_);
+    ASSIGN_OR_RETURN(SuiteRun suite, RunTests(plan, patched, environment, request));
+    RETURN_IF_ERROR(RunChecks(plan, environment, request, suite));
+    return suite;
+  }
+
+ private:
+  absl::StatusOr<SuiteRun> RunTests(const TestPlan& plan, const FileTree& patched,
+                                    const TestEnvironment& environment,
+                                    const RunRequest& request) const {
     std::vector<std::string> argv = invocation_.argv;
     argv.back() = plan.script.empty() ? text_ : plan.script;
     if (!hooked_)
@@ -143,7 +153,6 @@ class NodeRunner final : public HookedRunner {
     return suite;
   }
 
- private:
   NodeRoles roles_;
   std::vector<std::string> reports_;
   bool guessed_;
@@ -170,6 +179,7 @@ std::string DetectIn(const FileTree& tree, const std::string& project) {
       continue;
     }
     if (Imports(tree, path, kNodeTest)) return "node --test";
+    if (Imports(tree, path, kBunTest)) return "bun test";
     has_tests = true;
   }
   for (const auto& [package, command] : kDefaultCommands) {
@@ -182,7 +192,7 @@ absl::Status AddPrograms(const TestPlan& plan, const std::string& root, Toolchai
   const bool has_node = toolchain.Add("node").has_value();
   for (const PlannedStep& step : plan.steps) {
     const std::string program = UnquoteShellWord(step.words[0]);
-    if (!step.runner.empty() && !has_node) {
+    if (!step.runner.empty() && step.runner != kBunTest && !has_node) {
       return Unavailable("Node.js is not installed, or `node` is not on the PATH");
     }
     if (Contains(program, "/")) continue;
@@ -205,8 +215,20 @@ std::string DetectNode(const RunnerChoice& choice, Toolchain& /*toolchain*/) {
 
 bool RunsNode(const ShellCommand& command) {
   return std::ranges::any_of(command.words, [](const std::string& word) {
-    return IsOneOf(BaseName(word), "node npm npx pnpm tsx yarn") ||
+    return IsOneOf(BaseName(word), "bunx node npm npx pnpm tsx yarn") ||
            IsOneOf(BaseName(word), kInstalledRunners);
+  });
+}
+
+// Runners look for tests in all the folders below them, and task runners in all workspaces. If the
+// run shows otherwise, the package becomes a suite of its own.
+bool CoversPackage(const RunnerChoice& outer, std::string_view command, std::string_view folder) {
+  const TestPlan plan = PlanTests(command, outer.base, outer.project);
+  if (plan.packages.contains(std::string(folder))) return true;
+  if (std::ranges::count(WorkspacesOf(outer.base, outer.project), folder) == 0) return false;
+  return std::ranges::any_of(plan.steps, [&](const PlannedStep& step) {
+    return IsWithin(folder, step.folder) &&
+           (!step.runner.empty() || IsOneOf(step.words[0], "ava lerna nx pnpm turbo yarn"));
   });
 }
 
@@ -220,6 +242,13 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeNodeRunner(const RunnerChoice& c
     plan = PlanTests(command.text, choice.patched, choice.project);
   RETURN_IF_ERROR(AddPrograms(plan, choice.root, toolchain));
 
+  for (const char* manager : {"pnpm", "yarn", "bun"}) {
+    const auto names_it = [&](const PlannedCheck& check) {
+      return Contains(check.script, manager);
+    };
+    if (std::ranges::any_of(plan.checks, names_it)) toolchain.Add(manager);
+  }
+
   ShellCommand through_shell{.text = command.text, .words = {"node"}, .needs_shell = true};
   for (const PlannedStep& step : plan.steps) {
     through_shell.words.insert(through_shell.words.end(), step.words.begin(), step.words.end());
@@ -232,8 +261,11 @@ absl::StatusOr<std::unique_ptr<TestRunner>> MakeNodeRunner(const RunnerChoice& c
 }  // namespace
 
 std::span<const RunnerKind> Runners() {
-  static constexpr RunnerKind kRunners[] = {
-      {.precedence = 2, .detect = DetectNode, .understands = RunsNode, .make = MakeNodeRunner}};
+  static constexpr RunnerKind kRunners[] = {{.precedence = 2,
+                                             .detect = DetectNode,
+                                             .understands = RunsNode,
+                                             .make = MakeNodeRunner,
+                                             .covers = CoversPackage}};
   return kRunners;
 }
 

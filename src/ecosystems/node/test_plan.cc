@@ -9,6 +9,7 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "ecosystems/node/packages.h"
+#include "patchvet/sandbox.h"
 #include "project/test_names.h"
 #include "runners/command_line.h"
 #include "syntax/language.h"
@@ -23,13 +24,20 @@ constexpr int kDeepestCall = 12;
 constexpr int kMostCalls = 2000;
 
 constexpr std::string_view kCheckers =
-    "attw aud audit-ci biome bundlesize codecov coveralls cspell depcheck dependency-check dprint "
-    "eclint editorconfig-checker eslint evalmd jscs jshint knip license-checker lint-staged "
-    "lockfile-lint markdownlint markdownlint-cli2 nsp oxlint prettier publint remark semistandard "
-    "size-limit snazzy snyk standard stylelint ts-standard tslint xo";
+    "attw biome bundlesize cspell depcheck dependency-check dprint dtslint eclint "
+    "editorconfig-checker evalmd flow jscs jshint knip license-checker lockfile-lint markdownlint "
+    "markdownlint-cli2 oxfmt oxlint prettier publint remark semistandard size-limit standard "
+    "stylelint ts-standard tsd tslint tstyche xo";
+// A gate runs the first. The others need a network or git.
+constexpr std::string_view kUnwantedTools =
+    "eslint aud audit-ci codecov coveralls lint-staged nsp snyk";
+// In install scripts: they set up git's hooks, download, or change what the set-up installed.
+constexpr std::string_view kCheckoutTools =
+    ": cypress echo exit false git husky is-ci lefthook only-allow opencollective patch-package "
+    "playwright simple-git-hooks true";
 constexpr std::string_view kCoverageTools = "c8 nyc";
 constexpr std::string_view kInterpreters = "node tsx ts-node babel-node";
-constexpr std::string_view kPackageManagers = "npm pnpm yarn";
+constexpr std::string_view kPackageManagers = "npm pnpm yarn bun";
 
 constexpr std::pair<std::string_view, std::string_view> kRunnerPrograms[] = {
     {"jest jest.js", "jest"},
@@ -68,22 +76,36 @@ std::string_view RunnerNamed(std::string_view name) {
   return "";
 }
 
-// A linter, a formatter, an audit or a report of coverage.
-bool IsNoTest(const ShellWords& words) {
+enum class StepKind { kWork, kCheck, kLeftOut };
+
+StepKind KindOf(const ShellWords& words) {
   const std::string program = NameOf(words[0]);
   const std::string name = program.substr(0, program.find('@'));
   const std::string second = words.size() > 1 ? words[1] : "";
-  return IsOneOf(name, kCheckers) || (IsOneOf(name, kPackageManagers) && second == "audit") ||
-         (IsOneOf(name, kCoverageTools) && IsOneOf(second, "report check-coverage")) ||
-         (IsOneOf(name, "tsc vue-tsc") && Has(words, "--noEmit"));
+  if (IsOneOf(name, kUnwantedTools) || (IsOneOf(name, kPackageManagers) && second == "audit") ||
+      (IsOneOf(name, kCoverageTools) && IsOneOf(second, "report check-coverage"))) {
+    return StepKind::kLeftOut;
+  }
+  if (IsOneOf(name, "tsc vue-tsc") && Has(words, "--noEmit")) {
+    const bool is_the_gates = name == "tsc" && !Has(words, "-p") && !Has(words, "--project");
+    return is_the_gates ? StepKind::kLeftOut : StepKind::kCheck;
+  }
+  return IsOneOf(name, kCheckers) ? StepKind::kCheck : StepKind::kWork;
 }
 
-// Whether a script's name says the same.
-bool IsNamedAsNoTest(std::string_view script) {
+bool IsNamedAsBuild(std::string_view script) {
+  return Contains(script, "build") || Contains(script, "compile");
+}
+
+bool IsNamedAsCheck(std::string_view script) {
   static const LazyRE2 kName = {
-      "(^|[:_-])((es|js|ts|pre|post)?lint[a-z]*|audit|format|fmt|prettier|spell[a-z]*|licenses?)($|"
-      "[:_-])"};
-  return !Contains(script, "build") && RE2::PartialMatch(std::string(script), *kName);
+      "(^|[:_-])((es|js|ts|pre|post)?lint[a-z]*|audit|format|fmt|prettier|spell[a-z]*|licenses?|"
+      "types?|typecheck|typescript)($|[:_-])"};
+  return !IsNamedAsBuild(script) && RE2::PartialMatch(std::string(script), *kName);
+}
+
+bool IsBunTest(const ShellWords& words) {
+  return words.size() > 1 && NameOf(words[0]) == "bun" && words[1] == "test";
 }
 
 // Through nyc's settings, a project may load its TypeScript compiler.
@@ -113,17 +135,20 @@ ptrdiff_t WrapperLength(const ShellWords& words, const StepPlace& place) {
         command == words.end() || CoverageToolLoadsModules({words.begin(), command}, place);
     return needed ? 0 : command - words.begin();
   }
-  const bool executes = IsOneOf(name, kPackageManagers) && words[1] == "exec";
-  if (name == "npx" || executes) {
+  const bool executes = IsOneOf(name, kPackageManagers) && IsOneOf(words[1], "exec x");
+  if (IsOneOf(name, "npx bunx") || executes) {
     const auto command = std::find_if_not(
         words.begin() + (executes ? 2 : 1), words.end(),
         [](const auto& word) { return IsOneOf(word, "-- -y --yes --no --no-install --offline"); });
-    const bool is_plain = command != words.end() && !command->starts_with('-') &&
-                          (!Contains(*command, "@") || IsNoTest({command, words.end()}));
+    const bool is_plain =
+        command != words.end() && !command->starts_with('-') &&
+        (!Contains(*command, "@") || KindOf({command, words.end()}) != StepKind::kWork);
     return is_plain ? command - words.begin() : 0;
   }
   // `yarn jest` runs the program, unless there is a script of that name.
-  const bool runs_program = IsOneOf(name, "pnpm yarn") && !RunnerNamed(words[1]).empty() &&
+  const bool runs_program = IsOneOf(name, "pnpm yarn") &&
+                            (!RunnerNamed(words[1]).empty() || IsOneOf(words[1], "ava tsc") ||
+                             KindOf({words.begin() + 1, words.end()}) != StepKind::kWork) &&
                             !ReadPackage(place.tree, place.folder)["scripts"][words[1]].present;
   return runs_program ? 1 : 0;
 }
@@ -193,7 +218,11 @@ std::optional<ManagerCall> ReadManagerCall(const ShellWords& words, const StepPl
       runs = true;
     } else if (IsOneOf(word, "--workspaces -ws -r --recursive workspaces")) {
       read.all_workspaces = true;
-    } else if (IsOneOf(option, "--workspace -w --filter workspace")) {
+    } else if (read.all_workspaces && IsOneOf(word,
+                                              "foreach -A --all -p -t -pt -Apt --parallel --stream "
+                                              "--topological --topological-dev")) {
+      continue;
+    } else if (IsOneOf(option, "--workspace -w --filter -F workspace")) {
       read.workspaces.push_back(value());
     } else if (IsOneOf(option, "--prefix -C --cwd --dir")) {
       read.call.folder = NormalPath(JoinPath(place.folder, value()));
@@ -235,9 +264,10 @@ ShellWords TakeWrappers(ShellWords& words, const StepPlace& place) {
   return assignments;
 }
 
-// The runner with hooks that the step starts: a package's name, or kNodeTest. Empty if none.
+// The runner with hooks that the step starts: as in PlannedStep. Empty if none.
 std::string RunnerOf(const ShellWords& words, const StepPlace& place) {
   if (IsOneOf(NameOf(words[0]), "cd cp echo mkdir mv rimraf rm")) return "";
+  if (IsBunTest(words)) return std::string(kBunTest);
   bool in_node = false;
   for (const std::string& word : words) {
     const std::string name = NameOf(word);
@@ -250,12 +280,19 @@ std::string RunnerOf(const ShellWords& words, const StepPlace& place) {
   return in_node ? RunnerOfScriptFile(words, place) : "";
 }
 
+// pnpm takes a regular expression between slashes.
+bool NamesScript(const std::string& given, const std::string& script) {
+  if (given.size() < 3 || !given.starts_with('/') || !given.ends_with('/')) return given == script;
+  return RE2::PartialMatch(script, RE2(given.substr(1, given.size() - 2), RE2::Quiet));
+}
+
 // The scripts that `npm run`, yarn, pnpm or `npm-run-all` would run. Empty if it is no such step,
 // or has options that only the tool itself understands.
 std::optional<std::vector<ScriptCall>> ScriptsCalledBy(const ShellWords& words,
                                                        const StepPlace& place) {
   const std::string name = NameOf(words[0]);
-  if (Has(words, "|")) return std::nullopt;
+  if (Has(words, "|") || IsBunTest(words)) return std::nullopt;
+  if (name == "bun" && words.size() > 1 && words[1] == "build") return std::nullopt;
   if (IsOneOf(name, "npm-run-all npm-run-all2 run-s run-p")) return ScriptsOfRunAll(words, place);
   const bool by_node = name == "node" && words.size() > 2 && words[1] == "--run";
   const std::optional<ManagerCall> read =
@@ -267,16 +304,21 @@ std::optional<std::vector<ScriptCall>> ScriptsCalledBy(const ShellWords& words,
     folders = WorkspacesOf(place.tree, read->call.folder);
     std::erase_if(folders, [&](const std::string& folder) {
       const auto names_it = [&](const std::string& given) {
-        return IsWithin(folder, NormalPath(JoinPath(read->call.folder, given))) ||
-               ReadPackage(place.tree, folder)["name"].text == given;
+        const std::string path = NormalPath(JoinPath(read->call.folder, given));
+        const std::string its_name = ReadPackage(place.tree, folder)["name"].text;
+        return IsWithin(folder, path) || its_name == given ||
+               (Contains(given, "*") &&
+                (GlobMatches(path, folder) || GlobMatches(given, its_name)));
       };
       return !read->workspaces.empty() && std::ranges::none_of(read->workspaces, names_it);
     });
   }
   std::vector<ScriptCall> calls;
   for (const std::string& folder : folders) {
-    if (ReadPackage(place.tree, folder)["scripts"][read->call.name].present) {
-      calls.push_back({folder, read->call.name, read->call.arguments});
+    const Document package = ReadPackage(place.tree, folder);
+    for (const Document& script : package["scripts"].items) {
+      if (NamesScript(read->call.name, script.key))
+        calls.push_back({folder, script.key, read->call.arguments});
     }
   }
   if (calls.empty() && !read->optional) return std::nullopt;
@@ -327,6 +369,11 @@ std::string Written(ShellWords words) {
     if (word.starts_with(kOptions))
       word.insert(kOptions.size(), fmt::format("\"${} \"", kPreloadVariable));
   }
+  const auto bun = std::ranges::search(words, ShellWords{"bun", "test"});
+  if (!bun.empty()) {
+    words.insert(bun.begin() + 1,
+                 {"--config=/dev/null", JoinPath(kSandboxLibraryFolder, "patchvet_bun.cjs")});
+  }
   return Join(words, " ");
 }
 
@@ -359,12 +406,26 @@ std::string Exports(const Document& package, const std::string& script) {
   return text;
 }
 
-class Planner {
- public:
-  explicit Planner(const FileTree& tree) : tree_(tree) {}
+bool ServesTheCheckout(const ShellWords& words) {
+  static const LazyRE2 kSign = {"husky|git-?hooks|lefthook"};
+  const bool installs = IsOneOf(NameOf(words[0]), kPackageManagers) &&
+                        (words.size() == 1 || Has(words, "install") || Has(words, "ci"));
+  // With a redirection, `echo` generates a file.
+  const auto writes = [](const std::string& word) {
+    return word.starts_with('>') && !Contains(word, "&");
+  };
+  return installs || RE2::PartialMatch(Join(words, " "), *kSign) ||
+         (IsOneOf(NameOf(words[0]), kCheckoutTools) &&
+          !(words[0] == "echo" && std::ranges::any_of(words, writes)));
+}
 
-  TestPlan Plan(std::string_view command, const std::string& project) && {
-    plan_.script = Script(command, project, 0).text;
+class ScriptExpander {
+ public:
+  ScriptExpander(const FileTree& tree, std::string project, bool builds)
+      : tree_(tree), project_(std::move(project)), builds_(builds) {}
+
+  TestPlan Plan(std::string_view command) && {
+    plan_.script = Script(command, project_, 0).text;
     return std::move(plan_);
   }
 
@@ -386,6 +447,8 @@ class Planner {
   Piece AsWritten(std::string_view text, const std::vector<ShellStep>& steps, StepPlace& place,
                   int depth) {
     Piece whole;
+    const size_t steps_before = plan_.steps.size();
+    ++in_one_piece_;
     for (const ShellStep& step : steps) {
       ShellWords words = step.words;
       if (words.size() > 1 && Contains(" ! ( { do else exec if then ", ' ' + words[0] + ' ')) {
@@ -394,15 +457,28 @@ class Planner {
       whole.has_runner |= Step(std::move(words), place, depth).has_runner;
       whole.text += fmt::format("{} {} ", Written(step.words), step.separator);
     }
+    --in_one_piece_;
+    if (builds_ && plan_.steps.size() == steps_before) return {};
     plan_.steps.push_back(
         {.folder = place.folder, .variables = {std::string(text)}, .words = {":"}});
-    whole.text = fmt::format("({}\n)", Contains(text, "NODE_OPTIONS=") ? whole.text : text);
+    whole.text = fmt::format("({}\n)", Contains(text, "NODE_OPTIONS=") || Contains(text, "bun test")
+                                           ? whole.text
+                                           : text);
     return whole;
   }
 
   Piece Step(ShellWords words, StepPlace& place, int depth) {
     ShellWords variables = TakeWrappers(words, place);
-    if (depth > 0 && IsNoTest(words)) return {};
+    const StepKind kind = depth > 0 ? KindOf(words) : StepKind::kWork;
+    if (kind == StepKind::kLeftOut ||
+        (builds_ && (kind == StepKind::kCheck || ServesTheCheckout(words))))
+      return {};
+    if (kind == StepKind::kCheck && in_one_piece_ == 0) {
+      const std::string name = NameOf(words[0]);
+      variables.insert(variables.end(), words.begin(), words.end());
+      AddCheck(place.folder, name, Written(std::move(variables)));
+      return {};
+    }
     const auto calls =
         depth < kDeepestCall && calls_ < kMostCalls ? ScriptsCalledBy(words, place) : std::nullopt;
     if (calls) {
@@ -437,23 +513,57 @@ class Planner {
     const Document package = ReadPackage(tree_, call.folder);
     const Document& scripts = package["scripts"];
     const size_t steps_before = plan_.steps.size();
+    const size_t builds_before = built_.size();
+    const bool may_be_check = depth > 1 && IsNamedAsCheck(call.name);
+    in_one_piece_ += may_be_check ? 1 : 0;
     Piece whole = InSequence({
         Script(scripts["pre" + call.name].text, call.folder, depth),
         Script(fmt::format("{} {}", scripts[call.name].text, Join(call.arguments, " ")),
                call.folder, depth),
         Script(scripts["post" + call.name].text, call.folder, depth),
     });
-    if (whole.text.empty() || (depth > 1 && !whole.has_runner && IsNamedAsNoTest(call.name))) {
+    in_one_piece_ -= may_be_check ? 1 : 0;
+    // Within another check, it stays a part of that.
+    const bool is_check = may_be_check && !whole.has_runner && (in_one_piece_ == 0 || builds_);
+    if (is_check && !whole.text.empty()) AddCheck(call.folder, call.name, whole.text);
+    if (whole.text.empty() || is_check) {
       plan_.steps.resize(steps_before);
       return {};
     }
-    whole.text =
-        fmt::format("(cd {} && {} && {})", QuoteForShell("./" + RelativePath(call.folder, from)),
-                    Exports(package, call.name), whole.text);
+    if (!whole.has_runner && IsNamedAsBuild(call.name) && in_one_piece_ == 0) {
+      built_.resize(builds_before);
+      built_.push_back(InPackage(call.folder, call.name, whole.text, project_));
+    }
+    whole.text = InPackage(call.folder, call.name, whole.text, from);
     return whole;
   }
 
+  std::string InPackage(const std::string& folder, const std::string& script,
+                        const std::string& text, const std::string& from) const {
+    return fmt::format("(cd {} && {} && {})", QuoteForShell("./" + RelativePath(folder, from)),
+                       Exports(ReadPackage(tree_, folder), script), text);
+  }
+
+  // Steps that start the same program are one check.
+  void AddCheck(const std::string& folder, const std::string& name, const std::string& text) {
+    const std::string id =
+        fmt::format("{}::{}", RelativePath(JoinPath(folder, "package.json"), project_), name);
+    const std::string script = InPackage(folder, name, text, project_);
+    const auto same = std::ranges::find(plan_.checks, id, &PlannedCheck::id);
+    if (same != plan_.checks.end()) {
+      if (!Contains(same->script, script)) same->script += " && " + script;
+      return;
+    }
+    // A build that fails is for the tests' run to tell.
+    const std::string builds = built_.empty() ? "" : Join(built_, " && ") + " || exit 0; ";
+    plan_.checks.push_back({id, builds + script});
+  }
+
   const FileTree& tree_;
+  std::string project_;
+  bool builds_;
+  std::vector<std::string> built_;  // The build scripts so far.
+  int in_one_piece_ = 0;            // Within a check, or within shell code that runs as written.
   TestPlan plan_;
   int calls_ = 0;
 };
@@ -469,7 +579,11 @@ bool TestPlan::HasRunner() const {
 }
 
 TestPlan PlanTests(std::string_view command, const FileTree& tree, const std::string& project) {
-  return Planner(tree).Plan(command, project);
+  return ScriptExpander(tree, project, /*builds=*/false).Plan(command);
+}
+
+std::string PlanBuild(std::string_view command, const FileTree& tree, const std::string& project) {
+  return ScriptExpander(tree, project, /*builds=*/true).Plan(command).script;
 }
 
 }  // namespace patchvet::node

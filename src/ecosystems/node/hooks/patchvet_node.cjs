@@ -69,7 +69,7 @@ function addVitestArguments() {
   process.argv.push("--reporter=default", `--reporter=${reporter}`);
 }
 
-if (isMainThread && process.env.PATCHVET_ORDERS) {
+if (isMainThread && process.env.PATCHVET_ORDERS && !process.versions.bun) {
   const orders = require("./patchvet_orders.cjs");
   const script = realPath(process.argv[1]);
   hookModules();

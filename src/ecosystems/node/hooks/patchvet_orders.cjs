@@ -90,6 +90,7 @@ module.exports = {
   pipe: path.join(folder, "report"),
   plant: orders.canary,
   project,
+  selected: exact.size > 0 ? orders.exact : patterns,
   selects: exact.size > 0 || patterns.length > 0 || avoided.size > 0,
   stackAt: orders.stack_at,
   uniqueIds,

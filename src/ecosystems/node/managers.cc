@@ -1,40 +1,24 @@
+// One entry stands for npm, pnpm, Yarn and Bun, which share a manifest and a registry.
 #include <sys/stat.h>
 
 #include "base/document.h"
 #include "base/path.h"
-#include "base/shell.h"
 #include "base/status.h"
+#include "ecosystems/node/builds.h"
+#include "ecosystems/node/install.h"
+#include "ecosystems/node/manager_choice.h"
 #include "setup/output.h"
 #include "setup/package_settings.h"
 
 namespace patchvet::node {
 namespace {
 
-// The root of the workspace that the project is a package of, or else the project.
-ProjectFolder NpmRoot(const ProjectFolder& project) {
-  if (project.Has("package-lock.json")) return project;
-  for (ProjectFolder above = project; !above.folder.empty();) {
-    above.folder.resize(Parent(above.folder).size());
-    const std::optional<Document> manifest = ParseJson(above.Text("package.json"));
-    if (manifest && (*manifest)["workspaces"].present) return above;
-  }
-  return project;
-}
-
-std::string NpmCommand(const ProjectFolder& project, Toolchain& /*toolchain*/) {
-  const ProjectFolder root = NpmRoot(project);
-  const bool locked = root.Has("package-lock.json") || root.Has("npm-shrinkwrap.json");
-  std::string command = fmt::format("npm {} --no-audit --no-fund", locked ? "ci" : "install");
-  if (root.folder == project.folder) return command;
-  const std::string way = RelativePath(root.folder, project.folder);
-  return fmt::format("(cd {} && {})", QuoteForShell(way), command);
-}
-
 Registry NpmRegistry(const UserSettings& user) {
   Registry registry;
   registry.mirror = registry.AddUrl(user.Find({"npm_config_registry", "NPM_CONFIG_REGISTRY"},
                                               {InUsersHome(".npmrc")}, "registry"));
   registry.Set("npm_config_registry", registry.mirror);
+  registry.Set("pnpm_config_registry", registry.mirror);
   return registry;
 }
 
@@ -57,15 +41,32 @@ void LinkLocalPackages(const ProjectFolder& package, const WrittenFiles& written
   }
 }
 
+void PrepareInstall(SetupPlan& plan) {
+  plan.before += kInstallPrelude;
+  if (plan.project.Has("package.json")) plan.before.append(kOwnHeaders).append("\n");
+}
+
+// A look for a newer version would count as a denied connection. And before each script, pnpm would
+// install again if a manifest seems newer than its last install.
+void KeepManagersOffline(PackageSettings& run) {
+  run.Set("npm_config_update_notifier", "false");
+  run.Set("pnpm_config_update_notifier", "false");
+  run.Set("pnpm_config_verify_deps_before_run", "false");
+}
+
 }  // namespace
 
 std::span<const PackageManager> Managers() {
   static const PackageManager kManagers[] = {{
-      .programs = {"npm", "node"},
+      .programs = {"npm", "node", "pnpm", "yarn", "bun"},
       .manifest = "package.json",
-      .make_command = NpmCommand,
+      .tools = NodeOfManager,
+      .root = WorkspaceRoot,
+      .make_command = InstallCommand,
+      .rebuild = RebuildOf,
       .setup_env = {"npm_config_prefix={deps}"},
-      .prepare = [](SetupPlan& plan) { plan.before += "PATH=$PWD/node_modules/.bin:$PATH\n"; },
+      .layer_env = {"YARN_NODE_LINKER=node-modules"},
+      .prepare = PrepareInstall,
       .compiles = [](const ProjectFolder& project) { return project.Has("binding.gyp"); },
       .public_hosts = {"registry.npmjs.org:443"},
       .read_registry = NpmRegistry,
@@ -73,8 +74,7 @@ std::span<const PackageManager> Managers() {
                     "YARN_HTTP_PROXY=http://127.0.0.1:{port}",
                     "YARN_HTTPS_PROXY=http://127.0.0.1:{port}"},
       .certificate_variables = {"NODE_EXTRA_CA_CERTS", "npm_config_cafile", "NPM_CONFIG_CAFILE"},
-      // Its look for a newer version would count as a denied connection.
-      .configure = [](PackageSettings& run) { run.Set("npm_config_update_notifier", "false"); },
+      .configure = KeepManagersOffline,
       .download_folders = ".yarn",
       .sort_output = LinkLocalPackages,
   }};
