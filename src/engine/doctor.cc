@@ -244,7 +244,8 @@ class Doctor {
     std::string detail = fmt::format("{}on the base, {} passed", command, run.passed);
     if (run.failed > 0) detail += fmt::format(" and {} failed: {}", run.failed, run.summary);
     // A test that fails is often the very one that a patch is to mend.
-    const bool is_whole = run.failed == 0 || (run.FailsHonestly() && base.run().problems().empty());
+    const bool is_whole =
+        run.failed == 0 || (run.LacksNothing() && (run.failed < run.passed || run.FailsHonestly()));
     Note("runner", is_whole ? Health::OK : Health::LIMITED, detail);
   }
 

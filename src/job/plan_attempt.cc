@@ -106,6 +106,11 @@ bool PlanAttempt::FailsHonestly() const {
   return failed > 0 && std::ranges::all_of(FailuresIn(results), is_honest);
 }
 
+bool PlanAttempt::LacksNothing() const {
+  return results.run().problems().empty() &&
+         std::ranges::none_of(FailuresIn(results), LacksSomething);
+}
+
 bool PlanAttempt::TakesOverFrom(const PlanAttempt& earlier) const {
   const Results& before = earlier.results;
   const std::vector<const v1::TestResult*> failures = FailuresIn(before);

@@ -23,6 +23,9 @@ struct PlanAttempt {
   // does not hold, a crash, a hang, or an error of the compiler.
   bool FailsHonestly() const;
 
+  // Whether every file loads, and nothing fails for want of a package or of something of the host.
+  bool LacksNothing() const;
+
   // Whether this, with another command, runs the tests that `earlier` could not, and no others in
   // their place.
   bool TakesOverFrom(const PlanAttempt& earlier) const;

@@ -121,12 +121,12 @@ class CandidateFinder {
                                                   (is_vouched_for && !Prepares(step)))
                           : StartsOwnTests(step);
     std::vector<TestCandidate>& list = candidate.understood != nullptr ? understood_ : others_;
-    if (!fits || list.size() == kMostCandidates || !IsValidUtf8(candidate.command) ||
-        std::ranges::count(list, candidate.command, &TestCandidate::command) > 0) {
-      return;
-    }
-    if (place.step != nullptr) candidate.preparation = PreparationFor(place);
-    list.push_back(std::move(candidate));
+    if (!fits || list.size() == kMostCandidates || !IsValidUtf8(candidate.command)) return;
+    auto known = std::ranges::find(list, candidate.command, &TestCandidate::command);
+    if (known == list.end()) known = list.insert(known, std::move(candidate));
+    // An ecosystem may have named this very step, without its place.
+    if (place.step != nullptr && known->source == step.source && known->preparation.empty())
+      known->preparation = PreparationFor(place);
   }
 
   static bool IsFileTool(const Step& step) {
@@ -238,6 +238,8 @@ std::vector<PlanChange> GuessesAfter(const PlanAttempt& attempt,
   }
   fitting.resize(std::min(fitting.size(), kMostCommandsTried));
   for (const TestCandidate* candidate : fitting) {
+    const bool was_tried = candidate->env.empty() || (candidate == &first && attempt.failed > 0);
+    if (candidate->command == attempt.command && was_tried) continue;
     const std::string reason =
         fmt::format("run `{}`, from {}", candidate->command, candidate->source);
     guess(reason, {.command = candidate->command, .env = candidate->env});

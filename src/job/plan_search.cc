@@ -18,7 +18,7 @@ namespace patchvet {
 namespace {
 
 // Part of every key. Raise it when PlanRecord, the search or an ecosystem's remedies change.
-constexpr std::string_view kPlanVersion = "2";
+constexpr std::string_view kPlanVersion = "3";
 constexpr size_t kMostPlanTries = 8;
 // Beside three times what the first plan's run took.
 constexpr std::chrono::minutes kSearchTime(5);
@@ -70,7 +70,11 @@ class Search {
     const std::vector<PlanChange> changes = ChangesAfter(first);
     if (changes.empty()) return PlanRecord{job_.plan};
     ASSIGN_OR_RETURN(const CacheLock lock, job_.resources.cache().Lock(name, job_.stop));
-    if (std::optional<PlanRecord> known = RecallPlan(job_, name)) return *std::move(known);
+    record_.trouble = first_->signature;
+    if (std::optional<PlanRecord> known = RecallPlan(job_, name);
+        known && (!known->reasons.empty() || known->trouble == record_.trouble)) {
+      return *std::move(known);
+    }
 
     const Stopwatch stopwatch;
     const TimeLimit limit(job_.stop,
@@ -136,14 +140,23 @@ class Search {
   bool Weigh(const Node& node) {
     const PlanAttempt& attempt = node.attempt;
     may_be_chance_ |= attempt.trouble == Trouble::Kind::kSetup;
+    // Better than no command at all: the patch may mend what fails.
+    if (first_->trouble == Trouble::Kind::kNoRunner && record_.reasons.empty() &&
+        attempt.FailsHonestly()) {
+      Take(node);
+    }
     if (attempt.passed <= most_passed_ || HidesTests(node) ||
         (node.has_guessed_command && !attempt.TakesOverFrom(*first_))) {
       return false;
     }
     most_passed_ = attempt.passed;
+    Take(node);
+    return true;
+  }
+
+  void Take(const Node& node) {
     record_.plan = node.job.plan;
     record_.reasons = node.reasons;
-    return true;
   }
 
   // A patch could break such tests unnoticed.
@@ -343,6 +356,8 @@ absl::StatusOr<std::unique_ptr<TestSuite>> TestPlanning::Open() {
   }
   memory_ = "plan-" + key.Key();
   std::optional<PlanRecord> record = RecallPlan(*first_, memory_);
+  // A search in vain says nothing of a base whose trouble has passed.
+  if (record && record->reasons.empty()) record.reset();
   if (!record && has_no_runner) {
     ASSIGN_OR_RETURN(record,
                      Search(*first_, &tree_, changes_, on_try_)

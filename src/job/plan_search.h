@@ -21,10 +21,11 @@ struct PlanRecord {
   Plan plan;
   std::vector<std::string> reasons;   // Of the remedies that made the plan.
   std::vector<std::string> failures;  // Each a remedy that did not help, and why.
+  std::string trouble;                // The signature of what it was to mend.
   double seconds = 0;                 // 0 if it comes from the cache.
   int64_t holds_until = 0;            // In Unix time, where chance may have had a part in it.
 
-  void Fields(auto& visit) { visit(plan, reasons, failures, holds_until); }
+  void Fields(auto& visit) { visit(plan, reasons, failures, trouble, holds_until); }
 };
 
 // Told of each try before it starts.
