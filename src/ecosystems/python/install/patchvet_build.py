@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -37,6 +38,21 @@ def _files(top: Path) -> set[Path]:
         names[:] = [name for name in names if name not in _NOT_SOURCE]
         found.update(Path(folder, name) for name in files if name != "Cargo.lock")
     return found
+
+
+def _cython_calls(source: Path) -> list[list[str]]:
+    """For C files that setup.py names, but leaves to a Makefile to make from Cython."""
+    script = source / "setup.py"
+    text = script.read_text(encoding="utf-8", errors="replace") if script.is_file() else ""
+    return [
+        [*options, os.fspath(path)]
+        for path in sorted(_files(source))
+        for ending, options in ((".c", []), (".cpp", ["--cplus"]))
+        if path.suffix == ".pyx"
+        and re.search(rf"""\b{re.escape(path.stem + ending)}["']""", text)
+        and path.name not in text
+        and not path.with_suffix(ending).exists()
+    ]
 
 
 def _unpack(wheel: Path, packages: Path) -> None:
@@ -80,6 +96,8 @@ class Build:
 
     def _make_wheel(self, **env: str) -> None:
         folder = Path(tempfile.mkdtemp())
+        for arguments in _cython_calls(self.source):
+            self._run("-m", "cython", *arguments)
         self._run("-m", "build", "-wnx", "--outdir", folder, **env)
         (self.wheel,) = folder.glob("*.whl")
 
@@ -88,7 +106,8 @@ class Build:
         before = _files(self.source)
         with tempfile.TemporaryDirectory() as folder:
             answer = Path(folder, "answer")
-            answer.write_text('["build"]')
+            tools = ["build", "cython"] if _cython_calls(self.source) else ["build"]
+            answer.write_text(json.dumps(tools))
             for question in ((), ("wheel",), None):
                 if not install(self.python, json.loads(answer.read_text())):
                     sys.exit(f"cannot install what builds the package in {self.source}")
