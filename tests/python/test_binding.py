@@ -40,7 +40,7 @@ def test_the_types_are_those_of_the_schema():
         assert {field.name for field in dataclasses.fields(kind)} == {*names[kind.__name__]}
     for kind in (kind for kind in kinds if isinstance(kind, enum.EnumMeta)):
         assert [member.value for member in kind] == names[kind.__name__]
-    positional = {"repo", "command", "stdin", "dry_run", "revoke", "task"}
+    positional = {"repo", "command", "stdin", "dry_run", "revoke", "task", "commits"}
     assert list(patchvet.ModelSettings.__annotations__) == names["ModelSettings"]
     assert set(patchvet.SolveOptions.__annotations__) == set(names["Request"]) - positional
     assert list(patchvet.EngineOptions.__annotations__) == names["EngineOptions"]
