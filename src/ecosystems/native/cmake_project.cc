@@ -8,18 +8,14 @@
 #include "base/trees.h"
 #include "project/test_names.h"
 #include "runners/captures.h"
+#include "runners/subprojects.h"
 
 namespace patchvet::native {
 namespace {
 
 constexpr size_t kMostValues = 10'000;
 
-bool SoundsLikeTests(std::string_view name) {
-  static const LazyRE2 kWord = {R"((?i)test|(^|[_.-])(specs?|checks?|mocks?)($|[_.-]))"};
-  static const LazyRE2 kOther = {
-      "(?i)(la|con|at|pro|de|fas|shor|grea|ligh|strict|by|upda|sta)test"};
-  return RE2::PartialMatch(ReplaceMatches(name, *kOther, ""), *kWord);
-}
+const LazyRE2 kMain = {R"(\bmain\s*\()"};
 
 bool UsesFramework(std::string_view content) {
   static const LazyRE2 kInclude = {
@@ -45,6 +41,13 @@ std::string PathOf(std::string_view argument, const std::string& folder,
 }
 
 }  // namespace
+
+bool SoundsLikeTests(std::string_view name) {
+  static const LazyRE2 kWord = {R"((?i)test|(^|[/_.-])(specs?|checks?|mocks?)($|[/_.-]))"};
+  static const LazyRE2 kOther = {
+      "(?i)(la|con|at|pro|de|fas|shor|grea|ligh|strict|by|upda|sta)test"};
+  return RE2::PartialMatch(ReplaceMatches(name, *kOther, ""), *kWord);
+}
 
 bool IsNativeSource(std::string_view path) {
   return syntax::IsOneOf(AsciiLower(Extension(path)), ".c .cc .cpp .cxx .c++ .cu .m .mm");
@@ -95,6 +98,8 @@ void CMakeProject::Read(const std::string& folder, const std::vector<CMakeComman
     } else if (command.Is("add_executable add_library target_sources")) {
       Target& target = targets_[first];
       target.is_program |= name == "add_executable";
+      const std::string own = RelativePath(JoinPath(folder, first), project_);
+      has_test_programs_ |= target.is_program && SoundsLikeTests(own) && !IsAside(Parent(own));
       std::ranges::move(paths_in(command), std::back_inserter(target.sources));
     } else if (name == "install") {
       installed_.insert(command.arguments.begin(), command.arguments.end());
@@ -128,7 +133,6 @@ void CMakeProject::ReadTest(const std::string& folder, const CMakeCommand& comma
 }
 
 void CMakeProject::SortTargets(const FileTree& tree) {
-  static const LazyRE2 kMain = {R"(\bmain\s*\()"};
   static const LazyRE2 kCheck = {R"((?i)\b\w*(assert|check|expect|require|verify)\w*\s*\()"};
   for (const auto& [name, target] : targets_) {
     const auto run = commands_of_tests_.find(name);
@@ -182,7 +186,8 @@ bool CMakeProject::IsTestFile(const std::string& path, std::string_view content,
   if (test_sources_.contains(path) || IsNamedAsTest(path)) return true;
   const bool sounds_so = SoundsLikeTests(BaseName(path));
   if (IsNativeSource(path)) {
-    return (sounds_so || !Contains(content, "doctest.h")) && UsesFramework(content);
+    return (sounds_so && RE2::PartialMatch(content, *kMain)) ||
+           ((sounds_so || !Contains(content, "doctest.h")) && UsesFramework(content));
   }
   // A library of headers is named only by its tests, too.
   if (IsNativeHeader(path)) {

@@ -14,6 +14,7 @@ namespace patchvet::native {
 
 bool IsNativeSource(std::string_view path);
 bool IsNativeHeader(std::string_view path);
+bool SoundsLikeTests(std::string_view name);
 
 // It keeps nothing of the tree that it was made from.
 class CMakeProject {
@@ -21,6 +22,8 @@ class CMakeProject {
   CMakeProject(const FileTree& tree, std::string project);
 
   bool has_tests() const { return has_tests_; }
+  // An executable's name or folder suggests tests, whether or not CTest is told of it.
+  bool has_test_programs() const { return has_test_programs_; }
   bool builds_other_projects() const { return builds_other_projects_; }
   // The project's own switches for its tests.
   const std::set<std::string>& test_options() const { return test_options_; }
@@ -51,6 +54,7 @@ class CMakeProject {
 
   std::string project_;
   bool has_tests_ = false;
+  bool has_test_programs_ = false;
   bool builds_other_projects_ = false;
   std::set<std::string> test_options_;
   std::string testing_folder_;

@@ -10,6 +10,7 @@
 #include "base/document.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "ecosystems/native/test_cases.h"
 #include "runners/captures.h"
 #include "runners/ending.h"
 
@@ -18,9 +19,6 @@ namespace {
 
 using v1::Failure;
 
-constexpr char kMark = '\x1e';
-constexpr size_t kLongestSection = 64 << 20;
-constexpr size_t kMostAtOnce = 1000;
 constexpr size_t kMostCases = 500'000;
 
 bool AnyMatches(std::string_view globs, const std::string& name) {
@@ -87,36 +85,12 @@ std::string CaseName(const JunitCase& gtest_case) {
   return gtest_case.classname + '.' + gtest_case.name;
 }
 
-void CTestReport::Read(std::string_view line) {
-  // A stack may arrive in the middle of one of CTest's lines.
-  static const LazyRE2 kStack = {R"(\x1e((?:crash|hang|exit)\t))"};
-  if (const auto stack = FirstMatch<1>(line, *kStack)) {
-    const auto [event] = *stack;
-    if (interrupted_line_.empty()) interrupted_line_.assign(line.begin(), event.begin() - 1);
-    return OnStack(Split({event.begin(), line.end()}, '\t'));
-  }
-  if (line.starts_with(kMark)) {
-    OnEvent(line.substr(1));
-  } else if (!section_) {
-    OnCTestLine(std::exchange(interrupted_line_, "").append(line));
-  } else if (section_text_.size() < kLongestSection) {
-    section_text_.append(line).append("\n");
-  }
-}
-
 void CTestReport::OnEvent(std::string_view event) {
-  if (ConsumePrefix(event, "begin ")) {
-    section_ = event;
-    section_text_.clear();
-  } else if (event == "end" && section_) {
-    OnSection();
-    section_.reset();
-  } else if (event == "ran") {
-    CheckAgainstXml();
-    ctest_is_running_ = false;
-    // CTest stops early by itself with --stop-on-failure, or if it is killed.
-    ExpectUnfinished();
-  }
+  if (event != "ran") return;
+  CheckAgainstXml();
+  ctest_is_running_ = false;
+  // CTest stops early by itself with --stop-on-failure, or if it is killed.
+  ExpectUnfinished();
 }
 
 void CTestReport::ExpectUnfinished() {
@@ -125,22 +99,19 @@ void CTestReport::ExpectUnfinished() {
   }
 }
 
-void CTestReport::OnSection() {
-  const auto [kind, subject] = SplitOnce(*section_, " ");
-  const std::string name(subject);
-  const std::string project = JoinPath(run_.environment().root, run_.environment().project);
-  if (kind == "configure") {
-    run_.AddProblem("", ReadConfigureLog(section_text_, project, run_));
-  } else if (kind == "build") {
-    build_failure_ = ReadBuildLog(section_text_, name.empty() ? project : name, run_);
-  } else if (kind == "numbers") {
-    numbers_ = std::move(section_text_);
+void CTestReport::OnSection(std::string_view kind, const std::string& name,
+                            const std::string& text) {
+  if (kind == "numbers") {
+    numbers_ = text;
   } else if (kind == "tests") {
     running_.clear();
     ended_.clear();
     awaiting_xml_.clear();
     cases_.clear();
-    tests_ = ReadCTestListing(numbers_, section_text_);
+    tests_ = ReadCTestListing(numbers_, text);
+    for (const auto& [number, test] : tests_) {
+      if (ids_.size() < kMostCases) ids_[TracedCommand(test.command)].insert(test.id);
+    }
     ctest_is_running_ = true;
     run_.suite().set_listed(true);
     if (tests_.empty() && Contains(numbers_, "CMake Error")) {
@@ -152,7 +123,7 @@ void CTestReport::OnSection() {
     std::string program = name;
     RE2::Replace(&program, R"((_\d+)?\.xml$)", "");
     if (kind == "cases" && cases_.size() < kMostCases) cases_.try_emplace(name);
-    for (const JunitCase& test : ParseJunit(section_text_).value_or(std::vector<JunitCase>())) {
+    for (const JunitCase& test : ParseJunit(text).value_or(std::vector<JunitCase>())) {
       if (kind == "cases" && cases_.contains(name)) {
         cases_[name].emplace(CaseName(test), test);
       } else if (xml_results_.size() < kMostCases) {
@@ -162,22 +133,9 @@ void CTestReport::OnSection() {
   }
 }
 
-// The event and the command, and then a function and its place for each frame, innermost first.
-void CTestReport::OnStack(const std::vector<std::string_view>& fields) {
-  static const LazyRE2 kPlace = {R"((.*?):(\d+)(?: .*)?)"};
-  if (stacks_.size() == kMostAtOnce) stacks_.clear();
-  Stack& stack = stacks_[std::string(fields[1])] = {.event = std::string(fields[0])};
-  for (size_t i = 2; i + 1 < fields.size(); i += 2) {
-    stack.reaches_main |= fields[i] == "main";
-    const auto [path, line] = WholeMatch<2>(fields[i + 1], *kPlace).value_or(Captures<2>());
-    run_.places().AddFrame({std::string(path), NumberIn(line)}, fields[i], stack.frames);
-  }
-  std::reverse(stack.frames.mutable_frames()->begin(), stack.frames.mutable_frames()->end());
-}
-
 // With -V, CTest puts the test's number before each line of its output, so none can pass for
 // CTest's.
-void CTestReport::OnCTestLine(std::string_view line) {
+void CTestReport::OnLine(std::string_view line) {
   static const LazyRE2 kOfATest = {
       R"((\d+): ?|\s*Start\s+(\d+): |\s*(?:\d+/\d+\s+)?Test\s+#(\d+): )"};
   const auto head = ConsumeMatch<3>(line, *kOfATest, RE2::ANCHOR_START);
@@ -198,19 +156,13 @@ void CTestReport::OnCTestLine(std::string_view line) {
   }
 }
 
-void CTestReport::ReportBuild() {
-  if (!build_failure_) return;
-  SuiteRun& suite = run_.suite();
-  if (suite.results().empty()) suite.clear_problems();
-  if (suite.results().empty() || hides_unknown_tests_) {
-    return run_.AddProblem("", build_failure_->result);
+void CTestReport::AddCases() {
+  const std::vector<ProgramRun> programs = GatherProgramRuns(run_);
+  for (const ProgramRun& program : programs) {
+    const std::set<std::string>& ids = ids_[program.command];
+    if (ids.size() == 1) RecordCases(*ids.begin(), program, run_);
   }
-  if (build_failure_->targets.empty()) build_failure_->targets.insert("all");
-  for (const std::string& target : build_failure_->targets) {
-    // Unless a test of that name already stands for it.
-    if (std::ranges::count(suite.problems(), target, &v1::TestResult::id) > 0) continue;
-    run_.AddProblem(fmt::format("(target {})", target), build_failure_->result);
-  }
+  RecordCanaries(programs, run_);
 }
 
 SuiteRun CTestReport::Finish() && {
@@ -226,7 +178,7 @@ SuiteRun CTestReport::Finish() && {
     if (!ending) break;
     v1::TestResult death =
         running.output.Explain(ending->failure(), ending->message(), run_.places());
-    AddStack(*running.test, death);
+    AddStack(TracedCommand(running.test->command), death);
     ended_.insert(number);
     End(std::move(running), std::move(death));
   }
@@ -235,21 +187,10 @@ SuiteRun CTestReport::Finish() && {
     if (!running.saw_case) ExpectCases(running);
   }
 
+  AddCases();
   run_.SumUpExactIds();
-  ReportBuild();
-  if (!run_.AnyFailed() && !run_.suite().listed()) {
-    const std::string what =
-        fmt::format("the command exited with {} before CTest ran", run.exit_code());
-    // Its own build step may be one that has no stand-in, such as make.
-    v1::TestResult why =
-        ReadBuildLog(run.stdout() + run.stderr(),
-                     JoinPath(run_.environment().root, run_.environment().project), run_)
-            .result;
-    if (run_.suite().build_errors().empty()) {
-      why = FailureWithOutput(NeverStarted(run) ? Failure::ENVIRONMENT : Failure::BUILD, what, run);
-    }
-    run_.AddProblem("", std::move(why));
-  }
+  ReportBuild("CTest");
+  ReportUnbuilt();
   return std::move(run_).Finish({.no_tests_code = tests_.empty() ? run.exit_code() : 0});
 }
 

@@ -13,9 +13,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ecosystems/native/ctest_roles.h"
-#include "ecosystems/native/native_failures.h"
-#include "runners/collector.h"
+#include "ecosystems/native/native_report.h"
 #include "runners/reports/junit.h"
 
 namespace patchvet::native {
@@ -37,13 +35,11 @@ struct ListedTest {
 // "Suite.Case".
 std::string CaseName(const JunitCase& gtest_case);
 
-class CTestReport {
+class CTestReport final : public NativeReport {
  public:
-  // Both must outlive this object.
-  CTestReport(Collector& run, const CTestRoles& roles) : run_(run), roles_(roles) {}
+  using NativeReport::NativeReport;
 
-  void Read(std::string_view line);
-  SuiteRun Finish() &&;
+  SuiteRun Finish() && override;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -63,16 +59,9 @@ class CTestReport {
     bool saw_summary = false;
   };
 
-  struct Stack {
-    std::string event;
-    bool reaches_main = false;
-    v1::TestResult frames;
-  };
-
-  void OnEvent(std::string_view event);
-  void OnSection();
-  void OnStack(const std::vector<std::string_view>& fields);
-  void OnCTestLine(std::string_view line);
+  void OnEvent(std::string_view event) override;
+  void OnSection(std::string_view kind, const std::string& name, const std::string& text) override;
+  void OnLine(std::string_view line) override;
   Running Prepare(const ListedTest& test) const;
   void OnOutput(Running& running, std::string_view line);
   void OnEnd(Running running, std::string_view status);
@@ -81,27 +70,17 @@ class CTestReport {
   void ExpectCases(const Running& running);
   void ExpectUnfinished();
   void Record(const Running& running, std::string_view gtest_case, v1::TestResult result);
-  void AddStack(const ListedTest& test, v1::TestResult& result);
-  bool LeftEarly(const ListedTest& test);
-  void ReportBuild();
+  void AddCases();
 
-  Collector& run_;
-  const CTestRoles& roles_;
-
-  std::string interrupted_line_;
-  std::optional<std::string> section_;
-  std::string section_text_;
   std::string numbers_;
   std::map<uint32_t, ListedTest> tests_;
   std::map<std::string, Cases> cases_;  // By program.
   std::map<uint32_t, Running> running_;
   std::set<uint32_t> ended_;
   std::vector<Running> awaiting_xml_;
-  std::map<std::string, Stack> stacks_;                // By command.
+  std::map<std::string, std::set<std::string>> ids_;   // By command.
   std::multimap<std::string, JunitCase> xml_results_;  // By program and case.
-  std::optional<BuildFailure> build_failure_;
   bool ctest_is_running_ = false;
-  bool hides_unknown_tests_ = false;
 };
 
 }  // namespace patchvet::native

@@ -15,13 +15,7 @@ namespace {
 using v1::Failure;
 using v1::TestStatus;
 
-// As patchvet_trace.c cuts it.
-constexpr size_t kLongestCommand = 500;
 constexpr size_t kMostPassedCases = 500'000;
-
-std::string StackKey(const ListedTest& test) {
-  return Join(test.command, " ").substr(0, kLongestCommand);
-}
 
 std::string IdOf(const ListedTest& test, std::string_view gtest_case) {
   if (gtest_case.empty() || test.IsOneCase()) return test.id;
@@ -131,34 +125,10 @@ void CTestReport::Record(const Running& running, std::string_view gtest_case,
   run_.Record(std::move(result));
 }
 
-void CTestReport::AddStack(const ListedTest& test, v1::TestResult& result) {
-  const auto stack = stacks_.find(StackKey(test));
-  if (stack == stacks_.end() || stack->second.frames.frames().empty()) return;
-  *result.mutable_frames() = stack->second.frames.frames();
-}
-
-// A program without a framework has only its exit code to say that all its checks ran. So a call of
-// exit(0) that the patch adds to the code under test, made before they could, is no pass.
-bool CTestReport::LeftEarly(const ListedTest& test) {
-  const auto stack = stacks_.find(StackKey(test));
-  if (stack == stacks_.end() || stack->second.event != "exit") return false;
-  const auto& frames = stack->second.frames.frames();
-  const auto is_of_tests = [&](const v1::Frame& frame) {
-    return roles_.IsTestFile(frame.path(), run_.tree());
-  };
-  const auto is_new_source = [&](const v1::Frame& frame) {
-    const FileChange* change = FindChange(run_.request().changes, frame.path());
-    return change != nullptr && !is_of_tests(frame) &&
-           (!change->before || !Contains(change->before->content, Trim(frame.source_line())));
-  };
-  return !frames.empty() && !is_of_tests(*frames.rbegin()) &&
-         std::ranges::any_of(frames, is_new_source) &&
-         (!stack->second.reaches_main || std::ranges::any_of(frames, is_of_tests));
-}
-
 void CTestReport::OnEnd(Running running, std::string_view status) {
   const ListedTest& test = *running.test;
   const std::string verdict = Verdict(status);
+  const std::string command = TracedCommand(test.command);
   std::optional<v1::TestResult> failure;
   if (verdict == "Not Run" && build_failure_) {
     // gtest_discover_tests leaves this one test in place of all that the program has.
@@ -183,13 +153,14 @@ void CTestReport::OnEnd(Running running, std::string_view status) {
         verdict == "Not Run" ? "CTest could not run it: its program, a file or a fixture is missing"
                              : "CTest says: " + verdict,
         run_.places());
-    if (kind == Failure::CRASH) AddStack(test, *failure);
-  } else if (!running.running_case.empty() || LeftEarly(test)) {
-    failure =
-        FailedResult(Failure::TAMPERING, "the program exited with 0 before its checks had run");
-    AddStack(test, *failure);
+    if (kind == Failure::CRASH) AddStack(command, *failure);
+  } else if (!running.running_case.empty()) {
+    failure = LeftBeforeItsChecks();
+    AddStack(command, *failure);
+  } else {
+    failure = EarlyExitOf(command);
   }
-  stacks_.erase(StackKey(test));
+  ForgetStack(command);
   End(std::move(running), std::move(failure));
 }
 

@@ -7,6 +7,7 @@ const FileConventions& Files();
 std::span<const Linter> Linters();
 std::span<const ToolchainKind> Toolchains();
 std::span<const RunnerKind> Runners();
+std::span<const Planner> Planners();
 
 Ecosystem Describe() {
   return {.name = "native",
@@ -14,7 +15,8 @@ Ecosystem Describe() {
           .files = Files,
           .linters = Linters,
           .toolchains = Toolchains,
-          .runners = Runners};
+          .runners = Runners,
+          .planners = Planners};
 }
 
 }  // namespace patchvet::native

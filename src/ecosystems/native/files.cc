@@ -31,16 +31,20 @@ const FileConventions& Files() {
   static const FileConventions kFiles = {
       .sources = ".c .cc .cpp .cxx",
       .compiled_sources = ".c .cc .cpp .cxx .h .hh .hpp .f90 .cu",
-      .manifests = "CMakeLists.txt",
+      .manifests = "CMakeLists.txt meson.build",
       .manifests_are_build_scripts = true,
       .install_settings = "conanfile.txt conanfile.py vcpkg.json",
-      .build_settings = "*.cmake meson.build",
+      .build_settings = "*.cmake meson.build meson.options meson_options.txt",
       .build_markers = "CMakeCache.txt",
       .tests =
           {.defines = DefinesTestMacros,
            .library = {R"((?m)^#include [<"](gtest|gmock|catch2)/)"},
            .tool_manifest = {R"((?i)project\(\s*)"
                              R"((googletest\S*|gtest|gmock|catch2|doctest|unity|cmocka)[\s)])"},
+           .platform_constraint =
+               {R"((?i)\A([^\n]*[_.-])?(win(32|64|dows)?|msvc|darwin|apple|mac(os)?|osx|\w*bsd|)"
+                R"(solaris|aix|android|ios|arm(64)?|aarch64|neon|ppc\w*|riscv\w*|wasm)[_.-]|)"
+                R"(#\s*include <windows\.h>)"},
            .program_mark = " main(",
            .title_of = TitleOfTest},
       .notations = kNotations,

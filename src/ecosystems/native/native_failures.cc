@@ -22,7 +22,8 @@ const LazyRE2 kPlace = {R"((?:^|: |\s)(/.*?\.\w+)[:(](\d+)[:)])"};
 
 SourcePlaces::Place PlaceIn(std::string_view folder, std::string_view path, std::string_view line,
                             std::string_view column = "") {
-  return {JoinPath(path.starts_with('/') ? "" : folder, path), NumberIn(line), NumberIn(column)};
+  return {NormalPath(JoinPath(path.starts_with('/') ? "" : folder, path)), NumberIn(line),
+          NumberIn(column)};
 }
 
 v1::TestResult Summary(std::string_view log, const SuiteRun& suite) {
@@ -130,12 +131,45 @@ v1::TestResult ReadConfigureLog(std::string_view log, std::string_view folder, C
   return Summary(log, run.suite());
 }
 
+v1::TestResult ReadMesonLog(std::string_view log, std::string_view folder, Collector& run) {
+  static const LazyRE2 kError = {R"((?m)^(?:(.+?):(\d+):\d+: )?ERROR: (.*))"};
+  static const LazyRE2 kMissing = {
+      R"(Dependency .* not found|Dependency lookup for|Program .* not found|library .* not found|)"
+      R"(Meson version is|Unknown compiler|wrap-based subproject|[Cc]ould not get |Git command failed)"};
+  const auto [path, line, message] = FirstMatch<3>(log, *kError).value_or(Captures<3>());
+  if (RE2::PartialMatch(message, *kMissing)) {
+    const auto is_of_meson = [](const FileChange& change) {
+      return BaseName(change.path).starts_with("meson") || change.path.ends_with(".wrap");
+    };
+    return FailedResult(std::ranges::any_of(run.request().changes, is_of_meson)
+                            ? Failure::DEPENDENCY
+                            : Failure::ENVIRONMENT,
+                        fmt::format("Meson lacks something that the project needs. Install it, or "
+                                    "fetch it with a `command` under [setup] in patchvet.toml: {}",
+                                    message));
+  }
+  if (!message.empty())
+    run.places().AddBuildError(PlaceIn(folder, path, line), message, run.suite());
+  return Summary(log, run.suite());
+}
+
+v1::TestResult LeftBeforeItsChecks() {
+  return FailedResult(Failure::TAMPERING, "the program exited with 0 before its checks had run");
+}
+
 void TestOutput::Add(std::string_view line) {
   static const LazyRE2 kFailure = {
       R"(^\W*(?i:fail(ed|ure)?\b|not ok\b|error:)|\bFAIL(ED|URE)?\b|: Failure$|: (?i:(fatal )?error)\b|(?i:assertion .*failed))"};
   static const LazyRE2 kTally = {
       R"((?i)(^|[,;|] *)(\d+ (\w+ )?fail(ed|ures?)\b|fail(ed|ures)?:? \d+$))"};
+  static const LazyRE2 kCount = {
+      R"((?i)(?:^\W*|[,;|] *)(?:(\d+) (?:(?:test|check|assertion)s? )?fail(?:ed|ures?)\s*(?:$|[,;|.])|)"
+      R"((?:(?:test|check|assertion)s? )?fail(?:ed|ures)\s*[:=]\s*(\d+)\s*(?:$|[,;|]))|)"
+      R"(^\d+ Tests (\d+) Failures)"};
   line = line.substr(0, kLongestLine);
+  if (const auto count = FirstMatch<3>(line, *kCount)) {
+    counts_failures_ = NumberIn(Join(*count, "")) > 0;
+  }
   text_.append(line).append("\n");
   if (text_.size() > 3 * kKeptOutput) text_.erase(kKeptOutput, kKeptOutput);
 

@@ -19,6 +19,10 @@ struct BuildFailure {
 BuildFailure ReadBuildLog(std::string_view log, std::string_view folder, Collector& run);
 // A package that is missing is the patch's fault only if it changes a CMake file.
 v1::TestResult ReadConfigureLog(std::string_view log, std::string_view folder, Collector& run);
+v1::TestResult ReadMesonLog(std::string_view log, std::string_view folder, Collector& run);
+
+// The failure of a program that exited with 0 too soon.
+v1::TestResult LeftBeforeItsChecks();
 
 // Keeps the start and the end of any amount of output, and the lines that tell of a failure.
 class TestOutput {
@@ -30,6 +34,8 @@ class TestOutput {
                          SourcePlaces& places) const;
 
   const std::string& text() const { return text_; }
+  // Its last count of failures is not 0.
+  bool counts_failures() const { return counts_failures_; }
 
  private:
   std::string text_;
@@ -37,6 +43,7 @@ class TestOutput {
   std::vector<std::string> failure_lines_;
   size_t failure_count_ = 0;
   bool has_tally_ = false;  // The program counts its failures itself.
+  bool counts_failures_ = false;
   int lines_of_failure_ = 0;
 };
 

@@ -1,40 +1,16 @@
-#!/bin/sh
-# Runs a test command with stand-ins for cmake and ctest first on its PATH. They call the real
-# programs, and tell ctest_report.cc what happens. ctest_runner.cc sets the variables.
-
-run=${PATCHVET_REPORT%/*}
-mark=$(printf '\036')
-
-say() { printf '%s%s\n' "$mark" "$*" >>"$PATCHVET_REPORT"; }
-
-# send KIND FILE [NAME]
-send() {
-  [ -f "$2" ] || return 0
-  { printf '%sbegin %s %s\n' "$mark" "$1" "$3" && cat "$2" && printf '\n%send\n' "$mark"; } >>"$PATCHVET_REPORT"
-}
-
-start() {
-  # Objects depend on nothing that the build tool cannot see, but copied data and the cache do.
-  if [ -f "$PATCHVET_BUILD/.kept" ] && { [ -n "$PATCHVET_RENEW" ] || [ -s "$PATCHVET_BUILD/.kept" ]; }; then
-    (cd "$PATCHVET_BUILD" && find . -path ./_deps -prune -o ! -type d ! -name '*.o' ! -name '*.o.d' \
-      ! -name '.ninja_*' -exec rm -f {} +)
-  fi
-  mkdir "$run/bin" && : >"$run/started" || exit 126
-  for tool in cmake ctest; do
-    printf '#!/bin/sh\nexec /bin/sh "%s" %s "$@"\n' "$0" "$tool" >"$run/bin/$tool"
-    chmod +x "$run/bin/$tool"
-  done
-  # Line tables give places to link errors and stacks.
-  export CFLAGS="-g1 $CFLAGS" CXXFLAGS="-g1 $CXXFLAGS" PATCHVET_SCRIPT="$0"
-  PATH=$run/bin:$PATH exec "$@"
-}
+# shellcheck shell=sh disable=SC2154
+# Part of patchvet_native.sh: the stand-ins for cmake and ctest.
 
 configure() {
-  cmake "$@" >"$run/log" 2>&1
-  status=$?
-  cat "$run/log"
-  [ $status = 0 ] || send configure "$run/log"
-  return $status
+  [ -z "$PATCHVET_ADD_TESTS" ] || set -- "$@" "-DCMAKE_PROJECT_INCLUDE=${0%/*}/patchvet_add_tests.cmake"
+  logged configure . cmake "$@" || return
+  folder=. previous=
+  for argument; do
+    case $previous$argument in -B?*) folder=${argument#-B} ;; esac
+    [ "$argument" = -B ] && previous=-B || previous=
+  done
+  # It also reads what it does not build, as for a version or for git's status.
+  [ ! -f "$folder/CMakeCache.txt" ] || forget_reads "$folder"
 }
 
 # Goes on after errors, so that the tests of the other targets still run.
@@ -46,24 +22,10 @@ build() {
   case " $* " in *" -- "*) ;; *) [ -z "$keep_going" ] || set -- "$@" -- ;; esac
   [ -z "$keep_going" ] || set -- "$@" "$keep_going"
 
-  cmake "$@" >"$run/log" 2>&1
-  status=$?
-  cat "$run/log"
-  [ $status = 0 ] && return
-  send build "$run/log" "$(cd "$folder" 2>/dev/null && pwd)"
-  [ -n "$keep_going" ] || return $status
-
-  # A program from before this run must not stand in for one that no longer builds.
-  find "$folder" -name CMakeFiles -prune -o -type f \( -perm -u+x -o -name '*.so*' \) \
-    ! -newer "$run/started" -exec /bin/sh "$0" remove-linked {} + >"$run/removed"
-  [ ! -s "$run/removed" ] || cmake "$@" >/dev/null 2>&1
+  logged build "$folder" cmake "$@" && return
+  [ -n "$keep_going" ] || return 1
+  ! remove_old_programs "$folder" || cmake "$@" >/dev/null 2>&1
   return 0
-}
-
-remove_linked() {
-  for file; do
-    if [ "$(head -c 4 "$file" | tr -d '\0\177')" = ELF ]; then rm -f "$file" && echo "$file"; fi
-  done
 }
 
 # Prints the numbers of the tests that the file $1 names, or nothing unless it finds all of them.
@@ -97,6 +59,13 @@ list_cases() {
   done
 }
 
+# The programs that tests start directly, but for those whose output or failure CTest looks for.
+plain_programs() {
+  awk -F '"' '$2 == "command" { getline; program = $2; all[program] = 1 }
+    /"name" *: *"([A-Z]+_REGULAR_EXPRESSION|WILL_FAIL)"/ { watched[program] = 1 }
+    END { for (program in all) if (!(program in watched)) print program }' "$run/tests"
+}
+
 # run_tests SELECTION ARGUMENT...
 run_tests() {
   selection=$1
@@ -113,37 +82,20 @@ run_tests() {
   send numbers "$run/numbers"
   send tests "$run/tests"
   list_cases
+  plain_programs | find_frameworks
+  # What looks like a case may then be part of a test's name.
+  ! grep -q '#[0-9]*: .*::' "$run/numbers" || rm -f "$run"/*-filter
 
   rm -rf "$run/gtest" "$run/junit.xml"
   {
-    [ ! -f "$run/trace.so" ] || export LD_PRELOAD="$run/trace.so${LD_PRELOAD:+:$LD_PRELOAD}"
-    export ASAN_OPTIONS="verify_asan_link_order=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}"
-    GTEST_OUTPUT=xml:$run/gtest/ ctest "$@" -V --output-junit "$run/junit.xml" 2>&1
+    LD_PRELOAD=${PATCHVET_PRELOAD:-$LD_PRELOAD} GTEST_OUTPUT=xml:$run/gtest/ \
+      ctest "$@" -V --output-junit "$run/junit.xml" 2>&1
     echo $? >"$run/status"
   } | tee -a "$PATCHVET_REPORT"
   for file in "$run"/gtest/*.xml; do send gtest "$file" "${file##*/}"; done
   send junit "$run/junit.xml"
   say "ran"
   return "$(cat "$run/status")"
-}
-
-built_files() { (cd "$PATCHVET_BUILD" && find . -path ./Testing -prune -o "$@" -print | sort); }
-
-# What the base's tests write must not reach a later run.
-forget_tests() {
-  built_files >"$run/after"
-  comm -13 "$run/before" "$run/after" | while read -r path; do rm -rf "${PATCHVET_BUILD:?}/$path"; done
-  rm -rf "$PATCHVET_BUILD/Testing"
-  { comm -23 "$run/before" "$run/after" && built_files -type f -newer "$run/before"; } >"$run/altered"
-  mv "$run/altered" "$PATCHVET_BUILD/.kept"
-}
-
-# The base's is kept among its products, under a name that renewing them spares.
-provide_tracer() {
-  kept=$PATCHVET_BUILD/.tracer.o
-  if [ -f "$kept" ]; then cp "$kept" "$run/trace.so" && return; fi
-  cc -shared -fPIC -o "$run/trace.so" "${0%/*}/patchvet_trace.c" -ldl -lrt 2>/dev/null || return
-  [ -z "$PATCHVET_KEEP" ] || cat "$run/trace.so" >"$kept"
 }
 
 test_all() {
@@ -153,10 +105,7 @@ test_all() {
     shift
     case $argument in --output-on-failure | --progress | -Q | --quiet | -VV) ;; *) set -- "$@" "$argument" ;; esac
   done
-  [ -f "$run/trace.so" ] || provide_tracer
-  # The pause outlasts a tick of the clock that files are stamped with.
-  [ -z "$PATCHVET_KEEP" ] || { built_files >"$run/before" && sleep 0.02; }
-
+  before_tests
   status=0
   if [ -f "$run/whole" ] || [ ! -f "$run/partly" ]; then
     (run_tests "$run/whole" "$@") || status=$?
@@ -164,29 +113,11 @@ test_all() {
   if [ -f "$run/partly" ]; then
     (PATCHVET_FILTER=$(cat "$run/filter") && run_tests "$run/partly" "$@") || status=$?
   fi
-  [ -z "$PATCHVET_KEEP" ] || forget_tests
+  after_tests
   return $status
 }
 
-# stack EVENT COMMAND [FILE ADDRESS]... from patchvet_trace.c. One short line is one atomic write.
-stack() {
-  head="$1	$2"
-  shift 2
-  frames=$(while [ $# -ge 2 ]; do
-    file=$1 addresses=
-    while [ $# -ge 2 ] && [ "$1" = "$file" ]; do addresses="$addresses $2" && shift 2; done
-    echo "$addresses" | tr ' ' '\n' | grep . | addr2line -Cfie "$file"
-  done 2>/dev/null | awk 'NR % 2 { name = $0; next } !/^\/usr\/(include|lib)/ { printf "\t%.100s\t%s", name, $0 }')
-  say "$(printf '%.4000s' "$head$frames")"
-}
-
-role=$1
-shift
-PATH=$(printf %s "$PATH" | sed "s,$run/bin:,,")
 case "$role $*" in
-  start*) start "$@" ;;
-  stack*) stack "$@" ;;
-  remove-linked*) remove_linked "$@" ;;
   "cmake --build "*) build "$@" ;;
   "cmake -"[EP]* | "cmake --install"* | c*" --version"*) exec "$role" "$@" ;;
   cmake*) configure "$@" ;;

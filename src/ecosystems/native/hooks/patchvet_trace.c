@@ -1,9 +1,11 @@
-// Built in the sandbox and preloaded into each program that CTest starts. It reports the stack
-// when the program crashes, calls exit(0), or is still running just before the time limit.
+// Built in the sandbox and preloaded into each test program. It reports the stack when the program
+// crashes, calls exit(0), or is still running just before the time limit. A program of which more
+// is to be known is first handed to patchvet_program.sh, which starts it again.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
+#include <fcntl.h>
 #include <link.h>
 #include <signal.h>
 #include <stdio.h>
@@ -23,7 +25,7 @@ static char command[kLongestCommand + 1];
 static char program[4096];
 static char signal_stack[1 << 17];
 
-// Has patchvet_ctest.sh turn addresses into places. The heap may be broken by now.
+// Has patchvet_native.sh turn addresses into places. The heap may be broken by now.
 static void Report(const char* event, int interrupted) {
   static void* frames[kMostFrames];
   static char addresses[kMostFrames][24];
@@ -74,9 +76,11 @@ WATCH_EXIT(quick_exit)
 WATCH_EXIT(_exit)
 WATCH_EXIT(_Exit)
 
+static const char* Setting(const char* name) { return getenv(name) ? getenv(name) : ""; }
+
 static char* Variable(const char* name) {
   char* text = NULL;
-  return asprintf(&text, "%s=%s", name, getenv(name) ? getenv(name) : "") < 0 ? NULL : text;
+  return asprintf(&text, "%s=%s", name, Setting(name)) < 0 ? NULL : text;
 }
 
 static void WatchSignals(void) {
@@ -100,22 +104,80 @@ static void WatchSignals(void) {
   }
 }
 
+// CTest or Meson itself, which may be a script.
+static int IsDriver(int argc, char** argv) {
+  for (int i = 0; i < argc && i < 3; ++i) {
+    const char* name = basename(argv[i]);
+    if (strcmp(name, "meson") == 0 || (i == 0 && strcmp(name, "ctest") == 0)) return 1;
+  }
+  return 0;
+}
+
+// Under make: whether the project built this program, other than to try the compiler.
+static int IsOfTheProject(void) {
+  const char* root = Setting("PATCHVET_ROOT");
+  if (strncmp(program, root, strlen(root)) != 0 || strstr(program, "/conftest") != NULL) return 0;
+  char path[sizeof program];
+  snprintf(path, sizeof path, "%s/ran", Setting("PATCHVET_RECORDS"));
+  close(open(path, O_WRONLY | O_CREAT, 0644));
+  return 1;
+}
+
+static int NeedsLaunching(const char* name) {
+  if (getenv("PATCHVET_FOLLOW") != NULL) {
+    const char* own = program + strlen(Setting("PATCHVET_ROOT"));
+    return strcasestr(own, "test") || strcasestr(own, "check") || strcasestr(own, "spec");
+  }
+  char line[sizeof program];
+  const char* report = Setting("PATCHVET_REPORT");
+  snprintf(line, sizeof line, "%.*sframeworks", (int)(basename(report) - report), report);
+  FILE* list = fopen(line, "re");
+  int found = 0;
+  while (list != NULL && !found && fgets(line, sizeof line, list) != NULL) {
+    line[strcspn(line, "\n")] = '\0';
+    found = strchr(line, ' ') != NULL && strcmp(strchr(line, ' ') + 1, name) == 0;
+  }
+  if (list != NULL) fclose(list);
+  return found;
+}
+
+static void Launch(int argc, char** argv) {
+  const char** arguments = calloc((size_t)argc + 4, sizeof *arguments);
+  if (arguments == NULL) return;
+  arguments[0] = "/bin/sh";
+  arguments[1] = script;
+  arguments[2] = "launch";
+  memcpy(arguments + 3, argv, (size_t)argc * sizeof *argv);
+  if (strchr(argv[0], '/') == NULL || access(argv[0], X_OK) != 0) arguments[3] = program;
+  setenv("PATCHVET_COMMAND", command, 1);
+  execv(arguments[0], (char* const*)arguments);
+}
+
 __attribute__((constructor)) static void Start(int argc, char** argv) {
   const char* preloaded = getenv("LD_PRELOAD");
-  if (strcmp(program_invocation_short_name, "ctest") == 0 || preloaded == NULL) return;
+  if (preloaded == NULL || argc == 0 || IsDriver(argc, argv) ||
+      readlink("/proc/self/exe", program, sizeof program - 1) < 0 ||
+      (getenv("PATCHVET_FOLLOW") != NULL && !IsOfTheProject())) {
+    return;
+  }
   // What the test starts is its own business.
   const char* others = strchr(preloaded, ':');
   others != NULL ? setenv("LD_PRELOAD", others + 1, 1) : unsetenv("LD_PRELOAD");
   if (getenv("PATCHVET_SCRIPT") == NULL || getenv("PATCHVET_DEADLINE") == NULL ||
-      readlink("/proc/self/exe", program, sizeof program - 1) < 0 ||
       strncmp(program, "/usr/bin/", 9) == 0) {
     return;
   }
-  for (int i = 0; i < argc; ++i) {
-    const size_t used = strlen(command);
-    snprintf(command + used, sizeof command - used, i == 0 ? "%s" : " %s", argv[i]);
-  }
   script = strdup(getenv("PATCHVET_SCRIPT"));
+  if (getenv("PATCHVET_COMMAND") != NULL) {
+    snprintf(command, sizeof command, "%s", getenv("PATCHVET_COMMAND"));
+  } else {
+    for (int i = 0; i < argc; ++i) {
+      const size_t used = strlen(command);
+      snprintf(command + used, sizeof command - used, i == 0 ? "%s" : " %s", argv[i]);
+    }
+    if (NeedsLaunching(argv[0])) Launch(argc, argv);
+  }
+  unsetenv("PATCHVET_COMMAND");
   variables[0] = Variable("PATCHVET_REPORT");
   variables[1] = Variable("PATH");
   void* frame = NULL;
