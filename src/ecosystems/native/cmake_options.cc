@@ -63,6 +63,9 @@ void CMakeOptions::Read(const std::string& folder, const std::vector<CMakeComman
     if (command.Is("enable_testing") || (adds_folder && SoundsLikeTests(inner))) {
       needed_by_tests_.insert(guards.begin(), guards.end());
     }
+    if (folder == project_ && (command.AddsTests() || (adds_folder && SoundsLikeTests(inner)))) {
+      main_tests_.push_back(guards);
+    }
     has_own_tests_ |= folder == project_ && (command.AddsTests() || (adds_folder && inner.empty()));
     if (!command.Is("set list add_library add_executable target_sources")) continue;
     for (const std::string& word : words) {
@@ -101,6 +104,16 @@ CMakeOptions::Names CMakeOptions::Needed(const std::vector<std::string>& paths) 
     }
   }
   return needed;
+}
+
+CMakeOptions::Names CMakeOptions::NeededForAnyTest(const Names& on) const {
+  std::optional<Names> fewest;
+  for (const Names& guards : main_tests_) {
+    Names names = Off(guards);
+    std::erase_if(names, [&](const std::string& name) { return on.contains(name); });
+    if (!fewest || names.size() < fewest->size()) fewest = std::move(names);
+  }
+  return fewest.value_or(Names());
 }
 
 std::string CMakeOptions::ProjectOfTests() const {

@@ -18,7 +18,9 @@ class CMakeOptions {
 
   // Those that are off, and keep one of these files of the product out of the build.
   std::set<std::string> Needed(const std::vector<std::string>& paths) const;
-  // The same for the tests.
+  // The fewest that, beside `on`, let the main file take in some tests.
+  std::set<std::string> NeededForAnyTest(const std::set<std::string>& on) const;
+  // All that keep out any tests.
   const std::set<std::string>& NeededByTests() const { return needed_by_tests_; }
 
   // From the project's folder: that of its tests, if they are a CMake project which the main one
@@ -36,6 +38,7 @@ class CMakeOptions {
   // For each mention of a folder or of a source's name, the variables of the conditions around it.
   std::multimap<std::string, Names> folders_;
   std::multimap<std::string, Names> sources_;
+  std::vector<Names> main_tests_;  // The same for each mention of tests in the main file.
   Names needed_by_tests_;
   Names projects_of_tests_;
   bool has_own_tests_ = false;  // The main file has, or takes in a folder that it computes.

@@ -53,7 +53,10 @@ std::string DefaultCommand(const RunnerChoice& choice, const CMakeProject& proje
   const CMakeOptions options(choice.base, choice.project);
   const std::string source = options.ProjectOfTests();
   std::set<std::string> switches = project.test_options();
-  if (!plan.HasHint(kNoOptionalParts)) switches.merge(options.Needed(choice.changed));
+  if (!plan.HasHint(kNoOptionalParts)) {
+    switches.merge(options.NeededForAnyTest(switches));
+    switches.merge(options.Needed(choice.changed));
+  }
   const std::string testing = project.has_tests() && source.empty() ? project.testing_folder() : "";
   return fmt::format("{} && cd {} && {}",
                      BuildCommands(switches, source.empty() ? "." : source, folder),

@@ -1,10 +1,24 @@
+#include "base/path.h"
+#include "syntax/language.h"
 #include "toolchain/toolchain_kind.h"
 
 namespace patchvet::native {
+namespace {
+
+// These find their modules and macros beside them.
+std::optional<Installation> RecogniseBuildTool(const InstalledProgram& program) {
+  const std::string_view name = BaseName(program.path);
+  const bool is_one = syntax::IsOneOf(name, "autoconf autoreconf automake libtoolize bison cmake");
+  if (!is_one || !program.PrefixHas("conda-meta")) return std::nullopt;
+  return program.Parts({"bin", "lib", "share"});
+}
+
+}  // namespace
 
 std::span<const ToolchainKind> Toolchains() {
   static const ToolchainKind kToolchains[] = {{
       .name = "native",
+      .recognise = RecogniseBuildTool,
       // LeakSanitizer needs ptrace, and would fail every sanitized program at its exit.
       .env = {"LSAN_OPTIONS=detect_leaks=0"},
       .translations = {{{".pb.cc", ".pb.h"}, {".proto"}}},

@@ -61,7 +61,8 @@ list_cases() {
 
 # The programs that tests start directly, but for those whose output or failure CTest looks for.
 plain_programs() {
-  awk -F '"' '$2 == "command" { getline; program = $2; all[program] = 1 }
+  awk -F '"' '$2 == "command" { starts = 1; next }
+    starts && NF > 1 { program = $2; all[program] = 1; starts = 0 }
     /"name" *: *"([A-Z]+_REGULAR_EXPRESSION|WILL_FAIL)"/ { watched[program] = 1 }
     END { for (program in all) if (!(program in watched)) print program }' "$run/tests"
 }

@@ -56,6 +56,10 @@ start() {
     printf '#!/bin/sh\nexec /bin/sh "%s" %s "$@"\n' "$0" "$tool" >"$run/bin/$tool"
     chmod +x "$run/bin/$tool"
   done
+  # Libtool's macros may be in another prefix than Automake's.
+  if libtool=$(command -v libtoolize) && libtool=$(readlink -f "$libtool"); then
+    export ACLOCAL_PATH="${ACLOCAL_PATH:+$ACLOCAL_PATH:}${libtool%/*/*}/share/aclocal:/usr/share/aclocal"
+  fi
   plant_canaries
   forget_reads
   export PATCHVET_SCRIPT="$0"
