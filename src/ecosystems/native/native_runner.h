@@ -34,6 +34,8 @@ class NativeRunner : public CommandRunner {
   NativeRunner(const RunnerChoice& choice, const ShellCommand& command, Invocation invocation,
                const Tool& tool);
 
+  // Raise it when results or kept builds change their form.
+  std::string Variant() const override { return "native-2"; }
   FileRole RoleOf(const FileChange& change, const FileTree& base) const override;
   std::optional<File> WithBaseParts(const FileChange& change) const override;
   absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment,
