@@ -8,7 +8,7 @@ namespace patchvet {
 namespace {
 
 // Raise it when Step, or the way that recipes are read, changes.
-constexpr std::string_view kRecipesVersion = "1";
+constexpr std::string_view kRecipesVersion = "2";
 
 struct LivingStores {
   std::mutex mutex;

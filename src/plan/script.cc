@@ -142,7 +142,10 @@ class ScriptReader {
       if (!token.is_operator) {
         if (!std::exchange(redirects, false)) AddWord(token, words);
       } else if (IsOneOf(token.value, "< >") || (redirects && token.value == "&")) {
-        if (!redirects && !words.empty() && IsOneOf(words.back(), "1 2")) words.pop_back();
+        // As in `2>log`, but not in `-j 2 >log`.
+        const auto at = static_cast<size_t>(&token.written.front() - line.data());
+        if (!redirects && !words.empty() && IsOneOf(words.back(), "1 2") && line[at - 1] > ' ')
+          words.pop_back();
         redirects = true;
       } else {
         end_command();
