@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <span>
 
 #include "base/file_system.h"
 #include "base/hash.h"
@@ -31,8 +32,10 @@ std::string Today() { return std::to_string(std::time(nullptr) / (time_t{24} * 3
 // Without the secrets of the URLs in it.
 std::string LastWordsOf(std::string_view output) {
   constexpr size_t kLongest = 300;
+  constexpr size_t kLastLines = 3;
   std::vector<std::string> words;
-  for (const std::string_view line : Lines(output)) {
+  const std::vector<std::string_view> lines = Lines(Trim(output));
+  for (const std::string_view line : std::span(lines).last(std::min(lines.size(), kLastLines))) {
     for (const std::string_view word : Split(line, ' ')) {
       Registry urls;
       urls.AddUrls(std::string(word));

@@ -34,7 +34,7 @@ constexpr std::string_view kEnvironmentFolders[] = {
 
 // Copies, since a link would tie Patchvet's cache to the manager's own.
 constexpr std::string_view kCreateEnvironment = R"sh(
-[ -n "$package" ] && CONDA_ALWAYS_COPY=true MAMBA_ALWAYS_COPY=true "$manager" create --yes --quiet \
+[ -n "$package" ] && CONDA_ALWAYS_COPY=true MAMBA_ALWAYS_COPY=true "$manager" create --yes \
   --prefix "$prefix" --override-channels --channel conda-forge "$package$range"
 )sh";
 

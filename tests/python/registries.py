@@ -111,6 +111,36 @@ class Registry:
         files = {"pytest.pth": folder or str(Path(pytest.__file__).parents[1]), "pytest/README": ""}
         self.add_wheel("pytest", "9", files, "pytest = pytest:console_main")
 
+    def add_conda_packages(self, contents, version="1"):
+        """To conda-forge. A text that starts with "->" is a link."""
+        records = {}
+        for name, files in contents.items():
+            record = {
+                "name": name,
+                "version": version,
+                "build": "0",
+                "build_number": 0,
+                "depends": [],
+            }
+            files = {**files, "info/index.json": json.dumps(record), "info/files": "\n".join(files)}
+            buffer = io.BytesIO()
+            with tarfile.open(fileobj=buffer, mode="w:bz2") as archive:
+                for path, text in files.items():
+                    entry = tarfile.TarInfo(path)
+                    if text.startswith("->"):
+                        entry.type, entry.linkname = tarfile.SYMTYPE, text[2:]
+                    else:
+                        entry.size, entry.mode = len(text), 0o755
+                    archive.addfile(entry, io.BytesIO(text.encode()))
+            self.pages[f"/conda-forge/noarch/{name}-{version}-0.tar.bz2"] = buffer.getvalue()
+            digest = hashlib.sha256(buffer.getvalue()).hexdigest()
+            records[f"{name}-{version}-0.tar.bz2"] = {
+                **record,
+                "sha256": digest,
+                "size": buffer.tell(),
+            }
+        self.pages["/conda-forge/noarch/repodata.json"] = json.dumps({"packages": records})
+
     def add_npm_package(self, name, files, **manifest):
         manifest = {"name": name, "version": "1.0.0", **manifest}
         files = {**files, "package.json": json.dumps(manifest)}

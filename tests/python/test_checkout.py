@@ -47,7 +47,8 @@ def test_a_patch_is_checked_out_and_committed_under_the_bases_version(engine, co
     git(converted.path, "tag", "v9")
     test = """import subprocess
 def test_it():
-    assert [open(name, "rb").read() for name in ("a.bin", "b.bin", "b.bat")] == [b"old", b"new", b"b\\r\\n"]
+    contents = [open(name, "rb").read() for name in ("a.bin", "b.bin", "b.bat")]
+    assert contents == [b"old", b"new", b"b\\r\\n"]
     assert subprocess.check_output(["git", "describe", "--dirty"]) == b"v1.2\\n"
     assert b"b.bat" in subprocess.check_output(["git", "ls-tree", "HEAD"])
     assert subprocess.check_output(["git", "rev-list", "--all", "--count"]) == b"1\\n"

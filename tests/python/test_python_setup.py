@@ -1,12 +1,10 @@
 """`--setup auto` with the real uv, Poetry, PDM, Pipenv, micromamba and setuptools."""
 
 import hashlib
-import io
 import json
 import re
 import shutil
 import sys
-import tarfile
 
 import pytest
 from python_tools import offer, packages, use_uv
@@ -177,34 +175,13 @@ def test_a_host_that_is_denied_gets_its_flag(engine, make_project, registry):
     other.close()
 
 
-def add_conda_packages(registry, contents):
-    """To conda-forge. A text that starts with "->" is a link."""
-    records = {}
-    for name, files in contents.items():
-        record = {"name": name, "version": "1", "build": "0", "build_number": 0, "depends": []}
-        files = {**files, "info/index.json": json.dumps(record), "info/files": "\n".join(files)}
-        buffer = io.BytesIO()
-        with tarfile.open(fileobj=buffer, mode="w:bz2") as archive:
-            for path, text in files.items():
-                entry = tarfile.TarInfo(path)
-                if text.startswith("->"):
-                    entry.type, entry.linkname = tarfile.SYMTYPE, text[2:]
-                else:
-                    entry.size = len(text)
-                archive.addfile(entry, io.BytesIO(text.encode()))
-        registry.pages[f"/conda-forge/noarch/{name}-1-0.tar.bz2"] = buffer.getvalue()
-        digest = hashlib.sha256(buffer.getvalue()).hexdigest()
-        records[f"{name}-1-0.tar.bz2"] = {**record, "sha256": digest, "size": buffer.tell()}
-    registry.pages["/conda-forge/noarch/repodata.json"] = json.dumps({"packages": records})
-
-
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba is not installed")
 def test_a_conda_environment(engine, make_project, registry, monkeypatch):
     monkeypatch.setenv("CONDA_CHANNEL_ALIAS", registry.url)
     library = "lib/python{}.{}/site-packages".format(*sys.version_info)
     python = {"bin/python": f"->{sys.executable}", "bin/python3": "->python", "pyvenv.cfg": ""}
-    add_conda_packages(
-        registry, {"python": python, "pip": {}, "tiny": {f"{library}/tiny.py": "VERSION = 3"}}
+    registry.add_conda_packages(
+        {"python": python, "pip": {}, "tiny": {f"{library}/tiny.py": "VERSION = 3"}}
     )
     project = make_project({"environment.yml": "channels: [defaults]\ndependencies: [tiny]\n"})
     assert run(engine, project) == "3\n"
