@@ -80,7 +80,7 @@ std::string Withheld::NeededBy(const v1::TestResult& failure, const Results& run
         "or make it in `before` under [test]",
         file);
   } else if (const std::string package = DeclaredPackage(failure); !package.empty()) {
-    known->second = package + ", which is declared but not installed";
+    known->second = fmt::format("{}, {}", package, kDeclaredButAbsent);
   }
   return known->second;
 }

@@ -12,6 +12,9 @@
 
 namespace patchvet {
 
+// How a message ends that names a package as the cause.
+inline constexpr std::string_view kDeclaredButAbsent = "which is declared but not installed";
+
 class Withheld {
  public:
   explicit Withheld(const Trial& trial)

@@ -335,7 +335,7 @@ class Pipeline {
     }
     checks.push_back(std::move(tested));
     StageResult all = Combine(checks, policy_, intent);
-    ExcuseUninstalled(job_, changes, all.found);
+    ExcuseUninstalled(job_, changes, all);
 
     std::optional<v1::Verdict> showable;
     if (tests_.without_hidden && checks_ended && !absl::IsInvalidArgument(all.status)) {

@@ -11,6 +11,7 @@
 #include "job/setup_git.h"
 #include "job/test_suite.h"
 #include "job/tools.h"
+#include "judge/withheld.h"
 
 namespace patchvet {
 namespace {
@@ -224,16 +225,23 @@ void ExplainBySetup(const Job& job, StageResult& tested) {
   tested.status = WithWhatIsLacking(job, tested.status);
 }
 
-void ExcuseUninstalled(const Job& job, const ChangeSet& changes, v1::Verdict& verdict) {
-  if (!HasErrors(verdict) ||
+void ExcuseUninstalled(const Job& job, const ChangeSet& changes, StageResult& result) {
+  v1::Verdict& verdict = result.found;
+  // The judge takes an absent package for the host's fault, whoever has declared it.
+  const bool is_held_up = absl::IsUnavailable(result.status) &&
+                          Contains(Message(result.status), kDeclaredButAbsent) &&
+                          std::ranges::count(verdict.tests().results(), v1::TestStatus::PASSED,
+                                             &v1::TestResult::base_status) > 0;
+  if ((!HasErrors(verdict) && !is_held_up) ||
       (job.settings.setup.for_patches && !job.settings.setup.command.empty()))
     return;
   std::vector<DeclaredDependency> declared = DeclaredDependencies(changes, job.place().folder);
   // Another version can make a test fail in any way, but an absent package says so.
-  if (!SaysSomethingIsMissing(TextOfFailures(verdict, /*blocking_only=*/true)))
+  if (!is_held_up && !SaysSomethingIsMissing(TextOfFailures(verdict, /*blocking_only=*/true)))
     std::erase_if(declared, [](const DeclaredDependency& one) { return one.is_new; });
   if (declared.empty()) return;
-  bool excused = false;
+  if (is_held_up) result.status = absl::OkStatus();
+  bool excused = is_held_up;
   for (v1::Finding& finding : *verdict.mutable_findings()) {
     if (finding.severity() != v1::Severity::ERROR || !MayComeOfADependency(finding)) continue;
     finding.set_severity(v1::Severity::REVIEW);

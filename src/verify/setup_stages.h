@@ -29,6 +29,6 @@ void ExplainBySetup(const Job& job, StageResult& tested);
 
 // After the review policy: errors that may come of a dependency which the patch declares, and which
 // was not installed, only ask for review.
-void ExcuseUninstalled(const Job& job, const ChangeSet& changes, v1::Verdict& verdict);
+void ExcuseUninstalled(const Job& job, const ChangeSet& changes, StageResult& result);
 
 }  // namespace patchvet
