@@ -136,6 +136,7 @@ absl::Status Job::SetUp(std::optional<v1::RunResult>* run) const {
     ground.tools = std::move(tools.chosen);
     facts.notes = std::move(tools.notes);
     facts.missing = std::move(tools.missing);
+    facts.outdated = std::move(tools.outdated);
     if (settings.setup.command.empty()) return absl::OkStatus();
     const Setup setup = Setup::Of(*this, *base, ground);
     std::optional<v1::RunResult> unwanted;

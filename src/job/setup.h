@@ -19,7 +19,8 @@ struct SetupFacts {
   std::vector<std::string> programs;  // That the managers ask for.
   bool needs_git = false;
   std::vector<std::string> notes;    // Of what is not as the project asks.
-  std::vector<std::string> missing;  // As in ProjectTools.
+  std::vector<std::string> missing;  // This and the next are as in ProjectTools.
+  std::map<const Ecosystem*, std::string> outdated;
 
   std::mutex mutex;
   std::map<std::string, std::string> failed_builds;  // By the layer's name. They are not cached.

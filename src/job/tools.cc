@@ -86,6 +86,10 @@ class ToolChooser {
     if (is_needed && (!choice.tool || !choice.unmet.empty())) {
       std::string text = Shortfall(need, choice, cache, is_forced);
       if (is_forced && (may_fetch_ || !has_setup_)) return Unavailable("{}", text);
+      if (choice.tool && tool.is_language &&
+          VersionRange::Parse(choice.tool->version).Lowest() < need.range.Lowest()) {
+        tools.outdated[need.ecosystem] = text;
+      }
       (choice.tool ? tools.notes : tools.missing).push_back(std::move(text));
     }
     // The default needs no choosing, unless it would go by the pin itself.

@@ -1,6 +1,7 @@
 // The versions of its tools that a project asks for.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,8 @@ struct ProjectTools {
   std::vector<ChosenTool> chosen;    // For BaseImage::tools.
   std::vector<std::string> notes;    // Of versions that stand in for others.
   std::vector<std::string> missing;  // Of programs that are not there at all.
+  // The notes of languages that are older than the project allows.
+  std::map<const Ecosystem*, std::string> outdated;
 };
 
 // For `tree`. With `may_fetch` and a set-up, it may run the user's managers. It fails only for the

@@ -213,7 +213,9 @@ class Pipeline {
     if (!linted.ok() || Rejects(linted->findings)) tested = {};
     if (linters && linted.ok()) AddLinters(*linted, *report);
 
-    v1::Verdict& gated = checks.emplace_back(ResultWith(report->findings, linted.status())).found;
+    const absl::Status status =
+        linted.ok() ? DoubtSyntaxErrors(tools_job, report->findings) : linted.status();
+    v1::Verdict& gated = checks.emplace_back(ResultWith(report->findings, status)).found;
     gated.mutable_stages()->Add(report->stages.begin(), report->stages.end());
     *gated.mutable_isolation() = tools.isolation();
     *gated.mutable_analysis() = report->analysis;

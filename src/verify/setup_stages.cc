@@ -12,6 +12,7 @@
 #include "job/test_suite.h"
 #include "job/tools.h"
 #include "judge/withheld.h"
+#include "project/file_conventions.h"
 
 namespace patchvet {
 namespace {
@@ -223,6 +224,20 @@ void ExplainBySetup(const Job& job, StageResult& tested) {
     }
   }
   tested.status = WithWhatIsLacking(job, tested.status);
+}
+
+absl::Status DoubtSyntaxErrors(const Job& job, const std::vector<v1::Finding>& findings) {
+  if (job.grounding->facts == nullptr) return absl::OkStatus();
+  const auto& outdated = job.grounding->facts->outdated;
+  absl::Status doubt;
+  for (const v1::Finding& finding : findings) {
+    if (finding.severity() != v1::Severity::ERROR) continue;
+    const auto note = outdated.find(EcosystemOfFile(finding.path()));
+    if (finding.failure() != v1::Failure::SYNTAX || note == outdated.end()) return absl::OkStatus();
+    doubt.Update(Unavailable("{}:{} may be right in a later version: {}\n{}", finding.path(),
+                             finding.line(), finding.message(), note->second));
+  }
+  return doubt;
 }
 
 void ExcuseUninstalled(const Job& job, const ChangeSet& changes, StageResult& result) {

@@ -27,6 +27,10 @@ absl::StatusOr<std::optional<TestEnvironment>> SetUpPatch(const Job& job, const 
 // After a suite's tests: adds what the set-up lacked to the cause of their trouble.
 void ExplainBySetup(const Job& job, StageResult& tested);
 
+// Unavailable if the gates' only errors are of syntax, in a language whose installed version is
+// older than the project allows.
+absl::Status DoubtSyntaxErrors(const Job& job, const std::vector<v1::Finding>& findings);
+
 // After the review policy: errors that may come of a dependency which the patch declares, and which
 // was not installed, only ask for review.
 void ExcuseUninstalled(const Job& job, const ChangeSet& changes, StageResult& result);

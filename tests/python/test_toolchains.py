@@ -7,7 +7,7 @@ import sys
 import pytest
 from registries import Registry
 
-from projects import FIX, command_line, write
+from projects import FIX, command_line, on_import, write
 
 NODE = "#!/bin/sh\necho v99.1.0\n"
 HEADER = "".join(
@@ -80,3 +80,13 @@ def test_the_caller_names_the_python(user, shop, make_virtualenv, tmp_path):
     absent = verify("3.99")
     assert absent.startswith("INCONCLUSIVE") and "`3.99` (--python) is needed" in absent
     assert "takes a version such as 3.12" in verify("3; id")
+
+
+def test_syntax_is_not_judged_by_a_version_that_the_project_rules_out(user, shop):
+    def check(oldest):
+        shop.commit({"pyproject.toml": f'[project]\nname = "shop"\nrequires-python = ">={oldest}"'})
+        return user("check", "--repo", shop, "-", stdin=shop.diff(on_import("unless x: y")))
+
+    assert check("3.6").startswith("REJECTED")
+    told = check("3.99")
+    assert told.startswith("INCONCLUSIVE") and "`>=3.99` (pyproject.toml)" in told
