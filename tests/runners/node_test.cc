@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/trees.h"
+#include "ecosystems/node/manager_choice.h"
 #include "ecosystems/node/node_roles.h"
 #include "ecosystems/node/test_plan.h"
 
@@ -40,6 +41,41 @@ TEST(TestPlan, FollowsPatternsOfScripts) {
   EXPECT_THAT(StepsOf(R"("test": "run-s test:*", "test:lint": "node l.js", "test:format": "jest f",
       "test:a": "node --test", "test:a:watch": "jest --watch")"),
               ElementsAre("jest|jest f", "node:test|node --test"));
+}
+
+TEST(TestPlan, SetsChecksApartWithTheBuildsBeforeThem) {
+  const MemoryTree tree = TreeOf({{"package.json", R"({"scripts": {"test": "pnpm run '/^test:/'",
+      "test:lint": "eslint .", "test:build": "tsc", "test:unit": "bun test && tsd",
+      "test:types": "tsc --noEmit && node types.js"}})"}});
+  const TestPlan plan = PlanTests("npm test", tree, "");
+  EXPECT_TRUE(plan.Uses(kBunTest));
+  EXPECT_THAT(plan.script, Not(HasSubstr("tsd")));
+  ASSERT_EQ(plan.checks.size(), 2);
+  EXPECT_EQ(plan.checks[0].id, "package.json::tsd");
+  EXPECT_THAT(plan.checks[1].script,
+              AllOf(HasSubstr("&& tsc)"), HasSubstr("node types.js"), Not(HasSubstr("noEmit"))));
+}
+
+TEST(TestPlan, LeavesGitHooksOutOfBuilds) {
+  const MemoryTree tree = TreeOf({{"package.json", R"({"scripts": {"a": "is-ci || husky",
+      "b": "patch-package && node gen.js"}})"}});
+  EXPECT_EQ(PlanBuild("npm run a", tree, ""), "");
+  EXPECT_THAT(PlanBuild("npm run b", tree, ""),
+              AllOf(HasSubstr("node gen.js"), Not(HasSubstr("patch-package"))));
+}
+
+TEST(ManagerChoice, GoesByTheFieldAndThenByTheLockFile) {
+  const auto chosen = [](const std::string& field, const std::string& lock, const char* text) {
+    const MemoryTree tree =
+        TreeOf({{"package.json", R"({"packageManager": ")" + field + "\"}"}, {lock, text}});
+    const ManagerChoice choice = ChooseManager({tree, ""});
+    return std::string(choice.Program()) + ' ' + choice.version;
+  };
+  EXPECT_EQ(chosen("yarn@3.6.1+sha224.ab", "package-lock.json", ""), "yarn 3.6.1");
+  EXPECT_EQ(chosen("", "yarn.lock", "__metadata:\n  version: 6\n"), "yarn 3");
+  EXPECT_EQ(chosen("", "yarn.lock", "# yarn lockfile v1"), "yarn 1");
+  EXPECT_EQ(chosen("pnpm@1/repository", "pnpm-lock.yaml", "lockfileVersion: '6.0'"), "pnpm 8");
+  EXPECT_EQ(chosen("", "bun.lockb", ""), "bun ");
 }
 
 TEST(TestPlan, KeepsCoverageThatLoadsACompiler) {

@@ -45,7 +45,10 @@ std::vector<Step> ScriptCandidates(const FileTree& base, std::string_view projec
 // The runner follows scripts itself. So this only drops the calls that come to nothing but checks.
 std::optional<std::vector<Step>> WithoutChecks(const Step& step, const FileTree& base) {
   if (!syntax::IsOneOf(step.words[0], "npm pnpm yarn bun")) return std::nullopt;
-  if (step.words.size() == 1 || syntax::IsOneOf(step.words[1], "ci i")) return std::vector<Step>();
+  // CI may also test a project that it has checked out beside this one.
+  if (!base.Mode(JoinPath(step.folder, "package.json")) || step.words.size() == 1 ||
+      syntax::IsOneOf(step.words[1], "ci i"))
+    return std::vector<Step>();
   const TestPlan plan = PlanTests(step.CommandLine(), base, step.folder);
   return plan.steps.empty() ? std::optional(std::vector<Step>()) : std::nullopt;
 }
@@ -120,7 +123,7 @@ void AddBuilds(const Trouble& trouble, std::vector<Remedy>& remedies) {
   bool is_own = false;
   const std::string output(trouble.output);
   for (const auto& [module] : AllMatches<1>(output, *kMissing)) {
-    const bool is_path = module.starts_with('.') || module.starts_with('/');
+    const bool is_path = module.starts_with('.') || module.starts_with('/') || IsScriptFile(module);
     is_own |= is_path && !Contains(module, "node_modules/") &&
               (RE2::PartialMatch(module, *kOutput) || Extension(module).empty());
     for (const std::string& folder : siblings) {
@@ -128,7 +131,7 @@ void AddBuilds(const Trouble& trouble, std::vector<Remedy>& remedies) {
       const std::string name = ReadPackage(trouble.base, folder)["name"].text;
       if ((!name.empty() &&
            (IsWithin(module, name) || Contains(module, "modules/" + name + '/'))) ||
-          (folder != root && Contains(module, '/' + folder + '/'))) {
+          (folder != root && Contains(module, folder + '/'))) {
         named.push_back(folder);
       }
     }

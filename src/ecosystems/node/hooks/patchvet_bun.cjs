@@ -6,7 +6,7 @@ const { spawn } = require("node:child_process");
 const { existsSync, readFileSync } = require("node:fs");
 const path = require("node:path");
 const { stripVTControlCharacters: plain } = require("node:util");
-const { describe } = require("./patchvet_errors.cjs");
+const { describe, frameOf } = require("./patchvet_errors.cjs");
 const orders = require("./patchvet_orders.cjs");
 const { send: sendAs } = require("./patchvet_session.cjs");
 
@@ -115,7 +115,11 @@ function resultOf(test, printed) {
   if (test.skipped) return { status: "skipped", message: "skipped" };
   if (!isMarkedAsFailing(test)) {
     if (!test.failure) return { status: "passed" };
-    return { status: "failed", ...describePrinted(printed, test.failure) };
+    const description = describePrinted(printed, test.failure);
+    // Bun drops the frame of a function that ends with a call.
+    const place = test.line && frameOf(path.resolve(test.file), test.line);
+    if (place && !description.frames?.length) description.frames = [place];
+    return { status: "failed", ...description };
   }
   return test.failure
     ? { status: "failed", exception: "xpass", kind: "assertion", message: "passed, but is marked" }

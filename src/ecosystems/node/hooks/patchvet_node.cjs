@@ -65,7 +65,7 @@ function addVitestArguments() {
   const file = pathToFileURL(require.resolve("./patchvet_vitest_reporter.mjs"));
   const source = Buffer.from(`export { default } from "${file}";`).toString("base64");
   const reporter = `data:text/javascript;base64,${source}`;
-  process.argv.push("--run", "--bail=0", "--coverage.enabled=false");
+  process.argv.push("--run", "--bail=0", "--no-coverage");
   process.argv.push("--reporter=default", `--reporter=${reporter}`);
 }
 
