@@ -141,7 +141,7 @@ def test_without_a_lock_the_versions_are_of_the_bases_date(
         registry.pages[page] = re.sub(
             r'href="/\w+-(\d)[^"]*"',
             lambda it: (
-                f'{it[0]} data-upload-time="{2022 if it[1] == "2" else 2020}-01-01T00:00:00Z"'
+                f'{it[0]} data-upload-time="{2022 if it[1] == "2" else 2021}-01-01T00:00:00Z"'
             ),
             registry.pages[page],
         )

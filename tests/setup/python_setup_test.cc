@@ -174,5 +174,16 @@ TEST(PythonSetupTest, RemediesAnswerOnlyWhatShowsItsCause) {
   EXPECT_THAT(project.Remedies(Trouble::Kind::kSetup, "no server, so the set-up stops"), IsEmpty());
 }
 
+TEST(PythonSetupTest, AnOldProjectGetsThePythonThatItLists) {
+  const PythonProject project({{"setup.py", "['Python :: 3.8', 'Python :: 3.10']"}});
+  EXPECT_THAT(project.Remedies(Trouble::Kind::kSetup, "Installing for Python 3.11"),
+              ElementsAre(testing::StartsWith("use Python 3.10"), testing::_));
+  const auto after = [&](std::string_view output) {
+    return project.Remedies(Trouble::Kind::kNoPass, output);
+  };
+  EXPECT_THAT(after(R"(File "lib/python3.11/site-packages/a.py", line 1)"), testing::SizeIs(1));
+  EXPECT_THAT(after(R"(File "lib/python3.10/site-packages/a.py", line 1)"), IsEmpty());
+}
+
 }  // namespace
 }  // namespace patchvet

@@ -169,6 +169,8 @@ def configure_ahead() -> None:
     """Registers pytest's own plugins, for the next session that does not switch one off."""
     usual = _pytest.config.get_config
     ready = usual()
+    if not hasattr(ready, "invocation_params"):  # As in pytest 5.0.
+        return
     for plugin in ready.pluginmanager.get_plugins():
         if getattr(plugin, "__name__", "").startswith("_pytest."):
             _list_only_fixtures(plugin)

@@ -33,6 +33,8 @@ from patchvet_installer import Installer, Terms, compile_packages, make_virtuale
 from patchvet_requirements import is_other_tool, read_pins, read_requirements
 
 _VALUED = ("--lock", "--manager", "--uv", "--conda", "--as-of")
+# The oldest pytest that the hooks work with, and a time as of which such a one can be installed.
+_PYTEST, _EARLIEST = "pytest>=4.6", "2020-01-01T00:00:00Z"
 
 
 def _folder_of(line: str) -> Path | None:
@@ -70,10 +72,13 @@ class Install:
             elif word == "--build":
                 items.append(f"-e {next(words)}")
                 self._add_build(_folder_of(items[-1]) or Path.cwd())
+            elif word == "pytest":
+                items.append(_PYTEST)
             else:
                 items.append(f"{word} {next(words)}" if word in ("-e", "-c") else word)
         self._installer = Installer(self._option("--uv"))
-        self._date = self._option("--as-of")
+        date = self._option("--as-of")
+        self._date = date and max(date, _EARLIEST)
 
     def _option(self, name: str) -> str:
         return "".join(self._options[name][-1:])
@@ -130,6 +135,7 @@ class Install:
         folder, lock = Path(".venv").resolve(), self._option("--lock")
         conda = self._option("--conda")
         python = make_environment(Path(conda), folder) if conda else make_virtualenv(folder)
+        print("Installing for Python {}.{}".format(*sys.version_info), flush=True)
         os.environ.update(UV_PYTHON=str(python), UV_COMPILE_BYTECODE="0")
         if not lock.endswith("uv.lock"):  # All indexes count alike, as they do for pip.
             os.environ["UV_INDEX_STRATEGY"] = "unsafe-best-match"

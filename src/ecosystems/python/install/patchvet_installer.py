@@ -43,14 +43,13 @@ def _pip() -> list[str | Path]:
 
 
 def _find_uv(version: str) -> str | None:
-    if sys.version_info < (3, 8):
-        return None
     own = shutil.which("uv")
     if own and not version:
         return own
     folder = Path(tempfile.mkdtemp(dir=Path.home()))
     options = ("--quiet", "--no-compile", "--only-binary", ":all:", "--target", folder)
-    if run(*_pip(), "install", *options, f"uv{version}"):
+    # It is a program of its own, and serves older Pythons than its wheel says.
+    if run(*_pip(), "install", "--ignore-requires-python", *options, f"uv{version}"):
         return str(folder / "bin/uv")
     print(f"uv{version} cannot be had, so pip installs the packages.", flush=True)
     return None

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "ecosystems/python/install/hints.h"
@@ -173,16 +174,41 @@ void AddMissingPackages(const Trouble& trouble, Remedies& remedies) {
   }
 }
 
+// The highest N of a 3.N that `pattern` finds, or 0.
+uint64_t NewestMinor(std::string_view text, const RE2& pattern) {
+  uint64_t newest = 0;
+  for (const std::string& minor : AllMatches(text, pattern))
+    newest = std::max(newest, ParseNumber(minor).value_or(0));
+  return newest;
+}
+
+// Packages as old as the project may not build or load on a later Python, in any number of ways.
+std::optional<Remedy> PythonOfItsTime(const Trouble& trouble) {
+  constexpr uint64_t kOldestSupported = 7;
+  if (trouble.kind != Trouble::Kind::kSetup &&
+      (trouble.kind != Trouble::Kind::kNoPass || !Says(trouble, R"(site-packages/.*", line )")))
+    return std::nullopt;
+  const Package package({trouble.base, std::string(trouble.project)});
+  const uint64_t listed = NewestMinor(package.manifests(), R"(Python :: 3\.(\d+))");
+  const uint64_t minor = std::max(listed, kOldestSupported);
+  if (listed == 0 || minor >= NewestMinor(trouble.output, R"((?:lib/python|for Python )3\.(\d+))"))
+    return std::nullopt;
+  return Remedy{fmt::format("use Python 3.{}, since the project lists no later one", minor),
+                {.tools = {fmt::format("python3 3.{}", minor)}}};
+}
+
 void AddOlderPython(const Trouble& trouble, Remedies& remedies) {
-  for (const auto& [version, signs] : kRemoved) {
-    if (!trouble.may_set_up || !Says(trouble, signs)) continue;
-    remedies.push_back(
-        {fmt::format("use Python {}, since the code needs what later ones lack", version),
-         {.tools = {fmt::format("python3 {}", version)}}});
-    remedies.push_back(
-        WithHint("install the newest versions, which suit this Python", kNewestVersions));
-    return;
-  }
+  if (!trouble.may_set_up) return;
+  const auto* removed =
+      std::ranges::find_if(kRemoved, [&](const auto& it) { return Says(trouble, it.second); });
+  if (std::optional<Remedy> remedy = PythonOfItsTime(trouble))
+    remedies.push_back(*std::move(remedy));
+  if (removed == std::end(kRemoved)) return;
+  remedies.push_back(
+      {fmt::format("use Python {}, since the code needs what later ones lack", removed->first),
+       {.tools = {fmt::format("python3 {}", removed->first)}}});
+  remedies.push_back(
+      WithHint("install the newest versions, which suit this Python", kNewestVersions));
 }
 
 void AddForPytest(const Trouble& trouble, Remedies& remedies) {
