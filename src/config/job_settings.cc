@@ -199,6 +199,8 @@ absl::Status ReadSetup(const v1::Request& request, const ProjectFolder& project,
     for (const std::string& host : DefaultSetupHosts(project, UserSettingsOf(request)))
       ask(host, "setup", "--setup-allow-host auto");
   }
+  if (request.setup().empty() && setup.command == kDefaultSetup && !setup.allow_hosts.empty())
+    access.descriptions.emplace_back("get toolchains with your version managers, on the host");
   for (const std::string& host : file.allow_hosts()) {
     if (host == kDefaultSetup) continue;
     ask(host, "setup.allow_hosts",
