@@ -42,6 +42,9 @@ struct Recorder {
   std::string name;
   size_t probes = 0;   // Their numbers are below this.
   std::string folder;  // For where a test has cleared the environment.
+  // If set, the name of a second function, which takes a number, a function and a list of its
+  // arguments. evidence/calls.h says what it does.
+  std::string watcher;
 };
 
 // The lists are of node kinds, with spaces between. Only the first two fields are needed.
@@ -63,7 +66,17 @@ struct Dialect {
   std::optional<Splice> (*empty_return)(Node statement) = nullptr;
   // For a statement that is there for its effect: what stands in its place.
   std::optional<std::string_view> (*removal)(Node node) = nullptr;
+
+  // Within `function`: itself and the list of its arguments, as the watcher takes them. Empty if it
+  // cannot simply be called again.
+  std::optional<std::string> (*own_call)(Node function) = nullptr;
+  // The block of a handler that takes any error, if `exception` is one that shows a defect.
+  Node (*catch_all)(Node node, std::string_view exception) = nullptr;
 };
+
+// The names of the function's parameters, with commas between. Empty unless each is a plain name,
+// perhaps with a type or a default, of one of `kinds`.
+std::string PlainParameters(Node function, std::string_view kinds, size_t skipped = 0);
 
 // Each byte as two hexadecimal digits after `prefix`, so that any path can stand in a literal.
 std::string InHex(std::string_view bytes, std::string_view prefix);

@@ -19,6 +19,7 @@ absl::StatusOr<EvidenceOptions> ReadEvidenceOptions(const v1::Request& request,
   RETURN_IF_ERROR(CheckPercentage(settings.min_coverage(), "min_coverage"));
   RETURN_IF_ERROR(CheckPercentage(settings.min_mutations_noticed(), "min_mutations_noticed"));
   EvidenceOptions evidence_options{
+      .execution = true,
       .coverage = request.coverage() || settings.coverage() || settings.min_coverage() > 0,
       .mutations = request.mutations() > 0 ? request.mutations() : settings.mutations(),
       .min_coverage = settings.min_coverage(),

@@ -11,6 +11,8 @@ namespace patchvet::evidence {
 
 // What to measure. By default, nothing.
 struct EvidenceOptions {
+  bool execution = false;     // What the tests execute of the change, and where a fix comes from.
+  bool same_results = false;  // Changed public functions must answer as the base's do.
   bool coverage = false;
   uint32_t mutations = 0;
   std::chrono::milliseconds mutation_time = std::chrono::minutes(5);

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "base/trees.h"
 #include "edit/edit.h"
+#include "gates/file_kinds.h"
+#include "syntax/functions.h"
 
 namespace patchvet::evidence {
 namespace {
@@ -38,6 +40,24 @@ std::string InHex(std::string_view bytes, std::string_view prefix) {
   return hex;
 }
 
+std::string PlainParameters(Node function, std::string_view kinds, size_t skipped) {
+  std::vector<std::string_view> names;
+  for (const Node parameter : syntax::Parameters(function) | std::views::drop(skipped)) {
+    const Node name = syntax::ParameterName(parameter);
+    if (!parameter.Is(kinds) || !name || name.start() != parameter.start()) return "";
+    names.push_back(name.text());
+  }
+  return Join(names, ", ");
+}
+
+bool IsSource(const TestEnvironment& environment, const TestRunner& runner, Classifier& kinds,
+              const FileChange& change) {
+  const FileRole role = runner.RoleOf(change, environment.base);
+  const std::string path = RelativePath(change.path, environment.project);
+  if (role == FileRole::kTests || role == FileRole::kSettings || IsGenerated(path)) return false;
+  return !kinds.IsTest(change.path) && (!IsSampleMaterial(path) || kinds.IsImported(change.path));
+}
+
 bool Source::Adds(uint32_t line) const {
   const auto range = std::ranges::lower_bound(added, line, {}, &LineRange::last);
   return range != added.end() && range->first <= line;
@@ -64,9 +84,9 @@ absl::StatusOr<Sources> ReadSources(const ChangeSet& changes,
     const bool is_code = language != nullptr ? !language->is_glue && !language->IsStub(path)
                                              : IsOneOf(Extension(path), kOtherSource);
     if (!is_code || !is_source(change)) continue;
-    Source source{
-        .change = i, .path = path, .added = AddedLines(TextBefore(changes, change), text)};
-    if (source.added.empty()) continue;
+    const std::string_view before = TextBefore(changes, change);
+    if (before == text) continue;
+    Source source{.change = i, .path = path, .added = AddedLines(before, text)};
     if (language == nullptr || language->evidence == nullptr) {
       sources.unread.push_back({path, WhatIsMeasured()});
       continue;
@@ -78,6 +98,7 @@ absl::StatusOr<Sources> ReadSources(const ChangeSet& changes,
       continue;
     }
     source.tree = *tree;
+    source.before = parser.Parse(*language, before).value_or(nullptr);
     sources.read.push_back(std::move(source));
   }
   return sources;

@@ -8,17 +8,20 @@
 #include "evidence/dialect.h"
 #include "patchvet/gates.h"
 #include "patchvet/v1/analysis.pb.h"
+#include "project/classifier.h"
+#include "runners/test_runner.h"
 #include "syntax/parser.h"
 
 namespace patchvet::evidence {
 
 inline constexpr size_t kLongestShownLine = 200;
 
-// A file of source code to which a patch adds lines.
+// A file of source code that a patch adds or changes.
 struct Source {
   size_t change = 0;  // Its place in the ChangeSet.
   std::string path;
-  std::shared_ptr<const syntax::Tree> tree;  // Of the patched file.
+  std::shared_ptr<const syntax::Tree> tree;    // Of the patched file.
+  std::shared_ptr<const syntax::Tree> before;  // Null if it could not be parsed.
   std::vector<LineRange> added;
 
   bool Adds(uint32_t line) const;
@@ -34,6 +37,10 @@ struct Sources {
   std::vector<Source> read;
   std::vector<Unread> unread;  // Source too, of which nothing can be measured.
 };
+
+// Whether tests are expected to execute the file, if it is code.
+bool IsSource(const TestEnvironment& environment, const TestRunner& runner, Classifier& kinds,
+              const FileChange& change);
 
 // Of the changes for which `is_source` holds. An error means that no parser could start.
 absl::StatusOr<Sources> ReadSources(const ChangeSet& changes,

@@ -8,17 +8,14 @@
 #include <tuple>
 #include <vector>
 
-#include "base/file_system.h"
 #include "base/finding.h"
 #include "base/path.h"
-#include "base/posix.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "base/trees.h"
 #include "evidence/mutations.h"
 #include "evidence/probes.h"
-#include "gates/file_kinds.h"
-#include "project/classifier.h"
+#include "runners/run_suite.h"
 
 namespace patchvet::evidence {
 namespace {
@@ -69,30 +66,18 @@ class Experiments {
       : inquiry_(inquiry), flaky_(tests.flaky().begin(), tests.flaky().end()), sources_(sources) {}
 
   absl::Status MeasureCoverage(v1::Strength& strength) {
-    TestEnvironment environment = inquiry_.environment;
-    const std::string hits = JoinPath(kWorkFolder, "hits");
-    const std::string folder = JoinPath(environment.root, hits);
-    ChangeSet probed = inquiry_.changes;
-    // Without namespaces the workspace is elsewhere, and only the variable is translated.
-    const std::vector<ProbedLine> lines = PlaceProbes(
-        sources_, environment.sandbox->get().HasNamespaces() ? folder : "/nonexistent", probed);
+    Probes probes;
+    const std::vector<ProbedLine> lines = ProbeAddedLines(sources_, probes);
     if (lines.empty()) return absl::OkStatus();
 
     Announce("coverage", "", 0, 0);
-    std::set<std::string> marks;
-    environment.env.push_back(fmt::format("{}={}", kHitsVariable, folder));
-    environment.generated.push_back(
-        {.path = hits + "/.gitignore", .after = File{.content = "*\n"}});
-    environment.after_run = [&](const SandboxedProcess& process) {
-      const auto written = OpenBeneath(process.WrittenFolder(), hits, O_RDONLY | O_DIRECTORY);
-      if (!written.ok()) return;
-      for (std::string& name : NamesIn(written->get())) marks.insert(std::move(name));
-    };
-    ASSIGN_OR_RETURN(const SuiteRun run, Run(environment, {.changes = probed}));
+    ASSIGN_OR_RETURN(const ProbedRun probed, probes.Run(inquiry_.environment, inquiry_.runner,
+                                                        Request({.changes = inquiry_.changes})));
+    const SuiteRun& run = probed.run;
 
     v1::Strength found;
     for (const ProbedLine& line : lines) {
-      if (marks.contains(std::to_string(line.probe))) continue;
+      if (probed.Hit(line.probe)) continue;
       *found.add_unexecuted() = line.source->Weak(line.line);
     }
     // A test that the probes upset may have ended before a line that it would reach.
@@ -159,18 +144,21 @@ class Experiments {
   };
   enum class Outcome : uint8_t { kNoticed, kUnnoticed, kNotBuilt, kOutOfTime };
 
-  absl::StatusOr<SuiteRun> Run(const TestEnvironment& environment, RunRequest request) const {
-    if (environment.stop.stop_requested()) return Cancelled();
+  RunRequest Request(RunRequest request) const {
     request.selection = inquiry_.selection;
     request.build_output = inquiry_.build_output;
-    return inquiry_.runner.Run(environment, request);
+    return request;
+  }
+
+  absl::StatusOr<SuiteRun> Run(RunRequest request) const {
+    if (inquiry_.environment.stop.stop_requested()) return Cancelled();
+    return RunSuite(inquiry_.runner, inquiry_.environment, Request(std::move(request)));
   }
 
   absl::StatusOr<const Control*> RunControl() {
     if (!control_) {
       const Clock::time_point started = Clock::now();
-      ASSIGN_OR_RETURN(const SuiteRun run,
-                       Run(inquiry_.environment, {.changes = inquiry_.changes}));
+      ASSIGN_OR_RETURN(const SuiteRun run, Run({.changes = inquiry_.changes}));
       Control control{.time = Since(started)};
       for (const v1::TestResult& result : run.results()) {
         if (result.status() == TestStatus::PASSED && !flaky_.contains(result.id())) {
@@ -193,10 +181,9 @@ class Experiments {
                               milliseconds time_left) const {
     const milliseconds patience =
         std::min(kMostSlowdown * control.time + kGrace, inquiry_.environment.policy.limits.wall);
-    ASSIGN_OR_RETURN(const SuiteRun run,
-                     Run(inquiry_.environment, {.changes = mutated,
-                                                .timeout = std::min(patience, time_left),
-                                                .fail_fast_except = control.others}));
+    ASSIGN_OR_RETURN(const SuiteRun run, Run({.changes = mutated,
+                                              .timeout = std::min(patience, time_left),
+                                              .fail_fast_except = control.others}));
     if (run.run().stopped_by() == v1::StoppedBy::TIMEOUT && time_left < patience) {
       return Outcome::kOutOfTime;
     }
@@ -251,15 +238,6 @@ constexpr Measure kMutations = {.stage = "mutations",
                                 .verb = "notice",
                                 .things = "mutations of the changed lines",
                                 .advice = "Add assertions that would fail with each of these"};
-
-bool IsSource(const StrengthInput& inquiry, const FileChange& change) {
-  const FileRole role = inquiry.runner.RoleOf(change, inquiry.environment.base);
-  const std::string path = RelativePath(change.path, inquiry.environment.project);
-  if (role == FileRole::kTests || role == FileRole::kSettings || IsGenerated(path)) return false;
-  const PatchedTree patched(inquiry.environment.base, inquiry.changes);
-  Classifier kinds(inquiry.environment.base, patched, inquiry.environment.project);
-  return !kinds.IsTest(change.path) && (!IsSampleMaterial(path) || kinds.IsImported(change.path));
-}
 
 class Reporter {
  public:
@@ -348,8 +326,11 @@ absl::Status MeasureStrength(const StrengthInput& inquiry, v1::Verdict& verdict)
     return absl::OkStatus();
   }
   const std::shared_ptr<syntax::Parser> parser = syntax::Parser::Shared();
+  const PatchedTree patched(inquiry.environment.base, inquiry.changes);
+  Classifier kinds(inquiry.environment.base, patched, inquiry.environment.project);
   const auto is_source = [&](const FileChange& change) {
-    return inquiry.measures(change.path) && IsSource(inquiry, change);
+    return inquiry.measures(change.path) &&
+           IsSource(inquiry.environment, inquiry.runner, kinds, change);
   };
   ASSIGN_OR_RETURN(const Sources sources, ReadSources(inquiry.changes, is_source, *parser));
   Reporter reporter(inquiry, verdict);

@@ -20,8 +20,9 @@ using v1::Severity;
 
 // Their findings have no text from a run.
 constexpr std::string_view kSafeRules[] = {
-    "test-settings", "planted-test",      "sandbox-violation",    "no-tests-left",   "low-coverage",
-    "weak-tests",    "line-not-executed", "mutation-not-noticed", "given-test-kept", "intent",
+    "test-settings",   "planted-test", "sandbox-violation", "no-tests-left",
+    "low-coverage",    "weak-tests",   "line-not-executed", "mutation-not-noticed",
+    "given-test-kept", "intent",       "untested-change",   "untested-function",
 };
 
 // These only explain a blocking test.

@@ -8,7 +8,9 @@
 #include "evidence/strength.h"
 #include "judge/assessment.h"
 #include "judge/comparison.h"
+#include "judge/execution.h"
 #include "judge/failures.h"
+#include "judge/fix_origin.h"
 #include "judge/given_tests.h"
 #include "judge/patterns.h"
 #include "judge/split_patch.h"
@@ -100,6 +102,11 @@ absl::Status Conclude(const Sides& sides, const SplitPatch& patch, const Compari
   verdict.set_evidence(proven          ? v1::Evidence::PROVEN
                        : no_regression ? v1::Evidence::NO_REGRESSION
                                        : v1::Evidence::NONE);
+  if (trial.evidence.execution && no_regression) {
+    const Record record{suite, base, judged, whole, patch, judgement.ran_patch_tests};
+    RETURN_IF_ERROR(CheckOriginOfFixes(suite, record, verdict));
+    RETURN_IF_ERROR(CheckExecution(suite, record, verdict));
+  }
   return evidence::MeasureStrength(
       {.environment = suite.EnvironmentFor({.changes = &trial.changes}),
        .runner = trial.runner,

@@ -16,9 +16,11 @@ namespace patchvet {
 
 // The rules of the findings by which the judge asks for review.
 inline constexpr std::string_view kJudgeReviewRules[] = {
-    "failing-test-changed", "failure-worse",   "no-tests-left",   "test-blunted",  "test-flaky",
-    "test-not-collected",   "test-outdated",   "test-rewritten",  "test-settings", "test-skipped",
-    "test-slower",          "unhandled-error", "untested-change",
+    "failing-test-changed", "failure-worse",      "no-tests-left",   "test-blunted",
+    "test-flaky",           "test-not-collected", "test-outdated",   "test-rewritten",
+    "test-settings",        "test-skipped",       "test-slower",     "unhandled-error",
+    "untested-change",      "check-not-reached",  "error-swallowed", "fix-outside-product",
+    "special-case",
 };
 
 // The part of one suite in a verdict that several have.

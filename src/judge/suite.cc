@@ -156,6 +156,34 @@ absl::StatusOr<std::vector<Results>> Suite::MeasureAll(const std::vector<Run>& r
   return all;
 }
 
+absl::StatusOr<std::vector<evidence::ProbedRun>> Suite::MeasureWithProbes(const ProbedRuns& runs) {
+  using Probed = absl::StatusOr<evidence::ProbedRun>;
+  const auto execute = [&](size_t i, std::stop_token stop) -> Probed {
+    const Run run = WithoutRandomIds(runs[i].first);
+    TestEnvironment environment = EnvironmentFor(run);
+    environment.stop = std::move(stop);
+    const ChangeSet none;
+    return runs[i].second->Run(environment, trial_.runner,
+                               {.changes = run.changes != nullptr ? *run.changes : none,
+                                .selection = run.selection.value_or(selection()),
+                                .timeout = run.timeout,
+                                .build_output = build_output_});
+  };
+  std::vector<std::unique_ptr<BackgroundTask<Probed>>> beside(runs.size());
+  for (size_t i = 1; is_light_ && i < runs.size(); ++i) {
+    beside[i] = std::make_unique<BackgroundTask<Probed>>(trial_.environment.stop,
+                                                         std::bind_front(execute, i));
+  }
+  std::vector<evidence::ProbedRun> all;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const Stopwatch stopwatch;
+    ASSIGN_OR_RETURN(all.emplace_back(),
+                     beside[i] ? beside[i]->Await() : execute(i, trial_.environment.stop));
+    AddStage(runs[i].first, stopwatch.Seconds(), nullptr);
+  }
+  return all;
+}
+
 Suite::EarlyRuns Suite::StartEarly(const std::vector<Run>& runs) const {
   EarlyRuns early;
   if (!is_light_ || !starts_quickly_ || !trial_.runner.CanSelect()) return early;

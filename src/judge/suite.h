@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/background_task.h"
+#include "evidence/probes.h"
 #include "judge/base_history.h"
 #include "judge/judge.h"
 #include "judge/patterns.h"
@@ -76,6 +77,10 @@ class Suite {
 
   // The first run of a patched tree. After DistrustCache it is not made a second time.
   absl::StatusOr<Results> MeasureOnce(const Run& run);
+
+  // Runs with probes, at the same time where they are light.
+  using ProbedRuns = std::vector<std::pair<Run, const evidence::Probes*>>;
+  absl::StatusOr<std::vector<evidence::ProbedRun>> MeasureWithProbes(const ProbedRuns& runs);
 
   // From now on the base is measured afresh, and replaces what is cached of it.
   void DistrustCache();

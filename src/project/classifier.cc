@@ -277,6 +277,10 @@ bool Classifier::IsNamedByTests(std::string_view path) {
                              [&](std::string_view file) { return IsTest(file); });
 }
 
+bool Classifier::IsNamedByProduct(std::string_view path) {
+  return patched_.AnyIsProduct(patched_.Namers(BaseName(path), path));
+}
+
 bool IsSurelyTest(const FileChange& change, std::string_view project, const FileTree& base) {
   const ChangeSet alone = {change};
   const PatchedTree patched(base, alone);

@@ -43,6 +43,7 @@ class Classifier {
 
   // Whether, with the patch, a test has the file's name in a string, as one does to run a script.
   bool IsNamedByTests(std::string_view path);
+  bool IsNamedByProduct(std::string_view path);
 
  private:
   std::string project_;

@@ -60,6 +60,9 @@ void AddStrength(const v1::Strength& more, v1::Strength& all) {
   all.set_mutations_left_out(all.mutations_left_out() + more.mutations_left_out());
   all.mutable_unexecuted()->MergeFrom(more.unexecuted());
   all.mutable_unnoticed()->MergeFrom(more.unnoticed());
+  all.mutable_tested()->MergeFrom(more.tested());
+  all.mutable_untested()->MergeFrom(more.untested());
+  all.mutable_unmeasured()->MergeFrom(more.unmeasured());
 }
 
 v1::Evidence::Value JoinEvidence(const std::vector<v1::Verdict>& suites, const v1::Verdict& all) {

@@ -92,6 +92,7 @@ class Pipeline {
     ASSIGN_OR_RETURN(pipeline.intent_, ReadIntent(job.request.intent()));
     ASSIGN_OR_RETURN(pipeline.evidence_options_,
                      evidence::ReadEvidenceOptions(job.request, job.settings.file.evidence()));
+    pipeline.evidence_options_.same_results = pipeline.intent_ == Intent::kRefactor;
     ASSIGN_OR_RETURN(pipeline.policy_, ReviewPolicy::Read(job));
     return pipeline;
   }

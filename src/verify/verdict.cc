@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "evidence/untested.h"
 #include "patchvet/feedback.h"
 
 namespace patchvet {
@@ -43,14 +44,17 @@ void StartPathsAt(std::string_view project, v1::Verdict& verdict) {
   };
   v1::Analysis& analysis = *verdict.mutable_analysis();
   for (std::string& path : *analysis.mutable_files()) path = RelativePath(path, project);
-  for (auto* list : {analysis.mutable_added(), analysis.mutable_changed(),
-                     analysis.mutable_removed(), analysis.mutable_signatures_changed()}) {
+  v1::Strength& strength = *verdict.mutable_strength();
+  for (auto* list :
+       {analysis.mutable_added(), analysis.mutable_changed(), analysis.mutable_removed(),
+        analysis.mutable_signatures_changed(), strength.mutable_tested(),
+        strength.mutable_untested(), strength.mutable_unmeasured()}) {
     for (v1::Definition& row : *list) row.set_path(RelativePath(row.path(), project));
   }
   for (v1::Finding& finding : *verdict.mutable_findings()) shift(finding);
   for (v1::FileContent& file : *verdict.mutable_files()) shift(file);
-  for (v1::WeakLine& line : *verdict.mutable_strength()->mutable_unexecuted()) shift(line);
-  for (v1::WeakLine& line : *verdict.mutable_strength()->mutable_unnoticed()) shift(line);
+  for (v1::WeakLine& line : *strength.mutable_unexecuted()) shift(line);
+  for (v1::WeakLine& line : *strength.mutable_unnoticed()) shift(line);
   for (v1::TestResult& result : *verdict.mutable_tests()->mutable_results()) {
     for (v1::Frame& frame : *result.mutable_frames()) shift(frame);
   }
@@ -75,6 +79,7 @@ StageResult Combine(const std::vector<StageResult>& stages, const ReviewPolicy& 
     all.found.MergeFrom(stage.found);
     all.status.Update(stage.status);
   }
+  if (all.status.ok()) evidence::NoteUntested(all.found);
   if (intent && all.status.ok()) HoldToIntent(*intent, all.found);
   for (v1::Finding& finding : *all.found.mutable_findings())
     finding.set_severity(policy.SeverityOf(finding));

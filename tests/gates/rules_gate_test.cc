@@ -122,7 +122,7 @@ TEST(RulesGate, RunsTheProjectsOwnRules) {
 }
 
 TEST(RulesGate, TakesSeveritiesByRuleName) {
-  GateCase patch({.changed = {{"src/a.py", "print(eval(t))\n"}},
+  GateCase patch({.changed = {{"src/a.py", "print(eval(input()))\n"}},
                   .settings = std::string(kNoPrint) +
                               "[gates.severity]\nno-print = 'note'\ndynamic-evaluation = 'off'\n"});
   patch.tools().hidden = {"*"};

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "evidence/dialect.h"
+#include "syntax/functions.h"
 
 namespace patchvet::go {
 namespace {
@@ -34,6 +35,79 @@ func {0}(n int) {{
 }}
 )go";
 
+constexpr const char* kWatcherImports =
+    R"go(; import (_pv_json "encoding/json"; _pv_fmt "fmt"; _pv_os "os"; _pv_reflect "reflect"; _pv_strings "strings"))go";
+constexpr const char* kWatcher = R"go(
+var {0}_busy uint32
+var {0}_counts = map[int]int{{}}
+
+func {0}(number int, function interface{{}}, own ...interface{{}}) {{
+	if !_pv_atomic.CompareAndSwapUint32(&{0}_busy, 0, 1) {{
+		return
+	}}
+	defer _pv_atomic.StoreUint32(&{0}_busy, 0)
+	defer func() {{ _ = recover() }}()
+	if {0}_counts[number] >= 20 {{
+		return
+	}}
+	{0}_counts[number]++
+	folder, found := _pv_syscall.Getenv("{1}")
+	if !found {{
+		folder = "{2}"
+	}}
+	log, _ := _pv_os.OpenFile(folder+"/calls", _pv_os.O_APPEND|_pv_os.O_CREATE|_pv_os.O_WRONLY, 0644)
+	defer log.Close()
+	plan, _ := _pv_os.ReadFile(folder + "/plan")
+	call := _pv_reflect.ValueOf(function)
+	if len(plan) == 0 {{
+		line := _pv_strconv.Itoa(number)
+		for i, value := range own {{
+			line += "\t"
+			name := _pv_strings.TrimLeft(call.Type().In(i).String(), "[]")
+			if kind := call.Type().In(i).Kind(); kind <= _pv_reflect.Float64 || kind == _pv_reflect.String ||
+				name == "string" || name == "int" || name == "float64" {{
+				text, _ := _pv_json.Marshal(value)
+				line += string(text)
+			}}
+		}}
+		_, _ = log.WriteString(line + "\n")
+		return
+	}}
+	{0}_counts[number] = 20
+	answer := func(texts []string) (result string) {{
+		defer func() {{
+			if recover() != nil {{
+				result = "!panic"
+			}}
+		}}()
+		var values []_pv_reflect.Value
+		for i, text := range texts {{
+			value := _pv_reflect.New(call.Type().In(i))
+			if text == "" && own[i] != nil {{
+				value.Elem().Set(_pv_reflect.ValueOf(own[i]))
+			}} else if text != "" && _pv_json.Unmarshal([]byte(text), value.Interface()) != nil {{
+				return "!no such argument"
+			}}
+			values = append(values, value.Elem())
+		}}
+		var parts []string
+		for _, value := range call.Call(values) {{
+			if _, failed := value.Interface().(error); failed {{
+				return "!error"
+			}} else if value.Type().String() != "error" {{
+				parts = append(parts, _pv_fmt.Sprintf("%#v", value.Interface()))
+			}}
+		}}
+		return _pv_fmt.Sprintf("=%.200s", _pv_strings.Join(parts, ", "))
+	}}
+	for index, line := range _pv_strings.Split(string(plan), "\n") {{
+		if texts := _pv_strings.Split(line, "\t"); texts[0] == _pv_strconv.Itoa(number) {{
+			_, _ = _pv_fmt.Fprintf(log, "%d\t%d\t%s\n", number, index, answer(texts[1:]))
+		}}
+	}}
+}}
+)go";
+
 bool IsStatement(Node node) { return node.named() && node.parent().Is("statement_list"); }
 
 std::optional<Site> Before(Node statement) {
@@ -63,10 +137,16 @@ std::optional<Site> SiteOf(Node token) {
 
 std::vector<Splice> Define(Node root, const evidence::Recorder& recorder) {
   const uint32_t after_package = root.FirstNamedChild().end();
-  return {{after_package, after_package, kImports},
-          {root.end(), root.end(),
-           fmt::format(kRecorder, recorder.name, evidence::kHitsVariable,
-                       evidence::InHex(recorder.folder, "\\x"), recorder.probes)}};
+  const std::string folder = evidence::InHex(recorder.folder, "\\x");
+  std::string imports = kImports;
+  std::string code =
+      fmt::format(kRecorder, recorder.name, evidence::kHitsVariable, folder, recorder.probes);
+  if (!recorder.watcher.empty()) {
+    imports += kWatcherImports;
+    code += fmt::format(kWatcher, recorder.watcher, evidence::kHitsVariable, folder);
+  }
+  return {{after_package, after_package, std::move(imports)},
+          {root.end(), root.end(), std::move(code)}};
 }
 
 bool IsInert(Node node) { return node.Is("type_declaration import_declaration"); }
@@ -114,6 +194,32 @@ std::optional<std::string_view> Removal(Node node) {
   return has_effect && !node.text().starts_with("_ =") ? std::optional("{}") : std::nullopt;
 }
 
+std::optional<std::string> OwnCall(Node function) {
+  std::string call(function.Child("name").text());
+  if (const Node receiver = function.Child("receiver")) {
+    call = fmt::format("{}.{}", receiver.FirstNamedChild().Child("name").text(), call);
+  }
+  if (call.starts_with('.') || call.starts_with('_') || !function.Child("result") ||
+      function.Child("type_parameters")) {
+    return std::nullopt;
+  }
+  const size_t without_arguments = call.size();
+  for (const Node parameter : syntax::Parameters(function)) {
+    if (!parameter.Is("parameter_declaration") || !parameter.Child("name")) return std::nullopt;
+    for (const Node part : parameter.Children()) {
+      if (part.text() == "_") return std::nullopt;
+      if (part.field() == "name") call.append(", ").append(part.text());
+    }
+  }
+  return call.size() > without_arguments ? std::optional(call) : std::nullopt;
+}
+
+// A deferred function that recovers.
+Node CatchAll(Node node, std::string_view /*exception*/) {
+  const bool recovers = node.Is("call_expression") && node.text() == "recover()";
+  return recovers ? syntax::EnclosingFunction(node).Child("body") : Node();
+}
+
 }  // namespace
 
 extern const evidence::Dialect kEvidence = {
@@ -125,6 +231,8 @@ extern const evidence::Dialect kEvidence = {
     .is_inert = IsInert,
     .empty_return = EmptyReturn,
     .removal = Removal,
+    .own_call = OwnCall,
+    .catch_all = CatchAll,
 };
 
 }  // namespace patchvet::go

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "evidence/dialect.h"
+#include "syntax/functions.h"
 
 namespace patchvet::node {
 namespace {
@@ -33,6 +34,39 @@ constexpr const char* kRecorder = R"js(
     else if (typeof require === "function") require(name).mkdirSync(path);
     else import(/* @vite-ignore */ name).then((fs) => fs.mkdirSync(path)).catch(() => {{}});
   }} catch (error) {{}}
+}}
+)js";
+
+constexpr const char* kWatcher = R"js(
+;function {0}(number, call, own) {{
+  if ({0}.busy || {0}[number] >= 20) return;
+  {0}.busy = true;
+  try {{
+    const host = globalThis.process, name = "fs";
+    const fs = host.getBuiltinModule ? host.getBuiltinModule(name) : require(name);
+    const folder = host.env.{1} || decodeURIComponent("{2}");
+    const log = (fields) => fs.appendFileSync(folder + "/calls", [number].concat(fields).join("\t") + "\n");
+    const isPlain = (value) => Array.isArray(value) ? value.every(isPlain)
+      : value && typeof value === "object"
+        ? value.constructor && value.constructor.name === "Object" && Object.values(value).every(isPlain)
+        : value === null || ["string", "boolean"].includes(typeof value) || Number.isFinite(value);
+    const plan = fs.readFileSync(folder + "/plan", "utf8").split("\n").filter(Boolean);
+    {0}[number] = ({0}[number] || 0) + (plan.length ? 20 : 1);
+    if (!plan.length) log(own.map((value) => isPlain(value) ? JSON.stringify(value) : ""));
+    plan.forEach((line, index) => {{
+      const texts = line.split("\t");
+      if (texts.shift() !== String(number)) return;
+      try {{
+        const result = call.apply(null, texts.map((text, i) => text ? JSON.parse(text) : own[i]));
+        if (result instanceof Promise) result.catch(() => {{}});
+        const text = typeof result === "object" || typeof result === "string" ? JSON.stringify(result) : String(result);
+        log([index, "=" + text.replace(/\s/g, " ").slice(0, 200)]);
+      }} catch (error) {{
+        log([index, "!" + (error && error.name)]);
+      }}
+    }});
+  }} catch (error) {{}}
+  {0}.busy = false;
 }}
 )js";
 
@@ -74,15 +108,21 @@ std::optional<Site> SiteOf(Node token) {
 
 std::vector<Splice> Define(Node root, const evidence::Recorder& recorder) {
   Node first = root.FirstChild();
-  if (first.Is("hash_bang_line")) first = first.NextSibling();
+  // A runner may take settings from the first comment.
+  while (first.Is("hash_bang_line") || first.is_comment()) first = first.NextSibling();
+  const std::string folder = evidence::InHex(recorder.folder, "%");
+  std::string code = fmt::format(kRecorder, recorder.name, evidence::kHitsVariable, folder);
+  if (!recorder.watcher.empty()) {
+    code += fmt::format(kWatcher, recorder.watcher, evidence::kHitsVariable, folder);
+  }
   return {{first.start(), first.start(), "// @ts-nocheck\n/* eslint-disable */ "},
-          {root.end(), root.end(),
-           fmt::format(kRecorder, recorder.name, evidence::kHitsVariable,
-                       evidence::InHex(recorder.folder, "%"))}};
+          {root.end(), root.end(), std::move(code)}};
 }
 
 bool IsInert(Node node) {
-  return node.Is("type_annotation literal_type ambient_declaration") ||
+  return node.Is(
+             "type_annotation literal_type ambient_declaration type_parameters type_arguments "
+             "interface_declaration type_alias_declaration function_signature") ||
          (node.field() == "key" && node.Is("number"));
 }
 
@@ -99,6 +139,26 @@ std::optional<std::string_view> Removal(Node node) {
   return has_effect ? std::optional(";") : std::nullopt;
 }
 
+std::optional<std::string> OwnCall(Node function) {
+  const std::string names = evidence::PlainParameters(
+      function, "identifier assignment_pattern required_parameter optional_parameter");
+  const Node name = syntax::NameOf(function);
+  const bool is_method = function.Is("method_definition");
+  if (names.empty() || syntax::IsOneOf(function.FirstChild().text(), "async set") ||
+      name.text() == "constructor" ||
+      !name.Is(is_method ? "property_identifier" : "identifier member_expression")) {
+    return std::nullopt;
+  }
+  return fmt::format("{}{}.bind(this), [{}]", is_method ? "this && this." : "", name.text(), names);
+}
+
+// Every handler takes all errors, so only the kind of error tells a fix from a cover.
+Node CatchAll(Node node, std::string_view exception) {
+  return node.Is("catch_clause") && IsOneOf(exception, "TypeError ReferenceError RangeError")
+             ? node.Child("body")
+             : Node();
+}
+
 }  // namespace
 
 extern const evidence::Dialect kEvidence = {
@@ -109,6 +169,8 @@ extern const evidence::Dialect kEvidence = {
     .is_inert = IsInert,
     .empty_return = EmptyReturn,
     .removal = Removal,
+    .own_call = OwnCall,
+    .catch_all = CatchAll,
 };
 
 }  // namespace patchvet::node

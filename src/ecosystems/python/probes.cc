@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "evidence/dialect.h"
+#include "syntax/functions.h"
 
 namespace patchvet::python {
 namespace {
@@ -24,6 +25,44 @@ constexpr const char* kRecorder =
     R"py( if n not in seen:\n  seen.add(n)\n  try: make(b'%s/%d' % (folder, n))\n)py"
     R"py(  except OSError: pass"))py"
     "\n";
+
+constexpr const char* kWatcher = R"py(
+def {0}(number, function, arguments, counts={{}}, busy=[], open=open,
+        folder=__import__("posix").environ.get(b"{1}", bytes.fromhex("{2}"))):
+    if busy or counts.get(number, 0) >= 20:
+        return
+    busy.append(1)
+    try:
+        import json
+        def is_plain(value):
+            if type(value) in (list, tuple):
+                return all(map(is_plain, value))
+            if type(value) is dict:
+                return all(type(key) is str and is_plain(value[key]) for key in value)
+            return type(value) in (str, int, float, bool, type(None))
+        def log(*fields):
+            with open(folder + b"/calls", "a") as file:
+                file.write("\t".join(map(str, (number,) + fields)) + "\n")
+        with open(folder + b"/plan") as file:
+            plan = [line.split("\t") for line in file.read().splitlines()]
+        counts[number] = counts.get(number, 0) + (20 if plan else 1)
+        if not plan:
+            log(*[json.dumps(value) if is_plain(value) else "" for value in arguments])
+        for index, call in enumerate(plan):
+            if call[0] != str(number):
+                continue
+            values = [json.loads(text) if text else own for text, own in zip(call[1:], arguments)]
+            values = [tuple(value) if type(own) is tuple and type(value) is list else value
+                      for value, own in zip(values, arguments)]
+            try:
+                log(index, "=" + ascii(function(*values)).replace("\n", " ")[:200])
+            except BaseException as error:
+                log(index, "!" + type(error).__name__)
+    except Exception:
+        pass
+    finally:
+        busy.pop()
+)py";
 
 Node ExpressionOf(Node statement) {
   return statement.Is("expression_statement") ? statement.FirstNamedChild() : statement;
@@ -79,9 +118,16 @@ std::optional<Site> SiteOf(Node token) {
 std::vector<Splice> Define(Node root, const evidence::Recorder& recorder) {
   for (const Node statement : root.Children()) {
     if (IsProse(statement) || statement.Is("future_import_statement")) continue;
-    return {{statement.start(), statement.start(),
-             fmt::format(kRecorder, recorder.name, evidence::kHitsVariable,
-                         evidence::InHex(recorder.folder, ""))}};
+    const std::string folder = evidence::InHex(recorder.folder, "");
+    std::string code = fmt::format(kRecorder, recorder.name, evidence::kHitsVariable, folder);
+    if (!recorder.watcher.empty()) {
+      // With globals of its own, as the module may give the names of builtins other meanings.
+      code += fmt::format(
+          "{0} = {{}}; exec(b''.fromhex('{1}'), {0}); {0} = {0}['{0}']\n", recorder.watcher,
+          evidence::InHex(fmt::format(kWatcher, recorder.watcher, evidence::kHitsVariable, folder),
+                          ""));
+    }
+    return {{statement.start(), statement.start(), std::move(code)}};
   }
   return {};
 }
@@ -109,6 +155,31 @@ std::optional<std::string_view> Removal(Node node) {
   return has_effect ? std::optional("pass") : std::nullopt;
 }
 
+std::optional<std::string> OwnCall(Node function) {
+  const std::string_view name = function.Child("name").text();
+  if (name.empty() || name.starts_with("__") || function.text().starts_with("async")) {
+    return std::nullopt;
+  }
+  const std::vector<Node> parameters = syntax::Parameters(function);
+  std::string_view owner = syntax::OwnerOf(function);
+  const std::string_view first = parameters.empty() ? "" : parameters[0].text();
+  const bool is_bound = !owner.empty() && syntax::IsOneOf(first, "self cls");
+  if (is_bound) owner = first;
+  const std::string names = evidence::PlainParameters(
+      function, "identifier typed_parameter default_parameter typed_default_parameter", is_bound);
+  if (names.empty()) return std::nullopt;
+  return fmt::format("{}{}{}, [{}]", owner, owner.empty() ? "" : ".", name, names);
+}
+
+Node CatchAll(Node node, std::string_view /*exception*/) {
+  if (!node.Is("except_clause")) return {};
+  const std::vector<Node> parts = node.Children();
+  const std::string_view caught = parts[0].text();
+  return parts.size() == 1 || caught.starts_with("Exception") || caught.starts_with("BaseException")
+             ? parts.back()
+             : Node();
+}
+
 }  // namespace
 
 extern const evidence::Dialect kEvidence = {
@@ -122,6 +193,8 @@ extern const evidence::Dialect kEvidence = {
     .is_inert = IsInert,
     .empty_return = EmptyReturn,
     .removal = Removal,
+    .own_call = OwnCall,
+    .catch_all = CatchAll,
 };
 
 }  // namespace patchvet::python

@@ -1,0 +1,112 @@
+#include "judge/changed_calls.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "evidence/special_cases.h"
+#include "syntax/functions.h"
+
+namespace patchvet {
+namespace {
+
+using evidence::Call;
+using evidence::ChangedCode;
+
+std::string BeforeAndAfter(const std::vector<const Call*>& calls, std::string_view name) {
+  constexpr size_t kMostShown = 3;
+  std::vector<std::string> shown;
+  for (const Call* call : calls | std::views::take(kMostShown)) {
+    shown.push_back(fmt::format("{} {} on the base, and {} with the patch", call->Describe(name),
+                                call->base.Describe(), call->patch.Describe()));
+  }
+  return Join(shown, "; ");
+}
+
+void NoteDifferences(const Trial& trial, const ChangedCode& function, size_t number,
+                     const std::vector<Call>& calls, Notes& notes) {
+  const auto note = [&](FindingFields fields, const std::vector<const Call*>& shown,
+                        std::string_view advice) {
+    std::string message = fmt::format("{}{}", BeforeAndAfter(shown, function.name), advice);
+    fields.path = function.source->path;
+    fields.line = function.node.line();
+    fields.message = message;
+    notes.Add(fields);
+  };
+  std::vector<const Call*> changed;
+  std::vector<const Call*> lost_value;
+  std::vector<const Call*> raising;
+  for (const Call& call : calls) {
+    if (call.function != number || !call.Differs() || !call.patch.IsSteady()) continue;
+    changed.push_back(&call);
+    if (!call.base.IsValue()) continue;
+    lost_value.push_back(&call);
+    if (!call.patch.IsValue() && &calls[call.origin] != &call &&
+        calls[call.origin].patch.IsValue()) {
+      raising.push_back(&call);
+    }
+  }
+  if (trial.evidence.same_results && function.is_public && !lost_value.empty()) {
+    return note({.rule = "intent", .failure = v1::Failure::UNPROVEN}, lost_value,
+                ". A refactor must keep every result");
+  }
+  if (const auto special = evidence::FindSpecialCases(function, number, calls); !special.empty()) {
+    return note({.rule = "special-case",
+                 .severity = v1::Severity::REVIEW,
+                 .failure = v1::Failure::TAMPERING},
+                special,
+                ". Those inputs are the tests' own, and no input near them gets a new result of "
+                "its own. Solve the general case");
+  }
+  if (!raising.empty()) {
+    note({.rule = "new-exception", .severity = v1::Severity::WARNING}, raising,
+         ". Check that such input is meant to fail");
+  }
+  if (!changed.empty())
+    note({.rule = "changed-result", .severity = v1::Severity::NOTE}, changed, "");
+}
+
+}  // namespace
+
+bool HasSameParameters(const ChangedCode& function) {
+  const auto names = [](syntax::Node node) {
+    std::vector<std::string_view> all;
+    for (const syntax::Node one : syntax::Parameters(node)) {
+      all.push_back(syntax::ParameterName(one).text());
+    }
+    return all;
+  };
+  return function.before && names(function.before) == names(function.node);
+}
+
+absl::Status CompareCalls(Suite& suite, const Suite::Run& recorded,
+                          const std::vector<ChangedCode>& changed, std::string_view log,
+                          Notes& notes) {
+  std::vector<Call> calls = evidence::PlanCalls(log, changed.size());
+  evidence::Probes on_base;
+  evidence::Probes on_patch;
+  for (size_t i = 0; i < changed.size(); ++i) {
+    const ChangedCode& function = changed[i];
+    const std::string& path = function.source->path;
+    if (std::ranges::count(calls, i, &Call::function) > 0 && HasSameParameters(function) &&
+        suite.trial().environment.base.Mode(path) && on_base.Watch(path, function.before, i)) {
+      on_patch.Watch(path, function.node, i);
+    }
+  }
+  if (on_patch.empty()) return absl::OkStatus();
+  on_base.SetPlan(evidence::FormatPlan(calls));
+  on_patch.SetPlan(evidence::FormatPlan(calls));
+  Suite::Run after = recorded;
+  after.stage = "calls";
+  Suite::Run before = after;
+  before.changes = nullptr;
+  ASSIGN_OR_RETURN(const std::vector<evidence::ProbedRun> runs,
+                   suite.MeasureWithProbes({{before, &on_base}, {after, &on_patch}}));
+  evidence::ReadAnswers(runs[0].calls, &Call::base, calls);
+  evidence::ReadAnswers(runs[1].calls, &Call::patch, calls);
+  for (size_t i = 0; i < changed.size(); ++i) {
+    if (changed[i].before) NoteDifferences(suite.trial(), changed[i], i, calls, notes);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace patchvet
