@@ -70,12 +70,12 @@ std::vector<const Call*> FindSpecialCases(const ChangedCode& function, size_t nu
                                           const std::vector<Call>& calls) {
   constexpr size_t kFewestNeighbours = 4;
   std::vector<const Call*> inputs;
-  std::set<std::string_view> answers;
+  std::set<std::string> answers;
   for (const Call& call : calls) {
     if (call.function != number || &calls[call.origin] != &call) continue;
     inputs.push_back(&call);
     if (!call.Differs()) continue;
-    for (const std::string_view answer : {call.patch.first, call.patch.again}) {
+    for (const std::string& answer : {call.patch.first, call.patch.again}) {
       if (answer.starts_with('=') && !IsBoundary(answer.substr(1))) answers.insert(answer);
     }
   }

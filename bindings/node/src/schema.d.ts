@@ -41,7 +41,7 @@ export interface WeakLine {
   mutated_line: string;
 }
 
-/** Only what was asked for is filled in. */
+/** The lines and mutations are filled in only on request. */
 export interface Strength {
   /** Changed lines of source that can be executed, and those that no test executes. */
   executable_lines: number;
@@ -50,6 +50,11 @@ export interface Strength {
   mutations: number;
   unnoticed: WeakLine[];
   mutations_left_out: number;
+  /** The changed functions that a passing test executes, those that none does, and those of
+   * which that is not known. One with no name stands for a file's code outside its functions. */
+  tested: Definition[];
+  untested: Definition[];
+  unmeasured: Definition[];
 }
 
 /** One commit, judged as a patch to its first parent. */

@@ -105,6 +105,7 @@ Node GuardOf(Node assertion) {
 
 extern const CheatingDialect kCheating;
 extern const evidence::Dialect kEvidence;
+extern const references::Dialect kReferences;
 
 std::span<const syntax::Language> Languages() {
   static constexpr syntax::Language kLanguage = {
@@ -116,6 +117,7 @@ std::span<const syntax::Language> Languages() {
       .syntax_check = &kSyntaxCheck,
       .cheating = &kCheating,
       .evidence = &kEvidence,
+      .references = &kReferences,
       .read_imports = ReadImports,
       .is_public = IsPublic,
       .may_move = StaysInPackage,

@@ -123,8 +123,18 @@ bool IsUsedAsPath(Node text, ScannedFile& scan) {
   const Node use = syntax::IsCall(call) ? syntax::Callee(call).name
                                         : text.parent().AnyChild({"operator", "operators"});
   if ((is_bare && !Has(use.text(), joined)) || Has(use.text(), compared)) return false;
+  // Within a folder that the caller chooses, as where a new project is laid out.
+  const Node folder =
+      syntax::IsCall(call) ? syntax::Argument(call, "0") : text.parent().Child("left");
+  const Node function = syntax::EnclosingFunction(text);
+  const auto is_folder = [&](Node parameter) {
+    return syntax::ParameterName(parameter).text() == folder.text() &&
+           !Contains(parameter.text(), "=");
+  };
+  if (folder && function && std::ranges::any_of(syntax::Parameters(function), is_folder))
+    return false;
   if (Has(WholeFunction(text).text(), file_access)) return true;
-  return !syntax::EnclosingFunction(text) && Has(scan.written_text(), file_access);
+  return !function && Has(scan.written_text(), file_access);
 }
 
 bool IsReadFromEnvironment(Node text, ScannedFile& scan) {

@@ -49,6 +49,7 @@ struct Dialect {
   // The file that names a package's entry points, and how to read those.
   std::string_view manifest;
   std::vector<Use> (*read_entry_points)(std::string_view text) = nullptr;
+  bool has_unbuilt_tests = false;  // A usual run leaves some files of tests out.
 };
 
 }  // namespace patchvet::references

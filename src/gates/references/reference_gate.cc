@@ -47,18 +47,20 @@ class Comparison {
   // Tests are run, and the rest may lean on what is not there.
   bool IsChecked(std::string_view path) const {
     const std::string inner = RelativePath(path, input_.project);
-    return !IsTestFile(path, input_.project, input_.base) && !IsSampleMaterial(inner) &&
-           !IsGenerated(inner) && !IsInDependencyFolder(inner);
+    return (DialectOf(path)->has_unbuilt_tests || !IsTestFile(path, input_.project, input_.base)) &&
+           !IsSampleMaterial(inner) && !IsGenerated(inner) && !IsInDependencyFolder(inner);
   }
 
   // The words by which other files name what the change takes away or alters.
   void NoteLosses(const ChangedFile& file) {
     const std::string path(file.path);
+    const Module& before = base_.ModuleAt(path);
     if (file.after == nullptr) {
       lost_.emplace(BaseName(ModulePath(path)));
+      // Where a folder is the module, it may outlast the file.
+      if (ModulePath(path) == Parent(path)) lost_.insert(before.names.begin(), before.names.end());
       return;
     }
-    const Module& before = base_.ModuleAt(path);
     const Module& after = patched_.ModuleAt(path);
     for (const std::string& name : before.names) {
       if (!after.is_open && !after.names.contains(name)) lost_.insert(name);

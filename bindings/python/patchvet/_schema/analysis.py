@@ -51,7 +51,7 @@ class WeakLine:
 
 @dataclass(frozen=True)
 class Strength:
-    """Only what was asked for is filled in."""
+    """The lines and mutations are filled in only on request."""
 
     # Changed lines of source that can be executed, and those that no test executes.
     executable_lines: int
@@ -60,3 +60,8 @@ class Strength:
     mutations: int
     unnoticed: list[WeakLine]
     mutations_left_out: int
+    # The changed functions that a passing test executes, those that none does, and those of
+    # which that is not known. One with no name stands for a file's code outside its functions.
+    tested: list[Definition]
+    untested: list[Definition]
+    unmeasured: list[Definition]
