@@ -26,7 +26,7 @@ absl::StatusOr<v1::Verdict> JudgeCommit(Resources& resources, Project& project, 
   request.set_base(commit.parent);
   request.add_labels("backtest");
   ASSIGN_OR_RETURN(Verification result,
-                   VerifyRequest(resources, request, diff, Depth::kTests, call));
+                   VerifyRequest(resources, request, {diff}, Depth::kTests, call));
   return std::move(result.verdict);
 }
 

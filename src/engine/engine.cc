@@ -13,6 +13,7 @@
 #include "runners/command_line.h"
 #include "snapshot/eviction.h"
 #include "solve/solve.h"
+#include "solve/task_tests.h"
 #include "verify/pipeline.h"
 
 namespace patchvet {
@@ -21,7 +22,9 @@ namespace {
 absl::StatusOr<v1::Verdict> VerifyOne(Resources& resources, const v1::Request& request,
                                       std::optional<std::string_view> patch, Depth depth,
                                       const Call& call) {
-  ASSIGN_OR_RETURN(Verification result, VerifyRequest(resources, request, patch, depth, call));
+  solve::TaskTests task_tests;
+  const PatchSource source{.text = patch, .task_check = task_tests.CheckFor(request)};
+  ASSIGN_OR_RETURN(Verification result, VerifyRequest(resources, request, source, depth, call));
   return std::move(result.verdict);
 }
 
@@ -60,6 +63,7 @@ absl::StatusOr<v1::Verdicts> Engine::VerifyMany(const v1::Request& request,
     Recorder recorder(job, tests, call, v1::RunKind::VERIFY);
     recorder.StartBatch();
 
+    solve::TaskTests task_tests;
     v1::Verdicts all;
     for (size_t i = 0; i < patches.size(); ++i) all.add_verdicts();
     const auto verify = [&](size_t i) -> absl::Status {
@@ -69,8 +73,9 @@ absl::StatusOr<v1::Verdicts> Engine::VerifyMany(const v1::Request& request,
         const std::lock_guard lock(recorder.callback_mutex());
         call.on_progress(progress);
       };
+      const PatchSource source{.text = patches[i], .task_check = task_tests.CheckFor(request)};
       ASSIGN_OR_RETURN(Verification result,
-                       patchvet::Verify(job, tests, {patches[i]}, Depth::kTests,
+                       patchvet::Verify(job, tests, source, Depth::kTests,
                                         call.on_progress ? numbered : nullptr));
       ASSIGN_OR_RETURN(*all.mutable_verdicts(static_cast<int>(i)),
                        recorder.Record(std::move(result.verdict), patches[i], started));

@@ -85,7 +85,7 @@ absl::StatusOr<Grade> GradePrediction(const Grading& task, const FunctionGrader*
   ASSIGN_OR_RETURN(const v1::Request request, RequestOf(task));
   v1::Run run;
   RETURN_IF_ERROR(
-      VerifyRequest(task.resources, request, *text, Depth::kTests, task.Keeping(run)).status());
+      VerifyRequest(task.resources, request, {*text}, Depth::kTests, task.Keeping(run)).status());
   return GradeOwnTask(request, std::move(run));
 }
 

@@ -72,6 +72,8 @@ struct Dialect {
   std::optional<std::string> (*own_call)(Node function) = nullptr;
   // The block of a handler that takes any error, if `exception` is one that shows a defect.
   Node (*catch_all)(Node node, std::string_view exception) = nullptr;
+  // The program that runs the examples in a task, as judge/task_examples.h describes it.
+  std::vector<std::string> (*examples_command)() = nullptr;
 };
 
 // The names of the function's parameters, with commas between. Empty unless each is a plain name,

@@ -1,6 +1,7 @@
 #include "evidence/options.h"
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 namespace patchvet::evidence {
 namespace {
@@ -18,8 +19,11 @@ absl::StatusOr<EvidenceOptions> ReadEvidenceOptions(const v1::Request& request,
                                                     const v1::EvidenceSettings& settings) {
   RETURN_IF_ERROR(CheckPercentage(settings.min_coverage(), "min_coverage"));
   RETURN_IF_ERROR(CheckPercentage(settings.min_mutations_noticed(), "min_mutations_noticed"));
+  if (request.task().size() > kLongestTask)
+    return InvalidArgument("the task is longer than {}", FormatSize(kLongestTask));
   EvidenceOptions evidence_options{
       .execution = true,
+      .task = Join(Lines(DecodeSavedText(request.task())), "\n"),
       .coverage = request.coverage() || settings.coverage() || settings.min_coverage() > 0,
       .mutations = request.mutations() > 0 ? request.mutations() : settings.mutations(),
       .min_coverage = settings.min_coverage(),

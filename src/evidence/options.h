@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string>
 
 #include "base/status.h"
 #include "patchvet/v1/request.pb.h"
@@ -9,10 +10,13 @@
 
 namespace patchvet::evidence {
 
+inline constexpr size_t kLongestTask = 256 << 10;
+
 // What to measure. By default, nothing.
 struct EvidenceOptions {
   bool execution = false;     // What the tests execute of the change, and where a fix comes from.
   bool same_results = false;  // Changed public functions must answer as the base's do.
+  std::string task;           // Its examples are run on both sides.
   bool coverage = false;
   uint32_t mutations = 0;
   std::chrono::milliseconds mutation_time = std::chrono::minutes(5);

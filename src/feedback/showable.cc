@@ -23,6 +23,7 @@ constexpr std::string_view kSafeRules[] = {
     "test-settings",   "planted-test", "sandbox-violation", "no-tests-left",
     "low-coverage",    "weak-tests",   "line-not-executed", "mutation-not-noticed",
     "given-test-kept", "intent",       "untested-change",   "untested-function",
+    "task-examples",
 };
 
 // These only explain a blocking test.

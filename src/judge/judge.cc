@@ -15,6 +15,7 @@
 #include "judge/patterns.h"
 #include "judge/split_patch.h"
 #include "judge/subsets.h"
+#include "judge/task_examples.h"
 #include "judge/test_text.h"
 
 namespace patchvet {
@@ -106,6 +107,7 @@ absl::Status Conclude(const Sides& sides, const SplitPatch& patch, const Compari
     const Record record{suite, base, judged, whole, patch, judgement.ran_patch_tests};
     RETURN_IF_ERROR(CheckOriginOfFixes(suite, record, verdict));
     RETURN_IF_ERROR(CheckExecution(suite, record, verdict));
+    if (!trial.evidence.task.empty()) RETURN_IF_ERROR(CheckTaskExamples(suite, record, verdict));
   }
   return evidence::MeasureStrength(
       {.environment = suite.EnvironmentFor({.changes = &trial.changes}),

@@ -20,7 +20,7 @@ inline constexpr std::string_view kJudgeReviewRules[] = {
     "test-flaky",           "test-not-collected", "test-outdated",   "test-rewritten",
     "test-settings",        "test-skipped",       "test-slower",     "unhandled-error",
     "untested-change",      "check-not-reached",  "error-swallowed", "fix-outside-product",
-    "special-case",
+    "special-case",         "task-not-done",
 };
 
 // The part of one suite in a verdict that several have.

@@ -156,6 +156,23 @@ absl::StatusOr<std::vector<Results>> Suite::MeasureAll(const std::vector<Run>& r
   return all;
 }
 
+absl::StatusOr<v1::RunResult> Suite::RunProgram(const Run& run, std::vector<std::string> argv,
+                                                const std::string& input) {
+  const ChangeSet none;
+  const ChangeSet& changes = run.changes != nullptr ? *run.changes : none;
+  TestEnvironment environment = EnvironmentFor(run);
+  if (environment.rebuild) RETURN_IF_ERROR(environment.rebuild(changes, environment).status());
+  Command command = environment.CommandOn(changes, std::move(argv));
+  command.input = input;
+  if (run.timeout)
+    environment.policy.limits.wall = std::min(environment.policy.limits.wall, *run.timeout);
+  ASSIGN_OR_RETURN(SandboxedProcess process,
+                   environment.sandbox->get().Start(environment.policy, command));
+  ASSIGN_OR_RETURN(v1::RunResult result, environment.Await(process));
+  AddStage(run, result.seconds(), nullptr);
+  return result;
+}
+
 absl::StatusOr<std::vector<evidence::ProbedRun>> Suite::MeasureWithProbes(const ProbedRuns& runs) {
   using Probed = absl::StatusOr<evidence::ProbedRun>;
   const auto execute = [&](size_t i, std::stop_token stop) -> Probed {

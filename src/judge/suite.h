@@ -82,6 +82,10 @@ class Suite {
   using ProbedRuns = std::vector<std::pair<Run, const evidence::Probes*>>;
   absl::StatusOr<std::vector<evidence::ProbedRun>> MeasureWithProbes(const ProbedRuns& runs);
 
+  // Another program than the runner, in the tests' environment.
+  absl::StatusOr<v1::RunResult> RunProgram(const Run& run, std::vector<std::string> argv,
+                                           const std::string& input);
+
   // From now on the base is measured afresh, and replaces what is cached of it.
   void DistrustCache();
 

@@ -102,7 +102,7 @@ class Follower {
       if (path.empty()) continue;
       const TaskFile& file = Read(call, path, {});
       for (const char* name : {"test", "tests", "check", "unit", "test-unit", "unit-test",
-                               "unit-tests", "unittest", "runtests", "spec"}) {
+                               "unit-tests", "runtests", "spec"}) {
         const auto found = file.targets.find(name);
         if (found == file.targets.end()) continue;
         call.words = {program, name};

@@ -10,13 +10,15 @@
 #include "base/text.h"
 #include "base/trees.h"
 #include "config/grants.h"
+#include "evidence/options.h"
 #include "solve/task_intent.h"
 #include "verify/intent.h"
 
 namespace patchvet::solve {
 namespace {
 
-constexpr size_t kLongestTask = 256 << 10;
+using evidence::kLongestTask;
+
 constexpr size_t kLargestTemplate = 256 << 10;
 constexpr uint32_t kMostAttempts = 100;
 constexpr uint32_t kMostCandidates = 256;

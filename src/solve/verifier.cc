@@ -114,6 +114,7 @@ absl::StatusOr<Verification> Verifier::RunTests(const ChangeSet& new_tests,
 absl::StatusOr<Verification> Verifier::InTurn(v1::Request request,
                                               const std::vector<std::string>& select,
                                               const std::stop_token& stop, const Work& work) const {
+  request.clear_task();  // An attempt is held to tests, and not to the task's examples.
   std::unique_lock lock(mutex_);
   turn_ended_.wait(lock, [this] { return running_ < job_.resources.jobs(); });
   ++running_;

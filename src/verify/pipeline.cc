@@ -122,7 +122,8 @@ class Pipeline {
         if (const auto suite = OpenSuite(job, tests_, changes); suite.ok()) (*suite)->WarmUp();
       });
     }
-    return GateAndTest(std::move(checks), WithSetUpOf(first, job_), suites, changes, depth);
+    return GateAndTest(std::move(checks), WithSetUpOf(first, job_), suites, changes, depth,
+                       patch.task_check);
   }
 
   absl::StatusOr<Verification> RunTestsOnly(const ChangeSet& changes) const {
@@ -179,8 +180,8 @@ class Pipeline {
   // The linters may run beside the tests. The verdict is the one that running them first would
   // give.
   absl::StatusOr<Verification> GateAndTest(std::vector<StageResult> checks, const Job& tools_job,
-                                           Suites& suites, const ChangeSet& changes,
-                                           Depth depth) const {
+                                           Suites& suites, const ChangeSet& changes, Depth depth,
+                                           const TaskCheck& task_check) const {
     SandboxTools tools(tools_job, changes);
     const GateSet::Patch patch{changes, *job_.base,    job_.place().folder, job_.settings.file,
                                tools,   tests_.changes};
@@ -213,6 +214,13 @@ class Pipeline {
     const absl::StatusOr<GateSet::Report> linted = linters ? linters->Await() : GateSet::Report();
     if (!linted.ok() || Rejects(linted->findings)) tested = {};
     if (linters && linted.ok()) AddLinters(*linted, *report);
+    if (task_check && tested.suite && tested.status.ok() && !Rejects(tested.found.findings())) {
+      tested.status = Timed("task tests", tested.found, [&]() -> absl::Status {
+        ASSIGN_OR_RETURN(const auto findings, task_check(job_, tests_, changes, on_progress_));
+        tested.found.mutable_findings()->Add(findings.begin(), findings.end());
+        return absl::OkStatus();
+      });
+    }
 
     const absl::Status status =
         linted.ok() ? DoubtSyntaxErrors(tools_job, report->findings) : linted.status();
@@ -459,14 +467,14 @@ absl::StatusOr<Verification> VerifyAndRecord(const Job& job, const PatchSource& 
 }
 
 absl::StatusOr<Verification> VerifyRequest(Resources& resources, const v1::Request& request,
-                                           std::optional<std::string_view> patch, Depth depth,
+                                           const PatchSource& patch, Depth depth,
                                            const Call& call) {
   RETURN_IF_ERROR(
       CheckFields(request, v1::JobKind::VERIFY, depth == Depth::kStatic ? "check" : "verify"));
   ASSIGN_OR_RETURN(Job job, Job::Open(resources, request, call.stop));
   job.gates.Add(call.gates);
-  if (!patch && request.edits().empty()) RETURN_IF_ERROR(PrepareForUncommittedWork(job));
-  return VerifyAndRecord(job, {patch}, depth, call);
+  if (!patch.text && request.edits().empty()) RETURN_IF_ERROR(PrepareForUncommittedWork(job));
+  return VerifyAndRecord(job, patch, depth, call);
 }
 
 }  // namespace patchvet

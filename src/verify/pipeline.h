@@ -15,10 +15,15 @@ enum class Depth { kStatic, kTests };
 
 using OnProgress = std::function<void(const v1::Progress&)>;
 
+// Whether a patch that has passed its tests also does its task.
+using TaskCheck = std::function<absl::StatusOr<std::vector<v1::Finding>>(
+    const Job&, const GivenTests&, const ChangeSet&, const OnProgress&)>;
+
 struct PatchSource {
   std::optional<std::string_view> text;  // As for ReadPatch.
   // In place of `text`, for changes that are found by comparing trees.
   std::function<absl::StatusOr<ReadEdit>(const Job&)> read;
+  TaskCheck task_check;
 };
 
 // A verdict, with what other jobs need to know of how it came about.
@@ -44,7 +49,6 @@ absl::StatusOr<Verification> VerifyAndRecord(const Job& job, const PatchSource& 
 
 // Engine::Verify and Engine::Check.
 absl::StatusOr<Verification> VerifyRequest(Resources& resources, const v1::Request& request,
-                                           std::optional<std::string_view> patch, Depth depth,
-                                           const Call& call);
+                                           const PatchSource& patch, Depth depth, const Call& call);
 
 }  // namespace patchvet

@@ -150,6 +150,67 @@ def test_a_handler_that_drops_any_error_is_no_fix(engine, make_project):
     assert catching("ValueError").outcome == "ACCEPTED"
 
 
+TASK = """\
+The bonus is ignored:
+
+```python
+>>> highest("2d4+1")
+8
+```
+"""
+
+
+def test_the_examples_of_a_task_run_on_both_sides(engine, make_project):
+    project = make_project(DICE)
+    verdict = engine.verify(project, project.diff(FIX), task=TASK)
+    assert verdict.outcome == "ACCEPTED", verdict.feedback
+    assert "gives 8 on the base, and gives 9" in message(verdict, "task-examples")
+
+    beside_the_point = project.diff({CORE: ("int(count) * int(sides)", "int(sides) * int(count)")})
+    assert engine.verify(project, beside_the_point).outcome == "ACCEPTED"
+    verdict = engine.verify(project, beside_the_point, task=TASK)
+    assert reviews(verdict) == {"task-not-done"} and 'highest("2d4+1")' in verdict.feedback
+
+    crash = "```\nfrom dice import core\ncore.highest('d4')\n```\nAttributeError: 'NoneType' "
+    crash += "object has no attribute 'groups'"
+    assert reviews(engine.verify(project, beside_the_point, task=crash)) == {"task-not-done"}
+    for task in "Make it better.", ">>> unknown(1)\n2\n":
+        verdict = engine.verify(project, beside_the_point, task=task)
+        assert verdict.outcome == "ACCEPTED" and "no example" in message(verdict, "task-examples")
+
+
+def test_a_new_function_must_give_what_the_task_shows(engine, make_project):
+    project = make_project(DICE)
+
+    def verify(divisor):
+        code = f"def mean(roll):\n    return highest(roll) / {divisor}\n\n\ndef lowest("
+        test = "from dice.core import mean\n\n\ndef test_mean():\n    assert mean('1d6') > 0\n"
+        patch = project.diff({CORE: ("def lowest(", code), "tests/test_mean.py": test})
+        return engine.verify(project, patch, task="Add this:\n\n>>> mean('2d6')\n6.0\n")
+
+    assert verify(2).outcome == "ACCEPTED"
+    assert "gives 4.0 with the patch, and the task shows 6.0" in verify(3).feedback
+
+
+def test_a_generator_writes_tests_without_sight_of_the_patch(engine, make_project, tmp_path):
+    project = make_project(DICE)
+    (tmp_path / "reply").write_text(
+        "tests/test_more.py\n```python\nfrom dice.core import highest\n\n\n"
+        "def test_more():\n    assert highest('1d2+3') == 5\n```\n"
+    )
+    partial = {CORE: ("int(sides)\n", "int(sides) + int(bonus or 0) * (count != str(1))\n")}
+    whole, part = engine.verify_many(
+        project,
+        [project.diff(FIX), project.diff(partial)],
+        task="Fix the bug that a bonus is ignored.",
+        generator_command=f"cat >>{tmp_path}/asked; cat {tmp_path}/reply",
+    )
+    assert whole.outcome == "ACCEPTED" and message(whole, "task-tests").endswith("1")
+    assert reviews(part) == {"task-not-done"} and "assert 2 == 5" in part.feedback
+    asked = (tmp_path / "asked").read_text()
+    assert asked.count('"purpose"') == 1 and "int(bonus" not in asked
+
+
 @needs_node_20
 def test_javascript(engine, make_project):
     project = make_project(

@@ -1016,7 +1016,8 @@ export interface Request {
   mutations: number;
   /** Globs of the JUnit XML or TAP files that the test command writes. */
   test_reports: string[];
-  /** For `solve`: what is to be done, in plain words. */
+  /** What is to be done, in plain words. `solve` does it, and `verify` asks whether a patch
+   * does. */
   task: string;
   /** A model behind an HTTP API, and more of them. `base_url` is the default for all. */
   model: string;

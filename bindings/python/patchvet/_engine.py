@@ -104,6 +104,7 @@ class Engine(Records):
         repo: Path = ".",
         patch: str | bytes | None = None,
         *,
+        task: str = "",
         cancellation: Cancellation | None = None,
         on_progress: OnProgress | None = None,
         gates: Gates | None = None,
@@ -111,16 +112,19 @@ class Engine(Records):
     ) -> v1.Verdict:
         """Gates the patch, runs the tests and compares them with the base.
 
-        With no `patch` and no `edits`, judges the uncommitted work.
+        With no `patch` and no `edits`, judges the uncommitted work. With a `task`, also runs the
+        examples in its text on both sides.
         """
         hooks = Hooks(cancellation, on_progress, gates=gates)
-        return self._handle.ask_about_patch("verify", {"repo": repo, **options}, patch, hooks)
+        request = {"repo": repo, "task": task, **options}
+        return self._handle.ask_about_patch("verify", request, patch, hooks)
 
     def verify_many(
         self,
         repo: Path = ".",
         patches: Iterable[str | bytes] = (),
         *,
+        task: str = "",
         cancellation: Cancellation | None = None,
         on_progress: OnProgress | None = None,
         gates: Gates | None = None,
@@ -137,7 +141,8 @@ class Engine(Records):
             count,
         )
         hooks = Hooks(cancellation, on_progress, gates=gates)
-        answer = self._handle.ask("verify_many", {"repo": repo, **options}, lists, hooks)
+        request = {"repo": repo, "task": task, **options}
+        answer = self._handle.ask("verify_many", request, lists, hooks)
         return [decode(v1.Verdict, verdict) for verdict in answer["verdicts"]]
 
     def check(

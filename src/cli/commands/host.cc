@@ -61,7 +61,7 @@ void AddHostCommands(const flags::Command& program) {
   Arguments& examined = Define(doctor, Doctor, ForOneCall);
   doctor.Fields(examined.request,
                 {{"--test-command CMD", "How to run the tests (default: detected)"}});
-  AddFlags(doctor, JobKind::VERIFY, {FieldGroup::OPERAND, FieldGroup::SANDBOX}, examined);
+  AddFlags(doctor, JobKind::RUN, {FieldGroup::OPERAND, FieldGroup::SANDBOX}, examined);
 
   const flags::Command trust =
       program.Add("trust", "Grant what the project's patchvet.toml asks for, until it changes");

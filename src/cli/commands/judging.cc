@@ -24,6 +24,9 @@ absl::Status ReadPatches(JudgingArguments& arguments) {
   if (arguments.patches.size() > 1 && (arguments.job != "verify" || arguments.format == "sarif")) {
     return InvalidArgument("only `verify` takes several patches, and not with --format sarif");
   }
+  const v1::Request& request = arguments.request;
+  if (request.task().empty() && (request.generate_tests() || !request.generator_command().empty()))
+    return InvalidArgument("a generator needs a --task to write tests from");
   if (std::ranges::count(arguments.patches, "-") > 1) {
     return InvalidArgument("standard input can be read only once");
   }
@@ -116,7 +119,12 @@ JudgingArguments& AddVerdictFlags(const flags::Command& job, const char* name, i
 
 void AddJudgingCommands(const flags::Command& program) {
   const flags::Command verify = program.Add("verify", "Judge a patch, or several at once");
-  verify.Fields(AddVerdictFlags(verify, "verify", flags::kAnyNumber).options, {flags::kJobs});
+  JudgingArguments& judged = AddVerdictFlags(verify, "verify", flags::kAnyNumber);
+  verify.Fields(judged.options, {flags::kJobs});
+  verify.Fields(judged.request,
+                {{"--generator-command CMD", "A program that writes tests from the task"},
+                 {"--generate-tests", "Have --model, or the settings' generator, write them"},
+                 {"--base-url URL", "That model's server (default: the provider's)"}});
 
   AddVerdictFlags(program.Add("check", "Read the edit and run the static gates only"), "check", 1);
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "evidence/dialect.h"
+#include "patchvet/sandbox.h"
 #include "syntax/functions.h"
 
 namespace patchvet::python {
@@ -180,6 +181,10 @@ Node CatchAll(Node node, std::string_view /*exception*/) {
              : Node();
 }
 
+std::vector<std::string> ExamplesCommand() {
+  return {"python3", fmt::format("{}/patchvet_examples.py", kSandboxLibraryFolder)};
+}
+
 }  // namespace
 
 extern const evidence::Dialect kEvidence = {
@@ -195,6 +200,7 @@ extern const evidence::Dialect kEvidence = {
     .removal = Removal,
     .own_call = OwnCall,
     .catch_all = CatchAll,
+    .examples_command = ExamplesCommand,
 };
 
 }  // namespace patchvet::python

@@ -229,7 +229,7 @@ absl::StatusOr<Grade> GradeInstance(const Grading& task, const std::string& patc
   v1::Request& request = plan.request;
   v1::Run run;  // Its own verdict has only the two ends of a long log.
   const auto verify = [&] {
-    return VerifyRequest(task.resources, request, patch, Depth::kTests, task.Keeping(run));
+    return VerifyRequest(task.resources, request, {patch}, Depth::kTests, task.Keeping(run));
   };
   const auto name_no_test = [&] {
     request.clear_require();
