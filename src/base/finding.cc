@@ -21,4 +21,8 @@ v1::Finding MakeFinding(const FindingFields& fields) {
   return finding;
 }
 
+std::string DescribeCall(const v1::ChangedCall& call) {
+  return call.call() + ' ' + call.after() + ", where the base " + call.before();
+}
+
 }  // namespace patchvet

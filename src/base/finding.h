@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "patchvet/v1/verdict.pb.h"
@@ -22,5 +23,8 @@ struct FindingFields {
 
 // The text may be any bytes: it is made valid UTF-8 and cut to a sane length.
 v1::Finding MakeFinding(const FindingFields& fields);
+
+// As in "total([1, 2]) gives 3, where the base raises KeyError".
+std::string DescribeCall(const v1::ChangedCall& call);
 
 }  // namespace patchvet

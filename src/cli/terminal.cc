@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "base/file_system.h"
+#include "base/finding.h"
 #include "base/text.h"
 #include "base/wait.h"
 #include "patchvet/v1/analysis.pb.h"
@@ -147,6 +148,9 @@ std::string Summarise(const v1::Verdict& verdict, bool colour, bool recorded) {
   if (accepted) text += ListOf("still failing", tests.still_failing());
   text +=
       Row("changes", Describe(verdict.analysis())) + Row("strength", Describe(verdict.strength()));
+  google::protobuf::RepeatedPtrField<std::string> calls;
+  for (const v1::ChangedCall& call : verdict.strength().calls()) calls.Add(DescribeCall(call));
+  if (accepted) text += ListOf("now", calls);
   if (recorded) text += Row("run", verdict.run_id());
 
   // An accepted patch's first line would only repeat the above.

@@ -4,6 +4,7 @@
 
 #include <re2/re2.h>
 
+#include "base/finding.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "dispatch/inert_text.h"
@@ -103,6 +104,8 @@ std::string Details(const PatchContext& context) {
   const v1::Tests& tests = context.verdict.tests();
   return Findings(context.verdict, v1::Severity::REVIEW, "For a person to decide") +
          Findings(context.verdict, v1::Severity::WARNING, "Warnings") +
+         Section("Calls with a new result", context.verdict.strength().calls(),
+                 [](const v1::ChangedCall& call) { return InertCode(DescribeCall(call)); }) +
          Section("Only these were run", request.select(), code) +
          Section("Tests that now pass", tests.fixed(), code) +
          Section("New tests", tests.added(), code) +

@@ -53,7 +53,7 @@ std::string Call::Describe(std::string_view name) const {
   Arguments shown = arguments;
   for (std::string& argument : shown)
     argument = argument.empty() ? "..." : Abbreviate(argument, 80);
-  return fmt::format("`{}({})`", name, Join(shown, ", "));
+  return fmt::format("{}({})", name, Join(shown, ", "));
 }
 
 std::vector<std::string> Neighbours(std::string_view json) {

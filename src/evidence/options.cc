@@ -23,6 +23,7 @@ absl::StatusOr<EvidenceOptions> ReadEvidenceOptions(const v1::Request& request,
     return InvalidArgument("the task is longer than {}", FormatSize(kLongestTask));
   EvidenceOptions evidence_options{
       .execution = true,
+      .all_calls = request.candidates() > 1,
       .task = Join(Lines(DecodeSavedText(request.task())), "\n"),
       .coverage = request.coverage() || settings.coverage() || settings.min_coverage() > 0,
       .mutations = request.mutations() > 0 ? request.mutations() : settings.mutations(),

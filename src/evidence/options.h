@@ -16,6 +16,7 @@ inline constexpr size_t kLongestTask = 256 << 10;
 struct EvidenceOptions {
   bool execution = false;     // What the tests execute of the change, and where a fix comes from.
   bool same_results = false;  // Changed public functions must answer as the base's do.
+  bool all_calls = false;     // Keep the result of each call, to compare candidates by.
   std::string task;           // Its examples are run on both sides.
   bool coverage = false;
   uint32_t mutations = 0;

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "base/finding.h"
 #include "base/run_failure.h"
 #include "base/text.h"
 
@@ -187,6 +188,10 @@ std::string ComposeDetails(const v1::Verdict& verdict, size_t budget) {
   std::ranges::move(DescribeBlockingTests(verdict), std::back_inserter(points));
   add_findings(Severity::REVIEW);
   add_findings(Severity::WARNING);
+  if (verdict.outcome() != v1::Outcome::ACCEPTED) {
+    for (const v1::ChangedCall& call : verdict.strength().calls())
+      points.push_back("With the patch, " + DescribeCall(call));
+  }
 
   std::string feedback;
   for (size_t i = 0; i < points.size(); ++i) {

@@ -9,13 +9,10 @@
 
 namespace patchvet {
 
-// Whether the base has the function too, and one call fits both.
-bool HasSameParameters(const evidence::ChangedCode& function);
-
 // Makes the calls that the run `recorded` made, as `log` has them, and their neighbours on both
 // sides. Notes how the results differ, and whether they do so for the tests' own inputs alone.
 absl::Status CompareCalls(Suite& suite, const Suite::Run& recorded,
                           const std::vector<evidence::ChangedCode>& changed, std::string_view log,
-                          Notes& notes);
+                          v1::Verdict& verdict);
 
 }  // namespace patchvet

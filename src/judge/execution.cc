@@ -54,9 +54,10 @@ class Execution {
     const bool has_fixes = !verdict_.tests().fixed().empty();
     const bool compares_calls =
         trial_.evidence.same_results ||
-        (has_fixes && std::ranges::any_of(sources_.read, evidence::AddsALiteral));
+        (has_fixes &&
+         (trial_.evidence.all_calls || std::ranges::any_of(sources_.read, evidence::AddsALiteral)));
     for (size_t i = 0; compares_calls && i < changed_.size(); ++i) {
-      if (HasSameParameters(changed_[i]))
+      if (changed_[i].before || (trial_.evidence.all_calls && !changed_[i].name.empty()))
         probes_.Watch(changed_[i].source->path, changed_[i].node, i);
     }
     // A test whose result the change decides has executed it.
@@ -75,7 +76,7 @@ class Execution {
       ASSIGN_OR_RETURN(const evidence::ProbedRun probed, Run(run, tests));
       if (is_fixed && is_measured_) NoteChecks(probed);
       if (is_fixed || trial_.evidence.same_results) {
-        RETURN_IF_ERROR(CompareCalls(suite_, run, changed_, probed.calls, notes_));
+        RETURN_IF_ERROR(CompareCalls(suite_, run, changed_, probed.calls, verdict_));
       }
       const auto is_executed = [&](const auto& code) { return executed_.contains(code.first); };
       if (!is_measured_ || !trial_.runner.CanSelect() ||

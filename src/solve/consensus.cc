@@ -55,6 +55,17 @@ bool AddShape(const FileChange& change, KeyBuilder& key) {
   return true;
 }
 
+bool Agree(const Ballot& a, const Ballot& b) {
+  bool is_shown = !a.passed.empty() || a.key == b.key;
+  for (const auto& [call, result] : a.results) {
+    const auto other = b.results.find(call);
+    if (other == b.results.end()) continue;
+    if (other->second != result) return false;
+    is_shown = true;
+  }
+  return is_shown && a.standing == b.standing && a.passed == b.passed;
+}
+
 }  // namespace
 
 std::string PatchKey(const ChangeSet& changes, bool exact) {
@@ -68,20 +79,17 @@ std::string PatchKey(const ChangeSet& changes, bool exact) {
 }
 
 std::vector<std::vector<size_t>> Tally(const std::vector<Ballot>& ballots) {
-  std::map<std::tuple<int, std::set<std::string>, std::string>, std::vector<size_t>> by_behaviour;
+  std::vector<std::vector<size_t>> groups;
   std::map<std::string, int> votes;
   for (size_t i = 0; i < ballots.size(); ++i) {
-    const Ballot& ballot = ballots[i];
-    by_behaviour[{ballot.standing, ballot.passed, ballot.passed.empty() ? ballot.key : ""}]
-        .push_back(i);
-    ++votes[ballot.key];
+    const auto agrees = [&](size_t other) { return Agree(ballots[i], ballots[other]); };
+    const auto group = std::ranges::find_if(
+        groups, [&](const auto& members) { return std::ranges::all_of(members, agrees); });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(i);
+    ++votes[ballots[i].key];
   }
-  std::vector<std::vector<size_t>> groups;
-  groups.reserve(by_behaviour.size());
-  for (auto& [behaviour, group] : by_behaviour) {
+  for (std::vector<size_t>& group : groups)
     std::ranges::sort(group, {}, [&](size_t i) { return std::pair(-votes[ballots[i].key], i); });
-    groups.push_back(std::move(group));
-  }
   std::ranges::sort(groups, {}, [&](const std::vector<size_t>& group) {
     const Ballot& first = ballots[group[0]];
     const auto size = static_cast<double>(group.size());

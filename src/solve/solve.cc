@@ -155,9 +155,13 @@ class Solver {
     }
     std::vector<Ballot> ballots;
     ballots.reserve(finalists.size());
-    for (const Candidate::Try* one : finalists)
-      ballots.push_back(
-          {StandingOf(*one), PatchKey(one->changes), tests_.PassedIn(one->attempt.verdict())});
+    for (const Candidate::Try* one : finalists) {
+      const auto& results = one->attempt.verdict().strength().results();
+      ballots.push_back({StandingOf(*one),
+                         PatchKey(one->changes),
+                         tests_.PassedIn(one->attempt.verdict()),
+                         {results.begin(), results.end()}});
+    }
     const std::vector<std::vector<size_t>> groups = Tally(ballots);
     for (const std::vector<size_t>& members : groups) {
       v1::Group& group = *solution_.add_groups();
@@ -244,6 +248,7 @@ absl::StatusOr<v1::Solution> Solve(const Job& job, Generator* generator, const C
   ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(job));
   Recorder recorder(job, tests, call, v1::RunKind::SOLVE);
   ASSIGN_OR_RETURN(v1::Request shown_request, WithoutHiddenTests(job, tests));
+  shown_request.set_candidates(plan.candidates);
 
   // It ends the asking and judging of attempts, and the best so far is returned.
   LinkedStop time_is_up(call.stop);

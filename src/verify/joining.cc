@@ -54,15 +54,11 @@ v1::Tests JoinTests(const std::vector<v1::Verdict>& suites) {
   return all;
 }
 
-void AddStrength(const v1::Strength& more, v1::Strength& all) {
-  all.set_executable_lines(all.executable_lines() + more.executable_lines());
-  all.set_mutations(all.mutations() + more.mutations());
-  all.set_mutations_left_out(all.mutations_left_out() + more.mutations_left_out());
-  all.mutable_unexecuted()->MergeFrom(more.unexecuted());
-  all.mutable_unnoticed()->MergeFrom(more.unnoticed());
-  all.mutable_tested()->MergeFrom(more.tested());
-  all.mutable_untested()->MergeFrom(more.untested());
-  all.mutable_unmeasured()->MergeFrom(more.unmeasured());
+void AddStrength(v1::Strength more, v1::Strength& all) {
+  more.set_executable_lines(all.executable_lines() + more.executable_lines());
+  more.set_mutations(all.mutations() + more.mutations());
+  more.set_mutations_left_out(all.mutations_left_out() + more.mutations_left_out());
+  all.MergeFrom(more);
 }
 
 v1::Evidence::Value JoinEvidence(const std::vector<v1::Verdict>& suites, const v1::Verdict& all) {

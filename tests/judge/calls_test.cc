@@ -37,7 +37,7 @@ TEST(Calls, AnAnswerCountsOnlyIfTheBaseRepeatsIt) {
   ReadAnswers("0\t0\t!Error\n0\t1\t!Error\n0\t2\t=3\n0\t3\t=3\n", &Call::patch, calls);
   EXPECT_TRUE(calls[0].Differs());
   EXPECT_FALSE(calls[1].Differs());
-  EXPECT_EQ(calls[0].Describe("f") + ' ' + calls[0].patch.Describe(), "`f(..., 7)` raises Error");
+  EXPECT_EQ(calls[0].Describe("f") + ' ' + calls[0].patch.Describe(), "f(..., 7) raises Error");
 }
 
 }  // namespace

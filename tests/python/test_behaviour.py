@@ -64,7 +64,8 @@ def test_code_that_no_passing_test_executes_needs_review(engine, make_project):
     assert verdict.outcome == "ACCEPTED" and "`lowest`" in message(verdict, "untested-function")
     assert [code.name for code in verdict.strength.tested] == ["highest"]
     assert [(code.name, code.line) for code in verdict.strength.untested] == [("lowest", 11)]
-    assert "gives 18 on the base, and gives 22 with" in message(verdict, "changed-result")
+    call = verdict.strength.calls[0]
+    assert (call.call, call.before, call.after) == ('highest("3d6+4")', "gives 18", "gives 22")
 
     words = {CORE: ("def lowest(roll):", 'def lowest(roll: str) -> int:\n    """The least."""')}
     verdict = engine.verify(project, project.diff(words))

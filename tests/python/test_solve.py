@@ -193,9 +193,16 @@ def test_candidates_run_at_once_and_equal_patches_pool_their_votes(solve):
         return condition([*conditions, conditions[1]][request.candidate - 1])
 
     solution = solve(generator, candidates=5, attempts=1)
-    assert [group.candidates for group in solution.groups] == [[3, 4], [1], [2, 5]]
-    assert (solution.outcome, solution.agreement) == ("ACCEPTED", 0.4)
+    assert [group.candidates for group in solution.groups] == [[3, 4, 1], [2, 5]]
+    assert (solution.outcome, solution.agreement) == ("ACCEPTED", 0.6)
     assert sum(attempt.repeated for attempt in solution.attempts) == 2
+
+
+def test_calls_tell_apart_candidates_that_pass_the_same_tests(solve):
+    conditions = ["wanted > held > 0:", "held < wanted:", "wanted > held:"]
+    solution = solve(lambda request: condition(conditions[request.candidate - 1]), candidates=3)
+    assert [group.candidates for group in solution.groups] == [[2, 3], [1]]
+    assert {group.outcome for group in solution.groups} == {"ACCEPTED"}
 
 
 GIVE = "\n\ndef give(held, given):\n    return held + given\n"
