@@ -41,6 +41,15 @@ export interface WeakLine {
   mutated_line: string;
 }
 
+/** A call of a changed function whose result differs between the base and the patch. */
+export interface ChangedCall {
+  /** As in "total([1, 2], ...)". The dots stand for an argument that is not plain data. */
+  call: string;
+  /** As in "gives 4" and "raises KeyError". */
+  before: string;
+  after: string;
+}
+
 /** The lines and mutations are filled in only on request. */
 export interface Strength {
   /** Changed lines of source that can be executed, and those that no test executes. */
@@ -55,6 +64,10 @@ export interface Strength {
   tested: Definition[];
   untested: Definition[];
   unmeasured: Definition[];
+  /** A few calls that show what the patch changes. */
+  calls: ChangedCall[];
+  /** What each call that was made gives with the patch. Candidates are compared by these. */
+  results: Record<string, string>;
 }
 
 /** One commit, judged as a patch to its first parent. */

@@ -6,24 +6,24 @@ from .._importing import load
 
 __all__ = [
     "AddedLine", "Analysis", "Attempt", "Backtest", "BacktestCause", "BadRow", "CacheEntry",
-    "CacheReport", "CompareRequest", "Comparison", "Connection", "Costs", "DatasetSplit",
-    "Decision", "Definition", "Diagnosis", "Dispatch", "DispatchRequest", "DroppedTest",
-    "Ending", "EngineOptions", "EntryKind", "Estimate", "EvalEnvironment", "EvalRequest",
-    "EvalSummary", "Evidence", "Failure", "FailurePattern", "Figures", "FileContent", "FileEdit",
-    "Finding", "FolderEntry", "Frame", "FunnelStep", "GateFile", "GateRequest", "GeneratedTests",
-    "Grant", "Group", "Grouping", "Health", "Inclusion", "Isolation", "JudgeOptions",
-    "JudgedCommit", "ModelScore", "ModelSettings", "Outcome", "PassAtK", "PatchSummary",
-    "Permission", "Probe", "Progress", "PromoteRequest", "Promotion", "PruneRequest", "Pruning",
-    "PullRequest", "Purpose", "Reach", "RegressionCheck", "Replacement", "Replay",
-    "ReplayRequest", "Reply", "Report", "ReportGroup", "ReportRequest", "Review", "ReviewEffort",
-    "RuleRate", "Run", "RunBase", "RunFilter", "RunKind", "RunResult", "RunSummary",
-    "SandboxOptions", "Scope", "SetComparison", "Severity", "Solution", "SolveOptions",
-    "SplitRequest", "Stage", "StageLatency", "StoppedBy", "Strength", "Task", "TestResult",
-    "TestStatus", "Tests", "Verdict", "Violation", "WeakLine"
+    "CacheReport", "ChangedCall", "CompareRequest", "Comparison", "Connection", "Costs",
+    "DatasetSplit", "Decision", "Definition", "Diagnosis", "Dispatch", "DispatchRequest",
+    "DroppedTest", "Ending", "EngineOptions", "EntryKind", "Estimate", "EvalEnvironment",
+    "EvalRequest", "EvalSummary", "Evidence", "Failure", "FailurePattern", "Figures",
+    "FileContent", "FileEdit", "Finding", "FolderEntry", "Frame", "FunnelStep", "GateFile",
+    "GateRequest", "GeneratedTests", "Grant", "Group", "Grouping", "Health", "Inclusion",
+    "Isolation", "JudgeOptions", "JudgedCommit", "ModelScore", "ModelSettings", "Outcome",
+    "PassAtK", "PatchSummary", "Permission", "Probe", "Progress", "PromoteRequest", "Promotion",
+    "PruneRequest", "Pruning", "PullRequest", "Purpose", "Reach", "RegressionCheck",
+    "Replacement", "Replay", "ReplayRequest", "Reply", "Report", "ReportGroup", "ReportRequest",
+    "Review", "ReviewEffort", "RuleRate", "Run", "RunBase", "RunFilter", "RunKind", "RunResult",
+    "RunSummary", "SandboxOptions", "Scope", "SetComparison", "Severity", "Solution",
+    "SolveOptions", "SplitRequest", "Stage", "StageLatency", "StoppedBy", "Strength", "Task",
+    "TestResult", "TestStatus", "Tests", "Verdict", "Violation", "WeakLine"
 ]
 
 if TYPE_CHECKING:
-    from .analysis import (Definition, Analysis, WeakLine, Strength)
+    from .analysis import (Definition, Analysis, WeakLine, ChangedCall, Strength)
     from .backtest import (JudgedCommit, BacktestCause, Backtest)
     from .cache import (CacheEntry, CacheReport)
     from .compare import (PromoteRequest, Promotion, SplitRequest, DatasetSplit, CompareRequest,
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from .workspace import (EntryKind, FolderEntry)
 else:
     _MODULES = {
-        "analysis": ["Definition", "Analysis", "WeakLine", "Strength"],
+        "analysis": ["Definition", "Analysis", "WeakLine", "ChangedCall", "Strength"],
         "backtest": ["JudgedCommit", "BacktestCause", "Backtest"],
         "cache": ["CacheEntry", "CacheReport"],
         "compare": ["PromoteRequest", "Promotion", "SplitRequest", "DatasetSplit",

@@ -50,6 +50,17 @@ class WeakLine:
 
 
 @dataclass(frozen=True)
+class ChangedCall:
+    """A call of a changed function whose result differs between the base and the patch."""
+
+    # As in "total([1, 2], ...)". The dots stand for an argument that is not plain data.
+    call: str
+    # As in "gives 4" and "raises KeyError".
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
 class Strength:
     """The lines and mutations are filled in only on request."""
 
@@ -65,3 +76,7 @@ class Strength:
     tested: list[Definition]
     untested: list[Definition]
     unmeasured: list[Definition]
+    # A few calls that show what the patch changes.
+    calls: list[ChangedCall]
+    # What each call that was made gives with the patch. Candidates are compared by these.
+    results: dict[str, str]
