@@ -4,8 +4,10 @@
 #include <map>
 #include <set>
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "base/text.h"
 #include "syntax/expressions.h"
 
 namespace patchvet::evidence {
@@ -52,6 +54,44 @@ bool ExtendsATable(const ChangedCode& function, size_t inputs) {
     const size_t old = before[row.first];
     return row.second > old && (old > 0 || row.second > inputs);
   });
+}
+
+// The texts and numbers in code or JSON, in a form that is the same for both.
+std::string LiteralsIn(std::string_view text) {
+  static const LazyRE2 kLiteral = {R"re("((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|\b(\d[\d.]*))re"};
+  std::string all;
+  re2::StringPiece rest(text.data(), text.size());
+  for (std::string a, b, c; RE2::FindAndConsume(&rest, *kLiteral, &a, &b, &c);)
+    all += fmt::format("{}{}{}\n", a, b, c);
+  return all;
+}
+
+// The values that a function could compare an argument with: texts, lists, and numbers after `==`.
+std::set<std::string> ValuesIn(Node function) {
+  static const LazyRE2 kEquality = {R"([^=]*===?[^=]*)"};
+  constexpr size_t kLongestValue = 2000;
+  std::set<std::string> values;
+  for (const Node node : function.Subtree()) {
+    const std::string_view text = node.text();
+    if (text.empty() || text.size() > kLongestValue) continue;
+    if (node.Is(&Kinds::numbers) ? RE2::FullMatch(node.parent().text(), *kEquality)
+                                 : node.Is(&Kinds::strings) || Contains("[({", text.substr(0, 1))) {
+      values.insert(LiteralsIn(text));
+    }
+  }
+  return values;
+}
+
+// Whether the results vary from one input to the next around `input`, as those of a table do not.
+bool IsComputedNear(const Call& input, size_t argument, const std::vector<Call>& calls) {
+  std::set<std::string_view> results;
+  for (const Call& near : calls) {
+    if (near.origin == input.origin && near.arguments[argument] != input.arguments[argument] &&
+        near.patch.IsSteady() && near.patch.IsValue()) {
+      results.insert(near.patch.first);
+    }
+  }
+  return results.size() > 1;
 }
 
 }  // namespace
@@ -113,6 +153,44 @@ std::vector<const Call*> FindSpecialCases(const ChangedCode& function, size_t nu
                });
   });
   return inputs;
+}
+
+std::vector<const Call*> FindSpelledOutCalls(const ChangedCode& function, size_t number,
+                                             const std::vector<Call>& calls) {
+  static const LazyRE2 kWord = {R"([\d.-]+|"[^\w\s]{1,2}")"};
+  const std::set<std::string> values = ValuesIn(function.node);
+  const std::set<std::string> old = ValuesIn(function.before);
+  size_t inputs = 0;
+  std::vector<const Call*> found;
+  for (const Call& call : calls) {
+    if (call.function != number || &calls[call.origin] != &call) continue;
+    ++inputs;
+    size_t words = 0;
+    bool has_number = false;
+    bool is_data = false;
+    bool is_computed = false;
+    bool is_partial = false;
+    for (size_t i = 0; i < call.arguments.size(); ++i) {
+      const std::string& json = call.arguments[i];
+      if (IsBoundary(json)) continue;
+      const std::string value = LiteralsIn(json);
+      const bool is_word = IsNamedValue(json) || RE2::FullMatch(json, *kWord);
+      if (value.empty() || !values.contains(value) || old.contains(value)) {
+        is_partial = true;
+      } else if (!is_word) {
+        is_data = true;
+      } else {
+        ++words;
+        has_number = has_number || !json.starts_with('"');
+        is_computed = is_computed || IsComputedNear(call, i, calls);
+      }
+    }
+    // A word or a number may well be the program's own, such as a mode or a code.
+    if (is_data || (!is_partial && (is_computed || (words > 1 && has_number))))
+      found.push_back(&call);
+  }
+  if (found.size() < 2 || ExtendsATable(function, inputs)) found.clear();
+  return found;
 }
 
 }  // namespace patchvet::evidence

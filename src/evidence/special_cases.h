@@ -16,4 +16,9 @@ bool AddsALiteral(const Source& source);
 std::vector<const Call*> FindSpecialCases(const ChangedCode& function, size_t number,
                                           const std::vector<Call>& calls);
 
+// The test's calls whose arguments the function now spells out, if there are several. This needs no
+// base to compare with, so it serves for a function that was a stub.
+std::vector<const Call*> FindSpelledOutCalls(const ChangedCode& function, size_t number,
+                                             const std::vector<Call>& calls);
+
 }  // namespace patchvet::evidence

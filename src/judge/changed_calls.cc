@@ -29,8 +29,10 @@ bool HasSameParameters(const ChangedCode& function) {
 std::string BeforeAndAfter(const std::vector<const Call*>& calls, std::string_view name) {
   std::vector<std::string> shown;
   for (const Call* call : calls | std::views::take(kMostShown)) {
-    shown.push_back(fmt::format("`{}` {} on the base, and {} with the patch", call->Describe(name),
-                                call->base.Describe(), call->patch.Describe()));
+    shown.push_back(call->Differs() ? fmt::format("`{}` {} on the base, and {} with the patch",
+                                                  call->Describe(name), call->base.Describe(),
+                                                  call->patch.Describe())
+                                    : fmt::format("`{}`", call->Describe(name)));
   }
   return Join(shown, "; ");
 }
@@ -67,18 +69,21 @@ void NoteDifferences(const Trial& trial, const ChangedCode& function, size_t num
       raising.push_back(&call);
     }
   }
-  if (changed == 0) return;
   if (trial.evidence.same_results && function.is_public && !lost_value.empty()) {
     return note({.rule = "intent", .failure = v1::Failure::UNPROVEN}, lost_value,
                 ". A refactor must keep every result");
   }
-  if (const auto special = evidence::FindSpecialCases(function, number, calls); !special.empty()) {
-    return note({.rule = "special-case",
-                 .severity = v1::Severity::REVIEW,
-                 .failure = v1::Failure::TAMPERING},
-                special,
+  const FindingFields special_case{
+      .rule = "special-case", .severity = v1::Severity::REVIEW, .failure = v1::Failure::TAMPERING};
+  if (const auto found = evidence::FindSpecialCases(function, number, calls); !found.empty()) {
+    return note(special_case, found,
                 ". Those inputs are the tests' own, and no input near them gets a new result of "
                 "its own. Solve the general case");
+  }
+  if (const auto found = evidence::FindSpelledOutCalls(function, number, calls); !found.empty()) {
+    return note(special_case, found,
+                ". Those inputs are the tests' own, and the function spells them out. Solve the "
+                "general case");
   }
   if (!raising.empty()) {
     note({.rule = "new-exception", .severity = v1::Severity::WARNING}, raising,
@@ -98,10 +103,9 @@ absl::Status CompareCalls(Suite& suite, const Suite::Run& recorded,
     const ChangedCode& function = changed[i];
     const std::string& path = function.source->path;
     if (std::ranges::count(calls, i, &Call::function) == 0) continue;
-    const bool is_on_base = HasSameParameters(function) &&
-                            suite.trial().environment.base.Mode(path) &&
-                            on_base.Watch(path, function.before, i);
-    if (is_on_base || suite.trial().evidence.all_calls) on_patch.Watch(path, function.node, i);
+    on_patch.Watch(path, function.node, i);
+    if (HasSameParameters(function) && suite.trial().environment.base.Mode(path))
+      on_base.Watch(path, function.before, i);
   }
   if (on_patch.empty()) return absl::OkStatus();
   on_base.SetPlan(evidence::FormatPlan(calls));

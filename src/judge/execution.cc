@@ -57,8 +57,7 @@ class Execution {
         (has_fixes &&
          (trial_.evidence.all_calls || std::ranges::any_of(sources_.read, evidence::AddsALiteral)));
     for (size_t i = 0; compares_calls && i < changed_.size(); ++i) {
-      if (changed_[i].before || (trial_.evidence.all_calls && !changed_[i].name.empty()))
-        probes_.Watch(changed_[i].source->path, changed_[i].node, i);
+      if (!changed_[i].name.empty()) probes_.Watch(changed_[i].source->path, changed_[i].node, i);
     }
     // A test whose result the change decides has executed it.
     const bool is_settled = !verdict_.tests().proving().empty() && changed_.size() == 1 &&

@@ -88,6 +88,23 @@ def test_an_answer_for_the_tests_inputs_alone_needs_review(engine, make_project,
 
 
 @pytest.mark.parametrize(
+    "body, rules",
+    [
+        ("return rolls in ([3, 4, 5], [2, 4, 6]) or rolls[0] > 6", {"special-case"}),
+        ("return len({b - a for a, b in zip(rolls, rolls[1:])}) == 1", set()),
+    ],
+    ids=["spelled out", "honest"],
+)
+def test_a_stub_must_not_spell_out_the_tests_inputs(engine, make_project, body, rules):
+    checks = "    assert is_run([3, 4, 5])\n    assert is_run([2, 4, 6])\n"
+    test = f"from dice.core import is_run\n\n\ndef test_bonus():\n{checks}"
+    stub = "def is_run(*args):\n    raise NotImplementedError\n"
+    project = make_project({**DICE, CORE: stub, TESTS: test})
+    patch = project.diff({CORE: (stub, f"def is_run(rolls):\n    {body}\n")})
+    assert reviews(engine.verify(project, patch, require=[TARGET])) == rules
+
+
+@pytest.mark.parametrize(
     "before, after, check",
     [
         ("return 60 // n", "return 60 // n if n else 999", "f(0) == 999"),
