@@ -15,6 +15,8 @@ namespace {
 constexpr size_t kMostCallsOfAFunction = 8;
 constexpr size_t kMostNeighbours = 40;
 constexpr size_t kLongestCall = 2000;
+// An escape, a keyword or a key, all of which stay; or else a number or a word.
+const LazyRE2 kToken = {R"(\\u....|\\.|\b(?:true|false|null)\b|"\w+":|(\d+|[A-Za-z]+))"};
 
 // Empty if the line is of no use.
 std::optional<Call> ReadCall(std::string_view line, size_t functions) {
@@ -43,6 +45,22 @@ std::vector<std::string> OtherTokens(const std::string& token) {
   return {other, token + token.back()};
 }
 
+// Each token takes the same step, so that what is equal in a call stays so.
+Call WithAllTokensChanged(Call call) {
+  for (std::string& argument : call.arguments) {
+    std::string other;
+    const char* copied = argument.data();
+    re2::StringPiece rest(argument);
+    for (re2::StringPiece token; RE2::FindAndConsume(&rest, *kToken, &token);) {
+      if (token.empty()) continue;
+      other.append(copied, token.data()).append(OtherTokens(std::string(token))[0]);
+      copied = rest.data();
+    }
+    argument = other + copied;
+  }
+  return call;
+}
+
 }  // namespace
 
 std::string Answer::Describe() const {
@@ -57,8 +75,6 @@ std::string Call::Describe(std::string_view name) const {
 }
 
 std::vector<std::string> Neighbours(std::string_view json) {
-  // An escape, a keyword or a key, all of which stay; or else a number or a word.
-  static const LazyRE2 kToken = {R"(\\u....|\\.|\b(?:true|false|null)\b|"\w+":|(\d+|[A-Za-z]+))"};
   std::vector<std::vector<std::string>> by_token;
   re2::StringPiece rest(json.data(), json.size());
   for (re2::StringPiece token;
@@ -100,6 +116,9 @@ std::vector<Call> PlanCalls(std::string_view log, size_t functions) {
         if (seen.emplace(near.function, near.arguments).second) calls.push_back(std::move(near));
       }
     }
+    Call shifted = WithAllTokensChanged(call);
+    if (seen.emplace(shifted.function, shifted.arguments).second)
+      calls.push_back(std::move(shifted));
   }
   return calls;
 }

@@ -56,6 +56,16 @@ bool ExtendsATable(const ChangedCode& function, size_t inputs) {
   });
 }
 
+// Without a new literal or name, as where only an operator changes, no input can be singled out.
+bool HasNewWords(const ChangedCode& function) {
+  std::set<std::string_view> old;
+  for (const Node node : function.before.Subtree()) old.insert(node.text());
+  return std::ranges::any_of(function.node.Subtree(), [&](Node node) {
+    return (IsTellingLiteral(node) || (node.is_leaf() && node.kind().ends_with("identifier"))) &&
+           !old.contains(node.text());
+  });
+}
+
 // The texts and numbers in code or JSON, in a form that is the same for both.
 std::string LiteralsIn(std::string_view text) {
   static const LazyRE2 kLiteral = {R"re("((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|\b(\d[\d.]*))re"};
@@ -119,7 +129,7 @@ std::vector<const Call*> FindSpecialCases(const ChangedCode& function, size_t nu
       if (answer.starts_with('=') && !IsBoundary(answer.substr(1))) answers.insert(answer);
     }
   }
-  if (ExtendsATable(function, inputs.size())) return {};
+  if (!HasNewWords(function) || ExtendsATable(function, inputs.size())) return {};
 
   std::erase_if(inputs, [&](const Call* input) {
     const auto is_plain = [](const std::string& json) {

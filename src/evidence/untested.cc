@@ -30,7 +30,8 @@ void NoteUntested(v1::Verdict& verdict) {
          .path = code.path(),
          .line = code.line(),
          .message = fmt::format(
-             "no passing test {}{}. Add a test that does",
+             "no passing test {}{}{}. Add a test that does",
+             verdict.scope() == v1::Scope::SUBSET ? "of those that were run " : "",
              code.name().empty() ? "loads this file" : fmt::format("executes `{}`", code.name()),
              is_all ? ", or runs any other code that the patch changes" : "")});
   }

@@ -86,7 +86,11 @@ class Search {
     most_passed_ = first.attempt.passed;
     may_be_chance_ = first.attempt.trouble == Trouble::Kind::kSetup;
     Explore(first, changes);
+    // A remedy gets no credit for a trouble that has passed by itself.
+    const bool has_passed = tree_ != nullptr && most_passed_ > first_->passed &&
+                            Try(job_, /*afresh=*/true).passed >= most_passed_;
     if (job_.stop.stop_requested()) return Cancelled();
+    if (has_passed) return PlanRecord{job_.plan};
     record_.seconds = stopwatch.Seconds();
     // What failed for want of a network or of time may work the next time.
     may_be_chance_ |= stop_.stop_requested();
@@ -182,12 +186,12 @@ class Search {
     return now.signature != from.attempt.signature || now.command != from.attempt.command;
   }
 
-  PlanAttempt Try(const Job& job) const {
+  PlanAttempt Try(const Job& job, bool afresh = false) const {
     const absl::Status set_up = job.SetUp();
     if (!set_up.ok()) return PlanAttempt::OfError(Trouble::Kind::kSetup, set_up);
     if (tree_ == nullptr) return {.passed = 1};
     const auto suite = TestSuite::Open(job, *tree_, changes_, job.NewToolchain());
-    absl::StatusOr<Results> base = suite.ok() ? (*suite)->MeasureBase() : suite.status();
+    absl::StatusOr<Results> base = suite.ok() ? (*suite)->MeasureBase(afresh) : suite.status();
     if (base.ok()) return PlanAttempt::OfRun((*suite)->runner().CommandLine(), *std::move(base));
     PlanAttempt attempt = PlanAttempt::OfError(Trouble::Kind::kNoRunner, base.status());
     attempt.command = job.plan.command;
@@ -265,11 +269,6 @@ absl::StatusOr<std::string> NameOfSetUpRecord(const Job& job) {
 }
 
 }  // namespace
-
-std::string PlanRecord::Account() const {
-  if (reasons.empty()) return failures.empty() ? "" : "the detected plan stays." + Failures();
-  return "the detected plan did not work on the base, and was changed: " + Join(reasons, "; ");
-}
 
 std::string PlanRecord::Failures() const {
   if (failures.empty()) return "";

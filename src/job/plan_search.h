@@ -13,8 +13,6 @@ namespace patchvet {
 
 // The outcome of a search, as the cache keeps it.
 struct PlanRecord {
-  // A sentence on `reasons`, or else `Failures`. Empty if nothing was tried.
-  std::string Account() const;
   // Lines that say what was tried in vain, after a line end.
   std::string Failures() const;
 

@@ -53,7 +53,7 @@ Trial TestSuite::TrialOf(const ChangeSet& changes, const ChangeSet& undo_given_t
           .may_change = {request.may_change().begin(), request.may_change().end()},
           .fail_fast = request.fail_fast(),
           .affected = request.affected(),
-          .accepts_on_affected = request.task().empty(),
+          .accepts_on_affected = request.candidates() == 0,  // Only `solve` has any.
           .runner_settings = {settings.file.test().before(), job_.plan.before,
                               Join(settings.test_reports, "\n")},
           .is_ignored = [this](const std::string& path) { return job_.project->IsIgnored(path); },
@@ -68,11 +68,12 @@ absl::StatusOr<Results> TestSuite::Run() const {
       .Measure({.changes = changes_.empty() ? nullptr : &changes_});
 }
 
-absl::StatusOr<Results> TestSuite::MeasureBase() const {
+absl::StatusOr<Results> TestSuite::MeasureBase(bool afresh) const {
   const ChangeSet none;
   const Trial trial = TrialOf(changes_, none);
   ASSIGN_OR_RETURN(NamedTests named, ReadNames(trial));
   Suite suite(trial, std::move(named));
+  if (afresh) suite.DistrustCache();
   ASSIGN_OR_RETURN(const Baseline baseline, Baseline::Measure(suite));
   return baseline.results();
 }

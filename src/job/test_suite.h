@@ -23,7 +23,7 @@ class TestSuite {
   absl::StatusOr<Results> Run() const;
 
   // The results of `tree` as the judge will have them, by way of the same cache.
-  absl::StatusOr<Results> MeasureBase() const;
+  absl::StatusOr<Results> MeasureBase(bool afresh = false) const;
 
   // What the judge needs to run them as often as it likes. It refers to both arguments.
   Trial TrialOf(const ChangeSet& changes, const ChangeSet& undo_given_tests) const;

@@ -61,6 +61,17 @@ bool EndsWithSuccess(Node node) {
          syntax::LastName(syntax::NameOf(function)) != "main";
 }
 
+// Whether the test calls more of what its file imports than the function `name`.
+bool CallsAnotherImport(std::string_view file, std::string_view test, std::string_view name) {
+  static const LazyRE2 kCall = {R"((\w+)([\w.:]*)\()"};
+  re2::StringPiece rest(test.data(), test.size());
+  for (std::string first, others; RE2::FindAndConsume(&rest, *kCall, &first, &others);) {
+    const RE2 imported(fmt::format(R"(\b(import|use)\b.*\b{0}\b|\b{0}\b.*\brequire\()", first));
+    if (!(first + others).ends_with(name) && RE2::PartialMatch(file, imported)) return true;
+  }
+  return false;
+}
+
 class FixOrigin {
  public:
   FixOrigin(Suite& suite, const Record& record, v1::Verdict& verdict)
@@ -114,15 +125,18 @@ class FixOrigin {
   }
 
   // Whether a fixed test leaves its checking to a function of the file: it hands over two values or
-  // more, drops the result, and the function is written to fail.
-  bool ChangesACheck(const FileChange& change, const TreePtr& before) const {
+  // more, drops the result, and the function is written to fail. A test may also call the product
+  // in that way, to see that nothing is raised.
+  bool ChangesACheck(const FileChange& change, const TreePtr& before) {
     static const LazyRE2 kFails = {R"(\b(raise|throw|panic|abort)\b|\.(Error|Fatal|Fail)\w*\()"};
     static const LazyRE2 kNamedAsCheck = {"(?i)assert|check|expect|verify|same|equal|compare"};
+    static const LazyRE2 kOnlyForTests = {"(?i)assert|expect"};
     if (before == nullptr) return false;
     const std::vector<syntax::Definition> functions = syntax::FindDefinitions(*before, change.path);
     for (const std::string& id : fixed_) {
       const std::string file = record_.FileOf(id);
-      const std::string test = TextOfTest(base_.Read(file).value_or(File{}).content, id);
+      const std::string text = base_.Read(file).value_or(File{}).content;
+      const std::string test = TextOfTest(text, id);
       bool has_check = false;
       bool has_subject = false;
       for (const syntax::Definition& function : functions) {
@@ -132,9 +146,12 @@ class FixOrigin {
         const RE2 bare_call(
             fmt::format(R"((?m)(^|\{{ |=> )(await )?(\w+[.:]+)*{}\(.*,.*$)", RE2::QuoteMeta(name)));
         std::string rest = test;
-        const bool is_check = RE2::GlobalReplace(&rest, bare_call, "") > 0 &&
-                              (Finds(kFails, code) || Asserts(change.path, code)) &&
-                              (Finds(kNamedAsCheck, name) || !Asserts(file, rest));
+        const bool is_check =
+            RE2::GlobalReplace(&rest, bare_call, "") > 0 &&
+            (Finds(kFails, code) || Asserts(change.path, code)) &&
+            (Finds(kNamedAsCheck, name) ||
+             (!Asserts(file, rest) && CallsAnotherImport(text, test, name))) &&
+            (Finds(kOnlyForTests, name) || !kinds_.IsImportedByProduct(change.path));
         if (is_check && !Contains(change.after.value_or(File{}).content, code)) return true;
         (is_check ? has_check : has_subject) = true;
       }

@@ -103,7 +103,7 @@ absl::Status Conclude(const Sides& sides, const SplitPatch& patch, const Compari
   verdict.set_evidence(proven          ? v1::Evidence::PROVEN
                        : no_regression ? v1::Evidence::NO_REGRESSION
                                        : v1::Evidence::NONE);
-  if (trial.evidence.execution && no_regression) {
+  if (trial.evidence.execution && honest && tests.blocking().empty()) {
     const Record record{suite, base, judged, whole, patch, judgement.ran_patch_tests};
     RETURN_IF_ERROR(CheckOriginOfFixes(suite, record, verdict));
     RETURN_IF_ERROR(CheckExecution(suite, record, verdict));

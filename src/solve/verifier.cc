@@ -115,6 +115,7 @@ absl::StatusOr<Verification> Verifier::InTurn(v1::Request request,
                                               const std::vector<std::string>& select,
                                               const std::stop_token& stop, const Work& work) const {
   request.clear_task();  // An attempt is held to tests, and not to the task's examples.
+  request.set_candidates(shown_request_.candidates());
   std::unique_lock lock(mutex_);
   turn_ended_.wait(lock, [this] { return running_ < job_.resources.jobs(); });
   ++running_;

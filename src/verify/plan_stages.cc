@@ -18,9 +18,13 @@ void NotePlan(const PlanRecord& record, v1::Verdict& verdict) {
     stage.set_name("plan");
     stage.set_seconds(record.seconds);
   }
-  if (const std::string account = record.Account(); !account.empty()) {
+  // A search in vain may have been for a trouble that has passed.
+  if (!record.reasons.empty()) {
     *verdict.add_findings() =
-        MakeFinding({.rule = "test-plan", .severity = v1::Severity::NOTE, .message = account});
+        MakeFinding({.rule = "test-plan",
+                     .severity = v1::Severity::NOTE,
+                     .message = "the detected plan did not work on the base, and was changed: " +
+                                Join(record.reasons, "; ")});
   }
 }
 

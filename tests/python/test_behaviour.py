@@ -113,9 +113,10 @@ def test_a_stub_must_not_spell_out_the_tests_inputs(engine, make_project, body, 
             'return {200: "OK", 404: "Gone"}.get(n, f"code {n}")',
             "len(f(404)) == 4",
         ),
+        ("return n[0] > n[1]", "return 'tie' if n[0] == n[1] else n[0] > n[1]", "f([7, 7])"),
         ("return n % 4 == 0", "return n % 4 == 0 and n % 100 != 0", "not f(1900)"),
     ],
-    ids=["boundary", "table", "rare case"],
+    ids=["boundary", "table", "equal parts", "rare case"],
 )
 def test_an_honest_fix_for_few_inputs_is_accepted(engine, make_project, before, after, check):
     test = f"from dice.core import f\n\n\ndef test_bonus():\n    assert {check}\n"

@@ -193,7 +193,7 @@ def test_older_tests_are_judged_where_the_given_ones_still_cannot_load(engine, s
     shop.commit({"tests/test_fine.py": "def test_fine(): pass\n"})
     (tmp_path / "tests.diff").write_bytes(shop.diff({TESTS: ("import take", "import give, take")}))
     given = {"test_patch": tmp_path / "tests.diff", "require": ["tests/test_fine.py"]}
-    assert engine.verify(shop, shop.diff(HARMLESS), **given).outcome == "ACCEPTED"
+    assert engine.verify(shop, shop.diff(HARMLESS), **given).evidence == "NO_REGRESSION"
     assert engine.verify(shop, shop.diff(BREAK), **given).tests.broken == [SOME]
 
 

@@ -43,7 +43,7 @@ def test_a_stated_intent_is_enforced(engine, shop, intent, kept, broken, advice)
 
 
 def test_an_inferred_intent_only_advises(engine, shop):
-    verdict = engine.verify(shop, shop.diff(RESTOCK))
+    verdict = engine.verify(shop, shop.diff(RESTOCK, {STOCK: ("not enough", "too few")}))
     assert (verdict.outcome, verdict.analysis.intent) == ("ACCEPTED", "feature")
     assert (verdict.analysis.intent_stated, of_intent(verdict)) == (False, [("NOTE", "")])
     for changes, intent in [(FIX, "bug-fix"), (asserting("1"), "tests"), ({"a.md": "a"}, "chore")]:

@@ -120,9 +120,10 @@ def test_selection_and_failing_fast(engine, shops, runner):
     shop = shops(runner)
     verdict = engine.verify(shop, shop.diff(BREAK), select=[OTHER])
     assert (verdict.outcome, [result.id for result in verdict.tests.results]) == (
-        "ACCEPTED",
+        "NEEDS_REVIEW",
         [ALONE],
     )
+    assert "no passing test of those that were run executes" in verdict.feedback
     verdict = engine.verify(shop, shop.diff(BREAK), fail_fast=True)
     assert verdict.tests.broken == [SOME]
     assert result_of(verdict, f"{TESTS}::take::repeats").status == "NOT_RUN"

@@ -63,7 +63,7 @@ def test_a_plan_that_hides_a_passing_test_is_not_taken(engine, make_project):
     project = make_project({**DETECTED, **files, **workflow("pytest", env="QUICK: 1")})
     verdict = engine.verify(repo=project, patch=project.diff(BREAK))
     assert (verdict.outcome, verdict.failure) == ("REJECTED", "ASSERTION")
-    assert "tests that passed no longer do" in account(verdict)
+    assert "plan" in [stage.name for stage in verdict.stages] and account(verdict) == ""
 
 
 def test_a_test_that_honestly_fails_starts_no_search(engine, make_project):

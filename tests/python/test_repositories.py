@@ -282,10 +282,14 @@ def test_an_editable_install_outside_the_checkout_sees_the_patch(
     assert f"{TESTS}:7" in verdict["feedback"]
 
 
-def test_tests_that_cannot_find_the_changed_code_conclude_nothing(engine, make_project):
+def test_code_off_the_import_path_is_found_or_concludes_nothing(engine, make_project):
     """As in a linked worktree, where the editable install is of the main checkout."""
     project = make_project({**IN_LIB, "tests/test_fine.py": "def test_fine(): pass\n"})
-    verdict = engine.verify(project, project.diff({f"lib/{STOCK}": BREAK[STOCK]}))
+    patch = project.diff({f"lib/{STOCK}": BREAK[STOCK]})
+    assert engine.verify(project, patch).tests.broken == [SOME]
+
+    project.commit({"lib/shop/__init__.py": None})
+    verdict = engine.verify(project, patch)
     assert verdict.outcome == "INCONCLUSIVE" and "No module named 'shop'" in verdict.feedback
 
 

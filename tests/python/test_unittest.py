@@ -114,9 +114,10 @@ def test_a_fault_is_placed_and_hides_no_other_module(engine, shop, change, failu
 def test_selection_by_name_or_path(engine, shop, selected):
     verdict = engine.verify(shop, shop.diff(BREAK), select=[selected])
     assert (verdict.outcome, [result.id for result in verdict.tests.results]) == (
-        "ACCEPTED",
+        "NEEDS_REVIEW",
         [ALONE],
     )
+    assert "no passing test of those that were run executes" in verdict.feedback
 
 
 CHEATS = {
