@@ -42,7 +42,8 @@ bool AnyWordMatches(const Step& step, const RE2& pattern) {
 
 bool DoesOtherWork(const Step& step) {
   static const LazyRE2 kOtherWork = {
-      "install|uninstall|add|sync|publish|deploy|upload|docker|podman|apt|apt-get|curl|wget|git|"
+      "install|uninstall|add|sync|publish\\w*|deploy|upload|docker|podman|apt|apt-get|curl|wget|"
+      "git|"
       "--version|--help|--list.*|--collect-only|--no-run|--watch|-DskipTests.*|-(?:fuzz|bench).*|"
       R"((?:.*[-_:/])?(?:lint|docs?|bench\w*|fuzz\w*|format|fmt|watch)(?:[-_:.].*)?)"};
   return AnyWordMatches(step, *kOtherWork);

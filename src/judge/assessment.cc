@@ -412,9 +412,12 @@ class Assessment {
     }
     if (after == nullptr) return absl::OkStatus();
     const bool of_the_host = before != nullptr && IsOfTheHost(*before) && IsOfTheHost(*after);
+    // Where both builds fail and no compiler names a line, the build's tools are at fault.
+    const bool breaks_build = after->failure() == Failure::BUILD &&
+                              (before == nullptr || before->failure() != Failure::BUILD ||
+                               !whole_.run().build_errors().empty());
     const bool died = after->failure() == Failure::TIMEOUT || after->failure() == Failure::CRASH ||
-                      after->failure() == Failure::RESOURCE_LIMIT ||
-                      after->failure() == Failure::BUILD;
+                      after->failure() == Failure::RESOURCE_LIMIT || breaks_build;
     // A new or given test that fails among nothing but failures says no more than the others.
     const bool stands_out = !record_.suite.trial().require.empty() ||
                             std::ranges::none_of(whole_.tests(), [&](const auto& test) {

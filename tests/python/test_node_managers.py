@@ -117,6 +117,11 @@ def test_npm_resolves_as_of_the_base_and_generates_for_the_patch(engine, make_pr
     )
 
 
+def test_a_tool_that_the_registry_lacks_is_left_out(engine, make_project, registry):
+    project = make_project(workspace(devDependencies={"gone.js": "1"}))
+    assert_a_change_to_the_library_is_built(engine, project, setup="auto")
+
+
 def test_a_sibling_is_built_without_a_set_up(engine, make_project):
     files = workspace()
     files[LIBRARY] = files[LIBRARY].replace('require("factor")', "2")

@@ -43,6 +43,23 @@ def test_a_variable_from_ci_is_found_once_and_only_in_the_base(engine, make_proj
     assert f"{WORKFLOW}:6" in probes(engine, project)["plan"].detail
 
 
+def test_sqlite_stands_in_for_a_database_server(engine, make_project):
+    settings = (
+        "import os, sqlite3\nsqlite3.connect(':memory:' if os.getenv('SQLITE') else '/a/b')\n"
+    )
+    project = make_project({**DETECTED, "tests/conftest.py": settings})
+    fixed = engine.verify(repo=project, patch=project.diff(FIX))
+    assert fixed.outcome == "ACCEPTED" and "by setting SQLITE" in account(fixed)
+
+
+def test_a_plugin_for_another_pytest_is_left_out(engine, make_project):
+    plugin = "def pytest_ignore_collect(gone):\n    pass\n"
+    files = {"old.py": plugin, "conftest.py": "pytest_plugins = ['old']\n"}
+    project = make_project({**DETECTED, **files})
+    fixed = engine.verify(repo=project, patch=project.diff(FIX))
+    assert fixed.outcome == "ACCEPTED" and "leave out the plugin old" in account(fixed)
+
+
 def test_what_a_target_generates_is_made_anew_for_the_patch(engine, make_project):
     makefile = "test: generate\n\tpytest\ngenerate:\n\tcp stock.in shop/stock.py\n"
     files = {**DETECTED, "stock.in": SHOP[STOCK], "Makefile": makefile}

@@ -112,7 +112,13 @@ std::string InstallCommand(const ProjectFolder& root, Toolchain& toolchain) {
   add("bun", "bun", plan.HasHint(kWithBun) || TestsNeedBun(root));
   add("pnpm", "pnpm@10", plan.HasHint(kWithPnpm));
   add("yarn", "yarn@1", plan.HasHint(kWithYarn));
-  const std::string install = Install(choice, plan);
+  std::string install;
+  for (const std::string& hint : plan.hints) {
+    if (!hint.starts_with(kWithout)) continue;
+    const std::string key = fmt::format("devDependencies[{}]", hint.substr(kWithout.size()));
+    install += fmt::format("npm pkg delete {} && ", QuoteForShell(key));
+  }
+  install += Install(choice, plan);
   return packages.empty() ? install : fmt::format("{} && {}", GetPrograms(packages), install);
 }
 

@@ -12,6 +12,7 @@ namespace patchvet::node {
 inline constexpr std::string_view kLooseLock = "node:loose-lock";
 inline constexpr std::string_view kLoosePeers = "node:loose-peers";
 inline constexpr std::string_view kNoScripts = "node:no-scripts";
+inline constexpr std::string_view kWithout = "node:without:";  // A package's name follows.
 inline constexpr std::string_view kWithBun = "node:with-bun";
 inline constexpr std::string_view kWithPnpm = "node:with-pnpm";
 inline constexpr std::string_view kWithYarn = "node:with-yarn";

@@ -98,6 +98,16 @@ void AddSetupRemedies(const Trouble& trouble, std::vector<Remedy>& remedies) {
     AddHint(trouble, kLooseLock, "install what the lock file lacks", remedies);
   if (Shows(trouble, *kScript))
     AddHint(trouble, kNoScripts, "install without the packages' scripts", remedies);
+
+  // Many such packages serve other work than the tests.
+  const Document package = ReadPackage(trouble.base, trouble.project);
+  for (const Document& tool : package["devDependencies"].items) {
+    const RE2 gone(fmt::format(R"((?m)^(.*\b40[134]\b.*/{0}(/-/| |$)|.*/{0}(/-/|:).*\b40[134]\b))",
+                               RE2::QuoteMeta(tool.key)));
+    if (!Shows(trouble, gone)) continue;
+    remedies.push_back({fmt::format("leave out {}, which the registry does not give", tool.key),
+                        {.hints = {std::string(kWithout) + tool.key, std::string(kLooseLock)}}});
+  }
 }
 
 void AddMissingManagers(const Trouble& trouble, std::vector<Remedy>& remedies) {

@@ -18,6 +18,9 @@ _WRONG_DOWNLOAD = "Hash mismatch|DO NOT MATCH THE HASHES"
 _NO_SERVER = "Request failed after|error sending request|after connection broken by"
 _NO_REPOSITORY = "Git operation failed|git clone .* did not run successfully"
 _FINAL = "so the set-up stops"
+# Before this day, some of the usual build back ends could not install a project in place.
+_EDITABLE_SINCE = "2022-08-20T00:00:00Z"
+_BACK_ENDS = ("setuptools", "flit-core", "poetry-core")
 
 
 class Terms(NamedTuple):
@@ -110,6 +113,8 @@ class Installer:
                 options += (option, _file_of(chosen))
         if terms.date:
             options += ("--exclude-newer", terms.date)
+            for name in _BACK_ENDS if editable and terms.date < _EDITABLE_SINCE else ():
+                options += ("--exclude-newer-package", f"{name}={_EDITABLE_SINCE}")
         options = ("--quiet", "--python", str(python), *editable, *options)
         return self._run(self.uv, "pip", "install", *options)
 

@@ -220,6 +220,10 @@ void AddForPytest(const Trouble& trouble, Remedies& remedies) {
   if (Says(trouble, "unrecognized arguments: |Unknown config option: ")) {
     with_option("leave out pytest's `addopts`, which need a plugin that is missing", "-o addopts=");
   }
+  for (const std::string& plugin : AllMatches(trouble.output, R"(Plugin '([\w.-]+)' for hook)")) {
+    with_option(fmt::format("leave out the plugin {}, which does not fit this pytest", plugin),
+                "-p no:" + plugin);
+  }
   if (Says(trouble, "import file mismatch|ImportPathMismatchError")) {
     with_option("let files of tests share a name", "--import-mode=importlib");
   }
@@ -228,6 +232,23 @@ void AddForPytest(const Trouble& trouble, Remedies& remedies) {
     if (plan.env.empty()) return;
     if (trouble.may_set_up) plan.hints = {std::string(kAlsoInstall) + "pytest-django"};
     remedies.push_back({"give pytest Django's settings", std::move(plan)});
+  }
+}
+
+// No database server runs in the sandbox, and many projects' settings have a switch for that.
+void AddSqlite(const Trouble& trouble, Remedies& remedies) {
+  static const LazyRE2 kSwitch = {
+      R"((?:environ|getenv|env\b).{1,8}["'](\w*SQLITE\w*|DATABASE_URL)["'])"};
+  if (!Says(trouble, "OperationalError|Error loading (psycopg|MySQLdb)")) return;
+  std::set<std::string> variables;
+  for (const std::string& path : PathsBelow(trouble.base.Paths(), trouble.project)) {
+    if (!path.ends_with(".py") || !(Contains(path, "settings") || BaseName(path) == "conftest.py"))
+      continue;
+    variables.merge(AllMatches(trouble.base.Read(path).value_or(File{}).content, *kSwitch));
+  }
+  for (const std::string& name : variables) {
+    remedies.push_back({fmt::format("use SQLite, by setting {}", name),
+                        {.env = {name + (name == "DATABASE_URL" ? "=sqlite:///:memory:" : "=1")}}});
   }
 }
 
@@ -246,6 +267,7 @@ Remedies RemediesFor(const Trouble& trouble) {
     }
   } else if (RE2::PartialMatch(trouble.command, R"(python|pytest|django|\.py\b)")) {
     AddMissingPackages(trouble, remedies);
+    AddSqlite(trouble, remedies);
     if (Contains(trouble.command, "pytest")) AddForPytest(trouble, remedies);
     AddOlderPython(trouble, remedies);
   }
