@@ -67,7 +67,7 @@ void AddOtherNode(const Trouble& trouble, std::vector<Remedy>& remedies) {
   static const LazyRE2 kNeedsNewer = {
       R"(ERR_(UNKNOWN_BUILTIN_MODULE|REQUIRE_ESM|PNPM_UNSUPPORTED_ENGINE|PNPM_BAD_ENGINE)|)"
       R"(code EBAD(DEV)?ENGINES?|node: (bad option|--[\w-]+ is not allowed)|No such built-in module|)"
-      R"(Unknown file extension "\.[cm]?ts"|module 'node:\w+' does not provide|)"
+      R"(Unknown file extension "\.[cm]?ts"|module 'node:\S+' does not provide|)"
       R"((?i:requires (at least )?node)|Could not find '[^']*\*|Invalid regular expression flags|)"
       R"((withResolvers|groupBy|fromAsync|Promise\.try|globSync|styleText|registerHooks|)"
       R"(markAsUncloneable|\.(union|intersection|difference|toSorted)) is not a function|)"
