@@ -211,7 +211,7 @@ absl::Status ReadSetup(const v1::Request& request, const ProjectFolder& project,
 
 absl::StatusOr<std::string> ReadInterpreter(const v1::Request& request) {
   static const LazyRE2 kVersions = {R"([<>=!~^\s]*\d[\d.*x,<>=!~^|\s]*)"};
-  const std::string named(Trim(request.python()));
+  std::string named(Trim(request.python()));
   if (Contains(named, "/") && !Contains(named, {"\0", 1}))
     return AbsolutePath(named, CurrentFolder());
   if (named.empty() || (RE2::FullMatch(named, *kVersions) && !VersionRange::Parse(named).empty()))

@@ -136,7 +136,7 @@ absl::Status AddGitIfNeeded(TestEnvironment& environment, std::string_view comma
   const bool names_none = revision.empty() || revision == kWorktree;
   const std::string tag = VersionTag(git_folder, names_none ? "HEAD" : revision).value_or("v0.0.0");
   const std::string name = "git-" + KeyBuilder().Add(tree).Add(tag).Key();
-  const absl::Status made =
+  absl::Status made =
       environment.cache.HasLayer(name) ? absl::OkStatus() : MakeLayer(environment, name, tag);
   if (absl::IsCancelled(made)) return made;
   if (!made.ok() || !environment.AddLayer(name).ok()) return absl::OkStatus();

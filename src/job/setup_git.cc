@@ -72,7 +72,7 @@ std::string DateOfCommit(const Job& job, const std::string& commit, const SetupI
 }
 
 // `url` may be for SSH, or relative to `origin`.
-std::string UrlOverHttp(std::string url, const std::function<std::string()>& origin) {
+std::string UrlOverHttp(const std::string& url, const std::function<std::string()>& origin) {
   static const LazyRE2 kOtherProtocol = {
       R"(^(?:(?:ssh|git)://(?:[^/@]*@)?([^/:]+)(?::\d+)?/|[\w.-]+@([\w.-]+):/?))"};
   static const LazyRE2 kParts = {R"((https?://[^/]+)(/.*))"};

@@ -24,7 +24,7 @@ std::optional<std::string> PlaceInId(std::string_view id, std::string_view folde
                                      const FileTree& base, const FileTree& patched) {
   // Ids start where the runner's settings are, which may be further up.
   for (std::string_view start = folder;; start = Parent(start)) {
-    const std::string place = NormalPath(JoinPath(start, StartOfId(id)));
+    std::string place = NormalPath(JoinPath(start, StartOfId(id)));
     if (IsWithin(place, folder) && StartsWithPlace(id, place, base, patched)) return place;
     if (start.empty()) return std::nullopt;
   }

@@ -49,6 +49,7 @@ std::string LastWordsOf(std::string_view output) {
 
 std::vector<const Installer*> ToolCache::Installers() const {
   std::vector<const Installer*> all;
+  all.reserve(tool_.installers.size() + SharedInstallers().size());
   for (const Installer& installer : tool_.installers) all.push_back(&installer);
   for (const Installer& installer : SharedInstallers()) {
     const bool knows_it =

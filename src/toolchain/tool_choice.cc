@@ -23,15 +23,21 @@ class VersionChooser {
   ToolChoice Choose() {
     Found found;
     if (!need_.channel.empty()) {
-      if ((found = OnChannel(need_.channel)) || (found = sources_.fetch({}, need_.channel)))
-        return {found};
+      found = OnChannel(need_.channel);
+      if (!found) found = sources_.fetch({}, need_.channel);
+      if (found) return {found};
       found = OnChannel(SplitOnce(need_.channel, "-").first);
     } else if (!need_.pin.IsAny()) {
       const VersionRange series = need_.range & VersionRange::SeriesOf(target_, series_);
-      if ((found = Installed(need_.pin)) || (found = Fetched(need_.pin & series))) return {found};
-      if (!(found = Installed(series))) found = Fetched(series);
+      found = Installed(need_.pin);
+      if (!found) found = Fetched(need_.pin & series);
+      if (found) return {found};
+      found = Installed(series);
+      if (!found) found = Fetched(series);
     }
-    if (found || (found = Installed(need_.range)) || (found = FetchedInRange())) {
+    if (!found) found = Installed(need_.range);
+    if (!found) found = FetchedInRange();
+    if (found) {
       const bool fits = need_.channel.empty() && need_.pin.Admits(found->version);
       return {found, fits ? "" : need_.pin_text};
     }

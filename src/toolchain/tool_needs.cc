@@ -17,7 +17,7 @@ std::vector<std::vector<std::string>> WordsByLine(const std::string& text) {
   static const LazyRE2 kWord = {R"((\S+))", RE2::Latin1};
   std::vector<std::vector<std::string>> lines;
   for (const std::string_view line : Lines(text)) {
-    re2::StringPiece rest(line.data(), std::min(line.find('#'), line.size()));
+    re2::StringPiece rest(line.substr(0, line.find('#')));
     std::vector<std::string> words;
     for (std::string word; RE2::FindAndConsume(&rest, *kWord, &word);) words.push_back(word);
     if (!words.empty()) lines.push_back(std::move(words));

@@ -64,7 +64,8 @@ std::vector<Condition> ConstraintsInHead(std::string_view text) {
   while (const auto comment = ConsumeMatch<1>(text, *kComment, RE2::ANCHOR_START)) {
     std::string_view line = (*comment)[0];
     if (ConsumePrefix(line, "go:build ")) return {ExpressionReader(line).ReadAny()};
-    if (!ConsumePrefix(line = Trim(line), "+build ")) continue;
+    line = Trim(line);
+    if (!ConsumePrefix(line, "+build ")) continue;
     const std::string expression =
         ReplaceMatches(ReplaceMatches(Trim(line), *kBlank, "||"), *kComma, "&&");
     old_style.push_back(ExpressionReader(expression).ReadAny());

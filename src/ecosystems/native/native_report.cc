@@ -77,12 +77,12 @@ void NativeReport::ReadSection() {
 
 // The event and the command, and then a function and its place for each frame, innermost first.
 void NativeReport::ReadStack(const std::vector<std::string_view>& fields) {
-  static const LazyRE2 kPlace = {R"((.*?):(\d+)(?: .*)?)"};
+  static const LazyRE2 kFileAndLine = {R"((.*?):(\d+)(?: .*)?)"};
   if (stacks_.size() == kMostAtOnce) stacks_.clear();
   Stack& stack = stacks_[std::string(fields[1])] = {.event = std::string(fields[0])};
   for (size_t i = 2; i + 1 < fields.size(); i += 2) {
     stack.reaches_main |= fields[i] == "main";
-    const auto [path, line] = WholeMatch<2>(fields[i + 1], *kPlace).value_or(Captures<2>());
+    const auto [path, line] = WholeMatch<2>(fields[i + 1], *kFileAndLine).value_or(Captures<2>());
     run_.places().AddFrame({NormalPath(path), NumberIn(line)}, fields[i], stack.frames);
   }
   std::reverse(stack.frames.mutable_frames()->begin(), stack.frames.mutable_frames()->end());

@@ -6,7 +6,7 @@ namespace patchvet::native {
 
 // A tool that names the tests goes before one that does not.
 std::span<const RunnerKind> Runners() {
-  static constexpr RunnerKind kKinds[] = {
+  static constexpr RunnerKind kRunners[] = {
       {.detect = DetectCTest,
        .understands = RunsCTest,
        .make = MakeCTestRunner,
@@ -26,7 +26,7 @@ std::span<const RunnerKind> Runners() {
        .make = MakeMakeRunner},
       {.detect = DetectCMakePrograms, .understands = RunsCTest, .make = MakeCTestRunner},
   };
-  return kKinds;
+  return kRunners;
 }
 
 }  // namespace patchvet::native

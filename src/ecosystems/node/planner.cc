@@ -36,8 +36,8 @@ std::vector<Step> ScriptCandidates(const FileTree& base, std::string_view projec
       steps.push_back(step);
     }
   }
-  std::ranges::stable_sort(steps, {}, [](const Step& step) {
-    return std::pair(!Contains(step.words[2], "unit"), step.words[2].size());
+  std::ranges::sort(steps, {}, [](const Step& step) {
+    return std::tuple(!Contains(step.words[2], "unit"), step.words[2].size(), step.words[2]);
   });
   return steps;
 }

@@ -134,7 +134,8 @@ Rebuild RebuildOf(const ProjectFolder& project) {
       const std::string below =
           package.folder == project.folder ? "" : RelativePath(package.folder, project.folder);
       rebuild.sources.push_back(
-          below.empty() ? glob : below + (glob.starts_with('/') ? "" : "/**/") + glob);
+          below.empty() ? glob
+                        : fmt::format("{}{}{}", below, glob.starts_with('/') ? "" : "/**/", glob));
     }
   }
   if (rebuild.sources.empty()) return rebuild;

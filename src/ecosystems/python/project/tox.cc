@@ -34,7 +34,7 @@ Strings ExpandNames(std::string_view list) {
   static const LazyRE2 kItem = {R"(((?:[^,\n{]|\{[^}]*\})+))"};
   static const LazyRE2 kChoice = {R"((?s)([^{]*)\{([^}]*)\}(.*))"};
   Strings names;
-  re2::StringPiece rest(list.data(), std::min(list.size(), kLongestValue));
+  re2::StringPiece rest(list.substr(0, kLongestValue));
   for (std::string item; RE2::FindAndConsume(&rest, *kItem, &item);) {
     Strings open = {item};
     while (!open.empty() && names.size() + open.size() < kMostEnvironments) {
