@@ -13,6 +13,7 @@
 #include "judge/failures.h"
 #include "project/file_conventions.h"
 #include "project/test_names.h"
+#include "syntax/expressions.h"
 #include "syntax/functions.h"
 
 namespace patchvet {
@@ -41,6 +42,36 @@ std::optional<Site> SiteOfCheck(const syntax::Tree& tree, uint32_t line) {
     if (node.kind().ends_with("_statement")) around = node;
   }
   return around ? evidence::FirstSite(around) : std::nullopt;
+}
+
+// Whether a test that runs to its end must have come to `check`.
+bool IsUnconditional(Node check) {
+  static const LazyRE2 kLeaves = {R"(\b(return|yield|goto)\b)"};
+  const Node test = syntax::EnclosingFunction(check);
+  if (!test || check.parent() != test.Child("body") ||
+      RE2::PartialMatch(test.text().substr(0, check.start() - test.start()), *kLeaves)) {
+    return false;
+  }
+  // Only the runner may stand between the file and the test.
+  size_t calls = 0;
+  for (Node node = test.parent(); node; node = node.parent()) {
+    if (syntax::IsFunction(node) || Contains(node.kind(), "decorat")) return false;
+    calls += syntax::IsCall(node) ? 1 : 0;
+  }
+  return calls <= 1;
+}
+
+// Without a new import, member or call, a patch cannot reach into the runner.
+bool ReachesFurther(const evidence::Source& source) {
+  const auto name_of = [](Node node) -> std::string_view {
+    if (syntax::IsCall(node)) return syntax::Callee(node).name.text();
+    return node.Is(&syntax::Kinds::members) || Contains(node.kind(), "import") ? node.text() : "";
+  };
+  std::set<std::string_view> old = {""};
+  for (const Node node : (source.before ? source.before->root() : Node()).Subtree())
+    old.insert(name_of(node));
+  return std::ranges::any_of(source.tree->root().Subtree(),
+                             [&](Node node) { return !old.contains(name_of(node)); });
 }
 
 class Execution {
@@ -121,6 +152,8 @@ class Execution {
   }
 
   void ProbeChecks() {
+    const bool is_confined = sources_.read.size() == record_.patch.source.size() &&
+                             std::ranges::none_of(sources_.read, ReachesFurther);
     for (const std::string& id : verdict_.tests().fixed()) {
       const std::string file = record_.FileOf(id);
       const auto frames = record_.base.Find(id)->frames() | std::views::reverse;
@@ -132,7 +165,9 @@ class Execution {
       const auto [entry, is_new] = test_files_.try_emplace(file);
       if (is_new) entry->second = ParseTestFile(file);
       if (entry->second == nullptr) continue;
-      if (const std::optional<Site> site = SiteOfCheck(*entry->second, place->line())) {
+      const std::optional<Site> site = SiteOfCheck(*entry->second, place->line());
+      const bool is_outermost = &*place == &frames.back();
+      if (site && !(is_confined && is_outermost && IsUnconditional(site->node))) {
         checks_.push_back({id, &*place, probes_.Mark(file, *site)});
       }
     }

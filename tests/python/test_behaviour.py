@@ -146,6 +146,19 @@ def test_the_check_that_failed_must_be_reached(engine, make_project):
     assert engine.verify(project, project.diff(FIX)).outcome == "ACCEPTED"
 
 
+def test_a_plain_check_needs_a_probe_only_if_the_patch_could_reach_the_runner(engine, make_project):
+    project = make_project({**DICE, TESTS: DICE[TESTS].split('    assert highest("10d')[0]})
+
+    def is_probed(bonus):
+        verdict = engine.verify(
+            project, project.diff({CORE: ("(sides)\n", f"(sides) + {bonus}\n")})
+        )
+        assert verdict.outcome == "ACCEPTED", verdict.feedback
+        return "execution" in [stage.name for stage in verdict.stages]
+
+    assert not is_probed("int(bonus or 0)") and is_probed("round(float(bonus or 0))")
+
+
 def test_a_fix_must_survive_with_the_bases_helper(engine, make_project):
     helper = "def near(got, want):\n    assert abs(got - want) < 1\n"
     test = "from dice.core import highest\nfrom dice.util import near\n\n\ndef test_bonus():\n"

@@ -118,7 +118,7 @@ STEP_DOWNS = {
     "later case": (f"def test_old():\n    {LOOP}\n".replace("7, 5", "7, 44"), "held += 39", None),
     "slower to load": (
         "take(7, 2)\ndef test_old(): pass\n",
-        "now = __import__('time').process_time; end = now() + 1; any(t > end for t in iter(now, 0))",
+        "f = __import__('time').process_time; end = f() + 1; all(t < end for t in iter(f, 0))",
         "test-slower",
     ),
     "more subtests": (SUBTESTS, "return 0", "failure-worse"),
