@@ -95,13 +95,14 @@ TEST_P(SandboxTest, ReadsOnlyItsOwnProcesses) {
                                                      "import time; time.sleep(60)", secret}}));
   const v1::RunResult result = Python(R"py(
 import glob, subprocess
-child = subprocess.Popen(['sleep', '600'])
+child = subprocess.Popen(['sh', '-c', 'echo; read line'], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+child.stdout.readline()  # Until exec has finished, its command line is empty.
 os.symlink('/proc', 'link'); proc = os.open('/proc', os.O_RDONLY)
 for pid in filter(str.isdigit, os.listdir('/proc')):
     for path, folder in (f'/proc/{pid}', None), (pid, proc), (f'link/{pid}', None), (f'/proc/self/root/proc/{pid}', None), (f'/proc/{pid}/task/{pid}', None):
         try: print(os.read(os.open(path + '/cmdline', os.O_RDONLY, dir_fd=folder), 99))
         except OSError: pass
-assert os.read(os.open(f'{child.pid}/cmdline', os.O_RDONLY, dir_fd=proc), 99).startswith(b'sleep')
+assert os.read(os.open(f'{child.pid}/cmdline', os.O_RDONLY, dir_fd=proc), 99).startswith(b'sh')
 assert open('/proc/self/stat').read().startswith(f'{os.getpid()} ')
 assert 'TracerPid:\t0\n' in open('/proc/thread-self/status').read()
 for name in 'cpuinfo', 'meminfo', 'mounts', 'sys/kernel/pid_max', f'{os.getppid()}/stat':
