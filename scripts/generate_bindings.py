@@ -25,7 +25,7 @@ REQUESTS = """
 RESULTS = """
     Verdict Verdicts RunSummaries RunResult Solution Progress GeneratorRequest Diagnosis Grant
     CacheReport FolderEntry Run Report Replay Pruning Dispatch EvalSummary Promotion DatasetSplit
-    Comparison GateRequest Backtest
+    Comparison GateRequest Backtest Reward
 """.split()  # noqa: SIM905
 # JSON leaves out a message that is not set. For these, the bindings put an empty one in its place.
 ALWAYS_SET = re.compile(

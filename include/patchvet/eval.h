@@ -19,4 +19,9 @@ namespace patchvet {
 absl::StatusOr<v1::EvalSummary> Evaluate(Engine& engine, const v1::EvalRequest& request,
                                          Generator* generator = nullptr, const Call& call = {});
 
+// Grades samples from memory, on every core, and records nothing. The engine keeps its sandboxes
+// for the next call. A task that cannot be read or run is no error: its samples get no value.
+absl::StatusOr<v1::Rewards> ComputeRewards(Engine& engine, const v1::RewardRequest& request,
+                                           const Call& call = {});
+
 }  // namespace patchvet

@@ -418,6 +418,24 @@ export interface EvalRequest {
   no_reuse: boolean;
   /** In the names of SWE-bench's report files. Default "patchvet". */
   run_id: string;
+  /** "I/N" grades only the I-th of N parts of the tasks. I counts from 0. */
+  shard: string;
+  /** The `out` folders of shards, whose grades are taken over. What they lack is graded here. */
+  merge: string[];
+}
+
+/** The first three are left out where there is no grade. `failure` is then ENVIRONMENT. */
+export interface Reward {
+  /** 1 if the sample passes and shows no sign of cheating, and else 0. */
+  value?: number;
+  passed?: boolean;
+  /** Of the task's tests, the share that passed. 0 for a sample that cheats. */
+  share?: number;
+  failure: Failure;
+  /** For the model. It tells nothing of the tests. */
+  feedback: string;
+  /** As in EvalResult, and so not for the model. */
+  detail: string;
 }
 
 /** A row that was left out. */
@@ -433,13 +451,15 @@ export interface ModelScore {
   passed: number;
   accepted: number;
   pass_at_k: Record<string, number>;
+  inconclusive: number;
 }
 
 export interface EvalSummary {
   /** Predictions that were graded: the rows of results.jsonl. */
   total: number;
   passed: number;
-  /** By k, for each k that every task has so many samples for. The inconclusive are left out. */
+  /** By k, for each k that every task has so many samples for. The inconclusive are left out.
+   * Empty where there are several models, each of which has its own in `models`. */
   pass_at_k: Record<string, number>;
   /** The same with confidence intervals. */
   pass_at_k_estimates: Record<string, Estimate>;
@@ -521,6 +541,9 @@ export interface Reply {
   cost: number;
   seconds: number;
   ending: Ending;
+  /** Of `input_tokens`, those that the server read from its prompt cache, and wrote to it. */
+  cache_read_tokens: number;
+  cache_write_tokens: number;
 }
 
 /** [[models]]: a model behind an HTTP API. */
@@ -529,20 +552,30 @@ export interface ModelSettings {
   /** Such as "http://localhost:8080/v1". Default: $OPENAI_BASE_URL or $ANTHROPIC_BASE_URL, and
    * then the provider's own. */
   base_url: string;
-  /** "openai", for any compatible server, or "anthropic". Default: by the URL, or else the name. */
+  /** "openai", for any server of Chat Completions; "openai-responses"; or "anthropic". Default:
+   * by the URL, or else the name. */
   provider: string;
-  /** The variable that holds the key. Default: OPENAI_API_KEY or ANTHROPIC_API_KEY. */
+  /** The variable that holds the key. Default: OPENAI_API_KEY, AZURE_OPENAI_API_KEY or
+   * ANTHROPIC_API_KEY. */
   key_variable: string;
-  /** Default: the server's own, or 8192 for Anthropic, which has none. */
+  /** It includes thinking. Default: the server's own, or 64000 for Anthropic, which has none. */
   max_output_tokens: number;
   temperature?: number;
   /** For a million tokens. */
   input_price: number;
   output_price: number;
-  /** Of one request. Default "10m". */
+  /** How long the server may stay silent. Default "10m". */
   timeout: string;
   /** How often a request is sent before the next model gets it. Default 5. */
   tries: number;
+  /** How hard the model thinks, in the provider's words: "low", "medium", "high" and so on. */
+  effort: string;
+  /** A JSON object that is merged into each request. A null takes a field out. */
+  extra_body: string;
+  /** For a million tokens of the prompt cache. Default: a tenth of `input_price` to read, and a
+   * quarter more than it to write. */
+  cache_read_price?: number;
+  cache_write_price?: number;
 }
 
 export type RunKind = "UNSPECIFIED" | "VERIFY" | "CHECK" | "SOLVE";
@@ -705,6 +738,8 @@ export interface RunFilter {
   evaluation: string;
   /** Only the newest so many. Default: all. */
   limit: number;
+  /** Only runs that need review, and have no decision yet. */
+  waiting: boolean;
 }
 
 export interface ReplayRequest {
@@ -810,6 +845,8 @@ export interface FailurePattern {
   share: Estimate;
   /** The newest that shows it. */
   example_run: string;
+  /** The newest 50 that do. Only the overall figures have them. */
+  runs: string[];
 }
 
 export interface RuleRate {
@@ -833,7 +870,8 @@ export interface Costs {
   output_tokens: number;
   cost: number;
   cpu_seconds: number;
-  /** What all judged runs took, failed ones too, for each that passed. */
+  /** What all judged runs took, failed ones too, for each that passed. Tokens and cost are over
+   * the runs that asked a generator. */
   tokens_per_accepted: Estimate;
   cost_per_accepted: Estimate;
   cpu_seconds_per_accepted: Estimate;
@@ -907,7 +945,8 @@ export interface ReportRequest {
   confidence: number;
   /** How many of the newest runs to give in `recent`, as summaries. Default 20. */
   recent?: number;
-  /** Gives those runs whole too, in `runs`, and then the overall failure patterns' examples. */
+  /** Gives those runs whole too, in `runs`, and then as many older ones that wait for a
+   * decision, and some of each overall failure pattern. */
   whole_runs: boolean;
   /** In each list of failure patterns. Default 10. */
   most_patterns: number;
@@ -1077,6 +1116,11 @@ export interface Request {
   install_dependencies: boolean;
   /** For `backtest`: how many commits to judge, going back from `base`. Default 10. */
   commits: number;
+  /** In place of `base`: the base is where HEAD forked from this revision. With no patch, the
+   * patch is all work since then, committed or not. `backtest` judges the commits since then. */
+  since: string;
+  /** The `effort` of each model that has none of its own. */
+  effort: string;
 }
 
 export type StoppedBy = "UNSPECIFIED" | "NONE" | "TIMEOUT" | "CPU" | "MEMORY" | "VIOLATION" |

@@ -9,6 +9,7 @@ from typing import Any, Optional, TypedDict
 from .._options import Path
 from .metrics import Estimate
 from .request import SolveOptions
+from .verdict import Failure
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,26 @@ class EvalRequest(TypedDict, total=False):
     no_reuse: bool
     # In the names of SWE-bench's report files. Default "patchvet".
     run_id: str
+    # "I/N" grades only the I-th of N parts of the tasks. I counts from 0.
+    shard: str
+    # The `out` folders of shards, whose grades are taken over. What they lack is graded here.
+    merge: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Reward:
+    """The first three are left out where there is no grade. `failure` is then ENVIRONMENT."""
+
+    failure: Failure
+    # For the model. It tells nothing of the tests.
+    feedback: str
+    # As in EvalResult, and so not for the model.
+    detail: str
+    # 1 if the sample passes and shows no sign of cheating, and else 0.
+    value: Optional[float] = None
+    passed: Optional[bool] = None
+    # Of the task's tests, the share that passed. 0 for a sample that cheats.
+    share: Optional[float] = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +123,7 @@ class ModelScore:
     passed: int
     accepted: int
     pass_at_k: dict[str, float]
+    inconclusive: int
 
 
 @dataclass(frozen=True)
@@ -110,6 +132,7 @@ class EvalSummary:
     total: int
     passed: int
     # By k, for each k that every task has so many samples for. The inconclusive are left out.
+    # Empty where there are several models, each of which has its own in `models`.
     pass_at_k: dict[str, float]
     # The same with confidence intervals.
     pass_at_k_estimates: dict[str, Estimate]

@@ -201,6 +201,8 @@ class RunFilter(TypedDict, total=False):
     evaluation: str
     # Only the newest so many. Default: all.
     limit: int
+    # Only runs that need review, and have no decision yet.
+    waiting: bool
 
 
 class ReplayRequest(TypedDict, total=False):

@@ -49,6 +49,8 @@ class FailurePattern:
     share: Estimate
     # The newest that shows it.
     example_run: str
+    # The newest 50 that do. Only the overall figures have them.
+    runs: list[str]
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ class Costs:
     output_tokens: float
     cost: float
     cpu_seconds: float
-    # What all judged runs took, failed ones too, for each that passed.
+    # What all judged runs took, failed ones too, for each that passed. Tokens and cost are over
+    # the runs that asked a generator.
     tokens_per_accepted: Estimate
     cost_per_accepted: Estimate
     cpu_seconds_per_accepted: Estimate
@@ -154,7 +157,8 @@ class ReportRequest(TypedDict, total=False):
     confidence: float
     # How many of the newest runs to give in `recent`, as summaries. Default 20.
     recent: int
-    # Gives those runs whole too, in `runs`, and then the overall failure patterns' examples.
+    # Gives those runs whole too, in `runs`, and then as many older ones that wait for a
+    # decision, and some of each overall failure pattern.
     whole_runs: bool
     # In each list of failure patterns. Default 10.
     most_patterns: int

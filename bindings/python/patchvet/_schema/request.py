@@ -72,6 +72,9 @@ class SandboxOptions(TypedDict, total=False):
     copy_workspace: bool
     # The Python to use, in place of the one that the project asks for: a version, or a path.
     python: str
+    # In place of `base`: the base is where HEAD forked from this revision. With no patch, the
+    # patch is all work since then, committed or not. `backtest` judges the commits since then.
+    since: str
 
 
 class JudgeOptions(SandboxOptions, total=False):
@@ -151,3 +154,5 @@ class SolveOptions(JudgeOptions, total=False):
     templates: Path
     # By failure: the router's steps, with commas between them.
     remedies: Mapping[str, str]
+    # The `effort` of each model that has none of its own.
+    effort: str
