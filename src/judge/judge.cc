@@ -241,6 +241,11 @@ Judgement Judge(const Trial& trial) {
     }
   }
   Suite suite(trial, *std::move(named));
+  if (!trial.affected && !trial.fail_fast) {
+    // The base's results seldom change how the patch is split.
+    SplitPatch guess = SplitByRole(trial, Results());
+    suite.StartAhead({std::move(guess.source), guess.touches_tests ? trial.changes : ChangeSet()});
+  }
   const auto judge = [&] {
     Judgement judgement;
     judgement.found.set_scope(trial.select.empty() ? v1::Scope::FULL : v1::Scope::SUBSET);

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "judge/reach.h"
 #include "project/file_conventions.h"
+#include "project/test_names.h"
 
 namespace patchvet {
 namespace {
@@ -72,6 +73,27 @@ const FileChange* ChangeBeyondOneFile(const Suite& suite, const Results& base,
   return found != patch.tests.end() ? &*found : nullptr;
 }
 
+// The test files that are named after a changed file, where they are a small part of the run.
+std::optional<Selection> NamedAfterTheChange(const Suite& suite, const Results& base,
+                                             const SplitPatch& patch) {
+  if (!suite.trial().runner.CanSelect()) return std::nullopt;
+  Ids subjects;
+  for (const FileChange& change : patch.source) subjects.insert(SubjectName(change.path));
+  Selection selection;
+  double theirs = 0;
+  double others = 0;
+  for (const auto& [id, result] : base.tests()) {
+    const bool is_near = Passes(result) && subjects.contains(SubjectName(base.FileOf(id)));
+    (is_near ? theirs : others) += result.seconds();
+    if (is_near) selection.exact.push_back(id);
+  }
+  const double whole = base.run().run().seconds();
+  const double cost = theirs + std::max(whole - theirs - others, 0.0);  // With starting.
+  if (selection.exact.empty() || selection.exact.size() > kMostLikeliest || cost > whole / 4)
+    return std::nullopt;
+  return selection;
+}
+
 Affected All(std::string_view reason) {
   return {.remark = fmt::format("all the tests were run: {}", reason)};
 }
@@ -84,9 +106,10 @@ absl::StatusOr<std::optional<Selection>> LikeliestToFail(Suite& suite, const Res
   for (const auto& [id, result] : base.tests()) seconds += result.seconds();
   // Tracing takes a run of the suite, which pays only for a base that is used again.
   if (patch.touches_tests || !suite.trial().environment.fast || !suite.HasRecalled() ||
-      seconds < kShortestSuiteSeconds || !CanTrace(suite, base)) {
+      seconds < kShortestSuiteSeconds) {
     return std::nullopt;
   }
+  if (!CanTrace(suite, base)) return NamedAfterTheChange(suite, base, patch);
   ASSIGN_OR_RETURN(const Results traced, Trace(suite, Tracing::kFirstCalls));
   std::vector<std::pair<double, std::string_view>> by_time;
   const Reaching reaching = TestsReaching(traced.run().reach(), patch.source);

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "base/hash.h"
+#include "base/idle_cores.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "judge/failures.h"
@@ -223,12 +224,51 @@ Suite::Run Suite::WithoutRandomIds(Run run) const {
   return run;
 }
 
+std::string Suite::CacheNameOf(const Run& run) const {
+  return fmt::format("results-{}-{}", KeyOf(run.selection.value_or(selection())),
+                     static_cast<int>(run.tracing));
+}
+
+void Suite::StartAhead(std::vector<ChangeSet> patches) {
+  const TestEnvironment& environment = trial_.environment;
+  // Runs that reach a host may share a database there.
+  if (!environment.fast || environment.rebuild || !environment.policy.allow_hosts.empty() ||
+      !trial_.runner.IsSerial()) {
+    return;
+  }
+  std::erase(patches, ChangeSet());
+  if (!patches.empty() && environment.cache.Get(CacheNameOf({.selection = DefaultSelection()})))
+    patches.erase(patches.begin());
+  for (ChangeSet& changes : patches) {
+    std::shared_ptr<const void> core = TakeIdleCore();
+    if (!core) return;
+    RunAhead& ahead = ahead_->emplace_back(RunAhead{KeyOf(selection()), std::move(changes)});
+    const Run run{.changes = &ahead.changes, .canary = true};
+    ahead.task = std::make_unique<BackgroundRun>(
+        environment.stop, [this, run, core = std::move(core),
+                           its = EnvironmentFor(run)](std::stop_token stop) mutable {
+          const std::shared_ptr<const void> held = std::move(core);
+          its.stop = std::move(stop);
+          return Execute(run, its, false);
+        });
+  }
+}
+
+std::optional<SuiteRun> Suite::AwaitRunAhead(const Run& run) {
+  const auto found = std::ranges::find(*ahead_, *run.changes, &RunAhead::changes);
+  if (found == ahead_->end() || found->key != KeyOf(selection())) return std::nullopt;
+  absl::StatusOr<SuiteRun> done = found->task->Await();
+  ahead_->erase(found);
+  // What the sandbox tolerates goes by the base, which had not run.
+  if (!done.ok() || EndingEscape(done->run()) != nullptr) return std::nullopt;
+  return *std::move(done);
+}
+
 absl::StatusOr<Results> Suite::RecallOrMeasure(const Run& run) {
   if (trial_.environment.stop.stop_requested()) return Cancelled();
   const Stopwatch stopwatch;
   const Cache& cache = trial_.environment.cache;
-  const std::string name = fmt::format("results-{}-{}", KeyOf(run.selection.value_or(selection())),
-                                       static_cast<int>(run.tracing));
+  const std::string name = CacheNameOf(run);
   // A stale trace only makes more tests run.
   const bool traced = run.tracing != Tracing::kNone;
   const bool afresh = distrusts_cache_ && !traced;
@@ -255,7 +295,6 @@ absl::StatusOr<Results> Suite::RecallOrMeasure(const Run& run) {
 }
 
 absl::StatusOr<Results> Suite::MeasureOnce(const Run& run) {
-  if (!recalled_ && !distrusts_cache_) return Measure(run);
   const std::string key = KeyBuilder()
                               .Add(KeyOf(selection()))
                               .Add(run.fail_fast_except ? "fail fast" : "")
@@ -268,10 +307,13 @@ absl::StatusOr<Results> Suite::MeasureOnce(const Run& run) {
     return kept != kept_runs_->end() ? Take(run, kept->suite_run) : Measure(run);
   }
   const Stopwatch stopwatch;
-  ASSIGN_OR_RETURN(SuiteRun suite_run, Execute(run, EnvironmentFor(run), true));
+  std::optional<SuiteRun> ahead = AwaitRunAhead(run);
+  ASSIGN_OR_RETURN(SuiteRun suite_run, ahead ? absl::StatusOr<SuiteRun>(*std::move(ahead))
+                                             : Execute(run, EnvironmentFor(run), true));
   AddStage(run, stopwatch.Seconds(), &suite_run);
   // What the sandbox tolerates goes by the base.
-  if (std::ranges::count(suite_run.run().violations(), "escape", &v1::Violation::rule) == 0) {
+  if (recalled_ &&
+      std::ranges::count(suite_run.run().violations(), "escape", &v1::Violation::rule) == 0) {
     kept_runs_->push_back({key, *run.changes, suite_run});
   }
   return Take(run, std::move(suite_run));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <memory>
 #include <optional>
 #include <set>
@@ -72,6 +73,8 @@ class Suite {
   // Starts none where runs are heavy.
   EarlyRuns StartEarly(const std::vector<Run>& runs) const;
 
+  // Of the whole runs that are to come, starts all but the next on idle cores, for MeasureOnce.
+  void StartAhead(std::vector<ChangeSet> patches);
   // A run of the base, or what the cache has of one.
   absl::StatusOr<Results> RecallOrMeasure(const Run& run);
 
@@ -129,6 +132,15 @@ class Suite {
     SuiteRun suite_run;
   };
 
+  struct RunAhead {
+    std::string key;
+    ChangeSet changes;
+    std::unique_ptr<BackgroundRun> task;
+  };
+
+  // Empty unless one was started that is as good as a run made now.
+  std::optional<SuiteRun> AwaitRunAhead(const Run& run);
+  std::string CacheNameOf(const Run& run) const;
   bool IsOfTheBase(const Run& run) const;
   std::chrono::duration<double> LeastPatience() const;
   // It changes nothing of this object, so that several threads may call it.
@@ -158,6 +170,8 @@ class Suite {
   std::set<std::pair<std::string, std::string>> denied_on_base_;
   std::vector<v1::Violation> escapes_;
   v1::TestResult traced_hang_;
+  // Last, since they use the rest until they are stopped.
+  std::shared_ptr<std::list<RunAhead>> ahead_ = std::make_shared<std::list<RunAhead>>();
 };
 
 }  // namespace patchvet

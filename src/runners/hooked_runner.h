@@ -22,6 +22,7 @@ struct Hooks {
   bool list_on_request = false;
   // They say nothing in a process that has no selected test.
   bool may_stay_silent = false;
+  bool is_serial = false;
   // The name under which the output may show the canary test.
   std::string_view canary;
   // The default takes files of tests from the base, and has the runners' settings reviewed.
@@ -37,6 +38,7 @@ class HookedRunner : public CommandRunner {
       : CommandRunner(choice, std::move(text), std::move(invocation)), hooks_(hooks) {}
 
   bool IdsArePaths() const override { return hooks_.ids_are_paths; }
+  bool IsSerial() const override { return hooks_.is_serial; }
   bool TracesOnlyReruns() const override { return true; }
   FileRole RoleOf(const FileChange& change, const FileTree& base) const override;
 

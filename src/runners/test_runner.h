@@ -102,6 +102,9 @@ class TestRunner {
   // Whether only a run with a `timeout` of its own can say where a test hangs.
   virtual bool TracesOnlyReruns() const { return false; }
 
+  // Whether a run takes one core and builds nothing, so that another may go beside it.
+  virtual bool IsSerial() const { return false; }
+
   // Whether it heeds RunRequest::tracing.
   virtual bool CanTraceCalls() const { return false; }
 

@@ -67,6 +67,7 @@ FileRole RoleOfFile(const FileChange& change, std::string_view project, const Fi
 constexpr Hooks kHooks = {.variable = "RUBYOPT",
                           .option = "-r{}/patchvet_ruby.rb",
                           .ids_are_paths = true,
+                          .is_serial = true,
                           .role_of = RoleOfFile};
 
 absl::StatusOr<std::unique_ptr<TestRunner>> MakeRubyRunner(const RunnerChoice& choice,

@@ -113,6 +113,7 @@ class PytestRunner final : public CommandRunner {
 
   bool IdsArePaths() const override { return true; }
   bool TracesOnlyReruns() const override { return true; }
+  bool IsSerial() const override { return true; }
   bool CanTraceCalls() const override { return true; }
 
   std::optional<File> WithBaseParts(const FileChange& change) const override {

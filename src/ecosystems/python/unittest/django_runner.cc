@@ -38,6 +38,7 @@ FileRole DjangoRoleOf(const FileChange& change, std::string_view project, const 
 
 constexpr Hooks kDjangoHooks = {
     .list_on_request = true,
+    .is_serial = true,
     .role_of = DjangoRoleOf,
     .before_run = [](ProtocolRun& run) { AddOrders(run, {run.collector.environment().project}); },
     .after_run = RefineFailures,

@@ -19,6 +19,7 @@ const LazyRE2 kModuleOption = {R"((\s)-m\s*unittest(\s|$|[;&|)]))"};
 
 constexpr Hooks kUnittestHooks = {
     .list_on_request = true,
+    .is_serial = true,
     .role_of = UnittestRoleOf,
     .before_run = [](ProtocolRun& run) { AddOrders(run, {run.collector.environment().project}); },
     .after_run = RefineFailures,
