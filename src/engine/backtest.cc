@@ -23,6 +23,7 @@ absl::StatusOr<v1::Verdict> JudgeCommit(Resources& resources, Project& project, 
   if (changes.empty()) return NotFound("it changes no file");
   ASSIGN_OR_RETURN(const std::string diff, RenderDiff(changes));
   request.clear_commits();
+  request.clear_since();
   request.set_base(commit.parent);
   request.add_labels("backtest");
   ASSIGN_OR_RETURN(Verification result,
@@ -90,11 +91,14 @@ absl::StatusOr<v1::Backtest> Engine::Backtest(
   return Guarded([&]() -> absl::StatusOr<v1::Backtest> {
     RETURN_IF_ERROR(CheckFields(request, v1::JobKind::BACKTEST));
     ASSIGN_OR_RETURN(const Job newest, Job::Open(*resources_, request, call.stop));
+    const std::string since = request.since().empty() ? "" : newest.revision;
+    const uint32_t count = request.commits() != 0 ? request.commits()
+                           : since.empty()        ? kDefaultCommits
+                                                  : INT32_MAX;
     ASSIGN_OR_RETURN(
         const std::vector<LoggedCommit> commits,
         LastCommits(newest.place().git_folder, request.base().empty() ? "HEAD" : request.base(),
-                    newest.place().folder,
-                    request.commits() == 0 ? kDefaultCommits : request.commits()));
+                    newest.place().folder, count, since));
     v1::Backtest all;
     for (size_t i = 0; i < commits.size() && !all.cancelled(); ++i) {
       Call numbered = call;

@@ -160,7 +160,8 @@ absl::StatusOr<int> Program::Run(int argc, char** argv) {
   try {
     app_->parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::ParseError& error) {
-    return app_->exit(error) == 0 ? 0 : kExitBadCall;
+    if (error.get_exit_code() == 0) return app_->exit(error);
+    return InvalidArgument("{}\nRun with --help for more information.", error.what());
   }
   const CLI::App* chosen = app_;
   while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();

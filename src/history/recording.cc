@@ -59,12 +59,11 @@ std::string ModelOf(const v1::Solution& solution, const v1::Request& request) {
 }  // namespace
 
 v1::RunBase BaseOf(const Job& job) {
-  const bool is_head = job.base_is_worktree || job.request.base().empty();
   v1::RunBase base;
   base.set_root(job.place().root);
   base.set_folder(job.place().folder);
-  base.set_commit(job.project->CommitOf(is_head ? "HEAD" : job.request.base(),
-                                        job.base_is_worktree ? nullptr : job.base.get()));
+  base.set_commit(
+      job.project->CommitOf(job.revision, job.base_is_worktree ? nullptr : job.base.get()));
   base.set_tree(git::Hex(job.base->id()));
   base.set_worktree(job.base_is_worktree);
   return base;
@@ -104,6 +103,7 @@ Recorder::Recorder(const Job& job, const GivenTests& tests, const Call& call,
 absl::Status Recorder::TakeRequest(const Job& job, const GivenTests& tests) {
   v1::Request& request = *shared_.mutable_request() = job.request;
   request.set_repo(job.place().Path());
+  request.clear_since();
   if (job.base_is_worktree) {
     request.set_base(std::string(kWorktree));
   } else if (request.base().empty() || request.base() == "HEAD") {

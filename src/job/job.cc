@@ -8,6 +8,7 @@
 #include "job/rebuild.h"
 #include "job/setup.h"
 #include "job/tools.h"
+#include "snapshot/git_program.h"
 #include "snapshot/image.h"
 
 namespace patchvet {
@@ -31,7 +32,8 @@ void GrantRegistriesOfSuite(Job& job) {
 
 absl::StatusOr<std::shared_ptr<Project>> OpenProject(Resources& resources,
                                                      const v1::Request& request) {
-  if (Contains(request.repo() + request.base() + request.config() + request.test_patch(),
+  if (Contains(request.repo() + request.base() + request.since() + request.config() +
+                   request.test_patch(),
                {"\0", 1})) {
     return InvalidArgument("a path or revision in the request holds a NUL byte");
   }
@@ -57,13 +59,19 @@ absl::StatusOr<Job> Job::OpenUngranted(Resources& resources, const v1::Request& 
                                        const std::stop_token& stop) {
   Job job{resources, request, stop};
   ASSIGN_OR_RETURN(job.project, OpenProject(resources, request));
-  const std::string revision = request.base().empty() ? "HEAD" : request.base();
+  std::string revision = request.base().empty() ? "HEAD" : request.base();
+  if (!request.since().empty()) {
+    if (!request.base().empty()) return InvalidArgument("give either `base` or `since`, not both");
+    ASSIGN_OR_RETURN(revision, ForkPoint(job.place().git_folder, request.since()));
+  }
   if (revision == "HEAD") {
     ASSIGN_OR_RETURN(job.base, job.project->Head());
   }
   if (job.base == nullptr) {
     job.base_is_worktree = revision == "HEAD" || revision == kWorktree;
     ASSIGN_OR_RETURN(job.base, job.project->Resolve(revision, stop));
+    if (!job.base_is_worktree && !job.project->CommitOf(revision, nullptr).empty())
+      job.revision = revision;
   }
   if (job.base->Mode(job.place().folder) != FileMode::kFolder) {
     return InvalidArgument("there is no folder {} in the revision `{}`", job.place().folder,
@@ -76,7 +84,7 @@ absl::StatusOr<Job> Job::OpenUngranted(Resources& resources, const v1::Request& 
 }
 
 absl::StatusOr<Job> Job::With(const v1::Request& other, const std::stop_token& other_stop) const {
-  Job job{resources, other, other_stop, project, base, base_is_worktree};
+  Job job{resources, other, other_stop, project, base, base_is_worktree, revision};
   ASSIGN_OR_RETURN(job.settings,
                    ReadJobSettings(other, resources.options(), project->place(), *base));
   RETURN_IF_ERROR(job.settings.refusal);
@@ -101,7 +109,7 @@ Job Job::WithPlan(Plan other) const {
 
 absl::StatusOr<Job> Job::ForSuite(std::string folder, const Ecosystem* of,
                                   const v1::Request& other) const {
-  Job job{resources, other, stop, project, base, base_is_worktree, settings, gates};
+  Job job{resources, other, stop, project, base, base_is_worktree, revision, settings, gates};
   job.layered_folders = layered_folders;
   job.opened = opened;
   job.ecosystem = of;

@@ -80,6 +80,7 @@ struct Job {
   std::shared_ptr<Project> project;
   Project::SnapshotPtr base;
   bool base_is_worktree = false;
+  std::string revision = "HEAD";  // Of the base's commit, or of the one that its files stem from.
   JobSettings settings;
   GateSet gates = resources.gates();
   // Dependency folders, absolute, that the caller brings as a layer in place of the host's.

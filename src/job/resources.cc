@@ -1,12 +1,12 @@
 #include "job/resources.h"
 
-#include <sched.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "base/background.h"
 #include "base/file_system.h"
+#include "base/idle_cores.h"
 #include "base/path.h"
 #include "config/grants.h"
 #include "job/calls.h"
@@ -17,12 +17,7 @@
 namespace patchvet {
 namespace {
 
-size_t UsableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
-std::string StateFolder(const v1::EngineOptions& options, const Cache& cache) {
+std::string StateFolderOf(const v1::EngineOptions& options, const Cache& cache) {
   std::string folder =
       options.home().empty() ? UserFolder("XDG_STATE_HOME", ".local/state") : options.home();
   // A home folder that is read-only, as in many containers, has its cache elsewhere.
@@ -37,8 +32,9 @@ std::string Resolved(const std::string& path) {
 }
 
 std::string StorePath(const v1::EngineOptions& options, const Cache& cache) {
-  const std::string path =
-      options.store().empty() ? JoinPath(StateFolder(options, cache), "runs.db") : options.store();
+  const std::string path = options.store().empty()
+                               ? JoinPath(StateFolderOf(options, cache), "runs.db")
+                               : options.store();
   return Resolved(AbsolutePath(path, RealPath(".").value_or("/")));
 }
 
@@ -89,6 +85,7 @@ Resources::Resources(v1::EngineOptions options, Cache cache,
 // Ending a sandbox is mostly waiting for its processes, so all are ended at once.
 Resources::~Resources() {
   janitor_.Stop();
+  kept_.Clear();
   const auto end_in_parallel = [this] {
     for (auto& entry : sandboxes_.Clear()) {
       sandbox_enders_.push_back(
@@ -99,9 +96,11 @@ Resources::~Resources() {
   Guarded(end_in_parallel).IgnoreError();  // Without threads, they end in turn.
 }
 
+std::string Resources::StateFolder() const { return StateFolderOf(options_, cache_); }
+
 std::string Resources::AuditLog() const {
   if (!options_.audit_log().empty()) return options_.audit_log();
-  return JoinPath(StateFolder(options_, cache_), "audit.jsonl");
+  return JoinPath(StateFolder(), "audit.jsonl");
 }
 
 absl::StatusOr<std::shared_ptr<Project>> Resources::ProjectAt(const ProjectPlace& place) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <memory>
 #include <string>
 #include <thread>
@@ -26,6 +27,7 @@ class Resources {
 
   // Lets go of what no call is using, so that its cache entries can be evicted.
   void ReleaseIdle() {
+    kept_.Clear();
     sandboxes_.Clear();
     projects_.Clear();
   }
@@ -36,6 +38,22 @@ class Resources {
   // `variant` tells apart sandboxes with one view whose preloaded programs would differ.
   absl::StatusOr<std::shared_ptr<SharedSandbox>> SandboxFor(HostView view, std::string variant);
 
+  // For what a layer above keeps from call to call. `key` must tell its type too.
+  template <typename T, typename Make>
+  absl::StatusOr<std::shared_ptr<T>> Keep(const std::string& key, Make make) {
+    const auto is_usable = [](const std::any& it) {
+      return std::any_cast<const std::shared_ptr<T>&>(it)->IsUsable();
+    };
+    const auto wrap = [&]() -> absl::StatusOr<std::shared_ptr<std::any>> {
+      ASSIGN_OR_RETURN(std::shared_ptr<T> made, make());
+      return std::make_shared<std::any>(std::move(made));
+    };
+    ASSIGN_OR_RETURN(const std::shared_ptr<std::any> kept, kept_.Get(key, is_usable, wrap));
+    return std::any_cast<std::shared_ptr<T>>(*kept);
+  }
+
+  // For what is neither cache nor settings.
+  std::string StateFolder() const;
   std::string AuditLog() const;
 
   const v1::EngineOptions& options() const { return options_; }
@@ -57,6 +75,7 @@ class Resources {
   store::RunStore store_;
   RecentlyUsed<ProjectPlace, Project> projects_{kProjectsKept};
   RecentlyUsed<std::pair<HostView, std::string>, SharedSandbox> sandboxes_{kSandboxesKept};
+  RecentlyUsed<std::string, std::any> kept_{kSandboxesKept};
   std::jthread filter_builder_;
 };
 

@@ -88,9 +88,7 @@ std::string UrlOverHttp(const std::string& url, const std::function<std::string(
 }  // namespace
 
 std::string ResolutionDate(const Job& job, const SetupInputs& inputs) {
-  const std::string& named = job.request.base();
-  const std::string commit =
-      job.project->CommitOf(named.empty() || named == kWorktree ? "HEAD" : named, nullptr);
+  const std::string commit = job.project->CommitOf(job.revision, nullptr);
   if (commit.empty()) return "";
   KeyBuilder key;
   key.Add(commit).Add(git::Hex(job.base->id())).Add(job.SetupFolder());

@@ -120,9 +120,22 @@ std::string CommitWithGit(const std::string& git_folder, const std::string& revi
   return named.ok() ? std::string(Trim(*named)) : "";
 }
 
+absl::StatusOr<std::string> ForkPoint(const std::string& git_folder, const std::string& revision) {
+  const std::string other = git_folder.empty() ? "" : CommitWithGit(git_folder, revision);
+  if (other.empty()) return InvalidArgument("`{}` names no commit of a git repository", revision);
+  const absl::StatusOr<std::string> found = AskGit(git_folder, {"merge-base", "HEAD", other});
+  if (found.ok()) return std::string(Trim(*found));
+  if (!absl::IsNotFound(found.status())) return InvalidArgument("{}", Message(found.status()));
+  return InvalidArgument(
+      "HEAD and `{}` have no commit in common; a shallow clone gets its history by `git fetch "
+      "--unshallow`",
+      revision);
+}
+
 absl::StatusOr<std::vector<LoggedCommit>> LastCommits(const std::string& git_folder,
                                                       const std::string& revision,
-                                                      const std::string& folder, uint32_t count) {
+                                                      const std::string& folder, uint32_t count,
+                                                      const std::string& since) {
   const std::string newest = git_folder.empty() ? "" : CommitWithGit(git_folder, revision);
   if (newest.empty()) return InvalidArgument("`{}` names no commit of a git repository", revision);
   // Unlike `log`, it heeds no setting that names a program.
@@ -130,7 +143,8 @@ absl::StatusOr<std::vector<LoggedCommit>> LastCommits(const std::string& git_fol
       const std::string log,
       AskGit(git_folder,
              {"rev-list", "--first-parent", "--min-parents=1", fmt::format("--max-count={}", count),
-              "--format=%H%x00%P%x00%s", newest, "--", ":(top,literal)" + folder}));
+              "--format=%H%x00%P%x00%s", since.empty() ? newest : since + ".." + newest, "--",
+              ":(top,literal)" + folder}));
   std::vector<LoggedCommit> commits;
   for (const std::string_view line : Lines(log)) {
     const std::vector<std::string_view> fields = Split(line, '\0');
@@ -139,6 +153,7 @@ absl::StatusOr<std::vector<LoggedCommit>> LastCommits(const std::string& git_fol
                        std::string(fields[2])});
   }
   if (!commits.empty()) return commits;
+  if (!since.empty()) return InvalidArgument("nothing has been committed since {:.9}", since);
   return InvalidArgument(
       "no commit up to `{}` has a parent to be judged against; a shallow clone "
       "gets its history by `git fetch --unshallow`",

@@ -32,6 +32,9 @@ absl::StatusOr<std::optional<git_oid>> ImportWithGit(const std::string& git_fold
 // The id of the commit that `revision` names there; empty if there is none.
 std::string CommitWithGit(const std::string& git_folder, const std::string& revision);
 
+// The id of the newest commit that both HEAD and `revision` have in their history.
+absl::StatusOr<std::string> ForkPoint(const std::string& git_folder, const std::string& revision);
+
 struct LoggedCommit {
   std::string id;
   std::string parent;  // The first.
@@ -39,10 +42,11 @@ struct LoggedCommit {
 };
 
 // Up to `count` commits that have a parent and change `folder`, from `revision` back along first
-// parents. InvalidArgument if there is none.
+// parents, as far as the commit `since`. InvalidArgument if there is none.
 absl::StatusOr<std::vector<LoggedCommit>> LastCommits(const std::string& git_folder,
                                                       const std::string& revision,
-                                                      const std::string& folder, uint32_t count);
+                                                      const std::string& folder, uint32_t count,
+                                                      const std::string& since = "");
 
 // The nearest tag with a digit in its name that `revision` has in its history, if there is one.
 std::optional<std::string> VersionTag(const std::string& git_folder, const std::string& revision);

@@ -132,6 +132,10 @@ absl::StatusOr<Project::SnapshotPtr> Project::Resolve(const std::string& revisio
   if (revision != kWorktree) {
     ASSIGN_OR_RETURN(const std::optional<git_oid> tree, FindTree(revision));
     if (tree) return Remember(*tree);
+    // Working files that an earlier call has seen.
+    if (revision.size() == GIT_OID_HEXSZ) {
+      if (absl::StatusOr<SnapshotPtr> seen = WithTree(revision); seen.ok()) return seen;
+    }
     if (revision != "HEAD") {
       return InvalidArgument("there is no revision `{}` in {}{}", revision, place_.root,
                              place_.git_folder.empty() ? ", which is not a git repository" : "");

@@ -46,7 +46,8 @@ class Project {
   // The last commit's files; null for a plain folder, or before the first commit.
   absl::StatusOr<SnapshotPtr> Head();
 
-  // The files of a revision, or of kWorktree. Where there is no commit, "HEAD" is kWorktree.
+  // The files of a revision, of a tree in the cache, or of kWorktree. Where there is no commit,
+  // "HEAD" is kWorktree.
   absl::StatusOr<SnapshotPtr> Resolve(const std::string& revision, const std::stop_token& stop);
 
   // The working files. Past `limits` it is no error, but a snapshot whose finding says so.
