@@ -3,6 +3,7 @@
 
 #include "base/status.h"
 #include "base/text.h"
+#include "generator/spending.h"
 #include "patchvet/generator.h"
 
 namespace patchvet {
@@ -18,26 +19,31 @@ class Rotation final : public Generator {
     std::optional<v1::Reply> refusal;
     std::vector<std::string> faults;
     bool too_long = false;
+    v1::Reply lost;
     for (size_t i = 0; i < generators_.size(); ++i) {
       const size_t turn = (std::max(request.candidate(), 1U) - 1 + i) % generators_.size();
       absl::StatusOr<v1::Reply> reply = generators_[turn]->Generate(request, stop);
       if (stop.stop_requested()) return Cancelled();
       if (!reply.ok()) {
         too_long |= absl::IsOutOfRange(reply.status());
+        AddSpending(SpendingOf(reply.status()).value_or(v1::Reply()), lost);
         faults.emplace_back(Message(reply.status()));
         continue;
       }
-      if (refusal) {  // It was paid for too.
-        reply->set_input_tokens(reply->input_tokens() + refusal->input_tokens());
-        reply->set_output_tokens(reply->output_tokens() + refusal->output_tokens());
-        reply->set_cost(reply->cost() + refusal->cost());
-      }
+      // They were paid for too.
+      AddSpending(refusal.value_or(v1::Reply()), *reply);
+      AddSpending(std::exchange(lost, {}), *reply);
       if (reply->ending() != v1::Ending::REFUSED) return reply;
       refusal = *std::move(reply);
     }
-    if (refusal) return *std::move(refusal);
-    return Error(too_long ? absl::StatusCode::kOutOfRange : absl::StatusCode::kUnavailable, "{}",
-                 faults.empty() ? "there is no generator" : Join(faults, "; "));
+    if (refusal) {
+      AddSpending(lost, *refusal);
+      return *std::move(refusal);
+    }
+    return WithSpending(
+        Error(too_long ? absl::StatusCode::kOutOfRange : absl::StatusCode::kUnavailable, "{}",
+              faults.empty() ? "there is no generator" : Join(faults, "; ")),
+        lost);
   }
 
  private:

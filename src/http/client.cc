@@ -81,7 +81,8 @@ std::optional<Document> Response::Json() const {
   return JsonShape::Of(body).IsModest() ? ParseJson(ToValidUtf8(body)) : std::nullopt;
 }
 
-absl::StatusOr<Response> Send(const Request& request, const std::stop_token& stop) {
+absl::StatusOr<Response> Send(const Request& request, const std::stop_token& stop,
+                              Response* partial) {
   RETURN_IF_ERROR(Curl::Get().status);
   const Channel channel = ChannelOf(request.url);
   const bool has_key = HoldsCredentials(request.url) || std::ranges::any_of(request.headers, IsKey);
@@ -114,7 +115,12 @@ absl::StatusOr<Response> Send(const Request& request, const std::stop_token& sto
   }
   set(CURLOPT_USERAGENT, "patchvet");
   set(CURLOPT_NOSIGNAL, 1L);
-  set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
+  set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()) * (request.streams ? 12 : 1));
+  if (request.streams) {
+    set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    set(CURLOPT_LOW_SPEED_TIME,
+        static_cast<long>(std::chrono::ceil<std::chrono::seconds>(request.timeout).count()));
+  }
   set(CURLOPT_CONNECTTIMEOUT_MS, kConnectMilliseconds);
   set(CURLOPT_TCP_KEEPALIVE, 1L);  // A model may think for minutes, and idle connections get cut.
   set(CURLOPT_ERRORBUFFER, detail.data());
@@ -132,12 +138,16 @@ absl::StatusOr<Response> Send(const Request& request, const std::stop_token& sto
 
   const CURLcode code = curl.easy_perform(owned.get());
   if (stop.stop_requested()) return Cancelled();
+  curl.easy_getinfo(owned.get(), CURLINFO_RESPONSE_CODE, &response.status);
   if (code != CURLE_OK) {
+    curl_off_t sent = 0;
+    curl.easy_getinfo(owned.get(), CURLINFO_SIZE_UPLOAD_T, &sent);
+    response.timed_out = code == CURLE_OPERATION_TIMEDOUT && sent > 0;
+    if (partial != nullptr) *partial = std::move(response);
     return Error(
         MayPass(code) ? absl::StatusCode::kUnavailable : absl::StatusCode::kFailedPrecondition,
         "{}", detail[0] != 0 ? detail.data() : curl.easy_strerror(code));
   }
-  curl.easy_getinfo(owned.get(), CURLINFO_RESPONSE_CODE, &response.status);
   return response;
 }
 

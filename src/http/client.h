@@ -27,12 +27,14 @@ struct Request {
   std::string body;
   std::chrono::milliseconds timeout = std::chrono::minutes(1);
   std::string method = "POST";  // A GET has no body.
+  bool streams = false;         // `timeout` is then for each silence, and twelve times it for all.
 };
 
 struct Response {
   long status = 0;
   Headers headers;
   std::string body;
+  bool timed_out = false;  // After the server had taken the request.
 
   // How long the server asks to be left alone.
   std::optional<std::chrono::milliseconds> RetryAfter() const;
@@ -42,8 +44,9 @@ struct Response {
 
 // Honours the host's proxy and CA settings, and follows no redirect, which could take a key
 // elsewhere. Plain HTTP takes a key only to loopback, and past any proxy. Any answer is a result.
-// Unavailable for a fault that may pass, such as a time-out; FailedPrecondition for one that will
-// not, such as a bad certificate; or Cancelled.
-absl::StatusOr<Response> Send(const Request& request, const std::stop_token& stop);
+// Unavailable for a fault that may pass, such as a time-out, and then `partial` gets what had come;
+// FailedPrecondition for one that will not, such as a bad certificate; or Cancelled.
+absl::StatusOr<Response> Send(const Request& request, const std::stop_token& stop,
+                              Response* partial = nullptr);
 
 }  // namespace patchvet::http

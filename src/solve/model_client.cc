@@ -5,11 +5,13 @@
 #include "base/secrets.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "generator/spending.h"
 
 namespace patchvet::solve {
 namespace {
 
 constexpr int kMostHalvings = 5;
+constexpr int kMostLostReplies = 2;  // To time-outs and broken streams.
 
 uint32_t Saturated(uint64_t count) {
   return static_cast<uint32_t>(std::min<uint64_t>(count, UINT32_MAX));
@@ -52,7 +54,7 @@ absl::Status ModelClient::CheckBudgets() const {
 
 absl::StatusOr<v1::Reply> ModelClient::Ask(Conversation& conversation, uint32_t attempt) {
   const Stopwatch stopwatch;
-  for (int halvings = 0; !stop_.stop_requested(); ++halvings, conversation.budget /= 2) {
+  for (int halvings = 0, lost = 0; !stop_.stop_requested();) {
     RETURN_IF_ERROR(CheckBudgets());
     const v1::GeneratorRequest request = RequestOf(conversation, attempt);
     absl::StatusOr<v1::Reply> reply = generator_.Generate(request, stop_);
@@ -62,8 +64,13 @@ absl::StatusOr<v1::Reply> ModelClient::Ask(Conversation& conversation, uint32_t 
       return reply;
     }
     if (stop_.stop_requested()) break;
-    if (!absl::IsOutOfRange(reply.status()) || halvings == kMostHalvings)
+    std::optional<v1::Reply> spent = SpendingOf(reply.status());
+    if (spent) Account(request, *spent);
+    if (absl::IsOutOfRange(reply.status()) && halvings++ < kMostHalvings) {
+      conversation.budget /= 2;
+    } else if (!spent || !absl::IsUnavailable(reply.status()) || lost++ == kMostLostReplies) {
       return Unavailable("{}", Message(reply.status()));
+    }
   }
   return Cancelled();
 }

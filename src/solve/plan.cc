@@ -76,14 +76,15 @@ absl::StatusOr<std::shared_ptr<Generator>> MakeModels(const Job& job,
   const auto& listed = job.settings.file.models();
   std::vector<std::shared_ptr<Generator>> generators;
   for (v1::ModelSettings& model : models) {
-    // The caller's own file may say more about a model that a flag names.
+    if (model.base_url().empty()) model.set_base_url(request.base_url());
+    if (model.effort().empty()) model.set_effort(request.effort());
+    // A file that the caller names or trusts may say more about a model that a flag names.
     if (const auto entry = std::ranges::find(listed, model.name(), &v1::ModelSettings::name);
-        entry != listed.end() && !request.config().empty()) {
+        entry != listed.end() && job.settings.generator_refusal.ok()) {
       v1::ModelSettings whole = *entry;
       whole.MergeFrom(model);
       model = std::move(whole);
     }
-    if (model.base_url().empty()) model.set_base_url(request.base_url());
     if (needs_prices && model.input_price() <= 0 && model.output_price() <= 0) {
       return InvalidArgument(
           "a cost budget needs the `input_price` and `output_price` of {}, under [[models]]",
@@ -106,7 +107,7 @@ absl::Status ReadGenerator(const Job& job, bool callers_generator, Plan& plan) {
                                          !plan.agent_command.empty(), !models.empty()},
                               true);
   };
-  for (const char* key : {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"})
+  for (const char* key : {"OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", "ANTHROPIC_API_KEY"})
     RETURN_IF_ERROR(KeepFromTheSandbox(job, key));
   // The repository decides how much is spent, wherever it raises a default and the caller does not.
   const Plan usual;
