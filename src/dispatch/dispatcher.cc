@@ -135,7 +135,7 @@ class Dispatcher {
                            request_.token_variable()};
     // A push alone needs no forge.
     absl::Status located = location.Complete(remote.url());
-    if (located.ok()) remote.Offer(location.Access());
+    if (located.ok()) remote.Offer(location.Access(stop_));
     if (request_.pull_request() || !request_.forge().empty()) RETURN_IF_ERROR(located);
     if (request_.pull_request()) {
       ASSIGN_OR_RETURN(forge_, location.Connect(stop_));

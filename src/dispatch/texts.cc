@@ -93,18 +93,18 @@ std::string Findings(const v1::Verdict& verdict, v1::Severity::Value severity,
   return Section(heading, found, [](const v1::Finding* finding) { return ShowFinding(*finding); });
 }
 
-std::string Details(const PatchContext& context) {
-  const v1::Request& request = context.run.request();
+std::string Details(const v1::Verdict& verdict, const v1::Request& request) {
   // Only the feedback is sure to hold nothing of them.
   if (!request.hidden_tests_text().empty() || !request.hidden_tests().empty()) {
     return "\nThe counts include hidden tests, which are not part of this change.\n\n" +
-           InertBlock(context.verdict.feedback(), kLongestBlock);
+           InertBlock(verdict.feedback(), kLongestBlock);
   }
   const auto code = [](const std::string& name) { return InertCode(name); };
-  const v1::Tests& tests = context.verdict.tests();
-  return Findings(context.verdict, v1::Severity::REVIEW, "For a person to decide") +
-         Findings(context.verdict, v1::Severity::WARNING, "Warnings") +
-         Section("Calls with a new result", context.verdict.strength().calls(),
+  const v1::Tests& tests = verdict.tests();
+  return Findings(verdict, v1::Severity::ERROR, "Faults") +
+         Findings(verdict, v1::Severity::REVIEW, "For a person to decide") +
+         Findings(verdict, v1::Severity::WARNING, "Warnings") +
+         Section("Calls with a new result", verdict.strength().calls(),
                  [](const v1::ChangedCall& call) { return InertCode(DescribeCall(call)); }) +
          Section("Only these were run", request.select(), code) +
          Section("Tests that now pass", tests.fixed(), code) +
@@ -180,8 +180,13 @@ std::string RequestBody(const PatchContext& context, std::string_view commit) {
   if (context.request.issue() != 0) body += fmt::format("\nCloses #{}\n", context.request.issue());
   if (const std::string& task = context.run.request().task(); !Trim(task).empty())
     body += "\n### Task\n\n" + InertBlock(task, kLongestBlock);
-  return body + Details(context) +
+  return body + Details(verdict, context.run.request()) +
          fmt::format("\n<!-- patchvet run={} commit={} -->\n", context.run.id(), commit);
+}
+
+std::string VerdictMarkdown(const v1::Verdict& verdict, const v1::Request& request) {
+  return fmt::format("## Patchvet\n\n**{}.** {}\n{}", Headline(verdict), Proof(verdict),
+                     Details(verdict, request));
 }
 
 std::optional<Mark> ReadMark(const std::string& body) {

@@ -29,6 +29,9 @@ std::string RequestBody(const PatchContext& context, std::string_view commit);
 // How a verdict went, in a few words that name no test.
 std::string Headline(const v1::Verdict& verdict);
 
+// For the summary of a CI job.
+std::string VerdictMarkdown(const v1::Verdict& verdict, const v1::Request& request);
+
 // What the last line of RequestBody says, which readers do not see.
 struct Mark {
   std::string run;

@@ -79,6 +79,10 @@ absl::Status Api::Refusal(const http::Request& request, const http::Response& re
 
 absl::StatusOr<http::Response> Api::Exchange(http::Request request) const {
   request.headers = options_.headers;
+  if (options_.current_token) {
+    ASSIGN_OR_RETURN(const std::string token, options_.current_token());
+    request.headers.push_back("Authorization: Bearer " + token);
+  }
   if (request.method != "GET") request.headers.emplace_back("Content-Type: application/json");
   for (int tries = 1, redirects = 0;; ++tries) {
     absl::StatusOr<http::Response> response = http::Send(request, options_.stop);

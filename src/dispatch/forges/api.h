@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -37,6 +38,8 @@ class Api {
     std::string token;  // That no error may show.
     RateLimitRule rate_limit = nullptr;
     std::stop_token stop;
+    // For a token that runs out: gives the one to send as a bearer's, for each request.
+    std::function<absl::StatusOr<std::string>()> current_token;
   };
 
   explicit Api(Options options) : options_(std::move(options)) {}

@@ -120,6 +120,9 @@ struct ForgeKind {
   WebhookEvent (*read_event)(const Webhook& webhook, const Document& payload);
 };
 
+// With GitHub's name, headers and rule for rate limits.
+Api::Options GitHubOptions(Api::Options options);
+
 const ForgeKind& GitHub();
 const ForgeKind& GitLab();
 const ForgeKind& Gitea();

@@ -39,6 +39,9 @@ class GitHubForge final : public GitHubStyleForge {
     // It comes as 422, like any other invalid field.
     if (Contains(Message(json.status()), "pull request already exists"))
       return absl::AlreadyExistsError(json.status().message());
+    // Some plans have no drafts in private repositories.
+    if (pull.draft && Contains(AsciiLower(Message(json.status())), "draft pull requests are not"))
+      return OpenPull({pull.branch, pull.target, "Draft: " + pull.title, pull.body});
     RETURN_IF_ERROR(json.status());
     return ReadPull(*json);
   }
@@ -55,11 +58,7 @@ std::string GitHubApiUrl(const std::string& site) {
 }
 
 std::unique_ptr<Forge> ConnectToGitHub(Api::Options options, const std::string& project) {
-  options.name = "GitHub";
-  options.headers = {"Authorization: Bearer " + options.token,
-                     "Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28"};
-  options.rate_limit = GitHubRateLimit;
-  return std::make_unique<GitHubForge>(std::move(options), project);
+  return std::make_unique<GitHubForge>(GitHubOptions(std::move(options)), project);
 }
 
 bool IsSignedByGitHub(const Webhook& webhook, const std::string& secret) {
@@ -72,12 +71,27 @@ bool IsSignedByGitHub(const Webhook& webhook, const std::string& secret) {
 WebhookEvent ReadGitHubEvent(const Webhook& webhook, const Document& payload) {
   WebhookEvent delivered = ReadGitHubStyleEvent(webhook.headers["x-github-event"], payload);
   delivered.delivery = webhook.headers["x-github-delivery"];
+  if (const Document& group = payload["merge_group"];
+      payload["action"].text == "checks_requested") {
+    delivered.event.set_kind(v1::ForgeEventKind::MERGE_GROUP);
+    delivered.event.set_head(group["head_sha"].text);
+    delivered.event.set_reference(group["head_ref"].text);
+    delivered.event.set_base(group["base_sha"].text);
+  }
   // It comes for each label of a new issue too.
   if (payload["action"].text == "labeled") delivered.labels = {payload["label"]["name"].text};
   return delivered;
 }
 
 }  // namespace
+
+Api::Options GitHubOptions(Api::Options options) {
+  options.name = "GitHub";
+  options.headers = {"Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28"};
+  if (!options.current_token) options.current_token = [token = options.token] { return token; };
+  options.rate_limit = GitHubRateLimit;
+  return options;
+}
 
 const ForgeKind& GitHub() {
   static const ForgeKind kKind{.name = "github",

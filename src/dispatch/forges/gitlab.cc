@@ -85,23 +85,27 @@ class GitLabForge final : public Forge {
   }
 
   absl::StatusOr<std::string> LastStatus(const Pull& pull) const override {
-    for (const Place& place : PlacesOf(pull)) {
+    ASSIGN_OR_RETURN(const std::vector<Place> places, PlacesOf(pull));
+    for (const Place& place : places) {
       const absl::StatusOr<std::vector<Document>> statuses = api_.List(fmt::format(
-          "{}/repository/commits/{}/statuses?name={}&ref={}&per_page=100", place.project,
-          PercentEncode(pull.head), kStatusName, PercentEncode(place.ref)));
+          "{}/repository/commits/{}/statuses?name={}&ref={}&per_page=100{}", place.project,
+          PercentEncode(place.commit), kStatusName, PercentEncode(place.ref),
+          place.pipeline.empty() ? "" : "&pipeline_id=" + PercentEncode(place.pipeline)));
       if (IsOutOfReach(statuses.status())) continue;
       RETURN_IF_ERROR(statuses.status());
       const auto newest = std::ranges::max_element(
           *statuses, {}, [](const Document& status) { return ParseNumber(status["id"].text); });
       if (newest != statuses->end()) return (*newest)["description"].text;
+      if (!place.pipeline.empty()) break;  // One anywhere else would block nothing.
     }
     return "";
   }
 
   absl::Status SetStatus(const Pull& pull, const CommitStatus& status) const override {
     absl::Status result;
-    for (const Place& place : PlacesOf(pull)) {
-      result = SetStatusAt(place, pull.head, status);
+    ASSIGN_OR_RETURN(const std::vector<Place> places, PlacesOf(pull));
+    for (const Place& place : places) {
+      result = SetStatusAt(place, status);
       if (!IsOutOfReach(result)) break;
     }
     return result;
@@ -129,28 +133,53 @@ class GitLabForge final : public Forge {
   struct Place {
     std::string project;
     std::string ref;
+    std::string commit;
+    std::string pipeline;
   };
 
   std::string PathOf(uint32_t number) const {
     return fmt::format("{}/merge_requests/{}", project_, number);
   }
 
-  // A status belongs to a pipeline of the branch's own project. The token may not reach a fork.
-  std::vector<Place> PlacesOf(const Pull& pull) const {
-    if (!pull.from_fork) return {{project_, pull.branch}};
-    return {{"/projects/" + PercentEncode(pull.source_project), pull.branch},
-            {project_, HeadReference(pull.number)}};
+  // Only the request's head pipeline can block its merge. That may have started since `pull` was
+  // read. Empty unless it is a merge request pipeline, of `pull.head` or of a merge of that.
+  absl::StatusOr<std::vector<Place>> OwnPipelineOf(const Pull& pull) const {
+    ASSIGN_OR_RETURN(const Document now, api_.Get(PathOf(pull.number)));
+    const Document& pipeline = now["head_pipeline"];
+    const std::string& owner = pipeline["project_id"].text;
+    const Place place{
+        owner == now["target_project_id"].text ? project_ : "/projects/" + PercentEncode(owner),
+        pipeline["ref"].text, pipeline["sha"].text, pipeline["id"].text};
+    if (!place.ref.starts_with("refs/merge-requests/")) return std::vector<Place>();
+    if (place.commit == pull.head) return std::vector{place};
+    const absl::StatusOr<Document> merge =
+        api_.Get(place.project + "/repository/commits/" + PercentEncode(place.commit));
+    if (IsOutOfReach(merge.status())) return std::vector<Place>();
+    RETURN_IF_ERROR(merge.status());
+    return (*merge)["parent_ids"].At(1).text == pull.head ? std::vector{place}
+                                                          : std::vector<Place>();
   }
 
-  absl::Status SetStatusAt(const Place& place, const std::string& commit,
-                           const CommitStatus& status) const {
+  // The best first. A branch's pipeline is in its own project, and the token may not reach a fork.
+  absl::StatusOr<std::vector<Place>> PlacesOf(const Pull& pull) const {
+    ASSIGN_OR_RETURN(std::vector<Place> places, OwnPipelineOf(pull));
+    if (pull.from_fork)
+      places.push_back({"/projects/" + PercentEncode(pull.source_project), pull.branch, pull.head});
+    places.push_back(
+        {project_, pull.from_fork ? HeadReference(pull.number) : pull.branch, pull.head});
+    return places;
+  }
+
+  absl::Status SetStatusAt(const Place& place, const CommitStatus& status) const {
     // In the order of CommitStatus::State.
     constexpr const char* kStates[] = {"pending", "success", "failed", "failed", "canceled"};
-    const std::string path = fmt::format("{}/statuses/{}", place.project, PercentEncode(commit));
-    const Fields fields = {{"state", kStates[static_cast<size_t>(status.state)]},
-                           {"name", std::string(kStatusName)},
-                           {"ref", place.ref},
-                           {"description", status.description}};
+    const std::string path =
+        fmt::format("{}/statuses/{}", place.project, PercentEncode(place.commit));
+    Fields fields = {{"state", kStates[static_cast<size_t>(status.state)]},
+                     {"name", std::string(kStatusName)},
+                     {"ref", place.ref},
+                     {"description", status.description}};
+    if (!place.pipeline.empty()) fields.emplace_back("pipeline_id", place.pipeline);
     // 409: another update of the commit's statuses is under way.
     absl::Status result = Retry({}, api_.stop(), absl::IsAlreadyExists,
                                 [&] { return api_.Send("POST", path, fields).status(); });
@@ -224,6 +253,12 @@ WebhookEvent ReadGitLabEvent(const Webhook& webhook, const Document& payload) {
       event.set_kind(v1::ForgeEventKind::PULL_REQUEST_CLOSED);
     if (action == "open" || action == "reopen" || changed)
       event.set_kind(v1::ForgeEventKind::PULL_REQUEST);
+  }
+  // A pipeline that starts later, or again, has no status yet.
+  if (payload["object_kind"].text == "pipeline" && object["status"].text == "pending" &&
+      object["source"].text == "merge_request_event" && payload["merge_request"].present) {
+    event.set_kind(v1::ForgeEventKind::PULL_REQUEST);
+    event.set_number(payload["merge_request"]["iid"].Number());
   }
   // A merge request would show a confidential issue to everyone.
   if (payload["object_kind"].text == "issue" && object["state"].text == "opened" &&

@@ -7,6 +7,7 @@
 #include "base/file_system.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "dispatch/forges/github_app.h"
 #include "http/url.h"
 
 namespace patchvet::dispatch {
@@ -87,11 +88,22 @@ absl::Status ForgeLocation::Complete(const std::string& remote_url) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::string> ForgeLocation::Token(const std::stop_token& stop) const {
+  const std::optional<http::Url> api = http::Url::ParseRemote(api_url);
+  std::string token = TokenIn(token_variable);
+  // A variable of the user's choosing is meant to keep other logins from this forge.
+  if (!token.empty() || !api || forge != GitHub().name ||
+      token_variable != GitHub().token_variables.front()) {
+    return token;
+  }
+  return GitHubAppToken(*api, project, stop);
+}
+
 absl::StatusOr<std::unique_ptr<Forge>> ForgeLocation::Connect(const std::stop_token& stop) const {
   ASSIGN_OR_RETURN(const ForgeKind* kind, ForgeNamed(forge));
   const std::optional<http::Url> api = http::Url::ParseRemote(api_url);
   if (!api) return InvalidArgument("`api_url` is not a URL");
-  std::string token = TokenIn(token_variable);
+  ASSIGN_OR_RETURN(std::string token, Token(stop));
   if (token.empty()) {
     // Tokens have lower-case letters, and one may have been given in place of the name.
     const bool is_a_name = std::ranges::none_of(token_variable, [](char c) { return c >= 'a'; });
@@ -99,10 +111,13 @@ absl::StatusOr<std::unique_ptr<Forge>> ForgeLocation::Connect(const std::stop_to
                            is_a_name ? token_variable : "the variable that `token_variable` names",
                            api->Origin());
   }
-  return kind->connect({.root = *api, .token = std::move(token), .stop = stop}, project);
+  Api::Options options{.root = *api, .token = std::move(token), .stop = stop};
+  if (kind == &GitHub())
+    options.current_token = [location = *this, stop] { return location.Token(stop); };
+  return kind->connect(std::move(options), project);
 }
 
-GitAccess ForgeLocation::Access() const {
+GitAccess ForgeLocation::Access(const std::stop_token& stop) const {
   const absl::StatusOr<const ForgeKind*> kind = ForgeNamed(forge);
   std::optional<http::Url> site = http::Url::ParseRemote(api_url);
   if (!kind.ok() || !site) return {};
@@ -110,7 +125,7 @@ GitAccess ForgeLocation::Access() const {
   http::Url parent = *site;
   parent.host.erase(0, parent.host.find('.') + 1);
   if ((*kind)->api_url(parent.Origin()) == site->Origin()) site = parent;
-  return {site->Origin(), std::string((*kind)->git_user), TokenIn(token_variable)};
+  return {site->Origin(), std::string((*kind)->git_user), Token(stop).value_or("")};
 }
 
 }  // namespace patchvet::dispatch

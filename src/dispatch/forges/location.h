@@ -17,7 +17,9 @@ struct ForgeLocation {
   // These two are for a complete location. Without a token, the first is InvalidArgument and the
   // second offers none.
   absl::StatusOr<std::unique_ptr<Forge>> Connect(const std::stop_token& stop) const;
-  GitAccess Access() const;
+  GitAccess Access(const std::stop_token& stop) const;
+  // The variable's, or else a GitHub App's. Empty if there is neither.
+  absl::StatusOr<std::string> Token(const std::stop_token& stop) const;
 
   std::string forge;
   std::string api_url;

@@ -1,10 +1,11 @@
-// A request is opened or changed: verify it, and give its head a status.
+// A request is opened, changed or queued: verify it, and give its head a status.
 #include <re2/re2.h>
 
 #include "base/text.h"
 #include "dispatch/git/commits.h"
 #include "dispatch/inert_text.h"
 #include "dispatch/texts.h"
+#include "job/time_limit.h"
 #include "service/forge/forge_task.h"
 
 namespace patchvet::service {
@@ -63,44 +64,70 @@ absl::StatusOr<CommitStatus> Judge(const ForgeTask& task, const dispatch::Pull& 
   ASSIGN_OR_RETURN(const v1::Verdict verdict, task.Verify(target, merge.changes, ""));
   for (v1::Run& run : *task.result.mutable_runs()) {
     run.add_labels("pull-request");
-    if (!dispatched) run.add_pull_requests(pull.url);
+    if (!dispatched && !pull.url.empty()) run.add_pull_requests(pull.url);
   }
   return CommitStatus{StateOf(verdict.outcome()),
                       dispatch::Headline(verdict) + Culprit(verdict, task.request)};
 }
 
+absl::Status JudgeAndPost(const ForgeTask& task, const dispatch::Pull& pull,
+                          const CommitInfo& target, const CommitInfo& head) {
+  // A description starts with the target's commit, by which a repeated job knows its own statuses.
+  const std::string start = fmt::format("On {}: ", target.id.substr(0, 8));
+  const auto post = [&](const dispatch::Forge& forge, CommitStatus status) {
+    status.description = AsDescription(start + status.description);
+    ASSIGN_OR_RETURN(const std::string last, forge.LastStatus(pull));
+    task.result.set_summary(status.description);
+    if (last == status.description || (status.state == State::kPending && last.starts_with(start)))
+      return absl::OkStatus();
+    return forge.SetStatus(pull, status);
+  };
+  const auto check = [&] {
+    RETURN_IF_ERROR(post(task.forge, {State::kPending, "Verifying"}));
+    const absl::StatusOr<CommitStatus> status = Judge(task, pull, target, head);
+    if (status.ok()) return post(task.forge, *status);
+    if (!absl::IsCancelled(status.status()))
+      RETURN_IF_ERROR(
+          post(task.forge, {State::kError, "It could not be judged; the service's job says why"}));
+    return status.status();
+  };
+  absl::Status checked = check();
+  if (!absl::IsCancelled(checked)) return checked;
+  // If the job is started again, its verdict replaces this.
+  const TimeLimit limit({}, std::chrono::seconds(5));
+  const auto forge = task.location.Connect(limit.token());
+  if (forge.ok() && (*forge)->LastStatus(pull).value_or("") == start + "Verifying")
+    post(**forge, {State::kError, "It was stopped before its verdict"}).IgnoreError();
+  return checked;
+}
+
 }  // namespace
 
 absl::Status CheckPull(const ForgeTask& task) {
-  const dispatch::Forge& forge = task.forge;
-  ASSIGN_OR_RETURN(const dispatch::Pull pull, forge.GetPull(task.event.number()));
+  ASSIGN_OR_RETURN(const dispatch::Pull pull, task.forge.GetPull(task.event.number()));
   task.result.set_url(pull.url);
   if (pull.state != dispatch::Pull::State::kOpen) {
     task.result.set_summary("The request is no longer open.");
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const CommitInfo target, task.FetchBranch(pull.target));
-
-  // A description starts with the target's commit, by which a repeated job knows its own statuses.
-  const std::string start = fmt::format("On {}: ", target.id.substr(0, 8));
-  const auto post = [&](CommitStatus status, bool only_as_first) {
-    status.description = AsDescription(start + status.description);
-    ASSIGN_OR_RETURN(const std::string last, forge.LastStatus(pull));
-    task.result.set_summary(status.description);
-    if (last == status.description || (only_as_first && last.starts_with(start)))
-      return absl::OkStatus();
-    return forge.SetStatus(pull, status);
-  };
   ASSIGN_OR_RETURN(const CommitInfo head, task.FetchHead(pull));
-  RETURN_IF_ERROR(post({State::kPending, "Verifying"}, true));
-  const absl::StatusOr<CommitStatus> status = Judge(task, pull, target, head);
-  if (status.ok()) return post(*status, false);
-  // A job that is stopped may be started again, and then replaces this status.
-  if (!absl::IsCancelled(status.status())) {
-    RETURN_IF_ERROR(
-        post({State::kError, "It could not be judged; the service's job says why"}, false));
+  return JudgeAndPost(task, pull, target, head);
+}
+
+absl::Status CheckMergeGroup(const ForgeTask& task) {
+  std::string_view branch = task.event.reference();
+  ConsumePrefix(branch, "refs/heads/");
+  RETURN_IF_ERROR(dispatch::CheckBranchName(std::string(branch), "group's branch"));
+  ASSIGN_OR_RETURN(const std::optional<CommitInfo> head,
+                   task.remote.Fetch(fmt::format("refs/heads/{}", branch)));
+  if (!head || head->id != task.event.head()) {
+    task.result.set_summary("The group is no longer in the queue.");
+    return absl::OkStatus();
   }
-  return status.status();
+  const std::optional<CommitInfo> target = task.repository.Find(task.event.base());
+  if (!target) return absl::FailedPreconditionError("the group's base is not in its history");
+  return JudgeAndPost(task, {.head = head->id}, *target, *head);
 }
 
 }  // namespace patchvet::service

@@ -45,19 +45,21 @@ absl::StatusOr<JobResult> HandleEvent(const EventInput& input) {
                    dispatch::Repository::Open(input.request.repo()));
   ASSIGN_OR_RETURN(dispatch::Remote remote,
                    dispatch::Remote::Open(repository, RemoteOf(input.repo), stop));
-  remote.Offer(location.Access());
+  remote.Offer(location.Access(stop));
   // A second delivery on this machine waits, and then finds the work done.
-  ASSIGN_OR_RETURN(const dispatch::RepositoryLock lock,
-                   repository.Lock(fmt::format("event {} {}", static_cast<int>(input.event.kind()),
-                                               input.event.number()),
-                                   stop));
+  ASSIGN_OR_RETURN(
+      const dispatch::RepositoryLock lock,
+      repository.Lock(fmt::format("event {} {}{}", static_cast<int>(input.event.kind()),
+                                  input.event.number(), input.event.head()),
+                      stop));
 
   JobResult result;
-  ForgeTask task{input, *forge, repository, remote, result};
+  ForgeTask task{input, location, *forge, repository, remote, result};
   task.call.record = false;
   task.call.on_run = [&](const v1::Run& run) { *result.add_runs() = run; };
   const v1::ForgeEventKind::Value kind = input.event.kind();
   RETURN_IF_ERROR(kind == v1::ForgeEventKind::PULL_REQUEST     ? CheckPull(task)
+                  : kind == v1::ForgeEventKind::MERGE_GROUP    ? CheckMergeGroup(task)
                   : kind == v1::ForgeEventKind::ISSUE_LABELLED ? SolveIssue(task)
                   : kind == v1::ForgeEventKind::PULL_REQUEST_CLOSED
                       ? RecordDecision(task)

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "dispatch/forges/forge.h"
+#include "dispatch/forges/location.h"
 #include "dispatch/git/remote.h"
 #include "patchvet/engine.h"
 #include "service/wire.pb.h"
@@ -37,6 +37,7 @@ struct ForgeTask : EventInput {
   absl::StatusOr<v1::Verdict> Verify(const dispatch::CommitInfo& target, const ChangeSet& changes,
                                      const std::string& author) const;
 
+  const dispatch::ForgeLocation& location;
   const dispatch::Forge& forge;
   const dispatch::Repository& repository;
   const dispatch::Remote& remote;
@@ -44,6 +45,7 @@ struct ForgeTask : EventInput {
 };
 
 absl::Status CheckPull(const ForgeTask& task);
+absl::Status CheckMergeGroup(const ForgeTask& task);
 absl::Status SolveIssue(const ForgeTask& task);
 absl::Status RecordDecision(const ForgeTask& task);
 

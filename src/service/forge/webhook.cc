@@ -107,7 +107,7 @@ absl::StatusOr<Delivery> ReadWebhook(std::string_view forge, const http::Headers
   const auto is_the_label = [&](const std::string& label) { return SameName(label, repo.label()); };
   if (delivered.event.kind() == v1::ForgeEventKind::UNSPECIFIED) {
     delivery.ignored = "it asks for nothing";
-  } else if (delivered.event.number() == 0) {
+  } else if (delivered.event.number() == 0 && delivered.event.head().empty()) {
     return InvalidArgument("the delivery names no issue or request");
   } else if (delivered.event.kind() == v1::ForgeEventKind::ISSUE_LABELLED &&
              std::ranges::none_of(delivered.labels, is_the_label)) {

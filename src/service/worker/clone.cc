@@ -14,6 +14,7 @@
 #include "base/run_program.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "dispatch/forges/location.h"
 #include "http/url.h"
 #include "service/clock.h"
 
@@ -56,11 +57,13 @@ std::vector<std::string> Inherited() {
 }
 
 // The URL's own login, or else the repository's token. Only HTTP takes one.
-dispatch::GitAccess LoginFor(const v1::RepositorySettings& repo) {
+dispatch::GitAccess LoginFor(const v1::RepositorySettings& repo, const std::stop_token& stop) {
   const std::optional<http::Url> url = http::Url::ParseRemote(repo.source());
   if (!url || !url->IsHttp()) return {};
   dispatch::GitAccess login{url->Origin(), url->user.value_or(""), url->password.value_or("")};
-  const std::string token(Trim(HostVariable(repo.token_variable().c_str())));
+  const dispatch::ForgeLocation location{repo.forge(), repo.api_url(), repo.project(),
+                                         repo.token_variable()};
+  const std::string token = location.Token(stop).value_or("");
   if (login.token.empty() && !token.empty()) {
     if (login.user.empty()) login.user = repo.forge() == "github" ? "x-access-token" : "oauth2";
     login.token = token;
@@ -85,7 +88,7 @@ absl::StatusOr<Clone> Clone::Open(const std::string& clones_folder,
                                   const v1::RepositorySettings& repo, const std::stop_token& stop) {
   const std::string url = http::WithoutLogin(repo.source());
   std::string path = JoinPath(clones_folder, KeyBuilder().Add(url).Key().substr(0, 24));
-  Clone clone(path + ".git", url, LoginFor(repo), stop);
+  Clone clone(path + ".git", url, LoginFor(repo, stop), stop);
   if (IsFolder(clone.path_)) return clone;
 
   RETURN_IF_ERROR(MakeFolders(clones_folder, 0700));

@@ -36,6 +36,7 @@ absl::StatusOr<std::vector<v1::ModelSettings>> ModelsOf(const v1::Request& reque
       model.MergeFrom(std::exchange(model, *entry));
     }
     if (model.base_url().empty()) model.set_base_url(request.base_url());
+    if (model.effort().empty()) model.set_effort(request.effort());
     if (request.cost_budget() > 0 && model.input_price() <= 0 && model.output_price() <= 0) {
       return InvalidArgument("a cost budget needs the `input_price` and `output_price` of {}",
                              model.name());
