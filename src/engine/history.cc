@@ -53,8 +53,11 @@ absl::StatusOr<v1::Report> MakeReport(store::RunStore& store, const v1::ReportRe
                                       const std::stop_token& stop) {
   ASSIGN_OR_RETURN(Aggregator aggregator, Aggregator::Create(request));
   ASSIGN_OR_RETURN(const metrics::Filter filter, metrics::Filter::Read(request.filter()));
+  std::vector<std::string> waiting;
   RETURN_IF_ERROR(store.Scan([&](const v1::RunSummary& run) {
     aggregator.Add(run);
+    if (waiting.size() < request.recent() && metrics::IsWaiting(run) && filter.Takes(run))
+      waiting.push_back(run.id());
     return run.time() >= filter.since() && !stop.stop_requested();
   }));
   if (stop.stop_requested()) return Cancelled();
@@ -62,10 +65,14 @@ absl::StatusOr<v1::Report> MakeReport(store::RunStore& store, const v1::ReportRe
   if (!request.whole_runs() || report.recent().empty()) return report;
   std::vector<std::string> ids;
   for (const v1::RunSummary& summary : report.recent()) ids.push_back(summary.id());
-  // So that each failure pattern leads to a run, however old.
-  for (const v1::FailurePattern& pattern : report.overall().failure_patterns()) {
-    if (std::ranges::count(ids, pattern.example_run()) == 0) ids.push_back(pattern.example_run());
-  }
+  // These are wanted however old they are.
+  const auto add = [&](const std::string& id) {
+    if (std::ranges::count(ids, id) == 0) ids.push_back(id);
+  };
+  std::ranges::for_each(waiting, add);
+  constexpr int kExamples = 5;
+  for (const v1::FailurePattern& pattern : report.overall().failure_patterns())
+    std::for_each_n(pattern.runs().begin(), std::min(pattern.runs_size(), kExamples), add);
   for (const std::string& id : ids) {
     if (stop.stop_requested()) return Cancelled();
     absl::StatusOr<v1::Run> run = store.Get(id);

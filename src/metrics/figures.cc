@@ -137,13 +137,18 @@ class FigureBuilder {
       const RunRow* newest;
       const PatchRow* patch;
       int64_t count = 0;
+      std::vector<const RunRow*> runs;
     };
+    constexpr size_t kMostRuns = 50;
     std::unordered_map<uint64_t, Cluster> by_key;
     size_t failed = 0;
     ForEachPatch(runs_, [&](const RunRow& run, const PatchRow& patch) {
       if (patch.outcome == Outcome::ACCEPTED) return;
       const uint64_t key = uint64_t{patch.pattern} << 32 | static_cast<uint32_t>(patch.failure);
-      ++by_key.try_emplace(key, Cluster{&run, &patch}).first->second.count;
+      Cluster& cluster = by_key.try_emplace(key, Cluster{&run, &patch}).first->second;
+      ++cluster.count;
+      if (cluster.runs.size() < kMostRuns && (cluster.runs.empty() || cluster.runs.back() != &run))
+        cluster.runs.push_back(&run);
       ++failed;
     });
     std::vector<Cluster> clusters;
@@ -161,6 +166,8 @@ class FigureBuilder {
       pattern.set_message(table_.patterns[cluster.patch->pattern]);
       *pattern.mutable_share() = Rate(cluster.count, failed);
       pattern.set_example_run(cluster.newest->id);
+      if (runs_.size() != table_.runs.size()) continue;
+      for (const RunRow* run : cluster.runs) pattern.add_runs(run->id);
     }
   }
 
@@ -223,17 +230,24 @@ class FigureBuilder {
       costs.set_cost(costs.cost() + run->cost);
       costs.set_cpu_seconds(costs.cpu_seconds() + run->cpu_seconds);
     }
-    const std::vector<double> passes = OfEachJudged(&RunRow::passed);
-    const auto per_accepted = [&](const auto& amount) {
-      v1::Estimate ratio = EstimateRatio(OfEachJudged(amount), passes, confidence_);
-      return NotBelow(0, std::move(ratio));
-    };
-    *costs.mutable_tokens_per_accepted() = per_accepted([](const RunRow& run) {
+    const auto tokens = [](const RunRow& run) {
       return static_cast<double>(run.input_tokens) + run.output_tokens;
-    });
-    *costs.mutable_cost_per_accepted() = per_accepted(&RunRow::cost);
-    *costs.mutable_cpu_seconds_per_accepted() = per_accepted(&RunRow::cpu_seconds);
-    *costs.mutable_seconds_per_accepted() = per_accepted(&RunRow::seconds);
+    };
+    // A patch that was only verified was paid for elsewhere.
+    const auto per_accepted = [&](const auto& amount, bool of_generated) {
+      std::vector<double> amounts;
+      std::vector<double> passes;
+      for (const RunRow* run : judged_) {
+        if (of_generated && tokens(*run) == 0 && run->cost == 0) continue;
+        amounts.push_back(std::invoke(amount, *run));
+        passes.push_back(run->passed ? 1 : 0);
+      }
+      return NotBelow(0, EstimateRatio(amounts, passes, confidence_));
+    };
+    *costs.mutable_tokens_per_accepted() = per_accepted(tokens, true);
+    *costs.mutable_cost_per_accepted() = per_accepted(&RunRow::cost, true);
+    *costs.mutable_cpu_seconds_per_accepted() = per_accepted(&RunRow::cpu_seconds, false);
+    *costs.mutable_seconds_per_accepted() = per_accepted(&RunRow::seconds, false);
   }
 
   void AddReviews(v1::ReviewEffort& effort) const {

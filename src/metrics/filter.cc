@@ -49,6 +49,11 @@ bool Fits(const std::string& wanted, const std::string& value) {
 
 }  // namespace
 
+bool IsWaiting(const v1::RunSummary& run) {
+  return run.outcome() == v1::Outcome::NEEDS_REVIEW &&
+         run.review().decision() == v1::Decision::UNSPECIFIED;
+}
+
 double Now() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
@@ -100,7 +105,7 @@ Filter::Match Filter::Weigh(const v1::RunSummary& run) const {
       Fits(given_.task_id(), run.task_id()) && Fits(given_.evaluation(), run.evaluation()) &&
       (given_.kind() == v1::RunKind::UNSPECIFIED || given_.kind() == run.kind()) &&
       (given_.outcome() == v1::Outcome::UNSPECIFIED || given_.outcome() == run.outcome()) &&
-      std::ranges::all_of(given_.labels(), has) &&
+      std::ranges::all_of(given_.labels(), has) && (!given_.waiting() || IsWaiting(run)) &&
       (given_.held_out() != Inclusion::ONLY || run.held_out()) &&
       (given_.evaluations() != Inclusion::ONLY || !run.evaluation().empty());
   if (!fits) return Match::kNo;

@@ -37,4 +37,7 @@ class Filter {
   double until_ = std::numeric_limits<double>::infinity();
 };
 
+// Whether it needs review, and has no decision yet.
+bool IsWaiting(const v1::RunSummary& run);
+
 }  // namespace patchvet::metrics

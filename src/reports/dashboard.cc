@@ -11,7 +11,8 @@ namespace patchvet {
 namespace {
 
 constexpr size_t kTextBudget = 2 << 20;
-constexpr int kMostTestIds = 8;
+constexpr int kMostFixed = 8;
+constexpr int kMostFaults = 50;
 
 template <typename Message>
 Message Only(const Message& message, const char* fields) {
@@ -34,23 +35,35 @@ v1::Figures Shown(const v1::Figures& all) {
   return shown;
 }
 
-v1::Verdict Shown(const v1::Verdict& verdict) {
+void AddFirst(const google::protobuf::RepeatedPtrField<std::string>& ids, int most,
+              google::protobuf::RepeatedPtrField<std::string>& shown) {
+  for (int i = 0; i < std::min(ids.size(), most); ++i) shown.Add(Abbreviate(ids[i], 200));
+  if (ids.size() > most) shown.Add(std::to_string(ids.size() - most) + " more");
+}
+
+v1::Verdict Shown(const v1::Verdict& verdict, bool has_hidden_tests) {
   v1::Verdict shown = Only(verdict, "outcome,failure,feedback,diff");
   const v1::Tests& tests = verdict.tests();
   *shown.mutable_tests() = Only(tests, "passed,failed,skipped");
-  for (int i = 0; i < std::min(tests.fixed_size(), kMostTestIds); ++i)
-    shown.mutable_tests()->add_fixed(Abbreviate(tests.fixed(i), 200));
-  if (tests.fixed_size() > kMostTestIds)
-    shown.mutable_tests()->add_fixed(std::to_string(tests.fixed_size() - kMostTestIds) + " more");
+  AddFirst(tests.fixed(), kMostFixed, *shown.mutable_tests()->mutable_fixed());
+  if (!has_hidden_tests)
+    AddFirst(tests.blocking(), kMostFaults, *shown.mutable_tests()->mutable_blocking());
+  for (const v1::Finding& finding : verdict.findings()) {
+    if (finding.severity() != v1::Severity::REVIEW || shown.findings_size() == kMostFaults)
+      continue;
+    v1::Finding& why = *shown.add_findings() =
+        Only(finding, has_hidden_tests ? "rule" : "rule,path,line");
+    if (!has_hidden_tests) why.set_message(Abbreviate(finding.message(), 300));
+  }
   for (const v1::Stage& stage : verdict.stages()) *shown.add_stages() = Only(stage, "name,seconds");
   return shown;
 }
 
-v1::Solution Shown(const v1::Solution& solution) {
+v1::Solution Shown(const v1::Solution& solution, bool has_hidden_tests) {
   v1::Solution shown = Only(solution, "summary,candidate,attempt,input_tokens,output_tokens,cost");
   for (const v1::Attempt& attempt : solution.attempts()) {
     v1::Attempt& copy = *shown.add_attempts() = attempt;
-    *copy.mutable_verdict() = Shown(attempt.verdict());
+    *copy.mutable_verdict() = Shown(attempt.verdict(), has_hidden_tests);
     // A reply that could be read is shown as its diff.
     if (!copy.verdict().diff().empty()) copy.mutable_reply()->clear_text();
   }
@@ -64,8 +77,10 @@ v1::Run Shown(const v1::Run& run) {
   if (run.has_base()) shown.mutable_base()->set_commit(run.base().commit());
   if (!run.request().task().empty()) shown.mutable_request()->set_task(run.request().task());
   if (run.verdict().diff().empty()) shown.set_patch(run.patch());
-  if (run.has_verdict()) *shown.mutable_verdict() = Shown(run.verdict());
-  if (run.has_solution()) *shown.mutable_solution() = Shown(run.solution());
+  const bool hides =
+      !run.request().hidden_tests_text().empty() || !run.request().hidden_tests().empty();
+  if (run.has_verdict()) *shown.mutable_verdict() = Shown(run.verdict(), hides);
+  if (run.has_solution()) *shown.mutable_solution() = Shown(run.solution(), hides);
   return shown;
 }
 

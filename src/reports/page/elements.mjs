@@ -1,5 +1,5 @@
 // The parts that the page is built of. A string only ever becomes a text node, never markup.
-/* global document */
+/* global document, getSelection, scrollBy, scrollY */
 import { intervalOf, known, percent, spelled, valueOf } from "./words.mjs";
 
 export const byId = (id) => document.getElementById(id);
@@ -19,17 +19,34 @@ export function keyed(element, key) {
   return element;
 }
 
+// A child that is there already is not moved, so it keeps its selection and scrolling.
 export function redraw(container, children) {
   const withKeys = () => [...container.querySelectorAll("[data-key]")];
   const isOpen = (element) => element.tagName === "SUMMARY" && element.parentElement.open;
   const focused = document.activeElement;
-  const opened = new Set(withKeys().filter(isOpen).map((summary) => summary.dataset.key));
-  container.replaceChildren(...children.filter(Boolean));
+  const before = new Map(withKeys().map((old) => [old.dataset.key, { open: isOpen(old), left: old.scrollLeft, top: old.scrollTop }]));
+  const wanted = children.filter(Boolean);
+  for (const old of [...container.children]) if (!wanted.includes(old)) old.remove();
+  wanted.forEach((child, i) => container.children[i] === child || container.insertBefore(child, container.children[i] ?? null));
   for (const element of withKeys()) {
-    if (opened.has(element.dataset.key)) element.parentElement.open = true;
-    if (element.dataset.key === focused?.dataset.key) element.focus({ preventScroll: true });
+    const { open, left = 0, top = 0 } = before.get(element.dataset.key) ?? {};
+    if (open) element.parentElement.open = true;
+    if (left || top) element.scrollTo(left, top);
+    if (element.dataset.key === focused?.dataset.key && element !== focused) element.focus({ preventScroll: true });
   }
-  if (container.contains(focused)) focused.focus({ preventScroll: true });
+}
+
+export const holdsSelection = (element) => !getSelection().isCollapsed && getSelection().containsNode(element, true);
+
+// What the reader is looking at stays where it is on the screen, whatever `change` adds above it.
+export function keepingPlace(change) {
+  const anchor = [...document.querySelectorAll(".run[open]"), ...document.querySelectorAll("#live, #figures, .run")].find((one) => {
+    const { top, bottom } = one.getBoundingClientRect();
+    return bottom > 0 && top < document.documentElement.clientHeight;
+  });
+  const top = anchor?.getBoundingClientRect().top;
+  change();
+  if (anchor?.isConnected && scrollY > 0) scrollBy(0, anchor.getBoundingClientRect().top - top);
 }
 
 export function card({ title, note, control, wide }, ...children) {
@@ -77,3 +94,5 @@ export function rateBar(estimate) {
 }
 
 export const runLink = (id, text = id) => Object.assign(make("a", text), { href: `#run=${encodeURIComponent(id)}` });
+export const patternLink = (key, text) => Object.assign(make("a", text), { href: `#pattern=${encodeURIComponent(key)}` });
+export const keyOfPattern = ({ failure, message }) => `${failure} ${message}`;

@@ -1,6 +1,6 @@
 // The figures of a report.
 import { axes, barEnds, chart, colour, series } from "./charts.mjs";
-import { badge, card, choices, make, rateBar, runLink, table, tile, withInterval } from "./elements.mjs";
+import { badge, card, choices, keyOfPattern, make, patternLink, rateBar, table, tile, withInterval } from "./elements.mjs";
 import { trendCards } from "./trends.mjs";
 import { amount, counted, duration, intervalOf, known, percent, spelled, valueOf } from "./words.mjs";
 
@@ -45,12 +45,11 @@ function funnelCard({ funnel }) {
   return card(head, chart("Funnel", settings, table("Funnel", ["Step", ">Patches", "Of all", "Of the step before"], rows)));
 }
 
-function patternsCard({ overall, runs }) {
+function patternsCard({ overall }) {
   const head = { title: "Failure patterns", note: "Failed patches, grouped by kind and by message without its names and numbers." };
-  const held = new Set(runs.map((run) => run.id));
-  const rows = overall.failure_patterns.map(({ failure, message, share, example_run: example }) => [
+  const rows = overall.failure_patterns.map(({ failure, message, share }) => [
     make("strong", spelled(failure)),
-    held.has(example) ? runLink(example, message || "example") : message,
+    patternLink(keyOfPattern({ failure, message }), message || "its runs"),
     amount(share.hits),
     Object.assign(make("span", valueOf(share, percent)), { title: intervalOf(share, percent) }),
   ]);

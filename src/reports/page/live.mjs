@@ -7,15 +7,16 @@ const POLL_MS = 3000;
 const PATIENCE_MS = 20000;
 const TOKEN_KEY = "patchvet-token";
 
+let token = "";
+
 function progressOf({ stage, done, total }) {
   return [total > 0 && Object.assign(make("progress"), { max: total, value: done }), stage, total > 0 && ` ${done}/${total}`];
 }
 
-export function liveCards({ gauges, jobs, report }) {
-  const held = new Set(report?.runs.map((run) => run.id));
+export function liveCards({ gauges, jobs }) {
   const rows = jobs.map((job) => [
-    badge(job.state),
-    make("code", held.has(job.run_id) ? runLink(job.run_id, job.id) : job.id),
+    badge(job.outcome || job.state),
+    make("code", job.run_id ? runLink(job.run_id, job.id) : job.id),
     job.repo,
     job.title,
     job.lane,
@@ -25,7 +26,7 @@ export function liveCards({ gauges, jobs, report }) {
   const headings = ["State", "Job", "Repository", "~What", "Lane", "Stage", ">Time"];
   return [
     gauges.length > 0 && make("div.tiles", gauges.map(({ name, value, note }) => tile(name, amount(value), note))),
-    card({ title: "Jobs", wide: true }, rows.length ? table("Jobs", headings, rows) : make("p.note", "None is queued or running.")),
+    card({ title: "Jobs", wide: true }, rows.length ? table("Jobs", headings, rows) : make("p.note", "There is none yet.")),
   ];
 }
 
@@ -36,12 +37,12 @@ function say(text, trouble = false) {
 }
 
 // The token lasts as long as the tab. Where the browser forbids storage, as long as the page.
-function rememberedToken(token) {
+function rememberedToken(given) {
   try {
-    if (token !== undefined) sessionStorage.setItem(TOKEN_KEY, token);
+    if (given !== undefined) sessionStorage.setItem(TOKEN_KEY, given);
     return sessionStorage.getItem(TOKEN_KEY) ?? "";
   } catch {
-    return token ?? "";
+    return given ?? "";
   }
 }
 
@@ -65,7 +66,7 @@ function askForToken() {
 }
 
 // Null if the token is refused.
-async function fetchDashboard(url, token) {
+async function fetchDashboard(url) {
   if (/[^\x20-\x7e]/.test(token)) return null; // No header could carry it.
   const response = await fetch(new URL(url, location.origin + location.pathname), {
     headers: token ? { Authorization: `Bearer ${token}` } : {},
@@ -77,11 +78,16 @@ async function fetchDashboard(url, token) {
   return response.json();
 }
 
+export async function fetchRuns(url, query) {
+  const dashboard = await fetchDashboard(`${url}/runs?${new URLSearchParams(query)}`);
+  return dashboard?.report?.runs ?? [];
+}
+
 export async function poll(url, show) {
-  let token = rememberedToken(tokenFromAddress());
+  token = rememberedToken(tokenFromAddress());
   for (;;) {
     try {
-      const dashboard = await fetchDashboard(url, token);
+      const dashboard = await fetchDashboard(url);
       if (dashboard === null) {
         say(token ? "That token was refused." : "", true);
         token = rememberedToken(await askForToken());

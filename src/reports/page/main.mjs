@@ -1,10 +1,10 @@
 // Shows the data that the page holds, or polls for it.
-/* global addEventListener, document, location, matchMedia */
+/* global document, matchMedia */
 import { drawCharts } from "./charts.mjs";
-import { byId, redraw } from "./elements.mjs";
+import { byId, holdsSelection, keepingPlace, redraw } from "./elements.mjs";
 import { figureCards } from "./figures.mjs";
-import { liveCards, poll } from "./live.mjs";
-import { openRun, showRuns } from "./runs.mjs";
+import { fetchRuns, liveCards, poll } from "./live.mjs";
+import { followAddress, openRun, showRuns } from "./runs.mjs";
 import { counted, moment } from "./words.mjs";
 
 let shown = null;
@@ -40,30 +40,28 @@ function scopeOf(report) {
   ].filter(Boolean).join(" · ");
 }
 
-const openLinkedRun = () => openRun(new URLSearchParams(location.hash.slice(1)).get("run"));
-
-function showReport(report) {
+function showReport(report, askService) {
   const withoutTime = (any) => JSON.stringify({ ...any, time: 0 });
   if (!report || withoutTime(report) === withoutTime(shown)) return;
   const isFirst = shown === null;
   shown = report;
   byId("scope").textContent = scopeOf(report);
   drawFigures();
-  showRuns(report);
+  showRuns(report, askService);
   if (!report.overall) openRun(report.runs[0]?.id);
-  else if (isFirst) openLinkedRun();
+  else if (isFirst) followAddress();
 }
 
-addEventListener("hashchange", openLinkedRun);
-// A second click on one link changes no address.
-addEventListener("click", ({ target }) => target.hash === location.hash && openLinkedRun());
 matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", drawFigures);
 
 if (document.body.dataset.url) {
-  poll(document.body.dataset.url, (dashboard) => {
-    redraw(byId("live"), liveCards(dashboard));
-    showReport(dashboard.report);
-  });
+  const { url } = document.body.dataset;
+  poll(url, (dashboard) =>
+    keepingPlace(() => {
+      if (!holdsSelection(byId("live"))) redraw(byId("live"), liveCards(dashboard));
+      if (!holdsSelection(byId("figures"))) showReport(dashboard.report, (query) => fetchRuns(url, query));
+    }),
+  );
 } else {
   const { report } = JSON.parse(byId("data").textContent);
   showReport(report);

@@ -106,6 +106,8 @@ class Api {
        [this](auto& request, auto& forge) { return jobs_.TakeWebhook(request, forge); }},
       {"GET", "/metrics", kToken, [this](auto&, auto&) { return metrics_.Metrics(); }},
       {"GET", "/v1/dashboard", kToken, [this](auto&, auto&) { return metrics_.DashboardData(); }},
+      {"GET", "/v1/dashboard/runs", kToken,
+       [this](auto& request, auto&) { return metrics_.DashboardRuns(request); }},
       {"GET", "/", kToken, [](auto&, auto&) { return DashboardPage(); }},
       {"GET", "/openapi.json", kToken,
        [](auto&, auto&) { return HttpResponse{.body = OpenApiDocument()}; }},

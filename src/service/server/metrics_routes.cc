@@ -12,9 +12,11 @@ using reports::PrometheusText;
 
 constexpr uint32_t kRunsInReport = 10'000;  // Or a large store would make every poll slow.
 
-// The newest of each. A job that has failed leaves no run, so nothing else would show it.
-constexpr std::pair<v1::JobState::Value, uint32_t> kJobsShown[] = {
-    {v1::JobState::RUNNING, 25}, {v1::JobState::QUEUED, 10}, {v1::JobState::FAILED, 5}};
+// The newest of each.
+constexpr std::pair<v1::JobState::Value, uint32_t> kJobsShown[] = {{v1::JobState::RUNNING, 25},
+                                                                   {v1::JobState::QUEUED, 10},
+                                                                   {v1::JobState::FAILED, 5},
+                                                                   {v1::JobState::DONE, 10}};
 
 std::map<Lane, Backlog> ByLane(const std::vector<Backlog>& backlogs) {
   std::map<Lane, Backlog> lanes = {{Lane::kInteractive, {}}, {Lane::kBatch, {}}};
@@ -70,6 +72,9 @@ v1::LiveJob Shown(const v1::ServiceJob& job, Clock::duration running_for) {
   shown.set_stage(job.progress().stage());
   shown.set_done(job.progress().done());
   shown.set_total(job.progress().total());
+  shown.set_run_id(job.run_id());
+  if (job.outcome() != v1::Outcome::UNSPECIFIED)
+    shown.set_outcome(v1::Outcome::Value_Name(job.outcome()));
   shown.set_seconds(Seconds(running_for));
   return shown;
 }
@@ -120,6 +125,39 @@ absl::StatusOr<HttpResponse> MetricsRoutes::DashboardData() {
     }
   }
   return JsonResponse(200, dashboard);
+}
+
+absl::StatusOr<HttpResponse> MetricsRoutes::DashboardRuns(const HttpRequest& request) {
+  constexpr uint32_t kRunsInPage = 50;
+  std::vector<std::string> ids;
+  v1::RunFilter filter;
+  for (const auto& [name, value] : request.query) {
+    v1::Outcome::Value outcome{};
+    if (name == "run" && ids.size() < kRunsInPage) {
+      ids.push_back(value);
+    } else if (name == "until") {
+      filter.set_until(ToValidUtf8(value));
+    } else if (name == "outcome" &&
+               (value == "WAITING" || v1::Outcome::Value_Parse(value, &outcome))) {
+      filter.set_waiting(value == "WAITING");
+      filter.set_outcome(outcome);
+    } else {
+      return InvalidArgument("this route takes up to {} of `run`, or `outcome` and `until`",
+                             kRunsInPage);
+    }
+  }
+  if (ids.empty()) {
+    filter.set_limit(kRunsInPage);
+    ASSIGN_OR_RETURN(const v1::RunSummaries found, server_.history.ListRuns(filter));
+    for (const v1::RunSummary& run : found.runs()) ids.push_back(run.id());
+  }
+  v1::Report report;
+  for (const std::string& id : ids) {
+    absl::StatusOr<v1::Run> run = server_.history.GetRun(id);
+    if (absl::IsNotFound(run.status())) continue;
+    ASSIGN_OR_RETURN(*report.add_runs(), std::move(run));
+  }
+  return JsonResponse(200, MakeDashboard(std::move(report)));
 }
 
 HttpResponse DashboardPage() {

@@ -13,6 +13,8 @@ class MetricsRoutes {
 
   absl::StatusOr<HttpResponse> Metrics();
   absl::StatusOr<HttpResponse> DashboardData();
+  // The runs that the page asks for, beyond the newest.
+  absl::StatusOr<HttpResponse> DashboardRuns(const HttpRequest& request);
 
  private:
   // A report costs time, so it is kept for twenty times as long as it took.
