@@ -50,6 +50,12 @@ patchvet_error* patchvet_evaluate(patchvet_engine* engine, const char* request_j
                                                             out_summary_json, job);
 }
 
+patchvet_error* patchvet_rewards(patchvet_engine* engine, const char* request_json,
+                                 patchvet_call* call, patchvet_buffer** out_rewards_json) {
+  return patchvet::capi::Perform<patchvet::v1::RewardRequest>(
+      engine, request_json, call, out_rewards_json, patchvet::ComputeRewards);
+}
+
 void patchvet_call_set_generator(patchvet_call* call, patchvet_generator_callback callback,
                                  void* user) {
   if (call == nullptr) return;

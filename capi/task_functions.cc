@@ -86,6 +86,7 @@ constexpr Row kRows[] = {
     {"prune_runs", Plain<patchvet_prune_runs>},
     {"dispatch", Plain<patchvet_dispatch>},
     {"evaluate", Plain<patchvet_evaluate>},
+    {"rewards", Plain<patchvet_rewards>},
     {"promote", Plain<patchvet_promote>},
     {"split_dataset", Plain<patchvet_split_dataset>},
     {"compare", Plain<patchvet_compare>},

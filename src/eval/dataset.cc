@@ -19,6 +19,10 @@ absl::Status Need(const Row& row, std::initializer_list<const char*> names) {
 absl::Status ReadHumanEval(const Row& row, Problem& problem) {
   const bool is_plus = problem.kind == Kind::kEvalPlus;
   RETURN_IF_ERROR(Need(row, {"entry_point", is_plus ? "canonical_solution" : "test"}));
+  if (!is_plus && !Contains(row.Text("test"), FunctionLanguage().check_mark)) {
+    return InvalidArgument("its `test` is of no known kind: it has neither `{}` nor `{}`",
+                           FunctionLanguage().check_mark, FunctionLanguage().cases_mark);
+  }
   FunctionTask& function = problem.function;
   function.prompt = row.Text("prompt");
   function.entry_point = Trim(row.Text("entry_point"));
@@ -28,6 +32,39 @@ absl::Status ReadHumanEval(const Row& row, Problem& problem) {
                           : fmt::format("{}\ncheck({})", row.Text("test"), function.entry_point);
   if (!reference.empty()) problem.task.set_reference_patch(function.trusted);
   return absl::OkStatus();
+}
+
+void ReadTestCases(const Row& row, Problem& problem) {
+  FunctionTask& function = problem.function;
+  function.prompt = row.Text(row.Has("complete_prompt") ? "complete_prompt" : "prompt");
+  function.entry_point = Trim(row.Text("entry_point"));
+  function.test = row.Text("test");
+  problem.task.set_task(row.Text("instruct_prompt"));
+  if (const std::string body = row.Text("canonical_solution"); !body.empty())
+    problem.task.set_reference_patch(function.prompt + body);
+}
+
+void ReadOutputs(const Row& row, Problem& problem) {
+  problem.function.test = row.json;
+  problem.task.set_task(row.Text("question") + row.Text("question_content") +
+                        row.Text("description"));
+  if (const auto solutions = row.List("solutions"); solutions.ok() && !solutions->empty())
+    problem.task.set_reference_patch(solutions->front());
+}
+
+Kind KindOf(const Row& row) {
+  if (row.Has("base_input")) return Kind::kEvalPlus;
+  if (row.Has("test_list")) return Kind::kMbpp;
+  if (row.Has("input_output") || row.Has("public_test_cases") || row.Has("public_tests"))
+    return Kind::kOutputs;
+  if (row.Has("entry_point")) {
+    const std::string test = row.Text("test");
+    const bool has_cases = Contains(test, FunctionLanguage().cases_mark) &&
+                           !Contains(test, fmt::format("\n{}", FunctionLanguage().check_mark)) &&
+                           !test.starts_with(FunctionLanguage().check_mark);
+    return has_cases ? Kind::kTestCases : Kind::kHumanEval;
+  }
+  return row.Has("base_commit") || row.Has("FAIL_TO_PASS") ? Kind::kSweBench : Kind::kOwn;
 }
 
 absl::Status ReadMbpp(const Row& row, Problem& problem) {
@@ -69,11 +106,11 @@ absl::Status ReadInstance(const Row& row, Problem& problem) {
 }
 
 absl::Status ReadFields(const Row& row, const std::string& folder, Problem& problem) {
-  problem.kind = row.Has("base_input")                               ? Kind::kEvalPlus
-                 : row.Has("test_list")                              ? Kind::kMbpp
-                 : row.Has("entry_point")                            ? Kind::kHumanEval
-                 : row.Has("base_commit") || row.Has("FAIL_TO_PASS") ? Kind::kSweBench
-                                                                     : Kind::kOwn;
+  problem.kind = KindOf(row);
+  if (problem.kind == Kind::kTestCases || problem.kind == Kind::kOutputs) {
+    (problem.kind == Kind::kOutputs ? ReadOutputs : ReadTestCases)(row, problem);
+    return absl::OkStatus();
+  }
   if (problem.kind == Kind::kMbpp) return ReadMbpp(row, problem);
   if (problem.IsFunction()) return ReadHumanEval(row, problem);
   if (problem.kind == Kind::kSweBench) return ReadInstance(row, problem);
@@ -82,12 +119,15 @@ absl::Status ReadFields(const Row& row, const std::string& folder, Problem& prob
   }
   if (!row.Has("request") && !row.Has("task") && !row.Has("repo")) {
     return InvalidArgument(
-        "it has none of `entry_point` (HumanEval), `test_list` (MBPP), `base_commit` (SWE-bench) "
+        "it has none of `entry_point` (HumanEval), `test_list` (MBPP), `input_output` (APPS), "
+        "`base_commit` (SWE-bench) "
         "and `task` (Patchvet's own)");
   }
   ASSIGN_OR_RETURN(problem.task, ReadTask(row, folder));
   return absl::OkStatus();
 }
+
+}  // namespace
 
 absl::StatusOr<Problem> ReadProblem(const Row& row, const std::string& folder) {
   Problem problem{.row = &row};
@@ -101,8 +141,6 @@ absl::StatusOr<Problem> ReadProblem(const Row& row, const std::string& folder) {
   task.set_set(std::string(set));
   return problem;
 }
-
-}  // namespace
 
 absl::StatusOr<Dataset> Dataset::Read(const std::string& path) {
   ASSIGN_OR_RETURN(RowFile read, ReadRows(path));

@@ -13,7 +13,9 @@ namespace patchvet::eval {
 enum class Kind {
   kHumanEval,
   kMbpp,
-  kEvalPlus,  // Inputs, whose answers are those of the reference solution.
+  kEvalPlus,   // Inputs, whose answers are those of the reference solution.
+  kTestCases,  // BigCodeBench.
+  kOutputs,    // Inputs and their outputs: APPS, LiveCodeBench and CodeContests.
   kSweBench,
   kOwn,
 };
@@ -29,6 +31,9 @@ struct Problem {
   std::string version;
   RepositoryTask instance;
 };
+
+// The result points to `row`. Relative paths start at `folder`.
+absl::StatusOr<Problem> ReadProblem(const Row& row, const std::string& folder);
 
 class Dataset {
  public:

@@ -123,7 +123,8 @@ absl::Status Environments::AddFile(const std::string& path) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Environments> Environments::Read(const v1::EvalRequest& request) {
+template <typename Asked>
+absl::StatusOr<Environments> Environments::Read(const Asked& request) {
   const std::string here = RealPath(".").value_or("/");
   Environments all;
   all.common_ = request.request();
@@ -150,6 +151,9 @@ absl::StatusOr<Environments> Environments::Read(const v1::EvalRequest& request) 
   }
   return all;
 }
+
+template absl::StatusOr<Environments> Environments::Read(const v1::EvalRequest&);
+template absl::StatusOr<Environments> Environments::Read(const v1::RewardRequest&);
 
 std::string Environments::FindCheckout(const std::string& repo) const {
   const std::string name(BaseName(repo));

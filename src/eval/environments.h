@@ -18,7 +18,9 @@ struct Setting {
 
 class Environments {
  public:
-  static absl::StatusOr<Environments> Read(const v1::EvalRequest& request);
+  // For an EvalRequest or a RewardRequest.
+  template <typename Asked>
+  static absl::StatusOr<Environments> Read(const Asked& request);
 
   // The task's request, under the evaluation's, under those of the environments that fit.
   Setting For(const Problem& problem) const;

@@ -77,18 +77,6 @@ std::vector<Group> GroupsOf(const v1::EvalRequest& request, const std::vector<Pr
   return ordered;
 }
 
-absl::StatusOr<Grade> GradePrediction(const Grading& task, const FunctionGrader* functions,
-                                      const std::optional<std::string>& text) {
-  if (!text || Trim(*text).empty()) return GradeOf(v1::Failure::EDIT, "the prediction is empty");
-  if (task.problem.IsFunction()) return functions->Check(task.problem, *text);
-  if (task.problem.kind == Kind::kSweBench) return GradeInstance(task, *text);
-  ASSIGN_OR_RETURN(const v1::Request request, RequestOf(task));
-  v1::Run run;
-  RETURN_IF_ERROR(
-      VerifyRequest(task.resources, request, {*text}, Depth::kTests, task.Keeping(run)).status());
-  return GradeOwnTask(request, std::move(run));
-}
-
 absl::Status GradeAll(Resources& resources, const v1::EvalRequest& request, Generator* generator,
                       const Environments& environments, const std::vector<Prediction>& all,
                       ResultCollector& collector, const std::stop_token& callers_stop) {
@@ -98,10 +86,11 @@ absl::Status GradeAll(Resources& resources, const v1::EvalRequest& request, Gene
     const Problem& problem = *all[group[0]].problem;
     return Grading{resources, problem, environments.For(problem), stop.get_token()};
   };
-  std::unique_ptr<FunctionGrader> functions;
+  // A wrong interpreter is the caller's mistake, and is said once.
+  std::shared_ptr<FunctionGrader> functions;
   for (const Group& group : groups) {
     if (functions || !all[group[0]].problem->IsFunction()) continue;
-    ASSIGN_OR_RETURN(functions, FunctionGrader::Create(task_of(group)));
+    ASSIGN_OR_RETURN(functions, FunctionGrader::For(task_of(group)));
   }
   absl::Status status = ForEachInParallel(groups.size(), resources.jobs(), stop, [&](size_t i) {
     const Group& group = groups[i];
@@ -109,7 +98,7 @@ absl::Status GradeAll(Resources& resources, const v1::EvalRequest& request, Gene
     absl::StatusOr<Grade> grade = Guarded([&] {
       return request.predictions().empty()
                  ? SolveAndGrade(task_of(group), generator, functions.get())
-                 : GradePrediction(task_of(group), functions.get(), all[group[0]].text);
+                 : GradePrediction(task_of(group), all[group[0]].text);
     });
     if (stop.stop_requested()) return Cancelled();
     if (!grade.ok()) grade = GradeOf(v1::Failure::ENVIRONMENT, Message(grade.status()));
@@ -134,6 +123,7 @@ absl::StatusOr<v1::EvalSummary> Run(Engine& engine, const v1::EvalRequest& reque
   ASSIGN_OR_RETURN(const Predictions predictions, GatherPredictions(request, dataset));
   const std::vector<Prediction>& all = predictions.all;
   ASSIGN_OR_RETURN(Journal journal, Journal::Open(request.out(), request.fresh()));
+  for (const std::string& folder : request.merge()) RETURN_IF_ERROR(journal.Merge(folder));
   ResultCollector collector(engine, request, call, environments, all, std::move(journal));
   RETURN_IF_ERROR(
       GradeAll(ResourcesOf(engine), request, generator, environments, all, collector, call.stop));
@@ -153,6 +143,21 @@ absl::StatusOr<v1::EvalSummary> Run(Engine& engine, const v1::EvalRequest& reque
 }
 
 }  // namespace
+
+absl::StatusOr<Grade> GradePrediction(const Grading& task, const std::optional<std::string>& text) {
+  if (!text || Trim(*text).empty()) return GradeOf(v1::Failure::EDIT, "the prediction is empty");
+  if (task.problem.IsFunction()) {
+    ASSIGN_OR_RETURN(const auto functions, FunctionGrader::For(task));
+    return functions->Check(task, *text);
+  }
+  if (task.problem.kind == Kind::kSweBench) return GradeInstance(task, *text);
+  ASSIGN_OR_RETURN(const v1::Request request, RequestOf(task));
+  v1::Run run;
+  RETURN_IF_ERROR(
+      VerifyRequest(task.resources, request, {*text}, Depth::kTests, task.Keeping(run)).status());
+  return GradeOwnTask(request, std::move(run));
+}
+
 }  // namespace eval
 
 absl::StatusOr<v1::EvalSummary> Evaluate(Engine& engine, const v1::EvalRequest& request,

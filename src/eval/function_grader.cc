@@ -15,6 +15,8 @@
 #include "base/stopwatch.h"
 #include "base/temporary_folder.h"
 #include "base/text.h"
+#include "base/trees.h"
+#include "patchvet/gates.h"
 #include "sandbox/syscall_filter.h"
 
 namespace patchvet::eval {
@@ -26,7 +28,39 @@ using v1::Failure;
 
 milliseconds DefaultTimeout(Kind kind) {
   // One of MBPP's own solutions takes several seconds.
-  return seconds(kind == Kind::kHumanEval ? 3 : kind == Kind::kMbpp ? 20 : 60);
+  return seconds(kind == Kind::kHumanEval ? 3
+                 : kind == Kind::kOutputs ? 6
+                 : kind == Kind::kMbpp    ? 20
+                                          : 60);
+}
+
+// A task with inputs gives each of them the whole limit.
+int TimesTheLimit(Kind kind) {
+  return kind == Kind::kOutputs ? 50 : kind == Kind::kEvalPlus ? 4 : 2;
+}
+
+const char* CheckerOf(Kind kind) {
+  return kind == Kind::kEvalPlus    ? "plus"
+         : kind == Kind::kTestCases ? "cases"
+         : kind == Kind::kOutputs   ? "outputs"
+                                    : "tests";
+}
+
+// A sample that shares a process with its tests can fool them, as a patch can.
+void NoteCheating(const Grading& task, std::string_view program, Grade& grade) {
+  const FunctionProject project = FunctionLanguage().project_for(task.problem.function, "");
+  const MemoryTree base(
+      MemoryTree::Files{{project.test_file, {.content = task.problem.function.test}}});
+  const ChangeSet changes = {{project.file, {}, File{.content = std::string(program)}}};
+  static const auto* const kGates = new GateRunner();
+  for (const v1::Finding& finding :
+       kGates->Check(base, changes).value_or(std::vector<v1::Finding>())) {
+    if (finding.failure() != Failure::TAMPERING || finding.severity() < v1::Severity::REVIEW)
+      continue;
+    grade.result.set_outcome(v1::Outcome::NEEDS_REVIEW);
+    grade.result.set_verdict_failure(Failure::TAMPERING);
+    grade.result.set_detail(finding.message());
+  }
 }
 
 // The checker's answer counts only if the checker ended by itself.
@@ -53,7 +87,9 @@ Grade ReadAnswer(v1::RunResult& run, Kind kind) {
   }
   if (double used = 0; absl::SimpleAtod(std::string(lines[2]), &used)) run.set_cpu_seconds(used);
   Grade grade = GradeOf(failure, Join(std::span(lines).subspan(3), "\n"));
-  if (kind == Kind::kEvalPlus) grade.result.set_base_passed(lines[1] == "1");
+  const auto [base_passed, share] = SplitOnce(lines[1], " ");
+  if (kind == Kind::kEvalPlus) grade.result.set_base_passed(base_passed == "1");
+  if (!absl::SimpleAtod(std::string(share), &grade.share)) grade.share = 0;
   return grade;
 }
 
@@ -61,16 +97,16 @@ Grade ReadAnswer(v1::RunResult& run, Kind kind) {
 
 struct FunctionGrader::Question {
   // The checker keeps the sample's time. The other limits are for a sample that gets round it.
-  Question(const FunctionTask& function, std::string_view program, bool is_plus,
-           milliseconds timeout)
-      : cpu((is_plus ? 4 : 2) * timeout + seconds(2)), wall(10 * cpu + seconds(10)) {
+  Question(const FunctionTask& function, std::string_view program, Kind kind, milliseconds timeout,
+           bool wants_share = false)
+      : cpu(TimesTheLimit(kind) * timeout + seconds(2)), wall(10 * cpu + seconds(10)) {
     const auto number = [](std::chrono::duration<double> time) {
       return std::to_string(time.count());
     };
     const std::string limits[] = {number(timeout), number(cpu)};
     const std::string_view fields[] = {
-        is_plus ? "plus" : "tests", limits[0],     limits[1],       program,
-        function.entry_point,       function.test, function.trusted};
+        CheckerOf(kind), wants_share ? "all" : "first", limits[0],     limits[1],
+        program,         function.entry_point,          function.test, function.trusted};
     for (const std::string_view field : fields) bytes += fmt::format("{} ", field.size());
     bytes += '\n' + Join(fields, "");
   }
@@ -92,7 +128,13 @@ struct FunctionGrader::SharedChecker {
                                }};
 };
 
-absl::StatusOr<std::unique_ptr<FunctionGrader>> FunctionGrader::Create(const Grading& task) {
+absl::StatusOr<std::shared_ptr<FunctionGrader>> FunctionGrader::For(const Grading& task) {
+  const std::string key =
+      "functions " + task.setting.interpreter + '\n' + task.setting.request.SerializeAsString();
+  return task.resources.Keep<FunctionGrader>(key, [&] { return Create(task); });
+}
+
+absl::StatusOr<std::shared_ptr<FunctionGrader>> FunctionGrader::Create(const Grading& task) {
   const FunctionSupport& language = FunctionLanguage();
   const TemporaryFolder empty("patchvet-eval-");
   RETURN_IF_ERROR(empty.Make());
@@ -110,20 +152,21 @@ absl::StatusOr<std::unique_ptr<FunctionGrader>> FunctionGrader::Create(const Gra
   }
   ASSIGN_OR_RETURN(TestEnvironment environment,
                    job.OpenEnvironment(nullptr, toolchain, language.env));
-  std::unique_ptr<FunctionGrader> grader(new FunctionGrader(std::move(environment), *interpreter));
+  environment.stop = {};  // It outlives this call.
+  std::shared_ptr<FunctionGrader> grader(new FunctionGrader(std::move(environment), *interpreter));
   if (!request.timeout().empty() || !job.settings.file.test().timeout().empty()) {
     grader->timeout_ = job.settings.limits.wall;
   }
   if (const auto cpu = job.settings.limits.cpu) {
     grader->timeout_ = std::min(*cpu, grader->timeout_.value_or(*cpu));
   }
-  const Question trial(language.probe, language.probe.prompt, false, seconds(10));
-  ASSIGN_OR_RETURN(v1::RunResult run, grader->RunAlone(trial));
+  const Question trial(language.probe, language.probe.prompt, Kind::kMbpp, seconds(10));
+  ASSIGN_OR_RETURN(v1::RunResult run, grader->RunAlone(trial, task.stop));
   if (const Grade grade = ReadAnswer(run, Kind::kMbpp); !grade.result.passed()) {
     return InvalidArgument("{} cannot run a sample here: {}", *interpreter, grade.result.detail());
   }
   grader->isolation_ = run.isolation();
-  grader->shares_ = grader->environment_.fast && grader->RunShared(trial);
+  grader->shares_ = grader->environment_.fast && grader->RunShared(trial, task.stop);
   return grader;
 }
 
@@ -150,17 +193,20 @@ absl::StatusOr<std::shared_ptr<FunctionGrader::SharedChecker>> FunctionGrader::S
                                          std::move(process));
 }
 
-absl::StatusOr<v1::RunResult> FunctionGrader::RunAlone(const Question& question) const {
+absl::StatusOr<v1::RunResult> FunctionGrader::RunAlone(const Question& question,
+                                                       const std::stop_token& stop) const {
   Policy policy = environment_.policy;
   policy.limits.cpu = question.cpu;
   policy.limits.wall = question.wall;
   Command command = environment_.CommandOn({}, argv_);
   command.input = question.bytes;
   ASSIGN_OR_RETURN(SandboxedProcess process, environment_.sandbox->get().Start(policy, command));
-  return environment_.Await(process);
+  absl::StatusOr<v1::RunResult> run = process.Wait({.stop = stop});
+  return stop.stop_requested() ? Cancelled() : run;
 }
 
-std::optional<v1::RunResult> FunctionGrader::RunShared(const Question& question) const {
+std::optional<v1::RunResult> FunctionGrader::RunShared(const Question& question,
+                                                       const std::stop_token& stop) const {
   constexpr size_t kLongestAnswer = 1 << 16;
   std::shared_ptr<SharedChecker> checker;
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {
@@ -170,9 +216,11 @@ std::optional<v1::RunResult> FunctionGrader::RunShared(const Question& question)
   if (!checker) checker = StartShared().value_or(nullptr);
   if (!checker) return std::nullopt;
   const Stopwatch stopwatch;
-  const absl::StatusOr<std::string> answer =
-      ExchangeFrames(checker->socket.get(), question.bytes, question.wall, kLongestAnswer);
-  if (!answer.ok()) return std::nullopt;
+  const absl::StatusOr<std::string> answer = [&] {
+    const std::stop_callback hang_up(stop, [&] { shutdown(checker->socket.get(), SHUT_RDWR); });
+    return ExchangeFrames(checker->socket.get(), question.bytes, question.wall, kLongestAnswer);
+  }();
+  if (!answer.ok() || stop.stop_requested()) return std::nullopt;
   {
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(checker));
@@ -186,14 +234,17 @@ std::optional<v1::RunResult> FunctionGrader::RunShared(const Question& question)
   return run;
 }
 
-absl::StatusOr<Grade> FunctionGrader::Check(const Problem& problem,
-                                            std::string_view program) const {
-  const Question question(problem.function, program, problem.kind == Kind::kEvalPlus,
-                          timeout_.value_or(DefaultTimeout(problem.kind)));
-  std::optional<v1::RunResult> shared = shares_ ? RunShared(question) : std::nullopt;
-  ASSIGN_OR_RETURN(v1::RunResult run,
-                   shared ? absl::StatusOr<v1::RunResult>(*std::move(shared)) : RunAlone(question));
-  Grade grade = ReadAnswer(run, problem.kind);
+absl::StatusOr<Grade> FunctionGrader::Check(const Grading& task, std::string_view program) const {
+  const Kind kind = task.problem.kind;
+  const Question question(task.problem.function, program, kind,
+                          timeout_.value_or(DefaultTimeout(kind)), task.wants_share);
+  const bool only_computes = kind != Kind::kTestCases && kind != Kind::kOutputs;
+  std::optional<v1::RunResult> shared =
+      shares_ && only_computes ? RunShared(question, task.stop) : std::nullopt;
+  ASSIGN_OR_RETURN(v1::RunResult run, shared ? absl::StatusOr<v1::RunResult>(*std::move(shared))
+                                             : RunAlone(question, task.stop));
+  Grade grade = ReadAnswer(run, kind);
+  if (kind == Kind::kTestCases && grade.share > 0) NoteCheating(task, program, grade);
   v1::Verdict& verdict = *grade.run.mutable_verdict();
   verdict.set_scope(v1::Scope::FULL);
   if (!grade.result.passed()) {

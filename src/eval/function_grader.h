@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/stopwatch.h"
 #include "eval/grade.h"
 
 namespace patchvet::eval {
@@ -16,23 +17,29 @@ namespace patchvet::eval {
 class FunctionGrader {
  public:
   // Unavailable unless a right sample passes here.
-  static absl::StatusOr<std::unique_ptr<FunctionGrader>> Create(const Grading& task);
+  // The engine keeps it for later calls with the same settings.
+  static absl::StatusOr<std::shared_ptr<FunctionGrader>> For(const Grading& task);
+  bool IsUsable() const { return environment_.sandbox->get().Alive() && age_.Seconds() < 3600; }
 
   // An error means that the sandbox broke, or the call was cancelled.
-  absl::StatusOr<Grade> Check(const Problem& problem, std::string_view program) const;
+  absl::StatusOr<Grade> Check(const Grading& task, std::string_view program) const;
 
  private:
   struct Question;
   struct SharedChecker;
 
+  static absl::StatusOr<std::shared_ptr<FunctionGrader>> Create(const Grading& task);
   FunctionGrader(TestEnvironment environment, const std::string& interpreter);
 
   absl::StatusOr<std::shared_ptr<SharedChecker>> StartShared() const;
-  absl::StatusOr<v1::RunResult> RunAlone(const Question& question) const;
+  absl::StatusOr<v1::RunResult> RunAlone(const Question& question,
+                                         const std::stop_token& stop) const;
   // Empty if the sample has to run alone.
-  std::optional<v1::RunResult> RunShared(const Question& question) const;
+  std::optional<v1::RunResult> RunShared(const Question& question,
+                                         const std::stop_token& stop) const;
 
   TestEnvironment environment_;
+  Stopwatch age_;
   std::vector<std::string> argv_;
   std::optional<std::chrono::milliseconds> timeout_;  // Default: that of the data set's harness.
   bool shares_ = false;

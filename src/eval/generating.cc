@@ -110,7 +110,7 @@ absl::StatusOr<Grade> SolveFunction(const Grading& task, Generator* generator,
   const FileChange* change = FindChange(edit.changes, project.file);
   if (change == nullptr || !change->after) return NoPatch(std::move(run));
   const std::string program = ToValidUtf8(change->after->content);
-  ASSIGN_OR_RETURN(Grade grade, functions.Check(problem, program));
+  ASSIGN_OR_RETURN(Grade grade, functions.Check(task, program));
   return WithSolve(std::move(grade), std::move(run), program);
 }
 

@@ -25,6 +25,7 @@ struct Grading {
   const Problem& problem;
   Setting setting;
   std::stop_token stop;
+  bool wants_share = false;  // A function's tests then go on after the first that fails.
 };
 
 // What became of one prediction. Graders fill in only what they found out.
@@ -32,6 +33,7 @@ struct Grade {
   v1::EvalResult result;
   v1::Run run;
   std::string test_output;
+  double share = 0;  // Of the tests that passed.
 };
 
 // With all that follows from `failure`, where the data set's rule is the only one.

@@ -8,6 +8,9 @@
 
 namespace patchvet::eval {
 
+// `text` is a patch, or a function's whole program.
+absl::StatusOr<Grade> GradePrediction(const Grading& task, const std::optional<std::string>& text);
+
 // By SWE-bench's rule, with Patchvet's verdict beside it.
 absl::StatusOr<Grade> GradeInstance(const Grading& task, const std::string& patch);
 

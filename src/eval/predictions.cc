@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/file_system.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "patchvet/suite.h"
 
@@ -40,6 +41,8 @@ absl::StatusOr<std::vector<const Problem*>> Choose(const v1::EvalRequest& reques
 }
 
 std::string Continue(const v1::EvalRequest& request, const Problem& problem, std::string text) {
+  if (FunctionLanguage().code_in(problem.function, text))
+    return ProgramOf(problem, std::move(text));
   for (const std::string& stop : request.stop()) {
     if (!stop.empty()) text.resize(std::min(text.find(stop), text.size()));
   }
@@ -65,6 +68,9 @@ absl::Status ReadRow(const v1::EvalRequest& request, const Row& row, const Probl
     if (!prediction.text) return InvalidArgument("its `{}` is not a string", name);
     if (problem.IsFunction() && (name == "completion" || name == "value")) {
       prediction.text = Continue(request, problem, *prediction.text);
+    } else if (problem.IsFunction() &&
+               FunctionLanguage().code_in(problem.function, *prediction.text)) {
+      prediction.text = ProgramOf(problem, *prediction.text);
     }
     break;
   }
@@ -83,6 +89,20 @@ absl::Status ReadRow(const v1::EvalRequest& request, const Row& row, const Probl
     prediction.listed = sample.value;
     all.push_back(prediction);
   }
+  return absl::OkStatus();
+}
+
+// By turns, so that the parts are alike, and with all predictions for one task in one part.
+absl::Status KeepShard(const std::string& shard, Predictions& out) {
+  const auto [first, second] = SplitOnce(shard, "/");
+  const uint64_t count = ParseNumber(second).value_or(0);
+  const uint64_t index = ParseNumber(first).value_or(count);
+  if (index >= count)
+    return InvalidArgument("a shard is I/N, with I from 0 to N-1, not `{}`", shard);
+  std::set<const Problem*> kept;
+  for (size_t i = index; i < out.chosen.size(); i += count) kept.insert(out.chosen[i]);
+  std::erase_if(out.chosen, [&](const Problem* problem) { return !kept.contains(problem); });
+  std::erase_if(out.all, [&](const Prediction& one) { return !kept.contains(one.problem); });
   return absl::OkStatus();
 }
 
@@ -105,6 +125,13 @@ absl::Status ReadPredictions(const v1::EvalRequest& request, const Dataset& data
 
 }  // namespace
 
+std::string ProgramOf(const Problem& problem, std::string text) {
+  const FunctionSupport& language = FunctionLanguage();
+  text = language.code_in(problem.function, text).value_or(text);
+  if (problem.kind == Kind::kOutputs || Trim(text).empty()) return text;
+  return language.program_in(problem.function, text).value_or(text);
+}
+
 absl::StatusOr<Predictions> GatherPredictions(const v1::EvalRequest& request,
                                               const Dataset& dataset) {
   Predictions out;
@@ -126,6 +153,7 @@ absl::StatusOr<Predictions> GatherPredictions(const v1::EvalRequest& request,
   } else {
     RETURN_IF_ERROR(ReadPredictions(request, dataset, out));
   }
+  if (!request.shard().empty()) RETURN_IF_ERROR(KeepShard(request.shard(), out));
   return out;
 }
 

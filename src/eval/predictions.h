@@ -24,6 +24,9 @@ struct Predictions {
   RowFile file;
 };
 
+// The whole program, of a text that is one, or a function's body, or a reply that holds either.
+std::string ProgramOf(const Problem& problem, std::string text);
+
 // From the request's file, from the data set's own solutions, or blank ones for a generator.
 // InvalidArgument if there is none.
 absl::StatusOr<Predictions> GatherPredictions(const v1::EvalRequest& request,

@@ -70,7 +70,8 @@ class Parser {
  private:
   static bool IsKeyed(const std::vector<JsonMember>& members) {
     return std::ranges::none_of(members, [](const JsonMember& member) {
-      return member.key == "task_id" || member.key == "instance_id";
+      return member.key.ends_with("_id") || member.key == "public_tests" ||
+             member.key == "input_output";
     });
   }
 
@@ -166,10 +167,10 @@ absl::StatusOr<std::vector<std::string>> Row::List(std::string_view name) const 
 }
 
 std::string Row::Id() const {
-  for (const char* name : {"instance_id", "task_id"}) {
+  for (const char* name : {"instance_id", "task_id", "question_id", "problem_id"}) {
     if (const std::string id = Text(name); !Trim(id).empty()) return std::string(Trim(id));
   }
-  return key;
+  return key.empty() ? Text(Has("id") ? "id" : "name") : key;
 }
 
 void RowFile::Refuse(uint32_t line, std::string_view why) {

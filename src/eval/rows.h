@@ -25,7 +25,7 @@ struct Row {
   // A list of strings, or a string that holds one. Empty if absent or null.
   absl::StatusOr<std::vector<std::string>> List(std::string_view name) const;
 
-  // `instance_id`, `task_id`, or else the key.
+  // `instance_id`, `task_id`, the key, or what other data sets call it.
   std::string Id() const;
 
   uint32_t line = 0;

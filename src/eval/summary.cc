@@ -16,7 +16,10 @@ struct Tally {
     ++total;
     passed += result.passed() ? 1 : 0;
     accepted += result.outcome() == v1::Outcome::ACCEPTED ? 1 : 0;
-    if (result.failure() == v1::Failure::ENVIRONMENT) return;
+    if (result.failure() == v1::Failure::ENVIRONMENT) {
+      ++inconclusive;
+      return;
+    }
     TaskSamples& task = tasks[result.task_id()];
     ++task.samples;
     task.passed += result.passed() ? 1 : 0;
@@ -37,6 +40,7 @@ struct Tally {
   uint32_t total = 0;
   uint32_t passed = 0;
   uint32_t accepted = 0;
+  uint32_t inconclusive = 0;
   std::map<std::string_view, TaskSamples> tasks;
 };
 
@@ -67,7 +71,7 @@ v1::EvalSummary Summarize(const v1::EvalRequest& request, std::span<const v1::Ev
   summary.set_passed(all.passed);
   summary.set_accepted(all.accepted);
   summary.set_tasks(static_cast<uint32_t>(tasks.size()));
-  for (const auto& [k, estimate] : all.PassAtK(ks)) {
+  for (const auto& [k, estimate] : (models.size() == 1 ? all : Tally()).PassAtK(ks)) {
     (*summary.mutable_pass_at_k())[k] = estimate.value();
     (*summary.mutable_pass_at_k_estimates())[k] = estimate;
   }
@@ -77,6 +81,7 @@ v1::EvalSummary Summarize(const v1::EvalRequest& request, std::span<const v1::Ev
     score.set_total(tally.total);
     score.set_passed(tally.passed);
     score.set_accepted(tally.accepted);
+    score.set_inconclusive(tally.inconclusive);
     for (const auto& [k, estimate] : tally.PassAtK(ks)) {
       (*score.mutable_pass_at_k())[k] = estimate.value();
     }

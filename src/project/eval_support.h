@@ -17,7 +17,8 @@ namespace patchvet {
 struct FunctionTask {
   std::string prompt;  // The code that a `completion` continues.
   std::string entry_point;
-  std::string test;     // A program that ends without an exception if the function is right.
+  std::string test;     // A program that ends without an exception if the function is right, or
+                        // the data set's row, where the tests are data.
   std::string trusted;  // Defines the helpers and modules that `test` takes from the solution.
 };
 
@@ -36,9 +37,13 @@ struct FunctionSupport {
   std::string_view checker;
   std::vector<std::string> env;
   FunctionTask probe;  // Its prompt passes its test.
+  // What a data set's `test` holds if it defines check(candidate), and if it has test cases.
+  std::string_view check_mark, cases_mark;
   // Fills in `entry_point` and `trusted`, for a data set that gives only a solution and tests.
   void (*learn)(const std::string& solution, const std::string& first_test, FunctionTask& task);
   FunctionProject (*project_for)(const FunctionTask& task, const std::string& solution);
+  // The code in a reply with prose and fences. Empty if the text is not such a reply.
+  std::optional<std::string> (*code_in)(const FunctionTask& task, const std::string& text);
   // The whole program, if a reply is the function's bare code or its body.
   std::optional<std::string> (*program_in)(const FunctionTask& task, const std::string& reply);
 };

@@ -53,6 +53,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "prune_runs": (c_void_p, _PLAIN_JOB),
     "dispatch": (c_void_p, _PLAIN_JOB),
     "evaluate": (c_void_p, _PLAIN_JOB),
+    "rewards": (c_void_p, _PLAIN_JOB),
     "promote": (c_void_p, _PLAIN_JOB),
     "split_dataset": (c_void_p, _PLAIN_JOB),
     "compare": (c_void_p, _PLAIN_JOB),

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import abc
+import itertools
+import json
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _schema as v1
 from ._call import Hooks
 from ._decode import decode
+from ._errors import InvalidArgumentError
 from ._library import library
 from ._options import as_c_string, encode
 
@@ -20,6 +23,13 @@ if TYPE_CHECKING:
     from ._handle import Handle
     from ._options import Path
     from ._solving import Generator
+
+_MISSING: Any = object()
+
+
+def _from_array(value: Any) -> object:
+    """Parquet's and Hugging Face's rows hold NumPy's values, and dates."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 class Records(abc.ABC):
@@ -145,6 +155,33 @@ class Records(abc.ABC):
         hooks = Hooks(cancellation, on_progress, generator=generator)
         answer = self._handle.ask("evaluate", {"dataset": dataset, **request}, (), hooks)
         return decode(v1.EvalSummary, answer)
+
+    def rewards(
+        self,
+        tasks: Iterable[Mapping[str, Any]],
+        samples: Iterable[str | Iterable[str]],
+        /,
+        *,
+        cancellation: Cancellation | None = None,
+        **settings: Any,
+    ) -> list[v1.Reward]:
+        """Grades samples from memory. Each row of `tasks` has one sample, or a group of them.
+
+        The rewards are in the samples' order. `settings` are those of a RewardRequest.
+        """
+        places: dict[str, int] = {}
+        flat: list[dict[str, object]] = []
+        for task, group in itertools.zip_longest(tasks, samples, fillvalue=_MISSING):
+            if task is _MISSING or group is _MISSING:
+                raise InvalidArgumentError("there must be as many tasks as samples or groups")
+            place = places.setdefault(json.dumps(dict(task), default=_from_array), len(places))
+            texts = [group] if isinstance(group, str) else group
+            flat += [
+                {"task": place, "text": text.encode(errors="replace").decode()} for text in texts
+            ]
+        request = {**settings, "tasks": list(places), "samples": flat}
+        answer = self._handle.ask("rewards", request, (), Hooks(cancellation, None))
+        return [decode(v1.Reward, reward) for reward in answer["rewards"]]
 
     def promote(
         self,

@@ -141,6 +141,10 @@ patchvet_error* patchvet_dispatch(patchvet_engine* engine, const char* request_j
 patchvet_error* patchvet_evaluate(patchvet_engine* engine, const char* request_json,
                                   patchvet_call* call, patchvet_buffer** out_summary_json);
 
+/* Grades samples from memory. Takes a RewardRequest, and gives Rewards. */
+patchvet_error* patchvet_rewards(patchvet_engine* engine, const char* request_json,
+                                 patchvet_call* call, patchvet_buffer** out_rewards_json);
+
 /* Makes a task of a solved run. Takes a PromoteRequest, and gives a Promotion. */
 patchvet_error* patchvet_promote(patchvet_engine* engine, const char* request_json,
                                  patchvet_call* call, patchvet_buffer** out_promotion_json);

@@ -57,9 +57,16 @@ class Countdown {
 };
 
 std::string DescribeEval(const v1::EvalSummary& summary) {
-  std::string text =
-      fmt::format("{} of {} passed, on {} task{}, in {:.1f}s\n", summary.passed(), summary.total(),
-                  summary.tasks(), summary.tasks() == 1 ? "" : "s", summary.seconds());
+  const auto counts = [](const auto& of) {
+    return fmt::format("{} of {} passed{}", of.passed(), of.total() - of.inconclusive(),
+                       of.inconclusive() == 0
+                           ? ""
+                           : fmt::format(" and {} could not be graded", of.inconclusive()));
+  };
+  std::string text = fmt::format(
+      "{}, on {} task{}, in {:.1f}s\n",
+      summary.models_size() > 1 ? fmt::format("{} models", summary.models_size()) : counts(summary),
+      summary.tasks(), summary.tasks() == 1 ? "" : "s", summary.seconds());
   const auto add = [&](std::string_view name, std::string_view value) {
     text += fmt::format("  {:<14}{}\n", name, Printable(value));
   };
@@ -82,7 +89,10 @@ std::string DescribeEval(const v1::EvalSummary& summary) {
   if (!failures.empty()) add("failures", Join(failures, ", "));
   for (const v1::ModelScore& model : summary.models()) {
     if (summary.models_size() == 1) break;
-    add("model", fmt::format("{}: {} of {}", model.model(), model.passed(), model.total()));
+    std::string rates;
+    for (const auto& [k, rate] : std::map(model.pass_at_k().begin(), model.pass_at_k().end()))
+      rates += fmt::format(", pass@{} {:.1f}%", k, 100 * rate);
+    add("model", fmt::format("{}: {}{}", model.model(), counts(model), rates));
   }
   if (summary.tasks_without_prediction() != 0) {
     add("not counted",
@@ -138,7 +148,7 @@ absl::Status CompleteEval(EvalArguments& arguments) {
 void AddOwnFlags(const flags::Command& job, EvalArguments& arguments) {
   v1::EvalRequest& eval = arguments.eval;
   job.Operand("DATASET", eval.mutable_dataset(),
-              "HumanEval, EvalPlus, MBPP, SWE-bench or a task file, as JSONL or JSON");
+              "Tasks of functions, programs or SWE-bench, or a task file, as JSONL or JSON");
   job.Fields(
       eval,
       {{"--predictions FILE",
@@ -157,6 +167,8 @@ void AddOwnFlags(const flags::Command& job, EvalArguments& arguments) {
        {"--samples", "How often the generator solves each task (default: 1)"},
        {"--strict", "Pass only what Patchvet's own verdict accepts too"},
        {"--fresh", "Take no earlier grade from --out"},
+       {"--shard I/N", "Grade only the I-th of N parts of the tasks, counting from 0"},
+       {"--merge DIR", "Take over the grades in a shard's --out, and grade only the rest"},
        {"--no-reuse", "Run each of several identical predictions"},
        {"--run-id NAME", "In the names of SWE-bench's report files (default: patchvet)"}});
   job.Each(

@@ -52,6 +52,20 @@ absl::StatusOr<Journal> Journal::Open(const std::string& folder, bool fresh) {
   return journal;
 }
 
+absl::Status Journal::Merge(const std::string& folder) {
+  const absl::StatusOr<std::string> text = ReadFile(JoinPath(folder, "journal"));
+  if (absl::IsNotFound(text.status())) return absl::OkStatus();
+  if (!text.ok()) return InvalidArgument("cannot merge: {}", Message(text.status()));
+  for (const std::string_view line : Lines(*text)) {
+    const auto [key, json] = SplitOnce(line, " ");
+    v1::EvalResult result;
+    if (earlier_.contains(std::string(key)) || !FromJson(json, "a result", result).ok()) continue;
+    RETURN_IF_ERROR(Add(std::string(key), result));
+    earlier_[std::string(key)] = std::move(result);
+  }
+  return Flush();
+}
+
 const v1::EvalResult* Journal::Find(const std::string& key) const {
   const auto found = earlier_.find(key);
   return found == earlier_.end() ? nullptr : &found->second;

@@ -16,6 +16,9 @@ class Journal {
   // With no `folder`, it keeps nothing. `fresh` empties it.
   static absl::StatusOr<Journal> Open(const std::string& folder, bool fresh);
 
+  // Takes over the grades in another folder's journal. A missing one has none.
+  absl::Status Merge(const std::string& folder);
+
   // The same for each evaluation that goes on from another.
   const std::string& id() const { return id_; }
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "base/hash.h"
 #include "base/shell.h"
 #include "base/text.h"
 #include "eval/graders.h"
@@ -89,6 +90,7 @@ struct Observation {
   std::vector<v1::TestResult> results;
   std::string output;
   bool from_log = false;
+  bool has_failed = false;  // In a test, or outside them.
 };
 
 Observation ObservedIn(const v1::Verdict& verdict) {
@@ -120,6 +122,9 @@ absl::StatusOr<Observation> RunAsItStands(const Grading& task, const v1::Request
   const v1::RunResult& run = results.run().run();
   Observation seen{.applied = true, .output = run.stdout() + run.stderr()};
   for (const auto& [id, result] : results.tests()) seen.results.push_back(result);
+  seen.has_failed =
+      !results.run().problems().empty() ||
+      std::ranges::count(seen.results, v1::TestStatus::FAILED, &v1::TestResult::status) > 0;
   seen.ReadLog(ToValidUtf8(suite->runner().CommandLine()));
   return seen;
 }
@@ -212,18 +217,13 @@ Grade GradeBy(const v1::Verdict& verdict, const NamedOutcome& named, const Obser
   *grade.result.mutable_fail_to_pass() = named.fail_to_pass;
   *grade.result.mutable_pass_to_pass() = named.pass_to_pass;
   grade.test_output = seen.output;
+  const double passed = named.fail_to_pass.success_size() + named.pass_to_pass.success_size();
+  grade.share = passed / std::max(1.0, passed + named.fail_to_pass.failure_size() +
+                                           named.pass_to_pass.failure_size());
   return grade;
 }
 
-}  // namespace
-
-absl::StatusOr<v1::Request> OpenRequestOf(const Grading& task) {
-  ASSIGN_OR_RETURN(Plan plan, PlanRun(task, /*only_old_files=*/true));
-  plan.request.clear_hidden_tests_text();
-  return std::move(plan.request);
-}
-
-absl::StatusOr<Grade> GradeInstance(const Grading& task, const std::string& patch) {
+absl::StatusOr<Grade> GradeByRule(const Grading& task, const std::string& patch) {
   const RepositoryTask& instance = task.problem.instance;
   ASSIGN_OR_RETURN(Plan plan, PlanRun(task, /*only_old_files=*/false));
   v1::Request& request = plan.request;
@@ -273,6 +273,61 @@ absl::StatusOr<Grade> GradeInstance(const Grading& task, const std::string& patc
     grade.result.MergeFrom(GradeOf(Failure::EXCEPTION, "with the patch, no test runs").result);
   }
   grade.run = std::move(run);
+  return grade;
+}
+
+// Empty if the instance can be solved here: the data set's own patch does it, or where it has none,
+// some test passes before the given ones are added.
+absl::StatusOr<std::string> FaultOfTheEnvironment(const Grading& task, const std::string& patch,
+                                                  const Grade& failed) {
+  const std::string& reference = task.problem.task.reference_patch();
+  const Cache& cache = task.resources.cache();
+  const std::string memo = "solvable-" + KeyBuilder()
+                                             .Add(task.problem.row->json)
+                                             .Add(task.setting.interpreter)
+                                             .Add(task.setting.request.SerializeAsString())
+                                             .Key();
+  // A pass on the base shows that the test can pass here.
+  const auto& results = failed.run.verdict().tests().results();
+  const bool any_runs = std::ranges::any_of(results, [](const v1::TestResult& test) {
+    return test.status() == v1::TestStatus::PASSED || test.base_status() == v1::TestStatus::PASSED;
+  });
+  if (any_runs && failed.result.fail_to_pass().failure().empty()) return "";
+  if (!Trim(reference).empty()) {
+    if (any_runs && cache.Get(memo)) return "";
+    ASSIGN_OR_RETURN(const Grade control,
+                     patch == reference ? failed : GradeByRule(task, reference));
+    if (!control.result.passed())
+      return "the data set's own patch fails here: " + control.result.detail();
+    cache.Put(memo, "yes").IgnoreError();
+    return "";
+  }
+  if (any_runs) return "";
+  ASSIGN_OR_RETURN(const v1::Request request, OpenRequestOf(task));
+  const Observation old = RunAsItStands(task, request, std::nullopt).value_or(Observation());
+  const auto loads = [](const v1::TestResult& test) {
+    return test.status() == v1::TestStatus::PASSED || test.failure() == Failure::ASSERTION;
+  };
+  if (!old.has_failed || std::ranges::any_of(old.results, loads)) return "";
+  return "the base's own tests do not run here: " + failed.result.detail();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Request> OpenRequestOf(const Grading& task) {
+  ASSIGN_OR_RETURN(Plan plan, PlanRun(task, /*only_old_files=*/true));
+  plan.request.clear_hidden_tests_text();
+  return std::move(plan.request);
+}
+
+absl::StatusOr<Grade> GradeInstance(const Grading& task, const std::string& patch) {
+  ASSIGN_OR_RETURN(Grade grade, GradeByRule(task, patch));
+  if (grade.result.passed() || grade.result.failure() == Failure::ENVIRONMENT ||
+      !grade.result.patch_applied() || grade.run.verdict().scope() == v1::Scope::STATIC) {
+    return grade;
+  }
+  ASSIGN_OR_RETURN(const std::string fault, FaultOfTheEnvironment(task, patch, grade));
+  if (!fault.empty()) grade.result.MergeFrom(GradeOf(Failure::ENVIRONMENT, fault).result);
   return grade;
 }
 

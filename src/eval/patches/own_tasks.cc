@@ -41,6 +41,8 @@ Grade GradeOwnTask(const v1::Request& request, v1::Run run) {
   const std::string failing = GivenTestThatFails(request, verdict.tests());
   if (grade.result.passed() && !failing.empty())
     grade = GradeOf(v1::Failure::ASSERTION, failing + " still fails");
+  const v1::Tests& tests = verdict.tests();
+  grade.share = tests.passed() / std::max(1.0, 0.0 + tests.passed() + tests.failed());
   grade.run = std::move(run);
   return grade;
 }

@@ -1,9 +1,10 @@
-// HumanEval, MBPP and EvalPlus.
+// Data sets of functions and programs.
 #include <re2/re2.h>
 
 #include "base/status.h"
 #include "base/text.h"
 #include "project/eval_support.h"
+#include "runners/captures.h"
 
 namespace patchvet::python {
 namespace {
@@ -49,18 +50,49 @@ FunctionProject ProjectFor(const FunctionTask& task, const std::string& solution
           .test_id = "test_solution.Solution.test_is_defined"};
 }
 
-std::optional<std::string> ProgramIn(const FunctionTask& task, const std::string& reply) {
-  static const LazyRE2 kFenced = {R"((?s)```[\w ]*\r?\n(.*?)```)"};
-  const RE2 heading("(?m)^def\\s+" + RE2::QuoteMeta(task.entry_point) + "\\b");
-  std::string code = reply;
-  re2::StringPiece rest(reply);
-  for (std::string block; RE2::FindAndConsume(&rest, *kFenced, &block);) {
-    if (code == reply || RE2::PartialMatch(block, heading)) code = block;
+std::optional<std::string> CodeIn(const FunctionTask& task, const std::string& text) {
+  static const LazyRE2 kBlock = {
+      R"((?ms)^([ \t]*)(?:`{3,}|~{3,}|<source>)[ \t]*([\w+-]*)[^\n]*\n(.*?)(?:^[ \t]*(?:`{3,}|~{3,}|</source>)[ \t\r]*$|\z))"};
+  // Before a fence, these show that the text is itself a program.
+  static const LazyRE2 kCode = {
+      R"((?m)^(def \w+\(|class \w+[(:]|import \w+\r?$|from [\w.]+ import )|"""|\A\s*(  |\t)\S)"};
+  constexpr std::string_view kThought = "</think>";
+  const size_t thought = text.rfind(kThought);
+  const std::string reply =
+      thought == std::string::npos ? text : text.substr(thought + kThought.size());
+  const std::string before =
+      reply.substr(0, std::min({reply.find("```"), reply.find("~~~"), reply.find("<source>")}));
+  if (RE2::PartialMatch(std::string(Trim(before)).empty() ? "" : before, *kCode) &&
+      thought == std::string::npos)
+    return std::nullopt;
+  const RE2 heading("(?m)^\\s*def\\s+" + RE2::QuoteMeta(task.entry_point) + "\\b");
+  // The last that defines the function, or else the last in Python. Others show its use or output.
+  std::optional<std::string> code;
+  int best = 0;
+  for (const auto& [indent, language, block] : AllMatches<3>(reply, *kBlock)) {
+    const int rank = !task.entry_point.empty() && RE2::PartialMatch(std::string(block), heading) ? 3
+                     : AsciiLower(language).starts_with("py")                                    ? 2
+                                                              : 1;
+    if (rank < best || (rank == 1 && code && block.size() < code->size())) continue;
+    best = rank;
+    code = block;
+    RE2::GlobalReplace(&*code, fmt::format("(?m)^{}", indent), "");
   }
+  return code;
+}
+
+std::optional<std::string> ProgramIn(const FunctionTask& task, const std::string& reply) {
+  const RE2 heading("(?m)^def\\s+" + RE2::QuoteMeta(task.entry_point) + "\\b");
+  const std::string code = CodeIn(task, reply).value_or(reply);
   const bool is_body = RE2::PartialMatch(code, R"(^\s*[ \t]\S)") && !task.prompt.empty();
   if (!is_body && !RE2::PartialMatch(code, heading)) return std::nullopt;
   // The prompt's imports and helpers stay, and a later definition replaces its own.
-  return task.prompt + (is_body ? "" : "\n") + code;
+  if (is_body) return task.prompt + code;
+  static const LazyRE2 kFuture = {R"((?m)^from __future__ import .*\n)"};
+  std::string rest = code;
+  RE2::GlobalReplace(&rest, *kFuture, "\n");
+  return (rest != code ? "from __future__ import annotations\n" : "") + task.prompt +
+         (Trim(task.prompt).ends_with(':') ? "    pass\n" : "\n") + rest;
 }
 
 }  // namespace
@@ -74,8 +106,11 @@ const FunctionSupport& Functions() {
       // The order of a set is then the same each time, and NumPy starts no threads.
       .env = {"PYTHONHASHSEED=0", "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1"},
       .probe = {.prompt = "def f(): return 1", .entry_point = "f", .test = "assert f() == 1"},
+      .check_mark = "def check(",
+      .cases_mark = "TestCase",
       .learn = LearnFrom,
       .project_for = ProjectFor,
+      .code_in = CodeIn,
       .program_in = ProgramIn};
   return *kSupport;
 }

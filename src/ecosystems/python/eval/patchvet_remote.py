@@ -21,6 +21,7 @@ from typing import Any, Callable, NoReturn
 
 import patchvet_loops
 import patchvet_nursery
+import patchvet_whole
 
 SOURCE_NAME = "solution.py"
 _TICK = 0.05
@@ -185,6 +186,11 @@ class Inside(_End):
             names: dict[str, Any] = {}
             exec(compile(source, SOURCE_NAME, "exec", dont_inherit=True), names)
             return {name: names[name] for name in wanted if name in names}
+        if operation in ("run", "cases"):
+            code = compile(arguments[0], SOURCE_NAME, "exec", dont_inherit=True)
+            if operation == "run":
+                return patchvet_whole.run_program(code, *arguments[1:])
+            return patchvet_whole.run_cases(code, arguments[1])
         if operation == "call":
             function, given, named = arguments
             return function(*given, **named), given
@@ -239,7 +245,6 @@ class Sample(_End):
         self._computed = 0.0
         self.limit = 0.0
         self.ended: Ended | None = None
-        self.raised: tuple[BaseException, str] | None = None
         self.last_result: list[object] = []
         self._asleep = 0.0
         self._next_check = 0.0
@@ -269,7 +274,7 @@ class Sample(_End):
         except Exception:  # noqa: BLE001 - the sample can put anything in the pipe.
             self._end("TAMPERING", "it wrote to the pipe that carries its answers")
         place = f", at line {line}" if line else ""
-        self.raised = error, f"{name}: {message}{place}"
+        error.patchvet_text = f"{name}: {message}{place}"
         raise error
 
     def call(self, function: Handle, given: tuple[Any, ...], named: dict[str, Any]) -> Any:

@@ -69,23 +69,19 @@ std::optional<TestChoice> ChooseForPytest(const std::string& command, const Repo
     choice.files.push_back(file);
     for (const auto& [name] : AllMatches<1>(text, *kFunction)) functions.emplace(name, file);
   }
-  std::set<std::string> select;
-  for (const auto* names : {&task.fail_to_pass, &task.pass_to_pass}) {
-    for (const std::string& name : *names) {
-      const std::string function = name.substr(0, name.find('['));
-      std::set<std::string> prefixes;
-      if (std::ranges::count(files, FileInName(name)) > 0) prefixes.emplace();
-      for (auto [it, end] = functions.equal_range(function); it != end; ++it) {
-        prefixes.insert(it->second + "::");
-      }
-      if (prefixes.empty()) select.insert(choice.files.begin(), choice.files.end());
-      for (const std::string& prefix : prefixes) select.insert(prefix + function);
-      if (names == &task.fail_to_pass && prefixes.size() == 1 && !IsCutOff(name)) {
-        choice.require.push_back(*prefixes.begin() + name);
-      }
+  // A named test may need an unnamed one before it.
+  choice.select = choice.files;
+  for (const std::string& name : task.fail_to_pass) {
+    const std::string function = name.substr(0, name.find('['));
+    std::set<std::string> prefixes;
+    if (std::ranges::count(files, FileInName(name)) > 0) prefixes.emplace();
+    for (auto [it, end] = functions.equal_range(function); it != end; ++it) {
+      prefixes.insert(it->second + "::");
+    }
+    if (prefixes.size() == 1 && !IsCutOff(name)) {
+      choice.require.push_back(*prefixes.begin() + name);
     }
   }
-  choice.select = {select.begin(), select.end()};
   return choice;
 }
 
