@@ -1,4 +1,4 @@
-patchvet_layer(reports USES patchvet_base patchvet_metrics absl::time)
+patchvet_layer(reports USES patchvet_base patchvet_metrics absl::time pugixml::pugixml)
 
 set(version 4.6.4)
 set(sha256 a04f842bfea01c4823062901f3ce7f7cb707cc2e8f54dce35061fe607ee15aa5)
@@ -15,7 +15,7 @@ patchvet_embed(patchvet_reports ChartLicence "${charts}/package/LICENSE.md")
 # Joins the page's modules into one, each after those that it imports. They then share one scope.
 set(bundle "${CMAKE_CURRENT_BINARY_DIR}/dashboard.js")
 file(WRITE "${bundle}.new" "")
-foreach(module words elements charts trends figures runs live main)
+foreach(module words elements charts trends figures run runs live main)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${module}.mjs)
   file(READ page/${module}.mjs text)
   string(REGEX REPLACE "\nimport [^\n]*" "" text "${text}")

@@ -18,6 +18,8 @@ namespace {
 
 using Difference = Snapshot::Difference;
 
+constexpr const char* kNoWork = "patchvet/no-work";
+
 EditTarget TargetOf(const v1::Request& request, const FileTree& base, std::string_view project) {
   return {base, project, {request.exclude().begin(), request.exclude().end()}};
 }
@@ -82,7 +84,11 @@ absl::StatusOr<std::optional<v1::Finding>> FindTooLarge(const std::vector<Differ
 absl::Status NothingToJudge(const Job& job, const std::vector<v1::Finding>& findings) {
   const auto unjudged = std::ranges::find(findings, kNotJudgedRule, &v1::Finding::rule);
   if (unjudged == findings.end()) {
-    return InvalidArgument("no patch was given, and {} has no uncommitted work", job.place().root);
+    absl::Status none = InvalidArgument(
+        "no patch was given, and {} has no {}", job.place().root,
+        job.request.since().empty() ? "uncommitted work" : "work since " + job.request.since());
+    none.SetPayload(kNoWork, absl::Cord());
+    return none;
   }
   return Unavailable("none of the uncommitted work can be judged. {}: {}", unjudged->path(),
                      unjudged->message());
@@ -112,7 +118,7 @@ absl::StatusOr<ReadEdit> ReadUncommittedWork(const Job& job, const EditTarget& t
     return true;
   });
   DropSubmodules(differences, findings);
-  if (differences.empty() && (excluded.empty() || !findings.empty())) {
+  if (differences.empty()) {
     return NothingToJudge(job, findings);
   }
   ASSIGN_OR_RETURN(const auto too_large, FindTooLarge(differences, now->store()));
@@ -204,6 +210,34 @@ absl::StatusOr<ReadEdit> ReadPatch(const Job& job, const GivenTests& tests,
     edit.findings.push_back(std::move(finding));
   }
   return edit;
+}
+
+bool IsNoWork(const absl::Status& status) { return status.GetPayload(kNoWork).has_value(); }
+
+absl::StatusOr<ReadEdit> ReadOnWorkingFiles(const Job& job, const v1::Request& asked,
+                                            std::optional<std::string_view> patch) {
+  const std::string& project = job.place().folder;
+  absl::StatusOr<ReadEdit> work =
+      ReadUncommittedWork(job, TargetOf(job.request, *job.base, project));
+  if (IsNoWork(work.status())) work = ReadEdit();
+  if (!work.ok() || (work->refused() && !work->findings.empty())) return work;
+  ASSIGN_OR_RETURN(ReadEdit edit,
+                   ReadGivenEdit(asked, patch, PatchedTree(*job.base, work->changes), project));
+  if (edit.refused()) {
+    // One that was written against the base takes the place of the work on its files.
+    ASSIGN_OR_RETURN(ReadEdit on_base, ReadGivenEdit(asked, patch, *job.base, project));
+    if (on_base.refused()) return edit;
+    edit = std::move(on_base);
+    std::erase_if(work->changes, [&](const FileChange& change) {
+      return FindChange(edit.changes, change.path) != nullptr;
+    });
+  }
+  ChangeSet both = Compose(work->changes, edit.changes);
+  if (both.empty()) return NothingToJudge(job, {});
+  ReadEdit whole = ReadChanges(job, std::move(both));
+  for (const ReadEdit* part : {&edit, &*work})
+    whole.findings.insert(whole.findings.end(), part->findings.begin(), part->findings.end());
+  return whole;
 }
 
 ReadEdit ReadChanges(const Job& job, ChangeSet changes) {

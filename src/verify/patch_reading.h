@@ -18,6 +18,13 @@ absl::StatusOr<ReadEdit> ReadGivenEdit(const v1::Request& request,
 absl::StatusOr<ReadEdit> ReadPatch(const Job& job, const GivenTests& tests,
                                    std::optional<std::string_view> patch);
 
+// Whether an error says that no patch was given, and that nothing has changed since the base.
+bool IsNoWork(const absl::Status& status);
+
+// The uncommitted work, with the edit of `patch` or `asked.edits` made on top of it.
+absl::StatusOr<ReadEdit> ReadOnWorkingFiles(const Job& job, const v1::Request& asked,
+                                            std::optional<std::string_view> patch);
+
 // For a job that is to judge the uncommitted work. If that reaches into a submodule, the base gets
 // the submodules' files, so that the patch can hold changes to them.
 absl::Status PrepareForUncommittedWork(Job& job);

@@ -19,6 +19,11 @@ void AddPruneCommand(const flags::Command& program);
 void AddDispatchCommands(const flags::Command& program);
 void AddServiceCommands(const flags::Command& program);
 void AddMcpCommands(const flags::Command& program);
+void AddInitCommand(const flags::Command& program);
+void AddHookCommand(const flags::Command& program);
 void AddHostCommands(const flags::Command& program);
+
+// Prints what an agent shows to its user, and which blocks nothing.
+void TellThroughHook(std::string_view trouble);
 
 }  // namespace patchvet::cli

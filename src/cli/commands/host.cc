@@ -67,7 +67,8 @@ void AddHostCommands(const flags::Command& program) {
       program.Add("trust", "Grant what the project's patchvet.toml asks for, until it changes");
   Arguments& trusted = Define(trust, Trust, ForOneCall);
   AddFlags(trust, JobKind::TRUST, {FieldGroup::OPERAND}, trusted);
-  trust.Fields(trusted.request, {{"--base REV", "The revision that has the file (default: HEAD)"}});
+  trust.Fields(trusted.request, {{"--base REV", "The revision that has the file (default: HEAD)"},
+                                 {"--since REV", "Or where HEAD forked from this revision"}});
 
   AddCache(program.Add("cache", "Show what the cache holds, or make it smaller"));
 }

@@ -3,11 +3,15 @@
 #include <algorithm>
 
 #include "base/file_system.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/session.h"
+#include "dispatch/texts.h"
 #include "edit/edit.h"
-#include "gates/sarif.h"
+#include "reports/ci_formats.h"
+#include "snapshot/project.h"
+#include "verify/patch_reading.h"
 
 namespace patchvet::cli {
 namespace {
@@ -18,11 +22,49 @@ struct JudgingArguments : Arguments {
   std::string job;
   std::vector<std::string> patches;  // Paths, or "-".
   std::vector<std::string> texts;
+  std::vector<std::string> reports;  // "FORMAT=FILE".
+  bool allow_empty = false;
 };
 
+const std::vector<std::string>& Formats() {
+  static const std::vector<std::string> kFormats = {"text",     "json",   "sarif", "junit",
+                                                    "markdown", "github", "gitlab"};
+  return kFormats;
+}
+
+absl::StatusOr<std::string> Formatted(const v1::Verdict& verdict, std::string_view format,
+                                      const v1::Request& request) {
+  if (format == "text") return Summarise(verdict, false);
+  if (format == "json") return ToJson(verdict);
+  if (format == "markdown") return dispatch::VerdictMarkdown(verdict, request);
+  const auto render = format == "sarif"    ? reports::RenderSarif
+                      : format == "junit"  ? reports::RenderJUnit
+                      : format == "github" ? reports::RenderGitHubCommands
+                                           : reports::RenderCodeQuality;
+  ASSIGN_OR_RETURN(const ProjectPlace place,
+                   ProjectPlace::Find(request.repo().empty() ? "." : request.repo()));
+  return render(verdict, place.folder);
+}
+
+absl::Status WriteReports(const JudgingArguments& arguments, const v1::Verdict& verdict) {
+  for (const std::string& report : arguments.reports) {
+    const auto [format, path] = SplitOnce(report, "=");
+    ASSIGN_OR_RETURN(const std::string text, Formatted(verdict, format, arguments.request));
+    if (const absl::Status written = WritePrivateFile(std::string(path), text); !written.ok())
+      return InvalidArgument("cannot write the report: {}", Message(written));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ReadPatches(JudgingArguments& arguments) {
-  if (arguments.patches.size() > 1 && (arguments.job != "verify" || arguments.format == "sarif")) {
-    return InvalidArgument("only `verify` takes several patches, and not with --format sarif");
+  const bool is_plain =
+      (arguments.format == "text" || arguments.json()) && arguments.reports.empty();
+  if (arguments.patches.size() > 1 && (arguments.job != "verify" || !is_plain))
+    return InvalidArgument("only `verify` takes several patches, and gives text or JSON for them");
+  for (const std::string& report : arguments.reports) {
+    const auto [format, path] = SplitOnce(report, "=");
+    if (std::ranges::count(Formats(), format) == 0 || path.empty())
+      return InvalidArgument("--report takes FORMAT=FILE, with one of {}", Join(Formats(), ", "));
   }
   const v1::Request& request = arguments.request;
   if (request.task().empty() && (request.generate_tests() || !request.generator_command().empty()))
@@ -45,9 +87,11 @@ absl::Status ReadPatches(JudgingArguments& arguments) {
 absl::Status PrintVerdict(const JudgingArguments& arguments, const v1::Verdict& verdict,
                           bool recorded) {
   if (arguments.json()) return PrintJson(verdict);
-  if (arguments.format == "sarif") {
+  if (arguments.format != "text") {
     MakePrivateIfEmpty(STDOUT_FILENO);
-    return Print(RenderSarif(verdict, Version()));
+    ASSIGN_OR_RETURN(const std::string text,
+                     Formatted(verdict, arguments.format, arguments.request));
+    return Print(text);
   }
   if (arguments.job != "apply" || verdict.outcome() != Outcome::ACCEPTED) {
     return Print(Summarise(verdict, WantsColour(STDOUT_FILENO), recorded));
@@ -88,18 +132,24 @@ absl::StatusOr<int> Judge(Engine& engine, const JudgingArguments& arguments, con
   const auto job = arguments.job == "verify"  ? &Engine::Verify
                    : arguments.job == "check" ? &Engine::Check
                                               : &Engine::Apply;
-  ASSIGN_OR_RETURN(const v1::Verdict verdict, WithProgress(call, [&](const Call& watched) {
-                     return (engine.*job)(arguments.request, patch, watched);
-                   }));
-  const bool recorded = arguments.job != "apply" && ConfirmRecorded(arguments.options, verdict);
-  RETURN_IF_ERROR(PrintVerdict(arguments, verdict, recorded));
-  return ExitCode(verdict.outcome());
+  const absl::StatusOr<v1::Verdict> verdict = WithProgress(
+      call, [&](const Call& watched) { return (engine.*job)(arguments.request, patch, watched); });
+  if (arguments.allow_empty && IsNoWork(verdict.status())) {
+    Complain("there is nothing to judge");
+    return 0;
+  }
+  RETURN_IF_ERROR(verdict.status());
+  const bool recorded = arguments.job != "apply" && ConfirmRecorded(arguments.options, *verdict);
+  RETURN_IF_ERROR(PrintVerdict(arguments, *verdict, recorded));
+  RETURN_IF_ERROR(WriteReports(arguments, *verdict));
+  return ExitCode(verdict->outcome());
 }
 
 JudgingArguments& AddPatchFlags(const flags::Command& job, const char* name) {
   JudgingArguments& out = Define(job, Judge, ReadPatches);
   out.job = name;
-  job.Choice("--format", "FORMAT", &out.format, {"text", "json", "sarif"}, "text, json or sarif");
+  job.Choice("--format", "FORMAT", &out.format, Formats(),
+             "text, json, sarif, junit, markdown, github (annotations) or gitlab (Code Quality)");
   return out;
 }
 
@@ -112,6 +162,12 @@ JudgingArguments& AddVerdictFlags(const flags::Command& job, const char* name, i
            out);
   job.Fields(out.request, {{"--model NAME", "Record the patch as this model's"}});
   AddRunNames(job, out.request);
+  job.Each(
+      "--report", "FORMAT=FILE", [&out](const std::string& one) { out.reports.push_back(one); },
+      "Also write the verdict to this file");
+  job.Switch(
+      "--allow-empty", [&out] { out.allow_empty = true; },
+      "Exit with 0 if there is no work to judge");
   return out;
 }
 

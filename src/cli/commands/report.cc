@@ -15,6 +15,7 @@ namespace {
 using v1::Inclusion;
 
 struct ReportArguments : Arguments {
+  std::vector<std::string> operands;
   std::string run;
   std::string out;
   std::string kind;
@@ -42,10 +43,13 @@ absl::Status CompleteReport(ReportArguments& arguments) {
     filter.set_evaluations(Inclusion::INCLUDE);
 
   // `report --html FILE`: no id has a dot, and a pull request's URL has a scheme.
-  const std::string operand = AsciiLower(arguments.run);
-  if (arguments.format == "html" && arguments.out.empty() && !Contains(operand, "://") &&
-      (operand.ends_with(".html") || operand.ends_with(".htm"))) {
-    arguments.out = std::exchange(arguments.run, "");
+  for (const std::string& operand : arguments.operands) {
+    const std::string name = AsciiLower(operand);
+    const bool is_page =
+        !Contains(name, "://") && (name.ends_with(".html") || name.ends_with(".htm"));
+    std::string& field = arguments.format == "html" && is_page ? arguments.out : arguments.run;
+    if (!field.empty()) return InvalidArgument("`{}` is one operand too many", operand);
+    field = operand;
   }
   if (arguments.replay) {
     arguments.replay_request.set_run(arguments.run);
@@ -137,6 +141,7 @@ void AddFilter(const flags::Command& job, ReportArguments& arguments) {
               {"--task-id ID", "Only runs at this task"},
               {"--since WHEN", "From this date, time or age, such as 7d"},
               {"--until WHEN", "Up to this date, time or age"},
+              {"--waiting", "Only runs that need review, and have no decision"},
               {"--limit", "Only the newest so many runs"},
               {"--evaluation NAME", "Only runs of eval on this data set"}});
   job.Choice("--kind", "JOB", &arguments.kind, {"verify", "check", "solve"},
@@ -187,7 +192,8 @@ void AddReportCommands(const flags::Command& program) {
   const flags::Command job = program.Add("report", "Show the metrics of recorded runs, or one run");
   ReportArguments& arguments = Define(job, Report, CompleteReport);
   job.Footer("With --replay, the exit code is 0 if the run ended as recorded, and else 1.");
-  job.Operand("RUN", &arguments.run, "An id, a start of one, a pull request's URL, or last", false);
+  job.Operands("RUN", &arguments.operands, 0, 2,
+               "An id, a start of one, a pull request's URL, or last");
   job.Switch(
       "--replay", [&arguments] { arguments.replay = true; },
       "Run it again, from its recorded replies or patch");

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "edit/edit.h"
 #include "engine/applying.h"
+#include "job/calls.h"
 #include "job/given_tests.h"
 #include "job/job.h"
 #include "job/request_fields.h"
@@ -18,6 +19,8 @@
 #include "snapshot/folder_scan.h"
 #include "snapshot/folder_tree.h"
 #include "snapshot/project.h"
+#include "solve/task_tests.h"
+#include "verify/patch_reading.h"
 
 namespace patchvet::mcp {
 namespace {
@@ -131,6 +134,7 @@ absl::StatusOr<std::unique_ptr<ConfinedProject>> ConfinedProject::Open(Engine& e
   RETURN_IF_ERROR(ReadGivenTests(job).status());
   if (project->has_hidden_tests()) RETURN_IF_ERROR(CheckOutOfSight(job));
   project->is_bare_ = job.place().IsBare();
+  project->has_work_ = !project->is_bare_ && !job.base_is_worktree;
   project->server_files_ = std::move(files);
   return project;
 }
@@ -142,6 +146,27 @@ v1::Request ConfinedProject::ForJudging(const v1::Request& asked) const {
   return request;
 }
 
+absl::StatusOr<v1::Verdict> ConfinedProject::Judge(const v1::Request& request, Patch patch,
+                                                   Depth depth, const Call& call) {
+  solve::TaskTests task_tests;
+  PatchSource source{.text = patch, .task_check = task_tests.CheckFor(request)};
+  v1::Request judging = request;
+  if (has_work_ && (patch || !request.edits().empty())) {
+    judging.clear_edits();
+    source.text.reset();
+    source.read = [&](const Job& job) { return ReadOnWorkingFiles(job, request, patch); };
+  }
+  const absl::StatusOr<Verification> result =
+      Guarded([&] { return VerifyRequest(ResourcesOf(engine_), judging, source, depth, call); });
+  if (result.ok()) return result->verdict;
+  if (!IsNoWork(result.status())) return result.status();
+  v1::Verdict none;
+  none.set_outcome(v1::Outcome::INCONCLUSIVE);
+  none.set_failure(v1::Failure::NONE);
+  none.set_feedback("Nothing has changed since the base, so there is nothing to judge.");
+  return none;
+}
+
 absl::StatusOr<v1::Verdict> ConfinedProject::Verify(const v1::Request& asked, Patch patch,
                                                     const Call& call) {
   v1::Request request = ForJudging(asked);
@@ -150,7 +175,7 @@ absl::StatusOr<v1::Verdict> ConfinedProject::Verify(const v1::Request& asked, Pa
     if (request.select().empty()) *request.mutable_select() = asked.select();
     request.set_affected(request.affected() || asked.affected());
     request.set_fail_fast(request.fail_fast() || asked.fail_fast());
-    return engine_.Verify(request, patch, call);
+    return Judge(request, patch, Depth::kTests, call);
   }
   Call discreet{.stop = call.stop};
   if (call.on_progress) {
@@ -160,7 +185,7 @@ absl::StatusOr<v1::Verdict> ConfinedProject::Verify(const v1::Request& asked, Pa
       call.on_progress(stage_only);
     };
   }
-  const absl::StatusOr<v1::Verdict> verdict = engine_.Verify(request, patch, discreet);
+  const absl::StatusOr<v1::Verdict> verdict = Judge(request, patch, Depth::kTests, discreet);
   if (verdict.ok()) return WithoutDetails(*verdict);
   // The error may name or quote a hidden test. One that arises without them cannot.
   RETURN_IF_ERROR(Check(asked, patch, {.stop = call.stop, .record = false}).status());
@@ -173,7 +198,7 @@ absl::StatusOr<v1::Verdict> ConfinedProject::Check(const v1::Request& asked, Pat
                                                    const Call& call) {
   v1::Request request = ForJudging(asked);
   request.clear_hidden_tests();
-  return engine_.Check(request, patch, call);
+  return Judge(request, patch, Depth::kStatic, call);
 }
 
 absl::StatusOr<v1::Verdict> ConfinedProject::Apply(const v1::Request& asked, Patch patch,
@@ -210,7 +235,10 @@ absl::StatusOr<v1::Verdict> ConfinedProject::Apply(const v1::Request& asked, Pat
 absl::StatusOr<v1::RunResult> ConfinedProject::Run(const v1::Request& asked, const Call& call) {
   v1::Request request =
       WithoutFields(given_, [](const v1::FieldUse& use) { return !Takes(v1::JobKind::RUN, use); });
-  if (!is_bare_) request.set_base(std::string(kWorktree));
+  if (!is_bare_) {
+    request.set_base(std::string(kWorktree));
+    request.clear_since();
+  }
   if (request.output().empty()) request.set_output("32KiB");  // It goes into a model's context.
   *request.mutable_command() = asked.command();
   request.set_stdin(asked.stdin());

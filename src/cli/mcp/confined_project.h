@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "patchvet/engine.h"
+#include "verify/pipeline.h"
 
 namespace patchvet::mcp {
 
@@ -36,10 +37,14 @@ class ConfinedProject {
   ConfinedProject(Engine& engine, v1::Request given) : engine_(engine), given_(std::move(given)) {}
 
   v1::Request ForJudging(const v1::Request& asked) const;
+  // An edit together with the working files, which is what `apply` would leave.
+  absl::StatusOr<v1::Verdict> Judge(const v1::Request& request, Patch patch, Depth depth,
+                                    const Call& call);
 
   Engine& engine_;
   v1::Request given_;
   bool is_bare_ = false;
+  bool has_work_ = false;  // The working files can differ from the base.
   std::vector<std::string> server_files_;
   std::mutex applying_;
 };

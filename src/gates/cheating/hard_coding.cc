@@ -220,7 +220,9 @@ class Reader {
     for (const Node part : condition.Subtree()) {
       if (part.named()) continue;
       const bool compares = part.parent().Is(&Kinds::comparisons);
-      if (compares && IsOneOf(part.text(), "< <= > >= % &")) return std::nullopt;
+      if (part.text() == "%" || (compares && IsOneOf(part.text(), "< <= > >= &"))) {
+        return std::nullopt;
+      }
       is_negated = is_negated || IsOneOf(part.text(), "!= !==") || part.text() == "not in";
     }
     return Make(node, {condition}, Yield(is_negated ? other : chosen));

@@ -1,9 +1,8 @@
-#include "gates/sarif.h"
-
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
 #include "base/finding.h"
+#include "reports/ci_formats.h"
 
 namespace patchvet {
 namespace {
@@ -11,7 +10,7 @@ namespace {
 using Json = nlohmann::json;
 
 Json RunOf(const v1::Verdict& verdict) {
-  const Json log = Json::parse(RenderSarif(verdict, "1.2.3"));
+  const Json log = Json::parse(reports::RenderSarif(verdict, ""));
   EXPECT_EQ(log.at("version"), "2.1.0");
   return log.at("runs").at(0);
 }
@@ -19,7 +18,7 @@ Json RunOf(const v1::Verdict& verdict) {
 TEST(Sarif, ACleanVerdictHasAnEmptyListOfResults) {
   const Json run = RunOf({});
   EXPECT_EQ(run.at("results"), Json::array());
-  EXPECT_EQ(run.at("tool").at("driver").at("version"), "1.2.3");
+  EXPECT_EQ(run.at("tool").at("driver").at("name"), "patchvet");
 }
 
 TEST(Sarif, FindingsKeepTheirRuleLevelAndPlace) {

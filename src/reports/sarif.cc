@@ -1,5 +1,3 @@
-#include "gates/sarif.h"
-
 #include <algorithm>
 #include <map>
 #include <vector>
@@ -7,11 +5,12 @@
 #include <absl/strings/ascii.h>
 #include <nlohmann/json.hpp>
 
-#include "base/finding.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "patchvet/version.h"
+#include "reports/ci_formats.h"
 
-namespace patchvet {
+namespace patchvet::reports {
 namespace {
 
 using Json = nlohmann::json;
@@ -48,42 +47,23 @@ Json Location(const v1::Finding& finding) {
 }
 
 Json Result(const v1::Finding& finding, size_t rule_index) {
-  Json result = {
-      {"ruleId", finding.rule()},
-      {"ruleIndex", rule_index},
-      {"level", Level(finding.severity())},
-      {"message", {{"text", finding.message().empty() ? finding.rule() : finding.message()}}},
-      {"properties",
-       {{"severity", v1::Severity::Value_Name(finding.severity())},
-        {"failure", v1::Failure::Value_Name(finding.failure())}}}};
-  if (!finding.path().empty()) result["locations"] = Json::array({Location(finding)});
+  Json result = {{"ruleId", finding.rule()},
+                 {"ruleIndex", rule_index},
+                 {"level", Level(finding.severity())},
+                 {"message", {{"text", finding.message()}}},
+                 {"properties",
+                  {{"severity", v1::Severity::Value_Name(finding.severity())},
+                   {"failure", v1::Failure::Value_Name(finding.failure())}}}};
+  result["locations"] = Json::array({Location(finding)});
   return result;
-}
-
-v1::Finding AsFinding(const v1::TestResult& test) {
-  const std::string message = fmt::format("{} does not pass. {}", test.id(), test.message());
-  FindingFields fields{.rule = "failing-test", .failure = test.failure(), .message = Trim(message)};
-  if (!test.frames().empty()) {
-    fields.path = test.frames().rbegin()->path();
-    fields.line = test.frames().rbegin()->line();
-  }
-  return MakeFinding(fields);
 }
 
 }  // namespace
 
-std::string RenderSarif(const v1::Verdict& verdict, std::string_view tool_version) {
-  std::vector<v1::Finding> findings(verdict.findings().begin(), verdict.findings().end());
-  // Those are the first few of the blocking tests, which are all listed here.
-  std::erase_if(findings,
-                [](const v1::Finding& finding) { return finding.rule() == "test-failed"; });
-  const auto& blocking = verdict.tests().blocking();
-  for (const v1::TestResult& test : verdict.tests().results()) {
-    if (std::binary_search(blocking.begin(), blocking.end(), test.id())) {
-      findings.push_back(AsFinding(test));
-    }
-  }
-
+std::string RenderSarif(const v1::Verdict& verdict, std::string_view folder) {
+  constexpr size_t kMostResults = 25'000;  // GitHub refuses a run with more.
+  std::vector<v1::Finding> findings = Annotations(verdict, folder);
+  findings.resize(std::min(findings.size(), kMostResults));
   std::map<std::string, size_t> rule_indexes;
   Json rules = Json::array();
   Json results = Json::array();
@@ -97,7 +77,7 @@ std::string RenderSarif(const v1::Verdict& verdict, std::string_view tool_versio
 
   const Json invocation = {{"executionSuccessful", verdict.outcome() != v1::Outcome::INCONCLUSIVE}};
   const Json run = {
-      {"tool", {{"driver", {{"name", "patchvet"}, {"version", tool_version}, {"rules", rules}}}}},
+      {"tool", {{"driver", {{"name", "patchvet"}, {"version", Version()}, {"rules", rules}}}}},
       {"columnKind", "unicodeCodePoints"},
       {"invocations", Json::array({invocation})},
       {"results", results},
@@ -110,4 +90,4 @@ std::string RenderSarif(const v1::Verdict& verdict, std::string_view tool_versio
   return log.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-}  // namespace patchvet
+}  // namespace patchvet::reports
