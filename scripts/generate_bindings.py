@@ -20,12 +20,12 @@ WIDTH = 100
 # What the C ABI takes and gives. Whatever these hold is written too.
 REQUESTS = """
     EngineOptions Request CacheRequest RunFilter ReportRequest ReplayRequest PruneRequest
-    DispatchRequest EvalRequest PromoteRequest SplitRequest CompareRequest
+    DispatchRequest EvalRequest PromoteRequest SplitRequest CompareRequest RewardRequest
 """.split()  # noqa: SIM905
 RESULTS = """
     Verdict Verdicts RunSummaries RunResult Solution Progress GeneratorRequest Diagnosis Grant
     CacheReport FolderEntry Run Report Replay Pruning Dispatch EvalSummary Promotion DatasetSplit
-    Comparison GateRequest Backtest Reward
+    Comparison GateRequest Backtest Rewards
 """.split()  # noqa: SIM905
 # JSON leaves out a message that is not set. For these, the bindings put an empty one in its place.
 ALWAYS_SET = re.compile(

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -53,6 +54,8 @@ struct RepositoryTask {
   std::vector<std::string> fail_to_pass;
   std::vector<std::string> pass_to_pass;
   std::string repo;
+  // For a name that is a test's description: how its id ends.
+  std::multimap<std::string, std::string> aliases;
 };
 
 // The file that such a name starts with. Empty if there is none.
@@ -86,6 +89,9 @@ struct EvalSupport {
   // Empty unless `command`, which may be blank, starts a runner that it can select tests for.
   std::optional<TestChoice> (*choose_tests)(const std::string& command, const RepositoryTask&,
                                             const Files& files, const FileTree& tree) = nullptr;
+  // The version, as `python` in a request takes it. Empty if the tree does not say.
+  std::string (*interpreter_of_its_time)(const FileTree& tree) = nullptr;
+  void (*find_aliases)(const Files& files, const FileTree& tree, RepositoryTask&) = nullptr;
   // For where that runner gives no results: a command that prints them.
   std::string (*logging_command)(const std::string& command, const RepositoryTask&) = nullptr;
   // A repository whose tests that runner may misjudge, since they were written for another.

@@ -1,7 +1,5 @@
 #include "service/settings.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <set>
 
@@ -15,6 +13,7 @@
 #include "dispatch/git/connection.h"
 #include "http/url.h"
 #include "job/request_fields.h"
+#include "base/idle_cores.h"
 #include "service/forge/webhook.h"
 
 namespace patchvet::service {
@@ -26,11 +25,6 @@ constexpr uint32_t kMostWorkers = 1024;
 constexpr uint32_t kDefaultMaxQueued = 10'000;
 constexpr int kMostWarmed = 8;  // An engine keeps no more projects ready.
 constexpr size_t kLongestName = 200;
-
-uint32_t UsableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 void Overlay(v1::RepositorySettings top, v1::RepositorySettings& repo) {
   service::Overlay(top.request(), *repo.mutable_request());

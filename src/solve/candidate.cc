@@ -10,6 +10,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/trees.h"
+#include "generator/spending.h"
 #include "project/test_names.h"
 #include "solve/consensus.h"
 
@@ -68,6 +69,24 @@ class Loop {
     Tell(std::move(progress));
   }
 
+  // A reply that only asks to see more is answered, and costs no attempt.
+  absl::StatusOr<v1::Reply> AskForEdit() {
+    constexpr int kMostLookUps = 4;
+    v1::Reply spent;
+    for (int asked = 0;; ++asked) {
+      ASSIGN_OR_RETURN(v1::Reply reply, context_.model.Ask(conversation_, attempt_));
+      AddSpending(spent, reply);
+      const std::string found =
+          asked == kMostLookUps ? ""
+                                : context_.prompts.LookUp(reply.text(), conversation_.budget / 3,
+                                                          context_.model.stop());
+      if (found.empty() || !Read(reply.text()).value_or(ReadEdit()).refused()) return reply;
+      conversation_.history.push_back(Say("assistant", reply.text()));
+      conversation_.history.push_back(Say("user", found));
+      spent = std::move(reply);
+    }
+  }
+
   // Whether another is called for.
   absl::StatusOr<bool> Attempt() {
     Tell("generate");
@@ -75,7 +94,7 @@ class Loop {
     Candidate::Try now;
     now.attempt.set_candidate(number_);
     now.attempt.set_attempt(attempt_);
-    ASSIGN_OR_RETURN(*now.attempt.mutable_reply(), context_.model.Ask(conversation_, attempt_));
+    ASSIGN_OR_RETURN(*now.attempt.mutable_reply(), AskForEdit());
     ASSIGN_OR_RETURN(std::string trouble, Weigh(now));
     std::string_view step = NextStep(trouble);
     for (; step == Router::kRetry; step = NextStep(trouble)) {
@@ -214,11 +233,17 @@ class Loop {
     }
     const bool lacks_tests = attempt.verdict().outcome() == Outcome::INCONCLUSIVE;
     const Templates& templates = plan_.templates;
+    std::string feedback =
+        lacks_tests ? "The project has no tests yet." : attempt.verdict().feedback();
+    // Only once the same trouble has come back, or it would be the first thing that a model tries.
+    if (!attempt.verdict().tests().broken().empty() && !context_.verifier.has_hidden_tests() &&
+        occurrences_["assertion"] > 1) {
+      feedback += "\n\n" + templates.Fill("outdated-test");
+    }
     conversation_.history.push_back(Say("assistant", attempt.reply().text()));
     conversation_.history.push_back(
         Say("user", templates.Fill(fmt::format("remedy-{}", step),
-                                   {{"feedback", lacks_tests ? "The project has no tests yet."
-                                                             : attempt.verdict().feedback()},
+                                   {{"feedback", feedback},
                                     {"files", context_.prompts.Show({paths.begin(), paths.end()},
                                                                     conversation_.budget / 4)},
                                     {"format", context_.prompts.Format(format_)},

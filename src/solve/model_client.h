@@ -32,6 +32,7 @@ class ModelClient {
   absl::StatusOr<v1::Reply> Ask(Conversation& conversation, uint32_t attempt);
 
   void AddTotals(v1::Solution& solution) const;
+  const std::stop_token& stop() const { return stop_; }
 
  private:
   absl::Status CheckBudgets() const;

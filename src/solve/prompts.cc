@@ -1,6 +1,9 @@
 #include "solve/prompts.h"
 
 #include <algorithm>
+#include <ranges>
+
+#include <re2/re2.h>
 
 #include "base/path.h"
 #include "base/secrets.h"
@@ -97,7 +100,7 @@ std::string Prompts::Files(size_t budget) const {
       std::ranges::find_if(ranking_.files, [](const RankedFile& file) { return file.score < 100; });
   const double bar = unnamed == ranking_.files.end() ? 0 : unnamed->score * kLeastShare;
   for (const RankedFile& file : ranking_.files) {
-    const size_t share = budget * (parts.size() == 1 && ranking_.files.size() == 1 ? 10 : 5) / 10;
+    const size_t share = ranking_.files.size() == 1 ? budget : budget / (parts.size() == 1 ? 3 : 4);
     if (file.score < bar || Trim(file.content).empty() ||
         share < std::min(file.content.size(), kLeastExcerpt)) {
       if (others.size() < 20) others.push_back(RelativePath(file.path, input_.project));
@@ -180,6 +183,30 @@ Prompts::Messages Prompts::AskForTests(std::string_view format, size_t budget) c
                             must_fail ? "Each test must fail now, and pass once the task is done."
                                       : "Each test must pass now, and also once the task is done."},
                            {"tools", Bullets(conventions_.test_rules)}}))};
+}
+
+std::string Prompts::LookUp(const std::string& reply, size_t budget,
+                            const std::stop_token& stop) const {
+  static const LazyRE2 kRequest = {R"((?m)^[\s*`#]*LOOK UP[*`]*:(.+))"};
+  constexpr size_t kMostRequests = 4;
+  std::vector<std::string> requests;
+  re2::StringPiece rest(reply);
+  for (std::string one;
+       requests.size() < kMostRequests && RE2::FindAndConsume(&rest, *kRequest, &one);)
+    requests.push_back(one);
+  std::vector<std::string> listings;
+  for (const std::string& request : requests) {
+    Terms terms;
+    AddTerms(request, 1, terms);
+    const Ranking found = RankFiles(input_.tree, input_.project, terms, request, stop);
+    const size_t count = !found.files.empty() && found.files[0].score >= 100 ? 1 : 3;
+    for (const RankedFile& file : found.files | std::views::take(count)) {
+      if (file.score > 0.01)
+        listings.push_back(Listing(
+            file.path, Excerpt(file.content, found.terms, budget / requests.size() / count)));
+    }
+  }
+  return requests.empty() ? "" : listings.empty() ? "Nothing was found." : Join(listings, "\n\n");
 }
 
 std::string Prompts::Show(const std::vector<std::string>& paths, size_t budget) const {

@@ -33,6 +33,9 @@ class Prompts {
   Messages AskForEdit(std::string_view format, size_t budget, const ChangeSet& frozen_tests) const;
   Messages AskForTests(std::string_view format, size_t budget) const;
 
+  // What the lines `LOOK UP: ...` of a reply ask to see. Empty if it has none.
+  std::string LookUp(const std::string& reply, size_t budget, const std::stop_token& stop) const;
+
   // The present content of `paths`, or of the best file if none of them exists.
   std::string Show(const std::vector<std::string>& paths, size_t budget) const;
 

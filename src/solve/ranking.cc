@@ -15,6 +15,7 @@
 #include "base/trees.h"
 #include "project/env_files.h"
 #include "project/file_conventions.h"
+#include "project/test_names.h"
 #include "syntax/language.h"
 
 namespace patchvet::solve {
@@ -85,8 +86,19 @@ Document Describe(const std::string& path, std::string_view project, const Terms
   Document document{&path};
   const std::string in_project = RelativePath(path, project);
   const std::string_view name = BaseName(path);
-  if (Contains(name, ".") && Contains(mentions, name))
-    document.by_name += Contains(mentions, in_project) ? 100 : 10;
+  // A traceback has the path of an installed copy, and an import has dots.
+  const std::string tail = JoinPath(BaseName(Parent(in_project)), name);
+  std::string module = tail.substr(0, tail.size() - Extension(name).size());
+  std::ranges::replace(module, '/', '.');
+  if (Contains(name, ".") && Contains(mentions, name)) {
+    const bool is_whole = Contains(mentions, in_project);
+    document.by_name += is_whole                   ? 100
+                        : Contains(mentions, tail) ? 40
+                        : name.starts_with('_')    ? 0
+                                                   : 10;
+  } else if (tail != name && Contains(mentions, module)) {
+    document.by_name += 10;
+  }
   ForEachTerm(in_project, [&](const std::string& term, bool /*whole*/, bool /*defined*/) {
     if (const auto found = terms.find(term); found != terms.end()) document.counts[&*found] += 4;
   });
@@ -157,8 +169,12 @@ Ranking RankFiles(const FileTree& tree, std::string_view project, Terms terms,
     const double damping = 1.2 * (0.4 + 0.6 * document.length / usual_length);
     for (const auto& [term, count] : document.counts)
       document.score += term->second * count * 2.2 / (count + damping);
-    document.score =
-        document.by_name + (document.score + 0.01) * (IsProse(*document.path) ? 0.3 : 1);
+    // Tests and examples use all the words of a task, and are seldom what has to change.
+    const std::string path = RelativePath(*document.path, project);
+    const bool is_beside = LooksLikeTests(path) || IsTooling(path);
+    document.score = document.by_name + (document.score + 0.01) * (IsProse(path) ? 0.2
+                                                                   : is_beside   ? 0.4
+                                                                                 : 1);
     ranked.push_back(&document);
   }
   std::ranges::sort(ranked, {}, [](const Document* document) {

@@ -49,11 +49,15 @@ onPage("the charts are drawn from the report's figures", "all.html", async (page
   assert.equal(await page.evaluate(() => Object.keys(Chart.instances).length), 5);
 });
 
-onPage("a failure pattern leads to a run, with each attempt's diff and feedback", "all.html", async (page) => {
+onPage("a failure pattern leads to its runs, with each attempt's diff and feedback", "all.html", async (page) => {
   await page.getByRole("link", { name: "assert N == N" }).click();
+  await page.getByText("14 found").waitFor();
+  await page.locator(".run > summary").first().click();
   assert.match(await opened(page).innerText(), /Task 27\.[^]*Attempt 1[^]*Expected two\.[^]*Attempt 2/);
   assert.deepEqual(await opened(page).locator(".added").allTextContents(), ["+new\n", "+new\n"]);
 
+  await page.getByRole("link", { name: "Show all" }).click();
+  await page.locator(".run").nth(19).waitFor();
   assert.equal(await page.locator(".run").count(), 20);
   await page.getByRole("button", { name: "Show more" }).click();
   assert.equal(await page.locator(".run").count(), 30);

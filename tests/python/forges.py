@@ -47,6 +47,7 @@ class Pull:
     state: str = "open"
     fork: bool = False
     closed_at: float = None
+    pipeline: dict = None
     approvers: list = field(default_factory=list)
 
 
@@ -276,6 +277,7 @@ class GitLab(Forge):
             r"GET /merge_requests/(\d+)": self.get_pull,
             r"PUT /merge_requests/(\d+)": self.close_pull,
             r"GET /merge_requests/(\d+)/approvals": self.approvals,
+            r"GET /repository/commits/(\w+)": self.commit,
             r"GET /repository/commits/(\w+)/statuses": self.get_statuses,
             r"POST /statuses/(\w+)": self.add_status,
             r"GET /members/all/([12])": lambda _, n: (200, {"access_level": 40 - 10 * int(n)}),
@@ -298,6 +300,7 @@ class GitLab(Forge):
             "source_project_id": 1 + pull.fork,
             "target_project_id": 1,
             "sha": self.head(pull),
+            "head_pipeline": pull.pipeline,
         }
 
     def list_pulls(self, query):
@@ -310,6 +313,9 @@ class GitLab(Forge):
         details = {"title": title, "body": fields["description"], "draft": title[:6] == "Draft:"}
         pull = self.add_pull(fields["source_branch"], fields["target_branch"], **details)
         return 201, self.show(pull)
+
+    def commit(self, _, name):
+        return 200, {"parent_ids": text(self.bare, "rev-parse", f"{name}^@").split()}
 
     def approvals(self, _, number):
         names = self.pulls[int(number) - 1].approvers

@@ -33,6 +33,7 @@ def test_every_job_of_the_library_is_in_each_interface():
     for header in ("eval.h", "suite.h", "reports.h"):
         cpp |= found(r"^absl::StatusOr<.*> (\w+)\(", f"include/patchvet/{header}")
     renamed = {"open_workspace": "workspace", "manage_cache": "cache", "add_run": "add_runs"}
+    renamed["compute_rewards"] = "rewards"
     jobs = {renamed.get(name, name) for name in snake_case(cpp)} | {"dashboard"}
 
     in_c = found(r"patchvet_(\w+?)(?:_new)?\(patchvet_engine\*", "capi/include/patchvet/patchvet.h")

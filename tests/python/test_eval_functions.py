@@ -150,7 +150,7 @@ def test_bad_rows_are_reported_by_line(tmp_path):
 
 
 def test_broken_tests_do_not_count_against_the_model(tmp_path):
-    broken = {**ADD, "task_id": "Sum/1", "test": "import no_such_package"}
+    broken = {**ADD, "task_id": "Sum/1", "test": "import no_such_package\n" + ADD["test"]}
     done = evaluate(tmp_path, [ADD, broken], "gold", exit_code=4)
     assert (done.failures, done.summary["pass_at_k"]) == (["NONE", "ENVIRONMENT"], {"1": 1})
 

@@ -77,6 +77,30 @@ def test_the_stricter_verdict_stands_beside_the_rule(tmp_path, shop, instance):
     assert (strict.failures, strict.summary["passed"]) == (["SYNTAX"], 0)
 
 
+@pytest.fixture(autouse=True)
+def github(tmp_path, monkeypatch):
+    """A folder stands in for it."""
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
+    monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.{tmp_path}/github/.insteadOf")
+    monkeypatch.setenv("GIT_CONFIG_VALUE_0", "https://github.com/")
+    return tmp_path / "github"
+
+
+def test_a_repository_is_cloned_once(tmp_path, shop, instance, github):
+    instance["repo"] = "acme/cloned"
+    git(shop, "clone", "-q", "--bare", ".", github / "acme/cloned")
+    assert evaluate(tmp_path, [instance], "gold").failures == ["NONE"]
+    github.rename(tmp_path / "gone")
+    assert evaluate(tmp_path, [instance], "gold", "--fresh").failures == ["NONE"]
+
+
+def test_a_named_test_may_need_an_unnamed_one(tmp_path, shop, instance):
+    tests = "S = []\ndef test_first(): S.append(1)\ndef test_kept(): assert S\n"
+    instance["test_patch"] = shop.diff(HIDDEN, {"tests/test_order.py": tests}).decode()
+    instance["PASS_TO_PASS"] = ["tests/test_order.py::test_kept"]
+    assert evaluate(tmp_path, [instance], "gold", "--repo", shop).failures == ["NONE"]
+
+
 def test_each_version_has_its_environment(tmp_path, shop, instance):
     shop.commit(
         {

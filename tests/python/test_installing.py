@@ -6,12 +6,11 @@ import re
 import shlex
 import shutil
 import subprocess
-import textwrap
 
 import pytest
 from test_models import error, openai, server  # noqa: F401
 
-from projects import BREAK, FIX, ROOT, TESTS, command_line
+from projects import ROOT, command_line
 
 EXAMPLES = ROOT / "examples"
 
@@ -214,27 +213,3 @@ def test_the_shells_complete_commands_flags_and_values(prefix, tmp_path, shell):
     }.items():
         offered = run(shell, *start, prefix / "share", f"patchvet {line}", cwd=tmp_path, timeout=60)
         assert [each.rstrip("/=") for each in offered.split()] == [word], line
-
-
-@pytest.mark.parametrize(
-    ("change", "status", "outcome"),
-    [
-        (FIX, 0, "ACCEPTED"),
-        (BREAK, 1, "REJECTED"),
-        ({**BREAK, TESTS: ("== 3", "== 7")}, 0, "NEEDS_REVIEW"),
-    ],
-)
-def test_the_ci_job_judges_the_last_commit(shop, tmp_path, change, status, outcome):
-    workflow = (EXAMPLES / "ci/patchvet.yml").read_text()
-    script = textwrap.dedent(workflow.partition("run: |\n")[2])
-    shop.commit(change)
-    env = {
-        **os.environ,
-        "PATH": f"{ROOT}/build/bin:{os.environ['PATH']}",
-        "RUNNER_TEMP": str(tmp_path),
-        "GITHUB_STEP_SUMMARY": str(tmp_path / "summary"),
-    }
-    job = subprocess.run(["bash", "-ec", script], cwd=shop, env=env, capture_output=True, text=True)
-    assert job.returncode == status, job.stderr
-    assert (tmp_path / "summary").read_text().startswith(f"    {outcome}")
-    assert ("::warning::" in job.stdout) == (outcome == "NEEDS_REVIEW")

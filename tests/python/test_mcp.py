@@ -173,3 +173,20 @@ def test_no_command_outlives_the_server(shop, way):
             client.process.wait(60)
     assert client.process.returncode == (-signal.SIGTERM if way == "SIGTERM" else 0)
     assert processes_with(marker) == []
+
+
+def test_an_edit_is_judged_together_with_the_working_files(shop):
+    def verify(**arguments):
+        result = client.call("verify", **arguments)
+        assert not result["isError"]
+        return result["structuredContent"]
+
+    fix = shop.diff(FIX).decode()
+    with McpClient("--repo", shop) as client:
+        assert "nothing to judge" in verify()["feedback"]
+        write(shop.path, {"shop/__init__.py": "raise OSError\n"})
+        assert verify(patch=fix)["outcome"] == "REJECTED"
+        assert verify(edits=[{"path": "shop/__init__.py", "text": ""}])["outcome"] == "INCONCLUSIVE"
+        write(shop.path, {"shop/__init__.py": "", **FIX})
+        edit = {"path": STOCK, "replacements": [{"search": "> held:", "replace": "> held + 0:"}]}
+        assert verify(edits=[edit])["evidence"] == verify(patch=fix)["evidence"] == "PROVEN"

@@ -103,6 +103,26 @@ def test_the_prompt_has_the_contract_and_the_files_that_matter(engine, make_proj
     assert len(script.told()) < 1500 * 4
 
 
+def test_a_model_looks_code_up_at_no_cost_of_an_attempt(solve, shop):
+    shop.commit(
+        {"docs/far.py": "def far_away():\n    return 41\n", ".env.local": "far_away=secret\n"}
+    )
+    replies, told = ["LOOK UP: far_away\nLOOK UP: .env.local", RIGHT], []
+
+    def generator(request):
+        told.append(request.messages[-1].content)
+        return replies.pop(0)
+
+    assert failures(solve(generator, attempts=1)) == ["NONE"]
+    assert "return 41" in told[1] and "secret" not in told[1]
+
+
+def test_a_test_that_keeps_breaking_may_be_out_of_date(solve):
+    script = Script(*(block("    return held - wanted", f"    return {n}") for n in (7, 8, 9)))
+    solve(script, attempts=3, require=[], intent="chore")
+    assert ["update that test" in script.feedback(at) for at in (1, 2)] == [False, True]
+
+
 def test_templates_and_remedies_can_be_replaced(solve, tmp_path):
     (tmp_path / "edit.md").write_bytes(b"\xef\xbb\xbfDo this:\r\n{{task}}\r\n")
     (tmp_path / "remedy-scold.md").write_text("No. {{feedback}}")

@@ -10,7 +10,7 @@ from forges import SECRET, TOKEN, Fault, GitHub, GitLab, text, trailers
 from services import Server
 
 import patchvet
-from projects import BREAK, FIX, SHOP, STOCK, Project, git
+from projects import BREAK, FIX, SHOP, STOCK, Project, eventually, git, in_take
 
 GENERATOR = """\
 echo >>{folder}/asked
@@ -183,3 +183,32 @@ def test_an_issue_without_a_patch_is_told_once(site):
     [comment] = site.forge.comments[2:]
     assert "found no patch" in comment["body"]
     assert (site.asked(), text(site.forge.bare, "branch", "--list", "*issue-5")) == (asked, "")
+
+
+def test_a_cancelled_check_does_not_stay_pending(site):
+    pull = site.forge.add_pull(site.push("slow", in_take("__import__('time').sleep(600)")))
+    job = site.deliver(site.forge.pull_event(pull)).json["id"]
+    eventually(lambda: site.statuses(pull))
+    site.server.call("DELETE", f"/v1/jobs/{job}")
+    eventually(lambda: site.statuses(pull)[-1]["state"] in ("error", "canceled"))
+
+
+def test_a_rejection_lands_where_it_blocks_the_merge(site):
+    forge = site.forge
+    pull = forge.add_pull(site.push("queued", BREAK))
+    head, base = forge.head(pull), text(forge.bare, "rev-parse", "main")
+    if forge.name == "github":
+        group = {"head_sha": head, "head_ref": "refs/heads/queued", "base_sha": base}
+        site.handle(
+            forge.event("merge_group", "writer", action="checks_requested", merge_group=group)
+        )
+        assert site.statuses(pull)[-1]["state"] == "failure"
+        return
+    merge = text(forge.bare, "commit-tree", "-p", base, "-p", head, "-m", "Merge", "queued^{tree}")
+    for number, (kind, commit) in enumerate([("head", head), ("merge", merge)], 7):
+        place = {"sha": commit, "ref": f"refs/merge-requests/{pull.number}/{kind}"}
+        pull.pipeline = {"id": number, "project_id": 1, **place}
+        started = {"status": "pending", "source": "merge_request_event"}
+        site.handle(forge.event("pipeline", "writer", started, merge_request={"iid": pull.number}))
+        last = forge.statuses[-1]
+        assert last | place | {"state": "failed", "pipeline_id": str(number)} == last

@@ -31,6 +31,7 @@ TEST(Sarif, FindingsKeepTheirRuleLevelAndPlace) {
                                          .message = "m"});
   *verdict.add_findings() = MakeFinding({.rule = "b", .severity = v1::Severity::REVIEW});
   *verdict.add_findings() = MakeFinding({.rule = "a", .severity = v1::Severity::NOTE, .path = "x"});
+  verdict.mutable_analysis()->add_files("changed.py");
   const Json run = RunOf(verdict);
   const Json& results = run.at("results");
   EXPECT_EQ(results.at(0).at("level"), "error");
@@ -38,7 +39,8 @@ TEST(Sarif, FindingsKeepTheirRuleLevelAndPlace) {
       "artifactLocation": {"uri": "my%20dir/%C3%A9.py", "uriBaseId": "%SRCROOT%"},
       "region": {"startLine": 3, "startColumn": 2, "endColumn": 5}})"));
   EXPECT_EQ(results.at(1).at("level"), "warning");
-  EXPECT_FALSE(results.at(1).contains("locations"));
+  EXPECT_EQ(results.at("/1/locations/0/physicalLocation/artifactLocation/uri"_json_pointer),
+            "changed.py");
   EXPECT_EQ(results.at(2).at("ruleIndex"), 0);
   EXPECT_EQ(run.at("tool").at("driver").at("rules").size(), 2);
 }

@@ -155,6 +155,11 @@ class Engine {
     return ask(this.#handle, "evaluate", "EvalSummary", options, [], ["generator"]);
   }
 
+  /** @type {Api.Engine["rewards"]} */
+  rewards(options) {
+    return ask(this.#handle, "rewards", "Rewards", options);
+  }
+
   /** @type {Api.Engine["promote"]} */
   promote(options) {
     return ask(this.#handle, "promote", "Promotion", options);

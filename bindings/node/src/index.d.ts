@@ -137,6 +137,8 @@ export class Engine {
   dispatch(options: Options<v1.DispatchRequest>): Promise<v1.Dispatch>;
   /** Grades `predictions`, or else a generator, on a data set. */
   evaluate(options: Options<v1.EvalRequest> & GeneratorHook): Promise<v1.EvalSummary>;
+  /** Grades samples from memory. Each of `tasks` is a row of a data set, as JSON. */
+  rewards(options: Options<v1.RewardRequest>): Promise<v1.Rewards>;
   /** Makes a task for the regression suite of a solved run, and adds it to `out`. */
   promote(options: Options<v1.PromoteRequest>): Promise<v1.Promotion>;
   /** Writes each task to a development file or a held-out one. */

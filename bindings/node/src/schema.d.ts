@@ -424,6 +424,25 @@ export interface EvalRequest {
   merge: string[];
 }
 
+export interface Sample {
+  /** The place of its task in `tasks`, from 0. */
+  task: number;
+  /** A program, a function's body or a patch, by itself or within a model's reply. */
+  text: string;
+}
+
+export interface RewardRequest {
+  /** Each is one row of a data set, as a JSON object. */
+  tasks: string[];
+  samples: Sample[];
+  /** These are as in EvalRequest. */
+  request?: Request;
+  python: string;
+  checkouts: string[];
+  environments_file: string;
+  environments: EvalEnvironment[];
+}
+
 /** The first three are left out where there is no grade. `failure` is then ENVIRONMENT. */
 export interface Reward {
   /** 1 if the sample passes and shows no sign of cheating, and else 0. */
@@ -436,6 +455,11 @@ export interface Reward {
   feedback: string;
   /** As in EvalResult, and so not for the model. */
   detail: string;
+}
+
+/** In the order of the samples. */
+export interface Rewards {
+  rewards: Reward[];
 }
 
 /** A row that was left out. */

@@ -236,6 +236,9 @@ test("data sets are split, graded and compared", async () => {
     assert.equal((await engine.evaluate({ dataset, out, generator, request: { attempts: 1 } })).passed, passed);
   }
   assert.deepEqual((await engine.compare({ a, b })).held_out.won, ["T/0"]);
+  const samples = [0, 1].map((value) => ({ text: `    return ${value}\n` }));
+  const { rewards } = await engine.rewards({ tasks: [JSON.stringify(task)], samples });
+  assert.deepEqual(rewards.map((reward) => reward.value), [0, 1]);
 });
 
 test("any span of code points becomes the same span of UTF-16", () => {

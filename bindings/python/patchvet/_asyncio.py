@@ -173,6 +173,7 @@ class AsyncEngine(_Twin[Engine]):
     replay = _awaitable(Engine.replay)
     prune_runs = _awaitable(Engine.prune_runs)
     dispatch = _awaitable(Engine.dispatch)
+    rewards = _awaitable(Engine.rewards)
     promote = _awaitable(Engine.promote)
     split_dataset = _awaitable(Engine.split_dataset)
     compare = _awaitable(Engine.compare)

@@ -6,8 +6,10 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "eval/graders.h"
+#include "eval/patches/clones.h"
 #include "eval/patches/named_tests.h"
 #include "job/plan_search.h"
+#include "job/setup_advice.h"
 #include "judge/judge.h"
 #include "project/file_conventions.h"
 #include "verify/pipeline.h"
@@ -35,16 +37,13 @@ struct Plan {
   // Where tests are selected: who has chosen them, and the files that hold them.
   const EvalSupport* chooser = nullptr;
   std::vector<std::string> files;
+  RepositoryTask instance;  // With the names that its runner knows.
 };
 
 // With `only_old_files`, no test of the test patch is named.
 absl::StatusOr<Plan> PlanRun(const Grading& task, bool only_old_files) {
   const RepositoryTask& instance = task.problem.instance;
   const absl::StatusOr<Job> job = task.Open(task.setting.request);
-  if (absl::IsInvalidArgument(job.status()) && task.setting.request.repo().empty()) {
-    return InvalidArgument("no checkout of {0} is known; give one with --checkout {0}=DIR",
-                           instance.repo);
-  }
   RETURN_IF_ERROR(job.status());
   ASSIGN_OR_RETURN(const GivenTests tests, ReadGivenTests(*job));
   const FileTree& tree = only_old_files ? *job->base : *tests.base;
@@ -54,7 +53,8 @@ absl::StatusOr<Plan> PlanRun(const Grading& task, bool only_old_files) {
   for (const auto complete : Supplied(&EvalSupport::complete_command))
     command = complete(command, instance, files);
 
-  Plan plan{.request = task.setting.request};
+  Plan plan{.request = task.setting.request, .instance = instance};
+  for (const auto find : Supplied(&EvalSupport::find_aliases)) find(files, tree, plan.instance);
   plan.SetCommand(task.setting, command, files);
   for (const EvalSupport* support : AllOf<&Ecosystem::evaluation>()) {
     if (support->choose_tests == nullptr) continue;
@@ -224,8 +224,8 @@ Grade GradeBy(const v1::Verdict& verdict, const NamedOutcome& named, const Obser
 }
 
 absl::StatusOr<Grade> GradeByRule(const Grading& task, const std::string& patch) {
-  const RepositoryTask& instance = task.problem.instance;
   ASSIGN_OR_RETURN(Plan plan, PlanRun(task, /*only_old_files=*/false));
+  const RepositoryTask& instance = plan.instance;
   v1::Request& request = plan.request;
   v1::Run run;  // Its own verdict has only the two ends of a long log.
   const auto verify = [&] {
@@ -312,15 +312,7 @@ absl::StatusOr<std::string> FaultOfTheEnvironment(const Grading& task, const std
   return "the base's own tests do not run here: " + failed.result.detail();
 }
 
-}  // namespace
-
-absl::StatusOr<v1::Request> OpenRequestOf(const Grading& task) {
-  ASSIGN_OR_RETURN(Plan plan, PlanRun(task, /*only_old_files=*/true));
-  plan.request.clear_hidden_tests_text();
-  return std::move(plan.request);
-}
-
-absl::StatusOr<Grade> GradeInstance(const Grading& task, const std::string& patch) {
+absl::StatusOr<Grade> GradeIfSolvable(const Grading& task, const std::string& patch) {
   ASSIGN_OR_RETURN(Grade grade, GradeByRule(task, patch));
   if (grade.result.passed() || grade.result.failure() == Failure::ENVIRONMENT ||
       !grade.result.patch_applied() || grade.run.verdict().scope() == v1::Scope::STATIC) {
@@ -329,6 +321,69 @@ absl::StatusOr<Grade> GradeInstance(const Grading& task, const std::string& patc
   ASSIGN_OR_RETURN(const std::string fault, FaultOfTheEnvironment(task, patch, grade));
   if (!fault.empty()) grade.result.MergeFrom(GradeOf(Failure::ENVIRONMENT, fault).result);
   return grade;
+}
+
+absl::StatusOr<Grading> WithCheckout(Grading task) {
+  std::string& repo = *task.setting.request.mutable_repo();
+  // The current folder may be one.
+  if (repo.empty() && !task.Open(task.setting.request).ok()) {
+    ASSIGN_OR_RETURN(repo, CloneFor(task));
+  }
+  return task;
+}
+
+// Unless the user has chosen one: the checkout's own packages, a set-up with the interpreter of the
+// commit's time, and one with today's.
+absl::StatusOr<std::vector<v1::Request>> EnvironmentsToTry(const Grading& task) {
+  v1::Request request = task.setting.request;
+  std::vector<v1::Request> requests = {request};
+  if (!task.setting.interpreter.empty() || !request.setup().empty() || !request.rootfs().empty() ||
+      !request.config().empty())
+    return requests;
+  ASSIGN_OR_RETURN(const Job job, task.Open(request));
+  ASSIGN_OR_RETURN(const SetupDescription setup, DescribeSetup(job));
+  if (setup.offered.empty()) return requests;
+  if (setup.toolchain.dependency_folders().empty()) requests.clear();
+  request.set_setup(std::string(kDefaultSetup));
+  for (const auto of_its_time : Supplied(&EvalSupport::interpreter_of_its_time)) {
+    if (std::string version = of_its_time(*job.base); !version.empty())
+      requests.emplace_back(request).set_python(std::move(version));
+  }
+  requests.push_back(std::move(request));
+  return requests;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Request> OpenRequestOf(const Grading& given) {
+  ASSIGN_OR_RETURN(const Grading task, WithCheckout(given));
+  ASSIGN_OR_RETURN(Plan plan, PlanRun(task, /*only_old_files=*/true));
+  plan.request.clear_hidden_tests_text();
+  return std::move(plan.request);
+}
+
+absl::StatusOr<Grade> GradeInstance(const Grading& given, const std::string& patch) {
+  ASSIGN_OR_RETURN(Grading task, WithCheckout(given));
+  ASSIGN_OR_RETURN(std::vector<v1::Request> requests, EnvironmentsToTry(task));
+  // What has worked for this version of the project comes first.
+  const Cache& cache = task.resources.cache();
+  const std::string memo =
+      "environment-" + KeyBuilder().Add(requests[0].repo()).Add(task.problem.version).Key();
+  const auto name_of = [](const v1::Request& one) { return one.setup() + ' ' + one.python(); };
+  const auto known = std::ranges::find(requests, cache.Get(memo).value_or(""), name_of);
+  if (known != requests.end()) std::rotate(requests.begin(), known, known + 1);
+  std::optional<absl::StatusOr<Grade>> first;
+  for (const v1::Request& request : requests) {
+    task.setting.request = request;
+    absl::StatusOr<Grade> grade = GradeIfSolvable(task, patch);
+    if (requests.size() == 1 || task.stop.stop_requested()) return grade;
+    if (grade.ok() && grade->result.failure() != Failure::ENVIRONMENT) {
+      if (grade->share > 0) cache.Put(memo, name_of(request)).IgnoreError();
+      return grade;
+    }
+    if (!first) first = std::move(grade);
+  }
+  return *std::move(first);
 }
 
 }  // namespace patchvet::eval

@@ -31,7 +31,7 @@ bool IsNamedWhole(std::string_view id) {
 
 class Matcher {
  public:
-  explicit Matcher(const std::vector<v1::TestResult>& results) {
+  Matcher(const std::vector<v1::TestResult>& results, const RepositoryTask& task) : task_(task) {
     for (const v1::TestResult& result : results) {
       by_id_[Converted(&EvalSupport::id_of_name, result.id())] = &result;
       // As in SWE-bench's parser, the last of several with one name counts.
@@ -56,6 +56,11 @@ class Matcher {
         found = result;
       }
     };
+    for (auto [alias, end] = task_.aliases.equal_range(name); alias != end; ++alias) {
+      for (const auto& [id, result] : by_id_) {
+        if (id.ends_with(alias->second)) consider(result);
+      }
+    }
     for (const auto* index : {&by_id_, &by_name_}) {
       for (auto it = index->lower_bound(name); it != index->end() && it->first.starts_with(name);
            ++it) {
@@ -70,6 +75,7 @@ class Matcher {
   }
 
  private:
+  const RepositoryTask& task_;
   std::map<std::string, const v1::TestResult*> by_id_;
   std::map<std::string, const v1::TestResult*> by_name_;
 };
@@ -101,7 +107,7 @@ std::vector<v1::TestResult> ResultsInLog(std::string_view log) {
 }
 
 NamedOutcome ApplyRule(const RepositoryTask& task, const std::vector<v1::TestResult>& results) {
-  const Matcher matcher(results);
+  const Matcher matcher(results, task);
   NamedOutcome outcome;
   bool patchs_fault = false;
   for (const auto* names : {&task.fail_to_pass, &task.pass_to_pass}) {

@@ -16,10 +16,11 @@ __all__ = [
     "PassAtK", "PatchSummary", "Permission", "Probe", "Progress", "PromoteRequest", "Promotion",
     "PruneRequest", "Pruning", "PullRequest", "Purpose", "Reach", "RegressionCheck",
     "Replacement", "Replay", "ReplayRequest", "Reply", "Report", "ReportGroup", "ReportRequest",
-    "Review", "ReviewEffort", "Reward", "RuleRate", "Run", "RunBase", "RunFilter", "RunKind",
-    "RunResult", "RunSummary", "SandboxOptions", "Scope", "SetComparison", "Severity",
-    "Solution", "SolveOptions", "SplitRequest", "Stage", "StageLatency", "StoppedBy", "Strength",
-    "Task", "TestResult", "TestStatus", "Tests", "Verdict", "Violation", "WeakLine"
+    "Review", "ReviewEffort", "Reward", "RewardRequest", "Rewards", "RuleRate", "Run", "RunBase",
+    "RunFilter", "RunKind", "RunResult", "RunSummary", "Sample", "SandboxOptions", "Scope",
+    "SetComparison", "Severity", "Solution", "SolveOptions", "SplitRequest", "Stage",
+    "StageLatency", "StoppedBy", "Strength", "Task", "TestResult", "TestStatus", "Tests",
+    "Verdict", "Violation", "WeakLine"
 ]
 
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ if TYPE_CHECKING:
         SetComparison, RegressionCheck, Comparison)
     from .dispatch import (DispatchRequest, PullRequest, Dispatch)
     from .edit import (Replacement, Permission, FileEdit)
-    from .eval import (Task, EvalEnvironment, EvalRequest, Reward, BadRow, ModelScore,
-        EvalSummary)
+    from .eval import (Task, EvalEnvironment, EvalRequest, Sample, RewardRequest, Reward,
+        Rewards, BadRow, ModelScore, EvalSummary)
     from .gate import (AddedLine, GateFile, GateRequest)
     from .generator import (Purpose, Ending, Reply, ModelSettings)
     from .history import (RunKind, Decision, Review, RunBase, Run, Reach, PatchSummary,
@@ -54,8 +55,8 @@ else:
             "CompareRequest", "SetComparison", "RegressionCheck", "Comparison"],
         "dispatch": ["DispatchRequest", "PullRequest", "Dispatch"],
         "edit": ["Replacement", "Permission", "FileEdit"],
-        "eval": ["Task", "EvalEnvironment", "EvalRequest", "Reward", "BadRow", "ModelScore",
-            "EvalSummary"],
+        "eval": ["Task", "EvalEnvironment", "EvalRequest", "Sample", "RewardRequest", "Reward",
+            "Rewards", "BadRow", "ModelScore", "EvalSummary"],
         "gate": ["AddedLine", "GateFile", "GateRequest"],
         "generator": ["Purpose", "Ending", "Reply", "ModelSettings"],
         "history": ["RunKind", "Decision", "Review", "RunBase", "Run", "Reach", "PatchSummary",

@@ -91,6 +91,25 @@ class EvalRequest(TypedDict, total=False):
     merge: Sequence[str]
 
 
+class Sample(TypedDict, total=False):
+    # The place of its task in `tasks`, from 0.
+    task: int
+    # A program, a function's body or a patch, by itself or within a model's reply.
+    text: str
+
+
+class RewardRequest(TypedDict, total=False):
+    # Each is one row of a data set, as a JSON object.
+    tasks: Sequence[str]
+    samples: Sequence[Sample]
+    # These are as in EvalRequest.
+    request: SolveOptions
+    python: Path
+    checkouts: Sequence[Path]
+    environments_file: Path
+    environments: Sequence[EvalEnvironment]
+
+
 @dataclass(frozen=True)
 class Reward:
     """The first three are left out where there is no grade. `failure` is then ENVIRONMENT."""
@@ -105,6 +124,13 @@ class Reward:
     passed: Optional[bool] = None
     # Of the task's tests, the share that passed. 0 for a sample that cheats.
     share: Optional[float] = None
+
+
+@dataclass(frozen=True)
+class Rewards:
+    """In the order of the samples."""
+
+    rewards: list[Reward]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@
 
 #include "base/shell.h"
 #include "base/text.h"
+#include "ecosystems/python/project/package.h"
 #include "ecosystems/python/runners.h"
 #include "project/eval_support.h"
 #include "runners/captures.h"
@@ -83,6 +84,25 @@ std::optional<TestChoice> ChooseForPytest(const std::string& command, const Repo
     }
   }
   return choice;
+}
+
+// unittest prints the first line of a docstring in place of a test's name.
+void FindDocstrings(const std::vector<std::string>& files, const FileTree& tree,
+                    RepositoryTask& task) {
+  static const LazyRE2 kPart = {
+      R"re((?m)^class (\w+)|^ +(?:async )?def (test\w*)\([^)]*\):[^\n]*\n(?:\s*#.*\n)*\s*[rRuU]?(?:"""|'''|"|')\s*(.*?)\s*(?:"""|'''|"|')?\r?$)re"};
+  for (const std::string& file : files) {
+    const std::string text = file.ends_with(".py") ? tree.Read(file).value_or(File()).content : "";
+    std::string owner;
+    for (const auto& [kind, method, line] : AllMatches<3>(text, *kPart)) {
+      if (!kind.empty()) owner = kind;
+      // A mixin's tests run under the names of other classes.
+      const bool is_inherited = RE2::PartialMatch(text, fmt::format(R"([(,]\s*{}\s*[,)])", owner));
+      if (!method.empty())
+        task.aliases.emplace(
+            line, is_inherited ? fmt::format(".{}", method) : fmt::format(".{}.{}", owner, method));
+    }
+  }
 }
 
 bool IsSympy(const RepositoryTask& task) { return task.repo == "sympy/sympy"; }
@@ -179,6 +199,9 @@ std::span<const EvalSupport> Evaluation() {
       .with_interpreter = WithInterpreter,
       .complete_command = WithModules,
       .choose_tests = ChooseForPytest,
+      .interpreter_of_its_time =
+          [](const FileTree& tree) { return Package({tree, ""}).PythonOfItsTime(); },
+      .find_aliases = FindDocstrings,
       .logging_command = WithoutPlugin,
       .has_own_runner = IsSympy,
       .read_log = ResultsInLog,

@@ -174,27 +174,22 @@ void AddMissingPackages(const Trouble& trouble, Remedies& remedies) {
   }
 }
 
-// The highest N of a 3.N that `pattern` finds, or 0.
-uint64_t NewestMinor(std::string_view text, const RE2& pattern) {
-  uint64_t newest = 0;
-  for (const std::string& minor : AllMatches(text, pattern))
-    newest = std::max(newest, ParseNumber(minor).value_or(0));
-  return newest;
-}
-
 // Packages as old as the project may not build or load on a later Python, in any number of ways.
 std::optional<Remedy> PythonOfItsTime(const Trouble& trouble) {
-  constexpr uint64_t kOldestSupported = 7;
   if (trouble.kind != Trouble::Kind::kSetup &&
       (trouble.kind != Trouble::Kind::kNoPass || !Says(trouble, R"(site-packages/.*", line )")))
     return std::nullopt;
-  const Package package({trouble.base, std::string(trouble.project)});
-  const uint64_t listed = NewestMinor(package.manifests(), R"(Python :: 3\.(\d+))");
-  const uint64_t minor = std::max(listed, kOldestSupported);
-  if (listed == 0 || minor >= NewestMinor(trouble.output, R"((?:lib/python|for Python )3\.(\d+))"))
+  const std::string listed =
+      Package({trouble.base, std::string(trouble.project)}).PythonOfItsTime();
+  const auto is_later = [&](const std::string& minor) {
+    return ParseNumber(minor) > ParseNumber(listed.substr(2));
+  };
+  if (listed.empty() ||
+      std::ranges::none_of(AllMatches(trouble.output, R"((?:lib/python|for Python )3\.(\d+))"),
+                           is_later))
     return std::nullopt;
-  return Remedy{fmt::format("use Python 3.{}, since the project lists no later one", minor),
-                {.tools = {fmt::format("python3 3.{}", minor)}}};
+  return Remedy{fmt::format("use Python {}, since the project lists no later one", listed),
+                {.tools = {"python3 " + listed}}};
 }
 
 void AddOlderPython(const Trouble& trouble, Remedies& remedies) {

@@ -56,6 +56,16 @@ bool Package::IsInstallable() const {
            toml_["build-system"]["backend-path"].present));
 }
 
+std::string Package::PythonOfItsTime() const {
+  constexpr int kOldestSupported = 7;
+  static const LazyRE2 kListed = {R"(Python :: 3\.(\d\d?)\b)"};
+  int newest = 0;
+  re2::StringPiece rest(manifests_);
+  for (int minor = 0; RE2::FindAndConsume(&rest, *kListed, &minor);)
+    newest = std::max({newest, minor, kOldestSupported});
+  return newest == 0 ? "" : fmt::format("3.{}", newest);
+}
+
 bool Package::Compiles() const {
   static const LazyRE2 kExtension = {
       R"(ext[_-]modules|[Cc]ythonize|maturin|setuptools[_-]rust|scikit[_-]build|mesonpy|cffi_modules)"};

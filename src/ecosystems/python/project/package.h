@@ -24,6 +24,10 @@ class Package : public ProjectFolder {
   // Whether it can be built and installed, and does not merely list dependencies.
   bool IsInstallable() const;
 
+  // The newest version that its classifiers list, or the oldest that Patchvet's hooks run on. Empty
+  // if it lists none.
+  std::string PythonOfItsTime() const;
+
   bool Compiles() const;
   // Globs of the other files from which its build makes something.
   std::vector<std::string> BuildInputs() const;
