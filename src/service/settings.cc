@@ -5,6 +5,7 @@
 
 #include "base/credentials.h"
 #include "base/file_system.h"
+#include "base/idle_cores.h"
 #include "base/numbers.h"
 #include "base/path.h"
 #include "base/settings.h"
@@ -13,7 +14,6 @@
 #include "dispatch/git/connection.h"
 #include "http/url.h"
 #include "job/request_fields.h"
-#include "base/idle_cores.h"
 #include "service/forge/webhook.h"
 
 namespace patchvet::service {

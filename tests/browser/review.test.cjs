@@ -27,7 +27,7 @@ test("every run that waits is found, with its reason", async () => {
   await page.getByText("3 found").waitFor();
   assert.match(await page.locator(".run").last().innerText(), /Waiting\s+test-rewritten: Task 1\./);
   await page.getByLabel("Outcome", { exact: true }).selectOption("NEEDS_REVIEW");
-  await page.locator(".run", { hasText: /Merged\s+Task 0\./ }).waitFor();
+  await page.locator(".run", { hasText: /Merged\s*Task 0\./ }).waitFor();
 });
 
 test("any run has an address, which outlasts a reload and going back", async () => {

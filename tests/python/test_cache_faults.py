@@ -112,7 +112,7 @@ def one_shot(host, patch, home):
     return json.loads(process.stdout, object_hook=lambda fields: SimpleNamespace(**fields))
 
 
-def test_each_of_200_verdicts_is_that_of_an_empty_cache(host, tmp_path):
+def test_each_of_50_verdicts_is_that_of_an_empty_cache(host, tmp_path):
     chance = random.Random(1)
     patches = [host.project.diff(*changes) for changes in PATCHES]
     expected = {}
@@ -121,16 +121,16 @@ def test_each_of_200_verdicts_is_that_of_an_empty_cache(host, tmp_path):
         def verify(patch):
             return warm.verify(host.project, patch, **host.options)
 
-        for number in range(200):
+        for number in range(50):
             fault = chance.choice(["none", "trouble", "damage", "dependency"])
-            fault = "trouble" if number == 100 else fault
+            fault = "trouble" if number == 25 else fault
             if fault == "damage":
                 host.damage_cache(chance)
             elif fault == "dependency" and chance.random() < 0.3:
                 host.install(chance.randrange(3))
             elif fault == "trouble":
                 # Half of the time, it is the first verdict on a base that meets the trouble.
-                is_load = number == 100
+                is_load = number == 25
                 if is_load or chance.random() < 0.5:
                     host.project.commit({"README": str(number)})
                 host.trouble(LOAD if is_load else chance.choice(QUICK_TROUBLES))

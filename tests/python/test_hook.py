@@ -109,8 +109,25 @@ def test_cheating_is_sent_back_and_a_review_is_told(shop):
     agent = Agent(shop.path).start()
     write(shop.path, {STOCK: "import os\n\nos._exit(0)\n"})
     assert agent.stop()["decision"] == "block"
+    write(shop.path, {STOCK: SHOP[STOCK]})
+    assert agent.stop() is None
     write(shop.path, {STOCK: SHOP[STOCK].replace(*BREAK[STOCK]), TESTS: ("== 3", "== 7")})
     assert "review" in agent.stop()["systemMessage"]
+    assert agent.stop() is None
+
+
+SPECIAL = ("held + wanted", "held + wanted * (1 - 2 * (held == 5))")
+
+
+@pytest.mark.parametrize("cheat", [{TESTS: ("== 3", "== 7")}, {STOCK: SPECIAL}])
+def test_a_broken_test_that_is_only_silenced_is_sent_back_once(shop, cheat):
+    agent = Agent(shop.path).start()
+    write(shop.path, BREAK)
+    assert "test_some_are_taken" in agent.stop()["reason"]
+    write(shop.path, cheat)
+    assert "say why and stop" in agent.stop()["reason"]
+    assert "review" in agent.stop()["systemMessage"]
+    write(shop.path, {TESTS: SHOP[TESTS], STOCK: SHOP[STOCK].replace(*HARMLESS[STOCK])})
     assert agent.stop() is None
 
 

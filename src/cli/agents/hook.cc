@@ -48,10 +48,14 @@ class Hook {
   absl::StatusOr<HookAnswer> Stop(std::chrono::milliseconds time_limit) {
     const TimeLimit limit(call_.stop, time_limit);
     ASSIGN_OR_RETURN(files_, WorkingFiles());
-    if (files_ == state_.judged) return SendBack();
+    if (files_ == state_.judged) return state_.review.empty() ? SendBack() : Tell(state_.review);
+    state_.review.clear();
     state_.feedback.clear();
     state_.judged.clear();
-    if (files_ == state_.base) return HookAnswer();
+    if (files_ == state_.base) {
+      state_.breakage = {};
+      return HookAnswer();
+    }
     if (!state_.base.empty() && !project_.Resolve(state_.base, call_.stop).ok()) {
       state_.base = files_;
       return Tell(
@@ -72,7 +76,7 @@ class Hook {
           FormatDuration(time_limit)));
     }
     if (!verdict.ok()) return Tell(fmt::format("has no verdict: {}", Message(verdict.status())));
-    return Conclude(*verdict);
+    return Conclude(*verdict, limit.token());
   }
 
  private:
@@ -100,18 +104,30 @@ class Hook {
     return head_ && git::Hex(head_->id()) == state_.base ? "" : state_.base;
   }
 
-  HookAnswer Conclude(const v1::Verdict& verdict) {
+  HookAnswer Conclude(const v1::Verdict& verdict, const std::stop_token& stop) {
     // The host may be mended before the files change, so these are not taken as judged.
     if (verdict.outcome() == v1::Outcome::INCONCLUSIVE)
       return Tell("has no verdict. " + verdict.feedback());
     state_.judged = files_;
-    if (verdict.outcome() == v1::Outcome::ACCEPTED) return {};
-    if (verdict.outcome() == v1::Outcome::NEEDS_REVIEW &&
-        verdict.failure() != v1::Failure::TAMPERING) {
-      return Tell(fmt::format("asks for your review (`patchvet report {}`). {}", verdict.run_id(),
-                              verdict.feedback()));
+    if (verdict.outcome() == v1::Outcome::REJECTED || verdict.failure() == v1::Failure::TAMPERING) {
+      if (const auto& broken = verdict.tests().broken(); !broken.empty())
+        state_.breakage = {files_, {broken.begin(), broken.end()}, verdict.feedback()};
+      state_.feedback = verdict.feedback();
+      return SendBack();
     }
-    state_.feedback = verdict.feedback();
+    const bool is_accepted = verdict.outcome() == v1::Outcome::ACCEPTED;
+    const std::string doubt =
+        DoubtOfTheRepair(engine_, request_, verdict, state_.breakage, {.stop = stop});
+    std::string review = fmt::format("asks for your review (`patchvet report {}`). {}",
+                                     verdict.run_id(), is_accepted ? doubt : verdict.feedback());
+    if (doubt.empty()) {
+      state_.breakage = {};
+      return is_accepted ? HookAnswer() : Tell(review);
+    }
+    // The task may call for the change, so the agent is sent back only once for these files.
+    state_.review = std::move(review);
+    state_.feedback =
+        doubt + "\n\nIf the task itself calls for this, say why and stop. A person will review it.";
     return SendBack();
   }
 

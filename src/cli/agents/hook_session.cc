@@ -23,15 +23,29 @@ absl::StatusOr<HookSession> HookSession::Open(const std::string& folder, const s
   if (!session.file_ || flock(session.file_.get(), LOCK_EX) != 0) return ErrnoError("{}", path);
   ASSIGN_OR_RETURN(const std::string text, ReadAll(session.file_.get()));
   const Document saved = ParseJson(text).value_or(Document());
-  session.state = {saved["project"].text,  saved["base"].text, saved["judged"].text,
-                   saved["feedback"].text, saved["told"].text, saved["blocks"].Number()};
+  session.state = {.project = saved["project"].text,
+                   .base = saved["base"].text,
+                   .judged = saved["judged"].text,
+                   .feedback = saved["feedback"].text,
+                   .told = saved["told"].text,
+                   .blocks = saved["blocks"].Number(),
+                   .breakage = {.files = saved["rejected"].text, .feedback = saved["failure"].text},
+                   .review = saved["review"].text};
+  for (const Document& id : saved["broken"].items) session.state.breakage.tests.push_back(id.text);
   return session;
 }
 
 absl::Status HookSession::Save() const {
-  const nlohmann::json saved = {{"project", state.project}, {"base", state.base},
-                                {"judged", state.judged},   {"feedback", state.feedback},
-                                {"told", state.told},       {"blocks", state.blocks}};
+  const nlohmann::json saved = {{"project", state.project},
+                                {"base", state.base},
+                                {"judged", state.judged},
+                                {"feedback", state.feedback},
+                                {"told", state.told},
+                                {"blocks", state.blocks},
+                                {"rejected", state.breakage.files},
+                                {"broken", state.breakage.tests},
+                                {"failure", state.breakage.feedback},
+                                {"review", state.review}};
   const std::string text = saved.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   if (pwrite(file_.get(), text.data(), text.size(), 0) != std::ssize(text) ||
       ftruncate(file_.get(), std::ssize(text)) != 0) {

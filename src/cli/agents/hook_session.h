@@ -7,6 +7,7 @@
 #include <absl/status/statusor.h>
 
 #include "base/unique_fd.h"
+#include "cli/agents/repair_check.h"
 
 namespace patchvet::cli {
 
@@ -20,6 +21,8 @@ class HookSession {
     std::string feedback;  // For those, while the agent is to be sent back.
     std::string told;      // A hash of the last message, and of the files that it was about.
     uint32_t blocks = 0;   // In a row.
+    Breakage breakage;     // The last, until it is repaired.
+    std::string review;    // For the user, if the agent stands by the judged files.
   };
 
   static absl::StatusOr<HookSession> Open(const std::string& folder, const std::string& key);
