@@ -23,7 +23,7 @@ patchvet:
       export PATCHVET_HOME="/tmp/patchvet-$CI_MERGE_REQUEST_ID"
       mkdir -p "$PATCHVET_HOME"
       if [ -f .patchvet-cache.tar ] && [ -z "$(git ls-files .patchvet-cache.tar)" ]; then
-        tar -xf .patchvet-cache.tar -C "$PATCHVET_HOME"
+        tar --xattrs -xf .patchvet-cache.tar -C "$PATCHVET_HOME"
         rm .patchvet-cache.tar
       fi
       python3 -m venv "$work"
@@ -36,7 +36,8 @@ patchvet:
       "$work/bin/patchvet" verify --repo "$PATCHVET_FOLDER" --since "$since" --allow-empty \
         --no-record --report junit=patchvet.xml --report gitlab=patchvet.json \
         --report markdown=patchvet.md $PATCHVET_ARGS || status=$?
-      tar --format=posix -cf "$work/cache.tar" -C "$PATCHVET_HOME" . && mv "$work/cache.tar" .patchvet-cache.tar
+      tar --posix --xattrs -cf "$work/cache.tar" -C "$PATCHVET_HOME" . &&
+        mv "$work/cache.tar" .patchvet-cache.tar
       exit "$status"
   # A change that needs review gives a warning.
   allow_failure:

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "job/environment.h"
 #include "job/kept_recipes.h"
+#include "job/plan_candidates.h"
 #include "job/rebuild.h"
 #include "job/setup.h"
 #include "job/tools.h"
@@ -127,7 +128,15 @@ const std::string& Job::SetupFolder() const {
 }
 
 const Ecosystem* Job::SetupEcosystem() const {
-  return HasOwnCommand(settings.setup) ? nullptr : ecosystem;
+  if (HasOwnCommand(settings.setup)) return nullptr;
+  // One runner needs no other language's packages, but a line of several commands may.
+  const std::string& command = settings.test_command;
+  if (ecosystem != nullptr || settings.setup.command.empty() || command.empty() ||
+      command.find_first_of(";&|\n") != std::string::npos)
+    return ecosystem;
+  // So may a build tool that has no packages of its own.
+  const Ecosystem* runner = EcosystemOfCommand(command);
+  return runner != nullptr && runner->managers != nullptr ? runner : nullptr;
 }
 
 absl::StatusOr<BaseImage::Image> Job::OpenImage() const {

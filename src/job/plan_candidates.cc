@@ -18,23 +18,6 @@ constexpr size_t kMostCandidates = 30;
 constexpr size_t kMostCommandsTried = 4;
 constexpr int kMostUnwrappings = 2000;
 
-const Ecosystem* EcosystemOfCommand(std::string_view text) {
-  const absl::StatusOr<ShellCommand> command = ShellCommand::Parse(text);
-  if (!command.ok()) return nullptr;
-  const Ecosystem* found = nullptr;
-  int precedence = 0;
-  for (const Ecosystem& ecosystem : Ecosystems()) {
-    if (ecosystem.runners == nullptr) continue;
-    for (const RunnerKind& kind : ecosystem.runners()) {
-      if ((found != nullptr && kind.precedence >= precedence) || !kind.understands(*command))
-        continue;
-      found = &ecosystem;
-      precedence = kind.precedence;
-    }
-  }
-  return found;
-}
-
 bool AnyWordMatches(const Step& step, const RE2& pattern) {
   return std::ranges::any_of(
       step.words, [&](const std::string& word) { return RE2::FullMatch(word, pattern); });
@@ -198,6 +181,23 @@ PlanChange SettingsOf(const TestCandidate& candidate) {
 }
 
 }  // namespace
+
+const Ecosystem* EcosystemOfCommand(std::string_view text) {
+  const absl::StatusOr<ShellCommand> command = ShellCommand::Parse(text);
+  if (!command.ok()) return nullptr;
+  const Ecosystem* found = nullptr;
+  int precedence = 0;
+  for (const Ecosystem& ecosystem : Ecosystems()) {
+    if (ecosystem.runners == nullptr) continue;
+    for (const RunnerKind& kind : ecosystem.runners()) {
+      if ((found != nullptr && kind.precedence >= precedence) || !kind.understands(*command))
+        continue;
+      found = &ecosystem;
+      precedence = kind.precedence;
+    }
+  }
+  return found;
+}
 
 std::vector<TestCandidate> FindTestCandidates(const FileTree& base, std::string_view project) {
   return CandidateFinder(base, project).Find();

@@ -23,6 +23,9 @@ struct TestCandidate {
   const Ecosystem* understood = nullptr;  // Whose runner gives a result for each test.
 };
 
+// Whose runner gives a result for each test of the command. Null if there is none.
+const Ecosystem* EcosystemOfCommand(std::string_view text);
+
 // The likeliest first, and each command once.
 std::vector<TestCandidate> FindTestCandidates(const FileTree& base, std::string_view project);
 

@@ -22,6 +22,15 @@ constexpr std::chrono::seconds kLongestEviction(1);
 constexpr size_t kMostReservations = 256;
 constexpr uint64_t kBlock = 4096;
 
+// What no copy of the folder shares. Empty where the file system does not tell.
+std::string IdentityOf(int folder) {
+  struct statx info{};
+  if (statx(folder, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &info) != 0 ||
+      (info.stx_mask & STATX_BTIME) == 0)
+    return "";
+  return fmt::format("{} {}.{}", info.stx_ino, info.stx_btime.tv_sec, info.stx_btime.tv_nsec);
+}
+
 }  // namespace
 
 CacheUse::HeldFolder::~HeldFolder() {
@@ -37,9 +46,8 @@ bool MoveToDrafts(const std::string& cache_root, const std::string& path) {
   return rename(path.c_str(), NewDraftPath(cache_root).c_str()) == 0;
 }
 
-std::string LayerChecks::SealPath(const std::string& name,
-                                  const FolderFingerprint& fingerprint) const {
-  return fmt::format("{}/seals/{}.{:x}", root_, name, fingerprint.hash);
+std::string LayerChecks::SealPath(const std::string& name, uint64_t hash) const {
+  return fmt::format("{}/seals/{}.{:x}", root_, name, hash);
 }
 
 std::string LayerChecks::LayerPath(std::string_view name) const {
@@ -52,7 +60,21 @@ absl::Status LayerChecks::Seal(const std::string& name, int draft, std::optional
     NoteDamage();
     return Unavailable("files were removed from the cache {} as they were written", root_);
   }
-  return WriteFile(SealPath(name, fingerprint), "");
+  return WriteSeals(name, draft, fingerprint);
+}
+
+absl::Status LayerChecks::WriteSeals(const std::string& name, int folder,
+                                     const FolderFingerprint& fingerprint) const {
+  RETURN_IF_ERROR(WriteFile(SealPath(name, fingerprint.hash), ""));
+  return WriteFile(SealPath(name, fingerprint.hash_without_ctime), IdentityOf(folder));
+}
+
+bool LayerChecks::SealIfCopied(const std::string& name, int folder,
+                               const FolderFingerprint& fingerprint) const {
+  const std::string original =
+      ReadFile(SealPath(name, fingerprint.hash_without_ctime)).value_or("");
+  return !original.empty() && original != IdentityOf(folder) &&
+         WriteSeals(name, folder, fingerprint).ok();
 }
 
 void LayerChecks::RemoveUnusedSeals() const {
@@ -69,7 +91,9 @@ void LayerChecks::RemoveUnusedSeals() const {
 
 absl::StatusOr<FolderFingerprint> LayerChecks::Check(const std::string& name, int folder) {
   ASSIGN_OR_RETURN(const FolderFingerprint fingerprint, fingerprints_.Of(folder));
-  if (!Exists(SealPath(name, fingerprint))) {
+  // Another process may seal a copy meanwhile.
+  const std::string seal = SealPath(name, fingerprint.hash);
+  if (!Exists(seal) && !SealIfCopied(name, folder, fingerprint) && !Exists(seal)) {
     NoteDamage();
     if (IsStillAt(folder, LayerPath(name))) MoveToDrafts(root_, LayerPath(name));
     return NotFound("the layer {} was damaged", LayerPath(name));

@@ -57,7 +57,10 @@ class LayerChecks {
   uint64_t spoiled_uses() const { return spoiled_uses_; }
 
  private:
-  std::string SealPath(const std::string& name, const FolderFingerprint& fingerprint) const;
+  std::string SealPath(const std::string& name, uint64_t hash) const;
+  absl::Status WriteSeals(const std::string& name, int folder, const FolderFingerprint&) const;
+  // A cache that CI has restored has new change times throughout, and all else as it was.
+  bool SealIfCopied(const std::string& name, int folder, const FolderFingerprint&) const;
   std::string LayerPath(std::string_view name) const;
 
   const std::string root_;

@@ -4,6 +4,7 @@
 #include <sys/inotify.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
 #include <array>
@@ -53,6 +54,9 @@ absl::StatusOr<FolderFingerprint> Walk(int top, uint64_t most_entries,
       return ErrnoError("cannot check the cache");
     }
     if (on_folder) on_folder(folder.get());
+    // An archive may lose this mark, and no time would show it.
+    if (fgetxattr(folder.get(), "user.overlay.opaque", nullptr, 0) > 0)
+      fingerprint.hash_without_ctime += HashOf(path, {});
     for (const std::string& name : NamesIn(folder.get())) {
       if (most_entries-- == 0) return absl::OutOfRangeError("too many entries");
       struct stat info{};

@@ -106,6 +106,26 @@ def test_a_set_up_is_run_again_once_its_layer_is_damaged(make_project, own_home)
             next(own_home.glob("*/layers/setup-*/node_modules/x/file")).write_text("")
 
 
+def test_a_cache_that_was_restored_from_an_archive_is_used(make_project, own_home, tmp_path):
+    project = make_project({"a": ""})
+    flags = ["--repo", project, "--setup", "mkdir node_modules && date +%N > node_modules/made"]
+
+    def made():
+        return command_line("run", *flags, "--", "cat", "node_modules/made").stdout
+
+    first = made()
+    subprocess.run(["tar", "--posix", "-cf", tmp_path / "tar", "."], cwd=own_home, check=True)
+    own_home.rename(tmp_path / "old")
+    own_home.mkdir()
+    subprocess.run(["tar", "-xf", tmp_path / "tar"], cwd=own_home, check=True)
+    assert first and made() == first
+    file = next(own_home.glob("*/layers/setup-*/node_modules/made"))
+    times = file.stat()
+    file.write_bytes(b"x" * len(first))
+    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert made() not in (first, b"x" * len(first))
+
+
 def test_a_verdict_during_which_the_cache_was_cleaned_is_reached_again(shop, own_home):
     cleaned = []
 

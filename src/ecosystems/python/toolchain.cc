@@ -291,7 +291,12 @@ Tool PythonVersions() {
 
 bool HasPackage(const Interpreter& python, std::string_view name) {
   return std::ranges::any_of(python.package_folders, [&](const std::string& folder) {
-    return IsFolder(JoinPath(folder, name)) || Exists(JoinPath(folder, name) + ".py");
+    // One that is installed in place has only its record here.
+    const auto is_its_record = [&](std::string_view entry) {
+      return entry.ends_with(".dist-info") && SplitOnce(entry, "-").first == name;
+    };
+    return IsFolder(JoinPath(folder, name)) || Exists(JoinPath(folder, name) + ".py") ||
+           std::ranges::any_of(ListFolder(folder), is_its_record);
   });
 }
 

@@ -102,12 +102,11 @@ class Build:
         (self.wheel,) = folder.glob("*.whl")
 
     def first(self, install: Callable[[Path, Sequence[str]], bool]) -> None:
-        """With the network. `install` puts requirements into the virtualenv of an interpreter."""
+        """With the network, and `build` installed. `install` adds to an interpreter's packages."""
         before = _files(self.source)
         with tempfile.TemporaryDirectory() as folder:
             answer = Path(folder, "answer")
-            tools = ["build", "cython"] if _cython_calls(self.source) else ["build"]
-            answer.write_text(json.dumps(tools))
+            answer.write_text(json.dumps(["cython"] if _cython_calls(self.source) else []))
             for question in ((), ("wheel",), None):
                 if not install(self.python, json.loads(answer.read_text())):
                     sys.exit(f"cannot install what builds the package in {self.source}")

@@ -143,6 +143,8 @@ class Install:
         pins = read_pins(Path(lock).resolve(), manager, self._installer, self._date) if lock else []
         for build in self._builds.values():
             make_virtualenv(build.python.parents[1], python)
+            # It is Patchvet's tool, so the project's date does not hold for it.
+            self._installer.install(build.python, ["build"], Terms())
             build.first(self._install_tools)
         self._install(python, Terms(tuple(pins), self._date))
         packages = _packages_of(python)

@@ -113,7 +113,10 @@ class Installer:
                 options += (option, _file_of(chosen))
         if terms.date:
             options += ("--exclude-newer", terms.date)
-            for name in _BACK_ENDS if editable and terms.date < _EDITABLE_SINCE else ():
+        if editable and terms.date and terms.date < _EDITABLE_SINCE:
+            # At that time the project's folder went on the import path, with no import hook.
+            options += ("--config-setting", "editable_mode=compat")
+            for name in _BACK_ENDS:
                 options += ("--exclude-newer-package", f"{name}={_EDITABLE_SINCE}")
         options = ("--quiet", "--python", str(python), *editable, *options)
         return self._run(self.uv, "pip", "install", *options)
