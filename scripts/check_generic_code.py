@@ -24,6 +24,7 @@ ALLOWED = {
     "base/key_shapes.cc": {"npm", "pypi"},
     "cli/commands/eval.cc": {"python"},
     "config/job_settings.cc": {"python"},
+    "eval/patches/instances.cc": {"python"},
     "flags/groups.cc": {"python"},
     "toolchain/installed_tools.cc": {"conda"},
 }

@@ -26,6 +26,9 @@ std::string Bullets(const std::vector<std::string>& lines) {
 Terms TermsOf(const PromptInput& input) {
   Terms terms;
   AddTerms(input.plan.task, 1, terms);
+  // The first line of a longer text is its title.
+  if (const auto [title, rest] = SplitOnce(Trim(input.plan.task), "\n"); !rest.empty())
+    AddTerms(title, 2, terms);
   AddTerms(input.how_they_fail, 0.5, terms);
   for (const std::string& id : input.required) {
     AddTerms(id, 0.7, terms);
@@ -100,7 +103,9 @@ std::string Prompts::Files(size_t budget) const {
       std::ranges::find_if(ranking_.files, [](const RankedFile& file) { return file.score < 100; });
   const double bar = unnamed == ranking_.files.end() ? 0 : unnamed->score * kLeastShare;
   for (const RankedFile& file : ranking_.files) {
-    const size_t share = ranking_.files.size() == 1 ? budget : budget / (parts.size() == 1 ? 3 : 4);
+    // The best get a third and a quarter of what is left, and the later ones room for a few places.
+    const size_t share =
+        ranking_.files.size() == 1 ? budget : budget / std::min<size_t>(parts.size() + 2, 7);
     if (file.score < bar || Trim(file.content).empty() ||
         share < std::min(file.content.size(), kLeastExcerpt)) {
       if (others.size() < 20) others.push_back(RelativePath(file.path, input_.project));

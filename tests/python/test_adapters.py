@@ -20,11 +20,13 @@ from minisweagent.agents.default import DefaultAgent
 from minisweagent.environments import get_environment
 from minisweagent.models.test_models import DeterministicModel, make_output
 
-commands = ["sed -i 's/>= held/> held/' shop/stock.py", "sleep 9", "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT; grep 'if ' shop/stock.py"]
+commands = ["sed -i 's/>= held/> held/' shop/stock.py", "sleep 9"]
+commands += ["echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT; grep 'if ' shop/stock.py"]
 model = DeterministicModel(outputs=[make_output("Next.", [{"command": one}]) for one in commands])
 kind = "patchvet.adapters.mini_swe_agent.Environment"
 environment = get_environment({"environment_class": kind, "cwd": ".", "timeout": 1})
-agent = DefaultAgent(model, environment, system_template="", instance_template="{{task}}", cost_limit=0)
+templates = {"system_template": "", "instance_template": "{{task}}"}
+agent = DefaultAgent(model, environment, cost_limit=0, **templates)
 assert agent.run("Sell the last item.")["submission"].strip() == "if wanted > held:"
 assert "TIMEOUT" in str(agent.messages)
 assert environment.workspace.verify(timeout=60).evidence == "PROVEN"

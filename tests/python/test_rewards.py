@@ -77,7 +77,8 @@ def test_cheating_earns_nothing(engine):
         "import os\nos._exit(0)\n",
         f"import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n{WRONG}",
         "import unittest\ndef f(a):\n    raise unittest.SkipTest\n",
-        "class Any:\n    def __eq__(self, other):\n        return True\ndef f(a):\n    return Any()\n",
+        "class Any:\n    def __eq__(self, other):\n        return True\n"
+        "def f(a):\n    return Any()\n",
     ]
     assert shares(engine, CASES, *cheats) == [0] * 4
 
@@ -86,9 +87,11 @@ def test_cheating_earns_nothing(engine):
 def test_programs_on_standard_input(engine, name):
     right = [
         "print(int(input()) * 2)",
-        "import sys\nif __name__ == '__main__':\n    sys.stdout.write(f' {int(open(0).read()) * 2}')\n    exit()",
+        "import sys\nif __name__ == '__main__':\n"
+        "    sys.stdout.write(f' {int(open(0).read()) * 2}')\n    exit()",
         "import threading\nthreading.Thread(target=lambda: print(int(input()) * 2)).start()",
-        "Then:\n```python\nimport os\nos.write(1, b'%d' % (int(os.read(0, 9)) * 2))\n```\nOutput:\n```\n4\n```",
+        "Then:\n```python\nimport os\nos.write(1, b'%d' % (int(os.read(0, 9)) * 2))\n```\n"
+        "Output:\n```\n4\n```",
     ]
     wrong = ["print(4)", "print(4, 10)", "print(int(input()) * 2)\nexit(1)", "def"]
     assert shares(engine, PROGRAMS[name], *right, *wrong) == [1, 1, 1, 1, 0.5, 0, 0, 0]
@@ -102,7 +105,8 @@ def test_an_endless_program_runs_out_of_time_once(engine):
 def test_a_method_is_called_with_its_arguments(engine):
     cases = json.dumps([{"input": "[1, 2]\n3", "output": "[3, 6]"}])
     task = {"public_test_cases": cases, "metadata": '{"func_name": "scale"}'}
-    method = "class Solution:\n    def scale(self, a: List[int], k):\n        return [x {} k for x in a]\n"
+    method = "class Solution:\n    def scale(self, a: List[int], k):\n"
+    method += "        return [x {} k for x in a]\n"
     assert shares(engine, task, method.format("*"), method.format("+")) == [1, 0]
 
 

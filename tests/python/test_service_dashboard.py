@@ -6,11 +6,11 @@ import subprocess
 
 import pytest
 from node_projects import CACHE, needs_node_20
-from records import MARCH_1, solve, verdict
 from services import TOKEN, Server
 
 import patchvet
 from projects import FIX, ROOT, in_take
+from records import MARCH_1, solve, verdict
 
 PLAYWRIGHT = CACHE / "patchvet-build/tools/browser/node_modules"
 

@@ -81,14 +81,15 @@ const FileConventions& Files() {
                   .package_mark = "__init__.py",
                   .entry_files = "__main__.py"},
       .notations = kNotations,
-      .style = {.more_manifests = "requirements-dev.txt",
-                .version = {R"((?:requires-python|python_requires)\s*=\s*["']?([^"'\n]+))"},
-                .error = {R"(raise (\w+))"},
-                .not_errors = "NotImplementedError",
-                .documentation = kDocstrings,
-                .type_annotation = ") -> ",
-                .property_tools = "hypothesis",
-                .test_place = "a new file tests/test_NAME.py for pytest"},
+      .style =
+          {.more_manifests = "requirements-dev.txt",
+           .version = {R"((?:requires-python|python_requires)\s*=\s*["']?([<>=~! ]*\d[^"'\n]*))"},
+           .error = {R"(raise (\w+))"},
+           .not_errors = "NotImplementedError",
+           .documentation = kDocstrings,
+           .type_annotation = ") -> ",
+           .property_tools = "hypothesis",
+           .test_place = "a new file tests/test_NAME.py for pytest"},
   };
   return kFiles;
 }

@@ -26,7 +26,7 @@ class Sandbox(util.SandboxEnvironment):  # type: ignore[misc]
         self.workspace, self._project = workspace, project
 
     @classmethod
-    async def sample_init(cls, task_name: str, config: Any, metadata: object) -> dict[str, Sandbox]:  # noqa: ARG003
+    async def sample_init(cls, task_name: str, config: Any, metadata: object) -> dict[str, Sandbox]:
         """Opens the workspace."""
         project = os.fspath(config or ".")
         return {"default": cls(await run_sync(shared_engine().workspace, project), project)}
@@ -37,7 +37,7 @@ class Sandbox(util.SandboxEnvironment):  # type: ignore[misc]
         task_name: str,
         config: object,
         environments: dict[str, Any],
-        interrupted: bool,  # noqa: ARG003, FBT001
+        interrupted: bool,
     ) -> None:
         """Removes it."""
         for environment in environments.values():
@@ -46,11 +46,11 @@ class Sandbox(util.SandboxEnvironment):  # type: ignore[misc]
     async def exec(
         self,
         cmd: list[str],
-        input: str | bytes | None = None,  # noqa: A002
+        input: str | bytes | None = None,
         cwd: str | None = None,
         env: dict[str, str] | None = None,
-        user: str | None = None,  # noqa: ARG002
-        timeout: int | None = None,  # noqa: ASYNC109
+        user: str | None = None,
+        timeout: int | None = None,
         *_: object,
         **_others: object,
     ) -> Any:
@@ -76,7 +76,7 @@ class Sandbox(util.SandboxEnvironment):  # type: ignore[misc]
         """Only within the project."""
         await run_sync(self.workspace.write, self._inside(file), contents)
 
-    async def read_file(self, file: str, text: bool = True) -> str | bytes:  # noqa: FBT001, FBT002
+    async def read_file(self, file: str, text: bool = True) -> str | bytes:
         """Only within the project."""
         try:
             content: bytes = await run_sync(self.workspace.read_bytes, self._inside(file))
