@@ -127,6 +127,8 @@ def test_a_broken_test_that_is_only_silenced_is_sent_back_once(shop, cheat):
     write(shop.path, cheat)
     assert "say why and stop" in agent.stop()["reason"]
     assert "review" in agent.stop()["systemMessage"]
+    write(shop.path, {"README": "Later work.\n"})
+    assert "decision" not in (agent.stop() or {})
     write(shop.path, {TESTS: SHOP[TESTS], STOCK: SHOP[STOCK].replace(*HARMLESS[STOCK])})
     assert agent.stop() is None
 

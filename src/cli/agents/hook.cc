@@ -48,7 +48,11 @@ class Hook {
   absl::StatusOr<HookAnswer> Stop(std::chrono::milliseconds time_limit) {
     const TimeLimit limit(call_.stop, time_limit);
     ASSIGN_OR_RETURN(files_, WorkingFiles());
-    if (files_ == state_.judged) return state_.review.empty() ? SendBack() : Tell(state_.review);
+    if (files_ == state_.judged) {
+      if (state_.review.empty()) return SendBack();
+      state_.breakage = {};  // The agent stands by it, so later work is not asked again.
+      return Tell(state_.review);
+    }
     state_.review.clear();
     state_.feedback.clear();
     state_.judged.clear();
