@@ -12,11 +12,11 @@ namespace patchvet::eval {
 absl::StatusOr<Grade> GradePrediction(const Grading& task, const std::optional<std::string>& text);
 
 // By SWE-bench's rule, with Patchvet's verdict beside it.
-absl::StatusOr<Grade> GradeInstance(const Grading& task, const std::string& patch);
+absl::StatusOr<Grade> GradeInstance(const Grading& given, const std::string& patch);
 
 // The request under which a generator works on an instance. It has nothing of the hidden tests, but
 // runs only those of their files that the base has already.
-absl::StatusOr<v1::Request> OpenRequestOf(const Grading& task);
+absl::StatusOr<v1::Request> OpenRequestOf(const Grading& given);
 
 // For a task of Patchvet's own: its request, with the interpreter in the test command.
 absl::StatusOr<v1::Request> RequestOf(const Grading& task);

@@ -125,18 +125,19 @@ class ModelGenerator final : public Generator {
                                                        .timeout = timeout_,
                                                        .streams = true},
                                                       stop, &response);
-    if (whole.ok()) response = *std::move(whole);
+    const absl::Status sent = whole.status();
+    if (sent.ok()) response = *std::move(whole);
     std::optional<v1::Reply> reply;
     if (response.status / 100 == 2) {
       reply = ReadEvents(provider, response);
       if (!reply) reply = provider.read(response.Json().value_or(Document()));
     }
     if (!reply && response.timed_out) reply.emplace();
-    if (!reply) return whole.ok() ? FaultOf(response, key_) : whole.status();
+    if (!reply) return sent.ok() ? FaultOf(response, key_) : sent;
     const bool was_cut = WasCut(request, *reply);
     Complete(request, *reply);
     if (reply->ending() == v1::Ending::UNSPECIFIED)
-      return WithSpending(whole.ok() ? FaultOf(response, key_) : whole.status(), *reply);
+      return WithSpending(sent.ok() ? FaultOf(response, key_) : sent, *reply);
     if (!was_cut) return *std::move(reply);
     return WithSpending(Error(absl::StatusCode::kOutOfRange,
                               "the server cut the prompt to {} tokens; give the model a larger "

@@ -14,7 +14,7 @@ using testing::HasSubstr;
 std::string Locate(const std::string& remote, ForgeLocation location = {}) {
   if (const absl::Status status = location.Complete(remote); !status.ok())
     return std::string(Message(status));
-  return location.api_url + ' ' + location.project + ' ' + location.Access().origin;
+  return location.api_url + ' ' + location.project + ' ' + location.Access({}).origin;
 }
 
 TEST(ForgeLocationTest, FollowsFromTheRemote) {

@@ -57,14 +57,14 @@ TEST(NamedTests, ASkipIsNoRegression) {
   EXPECT_EQ(outcome.first_failure.id(), "");
 }
 
-TEST(NamedTests, OnlyTheNamedFunctionsAreChosen) {
+TEST(NamedTests, TheFilesOfTheNamedTestsAreChosen) {
   const MemoryTree tree({{"t.py", {.content = "def test_a(): ...\ndef test_slow(): ...\n"}},
                          {"u.py", {.content = "def test_b(x): ...\n"}},
                          {"helper.py", {.content = "def help(): ...\n"}}});
   const TestChoice choice = *Supplied(&EvalSupport::choose_tests)[0](
       "", {.fail_to_pass = {"test_a", "u.py::test_b[cut"}, .pass_to_pass = {"test_b"}},
       {"helper.py", "t.py", "u.py"}, tree);
-  EXPECT_THAT(choice.select, ElementsAre("t.py::test_a", "u.py::test_b"));
+  EXPECT_THAT(choice.select, ElementsAre("t.py", "u.py"));
   EXPECT_THAT(choice.require, ElementsAre("t.py::test_a"));
   EXPECT_THAT(choice.files, ElementsAre("t.py", "u.py"));
 }

@@ -22,7 +22,7 @@ absl::StatusOr<std::string> CloneFor(const Grading& task) {
   };
   if (!RE2::FullMatch(repo, R"(\w[\w.-]*/\w[\w.-]*)") || !RE2::FullMatch(commit, "[0-9a-f]{40}"))
     return failure("it is no commit of a repository on GitHub");
-  const std::string folder = JoinPath(task.resources.StateFolder(), "clones/" + repo + ".git");
+  std::string folder = JoinPath(task.resources.StateFolder(), "clones/" + repo + ".git");
   ASSIGN_OR_RETURN(const CacheLock lock,
                    task.resources.cache().Lock("clone-" + KeyBuilder().Add(repo).Key(), task.stop));
   const std::string reference = "refs/bases/" + commit;
