@@ -119,10 +119,10 @@ def test_the_steps_for_ci_pass_their_linters(shop):
 @pytest.mark.parametrize(
     ("changes", "review", "status", "outcome"),
     [
-        (FIX, "fail", 0, "ACCEPTED"),
-        (BREAK, "warn", 1, "REJECTED"),
-        ({**BREAK, TESTS: ("== 3", "== 7")}, "warn", 0, "NEEDS_REVIEW"),
-        ({**BREAK, TESTS: ("== 3", "== 7")}, "fail", 3, "NEEDS_REVIEW"),
+        (FIX, "fail", 0, "Accepted"),
+        (BREAK, "warn", 1, "Rejected"),
+        ({**BREAK, TESTS: ("== 3", "== 7")}, "warn", 0, "Needs review"),
+        ({**BREAK, TESTS: ("== 3", "== 7")}, "fail", 3, "Needs review"),
     ],
 )
 def test_the_action_judges_a_branch(shop, tmp_path, changes, review, status, outcome):
@@ -139,7 +139,7 @@ def test_the_action_judges_a_branch(shop, tmp_path, changes, review, status, out
     )
     assert job.returncode == status, job.stderr
     assert outcome in (tmp_path / "summary").read_text()
-    assert ("file=" in job.stdout) == (outcome != "ACCEPTED")
+    assert ("file=" in job.stdout) == (outcome != "Accepted")
 
 
 def test_pre_commit_runs_the_manifests_hooks(shop, make_project, tmp_path):
